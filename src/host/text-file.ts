@@ -1,0 +1,33 @@
+import { closeSync, constants, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { decode } from "./encoding.ts";
+
+/** `text` has LF line endings. `bytes` is the file's whole size, and `cut` says that not all of it was read. */
+export type TextFile = { text: string; bytes: number; cut: boolean } | { problem: string };
+
+const DEFAULT_LIMIT = 8 * 1024 * 1024;
+
+/** Reads a settings or instruction file, however it was saved. Undefined if there is none. */
+export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | undefined {
+  let descriptor: number | undefined;
+  try {
+    // Most of the files looked for are absent, and an exception costs more than a look.
+    if (!statSync(path, { throwIfNoEntry: false })) return undefined;
+    descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) return { problem: stats.isDirectory() ? "it is a folder" : "it is not a regular file" };
+    const buffer = Buffer.allocUnsafe(Math.min(stats.size, limit));
+    const decoded = decode(buffer.subarray(0, readSync(descriptor, buffer)));
+    if (!decoded) return { problem: "it is not text" };
+    return { text: decoded.text.replace(/\r\n?/g, "\n"), bytes: stats.size, cut: stats.size > limit };
+  } catch (error) {
+    const code = errorCode(error);
+    return code === "ENOENT" || code === "ENOTDIR" ? undefined : { problem: `it cannot be read (${code ?? error})` };
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** The `ENOENT` of a system error. */
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}

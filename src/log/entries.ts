@@ -1,0 +1,87 @@
+import type { Content, Message } from "../model/messages.ts";
+import type { ThinkingLevel } from "../model/model.ts";
+import type { Usage } from "../model/usage.ts";
+import type { Checkpoint, Fact, NoticeDetails } from "./facts.ts";
+
+// A session is pi's JSONL tree, version 3. What weft adds rides in `custom` entries and in `details`.
+
+export type Header = {
+  type: "session";
+  version: 3;
+  id: string;
+  timestamp: string;
+  cwd: string;
+  /** The file that this one was forked from, or whose subagent it is. */
+  parentSession?: string;
+  /** The ids of the sessions that it descends from, the root first. */
+  ancestors?: string[];
+  /** A subagent's log: left out of lists and never continued by `-c`. */
+  subagent?: true;
+};
+
+/** A command that the user ran with `!`, or with `!!` to keep it from the model. */
+export type ShellMessage = {
+  role: "bashExecution";
+  command: string;
+  output: string;
+  exitCode?: number;
+  cancelled: boolean;
+  truncated: boolean;
+  excludeFromContext?: boolean;
+  timestamp: number;
+};
+
+/** An entry before the log has linked it. */
+export type Draft =
+  | { type: "message"; message: Message | ShellMessage }
+  | { type: "model_change"; provider: string; modelId: string }
+  | { type: "thinking_level_change"; thinkingLevel: ThinkingLevel }
+  | { type: "usage"; kind: string; provider: string; model: string; usage: Usage }
+  | {
+      type: "compaction";
+      summary: string;
+      /** An id that is not on the branch keeps nothing. */
+      firstKeptEntryId: string;
+      tokensBefore: number;
+      usage?: Usage;
+      /** Absent when pi wrote it. */
+      details?: Checkpoint;
+    }
+  | { type: "branch_summary"; fromId: string; summary: string; usage?: Usage }
+  | { type: "context_edit"; targetId: string; replacement: { content: Content } | null }
+  /** Text for the model that is not the user's. It has no `details` when one of pi's extensions wrote it. */
+  | { type: "custom_message"; customType: string; content: Content; display: boolean; details?: NoticeDetails }
+  | { type: "custom"; customType: "weft"; data: Fact & { version: typeof FORMAT_VERSION } }
+  | { type: "session_info"; name: string };
+
+export type Link = { id: string; parentId: string | null; timestamp: string };
+
+/** `foreign` stands for an entry that means nothing to weft. It keeps its place in the tree, and `raw` is copied whole. */
+export type Entry = Link & (Draft | { type: "foreign"; raw: Record<string, unknown> });
+
+export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
+
+/** The version of weft's additions. A reader refuses a later one rather than misread it. */
+export const FORMAT_VERSION = 1;
+
+export function factDraft(fact: Fact): Draft {
+  return { type: "custom", customType: "weft", data: { version: FORMAT_VERSION, ...fact } };
+}
+
+/** Text for the model from weft itself. */
+export type Notice = Omit<NoticeDetails, "version"> & { content: Content };
+
+export function noticeDraft({ content, ...details }: Notice): Draft {
+  return {
+    type: "custom_message",
+    customType: "weft",
+    content,
+    display: false,
+    details: { version: FORMAT_VERSION, ...details },
+  };
+}
+
+/** The unfenced words of the user, if this entry is one of their prompts. */
+export function promptContent(entry: Entry): Content | undefined {
+  return entry.type === "message" && entry.message.role === "user" ? entry.message.content : undefined;
+}

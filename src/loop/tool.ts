@@ -1,0 +1,104 @@
+import * as z from "zod/mini";
+import type { Tally } from "../log/facts.ts";
+import type { Blobs } from "../log/store.ts";
+import type { Content, ToolDetails } from "../model/messages.ts";
+import { type Parsed, parse } from "../model/parse.ts";
+import type { JsonSchema, ToolSchema } from "../model/provider.ts";
+import type { Usage } from "../model/usage.ts";
+
+/** A file's text before and after a call; null where there is no file. */
+export type Change = { path: string; before: string | null; after: string | null };
+
+/** What a call will touch, known before it runs. Permissions judge it, and calls are scheduled by it. */
+export type Intent = {
+  /**
+   * `read` and `search` change nothing. `edit` changes only `writes`. `execute` runs `command`. `think` touches only
+   * weft's own state. `other` may do anything.
+   */
+  kind: "read" | "search" | "edit" | "execute" | "think" | "other";
+  /** One line for people: `read src/app.ts`. */
+  title: string;
+  /** Absolute paths of files or folders. */
+  reads?: string[];
+  writes?: string[];
+  command?: string;
+  /** The model asks to run `command` outside the sandbox. */
+  unsandboxed?: boolean;
+  /** The name that rules match, when it is not the tool's own: an MCP tool called through another. */
+  name?: string;
+  /** What an `edit` would do, for whoever is asked to approve it. It rejects if the call would fail. */
+  preview?(): Promise<Change[]>;
+};
+
+export type ToolContext = {
+  callId: string;
+  signal: AbortSignal;
+  /** The session's state, with every earlier result of this batch in it. */
+  tally: Readonly<Tally>;
+  /** The tokens that the result may take. The loop cuts what is over, but a tool knows better where to cut. */
+  roomTokens: number;
+  blobs: Blobs;
+  /** Shows output while the call runs. */
+  onOutput(text: string): void;
+};
+
+export type ToolOutput = { content: string | Content; isError?: boolean; details?: ToolDetails; usage?: Usage };
+
+/** An error thrown by `describe` or `run` goes back to the model as the call's result. */
+export type Tool<Args = unknown> = ToolSchema & {
+  /** An extension's path or `mcp:NAME`. Absent for a built-in tool. */
+  source?: string;
+  /** It can be called, but its schema is not sent. */
+  hidden?: boolean;
+  parse(input: Record<string, unknown>): Parsed<Args> | Promise<Parsed<Args>>;
+  describe(args: Args): Intent;
+  run(args: Args, context: ToolContext): Promise<ToolOutput>;
+};
+
+export type ToolDefinition<Args> = Omit<Tool<Args>, "parameters" | "parse"> & {
+  schema: z.ZodMiniType<Args>;
+  /** Rewrites other accepted spellings of the arguments, losing nothing, before they are checked. */
+  repair?(input: Record<string, unknown>): Record<string, unknown>;
+};
+
+export function defineTool<Args>({ schema, repair, ...rest }: ToolDefinition<Args>): Tool<Args> {
+  const parameters = jsonSchemaOf(schema);
+  return {
+    ...rest,
+    parameters,
+    parse(input: Record<string, unknown>): Parsed<Args> {
+      const repaired = withDeclaredTypes(input, parameters);
+      return parse(schema, repair ? repair(repaired) : repaired);
+    },
+  };
+}
+
+/** Leaves out what tells a model nothing, since every request pays for it. */
+function jsonSchemaOf(schema: z.ZodMiniType): JsonSchema {
+  const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
+    io: "input",
+    override({ jsonSchema }): void {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+  return parameters;
+}
+
+const declaredTypes = z.object({ properties: z.record(z.string(), z.object({ type: z.optional(z.unknown()) })) });
+
+/** Some models send null for an argument that they mean to leave out, and lists or numbers as JSON text. */
+function withDeclaredTypes(input: Record<string, unknown>, parameters: JsonSchema): Record<string, unknown> {
+  const properties = declaredTypes.safeParse(parameters).data?.properties ?? {};
+  const pairs = Object.entries(input).flatMap(([key, value]): [string, unknown][] => {
+    if (value === null) return [];
+    const type = properties[key]?.type;
+    if (typeof value !== "string" || type === undefined || type === "string") return [[key, value]];
+    try {
+      return [[key, JSON.parse(value)]];
+    } catch {
+      return [[key, value]];
+    }
+  });
+  return Object.fromEntries(pairs);
+}

@@ -1,0 +1,25 @@
+import type { Prices } from "./usage.ts";
+
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
+
+/** What the engine needs to know of a model. Addresses, keys and wire quirks stay inside its `Provider`. */
+export type Model = {
+  provider: string;
+  id: string;
+  contextWindow: number;
+  maxOutputTokens: number;
+  /** All zero when unknown or free. */
+  prices: Prices;
+  /** How long an unused prompt cache lasts. Absent when it has no known end. */
+  cacheSeconds?: number;
+  /** Its reasoning is valid only behind the exact prefix that produced it. */
+  bindsReasoning?: boolean;
+  /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
+  prefersPatch?: boolean;
+};
+
+/** The name that `--model` takes. */
+export function modelName(model: Pick<Model, "provider" | "id">): string {
+  return `${model.provider}/${model.id}`;
+}

@@ -1,0 +1,44 @@
+// Every cut of text goes through here, so that none leaves half a surrogate pair.
+
+function splitsPair(text: string, index: number): boolean {
+  return (text.charCodeAt(index) & 0xfc00) === 0xdc00 && (text.charCodeAt(index - 1) & 0xfc00) === 0xd800;
+}
+
+/** At most the first `length` UTF-16 units. */
+export function head(text: string, length: number): string {
+  const end = Math.max(0, Math.floor(length));
+  return text.slice(0, splitsPair(text, end) ? end - 1 : end);
+}
+
+/** At most the last `length` UTF-16 units. */
+export function tail(text: string, length: number): string {
+  const start = Math.max(0, text.length - Math.floor(length));
+  return text.slice(splitsPair(text, start) ? start + 1 : start);
+}
+
+/** One line of at most `length` units, ending in an ellipsis if it was cut. */
+export function oneLine(text: string, length: number): string {
+  const line = head(text, length * 8)
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > length || text.length > length * 8 ? `${head(line, length - 1)}…` : line;
+}
+
+/** `3 files`, `1 file`. */
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${grouped(count)} ${count === 1 ? noun : plural}`;
+}
+
+/** `12,345`. Not `toLocaleString`, whose first call costs milliseconds of start-up. */
+export function grouped(count: number): string {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** `$1.25`, with more digits for sums under a dime. */
+export function dollars(amount: number): string {
+  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
