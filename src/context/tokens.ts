@@ -1,4 +1,4 @@
-import { head } from "../model/text.ts";
+import { head, tail } from "../model/text.ts";
 
 /** About what `o200k_base` would count. */
 export function estimateTokens(text: string): number {
@@ -7,9 +7,18 @@ export function estimateTokens(text: string): number {
 
 /** The longest start of `text` that fits in `tokens`. */
 export function headWithin(text: string, tokens: number): string {
+  return within(text, tokens, head);
+}
+
+/** The longest end of `text` that fits in `tokens`. */
+export function tailWithin(text: string, tokens: number): string {
+  return within(text, tokens, tail);
+}
+
+function within(text: string, tokens: number, cut: typeof head): string {
   let kept = text;
   for (let size = estimateTokens(kept); size > tokens && kept; size = estimateTokens(kept)) {
-    kept = head(kept, kept.length * Math.min(0.98, tokens / size));
+    kept = cut(kept, kept.length * Math.min(0.98, tokens / size));
   }
   return kept;
 }
