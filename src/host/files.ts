@@ -1,0 +1,90 @@
+import * as fs from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { errorCode } from "./text-file.ts";
+
+/** How the tools reach whole files, by absolute path. An editor's buffers can stand in for the disk. */
+export type Files = {
+  /** Undefined if there is no file. */
+  read(path: string): Promise<Uint8Array | undefined>;
+  /** Makes the folders. `mode` is for a new file: one that exists keeps its own. */
+  write(path: string, bytes: Uint8Array, mode?: number): Promise<void>;
+  remove(path: string): Promise<void>;
+};
+
+/** A larger file is never held in memory: it is read from the disk as a stream, and cannot be edited. */
+export const WHOLE_FILE_LIMIT = 16 * 1024 * 1024;
+
+export const diskFiles: Files = {
+  async read(path: string): Promise<Uint8Array | undefined> {
+    return fileStats(path) && fs.readFileSync(path);
+  },
+  async write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
+    replaceFile(realPath(path), bytes, mode);
+  },
+  async remove(path: string): Promise<void> {
+    fs.rmSync(path, { force: true });
+  },
+};
+
+/** Undefined if nothing is there. It throws for a folder, and for a pipe or a device, which could block for ever. */
+export function fileStats(path: string): fs.Stats | undefined {
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isFile()) return stats;
+  throw new Error(`${path} is ${stats.isDirectory() ? "a folder" : "not a regular file"}`);
+}
+
+/** The hash that a tool would report for the file as it is now. Undefined if there is no file. */
+export async function currentHash(files: Files, path: string): Promise<string | undefined> {
+  const stats = fileStats(path);
+  if (stats && stats.size > WHOLE_FILE_LIMIT) return `${stats.size}@${stats.mtimeMs}`;
+  const bytes = await files.read(path);
+  return bytes && hashOf(bytes);
+}
+
+/** It tells accidental change, so a checksum serves, and spares every first read the loading of `node:crypto`. */
+export function hashOf(bytes: Uint8Array): string {
+  return `${bytes.length}-${process.getBuiltinModule("node:zlib").crc32(bytes).toString(16)}`;
+}
+
+/** Where `path` leads through every link, even when the file or some of its folders are yet to be made. */
+export function realPath(path: string): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT" || dirname(path) === path) return path;
+    const folder = realPath(dirname(path));
+    const dangling = fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+    return dangling ? realPath(resolve(folder, fs.readlinkSync(path))) : join(folder, basename(path));
+  }
+}
+
+function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefined): void {
+  const old = fileStats(path);
+  // A rename would go through a read-only file's protection.
+  if (old) fs.accessSync(path, fs.constants.W_OK);
+  else fs.mkdirSync(dirname(path), { recursive: true });
+  const draft = join(dirname(path), `.weft-${Math.random().toString(36).slice(2)}.tmp`);
+  const descriptor = fs.openSync(draft, "wx", old ? 0o600 : newMode);
+  try {
+    try {
+      fs.writeFileSync(descriptor, bytes);
+      if (old) copyAccess(descriptor, old);
+      fs.fsyncSync(descriptor);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    fs.renameSync(draft, path);
+  } catch (error) {
+    fs.rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+function copyAccess(descriptor: number, old: fs.Stats): void {
+  try {
+    fs.fchownSync(descriptor, old.uid, old.gid);
+  } catch {
+    // Only root may give a file away, and some file systems have no owners.
+  }
+  fs.fchmodSync(descriptor, old.mode);
+}

@@ -1,0 +1,28 @@
+import { statSync } from "node:fs";
+import { isAbsolute, join, relative, sep } from "node:path";
+import { UsageError } from "../model/parse.ts";
+import { realPath } from "./files.ts";
+import { readTextFile } from "./text-file.ts";
+
+/** Says whether the workspace's `.weftignore` hides an absolute path, under that name or the one that it links to. */
+export async function weftIgnore(workspace: string): Promise<(path: string) => boolean> {
+  const source = join(workspace, ".weftignore");
+  const file = readTextFile(source);
+  if (!file) return () => false;
+  // Going on without it would show the model what the user meant to hide.
+  if ("problem" in file) throw new UsageError(`${source}: ${file.problem}. Correct it or remove it`);
+  if (file.cut) throw new UsageError(`${source}: it is over 8 MB. Make it smaller`);
+  const { default: ignore } = await import("ignore");
+  const rules = ignore({ allowRelativePaths: true }).add(file.text);
+
+  function matches(path: string): boolean {
+    const inside = relative(workspace, path).split(sep).join("/");
+    if (!inside || inside === ".." || inside.startsWith("../") || isAbsolute(inside)) return false;
+    return rules.ignores(inside) || (rules.ignores(`${inside}/`) && isFolder(path));
+  }
+  return (path) => matches(path) || matches(realPath(path));
+}
+
+function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}

@@ -1,0 +1,62 @@
+import { estimateTokens } from "../context/tokens.ts";
+import { head, tail } from "../model/text.ts";
+
+/** The most that one result may hold. */
+export type Room = { lines: number; bytes: number; tokens: number };
+
+export const MAX_LINES = 2000;
+export const MAX_BYTES = 50 * 1024;
+
+/** What is kept back for the note that says what was cut. */
+const NOTE_TOKENS = 100;
+
+export function roomFor(roomTokens: number): Room {
+  return { lines: MAX_LINES, bytes: MAX_BYTES, tokens: Math.max(roomTokens / 2, roomTokens - NOTE_TOKENS) };
+}
+
+export function shareOf({ lines, bytes, tokens }: Room, share: number): Room {
+  return { lines: Math.floor(lines * share), bytes: Math.floor(bytes * share), tokens: tokens * share };
+}
+
+/** The longest start of `text` that fits. It ends with a whole line, unless the first is itself too long. */
+export function firstLines(text: string, room: Room): string {
+  const kept = shrunk(head(text.slice(0, afterLines(text, room.lines)), room.bytes), room, head);
+  return kept.length === text.length ? text : kept.slice(0, kept.lastIndexOf("\n") + 1) || kept;
+}
+
+/** The longest end of `text` that fits. It starts with a whole line, unless that would lose most of it. */
+export function lastLines(text: string, room: Room): string {
+  const kept = shrunk(tail(text, room.bytes).split("\n").slice(-room.lines).join("\n"), room, tail);
+  if (kept.length === text.length || text[text.length - kept.length - 1] === "\n") return kept;
+  const start = kept.indexOf("\n") + 1;
+  return start < kept.length / 2 ? kept.slice(start) : kept;
+}
+
+function shrunk(text: string, room: Room, cut: (text: string, length: number) => string): string {
+  let kept = text;
+  while (kept) {
+    const bytes = Buffer.byteLength(kept);
+    // No token is shorter than a byte, so most results need no estimate.
+    const excess = Math.max(bytes / room.bytes, bytes > room.tokens ? estimateTokens(kept) / room.tokens : 0);
+    if (excess <= 1) break;
+    kept = cut(kept, kept.length * Math.min(0.98, 1 / excess));
+  }
+  return kept;
+}
+
+/** The index after `count` lines, or the text's length if it has fewer. */
+export function afterLines(text: string, count: number): number {
+  let at = 0;
+  for (let line = 0; line < count && at < text.length; line++) at = text.indexOf("\n", at) + 1 || text.length;
+  return at;
+}
+
+export function countBreaks(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+export function countLines(text: string): number {
+  return countBreaks(text) + (text && !text.endsWith("\n") ? 1 : 0);
+}

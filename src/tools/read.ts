@@ -1,0 +1,154 @@
+import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import * as z from "zod/mini";
+import { imageProblem, imageSize } from "../context/images.ts";
+import { asBuffer, decode, detectEncoding } from "../host/encoding.ts";
+import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
+import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
+import { suggestion } from "../model/suggest.ts";
+import { counted, grouped } from "../model/text.ts";
+import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
+import { PATH_SPELLINGS, renamed } from "./spellings.ts";
+import { absolutePath, refuseIgnored, shownPath, type Workbench } from "./workbench.ts";
+
+const schema = z.object({
+  path: z.string(),
+  offset: z.optional(z.int().check(z.describe("First line, from 1"))),
+  limit: z.optional(z.int().check(z.describe("How many lines"))),
+});
+
+type ReadArgs = z.infer<typeof schema>;
+type Range = { offset: number; limit: number };
+
+export function readTool(bench: Workbench): Tool<ReadArgs> {
+  return defineTool({
+    name: "read",
+    description: "Read a text file or an image. Gives up to 2000 lines or 50 KB; use offset to go on.",
+    schema,
+    repair: (input) => renamed(input, PATH_SPELLINGS),
+    describe(args) {
+      const path = absolutePath(args.path, bench.places);
+      const from = args.offset && args.offset > 1 ? `:${args.offset}` : "";
+      return { kind: "read", title: `read ${shownPath(path, bench.places)}${from}`, reads: [path] };
+    },
+    run: (args, context) => readPath(bench, args, context),
+  });
+}
+
+/** What the `read` tool gives, for attaching an `@file` too. It throws if there is nothing that may be read. */
+export async function readPath(
+  bench: Workbench,
+  args: ReadArgs,
+  { roomTokens, signal }: Pick<ToolContext, "roomTokens" | "signal">,
+): Promise<ToolOutput> {
+  const path = absolutePath(args.path, bench.places);
+  refuseIgnored(path, bench);
+  if ((args.offset ?? 0) < 0 || (args.limit ?? 0) < 0) throw new Error("offset and limit cannot be negative");
+  const range = { offset: args.offset || 1, limit: args.limit || Infinity };
+  const room = roomFor(roomTokens);
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    return { content: await page(folderListing(path, bench), range, room) };
+  }
+
+  const size = fileStats(path)?.size ?? 0;
+  if (size > WHOLE_FILE_LIMIT) {
+    const hash = await currentHash(bench.files, path);
+    const content = await streamedPage(path, size, range, room, signal);
+    return { content, details: { files: [{ path, action: "read", hash }] } };
+  }
+  const bytes = await bench.files.read(path);
+  if (!bytes) throw new Error(missingFile(path, bench));
+  const details: ToolOutput["details"] = { files: [{ path, action: "read", hash: hashOf(bytes) }] };
+  const image = imageOutput(bytes);
+  if (image) return { ...image, details };
+  const decoded = decode(bytes);
+  return { content: decoded ? await page(decoded.text, range, room, path) : binaryNote(bytes.length), details };
+}
+
+export function missingFile(path: string, { places, ignores }: Workbench): string {
+  const folder = dirname(path);
+  const siblings = existsSync(folder) ? readdirSync(folder).slice(0, 1000) : [];
+  const hint = suggestion(
+    basename(path),
+    siblings.filter((name) => !ignores(join(folder, name))),
+  );
+  return `There is no file ${shownPath(path, places)}.${hint || " Use search to find it."}`;
+}
+
+function folderListing(folder: string, { ignores }: Workbench): string {
+  const entries = readdirSync(folder, { withFileTypes: true });
+  const shown = entries.filter(({ name }) => !ignores(join(folder, name)));
+  const hidden = shown.length < entries.length ? `; .weftignore hides ${entries.length - shown.length} more` : "";
+  const names = shown.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();
+  return [`[A folder of ${counted(shown.length, "entry", "entries")}${hidden}]`, ...names].join("\n");
+}
+
+/** Goes by content, not by name. An image that a provider would refuse must never enter the history. */
+function imageOutput(bytes: Uint8Array): ToolOutput | undefined {
+  const size = imageSize(bytes);
+  if (!size) return undefined;
+  const problem = imageProblem(bytes);
+  if (problem) return { content: `This image cannot be shown: ${problem}.`, isError: true };
+  const { mimeType, width, height } = size;
+  const data = asBuffer(bytes).toString("base64");
+  return {
+    content: [
+      { type: "text", text: `[An image of ${width} by ${height} pixels]` },
+      { type: "image", data, mimeType },
+    ],
+  };
+}
+
+function binaryNote(size: number): string {
+  return `[A binary file of ${counted(size, "byte")}, not shown. Use bash to inspect it.]`;
+}
+
+async function page(text: string, range: Range, room: Room, _path?: string): Promise<string> {
+  if (!text) return "[The file is empty.]";
+  const rest = text.slice(afterLines(text, range.offset - 1));
+  if (!rest) throw new Error(pastTheEnd(range, countLines(text)));
+  const shown = firstLines(rest, { ...room, lines: Math.min(room.lines, range.limit) });
+  if (shown.length === rest.length) return shown;
+  return withCutNote(shown, range.offset, grouped(countLines(text)));
+}
+
+/** Reads no further than the page, so the top of a huge log costs what a small file does. */
+async function streamedPage(
+  path: string,
+  size: number,
+  range: Range,
+  room: Room,
+  signal: AbortSignal,
+): Promise<string> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let toSkip = range.offset - 1;
+  let rest = "";
+  for await (const chunk of createReadStream(path, { signal, highWaterMark: 256 * 1024 })) {
+    if (!decoder) {
+      const found = detectEncoding(chunk);
+      if (!found) return binaryNote(size);
+      decoder = new TextDecoder(found.encoding);
+    }
+    const text = decoder.decode(chunk, { stream: true });
+    const start = afterLines(text, toSkip);
+    toSkip -= countBreaks(text.slice(0, start));
+    rest += text.slice(start);
+    if (rest.length > MAX_BYTES) break;
+  }
+  if (!rest) throw new Error(pastTheEnd(range, range.offset - 1 - toSkip));
+  const shown = firstLines(rest, { ...room, lines: Math.min(room.lines, range.limit) });
+  return shown.length === rest.length ? shown : withCutNote(shown, range.offset, `a file of ${counted(size, "byte")}`);
+}
+
+function pastTheEnd({ offset }: Range, lines: number): string {
+  return `offset ${offset} is past the end: the file has ${counted(lines, "line")}`;
+}
+
+function withCutNote(shown: string, offset: number, whole: string): string {
+  if (!shown.endsWith("\n")) {
+    const kept = counted(Buffer.byteLength(shown), "byte");
+    return `${shown}\n\n[Line ${offset} of ${whole} is cut after ${kept}. Use bash for the rest of it, or go on with offset=${offset + 1}.]`;
+  }
+  const next = offset + countBreaks(shown);
+  return `${shown}\n[Lines ${offset}-${next - 1} of ${whole}. Go on with offset=${next}.]`;
+}
