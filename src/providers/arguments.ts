@@ -1,0 +1,71 @@
+import { isRecord } from "../model/parse.ts";
+import type { JsonSchema } from "../model/provider.ts";
+import { messageOf, oneLine } from "../model/text.ts";
+import { type Fields, fields, fromJson } from "./json.ts";
+import { portableParameterName, renameKeys } from "./names.ts";
+
+const MAX_DEPTH = 200;
+
+/** How far some JSON has come. It is kept up fragment by fragment, so a long call is read only once. */
+export type Scan = { depth: number; deepest: number; inString: boolean; escaped: boolean };
+
+export function scan(fragment: string, from?: Scan): Scan {
+  let { depth = 0, deepest = 0, inString = false, escaped = false } = from ?? {};
+  for (let index = 0; index < fragment.length; index++) {
+    const char = fragment[index];
+    if (escaped) escaped = false;
+    else if (char === '"') inString = !inString;
+    else if (inString) escaped = char === "\\";
+    else if (char === "{" || char === "[") deepest = Math.max(deepest, ++depth);
+    else if (char === "}" || char === "]") depth--;
+  }
+  return { depth, deepest, inString, escaped };
+}
+
+export function isClosed(state: Scan): boolean {
+  return state.deepest > 0 && state.depth <= 0 && !state.inString;
+}
+
+/** A call's arguments, or why it cannot run. Only what loses nothing is repaired. */
+export function readArguments(json: string, schema: JsonSchema = {}): { arguments: Fields; fault?: string } {
+  if (!json.trim()) return { arguments: {} };
+  const state = scan(json);
+  if (state.deepest > MAX_DEPTH) return faulty(`Its arguments are nested over ${MAX_DEPTH} deep.`);
+  if (state.depth > 0 || state.inString) return faulty("Its arguments end before their JSON is complete.");
+  try {
+    const parsed = fromJson(json) ?? JSON.parse(withLineBreaksEscaped(json)) ?? {};
+    const value = unwrapped(parsed, "object");
+    return isRecord(value) ? { arguments: fitted(value, schema) } : faulty("Its arguments are not a JSON object.");
+  } catch (error) {
+    return faulty(`Its arguments are not valid JSON: ${oneLine(messageOf(error), 200)}.`);
+  }
+}
+
+function faulty(fault: string): { arguments: Fields; fault: string } {
+  return { arguments: {}, fault };
+}
+
+/** A raw line break or tab inside a string can mean only itself. A stray backslash is left: `\begin` has two readings. */
+function withLineBreaksEscaped(json: string): string {
+  let inString = false;
+  return json.replace(/\\.|["\n\r\t]/gs, (found) => {
+    if (found === '"') inString = !inString;
+    else if (inString && found.length === 1) return JSON.stringify(found).slice(1, -1);
+    return found;
+  });
+}
+
+/** Gives parameters their own names back, and reads a list or an object that was sent as a string of JSON. */
+function fitted(given: Fields, schema: JsonSchema): Fields {
+  const branches = [schema, schema.allOf, schema.anyOf, schema.oneOf].flat();
+  const properties = new Map(branches.flatMap((branch) => Object.entries(fields(fields(branch).properties))));
+  const names = new Map([...properties.keys()].map((name) => [portableParameterName(name), name]));
+  const named = Object.entries(renameKeys(given, (key) => names.get(key) ?? key));
+  return Object.fromEntries(named.map(([key, value]) => [key, unwrapped(value, fields(properties.get(key)).type)]));
+}
+
+function unwrapped(value: unknown, type: unknown): unknown {
+  if (typeof value !== "string" || (type !== "array" && type !== "object")) return value;
+  const inner = scan(value).deepest > MAX_DEPTH ? undefined : fromJson(value);
+  return (type === "array" ? Array.isArray(inner) : isRecord(inner)) ? inner : value;
+}

@@ -1,0 +1,102 @@
+import {
+  type AssistantMessage,
+  callsOf,
+  type TextBlock,
+  type ThinkingBlock,
+  type ToolCall,
+} from "../model/messages.ts";
+import type { CallOptions, Request } from "../model/provider.ts";
+import { priceUsage, type TokenCounts } from "../model/usage.ts";
+import { readArguments } from "./arguments.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { freshId, portableToolName } from "./names.ts";
+
+/** `json` is the arguments as they came. */
+export type DraftCall = { type: "toolCall"; id: string; name: string; json: string; thoughtSignature?: string };
+
+/** A reply while it streams. */
+export type Draft = {
+  blocks: (TextBlock | ThinkingBlock | DraftCall)[];
+  counts: TokenCounts;
+  responseId?: string;
+  /** Why the model stopped. Without it the stream was cut. */
+  stop?: "stop" | "length" | "refused";
+  /** Nothing more will come. */
+  ended?: boolean;
+  /** What the server sent in place of an ending. */
+  error?: unknown;
+  report: CallOptions["onProgress"];
+};
+
+export function newDraft(report: Draft["report"]): Draft {
+  return { blocks: [], counts: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }, report };
+}
+
+/** Adds to the last block if that is text and not yet signed, else starts one. */
+export function addText(draft: Draft, text: string, textSignature?: string): void {
+  if (!text && !textSignature) return;
+  const last = draft.blocks.at(-1);
+  if (last?.type === "text" && !last.textSignature && !textSignature) last.text += text;
+  else draft.blocks.push({ type: "text", text, ...(textSignature ? { textSignature } : {}) });
+  if (text) draft.report({ type: "text", text });
+}
+
+export function addThinking(draft: Draft, text: string, thinkingSignature?: string): void {
+  if (!text && !thinkingSignature) return;
+  const last = draft.blocks.at(-1);
+  if (last?.type === "thinking" && last.thinkingSignature === thinkingSignature) last.thinking += text;
+  else draft.blocks.push({ type: "thinking", thinking: text, ...(thinkingSignature ? { thinkingSignature } : {}) });
+  if (text) draft.report({ type: "thinking", text });
+}
+
+/** For the APIs whose count of the prompt includes what was cached. */
+export function countsWithin(prompt: number, output: number, cacheRead: number, cacheWrite = 0): TokenCounts {
+  return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
+}
+
+/** The message of a draft. One that has no `stop` was cancelled, and keeps only its text. */
+export function messageFrom(draft: Draft, request: Request, endpoint: Endpoint, timestamp: number): AssistantMessage {
+  const content = draft.stop ? finishedBlocks(draft, request) : unsignedText(draft);
+  const calls = content.some((block) => block.type === "toolCall");
+  const { provider, id, prices } = endpoint.model;
+  return {
+    role: "assistant",
+    content,
+    api: endpoint.api,
+    provider,
+    model: id,
+    usage: priceUsage(draft.counts, prices),
+    stopReason: !draft.stop ? "aborted" : draft.stop === "length" ? "length" : calls ? "toolUse" : "stop",
+    ...(draft.responseId ? { responseId: draft.responseId } : {}),
+    timestamp,
+  };
+}
+
+function unsignedText(draft: Draft): TextBlock[] {
+  return draft.blocks.flatMap((block) =>
+    block.type === "text" && block.text ? [{ type: "text", text: block.text }] : [],
+  );
+}
+
+function finishedBlocks(draft: Draft, request: Request): AssistantMessage["content"] {
+  const taken = new Set<string>();
+  for (const message of request.messages) {
+    if (message.role === "assistant") for (const call of callsOf(message)) taken.add(call.id);
+  }
+  return draft.blocks.map((block, index) => {
+    if (block.type !== "toolCall") return block;
+    // The time keeps a made-up id apart from those of turns that have left the context.
+    const id = block.id && !taken.has(block.id) ? block.id : freshId(`${Date.now()}${block.id}`, taken);
+    taken.add(id);
+    return finishedCall({ ...block, id }, request, draft.stop !== "stop" && index === draft.blocks.length - 1);
+  });
+}
+
+/** A call that was being written when the reply was stopped never runs: some servers close its JSON for it. */
+function finishedCall({ json, ...call }: DraftCall, request: Request, cut: boolean): ToolCall {
+  const tool = request.tools.find((candidate) => portableToolName(candidate.name) === call.name);
+  const name = tool?.name ?? (call.name || "unnamed");
+  if (cut) return { ...call, name, arguments: {}, fault: "The reply was cut off before this call was complete." };
+  if (!call.name) return { ...call, name, arguments: {}, fault: "It names no tool." };
+  return { ...call, name, ...readArguments(json, tool?.parameters) };
+}

@@ -1,0 +1,79 @@
+import type { ThinkingBlock } from "../../model/messages.ts";
+import { addText, countsWithin, type Draft } from "../draft.ts";
+import { count, type Fields, fields, list, text } from "../json.ts";
+import type { Quirks } from "../quirks.ts";
+import { callAssembler } from "./chat-calls.ts";
+
+/** A thinking block's signature is the name of the field that it came in, or the JSON of `reasoning_details`. */
+export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"];
+
+const STOPS: Record<string, Draft["stop"]> = { length: "length", content_filter: "refused", sensitive: "refused" };
+
+export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => void {
+  const addCall = callAssembler(draft);
+  const details: Fields[] = [];
+  let thought: ThinkingBlock | undefined;
+  // llama.cpp repeats a prefill in some versions and not in others.
+  let echo = draft.blocks[0]?.type === "text" ? draft.blocks[0].text : "";
+  if (!quirks.supportsFinishReason) draft.stop = "stop";
+
+  function think(words: string, field: string): void {
+    if (!thought) {
+      thought = { type: "thinking", thinking: "", thinkingSignature: field };
+      draft.blocks.unshift(thought);
+    }
+    thought.thinking += words;
+    if (words) draft.report({ type: "thinking", text: words });
+  }
+
+  function say(words: string): void {
+    if (!words) return;
+    addText(draft, words.startsWith(echo) ? words.slice(echo.length) : words);
+    echo = "";
+  }
+
+  return (chunk) => {
+    draft.responseId ||= text(chunk.id);
+    const choice = fields(list(chunk.choices)[0]);
+    const delta = fields(choice.delta ?? choice.message);
+    const field = REASONING_FIELDS.find((name) => text(delta[name]));
+    if (field) think(text(delta[field]), field);
+    for (const detail of list(delta.reasoning_details)) {
+      think("", "reasoning");
+      addDetail(details, fields(detail));
+    }
+    say(text(delta.content) || text(delta.refusal));
+    for (const part of list(delta.content)) say(text(fields(part).text));
+    for (const [index, call] of list(delta.tool_calls).entries()) {
+      addCall(choice.delta ? fields(call) : { ...fields(call), index });
+    }
+
+    const usage = chunk.usage ?? choice.usage;
+    if (usage) readUsage(draft, fields(usage), fields(chunk.timings));
+    const finish = text(choice.finish_reason);
+    if (chunk.object === "error") draft.error = { error: chunk };
+    else if (choice.error || /error|insufficient_system/.test(finish)) draft.error = { error: choice.error ?? finish };
+    else if (finish) draft.stop = STOPS[finish] ?? "stop";
+    if (draft.stop && thought && details.length) thought.thinkingSignature = JSON.stringify(details);
+  };
+}
+
+/** The text of one entry comes in pieces. Encrypted entries come whole, and stay apart. */
+function addDetail(details: Fields[], detail: Fields): void {
+  const last = details.at(-1);
+  const key = detail.type === "reasoning.summary" ? "summary" : "text";
+  if (!last || last.type !== detail.type || last.index !== detail.index || detail.type === "reasoning.encrypted") {
+    details.push(detail);
+    return;
+  }
+  const joined = text(last[key]) + text(detail[key]);
+  Object.assign(last, Object.fromEntries(Object.entries(detail).filter(([, value]) => value)), { [key]: joined });
+}
+
+function readUsage(draft: Draft, usage: Fields, timings: Fields): void {
+  const details = fields(usage.prompt_tokens_details);
+  const reads = [details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, timings.cache_n];
+  const read = reads.map(count).find(Boolean) ?? 0;
+  const written = count(details.cache_write_tokens);
+  draft.counts = countsWithin(count(usage.prompt_tokens), count(usage.completion_tokens), read, written);
+}

@@ -1,0 +1,183 @@
+import {
+  type AssistantMessage,
+  type Content,
+  callsOf,
+  type ImageBlock,
+  type Message,
+  type ToolCall,
+  textContent,
+  textOf,
+} from "../../model/messages.ts";
+import type { Request, ToolSchema } from "../../model/provider.ts";
+import { breakpoints } from "../breakpoints.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { arrayJson, type Fields, fields, fromJson, objectJson, remembered, text, toJson } from "../json.ts";
+import type { Quirks } from "../quirks.ts";
+import { isStrict } from "../schemas.ts";
+import { type Thinking, thinkingOf } from "../thinking.ts";
+import { bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
+import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
+
+/** OpenAI's Chat Completions, and the many servers that follow it. */
+export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
+  const messageJson = remembered((message: Message) => toJson(wireMessage(message, quirks, false)));
+  const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+
+  function messagesJson(request: Request): string {
+    const marks = quirks.cacheControlFormat === "anthropic" ? breakpoints(request, endpoint.model) : undefined;
+    const out: string[] = [];
+    if (request.system) {
+      const role = quirks.supportsDeveloperRole && endpoint.reasoning ? "developer" : "system";
+      out.push(toJson({ role, content: wireContent(textContent(request.system), quirks, marks?.system ?? false) }));
+    }
+    // Results must follow their call directly, so their images wait until the last of them.
+    let images: Content = [];
+    // What the last entry of `out` holds, if it is from the user.
+    let spoken: Content = [];
+    let afterResult = false;
+    function addUser(content: Content, json: () => string): void {
+      if (afterResult && quirks.requiresAssistantAfterToolResult) out.push('{"role":"assistant","content":"Noted."}');
+      const joins = quirks.requiresAlternatingRoles && spoken.length > 0;
+      spoken = joins ? [...spoken, ...content] : content;
+      afterResult = false;
+      if (joins) out[out.length - 1] = toJson({ role: "user", content: wireContent(spoken, quirks, false) });
+      else out.push(json());
+    }
+    for (const [index, message] of request.messages.entries()) {
+      const json = (): string =>
+        marks?.messages.includes(index) ? toJson(wireMessage(message, quirks, true)) : messageJson(message);
+      if (message.role === "user") addUser(message.content, json);
+      else {
+        out.push(json());
+        spoken = [];
+        afterResult = message.role === "toolResult";
+      }
+      if (message.role !== "toolResult") continue;
+      images.push(...message.content.filter((block) => block.type === "image"));
+      if (!images.length || request.messages[index + 1]?.role === "toolResult") continue;
+      const content = [...textContent("The images from the results above:"), ...images];
+      addUser(content, () => toJson({ role: "user", content: wireContent(content, quirks, false) }));
+      images = [];
+    }
+    if (request.prefill) out.push(toJson({ role: "assistant", content: request.prefill }));
+    return arrayJson(out);
+  }
+
+  return {
+    framing: "events",
+    reader: (draft) => chatReader(draft, quirks),
+    encode: (request) => ({
+      path: "/chat/completions",
+      headers: {
+        ...bearer(endpoint),
+        ...(quirks.sendSessionAffinityHeaders ? { "x-session-id": request.cacheKey } : {}),
+      },
+      body: objectJson(settings(request, endpoint, quirks), {
+        tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+        messages: messagesJson(request),
+      }),
+    }),
+  };
+}
+
+function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
+  const thinking = thinkingOf(request, endpoint, quirks);
+  const schema = request.outputSchema;
+  const routed = quirks.thinkingFormat === "openrouter";
+  return {
+    model: endpoint.model.id,
+    stream: true,
+    stream_options: quirks.supportsUsageInStreaming ? { include_usage: true } : undefined,
+    [quirks.maxTokensField]: quirks.supportsMaxOutputTokens ? request.maxOutputTokens : undefined,
+    prompt_cache_key: quirks.supportsPromptCacheKey ? request.cacheKey.slice(0, 64) : undefined,
+    response_format: schema && {
+      type: "json_schema",
+      json_schema: { name: "answer", schema, strict: isStrict(schema) },
+    },
+    // OpenRouter would otherwise cut the middle out of a long prompt, or pick a host that ignores the schema.
+    plugins: routed ? [{ id: "context-compression", enabled: false }] : undefined,
+    provider:
+      routed && schema
+        ? { require_parameters: true, ...fields(endpoint.compat?.openRouterRouting) }
+        : endpoint.compat?.openRouterRouting,
+    ...(thinking && thinkingSettings(thinking, quirks)),
+    ...endpoint.samplingParams,
+  };
+}
+
+function thinkingSettings({ on, effort }: Thinking, quirks: Quirks): Fields {
+  const reasoning_effort = quirks.supportsReasoningEffort ? effort : undefined;
+  switch (quirks.thinkingFormat) {
+    case "openrouter":
+      return { reasoning: { effort } };
+    case "deepseek":
+    case "zai":
+      return on ? { thinking: { type: "enabled" }, reasoning_effort } : { thinking: { type: "disabled" } };
+    case "qwen":
+      return { enable_thinking: on };
+    case "chat-template":
+    case "qwen-chat-template":
+      return { chat_template_kwargs: { enable_thinking: on, reasoning_effort: on ? reasoning_effort : undefined } };
+    default:
+      return { reasoning_effort };
+  }
+}
+
+function wireMessage(message: Message, quirks: Quirks, marked: boolean): Fields {
+  if (message.role === "assistant") return wireReply(message, quirks);
+  if (message.role === "user") return { role: "user", content: wireContent(message.content, quirks, marked) };
+  return {
+    role: "tool",
+    tool_call_id: message.toolCallId,
+    name: quirks.requiresToolResultName ? message.toolName : undefined,
+    content: wireContent(textContent(textOf(message.content) || "(see the image below)"), quirks, marked),
+  };
+}
+
+/** A string wherever that will do, since some chat templates take nothing else. */
+function wireContent(content: Content, quirks: Quirks, marked: boolean): string | Fields[] {
+  const words = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
+  if (words.length === content.length && quirks.cacheControlFormat !== "anthropic") return words.join("\n\n");
+  return content.map((block, index) => ({
+    ...(block.type === "text" ? { type: "text", text: block.text } : imagePart(block)),
+    cache_control: marked && index === content.length - 1 ? { type: "ephemeral" } : undefined,
+  }));
+}
+
+function imagePart(image: ImageBlock): Fields {
+  return { type: "image_url", image_url: { url: dataUrl(image) } };
+}
+
+function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
+  const calls = callsOf(message).map((call, index) => wireCall(call, quirks.requiresThoughtSignature && index === 0));
+  return {
+    role: "assistant",
+    content: textOf(message.content),
+    ...(quirks.requiresReasoningContentOnAssistantMessages ? { reasoning_content: "" } : {}),
+    ...reasoningFields(message, quirks),
+    tool_calls: calls.length ? calls : undefined,
+  };
+}
+
+/** Reasoning goes back in the field that it came in. */
+function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
+  const thoughts = message.content.filter((block) => block.type === "thinking");
+  const signature = thoughts[0]?.thinkingSignature ?? "";
+  const saved = REASONING_FIELDS.includes(signature) ? { field: signature } : fromJson(signature);
+  // pi wraps the details, or the field's name, in an object.
+  const details = fields(saved).details ?? saved;
+  if (Array.isArray(details)) return { reasoning_details: details };
+  const field = quirks.requiresReasoningContentOnAssistantMessages ? "reasoning_content" : text(fields(saved).field);
+  const words = thoughts.map((block) => block.thinking).join("\n");
+  return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : {};
+}
+
+function wireCall(call: ToolCall, needsSignature: boolean): Fields {
+  const signature = call.thoughtSignature ?? (needsSignature ? FOREIGN_SIGNATURE : undefined);
+  return {
+    id: call.id,
+    type: "function",
+    function: { name: call.name, arguments: toJson(call.arguments) },
+    extra_content: signature && { google: { thought_signature: signature } },
+  };
+}

@@ -1,0 +1,91 @@
+import { textOf } from "../model/messages.ts";
+import type { CallOptions, Provider, Reply, Request } from "../model/provider.ts";
+import { messageOf } from "../model/text.ts";
+import { attempt } from "./attempt.ts";
+import { addText, type Draft, messageFrom, newDraft } from "./draft.ts";
+import type { Api, Endpoint, TransportOptions } from "./endpoint.ts";
+import { renameKeys } from "./names.ts";
+import { type Refused, requestAdapter } from "./portable.ts";
+import { quirksOf } from "./quirks.ts";
+import { nextTry, pause, type Tried } from "./retries.ts";
+import { Transport } from "./transport.ts";
+import type { Post, Wire, WireFormat } from "./wire.ts";
+
+const FORMATS: Record<Api, () => Promise<WireFormat>> = {
+  "openai-completions": async () => (await import("./formats/chat.ts")).chatCompletions,
+  "openai-responses": async () => (await import("./formats/chat.ts")).chatCompletions,
+  "anthropic-messages": async () => (await import("./formats/chat.ts")).chatCompletions,
+  "google-generative-ai": async () => (await import("./formats/chat.ts")).chatCompletions,
+  "ollama-chat": async () => (await import("./formats/chat.ts")).chatCompletions,
+};
+
+/** A model behind one of the wire formats. Nothing is loaded or opened until the first request. */
+export function httpProvider(endpoint: Endpoint, options: TransportOptions): Provider {
+  const quirks = quirksOf(endpoint);
+  const refused: Refused = { tools: new Map(), reasoning: new WeakSet() };
+  const adapt = requestAdapter(endpoint, quirks, refused);
+  let wire: Wire | undefined;
+  let transport: Transport | undefined;
+
+  async function complete(asked: Request, call: CallOptions): Promise<Reply> {
+    const { signal, onProgress } = call;
+    wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
+    transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
+    const tried: Tried = { retries: 0, waitedMs: 0 };
+    for (let request = asked; ; ) {
+      const sentAt = Date.now();
+      const sent = adapt(request, onProgress);
+      const draft = newDraft(onProgress);
+      if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
+      const mishap = await attempt(transport, wire, withHeaders(wire.encode(sent), sent, endpoint), draft, call);
+      if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
+      if (!mishap) return replyFrom(draft, request, endpoint, sentAt);
+
+      const [{ judge }, { concede }] = await Promise.all([import("./failures.ts"), import("./concessions.ts")]);
+      const verdict = judge(mishap, endpoint, options.env);
+      const concession = concede({ request, sent, verdict }, quirks, refused);
+      const next = concession
+        ? { delayMs: 0, reason: "The request was adjusted" }
+        : nextTry(verdict, tried, request.purpose, options);
+      if ("failure" in next) return next;
+      if (concession?.warning) onProgress({ type: "notice", level: "warning", text: concession.warning });
+      if (concession) request = concession.request;
+      else tried.retries++;
+      if (!concession || draft.blocks.length)
+        onProgress({ type: "retry", attempt: Math.max(1, tried.retries), ...next });
+      tried.waitedMs += next.delayMs;
+      await pause(next.delayMs, signal);
+    }
+  }
+
+  return {
+    model: endpoint.model,
+    complete: (request, call) =>
+      complete(request, call).catch((error: unknown) => ({ failure: { kind: "invalid", message: messageOf(error) } })),
+    close: async () => transport?.close(),
+  };
+}
+
+function baseUrlOf({ baseUrl, model }: Endpoint): URL {
+  if (/^https?:\/\//i.test(baseUrl) && URL.canParse(baseUrl)) return new URL(baseUrl);
+  throw new Error(`The base URL of ${model.provider} must be an address like http://localhost:8080/v1.`);
+}
+
+function withHeaders(post: Post, request: Request, endpoint: Endpoint): Post {
+  const headers = {
+    "content-type": "application/json",
+    "user-agent": "weft",
+    ...(request.purpose === "summary" ? { "x-request-purpose": "summary" } : {}),
+    ...renameKeys(endpoint.headers ?? {}, (name) => name.toLowerCase()),
+  };
+  return { ...post, headers: { ...post.headers, ...headers } };
+}
+
+function replyFrom(draft: Draft, request: Request, endpoint: Endpoint, sentAt: number): Reply {
+  const message = messageFrom(draft, request, endpoint, sentAt);
+  if (draft.stop !== "refused") return { message };
+  const text = `The content filter of ${endpoint.model.provider} stopped the reply. Reword the request, or choose another model.`;
+  if (!textOf(message.content).trim()) return { failure: { kind: "invalid", message: text } };
+  draft.report({ type: "notice", level: "warning", text });
+  return { message };
+}

@@ -1,0 +1,46 @@
+/** A server's own account of a request that did not fit. `atLeast` marks an input count that is only a lower bound. */
+export type Overflow = { window?: number; inputTokens?: number; atLeast: boolean };
+
+const WORDINGS = [
+  /context[_ ](length|window|size)[_ ]exceeded|exceed_context_size|prompt is too long|input is too long/i,
+  /maximum (context|prompt|model) length|exceeds? (the )?(available |model's )?context (window|size|limit|length)/i,
+  /input tokens exceed the configured limit|input token count.{0,20} exceeds|exceeded model token limit/i,
+  /(greater|longer) than the (model's )?context length|cannot truncate prompt|trying to keep the first/i,
+  /no user query found in messages|range of input length|prompt exceeds max length/i,
+];
+
+const WINDOW = [
+  /"n_ctx":(\d+)|n_ctx:? \(?(\d+)|context length of only (\d+)|context size \((\d+)/,
+  /maximum (?:context|prompt|model) length (?:is|of) (\d+)|configured limit of (\d+)|token limit: (\d+)/,
+  /tokens > (\d+) maximum|\d \+ \d+ > (\d+)|tokens allowed \(?(\d+)|input length should be \[\d+, (\d+)/,
+];
+
+const INPUT = [
+  /"n_prompt_tokens":(\d+)|n_keep:? \(?(\d+)|keep the first (\d+)|request \((\d+) tokens/,
+  /(\d+) in (?:the messages|your prompt)|resulted in (\d+)|(?:has|contains)(?: at least)? (\d+) input tokens/,
+  /too long: (\d+)|(\d+) \+ \d+ >|input token count \((\d+)/,
+];
+
+const OUTPUT_LIMIT = [
+  /max_tokens: \d+ > (\d+)|supports at most (\d+) (?:completion|output) tokens/,
+  /range of max_tokens (?:is|should be) \[\d+, (\d+)|max_\w*tokens\W* must be (?:less than or equal to|at most) \W?(\d+)/i,
+];
+
+function figure(patterns: readonly RegExp[], said: string): number | undefined {
+  const plain = said.replace(/(?<=\d),(?=\d{3}\b)/g, "");
+  const found = patterns.flatMap((pattern) => pattern.exec(plain)?.slice(1) ?? []).find(Boolean);
+  return found ? Number(found) : undefined;
+}
+
+export function overflowIn(said: string): Overflow | undefined {
+  if (!WORDINGS.some((wording) => wording.test(said))) return undefined;
+  // OpenRouter gives the sum, and the output's part of it.
+  const [, sum, output] = /requested about (\d+) tokens(?:[^)]*?(\d+) in the output)?/.exec(said) ?? [];
+  const inputTokens = sum ? Number(sum) - Number(output ?? 0) : figure(INPUT, said);
+  return { window: figure(WINDOW, said), inputTokens, atLeast: /at least \d/.test(said) };
+}
+
+/** The most that the model can write, if the server says that more was asked. */
+export function outputLimitIn(said: string): number | undefined {
+  return figure(OUTPUT_LIMIT, said);
+}
