@@ -1,0 +1,44 @@
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { readTextFile } from "./text-file.ts";
+
+export type Repository = {
+  /** The top of this checkout. */
+  root: string;
+  /** Holds this checkout's `HEAD` and index. */
+  gitFolder: string;
+  /** Holds what all worktrees share, such as the configuration. */
+  commonFolder: string;
+  /** The same for every worktree of a repository: its first checkout, or the repository itself if it is bare. */
+  mainRoot: string;
+};
+
+/** The git checkout around a folder, found without starting git. */
+export function findRepository(folder: string): Repository | undefined {
+  for (let root = folder; ; root = dirname(root)) {
+    if (existsSync(join(root, ".git"))) return repositoryAt(root);
+    if (dirname(root) === root) return undefined;
+  }
+}
+
+function repositoryAt(root: string): Repository {
+  const dotGit = join(root, ".git");
+  const link = existsSync(join(dotGit, "HEAD")) ? undefined : firstLine(dotGit)?.replace(/^gitdir: /, "");
+  const gitFolder = link ? resolve(root, link) : dotGit;
+  const common = firstLine(join(gitFolder, "commondir"));
+  const commonFolder = common ? resolve(gitFolder, common) : gitFolder;
+  // Anyone can write a `.git` file. Only a worktree that the repository lists in turn shares its identity.
+  const listed = common && firstLine(join(gitFolder, "gitdir"));
+  const isWorktree = listed && real(resolve(gitFolder, listed)) === real(dotGit);
+  const shared = isWorktree && real(dirname(dirname(gitFolder))) === real(commonFolder) ? real(commonFolder) : dotGit;
+  return { root, gitFolder, commonFolder, mainRoot: basename(shared) === ".git" ? dirname(shared) : shared };
+}
+
+function real(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : path;
+}
+
+function firstLine(path: string): string | undefined {
+  const file = readTextFile(path, 8192);
+  return file && "text" in file ? file.text.split("\n", 1)[0] : undefined;
+}
