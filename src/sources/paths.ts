@@ -1,0 +1,82 @@
+import { lstatSync, opendirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
+import type { Places } from "../host/places.ts";
+
+/** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
+export function isInside(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** `path` from `folder`, which holds it, with forward slashes. */
+export function below(folder: string, path: string): string {
+  return path
+    .slice(folder.endsWith(sep) ? folder.length : folder.length + 1)
+    .split(sep)
+    .join("/");
+}
+
+/** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
+export function shown(path: string, { workspace, userHome }: Places): string {
+  if (isInside(workspace, path)) return below(workspace, path) || ".";
+  return isInside(userHome, path) ? `~/${below(userHome, path)}` : path;
+}
+
+export function expandHome(path: string, { userHome }: Places): string {
+  return /^~([\\/]|$)/.test(path) ? join(userHome, path.slice(1)) : path;
+}
+
+/** `folder` and those above it as far as `top`, or the file system's root. Nearest last. */
+export function foldersDownTo(folder: string, top?: string): string[] {
+  const parent = dirname(folder);
+  return folder === top || parent === folder ? [folder] : [...foldersDownTo(parent, top), folder];
+}
+
+/** Undefined if the path leads nowhere. */
+export function realPath(path: string): string | undefined {
+  return attempt(() => realpathSync.native(path));
+}
+
+export function statOf(path: string): Stats | undefined {
+  return attempt(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+/** True for a broken link too, which deserves a word. */
+export function isPresent(path: string): boolean {
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
+}
+
+/** The file `name` in any of the usual letter cases. Looking each up is cheaper than listing a large folder. */
+export function findFile(folder: string, name: string): string | undefined {
+  const lower = name.toLowerCase();
+  const spellings = new Set([name, name.toUpperCase(), lower, name.charAt(0) + lower.slice(1)]);
+  const prefix = folder.endsWith(sep) ? folder : folder + sep;
+  const present = [...spellings].map((spelling) => prefix + spelling).filter(isPresent);
+  return present.find((path) => statOf(path)?.isFile()) ?? present[0];
+}
+
+export type FolderEntry = { name: string; path: string; isFolder: boolean };
+
+/** At most `limit` entries, in order of name, with links followed. It throws if the folder cannot be read. */
+export function listFolder(folder: string, limit: number): { entries: FolderEntry[]; more: boolean } {
+  const entries: FolderEntry[] = [];
+  const handle = opendirSync(folder, { bufferSize: 128 });
+  try {
+    let entry = handle.readSync();
+    for (; entry && entries.length < limit; entry = handle.readSync()) {
+      const path = join(folder, entry.name);
+      const isFolder = entry.isSymbolicLink() ? statOf(path)?.isDirectory() === true : entry.isDirectory();
+      entries.push({ name: entry.name, path, isFolder });
+    }
+    return { entries: entries.sort((a, b) => (a.name < b.name ? -1 : 1)), more: entry !== null };
+  } finally {
+    handle.closeSync();
+  }
+}
+
+function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}

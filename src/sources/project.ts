@@ -1,0 +1,182 @@
+import { basename, join } from "node:path";
+import { estimateTokens, headWithin } from "../context/tokens.ts";
+import type { Places } from "../host/places.ts";
+import type { PromptPart } from "../log/facts.ts";
+import { printable } from "../model/printable.ts";
+import { counted, grouped, oneLine } from "../model/text.ts";
+import { type GitFacts, gitFacts } from "./git-facts.ts";
+import { MANIFEST_NAMES, type Manifest, readManifests } from "./manifests.ts";
+import { below, type FolderEntry, isInside, isPresent, listFolder, realPath } from "./paths.ts";
+
+type Folder = { path: string; entries: FolderEntry[]; more: boolean };
+type Facts = {
+  name: string;
+  manifests: (Manifest & { folder: string })[];
+  git?: GitFacts;
+  top: Folder;
+  subfolders: Folder[];
+};
+
+/** How many of each kind of thing are named. */
+type Detail = { stacks: number; changes: number; subject: number; entries: number; children: number };
+
+const MOST_TOKENS = 400;
+const GIT_GRACE_MS = 250;
+const ENTRIES_READ = { top: 400, subfolder: 60 };
+const SUBFOLDERS_READ = 20;
+const PACKAGES_READ = 8;
+const NEVER_SHOWN = /^(\.git|\.DS_Store|node_modules|__pycache__|\.venv)$/;
+/** Folders whose every child is a project of its own. */
+const PACKAGE_HOLDERS = /^(packages|apps|services|crates|libs|modules)$/;
+
+/** From the fullest to the barest. The first that fits is sent. */
+const DETAILS: Detail[] = [
+  { stacks: 8, changes: 10, subject: 72, entries: 30, children: 8 },
+  { stacks: 6, changes: 6, subject: 60, entries: 24, children: 4 },
+  { stacks: 6, changes: 5, subject: 50, entries: 20, children: 0 },
+  { stacks: 5, changes: 3, subject: 30, entries: 10, children: 0 },
+];
+
+/**
+ * What a newcomer would look at first: the manifests, git and the top of the tree. Its work is bounded whatever the
+ * project's size. `ignores` is given absolute paths, and git is waited for no longer than `graceMs`.
+ */
+export async function detectProject(
+  places: Places,
+  ignores: (path: string, isFolder: boolean) => boolean,
+  graceMs = GIT_GRACE_MS,
+): Promise<PromptPart> {
+  const [git, files] = await Promise.all([gitFacts(places, graceMs), lookAtFiles(places.workspace, ignores)]);
+  const facts = { ...files, git };
+  let text = "";
+  for (const detail of DETAILS) {
+    text = describe(facts, detail);
+    if (estimateTokens(text) <= MOST_TOKENS) break;
+  }
+  const sent = headWithin(text, MOST_TOKENS);
+  const omissions = [
+    ...(git && "problem" in git.changes ? [`git status was left out: ${git.changes.problem}`] : []),
+    ...(sent === text ? [] : [`cut at ${MOST_TOKENS} tokens`]),
+  ];
+  const problems = facts.manifests.flatMap(({ folder, problem }) => (problem ? [folder + problem] : []));
+  const reason = ["detected at the start of the session", ...omissions, ...problems].join("; ");
+  return {
+    layer: "project",
+    source: "project",
+    text: sent,
+    status: omissions.length > 0 ? "clipped" : "included",
+    reason,
+  };
+}
+
+async function lookAtFiles(workspace: string, ignores: (path: string, isFolder: boolean) => boolean): Promise<Facts> {
+  // Files are read while git runs, so git gets its turn to start first.
+  await new Promise(setImmediate);
+
+  function read(path: string, limit: number): Folder {
+    try {
+      const { entries, more } = listFolder(path, limit);
+      return {
+        path,
+        more,
+        entries: entries.filter((each) => !NEVER_SHOWN.test(each.name) && !ignores(each.path, each.isFolder)),
+      };
+    } catch {
+      return { path, entries: [], more: true };
+    }
+  }
+
+  const isOwn = (path: string): boolean => isInside(workspace, realPath(path) ?? "");
+  const readChildren = ({ entries }: Folder, count: number): Folder[] =>
+    entries
+      .filter(({ name, isFolder }) => isFolder && !name.startsWith("."))
+      .slice(0, count)
+      .filter(({ path }) => isOwn(path))
+      .map(({ path }) => read(path, ENTRIES_READ.subfolder));
+
+  const top = read(workspace, ENTRIES_READ.top);
+  const subfolders = readChildren(top, SUBFOLDERS_READ);
+  const packages = subfolders.flatMap((each) =>
+    PACKAGE_HOLDERS.test(basename(each.path)) ? readChildren(each, PACKAGES_READ) : [],
+  );
+  const manifests = await Promise.all(
+    [top, ...subfolders, ...packages].map(async ({ path, entries, more }) => {
+      const listed = new Set(entries.map(({ name }) => name));
+      const names = MANIFEST_NAMES.filter((name) => (more ? isPresent(join(path, name)) : listed.has(name)));
+      const found = await readManifests(path, new Set(names.filter((name) => isOwn(join(path, name)))));
+      return found.map((manifest) => ({ ...manifest, folder: path === workspace ? "" : `${below(workspace, path)}/` }));
+    }),
+  );
+  return { name: basename(workspace), manifests: manifests.flat(), top, subfolders };
+}
+
+function describe(facts: Facts, detail: Detail): string {
+  const own = facts.manifests.filter(({ folder }) => !folder);
+  const name = own.find((each) => each.name)?.name ?? facts.name;
+  const description = own.find((each) => each.description)?.description;
+  const scripts = own.flatMap((each) => each.scripts ?? []);
+  return [
+    "# Project, when the session began\n",
+    `Name: ${clean(name, 80)}`,
+    ...(description ? [`About: ${clean(description, 160)}`] : []),
+    ...stackLines(facts.manifests, detail.stacks),
+    ...(scripts.length > 0 ? [`Scripts: ${some(scripts, 10)}`] : []),
+    ...(facts.git ? gitLines(facts.git, detail) : ["Git: not a repository"]),
+    ...treeLines(facts, detail),
+  ].join("\n");
+}
+
+/** One line for each language, so that a rare one is not crowded out by the many packages of another. */
+function stackLines(manifests: Facts["manifests"], count: number): string[] {
+  const languages = new Map<string, { tools: string[]; folders: string[] }>();
+  for (const { stack, folder } of manifests) {
+    const [language = "", ...tools] = stack;
+    const known = languages.get(language) ?? { tools: [], folders: [] };
+    languages.set(language, { tools: [...known.tools, ...tools], folders: [...known.folders, folder] });
+  }
+  return [...languages].map(([language, { tools, folders }]) => {
+    const where = folders.includes("") ? "" : ` in ${some(folders, 3)}`;
+    return `Stack: ${language}${tools.length > 0 ? ` (${some([...new Set(tools)], count)})` : ""}${where}`;
+  });
+}
+
+function gitLines({ branch, changes, commits }: GitFacts, detail: Detail): string[] {
+  const state =
+    "problem" in changes
+      ? `status left out (${clean(changes.problem, 80)})`
+      : changes.length === 0
+        ? "clean"
+        : `${counted(changes.length, "change")}: ${some(changes, detail.changes)}`;
+  return [
+    `Git: ${branch ? `${clean(branch, 60)}, ` : ""}${state}`,
+    ...(commits.length > 0 ? ["Commits:", ...commits.map((commit) => `  ${clean(commit, detail.subject + 8)}`)] : []),
+  ];
+}
+
+function treeLines({ top, subfolders }: Facts, detail: Detail): string[] {
+  if (top.entries.length === 0) return top.more ? [] : ["Files: none"];
+  const opened = subfolders.filter(({ entries }) => entries.length > 0 && detail.children > 0);
+  return [
+    `Files: ${listing(top, detail.entries)}`,
+    ...opened.map((folder) => `  ${clean(basename(folder.path), 60)}/: ${listing(folder, detail.children)}`),
+  ];
+}
+
+/** Folders first and dotfiles last, since the end is what gets cut. */
+function listing({ entries, more }: Folder, count: number): string {
+  const order = ({ name, isFolder }: FolderEntry): number => (name.startsWith(".") ? 2 : isFolder ? 0 : 1);
+  const names = entries
+    .toSorted((a, b) => order(a) - order(b))
+    .map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
+  return more ? `${some(names.slice(0, count), count)} and many more` : some(names, count);
+}
+
+function some(items: readonly string[], count: number): string {
+  const named = items.slice(0, count).map((item) => clean(item, 60));
+  return named.join(", ") + (items.length > count ? ` and ${grouped(items.length - count)} more` : "");
+}
+
+/** Whoever wrote the repository chose these words, so each stays on its line. */
+function clean(text: string, length: number): string {
+  return oneLine(printable(text), length);
+}
