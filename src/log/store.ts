@@ -48,8 +48,11 @@ export type SessionSummary = {
 export type SessionStore = {
   /** Nothing is saved until the first message. `parent` makes it a subagent's log. */
   create(cwd: string, parent?: SessionLog): SessionLog;
-  /** Opens it for writing. One in use by another process, or in an older format, goes on as a fork, with a warning. */
-  open(ref: string): SessionLog;
+  /**
+   * Opens it for writing. One in use by another process, or in an older format, goes on as a fork, with a warning.
+   * That fork belongs to `cwd`, or else to the session's own folder.
+   */
+  open(ref: string, cwd?: string): SessionLog;
   /** Opens it without taking it or changing it. What is appended stays in memory. */
   peek(ref: string): SessionLog;
   /** A new session holding the active branch of `source` up to `leafId`: all of it if absent, none if null. */

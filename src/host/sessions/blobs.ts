@@ -1,0 +1,79 @@
+import type { Hash } from "node:crypto";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Blobs } from "../../log/store.ts";
+import { messageOf } from "../../model/text.ts";
+import { errorCode } from "../text-file.ts";
+
+const BLOB_ID = /^[0-9a-f]{64}$/;
+
+/** Loaded on first use: `node:crypto` costs milliseconds of start-up. */
+function sha256(): Hash {
+  return process.getBuiltinModule("node:crypto").createHash("sha256");
+}
+
+/** Blobs as files named by their hash. Every session shares `folder`, so a fork has them without a copy. */
+export function fileBlobs(folder: string): Blobs {
+  function stream(): ReturnType<Blobs["stream"]> {
+    const hash = sha256();
+    const partial = join(folder, `${process.pid}-${Math.random().toString(36).slice(2)}.part`);
+    let failure: Error | undefined;
+    // The file is opened for each write, so a stream that is never ended holds nothing open.
+    function write(bytes: Uint8Array): void {
+      if (failure) throw failure;
+      try {
+        mkdirSync(folder, { recursive: true, mode: 0o700 });
+        appendFileSync(partial, bytes, { mode: 0o600 });
+        hash.update(bytes);
+      } catch (cause) {
+        failure = new Error(`Could not save to ${folder}: ${messageOf(cause)}`, { cause });
+        if (existsSync(partial)) rmSync(partial);
+        throw failure;
+      }
+    }
+    return {
+      write,
+      async end() {
+        write(new Uint8Array());
+        const id = hash.digest("hex");
+        renameSync(partial, join(folder, id));
+        return id;
+      },
+    };
+  }
+  return {
+    stream,
+    put: (bytes) => whole(stream(), bytes),
+    async get(id) {
+      try {
+        return BLOB_ID.test(id) ? readFileSync(join(folder, id)) : undefined;
+      } catch (error) {
+        if (errorCode(error) === "ENOENT") return undefined;
+        throw error;
+      }
+    },
+  };
+}
+
+/** Blobs that last as long as the process. Those it lacks are looked for in `inherited`. */
+export function memoryBlobs(inherited?: Blobs): Blobs {
+  const stored = new Map<string, Uint8Array>();
+  function stream(): ReturnType<Blobs["stream"]> {
+    const chunks: Buffer[] = [];
+    return {
+      write: (bytes) => void chunks.push(Buffer.from(bytes)),
+      async end() {
+        const bytes = Buffer.concat(chunks.splice(0));
+        const id = sha256().update(bytes).digest("hex");
+        stored.set(id, bytes);
+        return id;
+      },
+    };
+  }
+  return { stream, put: (bytes) => whole(stream(), bytes), get: async (id) => stored.get(id) ?? inherited?.get(id) };
+}
+
+async function whole(stream: ReturnType<Blobs["stream"]>, bytes: Uint8Array): Promise<string> {
+  stream.write(bytes);
+  return stream.end();
+}

@@ -1,0 +1,105 @@
+import { readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import type { Header } from "../../log/entries.ts";
+import { shortHash } from "../../log/ids.ts";
+import type { SessionSummary } from "../../log/store.ts";
+import { UsageError } from "../../model/parse.ts";
+import { head } from "../../model/text.ts";
+import { errorCode } from "../text-file.ts";
+import { withSource } from "./lines.ts";
+import { chooseById } from "./session-log.ts";
+import { glance } from "./summary.ts";
+
+// Under `root`, a session is `<folder's name>-<hash of its real path>/<time>_<id>.jsonl`.
+
+const EXTENSION = ".jsonl";
+const SUBAGENTS = "subagents";
+
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return resolve(path);
+  }
+}
+
+export function fileFor(root: string, header: Header): string {
+  const name = `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}${EXTENSION}`;
+  return join(root, header.subagent ? SUBAGENTS : folderName(header.cwd), name);
+}
+
+function folderName(cwd: string): string {
+  return `${head(basename(cwd), 40).replace(/[^\w\u0080-\uffff-]/g, "_")}-${shortHash(cwd)}`;
+}
+
+export function idInName(file: string): string {
+  const name = basename(file, EXTENSION);
+  return name.slice(name.indexOf("_") + 1);
+}
+
+/** The file that a path, an id or the start of an id names. */
+export function findSession(root: string, ref: string): string {
+  if (/[\\/.]/.test(ref)) {
+    if (statSync(ref, { throwIfNoEntry: false })?.isFile()) return realPath(ref);
+    throw new UsageError(`There is no session file ${ref}. \`weft sessions\` lists the saved sessions.`);
+  }
+  const files = namesIn(root).flatMap((folder) => filesIn(join(root, folder)));
+  return realPath(
+    chooseById(
+      files.map((file) => ({ id: idInName(file), file })),
+      ref,
+    ).file,
+  );
+}
+
+/** Newest first. Each file is read only when its turn comes. */
+export function* summaries(root: string, cwd?: string): Generator<SessionSummary, undefined> {
+  const wanted = cwd === undefined ? undefined : realPath(cwd);
+  const folders = wanted === undefined ? namesIn(root).filter((name) => name !== SUBAGENTS) : [folderName(wanted)];
+  const files = folders
+    .flatMap((folder) => filesIn(join(root, folder)))
+    .flatMap((file) => {
+      const stats = statSync(file, { throwIfNoEntry: false });
+      return stats?.isFile() && stats.size > 0 ? [{ file, modified: stats.mtimeMs, bytes: stats.size }] : [];
+    })
+    .sort((a, b) => b.modified - a.modified || (a.file < b.file ? 1 : -1));
+  for (const { file, modified, bytes } of files) {
+    const { header, name, firstPrompt } = glanceAt(file, bytes);
+    // Where the header is damaged, the folder that the file lies in is all there is to go by.
+    const itsCwd = header?.cwd || wanted || "";
+    if (header?.subagent || (wanted !== undefined && itsCwd !== wanted)) continue;
+    yield {
+      id: header?.id ?? idInName(file),
+      file,
+      cwd: itsCwd,
+      name,
+      firstPrompt,
+      modified: Math.round(modified),
+      bytes,
+    };
+  }
+}
+
+/** A file that cannot be read is still listed, and opening it says why. */
+function glanceAt(file: string, bytes: number): ReturnType<typeof glance> {
+  try {
+    return withSource(file, (source) => glance(source, bytes));
+  } catch {
+    return { header: undefined, name: undefined, firstPrompt: "" };
+  }
+}
+
+function filesIn(folder: string): string[] {
+  return namesIn(folder)
+    .filter((name) => name.endsWith(EXTENSION))
+    .map((name) => join(folder, name));
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}

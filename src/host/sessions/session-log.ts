@@ -1,0 +1,146 @@
+import type { Draft, Entry, Header } from "../../log/entries.ts";
+import { nextEntryId } from "../../log/ids.ts";
+import { recentOf } from "../../log/recent.ts";
+import { withParent } from "../../log/records.ts";
+import type { Blobs, SessionLog } from "../../log/store.ts";
+import { branchOf, type Placed, readable, type Slot, type Tape, type Warn } from "../../log/tree.ts";
+import { UsageError } from "../../model/parse.ts";
+
+/** Where a session's entries are kept. `add` returns the entry as it was stored. */
+export type Storage = Tape & { add(entry: Entry): Entry; close(): void };
+
+export type Warnings = { list: string[]; add: Warn };
+
+const MAX_WARNINGS = 10;
+
+/** Reading passes the same damage again and again, and a ruined file has no end of it. */
+export function warnings(earlier: readonly string[] = []): Warnings {
+  const list = [...earlier];
+  return {
+    list,
+    add(problem) {
+      const warning = list.length < MAX_WARNINGS ? problem : "The session has more damage than is listed here.";
+      if (!list.includes(warning)) list.push(warning);
+    },
+  };
+}
+
+export function sessionLog(
+  header: Header,
+  file: string | undefined,
+  storage: Storage,
+  blobs: Blobs,
+  problems: Warnings = warnings(),
+): SessionLog {
+  let leafId = readable(storage.backward(Infinity)).next().value?.entry.id ?? null;
+  let lastId = leafId ?? header.id;
+  let closed = false;
+  // Read at once, so that opening reports what is wrong, and kept for the first call of `recent`.
+  let opening: Entry[] | undefined = recentOf(storage, leafId, problems.add);
+  return {
+    header,
+    file,
+    blobs,
+    warnings: problems.list,
+    recent() {
+      const entries = opening ?? recentOf(storage, leafId, problems.add);
+      opening = undefined;
+      return entries;
+    },
+    append(draft) {
+      if (closed) throw new Error(`Session ${header.id} is closed. Open it again to add to it.`);
+      const link = { id: nextEntryId(lastId), parentId: leafId, timestamp: new Date().toISOString() };
+      const entry = storage.add(Object.assign({ type: draft.type, ...link }, draft, link));
+      leafId = lastId = entry.id;
+      opening = undefined;
+      return entry;
+    },
+    history: () => entriesOf(branchOf(storage, leafId, problems.add)),
+    entries: () => entriesOf(readable(storage.forward())),
+    moveTo(id) {
+      if (id !== null && readable(storage.backward(Infinity), id).next().done) {
+        throw new UsageError(`This session has no entry ${id}.`);
+      }
+      leafId = id;
+      opening = undefined;
+    },
+    close() {
+      if (!closed) storage.close();
+      closed = true;
+    },
+  };
+}
+
+function* entriesOf(placed: Iterable<Placed>): Generator<Entry, undefined> {
+  for (const { entry } of placed) yield entry;
+}
+
+/** Keeps entries in `held`. They follow those of `base`, whose positions all lie below its `size`. */
+export function heldStorage(held: Entry[], base?: Tape & { size: number }): Storage {
+  const start = base?.size ?? 0;
+  const slot = (index: number): Slot => ({ at: start + index, id: held[index]?.id, read: () => held[index] });
+  return {
+    *forward() {
+      if (base) yield* base.forward();
+      for (let index = 0, length = held.length; index < length; index++) yield slot(index);
+    },
+    *backward(end) {
+      for (let index = Math.min(held.length, end - start) - 1; index >= 0; index--) yield slot(index);
+      if (base) yield* base.backward(end);
+    },
+    entryAt: (at) => (at < start ? base?.entryAt(at) : held[at - start]),
+    add(entry) {
+      held.push(entry);
+      return entry;
+    },
+    close() {},
+  };
+}
+
+/** Whether a session that holds this is worth keeping. */
+export function isMessage(draft: Draft | Entry): boolean {
+  return draft.type === "message" || (draft.type === "custom_message" && draft.details?.kind === "untrusted");
+}
+
+export function newHeader(cwd: string, parent?: SessionLog, role?: "subagent"): Header {
+  const header: Header = { type: "session", version: 3, id: randomId(), timestamp: new Date().toISOString(), cwd };
+  if (parent?.file !== undefined) header.parentSession = parent.file;
+  if (parent) header.ancestors = [...(parent.header.ancestors ?? []), parent.header.id];
+  if (parent && role) header.subagent = true;
+  return header;
+}
+
+/** A random UUID, so that a few digits name it. It is no secret, and needs no `node:crypto`. */
+function randomId(): string {
+  return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replaceAll("x", () => Math.floor(Math.random() * 16).toString(16));
+}
+
+/** The active branch up to `leafId`, oldest first, with its gaps closed. Only its links are held in memory. */
+export function* branchCopy(source: SessionLog, leafId: string | null | undefined): Generator<Entry, undefined> {
+  if (leafId === null) return;
+  const linkOf = (entry: Entry): string => `${entry.id} ${entry.parentId} ${entry.timestamp}`;
+  const links: string[] = [];
+  for (const entry of source.history()) {
+    if (links.length > 0 || leafId === undefined || entry.id === leafId) links.push(linkOf(entry));
+  }
+  if (leafId !== undefined && links.length === 0) throw new UsageError(`The active branch has no entry ${leafId}.`);
+  let parentId: string | null = null;
+  for (const entry of source.entries()) {
+    if (links.length === 0) return;
+    if (linkOf(entry) !== links.at(-1)) continue;
+    links.pop();
+    yield withParent(entry, parentId);
+    parentId = entry.id;
+  }
+}
+
+/** The one candidate whose id is `ref`, or starts with it. */
+export function chooseById<Candidate extends { id: string }>(candidates: Candidate[], ref: string): Candidate {
+  const start = ref.toLowerCase();
+  const matches = candidates.filter(({ id }) => start !== "" && id.toLowerCase().startsWith(start));
+  const chosen = matches.length === 1 ? matches[0] : matches.find(({ id }) => id === ref);
+  if (chosen) return chosen;
+  if (matches.length === 0) throw new UsageError(`There is no session "${ref}". \`weft sessions\` lists them.`);
+  const examples = matches.slice(0, 3).map(({ id }) => id);
+  throw new UsageError(`"${ref}" starts ${matches.length} sessions' ids (${examples.join(", ")}). Give more of it.`);
+}

@@ -1,0 +1,109 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { Entry, Header } from "../../log/entries.ts";
+import type { SessionLog, SessionStore } from "../../log/store.ts";
+import type { Warn } from "../../log/tree.ts";
+import { errorCode } from "../text-file.ts";
+import { fileBlobs } from "./blobs.ts";
+import { fileFor, findSession, realPath, summaries } from "./catalog.ts";
+import { readSessionFile } from "./reader.ts";
+import {
+  branchCopy,
+  heldStorage,
+  isMessage,
+  newHeader,
+  type Storage,
+  sessionLog,
+  type Warnings,
+  warnings,
+} from "./session-log.ts";
+import { createWriter, openWriter } from "./writer.ts";
+
+/** Sessions as files under `weftHome`. */
+export function fileStore(weftHome: string): SessionStore {
+  const root = join(weftHome, "sessions");
+  const blobs = fileBlobs(join(weftHome, "blobs"));
+
+  function logOf(header: Header, file: string, storage: Storage, problems: Warnings): SessionLog {
+    try {
+      return sessionLog(header, file, storage, blobs, problems);
+    } catch (error) {
+      storage.close();
+      throw error;
+    }
+  }
+
+  function peek(ref: string): SessionLog {
+    const file = findSession(root, ref);
+    const { header, snapshot } = readSessionFile(file);
+    const problems = warnings();
+    return logOf(header, file, snapshot(problems.add), problems);
+  }
+
+  function fork(source: SessionLog, cwd: string, leafId?: string | null, why?: string): SessionLog {
+    const header = newHeader(cwd && realPath(cwd), source);
+    const file = fileFor(root, header);
+    const problems = warnings(why ? [`${source.file} ${why}, so this goes on as a fork, ${header.id}.`] : []);
+    const storage = newStorage(file, header, branchCopy(source, leafId), problems.add);
+    for (const warning of source.warnings) problems.add(warning);
+    return logOf(header, file, storage, problems);
+  }
+
+  return {
+    create(cwd, parent) {
+      const header = newHeader(realPath(cwd), parent, "subagent");
+      const file = fileFor(root, header);
+      const problems = warnings();
+      return logOf(header, file, newStorage(file, header, [].values(), problems.add), problems);
+    },
+    open(ref, cwd) {
+      const file = findSession(root, ref);
+      const { header, start, frozen } = readSessionFile(file);
+      const problems = warnings();
+      const taken = frozen ?? take(file, start, problems.add);
+      if (typeof taken === "string") return fork(peek(file), cwd ?? header.cwd, undefined, taken);
+      return logOf(header, file, taken, problems);
+    },
+    peek,
+    fork: (source, cwd, leafId) => fork(source, cwd, leafId),
+    latest: (cwd) => summaries(root, cwd).next().value?.file,
+    list: (cwd) => [...summaries(root, cwd)],
+  };
+}
+
+/** The file's writer, or why it cannot have one. */
+function take(file: string, start: number, warn: Warn): Storage | string {
+  // The system would let root write to it all the same.
+  if ((statSync(file).mode & 0o222) === 0) return "is read-only";
+  try {
+    return openWriter(file, start, warn) ?? "is in use by another weft";
+  } catch (error) {
+    if (["EACCES", "EPERM", "EROFS"].some((code) => code === errorCode(error))) return "is read-only";
+    throw error;
+  }
+}
+
+/** A session that starts with `entries`. It stays in memory until it has a message, which may be one of them. */
+function newStorage(file: string, header: Header, entries: IterableIterator<Entry>, warn: Warn): Storage {
+  const held: Entry[] = [];
+  const waiting = heldStorage(held);
+  let saved: Storage | undefined;
+  function add(entry: Entry): Entry {
+    if (saved) return saved.add(entry);
+    if (!isMessage(entry)) return waiting.add(entry);
+    saved = createWriter(file, header, chain(held, [entry], entries), warn);
+    return entry;
+  }
+  for (const entry of entries) add(entry);
+  return {
+    add,
+    forward: () => (saved ?? waiting).forward(),
+    backward: (end) => (saved ?? waiting).backward(end),
+    entryAt: (at) => (saved ?? waiting).entryAt(at),
+    close: () => saved?.close(),
+  };
+}
+
+function* chain(...lists: Iterable<Entry>[]): Generator<Entry, undefined> {
+  for (const list of lists) yield* list;
+}

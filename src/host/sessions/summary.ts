@@ -1,0 +1,65 @@
+import type { Entry, Header } from "../../log/entries.ts";
+import { parseEntry, parseHeader } from "../../log/records.ts";
+import type { SessionSummary } from "../../log/store.ts";
+import { textOf } from "../../model/messages.ts";
+import { isRecord } from "../../model/parse.ts";
+import { oneLine } from "../../model/text.ts";
+import { recordOn } from "./file-tape.ts";
+import { type ByteSource, type Line, linesBackward, linesForward } from "./lines.ts";
+
+/** A session's name is on a line that ends within this many bytes of the file's end. */
+export const TAIL_BYTES = 8 * 1024;
+
+/** The first prompt follows the saved system prompt, which is far shorter than this. */
+const HEAD_BYTES = 1024 * 1024;
+
+const PROMPT_LENGTH = 200;
+
+export type Glance = Pick<SessionSummary, "name" | "firstPrompt"> & { header: Header | undefined };
+
+/** What a list shows of a session, from the head and the tail of its file. */
+export function glance(source: ByteSource, size: number): Glance {
+  let header: Header | undefined;
+  let firstPrompt: string | undefined;
+  let earlyName: string | undefined;
+  for (const line of linesForward(source, 0, size)) {
+    if (line.at === 0) header = parseHeader(recordOn(line))?.header;
+    else if (line.bytes.includes('"user"') || line.bytes.includes('"untrusted"')) firstPrompt = promptOn(line);
+    else if (line.bytes.includes('"session_info"')) earlyName = nameOn(line) ?? earlyName;
+    if (firstPrompt !== undefined || line.at > HEAD_BYTES) break;
+  }
+  return { header, firstPrompt: firstPrompt ?? "", name: (latestName(source, size) ?? earlyName) || undefined };
+}
+
+export function promptLine(entry: Entry | undefined): string | undefined {
+  if (entry?.type === "message" && entry.message.role === "user") {
+    return oneLine(textOf(entry.message.content), PROMPT_LENGTH);
+  }
+  const isPassedOn = entry?.type === "custom_message" && entry.details?.kind === "untrusted";
+  return isPassedOn ? oneLine(textOf(entry.content), PROMPT_LENGTH) : undefined;
+}
+
+export function latestName(source: ByteSource, size: number): string | undefined {
+  for (const line of linesBackward(source, 0, size)) {
+    const mayName = line.bytes.includes('"session') || line.bytes.includes('"tally"');
+    const name = mayName ? nameOn(line) : undefined;
+    if (name !== undefined || size - line.at > TAIL_BYTES) return name;
+  }
+  return undefined;
+}
+
+function promptOn(line: Line): string | undefined {
+  try {
+    return promptLine(parseEntry(recordOn(line)));
+  } catch {
+    // A session of a newer weft is still listed. Opening it says why it cannot be read.
+    return undefined;
+  }
+}
+
+function nameOn(line: Line): string | undefined {
+  const { type, name, sessionName, details } = recordOn(line) ?? {};
+  const tallied = isRecord(details) && isRecord(details.tally) ? details.tally.name : undefined;
+  const found = type === "session_info" ? (name ?? "") : (sessionName ?? tallied);
+  return typeof found === "string" ? found : undefined;
+}

@@ -1,0 +1,132 @@
+import {
+  closeSync,
+  existsSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import type { Entry, Header } from "../../log/entries.ts";
+import { locate } from "../../log/recent.ts";
+import { formatRecord, recordOf } from "../../log/records.ts";
+import type { Warn } from "../../log/tree.ts";
+import { UsageError } from "../../model/parse.ts";
+import { messageOf } from "../../model/text.ts";
+import { errorCode } from "../text-file.ts";
+import { fileTape, MAX_LINE_BYTES, recordOn, TORN_MARK } from "./file-tape.ts";
+import { type ByteSource, descriptorSource, linesBackward, pathSource } from "./lines.ts";
+import { lock } from "./lock.ts";
+import type { Storage } from "./session-log.ts";
+import { latestName, TAIL_BYTES } from "./summary.ts";
+
+/** Appends to a session file whose header ends at `start`. Undefined if the file has a writer already. */
+export function openWriter(file: string, start: number, warn: Warn): Storage | undefined {
+  const release = lock(file);
+  if (!release) return undefined;
+  try {
+    return writer(file, openSync(file, "a+"), start, warn, release);
+  } catch (error) {
+    release();
+    throw error;
+  }
+}
+
+/** Saves a new session. The file appears with all of `entries` in it, or not at all. */
+export function createWriter(file: string, header: Header, entries: Iterable<Entry>, warn: Warn): Storage {
+  const partial = `${file}.part`;
+  let storage: Storage | undefined;
+  let release: (() => void) | undefined;
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    release = lock(file);
+    const firstLine = formatRecord(header);
+    writeFileSync(partial, firstLine, { flag: "wx", mode: 0o600 });
+    storage = writer(file, openSync(partial, "a+"), Buffer.byteLength(firstLine), warn, () => release?.());
+    for (const entry of entries) storage.add(entry);
+    renameSync(partial, file);
+    return storage;
+  } catch (error) {
+    if (storage) storage.close();
+    else release?.();
+    if (existsSync(partial)) rmSync(partial);
+    throw error instanceof UsageError || errorCode(error) === undefined ? error : saveError(file, error);
+  }
+}
+
+function writer(file: string, fd: number, start: number, warn: Warn, release: () => void): Storage {
+  // The log can still be read once it is closed.
+  let current = descriptorSource(fd);
+  const source: ByteSource = { size: () => current.size(), read: (at, length) => current.read(at, length) };
+  const tape = fileTape(source, start, warn);
+  let closing = closingOf(source);
+  let name = latestName(source, source.size());
+  let bytesSinceName = Infinity;
+
+  function withOffsets(entry: Entry): Entry {
+    if (entry.type !== "compaction" || !entry.details) return entry;
+    const found = locate(tape, entry.details.needs, Infinity);
+    const offsets = Object.fromEntries(found.map((placed) => [placed.entry.id, placed.at]));
+    return { ...entry, details: { ...entry.details, offsets } };
+  }
+
+  function write(line: Buffer): void {
+    const bytes = closing ? Buffer.concat([Buffer.from(closing), line]) : line;
+    let written = 0;
+    try {
+      // After a short write, it is the next that says why.
+      while (written < bytes.length) written += writeSync(fd, bytes, written);
+      closing = "";
+    } catch (error) {
+      try {
+        ftruncateSync(fd, source.size() - written);
+      } catch {
+        closing = closingOf(source);
+      }
+      throw saveError(file, error);
+    }
+  }
+
+  return {
+    ...tape,
+    add(draft) {
+      const entry = withOffsets(draft);
+      const record = { ...recordOf(entry), sessionName: undefined };
+      let line = Buffer.from(formatRecord(record));
+      if (line.length > MAX_LINE_BYTES) throw new Error("An entry of over 256 MB cannot be saved in a session.");
+      // A list reads only the tail, so the name is repeated whenever it would drop out of that.
+      const repeatsName =
+        entry.type !== "session_info" && name !== undefined && bytesSinceName + line.length >= TAIL_BYTES;
+      if (repeatsName) line = Buffer.from(formatRecord({ ...record, sessionName: name }));
+      write(line);
+      if (entry.type === "session_info") name = entry.name;
+      bytesSinceName = repeatsName || entry.type === "session_info" ? 0 : bytesSinceName + line.length;
+      return entry;
+    },
+    close() {
+      current = pathSource(file);
+      closeSync(fd);
+      release();
+    },
+  };
+}
+
+/** What must be written before the next line, so that it does not join an unfinished one. */
+function closingOf(source: ByteSource): string {
+  const last = linesBackward(source, 0, source.size()).next().value;
+  if (!last || last.bytes.length === 0) return "";
+  return recordOn(last) ? "\n" : `${TORN_MARK}\n`;
+}
+
+function saveError(file: string, cause: unknown): Error {
+  const code = errorCode(cause);
+  const isFull = code === "ENOSPC" || code === "EDQUOT" || code === "EFBIG";
+  const remedy = isFull ? "There is no room: free some space and go on" : "Check that its folder can be written to";
+  return new Error(
+    `The session could not be saved to ${file} (${messageOf(cause)}). ${remedy}. What was saved before is intact.`,
+    { cause },
+  );
+}

@@ -1,0 +1,126 @@
+import * as z from "zod/mini";
+import { isRecord, UsageError } from "../model/parse.ts";
+import { FORMAT_VERSION } from "./entries.ts";
+import type { Checkpoint, Decision, Fact, NoticeDetails, PromptPart, Rebuild, Stop } from "./facts.ts";
+
+// These only check. What passes is used as it was stored, with its key order and any fields that a later weft added.
+// Each is built on first use, because a new session reads nothing.
+
+/** One of a set of words that later versions may extend. */
+function word<Word extends string>(): z.ZodMiniType<Word> {
+  return z.custom<Word>((value) => typeof value === "string");
+}
+
+const text = z.string();
+const number = z.number();
+const texts = z.lazy(() => z.array(text));
+
+const rebuild = z.lazy(() =>
+  z.object({
+    trigger: word<Rebuild["trigger"]>(),
+    strategy: word<Rebuild["strategy"]>(),
+    tokensBefore: number,
+    tokensAfter: number,
+    compactedToolResultCount: number,
+    deltaItemCount: number,
+    checkpointReused: z.boolean(),
+    cost: number,
+    dropsReasoning: z.boolean(),
+  }),
+);
+
+const prompt = z.lazy(() =>
+  z.object({
+    tools: z.array(
+      z.object({
+        name: text,
+        description: text,
+        parameters: z.custom<Record<string, unknown>>(isRecord),
+        source: text,
+      }),
+    ),
+    parts: z.array(
+      z.object({
+        layer: word<PromptPart["layer"]>(),
+        source: text,
+        text,
+        status: word<PromptPart["status"]>(),
+        reason: text,
+      }),
+    ),
+  }),
+);
+
+const decision = z.lazy(() =>
+  z.object({ callId: text, verdict: word<Decision["verdict"]>(), by: word<Decision["by"]>(), reason: text }),
+);
+
+const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: Kind }>, "kind">> } = {
+  prompt: z.lazy(() => z.object({ prompt })),
+  fold: z.lazy(() => z.object({ ids: texts, rebuild })),
+  pin: z.lazy(() => z.object({ id: text, pinned: z.boolean() })),
+  overflow: z.lazy(() => z.object({ model: text, window: number })),
+  "images-refused": z.lazy(() => z.object({ message: text })),
+  template: z.lazy(() => z.object({ source: text, typed: text })),
+  timing: z.lazy(() => z.object({ firstTokenMs: number, elapsedMs: number })),
+  decision: z.lazy(() => z.object({ decision })),
+  move: z.lazy(() => z.object({})),
+  stop: z.lazy(() => z.object({ stop: z.custom<Stop>((stop) => isRecord(stop) && typeof stop.reason === "string") })),
+};
+
+const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
+  const counts = { input: number, output: number, cacheRead: number, cacheWrite: number };
+  const byModel = z.record(text, number);
+  return z.object({
+    version: number,
+    rebuild,
+    sections: text,
+    words: z.array(z.object({ id: text, text })),
+    wordsOmitted: number,
+    skills: texts,
+    carried: z.array(z.object({ id: text, label: text })),
+    folded: texts,
+    needs: texts,
+    tally: z.object({
+      usage: z.object({ ...counts, totalTokens: number, cost: z.object({ ...counts, total: number }) }),
+      replies: number,
+      prompts: number,
+      name: z.optional(text),
+      scales: byModel,
+      windows: byModel,
+      ledger: z.object({
+        files: z.array(z.object({ path: text, changed: z.boolean() })),
+        commands: z.array(z.object({ id: text, command: text, exitCode: z.nullable(number) })),
+        failures: z.array(z.object({ id: text, call: text, error: text })),
+      }),
+      notes: text,
+      pins: texts,
+      summaryFailures: number,
+    }),
+  });
+});
+
+export function isFact(data: unknown): data is Fact & { version: typeof FORMAT_VERSION } {
+  if (!isCurrent(data)) return false;
+  const schema = Object.entries(FACTS).find(([kind]) => kind === data.kind)?.[1];
+  return schema?.safeParse(data).success === true;
+}
+
+export function isNoticeDetails(details: unknown): details is NoticeDetails {
+  return isCurrent(details) && typeof details.kind === "string" && typeof details.source === "string";
+}
+
+/** pi's extensions put `details` on compactions too, and theirs may have a `version` of their own. */
+export function isCheckpoint(details: unknown): details is Checkpoint {
+  return isRecord(details) && "tally" in details && isCurrent(details) && checkpoint.safeParse(details).success;
+}
+
+function isCurrent(data: unknown): data is Record<string, unknown> {
+  if (!isRecord(data) || typeof data.version !== "number") return false;
+  if (data.version > FORMAT_VERSION) {
+    throw new UsageError(
+      `This session was saved by a newer weft (format ${data.version}; this one reads up to ${FORMAT_VERSION}). Update weft to open it.`,
+    );
+  }
+  return data.version === FORMAT_VERSION;
+}
