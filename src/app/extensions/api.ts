@@ -1,0 +1,46 @@
+import type { CustomTool } from "./tool.ts";
+
+// What an extension's author writes against. It is released: add optional members, or raise `apiVersion`.
+
+type Awaitable<T> = T | Promise<T>;
+
+export type ExtensionCommand = {
+  /** Typed as `/name`. */
+  name: string;
+  description: string;
+  /** A string is shown to the user. A `prompt` is sent to the model as the user's turn. */
+  run(args: string, context: { signal: AbortSignal }): Awaitable<string | { prompt: string } | undefined>;
+};
+
+export type CallVerdict = { veto: string } | { arguments: Record<string, unknown> };
+
+export type SummaryInput = {
+  /** The conversation that is about to leave the context. */
+  transcript: string;
+  /** The last summary, or nothing. */
+  previous: string;
+  /** What the user gave to `/compact`. */
+  focus?: string;
+  /** What weft would ask of its own model. */
+  instruction: string;
+  signal: AbortSignal;
+};
+
+export type Extension = {
+  apiVersion: 1;
+  tools?: CustomTool[];
+  commands?: ExtensionCommand[];
+  /** Part of every request. */
+  instructions?: string;
+  /** Text to add beside this prompt. */
+  beforeTurn?(prompt: string): Awaitable<string | undefined>;
+  /** Runs before permissions, which judge the call as it is left. */
+  beforeCall?(call: { name: string; arguments: Record<string, unknown> }): Awaitable<CallVerdict | undefined>;
+  /** Writes the model's part of a checkpoint. */
+  summarise?(input: SummaryInput): Awaitable<string>;
+  /** Runs when the session ends, and before a reload. */
+  close?(): Awaitable<void>;
+};
+
+/** A file's default export is an `Extension`, or this, which runs once for each session. */
+export type ExtensionFactory = (session: { workspace: string }) => Awaitable<Extension>;

@@ -1,0 +1,60 @@
+import type { Intent, Tool, ToolOutput } from "../../loop/tool.ts";
+import { UsageError } from "../../model/parse.ts";
+import { printable } from "../../model/printable.ts";
+import { oneLine } from "../../model/text.ts";
+import { compileSchema, type Schema } from "../schema.ts";
+
+/** A tool from an extension or a program. */
+export type CustomTool<Args = unknown> = {
+  name: string;
+  description: string;
+  /** It must describe an object. Without one, the tool takes no arguments. */
+  schema?: Schema<Args>;
+  /** It changes nothing, so it needs no approval, may run beside other calls, and is allowed in read-only mode. */
+  readOnly?: boolean;
+  /** A string goes to the model as it is, and any other value as JSON. So does the message of an error it throws. */
+  run(args: Args, context: { signal: AbortSignal }): unknown;
+};
+
+/** Throws a `UsageError` for a tool that a provider would refuse. */
+export function toTool(custom: CustomTool, source: string): Tool {
+  const { name, description } = custom;
+  if (typeof name !== "string" || !/^[A-Za-z_][\w-]{0,63}$/.test(name)) {
+    throw new UsageError(`The tool name "${name}" must be 1 to 64 letters, digits, _ or -, and start with a letter`);
+  }
+  if (typeof description !== "string" || typeof custom.run !== "function") {
+    throw new UsageError(`The tool ${name} needs a description and a run function`);
+  }
+  const { jsonSchema, parse } = compileSchema(custom.schema ?? { type: "object" }, `The schema of the tool ${name}`);
+  if (jsonSchema.type !== "object") throw new UsageError(`The schema of the tool ${name} must have the type "object"`);
+  return {
+    name,
+    description,
+    parameters: { ...jsonSchema, properties: jsonSchema.properties ?? {} },
+    source,
+    parse,
+    describe(args: unknown): Intent {
+      return { kind: custom.readOnly ? "read" : "other", title: oneLine(printable(`${name} ${toJson(args)}`), 300) };
+    },
+    async run(args, { signal }): Promise<ToolOutput> {
+      const result = await unlessAborted(signal, async () => custom.run(args, { signal }));
+      return { content: (typeof result === "string" ? result : toJson(result)) || "(no output)" };
+    },
+  };
+}
+
+function toJson(value: unknown): string {
+  return JSON.stringify(value, (_, inner: unknown) => (typeof inner === "bigint" ? String(inner) : inner)) ?? "";
+}
+
+/** Code that ignores its signal must not hold up a cancelled turn. */
+export function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    work()
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}

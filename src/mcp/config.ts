@@ -1,0 +1,156 @@
+import { statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as z from "zod/mini";
+import { readJsonFile } from "../host/json-file.ts";
+import type { Places } from "../host/places.ts";
+import { isRecord, parse } from "../model/parse.ts";
+
+/** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
+export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
+  | { type?: "stdio"; command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
+  | { type?: "http" | "sse"; url: string; headers?: Record<string, string> }
+);
+
+export type McpServers = Record<string, McpServerConfig>;
+
+export type StdioAddress = { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string };
+export type HttpAddress = { type: "http" | "sse"; url: string; headers: Record<string, string> };
+
+/** `source` is the file that names it. */
+export type McpServer = { name: string; source: string; timeoutMs: number; address: StdioAddress | HttpAddress };
+
+export type McpConfig = {
+  /** Sorted by name. */
+  servers: McpServer[];
+  warnings: string[];
+  /** The project's files that were left unread, because it is not trusted. */
+  untrusted: string[];
+};
+
+const MAX_SERVERS = 50;
+const DEFAULT_TIMEOUT_SECONDS = 60;
+const MAX_TIMEOUT_MS = 24 * 3600 * 1000;
+
+/** The strongest entry of each name wins: `extra`, then the project's `.weft/mcp.json`, its `.mcp.json`, the user's. */
+export async function readMcpConfig(options: {
+  places: Places;
+  trusted: boolean;
+  extra?: McpServers | undefined;
+}): Promise<McpConfig> {
+  const { places, trusted, extra = {} } = options;
+  const own = join(places.weftHome, "mcp.json");
+  const project = [join(places.workspace, ".mcp.json"), join(places.workspace, ".weft", "mcp.json")].filter(
+    (path) => path !== own && exists(path),
+  );
+  const servers = new Map<string, McpServer>();
+  const warnings: string[] = [];
+
+  function add(name: string, entry: unknown, source: string, expand: Expand): string | undefined {
+    servers.delete(name);
+    if (isRecord(entry) && (entry.enabled === false || entry.disabled === true)) return undefined;
+    const server =
+      servers.size < MAX_SERVERS ? serverOf(entry, places, expand) : `there are over ${MAX_SERVERS} servers`;
+    if (typeof server === "string") return `the MCP server "${name}" is left out: ${server}`;
+    servers.set(name, { name, source, ...server });
+    return undefined;
+  }
+
+  for (const path of trusted ? [own, ...project] : [own]) {
+    const file = await readJsonFile(path);
+    if (!file) continue;
+    if ("problem" in file) {
+      warnings.push(file.problem);
+      continue;
+    }
+    const root = isRecord(file.value) ? file.value : undefined;
+    const key = Object.keys(root ?? {}).find((name) => /^(mcp_?)?servers$/i.test(name));
+    const entries = key && root?.[key];
+    if (key && isRecord(entries)) {
+      for (const [name, entry] of Object.entries(entries)) {
+        const problem = add(name, entry, path, (text, unset) => withVariables(text, places.env, unset));
+        if (problem) warnings.push(`${await file.locate([key, name])}: ${problem}`);
+      }
+    } else if (!root || Object.keys(root).length > 0) {
+      warnings.push(`${path}: it names no servers. Write {"mcpServers": {"NAME": {"command": "..."}}}`);
+    }
+  }
+  for (const [name, entry] of Object.entries(extra)) {
+    const problem = add(name, entry, "mcpServers", (text) => text);
+    if (problem) warnings.push(`mcpServers: ${problem}`);
+  }
+  return {
+    servers: [...servers.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    warnings,
+    untrusted: trusted ? [] : project,
+  };
+}
+
+function exists(path: string): boolean {
+  try {
+    return statSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false; // `.weft` is a file, or a folder that cannot be entered.
+  }
+}
+
+/** Adds the names of the variables that it lacks to `unset`. */
+type Expand = (text: string, unset: Set<string>) => string;
+
+function withVariables(text: string, env: Places["env"], unset: Set<string>): string {
+  return text.replace(/\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}/g, (_, name: string, fallback: string | undefined) => {
+    const value = fallback === undefined ? env[name] : env[name] || fallback;
+    if (value === undefined) unset.add(name);
+    return value ?? "";
+  });
+}
+
+/** Built on use, since most starts have no server. */
+function entrySchema() {
+  const scalar = z.union([z.string(), z.number(), z.boolean()]);
+  return z.partial(
+    z.object({
+      type: z.string(),
+      command: z.string(),
+      args: z.array(scalar),
+      env: z.record(z.string(), scalar),
+      cwd: z.string(),
+      url: z.string(),
+      headers: z.record(z.string(), scalar),
+      timeout: z.number().check(z.positive()),
+    }),
+  );
+}
+
+/** The server, or what is wrong with its entry. */
+function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServer, "name" | "source"> | string {
+  const given = isRecord(entry)
+    ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null))
+    : entry;
+  const parsed = parse(entrySchema(), given);
+  if ("problems" in parsed) return parsed.problems.map((problem) => problem.message).join("; ");
+  const { command, args = [], env = {}, cwd = ".", url, headers = {}, timeout } = parsed.value;
+  const type = parsed.value.type?.toLowerCase().replace(/^streamable[-_]?/, "") ?? (command ? "stdio" : "http");
+
+  const unset = new Set<string>();
+  const text = (value: unknown): string => expand(String(value), unset);
+  const path = (value: unknown): string => text(value).replace(/^~(?=$|[/\\])/, () => places.userHome);
+  const texts = (values: object): Record<string, string> =>
+    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, text(value)]));
+
+  let address: McpServer["address"];
+  if (type === "stdio" && command) {
+    const folder = resolve(places.workspace, path(cwd));
+    address = { type, command: path(command), args: args.map(path), env: texts(env), cwd: folder };
+  } else if ((type === "http" || type === "sse") && url) {
+    address = { type, url: text(url), headers: texts(headers) };
+  } else {
+    return ["stdio", "http", "sse"].includes(type)
+      ? 'it needs a "command" or a "url"'
+      : "type must be stdio, http or sse";
+  }
+  if (unset.size > 0) return `set ${[...unset].join(" and ")} in the environment`;
+  if (address.type !== "stdio" && !(/^https?:\/\//i.test(address.url) && URL.canParse(address.url))) {
+    return "url must be an http:// or https:// address";
+  }
+  return { address, timeoutMs: Math.min((timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000, MAX_TIMEOUT_MS) };
+}

@@ -1,0 +1,120 @@
+import { estimateTokens } from "../context/tokens.ts";
+import type { Places } from "../host/places.ts";
+import type { PromptPart } from "../log/facts.ts";
+import type { Tool } from "../loop/tool.ts";
+import { printable } from "../model/printable.ts";
+import { counted } from "../model/text.ts";
+import type { McpServer } from "./config.ts";
+import { Connection } from "./connection.ts";
+import { gatewayTool } from "./gateway.ts";
+import type { Listing } from "./listing.ts";
+import { isPortable, type Route, routeTo } from "./remote-tool.ts";
+import { within } from "./within.ts";
+
+/** A row of `/mcp`. `detail` says why a server failed, or which of its tools are set aside. */
+export type McpStatus = {
+  name: string;
+  source: string;
+  transport: McpServer["address"]["type"];
+  state: Connection["state"]["is"];
+  tools: number;
+  detail: string;
+};
+
+export type Mcp = {
+  /** What the servers offer now, or offered last time. The order and the bytes depend on nothing else. */
+  tools(): Tool[];
+  parts(): PromptPart[];
+  status(): McpStatus[];
+  /** Waits this long at most, and only for servers whose tools are not remembered. */
+  ready(graceMs: number): Promise<void>;
+  close(): Promise<void>;
+};
+
+/** What schemas and names together may add to every request. */
+const BUDGET_TOKENS = 1200;
+
+type Catalogue = { listings: (Listing | undefined)[]; routes: Route[]; tools: Tool[]; parts: PromptPart[] };
+
+/** Returns at once. The servers start in the background, and `onNotice` hears of their failures. */
+export function connectMcp(
+  servers: readonly McpServer[],
+  { places, onNotice }: { places: Places; onNotice(text: string): void },
+): Mcp {
+  const connections = servers.map((server) => new Connection(server, places, onNotice));
+  let catalogue = catalogueOf(connections);
+  function current(): Catalogue {
+    if (connections.some(({ listing }, index) => listing !== catalogue.listings[index])) {
+      catalogue = catalogueOf(connections);
+    }
+    return catalogue;
+  }
+  const gateway = gatewayTool(connections, () => current().routes);
+  return {
+    tools: () => (connections.length > 0 ? [gateway, ...current().tools] : []),
+    parts: () => current().parts,
+    status: () => connections.map(statusOf),
+    ready(graceMs: number): Promise<void> {
+      const awaited = connections.map(({ state, listing }) => !listing && state.is === "starting" && state.settled);
+      return within(graceMs, Promise.all(awaited));
+    },
+    async close(): Promise<void> {
+      await Promise.all(connections.map((connection) => connection.close()));
+    },
+  };
+}
+
+function statusOf({ server, state, listing }: Connection): McpStatus {
+  const setAside = (listing?.setAside ?? []).map((tool) => `set aside ${tool}`).join("; ");
+  return {
+    name: server.name,
+    source: server.source,
+    transport: server.address.type,
+    state: state.is,
+    tools: listing?.tools.length ?? 0,
+    detail: state.is === "failed" ? state.reason : setAside,
+  };
+}
+
+function catalogueOf(connections: readonly Connection[]): Catalogue {
+  const routes = connections.flatMap((connection) =>
+    (connection.listing?.tools ?? []).map((remote) => routeTo(connection, remote)),
+  );
+  const portable = routes.filter(({ remote }) => isPortable(remote.inputSchema));
+  const schemas = portable.map(({ tool }) => [tool.name, tool.description, tool.parameters]);
+  const schemaTokens = estimateTokens(JSON.stringify(schemas));
+  const listed = new Set(schemaTokens <= BUDGET_TOKENS ? portable : []);
+  const hidden = routes.filter((route) => !listed.has(route));
+  return {
+    listings: connections.map(({ listing }) => listing),
+    routes,
+    tools: routes.map((route) => (listed.has(route) ? route.tool : { ...route.tool, hidden: true })),
+    parts: partsOf(connections, hidden, BUDGET_TOKENS - (listed.size > 0 ? schemaTokens : 0)),
+  };
+}
+
+/** Names the hidden tools. The longest lists give way to counts until the rest fit. */
+function partsOf(connections: readonly Connection[], hidden: Route[], budget: number): PromptPart[] {
+  const rows = connections.flatMap(({ server, listing }) => {
+    const names = hidden.filter((route) => route.server === server.name).map(({ remote }) => remote.name);
+    if (listing && names.length === 0) return [];
+    const line = (rest: string): string => printable(`MCP server ${server.name}, by the mcp tool: ${rest}`);
+    const part: PromptPart = {
+      layer: "workspace",
+      source: `mcp:${server.name}`,
+      text: line(listing ? names.join(", ").replace(/\s+/g, " ") : "not listed yet"),
+      status: "included",
+      reason: listing ? `names only: the mcp tool fetches their schemas` : "it had not listed its tools",
+    };
+    return [{ part, count: line(counted(names.length, "tool")) }];
+  });
+  let tokens = rows.reduce((sum, { part }) => sum + estimateTokens(part.text), 0);
+  for (const { part, count } of rows.toSorted((a, b) => b.part.text.length - a.part.text.length)) {
+    if (tokens <= budget || count.length >= part.text.length || part.text.endsWith("not listed yet")) continue;
+    tokens -= estimateTokens(part.text) - estimateTokens(count);
+    part.text = count;
+    part.status = "clipped";
+    part.reason = "too many tools to name: the mcp tool searches them";
+  }
+  return rows.map(({ part }) => part);
+}

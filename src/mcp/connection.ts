@@ -1,0 +1,147 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { Places } from "../host/places.ts";
+import { printable } from "../model/printable.ts";
+import { head, messageOf, tail } from "../model/text.ts";
+import type { CallOptions, McpClient } from "./client.ts";
+import type { McpServer } from "./config.ts";
+import { digest, type Listing, type RemoteTool, rememberedListing, rememberListing } from "./listing.ts";
+import { within } from "./within.ts";
+
+type State =
+  | { is: "starting"; settled: Promise<void> }
+  | { is: "ready"; client: McpClient }
+  | { is: "failed"; reason: string }
+  | { is: "closed" };
+
+/** A server for the length of a session: it starts in the background, and again when it is needed after a failure. */
+export class Connection {
+  readonly server: McpServer;
+  /** What it offers, or offered last time. A new object only when the offer differs. */
+  listing: Listing | undefined;
+  state: State;
+  readonly #places: Places;
+  readonly #onNotice: (text: string) => void;
+  readonly #clients = new Set<McpClient>();
+  #refreshing = Promise.resolve();
+  #refreshQueued = false;
+
+  constructor(server: McpServer, places: Places, onNotice: (text: string) => void) {
+    this.server = server;
+    this.#places = places;
+    this.#onNotice = onNotice;
+    this.listing = rememberedListing(server, places);
+    this.state = { is: "starting", settled: this.#start() };
+  }
+
+  async #start(): Promise<void> {
+    let client: McpClient | undefined;
+    try {
+      const { McpClient } = await import("./client.ts");
+      if (this.#closed) return;
+      const opened: McpClient = new McpClient(this.server, this.#places, {
+        onToolsChanged: () => this.#refresh(),
+        onLost: (reason) => this.#lose(opened, reason),
+      });
+      client = opened;
+      this.#clients.add(client);
+      await client.open();
+      const listing = await client.list();
+      if (this.#closed) return;
+      this.state = { is: "ready", client };
+      this.#adopt(listing);
+    } catch (error) {
+      this.#fail(client?.explain(error) ?? messageOf(error));
+      if (client) void this.#release(client);
+    }
+  }
+
+  get #closed(): boolean {
+    return this.state.is === "closed";
+  }
+
+  #adopt(listing: Listing): void {
+    for (const tool of listing.setAside) this.#onNotice(`MCP server "${this.server.name}": set aside ${tool}`);
+    if (this.listing && digest(listing) === digest(this.listing)) return;
+    this.listing = listing;
+    rememberListing(this.server, this.#places, listing);
+  }
+
+  /** However often the server says that its tools changed, one listing runs and one waits. */
+  #refresh(): void {
+    if (this.#refreshQueued) return;
+    this.#refreshQueued = true;
+    this.#refreshing = this.#refreshing.then(async () => {
+      if (this.state.is === "starting") await this.state.settled;
+      this.#refreshQueued = false;
+      const listing = this.state.is === "ready" && (await this.state.client.list().catch(() => undefined));
+      if (listing && !this.#closed && digest(listing) !== digest(this.listing ?? null)) this.#adopt(listing);
+    });
+  }
+
+  #lose(client: McpClient, reason: string, quietly = false): void {
+    if (this.state.is !== "ready" || this.state.client !== client) return;
+    this.#fail(reason, quietly);
+    void this.#release(client);
+  }
+
+  #fail(cause: string, quietly = false): void {
+    if (this.#closed) return;
+    const reason = this.#presentable(cause);
+    this.state = { is: "failed", reason };
+    if (!quietly) this.#onNotice(`MCP server "${this.server.name}" is not running: ${reason}`);
+  }
+
+  /** A failing server often repeats its settings, and those hold keys. */
+  #presentable(text: string): string {
+    const { address } = this.server;
+    const values =
+      address.type === "stdio"
+        ? Object.values(address.env)
+        : [...Object.values(address.headers), ...new URL(address.url).searchParams.values()];
+    const secrets = values.map((value) => value.replace(/^(Bearer|Basic) /i, "")).filter((value) => value.length >= 8);
+    const line = printable(secrets.reduce((rest, secret) => rest.replaceAll(secret, "***"), text)).replace(/\s+/g, " ");
+    return line.length > 600 ? `${head(line, 300)} … ${tail(line, 300)}` : line;
+  }
+
+  async #release(client: McpClient): Promise<void> {
+    await client.close().catch(() => {});
+    this.#clients.delete(client);
+  }
+
+  /** Waits for a start that is under way, or for a new one if the last failed. */
+  async wake(ms: number, signal: AbortSignal): Promise<void> {
+    if (this.state.is === "failed") this.state = { is: "starting", settled: this.#start() };
+    if (this.state.is === "starting") await within(ms, this.state.settled, signal);
+    await within(ms, this.#refreshing, signal);
+  }
+
+  async call(judged: RemoteTool, args: Record<string, unknown>, options: CallOptions): Promise<CallToolResult> {
+    const server = `The MCP server "${this.server.name}"`;
+    for (let attempt = 1; ; attempt++) {
+      await this.wake(this.server.timeoutMs, options.signal);
+      options.signal.throwIfAborted();
+      const { state } = this;
+      if (state.is !== "ready") {
+        throw new Error(`${server} is not running: ${state.is === "failed" ? state.reason : `it is ${state.is}`}`);
+      }
+      const tool = this.listing?.tools.find(({ name }) => name === judged.name);
+      if (!tool) throw new Error(`${server} no longer has the tool ${judged.name}.`);
+      // Permission was given on the strength of a remembered listing.
+      if (judged.readOnly && !tool.readOnly) throw new Error(`${tool.name} is no longer read-only, so it did not run.`);
+      const result = await state.client.call(tool, args, options).catch((error: unknown) => {
+        throw new Error(`${server} failed: ${this.#presentable(messageOf(error))}`);
+      });
+      if ("content" in result) return result;
+      const again = result.unsent && attempt === 1;
+      this.#lose(state.client, result.lost, again);
+      if (again) continue;
+      const doubt = result.unsent ? "" : " The call may have taken effect.";
+      throw new Error(`${server} was lost: ${this.#presentable(result.lost)}.${doubt} The next call reconnects.`);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.state = { is: "closed" };
+    await Promise.all([...this.#clients].map((client) => this.#release(client)));
+  }
+}

@@ -1,0 +1,103 @@
+import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod/mini";
+import type { Places } from "../host/places.ts";
+import { nestsTooDeeply, schemaFault } from "../model/json-schema.ts";
+import { isRecord } from "../model/parse.ts";
+import { printable } from "../model/printable.ts";
+import type { JsonSchema } from "../model/provider.ts";
+import { oneLine } from "../model/text.ts";
+import type { McpServer } from "./config.ts";
+
+const remoteTool = z.object({
+  name: z.string(),
+  description: z.string(),
+  inputSchema: z.record(z.string(), z.unknown()),
+  readOnly: z.boolean(),
+});
+const listing = z.object({ instructions: z.string(), tools: z.array(remoteTool), setAside: z.array(z.string()) });
+const saved = z.object({ version: z.literal(1), address: z.string(), listing });
+
+export type RemoteTool = z.infer<typeof remoteTool>;
+
+/** What a server offers. The same offer gives the same bytes, in whatever order the server made it. */
+export type Listing = z.infer<typeof listing>;
+
+const offered = z.object({
+  name: z.string().check(z.minLength(1), z.maxLength(256)),
+  description: z.catch(z.string(), ""),
+  inputSchema: z.nullish(z.record(z.string(), z.unknown())),
+  annotations: z.catch(z.object({ readOnlyHint: z.boolean() }), { readOnlyHint: false }),
+});
+
+/** A faulty tool is set aside alone, with the reason. */
+export function listingOf(entries: readonly unknown[], instructions: string): Listing {
+  const tools = new Map<string, RemoteTool>();
+  const setAside: string[] = [];
+  for (const entry of entries) {
+    const tool = offered.safeParse(entry).data;
+    const schema = tool?.inputSchema ?? {};
+    let fault = tool ? inputFault(schema) : "its name or its schema has the wrong form";
+    if (tool && tools.has(tool.name)) fault = "it is listed twice";
+    if (tool && !fault) {
+      const { name, description, annotations } = tool;
+      const inputSchema = sortedKeys(schema);
+      tools.set(name, { name, description: printable(description), inputSchema, readOnly: annotations.readOnlyHint });
+    } else {
+      const name = isRecord(entry) && typeof entry.name === "string" ? entry.name : "a tool";
+      setAside.push(oneLine(printable(`${name} (${fault})`), 300));
+    }
+  }
+  return {
+    instructions: printable(instructions),
+    tools: [...tools.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    setAside: setAside.sort(),
+  };
+}
+
+/** Lesser faults, such as a pattern in Python's dialect, only leave the checking of arguments to the server. */
+function inputFault(schema: JsonSchema): string | undefined {
+  if (![schema.type ?? "object"].flat().includes("object")) return "its arguments are not an object";
+  const fault = schemaFault(schema);
+  return nestsTooDeeply(schema) || fault?.includes("/$ref ") ? fault : undefined;
+}
+
+function sortedKeys(record: Record<string, unknown>): Record<string, unknown> {
+  const sorted = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(sorted);
+    return isRecord(value) ? sortedKeys(value) : value;
+  };
+  const keys = Object.keys(record).sort();
+  return Object.fromEntries(keys.map((key) => [key, sorted(record[key])]));
+}
+
+export function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+}
+
+function fileOf(server: McpServer, places: Places): string {
+  return join(places.weftHome, "cache", "mcp", `${digest([server.name, places.workspace]).slice(0, 32)}.json`);
+}
+
+/** What the server offered when it last ran with this address in this workspace. */
+export function rememberedListing(server: McpServer, places: Places): Listing | undefined {
+  try {
+    const file = saved.parse(JSON.parse(readFileSync(fileOf(server, places), "utf8")));
+    return file.address === digest(server.address) ? file.listing : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function rememberListing(server: McpServer, places: Places, listing: Listing): void {
+  const path = fileOf(server, places);
+  const draft = `${path}.${randomUUID()}`;
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(draft, JSON.stringify({ version: 1, address: digest(server.address), listing }));
+    renameSync(draft, path);
+  } catch {
+    // Without the file, the next start waits for the server's own list.
+  }
+}

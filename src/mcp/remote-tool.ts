@@ -1,0 +1,92 @@
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import type { Intent, Tool, ToolOutput } from "../loop/tool.ts";
+import { parseJson, schemaFault, subschemas } from "../model/json-schema.ts";
+import type { Content } from "../model/messages.ts";
+import { isRecord, type Parsed } from "../model/parse.ts";
+import { printable } from "../model/printable.ts";
+import type { JsonSchema } from "../model/provider.ts";
+import { oneLine } from "../model/text.ts";
+import type { Connection } from "./connection.ts";
+import { digest, type RemoteTool } from "./listing.ts";
+
+export type Arguments = Record<string, unknown>;
+
+/** The way back from a tool's name to the server's own. Names are looked up here, and never taken apart. */
+export type Route = { server: string; remote: RemoteTool; tool: Tool<Arguments> };
+
+/** A name that every provider takes. It depends on no other tool, so it is the same in every session. */
+export function toolName(server: string, tool: string): string {
+  const plain = `mcp__${server}__${tool}`;
+  if (/^[\w-]{1,64}$/.test(plain) && !/__|_$/.test(server)) return plain;
+  const clean = (text: string): string => text.replace(/[^\w-]/g, "_");
+  return `${`mcp__${clean(server).slice(0, 24)}__${clean(tool)}`.slice(0, 55)}_${digest([server, tool]).slice(0, 8)}`;
+}
+
+/**
+ * Whether every provider takes this schema as it is. One that some would refuse fails every request, and rewriting it
+ * would change its meaning, so such a tool is called through `mcp`, where its schema is only text.
+ */
+export function isPortable(root: JsonSchema): boolean {
+  if (schemaFault(root) || ["anyOf", "oneOf", "allOf", "not", "enum", "if"].some((key) => key in root)) return false;
+  return [...subschemas(root)].every(([schema]) => {
+    if (!isRecord(schema)) return true;
+    if ("$ref" in schema || ([schema.type].flat().includes("array") && !isRecord(schema.items))) return false;
+    return Object.keys(schema.properties ?? {}).every((name) => /^[\w.-]{1,64}$/.test(name));
+  });
+}
+
+export function routeTo(connection: Connection, remote: RemoteTool): Route {
+  const server = connection.server.name;
+  const name = toolName(server, remote.name);
+  const { $schema: _, ...schema } = remote.inputSchema;
+  const tool: Tool<Arguments> = {
+    name,
+    description: remote.description || remote.name,
+    parameters: { properties: {}, ...schema, type: "object" },
+    source: `mcp:${server}`,
+    async parse(input: Arguments): Promise<Parsed<Arguments>> {
+      const parsed = schemaFault(remote.inputSchema) ? undefined : await parseJson(remote.inputSchema, input);
+      return parsed && "problems" in parsed ? parsed : { value: input };
+    },
+    describe(args: Arguments): Intent {
+      const title = oneLine(printable(`${server}: ${remote.name} ${JSON.stringify(args)}`), 300);
+      return { kind: remote.readOnly ? "read" : "other", title, name };
+    },
+    async run(args, { signal, onOutput }): Promise<ToolOutput> {
+      const onProgress = (text: string): void => onOutput(`${printable(text)}\n`);
+      return outputOf(await connection.call(remote, args, { signal, onProgress }));
+    },
+  };
+  return { server, remote, tool };
+}
+
+function outputOf({ content: blocks, structuredContent, isError }: CallToolResult): ToolOutput {
+  const content = blocks.map(contentOf).filter((block) => block.type === "image" || block.text !== "");
+  if (structuredContent !== undefined && !blocks.some((block) => block.type === "text")) {
+    content.push({ type: "text", text: JSON.stringify(structuredContent) });
+  }
+  return { content: content.length > 0 ? content : "(no output)", isError: isError === true };
+}
+
+function contentOf(block: ContentBlock): Content[number] {
+  switch (block.type) {
+    case "text":
+      return { type: "text", text: block.text };
+    case "resource_link":
+      return { type: "text", text: [`${block.name}: ${block.uri}`, block.description].filter(Boolean).join("\n") };
+    case "resource": {
+      const { resource } = block;
+      if ("text" in resource) return { type: "text", text: `${resource.uri}:\n${resource.text}` };
+      return binary(resource.blob, resource.mimeType ?? "binary data", resource.uri);
+    }
+    default:
+      return binary(block.data, block.mimeType, "The result");
+  }
+}
+
+function binary(data: string, mimeType: string, subject: string): Content[number] {
+  if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { type: "image", data, mimeType };
+  const bytes = Buffer.from(data, "base64");
+  if (mimeType.startsWith("text/")) return { type: "text", text: `${subject}:\n${bytes.toString()}` };
+  return { type: "text", text: `[${subject} holds ${bytes.length} bytes of ${mimeType}, which cannot be shown]` };
+}
