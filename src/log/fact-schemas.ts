@@ -59,10 +59,9 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
   prompt: z.lazy(() => z.object({ prompt })),
   fold: z.lazy(() => z.object({ ids: texts, rebuild })),
   pin: z.lazy(() => z.object({ id: text, pinned: z.boolean() })),
-  overflow: z.lazy(() => z.object({ model: text, window: number })),
+  overflow: z.lazy(() => z.object({ model: text, declared: number, window: number })),
   "images-refused": z.lazy(() => z.object({ message: text })),
   template: z.lazy(() => z.object({ source: text, typed: text })),
-  timing: z.lazy(() => z.object({ firstTokenMs: number, elapsedMs: number })),
   decision: z.lazy(() => z.object({ decision })),
   move: z.lazy(() => z.object({})),
   stop: z.lazy(() => z.object({ stop: z.custom<Stop>((stop) => isRecord(stop) && typeof stop.reason === "string") })),
@@ -96,6 +95,9 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       notes: text,
       pins: texts,
       summaryFailures: number,
+      rebuildsInRow: number,
+      active: texts,
+      repeats: z.object({ seen: texts, tool: text, same: number, stale: number }),
     }),
   });
 });

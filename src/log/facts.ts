@@ -104,13 +104,11 @@ export type Fact =
   | { kind: "fold"; ids: string[]; rebuild: Rebuild }
   | { kind: "pin"; id: string; pinned: boolean }
   /** The provider refused a request: its real window, and the request's real size if it said. */
-  | { kind: "overflow"; model: string; window: number; inputTokens?: number }
+  | { kind: "overflow"; model: string; declared: number; window: number; inputTokens?: number }
   /** The provider refused an image, so those sent so far become notes. */
   | { kind: "images-refused"; message: string }
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
-  /** How long the reply before this took. */
-  | { kind: "timing"; firstTokenMs: number; elapsedMs: number }
   | { kind: "decision"; decision: Decision }
   /** The user moved here in the tree. A file's last entry is its leaf, so a move needs one. */
   | { kind: "move" }
@@ -119,7 +117,7 @@ export type Fact =
 /** What was done, as recorded by code. */
 export type Ledger = {
   /** Oldest first, by last use. */
-  files: { path: string; changed: boolean; hash?: string }[];
+  files: { path: string; changed: boolean; hash?: string; names?: string[] }[];
   /** The latest commands, oldest first. */
   commands: { id: string; command: string; exitCode: number | null }[];
   /** Calls that failed and have not succeeded since. */
@@ -144,7 +142,7 @@ export type Tally = {
   thinking?: ThinkingLevel;
   /** By model name: reported tokens for each estimated one. */
   scales: Record<string, number>;
-  /** By model name: the window that an overflow taught. */
+  /** By model name and declared window: the window that an overflow taught. */
   windows: Record<string, number>;
   ledger: Ledger;
   notes: string;
@@ -152,12 +150,21 @@ export type Tally = {
   pins: string[];
   /** Failed summaries in a row. */
   summaryFailures: number;
-  /** The newest calls that were identical and had identical results. */
-  streak?: { digest: string; tool: string; times: number };
+  /** Rebuilds since anything else happened. */
+  rebuildsInRow: number;
+  /** The entry ids of the user's messages that have no final answer yet. */
+  active: string[];
+  /**
+   * Digests of this turn's latest calls with their results. `same` counts the newest run of identical ones, and
+   * `stale` the newest run of ones seen before.
+   */
+  repeats: { seen: string[]; tool: string; same: number; stale: number };
+  /** What the next request should find in the cache. `change` is why it will not. */
+  cache?: { tokens: number; at: number; model: string; reported: boolean; change?: string };
 };
 
 /** One of the user's messages as a checkpoint carries it. */
-export type Words = { id: string; text: string; shortened?: true };
+export type Words = { id: string; text: string; shortened?: true; untrusted?: true };
 
 export type Checkpoint = {
   version: number;

@@ -34,6 +34,8 @@ export type AssistantMessage = {
   stopReason: "stop" | "length" | "toolUse" | "error" | "aborted";
   errorMessage?: string;
   responseId?: string;
+  firstTokenMs?: number;
+  elapsedMs?: number;
   /** When the request was sent, in Unix milliseconds. */
   timestamp: number;
 };

@@ -1,0 +1,39 @@
+import type { FileTouch, ToolCall, ToolResultMessage } from "../model/messages.ts";
+import { oneLine } from "../model/text.ts";
+
+// What a call was about, as far as its stored form tells. This also reads the calls of pi and of other people's loops.
+
+const CHANGES_FILES = new Set(["edit", "write", "apply_patch"]);
+
+export function changesFiles(call: ToolCall): boolean {
+  return CHANGES_FILES.has(call.name);
+}
+
+/** Every string in a call's arguments, however deep. */
+export function argumentText(call: ToolCall): string {
+  const strings: string[] = [];
+  const pending: unknown[] = [call.arguments];
+  for (const value of pending) {
+    if (typeof value === "string") strings.push(value);
+    else if (typeof value === "object" && value !== null) for (const inner of Object.values(value)) pending.push(inner);
+  }
+  return strings.join("\n");
+}
+
+/** `read src/app.ts`, `bash npm test`. */
+export function callLabel(call: ToolCall): string {
+  const { command, pattern, path, patch, query, id, action } = call.arguments;
+  const patched =
+    typeof patch === "string" ? [...patch.matchAll(/^\*\*\* \w+(?: File)?: (.+)/gm)].map((m) => m[1]) : [];
+  const subjects = [action, command, pattern, query, path, id, ...patched].filter((value) => typeof value === "string");
+  return oneLine([call.name, ...subjects].join(" "), 100);
+}
+
+/** The files that a call read or changed. */
+export function filesTouched(call: ToolCall | undefined, result: ToolResultMessage): FileTouch[] {
+  if (result.details?.files) return result.details.files;
+  const path = call?.arguments.path;
+  if (!call || result.isError || typeof path !== "string") return [];
+  if (call.name === "read") return [{ path, action: "read" }];
+  return changesFiles(call) ? [{ path, action: "changed" }] : [];
+}

@@ -1,0 +1,29 @@
+import type { Content } from "../model/messages.ts";
+
+// Text is fenced, never escaped: what the model reads must stay byte for byte what is in the file.
+
+/** A name for the tag that occurs nowhere in `text`, so that the text can neither close the fence nor reopen it. */
+function tagFor(tag: string, text: string): string {
+  if (!new RegExp(`<[\\s/\\p{Cf}]{0,40}${tag}`, "iu").test(text)) return tag;
+  const lower = text.toLowerCase();
+  for (let seed = digest(text); ; seed = digest(seed)) {
+    if (!lower.includes(seed)) return `${tag}-${seed}`;
+  }
+}
+
+export function fence(tag: string, text: string): string {
+  const name = tagFor(tag, text);
+  return `<${name}>\n${text}\n</${name}>`;
+}
+
+/** Fences each text block of some content. */
+export function fenceContent(tag: string, content: Content): Content {
+  return content.map((block) => (block.type === "text" ? { type: "text", text: fence(tag, block.text) } : block));
+}
+
+/** FNV-1a: quick and stable, and no guard against collisions made on purpose. */
+export function digest(text: string): string {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  return (hash >>> 0).toString(36).padStart(7, "0");
+}

@@ -1,0 +1,169 @@
+import type { Entry, EntryOf, ShellMessage } from "../log/entries.ts";
+import type { Checkpoint, NoticeKind } from "../log/facts.ts";
+import {
+  type AssistantMessage,
+  type Content,
+  type FileTouch,
+  type Message,
+  type ToolCall,
+  type ToolResultMessage,
+  textContent,
+  textOf,
+  type UserMessage,
+} from "../model/messages.ts";
+import { oneLine } from "../model/text.ts";
+import { callLabel, filesTouched } from "./calls.ts";
+import { fence, fenceContent } from "./fence.ts";
+import { imageTokens } from "./images.ts";
+import { estimateTokens } from "./tokens.ts";
+import { BRANCH_SUMMARY, UNTRUSTED_PROMPT } from "./wording.ts";
+
+/** One entry as the model is shown it. */
+export type Item = Readonly<{
+  id: string;
+  entry: Entry;
+  /** `carried` is an earlier result, prompt or reply that a checkpoint kept whole. */
+  kind: "prompt" | "reply" | "result" | "shell" | "checkpoint" | "carried" | NoticeKind;
+  label: string;
+  message: Message;
+  /** Estimated, before any model's calibration. */
+  tokens: number;
+  /** The call that a result answers. */
+  call?: ToolCall;
+  files?: FileTouch[];
+  folded?: true;
+}>;
+
+/** What a role marker and its separators cost. */
+const MESSAGE_TOKENS = 4;
+
+export function blockTokens(block: Message["content"][number]): number {
+  switch (block.type) {
+    case "text":
+      return estimateTokens(block.text);
+    case "image":
+      return imageTokens(block);
+    case "thinking":
+      return estimateTokens(block.thinking);
+    case "toolCall":
+      return estimateTokens(block.name + JSON.stringify(block.arguments)) + MESSAGE_TOKENS;
+  }
+}
+
+export function withMessage(item: Omit<Item, "message" | "tokens">, message: Message): Item {
+  let tokens = message.content.length > 0 ? MESSAGE_TOKENS : 0;
+  for (const block of message.content) tokens += blockTokens(block);
+  return { ...item, message, tokens };
+}
+
+export function tokensOf(items: readonly Item[]): number {
+  return items.reduce((sum, item) => sum + item.tokens, 0);
+}
+
+function userMessage(content: Content): UserMessage {
+  return { role: "user", content, timestamp: 0 };
+}
+
+/** Words of weft's own, which no file or result can pose as, since those are always inside a data fence. */
+export function noticeMessage(text: string): UserMessage {
+  return userMessage(textContent(fence("weft", text)));
+}
+
+function dataMessage(heading: string, content: Content): UserMessage {
+  const images = content.filter((block) => block.type === "image");
+  const text = textOf(content);
+  return userMessage([...noticeMessage(text ? `${heading}\n${fence("data", text)}` : heading).content, ...images]);
+}
+
+/** The item for an entry, if the model is to see it. `call` is the one that it answers. */
+export function itemOf(entry: Entry, call?: ToolCall): Item | undefined {
+  const base = { id: entry.id, entry };
+  switch (entry.type) {
+    case "custom_message":
+      return noticeItem(entry);
+    case "compaction":
+      return withMessage({ ...base, kind: "checkpoint", label: "checkpoint" }, noticeMessage(entry.summary));
+    case "branch_summary": {
+      const message = noticeMessage(`${BRANCH_SUMMARY}\n${fence("summary", entry.summary)}`);
+      return withMessage({ ...base, kind: "info", label: "branch summary" }, message);
+    }
+    case "message":
+      switch (entry.message.role) {
+        case "user":
+          return promptItem(entry, entry.message);
+        case "assistant":
+          return replyItem(entry, entry.message);
+        case "toolResult":
+          return resultItem(entry, entry.message, call);
+        case "bashExecution":
+          return shellItem(entry, entry.message);
+      }
+  }
+  return undefined;
+}
+
+function promptItem(entry: Entry, message: UserMessage): Item | undefined {
+  const content = message.content.filter((block) => block.type === "image" || block.text.trim());
+  if (content.length === 0) return undefined;
+  const label = `user: ${oneLine(textOf(content), 60)}`;
+  return withMessage({ id: entry.id, entry, kind: "prompt", label }, { ...message, content });
+}
+
+function replyItem(entry: Entry, reply: AssistantMessage): Item | undefined {
+  if (reply.stopReason === "error") return undefined;
+  // The words of a cancelled reply stay, since the user saw them. Its calls never ran, and its reasoning is unsigned.
+  const content = reply.stopReason === "aborted" ? reply.content.filter(({ type }) => type === "text") : reply.content;
+  const label = `reply: ${oneLine(textOf(content), 60) || "tool calls"}`;
+  return withMessage({ id: entry.id, entry, kind: "reply", label }, { ...reply, content });
+}
+
+function resultItem(entry: Entry, result: ToolResultMessage, call: ToolCall | undefined): Item {
+  const { details, usage: _, ...sent } = result;
+  const content = result.content.length > 0 ? result.content : textContent("");
+  const label = call ? callLabel(call) : result.toolName;
+  // A rejection is weft's own word on the call, and the model should act on it.
+  const message = { ...sent, content: fenceContent(details?.rejected ? "weft" : "data", content) };
+  return withMessage({ id: entry.id, entry, kind: "result", label, call, files: filesTouched(call, result) }, message);
+}
+
+function shellItem(entry: Entry, shell: ShellMessage): Item | undefined {
+  if (shell.excludeFromContext) return undefined;
+  const ending = shell.cancelled ? "cancelled" : `exit status ${shell.exitCode ?? "unknown"}`;
+  const message = dataMessage(`The user ran this command (${ending}): ${shell.command}`, textContent(shell.output));
+  return withMessage({ id: entry.id, entry, kind: "shell", label: `! ${oneLine(shell.command, 100)}` }, message);
+}
+
+function noticeItem(entry: EntryOf<"custom_message">): Item {
+  const { kind, source } = entry.details ?? { kind: "attachment", source: entry.customType };
+  const label = oneLine(source, 200);
+  const base = { id: entry.id, entry, kind, label };
+  if (kind === "untrusted") return withMessage(base, dataMessage(UNTRUSTED_PROMPT, entry.content));
+  if (kind === "memory") return withMessage(base, dataMessage(`From memory, ${label}:`, entry.content));
+  if (kind === "attachment") return withMessage(base, dataMessage(`Attached, ${label}:`, entry.content));
+  return withMessage(base, userMessage(fenceContent("weft", entry.content)));
+}
+
+/** An entry from behind a checkpoint. A result has lost its call there, so it is shown as a notice. */
+export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"][number]): Item | undefined {
+  if (entry.type !== "message" || entry.message.role === "bashExecution") return itemOf(entry);
+  const { message } = entry;
+  const heading = `Kept from before the checkpoint, ${label}:`;
+  const files: FileTouch[] = path ? [{ path, action: "read" }] : [];
+  const content = message.content.filter((block) => block.type === "text" || block.type === "image");
+  const shown =
+    message.role === "user"
+      ? userMessage([...noticeMessage(heading).content, ...fenceContent("user", content)])
+      : dataMessage(heading, content);
+  return withMessage({ id: entry.id, entry, kind: "carried", label, files }, shown);
+}
+
+/** Whether it is a request from outside, as against a step of the work on one. */
+export function startsTurn(item: Item): boolean {
+  return item.kind === "prompt" || item.kind === "untrusted";
+}
+
+/** The path of the skill whose body it holds. */
+export function skillOf(item: Item): string | undefined {
+  if (item.kind === "skill") return item.label;
+  return item.files?.find((file) => file.action === "read" && /(^|[\\/])skill\.md$/i.test(file.path))?.path;
+}

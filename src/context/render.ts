@@ -1,0 +1,102 @@
+import { callsOf, type Message, type ToolCall, textContent } from "../model/messages.ts";
+import type { Request } from "../model/provider.ts";
+import { fence } from "./fence.ts";
+import { type Item, startsTurn, withMessage } from "./items.ts";
+import type { Part } from "./prompt.ts";
+import type { View } from "./view.ts";
+import { INTERRUPTED } from "./wording.ts";
+
+/** A request's content, and its explanation. They are one value, so that they cannot drift apart. */
+export type Rendered = Pick<Request, "system" | "tools" | "messages" | "staleMessages"> & { parts: Part[] };
+
+export function render(view: View): Rendered {
+  const items = paired(view.items);
+  const lastReply = items.findLastIndex((item) => item.kind === "reply" || item.kind === "result");
+  const inputFrom = items.findLastIndex(startsTurn) > lastReply ? lastReply + 1 : items.length;
+  const history = items.map((item, index) => partOf(item, index >= inputFrom, view.tally.pins.includes(item.id)));
+  return {
+    system: view.prompt?.system ?? "",
+    tools: view.prompt?.tools ?? [],
+    messages: items.map((item) => item.message),
+    staleMessages: view.reasoningIsStale ? firstFresh(items, view) : 0,
+    parts: [...(view.prompt?.parts ?? []), ...history],
+  };
+}
+
+function firstFresh(items: readonly Item[], view: View): number {
+  if (view.repliesSinceRebuild === 0) return items.length;
+  const fresh = new Set(view.items.filter((item) => item.kind === "reply").slice(-view.repliesSinceRebuild));
+  const index = items.findIndex((item) => fresh.has(item));
+  return index < 0 ? items.length : index;
+}
+
+const REASONS: Record<Item["kind"], string> = {
+  prompt: "the user's message",
+  reply: "the model's reply",
+  result: "a tool's result",
+  shell: "a command that the user ran",
+  checkpoint: "what compaction kept",
+  carried: "kept whole through the checkpoint",
+  rule: "arrived when a path that it covers was first touched",
+  skill: "a skill in use",
+  change: "changed since the prompt was saved; moves into its layer at the next rebuild",
+  memory: "retrieved for a prompt",
+  attachment: "attached, as data",
+  untrusted: "an untrusted prompt, as data",
+  continue: "weft asked the model to go on",
+  info: "a notice from weft",
+};
+
+function partOf(item: Item, isInput: boolean, isPinned: boolean): Part {
+  const { id, kind, label, tokens, folded } = item;
+  const layer = kind === "checkpoint" || kind === "carried" ? "checkpoint" : isInput ? "input" : "history";
+  const reason = folded ? `folded to a stub; recall id=${id}` : isPinned ? "pinned by the user" : REASONS[kind];
+  return { layer, source: label, tokens, status: folded ? "clipped" : "included", reason, id };
+}
+
+function saysNothing(message: Message): boolean {
+  return message.content.every((block) => block.type === "thinking" || (block.type === "text" && !block.text.trim()));
+}
+
+/**
+ * The items in an order that every provider accepts, whatever the log holds: each call is followed by exactly one
+ * result, with nothing between, and no reply is empty.
+ */
+function paired(items: readonly Item[]): Item[] {
+  const ordered: Item[] = [];
+  let open: { reply: Item; calls: ToolCall[] } | undefined;
+  let waiting: Item[] = [];
+  const closeBatch = (): void => {
+    if (open) for (const call of open.calls) ordered.push(missingResult(open.reply, call));
+    for (const item of waiting) ordered.push(item);
+    open = undefined;
+    waiting = [];
+  };
+  for (const item of items) {
+    const { message } = item;
+    if (message.role === "toolResult") {
+      const index = open?.calls.findIndex((call) => call.id === message.toolCallId) ?? -1;
+      if (index < 0) continue;
+      open?.calls.splice(index, 1);
+      ordered.push(item);
+    } else if (message.role === "assistant") {
+      closeBatch();
+      if (saysNothing(message)) continue;
+      ordered.push(item);
+      open = { reply: item, calls: callsOf(message) };
+    } else {
+      (open?.calls.length ? waiting : ordered).push(item);
+    }
+    if (open?.calls.length === 0) closeBatch();
+  }
+  closeBatch();
+  return ordered;
+}
+
+function missingResult(reply: Item, call: ToolCall): Item {
+  const content = textContent(fence("weft", INTERRUPTED));
+  return withMessage(
+    { id: reply.id, entry: reply.entry, kind: "result", label: `${call.name}, interrupted` },
+    { role: "toolResult", toolCallId: call.id, toolName: call.name, content, isError: true, timestamp: 0 },
+  );
+}

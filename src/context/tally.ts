@@ -1,0 +1,88 @@
+import type { Tally } from "../log/facts.ts";
+import { type AssistantMessage, callsOf, type ToolResultMessage } from "../model/messages.ts";
+import { modelName } from "../model/model.ts";
+import { addUsage, NO_USAGE, promptTokens } from "../model/usage.ts";
+import { messageText } from "./entry-text.ts";
+import { digest } from "./fence.ts";
+import type { Item } from "./items.ts";
+import { noteResult } from "./ledger.ts";
+
+/** A report further than this from the estimate is a fault of the server's, and teaches nothing. */
+export const BELIEVABLE_SCALE = { least: 0.55, most: 4 };
+
+const REMEMBERED_CALLS = 64;
+
+export function emptyTally(): Tally {
+  return {
+    usage: NO_USAGE,
+    replies: 0,
+    prompts: 0,
+    scales: {},
+    windows: {},
+    ledger: { files: [], commands: [], failures: [] },
+    notes: "",
+    pins: [],
+    summaryFailures: 0,
+    rebuildsInRow: 0,
+    active: [],
+    repeats: noRepeats(),
+  };
+}
+
+function noRepeats(): Tally["repeats"] {
+  return { seen: [], tool: "", same: 0, stale: 0 };
+}
+
+/** A copy that shares nothing, in the form that it would have after being saved. */
+export function copyTally(tally: Tally): Tally {
+  return JSON.parse(JSON.stringify(tally));
+}
+
+export function countPrompt(tally: Tally, id: string): void {
+  tally.prompts++;
+  tally.active.push(id);
+  tally.rebuildsInRow = 0;
+  tally.repeats = noRepeats();
+}
+
+/** `estimate` is the size of the request that the reply answers, if that request is known. */
+export function countReply(tally: Tally, reply: AssistantMessage, estimate: number | undefined): void {
+  tally.usage = addUsage(tally.usage, reply.usage);
+  if (reply.stopReason === "error") return;
+  tally.replies++;
+  tally.rebuildsInRow = 0;
+  tally.model = { provider: reply.provider, id: reply.model };
+  if (reply.stopReason === "aborted" || (reply.stopReason !== "length" && callsOf(reply).length === 0))
+    tally.active = [];
+
+  const model = modelName(tally.model);
+  const tokens = promptTokens(reply.usage);
+  if (estimate) calibrate(tally, model, tokens / estimate);
+  const reported =
+    reply.usage.cacheRead + reply.usage.cacheWrite > 0 || (tally.cache?.model === model && tally.cache.reported);
+  tally.cache = { tokens, at: reply.timestamp, model, reported };
+}
+
+export function calibrate(tally: Tally, model: string, scale: number): void {
+  if (scale >= BELIEVABLE_SCALE.least && scale <= BELIEVABLE_SCALE.most) tally.scales[model] = scale;
+}
+
+export function countResult(tally: Tally, item: Item, result: ToolResultMessage): void {
+  if (result.usage) tally.usage = addUsage(tally.usage, result.usage);
+  tally.notes = result.details?.notes ?? tally.notes;
+  noteResult(tally.ledger, item, result);
+
+  const { seen, same, stale } = tally.repeats;
+  const key = digest(`${result.toolName}\n${JSON.stringify(item.call?.arguments)}\n${messageText(result)}`);
+  tally.repeats = {
+    seen: [...seen.slice(1 - REMEMBERED_CALLS), key],
+    tool: result.toolName,
+    same: seen.at(-1) === key ? same + 1 : 1,
+    stale: seen.includes(key) ? stale + 1 : 0,
+  };
+}
+
+/** Notes why the next request will miss the cache. The first cause is the one that counts. */
+export function breakCache(tally: Tally, change: string): void {
+  if (tally.cache) tally.cache.change ??= change;
+}

@@ -1,0 +1,252 @@
+import type { Entry, EntryOf } from "../log/entries.ts";
+import type { Checkpoint, Fact, Rebuild, Tally } from "../log/facts.ts";
+import { callsOf, type ToolCall } from "../model/messages.ts";
+import { addUsage } from "../model/usage.ts";
+import { foldItems, withoutReasoning } from "./fold.ts";
+import { carriedItem, type Item, itemOf, startsTurn, tokensOf, withMessage } from "./items.ts";
+import { type Prompt, promptChanges, promptOf } from "./prompt.ts";
+import { breakCache, calibrate, copyTally, countPrompt, countReply, countResult, emptyTally } from "./tally.ts";
+import { IMAGE_REMOVED } from "./wording.ts";
+
+type State = {
+  prompt: Prompt | undefined;
+  /** The prompt that the next rebuild takes up. */
+  pendingPrompt: Prompt | undefined;
+  /** What the model is shown after the prompt: the checkpoint, what it carries, and the history. */
+  items: Item[];
+  /** The estimated size of `items`. */
+  itemTokens: number;
+  /** The newest checkpoint. One of pi's has only its summary. */
+  checkpoint: { summary: string; details: Checkpoint | undefined } | undefined;
+  /** The newest reply's calls that have no result yet. */
+  openCalls: ToolCall[];
+  repliesSinceRebuild: number;
+  repliesSinceCheckpoint: number;
+  /** The replies from before the last rebuild still hold reasoning. */
+  reasoningIsStale: boolean;
+  tally: Tally;
+};
+
+/** All the state of a session. Only `advance` changes it, one entry at a time. */
+export type View = Readonly<State>;
+
+/** Folds a branch, or as much of its end as its newest compaction needs. */
+export function view(branch: readonly Entry[]): View {
+  const state: State = {
+    prompt: undefined,
+    pendingPrompt: undefined,
+    items: [],
+    itemTokens: 0,
+    checkpoint: undefined,
+    openCalls: [],
+    repliesSinceRebuild: 0,
+    repliesSinceCheckpoint: 0,
+    reasoningIsStale: false,
+    tally: emptyTally(),
+  };
+  const newest = branch.findLast((entry) => entry.type === "compaction");
+  const start = newest ? branch.findIndex((entry) => entry.id === newest.firstKeptEntryId || entry === newest) : 0;
+  const needs = new Set(newest?.details?.needs);
+  branch.forEach((entry, index) => {
+    if (index < start && !needs.has(entry.id)) return;
+    if (entry.type !== "compaction" || entry === newest) advance(state, entry);
+    // An older checkpoint inside the kept tail no longer cuts anything, but what it folded stays folded.
+    else if (entry.details) rebuild(state, entry.details.folded, entry.details.rebuild);
+  });
+  return state;
+}
+
+/** The estimated size of the next request, before calibration. */
+export function estimatedTokens({ prompt, itemTokens }: View): number {
+  return (prompt?.tokens ?? 0) + itemTokens;
+}
+
+/** Brings a view up to date with the next entry of its branch. */
+export function advance(current: View, entry: Entry): void {
+  const state: State = current;
+  const { tally } = state;
+  switch (entry.type) {
+    case "message":
+    case "custom_message":
+      addItem(state, entry);
+      break;
+    case "branch_summary":
+      addItem(state, entry);
+      breakCache(tally, "a move in the tree");
+      if (entry.usage) tally.usage = addUsage(tally.usage, entry.usage);
+      break;
+    case "compaction":
+      compact(state, entry);
+      break;
+    case "context_edit":
+      editItem(state, entry);
+      break;
+    case "custom":
+      applyFact(state, entry.id, entry.data);
+      break;
+    case "model_change":
+      tally.model = { provider: entry.provider, id: entry.modelId };
+      break;
+    case "thinking_level_change":
+      if (tally.thinking !== entry.thinkingLevel) breakCache(tally, "the thinking level was switched");
+      tally.thinking = entry.thinkingLevel;
+      break;
+    case "usage":
+      tally.usage = addUsage(tally.usage, entry.usage);
+      break;
+    case "session_info":
+      tally.name = entry.name;
+      break;
+    case "foreign":
+      break;
+  }
+}
+
+function setItems(state: State, items: Item[]): void {
+  state.items = items;
+  state.itemTokens = tokensOf(items);
+}
+
+function addItem(state: State, entry: Entry): void {
+  const message = entry.type === "message" ? entry.message : undefined;
+  if (message?.role === "assistant") countReply(state.tally, message, state.prompt && estimatedTokens(state));
+
+  const answered =
+    message?.role === "toolResult" ? state.openCalls.find(({ id }) => id === message.toolCallId) : undefined;
+  const item = itemOf(entry, answered);
+  if (!item) return;
+  state.items.push(item);
+  state.itemTokens += item.tokens;
+
+  if (message?.role === "toolResult") {
+    state.openCalls = state.openCalls.filter((call) => call !== answered);
+    countResult(state.tally, item, message);
+  } else if (item.message.role === "assistant") {
+    state.openCalls = callsOf(item.message);
+    state.repliesSinceRebuild++;
+    state.repliesSinceCheckpoint++;
+  } else if (startsTurn(item)) {
+    state.openCalls = [];
+    countPrompt(state.tally, item.id);
+  }
+}
+
+function editItem(state: State, { targetId, replacement }: EntryOf<"context_edit">): void {
+  const edited = state.items.flatMap((item): Item[] => {
+    if (item.id !== targetId) return [item];
+    if (!replacement) return [];
+    const { entry } = item;
+    if (entry.type === "custom_message") return [itemOf({ ...entry, ...replacement }) ?? []].flat();
+    if (entry.type !== "message" || entry.message.role === "bashExecution") return [item];
+    const message =
+      entry.message.role === "assistant"
+        ? { ...entry.message, content: replacement.content.filter((block) => block.type === "text") }
+        : { ...entry.message, ...replacement };
+    return [itemOf({ ...entry, message }, item.call) ?? []].flat();
+  });
+  setItems(state, edited);
+  if (
+    !edited.some(
+      ({ message }) => message.role === "assistant" && callsOf(message).some((call) => state.openCalls.includes(call)),
+    )
+  ) {
+    state.openCalls = [];
+  }
+  breakCache(state.tally, "an earlier message was edited");
+}
+
+function applyFact(state: State, id: string, fact: Fact): void {
+  const { tally } = state;
+  switch (fact.kind) {
+    case "prompt":
+      state.pendingPrompt = promptOf(id, fact.prompt);
+      if (!fact.pending) takeUpPrompt(state);
+      break;
+    case "fold":
+      rebuild(state, fact.ids, fact.rebuild);
+      break;
+    case "pin":
+      tally.pins = [...tally.pins.filter((pin) => pin !== fact.id), ...(fact.pinned ? [fact.id] : [])];
+      break;
+    case "overflow":
+      tally.windows[`${fact.model}@${fact.declared}`] = fact.window;
+      tally.rebuildsInRow = 0;
+      if (fact.inputTokens) calibrate(tally, fact.model, fact.inputTokens / estimatedTokens(state));
+      break;
+    case "images-refused":
+      setItems(state, state.items.map(withoutImages));
+      state.repliesSinceRebuild = 0;
+      state.reasoningIsStale = true;
+      breakCache(tally, "refused images were removed");
+      break;
+    case "stop":
+      if (fact.stop.reason === "cancelled") tally.active = [];
+      break;
+    case "move":
+      breakCache(tally, "a move in the tree");
+      break;
+    default:
+      break;
+  }
+}
+
+function withoutImages(item: Item): Item {
+  const { message } = item;
+  if (message.role === "assistant" || !message.content.some((block) => block.type === "image")) return item;
+  const content = message.content.map((block) =>
+    block.type === "image" ? { type: "text" as const, text: IMAGE_REMOVED } : block,
+  );
+  return withMessage(item, { ...message, content });
+}
+
+/** The notices that announced its changes leave, since the layers now say the same. */
+function takeUpPrompt(state: State): void {
+  const { prompt, pendingPrompt } = state;
+  if (!pendingPrompt) return;
+  const [first] = prompt ? promptChanges(prompt.saved, pendingPrompt.saved) : [];
+  if (first) breakCache(state.tally, `${first.source} was ${first.change}`);
+  state.prompt = pendingPrompt;
+  state.pendingPrompt = undefined;
+  setItems(
+    state,
+    state.items.filter((item) => item.kind !== "change"),
+  );
+}
+
+function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
+  const { tally } = state;
+  if (record.trigger !== "reload") breakCache(tally, `a rebuild (${record.strategy})`);
+  takeUpPrompt(state);
+  const folded = foldItems(state.items, new Set(ids));
+  setItems(state, record.dropsReasoning ? folded.map(withoutReasoning) : folded);
+  state.repliesSinceRebuild = 0;
+  state.reasoningIsStale = !record.dropsReasoning;
+  tally.rebuildsInRow++;
+  if (record.fallback) tally.summaryFailures++;
+  else if (record.strategy !== "fold") tally.summaryFailures = 0;
+}
+
+function compact(state: State, entry: EntryOf<"compaction">): void {
+  const { details } = entry;
+  const start = state.items.findIndex((item) => item.id === entry.firstKeptEntryId);
+  const carried = (details?.carried ?? []).flatMap((record) => {
+    const item = state.items.find(({ id }) => id === record.id);
+    return (item && carriedItem(item.entry, record)) ?? [];
+  });
+  // pi may name a first kept entry that the model never sees, and then only the kept entries have been folded in.
+  const kept = details ? (start < 0 ? [] : state.items.slice(start)) : state.items.slice(Math.max(0, start));
+  const summary = itemOf(entry);
+  setItems(state, [...(summary ? [summary] : []), ...carried, ...kept.filter((item) => item.kind !== "checkpoint")]);
+  state.checkpoint = { summary: entry.summary, details };
+  state.repliesSinceCheckpoint = 0;
+  if (details) {
+    state.tally = copyTally(details.tally);
+    state.openCalls = [];
+    rebuild(state, details.folded, details.rebuild);
+  } else {
+    state.repliesSinceRebuild = 0;
+    state.reasoningIsStale = true;
+    breakCache(state.tally, "a rebuild (pi's compaction)");
+  }
+  if (entry.usage) state.tally.usage = addUsage(state.tally.usage, entry.usage);
+}

@@ -1,0 +1,92 @@
+import { budget } from "../context/budget.ts";
+import { cacheMiss } from "../context/cache-miss.ts";
+import { BELIEVABLE_SCALE } from "../context/tally.ts";
+import { factDraft } from "../log/entries.ts";
+import type { Stop } from "../log/facts.ts";
+import { modelName } from "../model/model.ts";
+import type { Failure, Progress } from "../model/provider.ts";
+import { grouped } from "../model/text.ts";
+import { promptTokens } from "../model/usage.ts";
+import { nextRequest } from "./request.ts";
+import type { Turn } from "./turn.ts";
+
+/** When an overflow does not say what would fit, this share of the refused request is tried. */
+const GUESSED_WINDOW = 0.8;
+/** Under this, a chat template's own habits can explain any difference from the estimate. */
+const TRUNCATION_NOTICEABLE = 3000;
+
+/** Sends the next request and logs what came of it. Returns a stop only if the turn cannot go on. */
+export async function callModel(turn: Turn): Promise<Stop | undefined> {
+  const { journal, provider, emit, signal, now } = turn;
+  const { request, tokens } = nextRequest(turn);
+  emit({ type: "request", tokens });
+  const sentAt = now();
+  let firstTokenAt: number | undefined;
+  const onProgress = (progress: Progress): void => {
+    if (progress.type === "text" || progress.type === "thinking") firstTokenAt ??= now();
+    emit(progress);
+  };
+  const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress });
+  if ("failure" in reply) return recover(turn, reply.failure);
+
+  const elapsedMs = now() - sentAt;
+  const message = {
+    ...reply.message,
+    firstTokenMs: firstTokenAt === undefined ? elapsedMs : firstTokenAt - sentAt,
+    elapsedMs,
+  };
+  if (message.stopReason === "error") return { reason: "error", message: message.errorMessage ?? "The model failed." };
+  const miss = cacheMiss(journal.view, message, provider.model);
+  emit({ type: "reply", id: journal.append({ type: "message", message }).id, message });
+  if (miss) emit({ type: "cache-miss", ...miss });
+
+  const reported = promptTokens(message.usage);
+  if (tokens > TRUNCATION_NOTICEABLE && reported > 0 && reported < tokens * BELIEVABLE_SCALE.least) {
+    const text = `The server counted ${grouped(reported)} tokens of about ${grouped(tokens)} sent, so it may be cutting the prompt. Raise its context size, or give the real one with --context-window.`;
+    emit({ type: "notice", level: "warning", text });
+  }
+  return undefined;
+}
+
+/** Logs what a failure teaches, so that the next step can do better. */
+function recover({ journal, provider: { model }, compaction, emit }: Turn, failure: Failure): Stop | undefined {
+  const { view } = journal;
+  if (
+    failure.kind === "images" &&
+    view.items.some(({ message }) => message.content.some(({ type }) => type === "image"))
+  ) {
+    journal.append(factDraft({ kind: "images-refused", message: failure.message }));
+    emit({
+      type: "notice",
+      level: "warning",
+      text: `${failure.message} Trying again with notes in place of the images.`,
+    });
+    return undefined;
+  }
+  if (failure.kind !== "overflow") return { reason: "provider-error", failure };
+
+  const before = budget(view, { model, compaction });
+  // A stated window is believed only if it explains the refusal. Otherwise the same request would be sent again.
+  const stated = failure.window !== undefined && failure.window < before.window ? failure.window : undefined;
+  const window = stated ?? Math.floor(Math.min(before.window, before.used) * GUESSED_WINDOW);
+  const corrects =
+    failure.window !== undefined && (failure.inputTokens ?? 0) > before.window && before.used < before.limit;
+  if (stated === undefined && !corrects && window < 2 * (before.used - before.history))
+    return { reason: "provider-error", failure };
+
+  const learn = (size: number): void => {
+    const fact = {
+      model: modelName(model),
+      declared: model.contextWindow,
+      window: size,
+      inputTokens: failure.inputTokens,
+    };
+    journal.append(factDraft({ kind: "overflow", ...fact }));
+  };
+  learn(corrects && stated === undefined ? before.window : window);
+  const after = budget(view, { model, compaction });
+  if (after.used <= after.limit) learn(Math.floor(after.used * GUESSED_WINDOW));
+  const text = `The provider refused the request as too long. Working to a window of ${grouped(budget(view, { model, compaction }).window)} tokens from now on.`;
+  emit({ type: "notice", level: "warning", text });
+  return undefined;
+}

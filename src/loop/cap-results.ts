@@ -1,0 +1,50 @@
+import { blockTokens } from "../context/items.ts";
+import { middleOut } from "../context/transcript.ts";
+import type { Blobs } from "../log/store.ts";
+import { type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
+import { counted } from "../model/text.ts";
+
+/** A result's fence and role marker. */
+const FRAME_TOKENS = 12;
+const LEAST_TEXT_TOKENS = 40;
+
+/** Fits results into `room` together. The small ones stay whole, the large ones share the rest, and nothing is lost. */
+export async function capResults(
+  results: readonly ToolResultMessage[],
+  room: number,
+  blobs: Blobs,
+): Promise<ToolResultMessage[]> {
+  const capped = [...results];
+  const bySize = results
+    .map((result, index) => ({
+      result,
+      index,
+      tokens: result.content.reduce((sum, block) => sum + blockTokens(block), FRAME_TOKENS),
+    }))
+    .sort((a, b) => a.tokens - b.tokens);
+  let left = room;
+  for (const [rank, { result, index, tokens }] of bySize.entries()) {
+    const share = left / (bySize.length - rank);
+    if (tokens > share) capped[index] = await cut(result, share - FRAME_TOKENS, blobs);
+    left -= Math.min(tokens, share);
+  }
+  return capped;
+}
+
+async function cut(result: ToolResultMessage, tokens: number, blobs: Blobs): Promise<ToolResultMessage> {
+  const images = result.content.filter((block) => block.type === "image");
+  const textRoom = tokens - images.reduce((sum, image) => sum + blockTokens(image), 0);
+  const text = textOf(result.content);
+  const fullOutput = result.details?.fullOutput ?? (await blobs.put(Buffer.from(text)).catch(() => undefined));
+  const rest = fullOutput ? `recall id=${result.toolCallId} has all of it` : "they could not be saved";
+  const kept = middleOut(
+    text,
+    Math.max(LEAST_TEXT_TOKENS, textRoom < 0 ? tokens : textRoom),
+    (characters) => `[${counted(characters, "character")} left out for want of room; ${rest}]`,
+  );
+  const content =
+    textRoom < 0 && images.length > 0
+      ? textContent(`${kept}\n[no room for ${counted(images.length, "image")}]`)
+      : [...textContent(kept), ...images];
+  return { ...result, content, details: { ...result.details, fullOutput } };
+}

@@ -1,0 +1,29 @@
+import { advance, type View, view } from "../context/view.ts";
+import type { Draft, Entry } from "../log/entries.ts";
+import type { SessionLog } from "../log/store.ts";
+
+/** A log with its view kept up. An entry reaches the view only once it is saved. */
+export type Journal = {
+  readonly view: View;
+  append(draft: Draft): Entry;
+  /** Makes another entry the leaf. */
+  moveTo(id: string | null): void;
+};
+
+export function openJournal(log: Pick<SessionLog, "recent" | "append" | "moveTo">): Journal {
+  let current = view(log.recent());
+  return {
+    get view(): View {
+      return current;
+    },
+    append(draft: Draft): Entry {
+      const entry = log.append(draft);
+      advance(current, entry);
+      return entry;
+    },
+    moveTo(id: string | null): void {
+      log.moveTo(id);
+      current = view(log.recent());
+    },
+  };
+}

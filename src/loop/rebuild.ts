@@ -1,0 +1,164 @@
+import { budget, type Setup } from "../context/budget.ts";
+import { composeCheckpoint } from "../context/checkpoint.ts";
+import { foldItems, withoutReasoning } from "../context/fold.ts";
+import { type Item, noticeMessage, startsTurn, tokensOf } from "../context/items.ts";
+import { BREAKER_FAILURES, type Cut, isMidRound, keptTokens, type Plan } from "../context/plan.ts";
+import { sizes } from "../context/policy.ts";
+import { wantedFiles } from "../context/recent-files.ts";
+import { estimateTokens } from "../context/tokens.ts";
+import { estimatedTokens, type View } from "../context/view.ts";
+import { historyStart } from "../context/working-set.ts";
+import { factDraft, noticeDraft } from "../log/entries.ts";
+import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
+import { textOf } from "../model/messages.ts";
+import { NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
+import { type Summary, summarise } from "./summarise.ts";
+import type { Workbench } from "./turn.ts";
+
+/** Climbs the ladder as far as the plan says. Undefined if it was cancelled, and then the context is as it was. */
+export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
+  const { journal, provider, emit, signal } = bench;
+  const { trigger, cut } = plan;
+  emit({ type: "rebuild-start", trigger });
+  const summary = cut && (await summaryFor(bench, cut, trigger, focus));
+  // By choice, a checkpoint is worth having only with a summary. The window and the user get one regardless.
+  const checkpoints = cut && summary && !signal.aborted && !("failure" in summary && trigger === "price");
+  if (!checkpoints && summary && summary.usage.totalTokens > 0) {
+    journal.append({
+      type: "usage",
+      kind: "summary",
+      provider: provider.model.provider,
+      model: provider.model.id,
+      usage: summary.usage,
+    });
+  }
+  if (signal.aborted) return undefined;
+  const record = checkpoints ? checkpoint(bench, trigger, cut, summary) : fold(bench, plan, summary);
+  emit({ type: "rebuild", rebuild: record });
+  if (record.fallback && journal.view.tally.summaryFailures === BREAKER_FAILURES) {
+    emit({
+      type: "notice",
+      level: "warning",
+      text: "Three summaries failed in a row, so no more are asked for until a /compact succeeds.",
+    });
+  }
+  return record;
+}
+
+function summaryFor(
+  bench: Workbench,
+  cut: Cut,
+  trigger: RebuildTrigger,
+  focus: string | undefined,
+): Promise<Summary> | Summary {
+  const { view } = bench.journal;
+  const skipped = (failure: string): Summary => ({ failure, usage: NO_USAGE });
+  if (trigger !== "manual" && view.tally.summaryFailures >= BREAKER_FAILURES)
+    return skipped("summaries are paused after three failures");
+  const work = view.items.slice(historyStart(view), trigger === "manual" ? undefined : cut.start);
+  if (work.every(startsTurn)) return { text: "", usage: NO_USAGE };
+  return summarise(bench, sizes(view, setupOf(bench)).summary, focus);
+}
+
+function setupOf({ provider, compaction }: Workbench): Setup {
+  return { model: provider.model, compaction };
+}
+
+function dropsReasoning(view: View, { model }: Setup): boolean {
+  return model.bindsReasoning === true && !isMidRound(view);
+}
+
+/** `history` is the estimated size of all that follows the prompt afterwards. */
+function measure(
+  view: View,
+  setup: Setup,
+  history: number,
+  usage: Usage,
+): Pick<Rebuild, "tokensBefore" | "tokensAfter" | "cost" | "dropsReasoning"> {
+  const { scale } = budget(view, setup);
+  const { prices } = setup.model;
+  return {
+    tokensBefore: Math.round(estimatedTokens(view) * scale),
+    tokensAfter: Math.round((((view.pendingPrompt ?? view.prompt)?.tokens ?? 0) + history) * scale),
+    cost: usage.cost.total + (history * scale * (writePrice(prices) - prices.cacheRead)) / 1e6,
+    dropsReasoning: dropsReasoning(view, setup),
+  };
+}
+
+function countResults(items: readonly Item[]): number {
+  return items.filter((item) => item.kind === "result" && !item.folded).length;
+}
+
+function fold(bench: Workbench, { trigger, fold: items }: Plan, failed: Summary | undefined): Rebuild {
+  const { view } = bench.journal;
+  const setup = setupOf(bench);
+  const ids = items.map((item) => item.id);
+  const after = foldItems(view.items, new Set(ids));
+  const record: Rebuild = {
+    trigger,
+    strategy: "fold",
+    ...measure(
+      view,
+      setup,
+      tokensOf(dropsReasoning(view, setup) ? after.map(withoutReasoning) : after),
+      failed?.usage ?? NO_USAGE,
+    ),
+    compactedToolResultCount: countResults(items),
+    deltaItemCount: 0,
+    checkpointReused: false,
+    ...(failed && "failure" in failed ? { fallback: failed.failure } : {}),
+  };
+  bench.journal.append(factDraft({ kind: "fold", ids, rebuild: record }));
+  return record;
+}
+
+function checkpoint(bench: Workbench, trigger: RebuildTrigger, cut: Cut, outcome: Summary): Rebuild {
+  const { journal, workspace, emit } = bench;
+  const { view } = journal;
+  const setup = setupOf(bench);
+  const files = wantedFiles(view, cut).flatMap((file) => {
+    const text = bench.readFile(file.path);
+    return text === undefined ? [] : [{ ...file, text }];
+  });
+  const materials = {
+    summary: ("text" in outcome && outcome.text) || undefined,
+    processes: bench.processes(),
+    files,
+    workspace,
+  };
+  const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, materials);
+  const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !cut.carried.includes(item));
+  const record: Rebuild = {
+    trigger,
+    strategy: view.checkpoint ? "checkpoint-delta" : "checkpoint",
+    ...measure(
+      view,
+      setup,
+      estimateTokens(textOf(noticeMessage(summary).content)) + keptTokens(view, cut),
+      outcome.usage,
+    ),
+    compactedToolResultCount: countResults([...leaving, ...cut.folded]),
+    deltaItemCount: leaving.length,
+    checkpointReused: view.checkpoint !== undefined,
+    ...("failure" in outcome ? { fallback: outcome.failure } : {}),
+  };
+  // Only a turn that was under way goes on, and a request that is still the newest message needs no reminder.
+  const interrupted = trigger !== "manual" && (isMidRound(view) || cut.start === view.items.length);
+  const shortened = details.words.some((words) => words.shortened && view.tally.active.includes(words.id));
+  journal.append({
+    type: "compaction",
+    summary,
+    firstKeptEntryId: view.items[cut.start]?.id ?? "",
+    tokensBefore: record.tokensBefore,
+    usage: outcome.usage,
+    details: { ...details, rebuild: record },
+  });
+  if (interrupted) journal.append(noticeDraft(resume));
+  if (shortened)
+    emit({
+      type: "notice",
+      level: "warning",
+      text: "Your message is too long for the window. The model sees its start and end, and can recall the rest.",
+    });
+  return record;
+}

@@ -1,0 +1,155 @@
+import { budget } from "../context/budget.ts";
+import { lastSections } from "../context/checkpoint.ts";
+import { fence } from "../context/fence.ts";
+import { type Item, noticeMessage } from "../context/items.ts";
+import { cacheIsCold } from "../context/plan.ts";
+import { parseSections } from "../context/sections.ts";
+import { headWithin } from "../context/tokens.ts";
+import { pieces, transcript } from "../context/transcript.ts";
+import { SUMMARISER_ROLE, summaryInstruction } from "../context/wording.ts";
+import { callsOf, textContent, textOf } from "../model/messages.ts";
+import type { Provider, Request } from "../model/provider.ts";
+import { messageOf } from "../model/text.ts";
+import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
+import { nextRequest } from "./request.ts";
+import type { Summariser, Workbench } from "./turn.ts";
+
+/** A summary, or why there is none. Either way it may have cost something. */
+export type Summary = ({ text: string } | { failure: string }) & { usage: Usage };
+
+/** `again` says how another try could go better. */
+type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
+
+type Job = { bench: Workbench; tokens: number; instruction: string; focus: string | undefined; usage: Usage };
+
+const INSTRUCTION_TOKENS = 300;
+const BLOCK_TOKENS = 1000;
+/** Past this many requests for one summary, the oldest part of the conversation is left to `recall`. */
+const MOST_PIECES = 6;
+const MOST_TRIES = 4;
+
+/** Summarises the conversation in about `tokens`, or only `items` of another branch if they are given. */
+export async function summarise(
+  bench: Workbench,
+  tokens: number,
+  focus?: string,
+  items?: readonly Item[],
+): Promise<Summary> {
+  const words = Math.max(60, Math.min(700, Math.floor(tokens / 25) * 10));
+  const job: Job = {
+    bench,
+    tokens: Math.max(150, Math.floor(tokens)),
+    instruction: summaryInstruction(words, focus),
+    focus,
+    usage: NO_USAGE,
+  };
+  const { view } = bench.journal;
+  const warm = items ? undefined : await fromWarmCache(job);
+  const attempt =
+    warm && !("again" in warm) ? warm : await fromTranscript(job, items ?? view.items, items ? "" : lastSections(view));
+  return { ...("text" in attempt ? { text: attempt.text } : { failure: attempt.failure }), usage: job.usage };
+}
+
+/** Asks at the end of the unchanged conversation, so that the cache pays for nearly all of the request. */
+async function fromWarmCache(job: Job): Promise<Attempt | undefined> {
+  const { bench } = job;
+  const { view } = bench.journal;
+  const setup = { model: bench.provider.model, compaction: bench.compaction };
+  const { used, window } = budget(view, setup);
+  const space = Math.floor(window - used * 1.02 - INSTRUCTION_TOKENS);
+  if (bench.summariser || space < Math.min(job.tokens, 1500) || cacheIsCold(view, setup, bench.now())) return undefined;
+  const { request } = nextRequest(bench);
+  const thinks = request.thinking !== undefined && request.thinking !== "off";
+  return ask(job, bench.provider, {
+    ...request,
+    messages: [...request.messages, noticeMessage(job.instruction)],
+    maxOutputTokens: Math.min(space, bench.provider.model.maxOutputTokens, job.tokens * (thinks ? 4 : 1)),
+    purpose: "summary",
+  });
+}
+
+/** Sends a transcript with every block capped, in as many pieces as the summariser's window needs. */
+async function fromTranscript(job: Job, items: readonly Item[], earlier: string): Promise<Attempt> {
+  const { bench } = job;
+  const writer = bench.summariser ?? bench.provider;
+  const { model } = typeof writer === "function" ? bench.provider : writer;
+  const { window, scale } = budget(bench.journal.view, { model, compaction: {} });
+  const tokens = Math.min(job.tokens, window / 5);
+  const room = (window * 0.85 - 3 * tokens - INSTRUCTION_TOKENS) / scale;
+  let previous = headWithin(earlier, tokens);
+  for (const piece of pieces(transcript(items, Math.min(BLOCK_TOKENS, room / 4)), room).slice(-MOST_PIECES)) {
+    const attempt =
+      typeof writer === "function"
+        ? await fromFunction(job, writer, piece, previous)
+        : await fromPiece(job, writer, piece, previous, tokens);
+    if ("failure" in attempt) return attempt;
+    previous = attempt.text;
+  }
+  return validated(previous);
+}
+
+async function fromFunction(
+  { bench, instruction, focus }: Job,
+  write: Summariser,
+  piece: string[],
+  previous: string,
+): Promise<Attempt> {
+  try {
+    return validated(await write({ transcript: piece.join("\n"), previous, focus, instruction, signal: bench.signal }));
+  } catch (error) {
+    return { failure: messageOf(error) };
+  }
+}
+
+async function fromPiece(
+  job: Job,
+  provider: Provider,
+  piece: string[],
+  previous: string,
+  tokens: number,
+): Promise<Attempt> {
+  let texts = piece;
+  let output = tokens;
+  for (let tries = 1; ; tries++) {
+    const text = [previous && `The earlier summary:\n${fence("summary", previous)}`, ...texts, job.instruction]
+      .filter(Boolean)
+      .join("\n");
+    const attempt = await ask(job, provider, {
+      system: SUMMARISER_ROLE,
+      tools: [],
+      messages: [{ role: "user", content: textContent(text), timestamp: 0 }],
+      maxOutputTokens: Math.floor(Math.min(output, provider.model.maxOutputTokens)),
+      purpose: "summary",
+      cacheKey: job.bench.cacheKey,
+      staleMessages: 0,
+    });
+    if ("text" in attempt || tries === MOST_TRIES) return attempt;
+    if (attempt.again === "shorter-input" && texts.length > 1) texts = texts.slice(Math.ceil(texts.length / 3));
+    else if (attempt.again === "more-room" && output === tokens) output *= 2;
+    else return attempt;
+  }
+}
+
+async function ask(job: Job, provider: Provider, request: Request): Promise<Attempt> {
+  const { signal, emit } = job.bench;
+  const reply = await provider.complete(request, {
+    signal,
+    onProgress: (progress) => progress.type === "waiting" && emit(progress),
+  });
+  if ("failure" in reply) {
+    const { kind, message } = reply.failure;
+    if (kind === "overflow") return { failure: message, again: "shorter-input" };
+    return kind === "invalid" || kind === "images" ? { failure: message, again: "plainer" } : { failure: message };
+  }
+  const { message } = reply;
+  job.usage = addUsage(job.usage, message.usage);
+  if (message.stopReason === "aborted") return { failure: "it was cancelled" };
+  if (message.stopReason === "length") return { failure: "the summary was cut off", again: "more-room" };
+  if (callsOf(message).length > 0)
+    return { failure: "the model called a tool in place of a summary", again: "plainer" };
+  return validated(textOf(message.content));
+}
+
+function validated(text: string): Attempt {
+  return parseSections(text).size > 0 ? { text } : { failure: "the summary was empty", again: "more-room" };
+}
