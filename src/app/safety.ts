@@ -1,0 +1,149 @@
+import type { Places } from "../host/places.ts";
+import type { ShellWrapper } from "../host/shell-wrapper.ts";
+import type { Decision } from "../log/facts.ts";
+import type { Approve, Guard, Question } from "../loop/guard.ts";
+import type { Intent } from "../loop/tool.ts";
+import { decideCall } from "../permissions/decide.ts";
+import { allow, type Policy, type Ruling, type Situation } from "../permissions/policy.ts";
+import { openApprovals } from "./approvals.ts";
+import type { Confinement, Outcome } from "./confinement.ts";
+import { situationsIn } from "./situation.ts";
+
+export type SafetyOptions = {
+  places: Places;
+  /** Read anew for each decision, so that it can change in mid-session. */
+  policy(): Policy;
+  /** Undefined when there is nobody to ask. */
+  approve(): Approve | undefined;
+  /** Files and folders outside the workspace that file tools may read. */
+  readable(): readonly string[];
+  onNotice(text: string): void;
+  /** A decision on a host. It is made while a command runs, so the guard cannot return it for the log. */
+  onHostDecision?(decision: Decision): void;
+};
+
+export type Safety = { guard: Guard; wrap: ShellWrapper; close(): Promise<void> };
+
+type Subject = Omit<Question, "reason" | "always">;
+
+/** One session's guard and sandbox. The shell parser and the sandbox are loaded by the first command that needs them. */
+export function createSafety(options: SafetyOptions): Safety {
+  const { places, policy, readable, onNotice } = options;
+  const approvals = openApprovals(places, onNotice);
+  const situationOf = situationsIn(places);
+  let starting: Promise<Confinement | undefined> | undefined;
+  let temp: string[] = [];
+  let lastCommandId = "";
+  let lastQuestion: Promise<unknown> = Promise.resolve();
+  let closed = false;
+
+  function situation(): Situation {
+    return situationOf(policy(), { approved: approvals.list(), readable, writable: temp });
+  }
+
+  async function confinement(): Promise<Confinement | undefined> {
+    if (!policy().sandbox) return undefined;
+    if (closed) throw new Error("The session is closed, so no command can run.");
+    starting ??= import("./confinement.ts").then(({ startConfinement }) =>
+      startConfinement({ places, situation, settleHost, onNotice }),
+    );
+    const started = await starting;
+    temp = started ? [started.temp] : [];
+    return started;
+  }
+
+  async function settle(ruling: Ruling, subject: () => Promise<Subject>, signal: AbortSignal): Promise<Outcome> {
+    if (ruling.verdict !== "ask") {
+      return { verdict: ruling.verdict === "allow" ? "allowed" : "refused", by: ruling.by, reason: ruling.reason };
+    }
+    const { reason, always, remedy } = ruling;
+    const approve = options.approve();
+    if (!approve) {
+      return {
+        verdict: "refused",
+        by: "nobody-to-ask",
+        reason: `${reason} Nobody is here to approve it. To allow it, ${remedy}.`,
+      };
+    }
+    const question = { ...(await subject()), reason, always };
+    // A background command can raise a question while another is on the screen.
+    const asking = lastQuestion.then(() => untilAborted(() => approve(question, signal), signal));
+    lastQuestion = asking.catch(() => {});
+    const answer = await asking;
+    if (answer.allow === "no") {
+      return {
+        verdict: "refused",
+        by: "user",
+        reason: `The user said no${answer.reason ? `: ${answer.reason}` : "."}`,
+      };
+    }
+    if (answer.allow === "once" || always.length === 0)
+      return { verdict: "allowed", by: "user", reason: "Allowed once." };
+    approvals.add(always);
+    return { verdict: "allowed", by: "user", reason: `Always allowed: ${always.join(", ")}.` };
+  }
+
+  async function settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<Outcome> {
+    const callId = lastCommandId;
+    const outcome = await settle(ruling, async () => ({ kind: "host", callId, title: host }), signal);
+    options.onHostDecision?.({ ...outcome, callId, reason: `Connection to ${host}: ${outcome.reason}` });
+    if (outcome.by === "nobody-to-ask") onNotice(outcome.reason);
+    return outcome;
+  }
+
+  async function judge(name: string, intent: Intent): Promise<Ruling> {
+    const { kind, command, reads = [], writes = [] } = intent;
+    if (kind !== "execute") return decideCall({ name, kind, reads, writes }, situation());
+    if (command === undefined) return decideCall({ name, kind: "other", reads, writes }, situation());
+    const { approval, sandbox, readOnly, rules } = policy();
+    if (approval === "never" && !sandbox && !readOnly && rules.deny.length === 0) {
+      return allow("--approval never and --no-sandbox allow it.");
+    }
+    const [{ decideCommand }, confined] = await Promise.all([
+      import("../permissions/decide-command.ts"),
+      confinement(),
+    ]);
+    const inside = intent.unsandboxed ? "leaving" : "sandboxed";
+    return decideCommand(name, command, confined ? inside : "none", situation());
+  }
+
+  const guard: Guard = async (call, intent, signal) => {
+    const { title, command } = intent;
+    const subject = async (): Promise<Subject> => ({
+      kind: "tool",
+      callId: call.id,
+      title,
+      command,
+      changes: await intent.preview?.(),
+    });
+    const outcome = await settle(await judge(intent.name ?? call.name, intent), subject, signal);
+    if (command !== undefined && outcome.verdict === "allowed") lastCommandId = call.id;
+    return outcome;
+  };
+
+  const wrap: ShellWrapper = async (launch, how) => {
+    const confined = how.unsandboxed ? undefined : await confinement();
+    return confined ? confined.wrap(launch, how) : launch;
+  };
+
+  async function close(): Promise<void> {
+    if (closed) return;
+    closed = true;
+    await (await starting)?.close();
+  }
+
+  return { guard, wrap, close };
+}
+
+/** An embedder's callback may ignore the signal, and must not hold up a cancelled run. */
+function untilAborted<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
+  signal.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    Promise.resolve()
+      .then(work)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}

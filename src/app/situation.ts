@@ -1,0 +1,62 @@
+import { isAbsolute, join, resolve, sep } from "node:path";
+import type { Places } from "../host/places.ts";
+import { realPathOf } from "../host/real-path.ts";
+import { UsageError } from "../model/parse.ts";
+import { CREDENTIALS } from "../permissions/paths.ts";
+import type { Location, Policy, Situation } from "../permissions/policy.ts";
+import { parseRule, type Rule } from "../permissions/rules.ts";
+
+/** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
+export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
+
+/** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
+export function situationsIn(places: Places): (policy: Policy, extras: Extras) => Situation {
+  const { workspace, userHome } = places;
+  const real = (path: string): string => slashed(realPathOf(resolve(workspace, expandHome(path, userHome))));
+  const homes = lazily(() => ({ home: real(userHome), weftHome: real(places.weftHome) }));
+  const stores = [
+    ...CREDENTIALS.map((name) => join(userHome, name)),
+    ...[places.weftHome, places.piHome].flatMap((folder) => [join(folder, "auth.json"), join(folder, "models.json")]),
+    join(places.weftHome, "mcp.json"),
+  ];
+  const credentials = lazily(() => stores.map(real));
+
+  function locate(path: string): Location {
+    const absolute = isAbsolute(path) ? path : workspace + sep + path;
+    return { named: slashed(resolve(absolute)), real: slashed(realPathOf(absolute)) };
+  }
+
+  return (policy, extras) => ({
+    ...policy,
+    ...homes(),
+    rules: {
+      allow: [...policy.rules.allow, ...extras.approved].map(ruleOf),
+      ask: policy.rules.ask.map(ruleOf),
+      deny: policy.rules.deny.map(ruleOf),
+    },
+    workspace: slashed(workspace),
+    readable: lazily(() => extras.readable().map(real)),
+    writable: lazily(() => [...policy.writablePaths, ...extras.writable].map(real)),
+    credentials,
+    locate,
+  });
+}
+
+function ruleOf(text: string): Rule {
+  const rule = parseRule(text);
+  if ("problem" in rule) throw new UsageError(`A permission rule ${rule.problem}`);
+  return rule;
+}
+
+function expandHome(path: string, home: string): string {
+  return path.replace(/^~(?=[/\\]|$)/, () => home);
+}
+
+function slashed(path: string): string {
+  return sep === "/" ? path : path.replaceAll(sep, "/");
+}
+
+function lazily<T>(make: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= make());
+}

@@ -1,0 +1,36 @@
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type * as z from "zod/mini";
+import { isRecord, parse } from "../model/parse.ts";
+import { readTextFile } from "./text-file.ts";
+
+/** Reads a small JSON file that weft wrote. A problem is a whole sentence. Undefined if there is no file. */
+export function readVersioned<T>(
+  path: string,
+  version: number,
+  schema: z.ZodMiniType<T>,
+): { value: T } | { problem: string } | undefined {
+  const file = readTextFile(path);
+  if (!file) return undefined;
+  if ("problem" in file) return { problem: `${path}: ${file.problem}.` };
+  if (file.text.trim() === "") return undefined;
+  let value: unknown;
+  try {
+    value = JSON.parse(file.text);
+  } catch {
+    return { problem: `${path}: it is not valid JSON. Correct it or delete it.` };
+  }
+  if (isRecord(value) && typeof value.version === "number" && value.version > version) {
+    return { problem: `${path}: a later weft wrote it. Upgrade weft.` };
+  }
+  const parsed = parse(schema, value);
+  return "value" in parsed ? parsed : { problem: `${path}: ${parsed.problems[0]?.message}. Correct it or delete it.` };
+}
+
+/** A reader sees the old file or the new one, never half of it. */
+export function writeVersioned(path: string, version: number, value: Record<string, unknown>): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const draft = `${path}.${process.pid}.tmp`;
+  writeFileSync(draft, `${JSON.stringify({ version, ...value }, null, 2)}\n`, { mode: 0o600 });
+  renameSync(draft, path);
+}

@@ -1,0 +1,195 @@
+import { oneLine } from "../model/text.ts";
+import { decideRead, decideWrite, guardSettings, restriction } from "./decide.ts";
+import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleWrites } from "./effects.ts";
+import {
+  allow,
+  allowedBy,
+  ask,
+  askedBy,
+  deniedBy,
+  insist,
+  type Location,
+  READ_ONLY,
+  type Ruling,
+  refuse,
+  type Situation,
+  strictest,
+} from "./policy.ts";
+import { riskOf } from "./risks.ts";
+import { exactly, matchesCommand, parseRule, type Rule, ruleForTool } from "./rules.ts";
+import { analyse, type Part } from "./shell.ts";
+import { type Arg, plainWords, programOf } from "./wrappers.ts";
+
+/** `leaving` is a command that asks to run outside a working sandbox, and `none` means that there is no sandbox. */
+export type Confinement = "sandboxed" | "leaving" | "none";
+
+/** `folders` are those that the script may have entered so far, relative to the workspace. */
+type Scene = { situation: Situation; confinement: Confinement; tool: string; folders: string[] };
+
+const MAX_FOLDERS = 8;
+
+export function decideCommand(tool: string, command: string, confinement: Confinement, situation: Situation): Ruling {
+  const { rules } = situation;
+  const scene: Scene = { situation, confinement, tool, folders: ["."] };
+  const names = confinement === "leaving" ? [tool, "unsandboxed"] : [tool];
+  const denied = names.map((name) => ruleForTool(rules.deny, name)).find(Boolean);
+  if (denied) return deniedBy(denied);
+  if (confinement === "leaving" && situation.readOnly) return READ_ONLY;
+
+  const { parts, unclear } = analyse(command);
+  const rulings = parts.flatMap((part) => {
+    const own = [...decideFiles(part, scene), decidePart(part, scene)];
+    if (/^(cd|pushd)$/.test(programOf(part.words))) enter(part, scene);
+    return own;
+  });
+  const asked = names.map((name) => ruleForTool(rules.ask, name)).find(Boolean);
+  if (asked) rulings.push(askedBy(situation, asked));
+  if (unclear) rulings.push(decideUnclear(`The command cannot be checked: ${unclear}.`, scene));
+  return strictest(rulings, allow("It runs nothing."));
+}
+
+function decideUnclear(reason: string, { situation, confinement }: Scene): Ruling {
+  if (situation.readOnly && confinement !== "sandboxed") return READ_ONLY;
+  const mayBeDenied = situation.rules.deny.some(({ name }) => name === "bash");
+  if (mayBeDenied || confinement === "leaving") return insist(situation, reason, [], "write the command out plainly");
+  return ask(situation, reason, []);
+}
+
+function decidePart(part: Part, scene: Scene): Ruling {
+  const { situation, confinement } = scene;
+  const { rules } = situation;
+  const restricts = (rule: Rule): boolean => applies(rule, scene) && covers(rule, part);
+  const denied = rules.deny.find(restricts);
+  if (denied) return deniedBy(denied);
+
+  const risk = riskOf(part);
+  const harmless = !risk && onlyReads(part) && (confinement === "sandboxed" || staysInside(part, scene));
+  if (situation.readOnly) {
+    if (risk || (confinement !== "sandboxed" && !harmless)) return READ_ONLY;
+  }
+  const suspected = rules.deny.find((rule) => applies(rule, scene) && mayCover(rule, part));
+  if (suspected) return decideUnclear(`${quoted(part)} may turn out to be what ${suspected.text} forbids.`, scene);
+  const asked = rules.ask.find(restricts);
+  if (asked) return askedBy(situation, asked);
+
+  const name = confinement === "leaving" ? "unsandboxed" : "bash";
+  const allowed =
+    ruleForTool(rules.allow, confinement === "leaving" ? name : scene.tool) ??
+    rules.allow.find((rule) => rule.name === name && permits(rule, part, confinement));
+  if (allowed) return allowedBy(allowed);
+  if (harmless) return allow("It only reads.");
+
+  const always = ruleFor(name, part, risk === undefined && confinement !== "leaving", confinement);
+  const what = risk ? `${quoted(part)} ${risk}.` : undefined;
+  if (confinement === "leaving") {
+    const rule = always.length > 0 ? `add ${always.join("")} to permissions.allow, or ` : "";
+    const reason = `${what ? `${what} It` : quoted(part)} would run outside the sandbox.`;
+    return insist(situation, reason, always, `${rule}pass --no-sandbox with --approval never`);
+  }
+  if (what) return ask(situation, what, always);
+  if (confinement === "none") return ask(situation, "There is no sandbox to confine the command.", always);
+  if (situation.approval === "always") return ask(situation, "--approval always asks before every change.", always);
+  return allow("It runs in the sandbox.");
+}
+
+/** Path rules and guarded files hold for the files that a command is seen to name. */
+function decideFiles(part: Part, scene: Scene): Ruling[] {
+  const { situation, confinement } = scene;
+  const hasPathRules = [...situation.rules.deny, ...situation.rules.ask].some(({ name }) => name === "read");
+  const reads = hasPathRules ? possibleReads(part).flatMap((arg) => locations(arg, scene)) : [];
+  const writes = visibleWrites(part).flatMap((arg) => locations(arg, scene));
+  const rulings = [
+    ...reads.map((location) => restriction("read", location, situation)),
+    ...writes.flatMap((location) => [restriction("edit", location, situation), guardSettings(location, situation)]),
+  ];
+  for (const output of part.outputs) rulings.push(decideOutput(output, scene));
+  if (confinement !== "sandboxed" && situation.readOnly && writes.length > 0) rulings.push(READ_ONLY);
+  return rulings.filter((ruling) => ruling !== undefined);
+}
+
+/** A redirection is an edit, which a rule that allows the program does not cover. */
+function decideOutput(output: Arg, scene: Scene): Ruling | undefined {
+  const { situation, confinement } = scene;
+  const blanket = ruleForTool(situation.rules.allow, confinement === "leaving" ? "unsandboxed" : scene.tool);
+  if (blanket || (confinement === "sandboxed" && situation.approval !== "always")) return undefined;
+  const rulings = locations(output, scene).map((location) => decideWrite(location, situation));
+  const ruling = strictest(rulings, refuse(""));
+  if (output.kind === "literal" && ruling.verdict !== "refuse" && confinement === "sandboxed") return ruling;
+  if (output.kind === "literal" && ruling.verdict === "allow" && confinement === "none" && ruling.by === "rule") {
+    return ruling;
+  }
+  const reason = `The command writes to ${oneLine(output.text, 80)}${confinement === "sandboxed" ? "" : " with no sandbox"}.`;
+  if (confinement !== "leaving") return ask(situation, reason, []);
+  return insist(situation, reason, [], "pass --no-sandbox with --approval never");
+}
+
+function staysInside(part: Part, scene: Scene): boolean {
+  if (programOf(part.words) === "cd" && !/^[^-]/.test(part.words[1]?.text ?? "")) return false;
+  return possibleReads(part).every(
+    (arg) =>
+      arg.kind !== "computed" &&
+      !/^~[^/]/.test(arg.text) &&
+      !(arg.kind === "glob" && /(^|\/)\.[^/]*[*?[]/.test(arg.text)) &&
+      locations(arg, scene).every((location) => decideRead(location, scene.situation).verdict === "allow"),
+  );
+}
+
+/** A `cd` may fail or be in a subshell, so a path is judged from every folder that the script may be in. */
+function enter(part: Part, scene: Scene): void {
+  const target = part.words.slice(1).find(({ text }) => !text.startsWith("-")) ?? { text: "~", kind: "literal" };
+  const entered = locations(target, scene).map(({ real }) => real);
+  scene.folders = [...new Set([...entered, ...scene.folders])].slice(0, MAX_FOLDERS);
+}
+
+function locations({ text }: Arg, { situation, folders }: Scene): Location[] {
+  const path = text.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => situation.home).replace(/^\$\{?PWD\}?(?=\/)/, ".");
+  return (path.startsWith("/") ? [path] : folders.map((folder) => `${folder}/${path}`)).map(situation.locate);
+}
+
+function applies({ name }: Rule, { confinement }: Scene): boolean {
+  return name === "bash" || (name === "unsandboxed" && confinement === "leaving");
+}
+
+/** A rule that restricts also covers longer commands, and other spellings of the program. */
+function covers({ pattern }: Rule, { words }: Part): boolean {
+  if (pattern === undefined || words.length === 0) return false;
+  return [words, plainWords(words)].some((spelling) =>
+    matchesCommand(`${pattern.replace(/ \*$/, "")} *`, lineOf(spelling)),
+  );
+}
+
+/** Whether the words that are known agree with the rule, up to one that is not. */
+function mayCover({ pattern = "" }: Rule, part: Part): boolean {
+  const words = plainWords(part.words);
+  const unknown = words.findIndex(({ kind }) => kind === "computed");
+  return unknown > 0 && pattern.startsWith(`${lineOf(words.slice(0, unknown))} `);
+}
+
+function permits({ pattern }: Rule, part: Part, confinement: Confinement): boolean {
+  if (pattern === undefined || (confinement !== "sandboxed" && !setsOnlyPlainVariables(part))) return false;
+  return matchesCommand(pattern, lineOf(part.words));
+}
+
+/** The rule to offer: for a `broad` one the program and its subcommand, and otherwise the very command. */
+function ruleFor(name: string, part: Part, broad: boolean, confinement: Confinement): string[] {
+  const [program, verb, script] = part.words;
+  let pattern = exactly(lineOf(part.words));
+  if (broad && program && verb && /^[a-z][a-z-]*$/.test(verb.text)) {
+    const lead = /^(run|exec)$/.test(verb.text) && script ? [program, verb, script] : [program, verb];
+    pattern = `${exactly(lineOf(lead))} *`;
+  } else if (part.words.some(({ kind }) => kind === "computed") || part.stdin !== undefined) return [];
+  const rule = parseRule(`${name}(${pattern})`);
+  return "problem" in rule || !permits(rule, part, confinement) ? [] : [rule.text];
+}
+
+function lineOf(words: Arg[]): string {
+  return words
+    .map(({ text }) => text)
+    .join(" ")
+    .replace(/\s+/g, " ");
+}
+
+function quoted(part: Part): string {
+  const words = part.words.length > 0 ? part.words : [...part.inputs, ...part.outputs];
+  return `\`${oneLine(lineOf(words) || part.assigns.join(" "), 80)}\``;
+}

@@ -1,0 +1,83 @@
+import { byProgram, fits, hasWord, type Shape } from "./shapes.ts";
+import type { Part } from "./shell.ts";
+import { type Arg, plainWords, programOf } from "./wrappers.ts";
+
+/** Their arguments are text, never files. */
+const PRINTERS = new Set(
+  "echo true false : pwd sleep seq basename dirname whoami id uname nproc which type tr exit".split(" "),
+);
+
+const GIT_WRITES = "!--output|--ext-diff|--textconv|--filters|--open-files-in-pager|-O";
+
+/** Commands that change nothing and start no other program. */
+const READERS: Shape[] = [
+  "cat|head|tail|ls|cut|nl|tac|rev|paste|comm|cmp|diff|stat|df|realpath|readlink|od|column|fold|cd|grep|egrep|fgrep",
+  "md5sum|sha1sum|sha256sum|shasum|cksum|jq",
+  "wc|du !--files0-from",
+  "test|[|printf !-v",
+  "date !-s|--set",
+  "file !-C|--compile",
+  "tree !-o|-R",
+  "sort !-o|--output|--compress-program|--files0-from",
+  "rg !--pre|--hostname-bin|-z|--search-zip",
+  "find !-delete|-exec|-execdir|-ok|-okdir|-fprint|-fprint0|-fprintf|-fls",
+  `git status|log|show|diff|blame|grep|shortlog|describe|rev-parse|rev-list|ls-files|ls-tree|cat-file|merge-base ${GIT_WRITES}`,
+  `git stash|worktree list ${GIT_WRITES}`,
+];
+
+/** Readers only in these exact forms, since one more word can make them write. */
+const EXACT_READERS = [
+  /^git (branch|tag|remote)( (-[arvl]+|--(all|list|show-current|verbose)))*$/,
+  /^sed -n (\d+|\$)(,(\d+|\$))?p( [^-\s]\S*)*$/,
+  /^uniq( -[cdui]+)*$/,
+  /^set( [-+][euxo]+| pipefail)+$/,
+  /^command -v \S+$/,
+  /^(node|npm|python3?|git|cargo|rustc) --version$/,
+];
+
+const SHAPES = byProgram(READERS.map((shape): [Shape, true] => [shape, true]));
+
+/** Any other variable in capitals may change what a program loads or runs, as PATH and GIT_PAGER do. */
+const PLAIN_VARIABLE = /^([a-z][a-z\d_]*|LANG|LC_\w+|TZ|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_BACKTRACE|RUST_LOG)$/;
+
+export function setsOnlyPlainVariables(part: Part): boolean {
+  return part.assigns.every((name) => PLAIN_VARIABLE.test(name) && !/^npm_|_proxy$|^path$/.test(name));
+}
+
+/** Whether the program is known to change nothing. Redirections are judged apart. */
+export function onlyReads(part: Part): boolean {
+  if (!setsOnlyPlainVariables(part)) return false;
+  const [name, ...all] = part.words;
+  if (!name || part.transparent || PRINTERS.has(name.text)) return true;
+  const args = name.text === "git" && all[0]?.text === "--no-pager" ? all.slice(1) : all;
+  const isLiteral = args.every(({ kind }) => kind === "literal");
+  const line = [name, ...args].map(({ text }) => text).join(" ");
+  if (isLiteral && EXACT_READERS.some((form) => form.test(line))) return true;
+  // A word that is not yet known could be any option.
+  const couldBeOption = args.some(({ text, kind }) => kind === "computed" || (kind === "glob" && /^[-*?[]/.test(text)));
+  const shapes = SHAPES.get(name.text) ?? [];
+  return shapes.some(([terms]) => terms.length === 0 || (!couldBeOption && fits(terms, args, false)));
+}
+
+/** The words that may name a file that it reads, such as the value in `--file=x` or `-f/x`. */
+export function possibleReads(part: Part): Arg[] {
+  const program = programOf(part.words);
+  if (PRINTERS.has(program) || program === "printf") return part.inputs;
+  const named = part.words.slice(1).map((arg) => ({ ...arg, text: arg.text.replace(/^(--[\w-]*=?|-\w*)/, "") }));
+  return [...part.inputs, ...named.filter(({ text }) => text !== "")];
+}
+
+const WRITES_OPERANDS = new Set(["tee", "touch", "rm", "mv", "mkdir", "rmdir", "chmod", "truncate", "unlink"]);
+const WRITES_LAST = new Set(["cp", "ln", "install", "rsync"]);
+
+/** The files that it is seen to change. Any program may change others, which is what the sandbox is for. */
+export function visibleWrites(part: Part): Arg[] {
+  const [name, ...args] = plainWords(part.words);
+  const program = name?.text ?? "";
+  const operands = args.filter(({ text }) => !text.startsWith("-"));
+  const texts = args.map(({ text }) => text);
+  const inPlace = (program === "sed" || program === "perl") && (hasWord(texts, "-i") || hasWord(texts, "--in-place"));
+  if (inPlace) return [...part.outputs, ...operands.slice(1)];
+  if (WRITES_OPERANDS.has(program)) return [...part.outputs, ...operands];
+  return WRITES_LAST.has(program) ? [...part.outputs, ...operands.slice(-1)] : part.outputs;
+}

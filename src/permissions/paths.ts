@@ -1,0 +1,91 @@
+/** Under the user's home folder. Sandboxed commands cannot read these, and file tools ask first. */
+export const CREDENTIALS = [
+  ".ssh",
+  ".gnupg",
+  ".aws",
+  ".azure",
+  ".kube",
+  ".netrc",
+  ".npmrc",
+  ".pypirc",
+  ".pgpass",
+  ".my.cnf",
+  ".git-credentials",
+  ".vault-token",
+  ".password-store",
+  ".docker/config.json",
+  ".cargo/credentials",
+  ".cargo/credentials.toml",
+  ".gem/credentials",
+  ".terraform.d/credentials.tfrc.json",
+  ".cache/huggingface/token",
+  ".config/gcloud",
+  ".config/gh",
+  ".config/glab-cli",
+  ".config/git/credentials",
+  ".config/op",
+  ".config/rclone",
+  ".config/google-chrome",
+  ".config/chromium",
+  ".mozilla",
+  ".local/share/keyrings",
+  ".local/share/opencode/auth.json",
+  ".claude.json",
+  ".claude/.credentials.json",
+  ".codex/auth.json",
+  ".gemini/oauth_creds.json",
+  ".bash_history",
+  ".zsh_history",
+  "Library/Keychains",
+  "Library/Cookies",
+  "Library/Application Support/Google/Chrome",
+  "Library/Application Support/Firefox",
+];
+
+/** What weft obeys, and what a shell, git, an editor or another agent later runs without a question. */
+export const SETTINGS = [
+  ".weft",
+  ".weftignore",
+  ".pi/settings.json",
+  ".pi/mcp.json",
+  ".pi/extensions",
+  ".pi/SYSTEM.md",
+  ".pi/APPEND_SYSTEM.md",
+  ".mcp.json",
+  ".ling/mcp.json",
+  ".ling/hooks.json",
+  ".claude/settings.json",
+  ".claude/settings.local.json",
+  ".claude/hooks",
+  ".codex/config.toml",
+  ".cursor/mcp.json",
+  ".gemini/settings.json",
+  ".vscode/mcp.json",
+  ".vscode/settings.json",
+  ".vscode/tasks.json",
+  ".husky",
+  ".githooks",
+  ".envrc",
+  ".gitconfig",
+  ".config/git/config",
+  ".bashrc",
+  ".bash_profile",
+  ".profile",
+  ".zshrc",
+  ".zshenv",
+  ".zprofile",
+  ".config/fish",
+  ".config/autostart",
+  ".config/systemd",
+  "Library/LaunchAgents",
+];
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+/** The guarded name that a path passes through, in any letter case, since many file systems ignore it. */
+export function guardedName(path: string): string | undefined {
+  const padded = `/${path.toLowerCase()}/`;
+  return [".git", ...SETTINGS].find((name) => padded.includes(`/${name.toLowerCase()}/`));
+}

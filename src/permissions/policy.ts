@@ -1,0 +1,87 @@
+import type { Rule, Rules } from "./rules.ts";
+
+export type Policy = {
+  approval: "always" | "risky" | "never";
+  readOnly: boolean;
+  sandbox: boolean;
+  allowOutsideWorkspace: boolean;
+  rules: Record<"allow" | "ask" | "deny", readonly string[]>;
+  allowedHosts: readonly string[];
+  /** Folders outside the workspace that may be changed. They may start with `~`, or be relative to the workspace. */
+  writablePaths: readonly string[];
+};
+
+/** Where a path leads. `named` is as it was written, and `real` has its links resolved. */
+export type Location = { named: string; real: string };
+
+/** All that a decision rests on. Paths are real and absolute, with forward slashes. */
+export type Situation = Pick<Policy, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
+  rules: Rules;
+  workspace: string;
+  home: string;
+  weftHome: string;
+  /** What file tools may also read, and also change, outside the workspace. */
+  readable(): string[];
+  writable(): string[];
+  credentials(): string[];
+  /** A relative path starts at the workspace. */
+  locate(path: string): Location;
+};
+
+export type Ruling =
+  | { verdict: "allow" | "refuse"; by: "mode" | "rule"; reason: string }
+  /** `always` holds the rules that would end the question, and `remedy` says how to allow the call unattended. */
+  | { verdict: "ask"; reason: string; always: string[]; remedy: string };
+
+export function allow(reason: string): Ruling {
+  return { verdict: "allow", by: "mode", reason };
+}
+
+export function refuse(reason: string): Ruling {
+  return { verdict: "refuse", by: "mode", reason };
+}
+
+export function allowedBy(rule: Rule): Ruling {
+  return { verdict: "allow", by: "rule", reason: `The rule ${rule.text} allows it.` };
+}
+
+export function deniedBy(rule: Rule): Ruling {
+  return { verdict: "refuse", by: "rule", reason: `The rule ${rule.text} in permissions.deny forbids it.` };
+}
+
+/** A question that `--approval never` answers with yes. */
+export function ask(situation: Situation, reason: string, always: string[]): Ruling {
+  if (situation.approval === "never") return allow("--approval never allows it.");
+  const rules = always.length > 0 ? `add ${always.join(" and ")} to permissions.allow, or ` : "";
+  return { verdict: "ask", reason, always, remedy: `${rules}pass --approval never` };
+}
+
+export function askedBy(situation: Situation, rule: Rule): Ruling {
+  return ask(situation, `The rule ${rule.text} in permissions.ask covers it.`, []);
+}
+
+/** A question that only the user or a rule can answer, so that `--approval never` refuses. */
+export function insist(situation: Situation, reason: string, always: string[], remedy: string): Ruling {
+  if (situation.approval === "never") return refuse(`${reason} To allow it, ${remedy}.`);
+  return { verdict: "ask", reason, always, remedy };
+}
+
+export const READ_ONLY = refuse("This session is read-only (--read-only), and the call could change something.");
+
+/** A refusal wins over a question, and a question over a yes. Several questions become one. */
+export function strictest(rulings: Ruling[], otherwise: Ruling): Ruling {
+  const refusal = rulings.find((ruling) => ruling.verdict === "refuse");
+  if (refusal) return refusal;
+  const questions = rulings.filter((ruling) => ruling.verdict === "ask");
+  if (questions.length === 0) {
+    return rulings.find((ruling) => ruling.verdict === "allow" && ruling.by === "rule") ?? rulings[0] ?? otherwise;
+  }
+  const shown = questions.slice(0, 5);
+  const canRemember = shown.length === questions.length && shown.every((question) => question.always.length > 0);
+  return {
+    verdict: "ask",
+    reason: [...new Set(shown.map((question) => question.reason))].join(" "),
+    always: canRemember ? [...new Set(shown.flatMap((question) => question.always))] : [],
+    remedy: [...new Set(shown.map((question) => question.remedy))].join("; and "),
+  };
+}

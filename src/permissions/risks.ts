@@ -1,0 +1,161 @@
+import { byProgram, fits, hasWord, type Shape } from "./shapes.ts";
+import type { Part } from "./shell.ts";
+import { type Arg, plainWords } from "./wrappers.ts";
+
+/** Each class completes the sentence "This command …". */
+const RISKS = {
+  "deletes or overwrites files for good": [
+    "rm -r|-R|--recursive",
+    "find -delete",
+    "fd|fdfind -x|-X|--exec|--exec-batch +rm",
+    "rimraf|shred|srm|wipe|truncate|dd",
+    "rsync --delete|--delete-after|--delete-before|--delete-excluded|--remove-source-files",
+    "chmod|chown|chgrp -R|--recursive",
+    "mv +/dev/null",
+  ],
+  "discards work or history": [
+    "git reset --hard|--merge",
+    "git clean !-n|--dry-run",
+    "git checkout -f|--force|--|.",
+    "git checkout +HEAD !-b",
+    "git switch -f|--force|--discard-changes",
+    "git restore !-S|--staged",
+    "git restore -W|--worktree",
+    "git rm -f|--force !--cached",
+    "git stash drop|clear",
+    "git branch -D",
+    "git branch -f|--force",
+    "git worktree remove -f|--force",
+    "git submodule deinit -f|--force",
+    "git reflog expire|delete",
+    "git update-ref -d",
+    "git gc --prune",
+    "git filter-branch|filter-repo|prune",
+    "hg purge|strip|revert",
+    "svn revert",
+  ],
+  "sends something off this machine": [
+    "git push|send-email|send-pack",
+    "git lfs|subtree push",
+    "hg push",
+    "svn commit|ci",
+    "ssh|scp|sftp|ftp|telnet|mail|mailx|sendmail|ngrok|cloudflared",
+    "nc|ncat|netcat !-z",
+    "rclone copy|copyto|sync|move|delete|purge",
+  ],
+  "publishes or deploys": [
+    "npm|pnpm|yarn|bun|lerna|changeset publish|unpublish|deprecate !--dry-run",
+    "npm owner|access|token|dist-tag|login|adduser !ls|list",
+    "yarn npm publish",
+    "npm|pnpm|yarn|bun run deploy|release|publish",
+    "pnpm|yarn|make|just deploy|release|publish",
+    "cargo|poetry|uv|hatch|flit|pdm|deno|jsr|vsce publish|yank !--dry-run",
+    "twine upload",
+    "gem push|yank",
+    "dotnet nuget push",
+    "mvn|mvnw|gradle|gradlew +deploy|publish|release:perform",
+    "docker|podman|helm push|login",
+    "docker|podman --push",
+    "docker|podman image|compose push",
+    "semantic-release|release-it !--dry-run",
+    "vercel !dev|build|--version",
+    "netlify|firebase|fly|flyctl|wrangler|serverless|sls|cdk|sam deploy|destroy|remove|delete|publish",
+  ],
+  "changes a remote service or a database": [
+    "gh|glab pr|mr|issue|release|repo|gist|secret|workflow|run|auth !list|view|status|diff|checks|checkout|clone|watch|download",
+    "gh|glab api -X|--method|-f|-F|--field|--raw-field|--input !GET",
+    "kubectl|oc apply|create|delete|replace|patch|edit|scale|drain|cordon|exec|set|rollout !status|--dry-run",
+    "helm install|upgrade|uninstall|delete|rollback",
+    "terraform|tofu|terragrunt|pulumi apply|destroy|import|up",
+    "terraform|tofu state rm|mv|push",
+    "ansible|ansible-playbook|heroku|dropdb|dropuser !--version|--syntax-check",
+    "prisma migrate reset|deploy",
+    "prisma --force-reset|--accept-data-loss",
+    "rails|rake +db:drop|db:reset",
+  ],
+  "runs with other privileges": ["sudo|sudoedit|doas|su|pkexec|runas|chroot|nsenter"],
+  "changes the system": [
+    "shutdown|reboot|halt|poweroff|mkfs|mkswap|fdisk|sfdisk|parted|wipefs|diskutil|umount|swapoff",
+    "iptables|nft|ufw|useradd|userdel|usermod|passwd|chpasswd|visudo|modprobe|insmod|rmmod|killall|pkill",
+    "kill +-1",
+    "crontab !-l",
+    "sysctl -w",
+    "systemctl|service|launchctl !status|show|cat|list|list-units|is-active|--version",
+    "apt|apt-get|dnf|yum|zypper|apk|brew|snap install|add|remove|del|purge|uninstall|upgrade|dist-upgrade|autoremove",
+    "pacman -S|-R|-U",
+    "npm|pnpm|bun install|i|add|uninstall|remove|rm -g|--global",
+    "git config --global|--system !--get|--get-all|--list|-l|get|list",
+    "docker|podman rm|rmi|kill",
+    "docker|podman system|volume|image|container|network|builder prune|rm",
+    "docker|podman run --privileged",
+    "docker|podman compose down -v|--volumes",
+    "docker-compose down -v|--volumes",
+  ],
+} satisfies Record<string, Shape[]>;
+
+type Risk = keyof typeof RISKS;
+
+/** Risks that show in a command's text or its input, not in its options. */
+const TEXT_RISKS: [programs: RegExp, text: RegExp, risk: Risk][] = [
+  [
+    /^(psql|mysql|mariadb|sqlite3|duckdb|mongo|mongosh|redis-cli)$/,
+    /\b(drop\s+(table|database|schema)|truncate|delete\s+from|flushall|flushdb|dropDatabase|deleteMany)\b|\.drop\(/i,
+    "changes a remote service or a database",
+  ],
+  [
+    /^(aws|gcloud|gsutil|az|doctl)$/,
+    /\s(delete|terminate|remove|create|put|update|deploy|stop|run-instances|rm|rb|cp|mv|sync)\b/,
+    "changes a remote service or a database",
+  ],
+  [
+    /^(python[\d.]*|node|bun|deno|ruby|perl)$/,
+    /\b(rmtree|rm_rf|remove_tree|rm -rf)\b|\brm(dir)?(Sync)?\([^\n]{0,200}recursive/,
+    "deletes or overwrites files for good",
+  ],
+  [/^rsync$/, /\s[\w.@-]+:/, "sends something off this machine"],
+  [/^mkfs\./, /^/, "changes the system"],
+];
+
+const UPLOAD_OPTIONS = new Map([
+  ["curl", "-d -F -T --data --data-binary --data-raw --data-urlencode --json --form --upload-file"],
+  ["wget", "--post-data --post-file --body-data --body-file"],
+]);
+
+const LOOPBACK = /^(https?:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\w${}]+)?(\/|\?|$)/;
+
+const SHAPES = byProgram(
+  Object.entries(RISKS).flatMap(([risk, shapes]) => shapes.map((shape): [Shape, string] => [shape, risk])),
+);
+
+/** Why a part should not run without a yes, even in the sandbox. */
+export function riskOf(part: Part): string | undefined {
+  const [name, ...args] = plainWords(part.words);
+  // A package runner takes a version with the name.
+  const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
+  const shaped = SHAPES.get(program)?.find(([terms]) => fits(terms, args, true));
+  return shaped?.[1] ?? unshapedRisk(program, args, part);
+}
+
+function unshapedRisk(program: string, args: Arg[], part: Part): Risk | undefined {
+  const devices = [...part.inputs, ...part.outputs].map(({ text }) => text);
+  if (devices.some((path) => /^\/dev\/(tcp|udp)\//.test(path))) return "sends something off this machine";
+  if (devices.some((path) => /^\/dev\/(sd|hd|vd|xvd|nvme|r?disk|mmcblk)/.test(path))) return "changes the system";
+  if (program === "rm" && args.some(({ kind }) => kind !== "literal")) return "deletes or overwrites files for good";
+  const texts = args.map(({ text }) => text);
+  if (uploads(program, texts)) return "sends something off this machine";
+  const matches = ([programs, text]: (typeof TEXT_RISKS)[number]): boolean =>
+    programs.test(program) && text.test(` ${texts.join(" ")} ${part.stdin ?? ""}`);
+  return TEXT_RISKS.find(matches)?.[2];
+}
+
+/** A download is left to the question about its host. */
+function uploads(program: string, texts: string[]): boolean {
+  const options = UPLOAD_OPTIONS.get(program);
+  if (!options) return false;
+  const sends =
+    options.split(" ").some((option) => hasWord(texts, option)) ||
+    texts.some((text) => /^(-[a-z]*X|--request=|--method=)?(POST|PUT|PATCH|DELETE)$/i.test(text));
+  const isLocal =
+    texts.some((text) => LOOPBACK.test(text)) && !texts.some((text) => /^\w+:\/\//.test(text) && !LOOPBACK.test(text));
+  return sends && !isLocal;
+}

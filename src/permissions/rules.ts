@@ -1,0 +1,127 @@
+/** `bash(git push *)` is the name `bash` with a pattern. A rule with no pattern covers every call of that name. */
+export type Rule = { text: string; name: string; pattern?: string };
+
+export type Rules = Record<"allow" | "ask" | "deny", Rule[]>;
+
+/** What the pattern of each kind of rule describes. Any other name is a tool's, and takes no pattern. */
+const SUBJECTS = new Map([
+  ["bash", "command"],
+  ["unsandboxed", "command"],
+  ["read", "path"],
+  ["edit", "path"],
+  ["host", "host"],
+]);
+
+const ALIASES = new Map([
+  ["write", "edit"],
+  ["search", "read"],
+]);
+
+const MAX_RULE_LENGTH = 2000;
+
+/** A problem completes a sentence that starts with where the rule stands. */
+export function parseRule(text: string): Rule | { problem: string } {
+  if (text.length > MAX_RULE_LENGTH) return { problem: `is over ${MAX_RULE_LENGTH} characters. Shorten it with *` };
+  const [, typed, inner] = /^([\w*.:-]+)\s*(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
+  const quoted = JSON.stringify(text);
+  if (!typed)
+    return { problem: `is not a rule: ${quoted}. Write it like bash(git push *), edit(src/**) or a tool's name` };
+  const lower = typed.toLowerCase();
+  if (inner === undefined) return { text, name: lower };
+  const name = ALIASES.get(lower) ?? lower;
+  const subject = SUBJECTS.get(name);
+  const pattern = inner.trim();
+  if (!subject) {
+    return {
+      problem: `is ${quoted}, but only bash, unsandboxed, read, edit and host take a pattern. Write ${typed} alone`,
+    };
+  }
+  if (!pattern) return { problem: `is ${quoted}, with an empty pattern. Write ${typed} alone to cover every call` };
+  if (subject === "command") {
+    if (/\s(&&|\|\|?)\s/.test(pattern)) {
+      return { problem: `is ${quoted}, but each part of a command is judged alone. Write one rule for each part` };
+    }
+    return { text, name, pattern: pattern.replace(/:\*$/, " *").replace(/\s+/g, " ") };
+  }
+  if (/\{.*,.*\}/.test(pattern))
+    return { problem: `is ${quoted}, but braces are not expanded. Write one rule for each` };
+  if (subject === "host" && /[/\s]/.test(pattern)) {
+    return { problem: `is ${quoted}, but a host has no scheme or path. Write it like host(*.example.com)` };
+  }
+  return { text, name, pattern };
+}
+
+/** A pattern that matches `text` and nothing else. */
+export function exactly(text: string): string {
+  return text.replaceAll("*", "\\*");
+}
+
+/** `*` stands for any text, and `\*` for a star. It never backtracks. */
+export function matchesWildcard(pattern: string, text: string): boolean {
+  const [first = "", ...rest] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll("\\*", "*"));
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let from = first.length;
+  for (const piece of rest) {
+    const found = text.indexOf(piece, from);
+    if (found < 0) return false;
+    from = found + piece.length;
+  }
+  return text.length - last.length >= from && text.endsWith(last);
+}
+
+/** The rule that covers every call of a tool. `mcp__server` covers all of that server's tools. */
+export function ruleForTool(rules: Rule[], tool: string): Rule | undefined {
+  const name = tool.toLowerCase();
+  return rules.find(
+    (rule) =>
+      rule.pattern === undefined &&
+      (matchesWildcard(rule.name, name) || (rule.name.startsWith("mcp__") && name.startsWith(`${rule.name}__`))),
+  );
+}
+
+/** `git push *` also matches a bare `git push`. */
+export function matchesCommand(pattern: string, command: string): boolean {
+  return (
+    matchesWildcard(pattern, command) || (pattern.endsWith(" *") && matchesWildcard(pattern.slice(0, -2), command))
+  );
+}
+
+/** A pattern without a port covers every port. */
+export function matchesHost(pattern: string, host: string, port: number): boolean {
+  const lower = pattern.toLowerCase();
+  const name = host.toLowerCase().replace(/\.$/, "");
+  const bracketed = name.includes(":") && !name.startsWith("[") ? `[${name}]` : name;
+  return [name, bracketed, `${bracketed}:${port}`].some((spelling) => matchesWildcard(lower, spelling));
+}
+
+/**
+ * As in .gitignore: a pattern with no slash matches at any depth of the workspace, and a folder covers what is in it.
+ * All paths are absolute, with forward slashes.
+ */
+export function matchesPath(pattern: string, path: string, roots: { workspace: string; home: string }): boolean {
+  const bare = pattern.replace(/(?<=.)\/$/, "");
+  let whole = `${exactly(roots.workspace)}/${bare.includes("/") ? "" : "**/"}${bare}`;
+  if (/^~(\/|$)/.test(bare)) whole = exactly(roots.home) + bare.slice(1);
+  else if (/^([a-z]:)?\//i.test(bare)) whole = bare;
+
+  const segments: string[] = [];
+  for (const segment of whole.split("/")) {
+    if (segment === "..") segments.pop();
+    else if (segment && segment !== ".") segments.push(segment);
+  }
+  const names = path.split("/").filter(Boolean);
+  // reached[n]: the segments so far can match the first n names.
+  let reached = [true, ...names.map(() => false)];
+  for (const segment of segments) {
+    const first = reached.indexOf(true);
+    if (first < 0) return false;
+    reached = reached.map((_, count, before) =>
+      segment === "**"
+        ? count >= first
+        : before[count - 1] === true && matchesWildcard(segment, names[count - 1] ?? ""),
+    );
+  }
+  return reached.includes(true);
+}

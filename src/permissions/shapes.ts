@@ -1,0 +1,48 @@
+import type { Arg } from "./wrappers.ts";
+
+/**
+ * A kind of command, written as its words: `git branch -D|--force !--list`. `|` separates alternatives. The first word
+ * is the program, and further plain words are its first operands. Words with a dash are options that must be present,
+ * words after `!` must be absent, and a word after `+` may stand anywhere.
+ */
+export type Shape = string;
+
+/** Shapes by program, so that a command is compared only with its own. */
+export function byProgram<Value>(entries: [Shape, Value][]): Map<string, [string[], Value][]> {
+  const index = new Map<string, [string[], Value][]>();
+  for (const [shape, value] of entries) {
+    const [programs = "", ...terms] = shape.split(" ");
+    for (const program of programs.split("|")) index.set(program, [...(index.get(program) ?? []), [terms, value]]);
+  }
+  return index;
+}
+
+/** With `loose`, an operand that follows an option may be that option's value, and so be passed over. */
+export function fits(terms: string[], args: Arg[], loose: boolean): boolean {
+  const texts = args.map(({ text }) => text);
+  let from = 0;
+  return terms.every((term) => {
+    const choices = term.replace(/^[!+]/, "").split("|");
+    if (/^[-!+]/.test(term)) return choices.some((choice) => hasWord(texts, choice)) !== term.startsWith("!");
+    for (let index = from; index < texts.length; index++) {
+      const text = texts[index] ?? "";
+      if (choices.includes(text)) {
+        from = index + 1;
+        return true;
+      }
+      if (!loose || !(/^[-+]/.test(text) || texts[index - 1]?.startsWith("-"))) return false;
+    }
+    return false;
+  });
+}
+
+/** Finds `-r` in `-rf`, and `--recursive` in `--recursive=yes` or the `--rec` that programs accept for it. */
+export function hasWord(texts: string[], word: string): boolean {
+  if (!word.startsWith("-") || word === "--") return texts.includes(word);
+  const end = texts.indexOf("--");
+  return texts.slice(0, end < 0 ? undefined : end).some((text) => {
+    if (word.length === 2) return /^-[a-zA-Z0-9]+/.exec(text)?.[0].includes(word.charAt(1)) === true;
+    const [name = ""] = text.split("=", 1);
+    return name === word || (name.length > 2 && name.startsWith("--") && word.startsWith(name));
+  });
+}

@@ -1,0 +1,135 @@
+import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type WordPart } from "unbash";
+import { grouped } from "../model/text.ts";
+import { type Arg, innerCommands } from "./wrappers.ts";
+
+/** One simple command of a script. */
+export type Part = {
+  /** The program and its arguments, with quotes removed. Empty for a bare assignment or redirection. */
+  words: Arg[];
+  /** The names of the variables that it sets. */
+  assigns: string[];
+  /** Files that it is redirected from, and to. */
+  inputs: Arg[];
+  outputs: Arg[];
+  /** The text of its here-document or here-string. */
+  stdin?: string;
+  /** It does nothing but run other parts, as `timeout` and `sh -c` do. */
+  transparent?: boolean;
+};
+
+/** `unclear` says why the parts may not be all that the command runs. */
+export type Analysis = { parts: Part[]; unclear?: string };
+
+const MAX_LENGTH = 1_000_000;
+const MAX_PARTS = 5000;
+/** Commands run by commands, as in `sudo env sh -c`. */
+const MAX_WRAPPING = 12;
+
+/** Finds every command that a script would run: in lists, pipes, loops, functions, substitutions and wrappers. */
+export function analyse(command: string): Analysis {
+  const analysis: Analysis = { parts: [] };
+  if (command.length > MAX_LENGTH) return { parts: [], unclear: `it is over ${grouped(MAX_LENGTH)} characters long` };
+  try {
+    visit(parse(command), analysis, 0);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    analysis.unclear = "it is nested too deeply";
+  }
+  return analysis;
+}
+
+function visit(node: SyntaxNode, analysis: Analysis, depth: number): void {
+  switch (node.type) {
+    case "Script":
+      if (node.errors?.[0]) analysis.unclear ??= `it is not valid shell syntax (${node.errors[0].message})`;
+      break;
+    case "Command":
+      add(partOf(node), analysis, depth);
+      break;
+    case "Redirected":
+      add({ words: [], assigns: [], ...redirections(node.redirects) }, analysis, depth);
+      break;
+    case "For":
+    case "Select":
+      add({ words: [], assigns: [node.name.value], inputs: [], outputs: [] }, analysis, depth);
+      break;
+    case "CommandExpansion":
+    case "ProcessSubstitution":
+    case "ArithmeticCommandExpansion":
+      if (!node.script) analysis.unclear ??= "it is nested too deeply";
+      break;
+    case "ParameterExpansion":
+      if (node.operation?.type === "Transform" && node.operation.operand.value === "P") {
+        analysis.unclear ??= "it runs the text of a variable";
+      }
+      break;
+  }
+  forEachChild(node, (child) => visit(child, analysis, depth));
+}
+
+function add(part: Part, analysis: Analysis, depth: number): void {
+  if (analysis.parts.length >= MAX_PARTS || depth > MAX_WRAPPING) {
+    analysis.unclear ??= depth > MAX_WRAPPING ? "it is nested too deeply" : `it has over ${grouped(MAX_PARTS)} parts`;
+    return;
+  }
+  const inner = innerCommands(part.words, part.stdin);
+  analysis.parts.push({ ...part, transparent: inner.transparent });
+  analysis.unclear ??= inner.unclear;
+  for (const words of inner.commands ?? []) {
+    add({ words, assigns: inner.assigns ?? [], inputs: [], outputs: [], stdin: part.stdin }, analysis, depth + 1);
+  }
+  if (inner.script !== undefined) visit(parse(inner.script), analysis, depth + 1);
+}
+
+function partOf(command: Command): Part {
+  const words = command.name ? [command.name, ...command.args] : [];
+  const assignments = [...command.prefix, ...command.args].filter((node) => node.type === "Assignment");
+  return {
+    words: words.map((word) => (word.type === "Word" ? argOf(word) : { text: word.text, kind: "literal" })),
+    assigns: assignments.map((assignment) => assignment.name),
+    ...redirections(command.redirects),
+  };
+}
+
+function redirections(redirects: readonly Redirection[]): Pick<Part, "inputs" | "outputs" | "stdin"> {
+  const found: Pick<Part, "inputs" | "outputs" | "stdin"> = { inputs: [], outputs: [] };
+  for (const redirect of redirects) {
+    if (redirect.type === "HereDoc") found.stdin = redirect.body.text;
+    else if (redirect.type === "HereString") found.stdin = redirect.target?.value;
+    else if (redirect.target) {
+      const target = argOf(redirect.target);
+      const isDescriptor = redirect.operator.endsWith("&") && /^(\d+-?|-)$/.test(target.text);
+      if (isDescriptor || /^\/dev\/(null|stdin|stdout|stderr)$/.test(target.text)) continue;
+      (redirect.operator === "<" ? found.inputs : found.outputs).push(target);
+    }
+  }
+  return found;
+}
+
+function argOf(word: { value: string; parts?: readonly WordPart[] }): Arg {
+  const kinds = (word.parts ?? []).map(kindOf);
+  if (kinds.includes("computed")) return { text: word.value, kind: "computed" };
+  return { text: word.value, kind: kinds.includes("glob") ? "glob" : "literal" };
+}
+
+function kindOf(part: WordPart): Arg["kind"] {
+  switch (part.type) {
+    case "Literal":
+    case "SingleQuoted":
+    case "AnsiCQuoted":
+      return "literal";
+    case "DoubleQuoted":
+    case "LocaleString":
+      return part.parts.every((child) => child.type === "Literal") ? "literal" : "computed";
+    case "Glob":
+    case "ExtendedGlob":
+      return "glob";
+    case "BraceExpansion":
+    case "SimpleExpansion":
+    case "ParameterExpansion":
+    case "CommandExpansion":
+    case "ArithmeticExpansion":
+    case "ProcessSubstitution":
+      return "computed";
+  }
+}
