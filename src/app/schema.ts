@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { parseJson, schemaFault } from "../model/json-schema.ts";
+import { constrainsNothing, parseJson, schemaFault } from "../model/json-schema.ts";
 import { isRecord, type Parsed, type Problem, UsageError } from "../model/parse.ts";
 import type { JsonSchema } from "../model/provider.ts";
 import { messageOf } from "../model/text.ts";
@@ -30,6 +30,9 @@ export function compileSchema(schema: unknown, subject: string): CompiledSchema 
     if (!isRecord(schema)) throw new Error('it must be an object, such as {"type": "object"}');
     const fault = schemaFault(schema);
     if (fault) throw new Error(fault);
+    if (Object.keys(schema).length > 0 && constrainsNothing(schema)) {
+      throw new Error('none of its keys limits the value. Start from {"type": "object", "properties": {}}');
+    }
     const { $schema: _, ...jsonSchema } = schema;
     return { jsonSchema, parse: (value) => parseJson(schema, value) };
   } catch (error) {

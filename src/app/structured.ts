@@ -68,7 +68,9 @@ function readJson(text: string): { value: unknown } | { error: string } {
 
 /** Reads a JSON Schema written in JSON or YAML. */
 export async function readSchemaFile(path: string): Promise<JsonSchema> {
-  const schema = await readData(path, readText(path));
+  const data = await readData(path, readText(path));
+  // OpenAI's tools save a schema inside an envelope: { name, strict, schema }.
+  const schema = isRecord(data) && "name" in data && isRecord(data.schema) ? data.schema : data;
   if (!isRecord(schema) || Object.keys(schema).length === 0) {
     throw new UsageError(`${path} holds no JSON Schema. Write one such as {"type": "object"}`);
   }

@@ -104,13 +104,13 @@ function partsOf(connections: readonly Connection[], hidden: Route[], budget: nu
       source: `mcp:${server.name}`,
       text: line(listing ? names.join(", ").replace(/\s+/g, " ") : "not listed yet"),
       status: "included",
-      reason: listing ? `names only: the mcp tool fetches their schemas` : "it had not listed its tools",
+      reason: listing ? "names only: the mcp tool fetches their schemas" : "it had not listed its tools",
     };
-    return [{ part, count: line(counted(names.length, "tool")) }];
+    return [{ part, count: listing ? line(counted(names.length, "tool")) : part.text }];
   });
   let tokens = rows.reduce((sum, { part }) => sum + estimateTokens(part.text), 0);
   for (const { part, count } of rows.toSorted((a, b) => b.part.text.length - a.part.text.length)) {
-    if (tokens <= budget || count.length >= part.text.length || part.text.endsWith("not listed yet")) continue;
+    if (tokens <= budget || count.length >= part.text.length) continue;
     tokens -= estimateTokens(part.text) - estimateTokens(count);
     part.text = count;
     part.status = "clipped";

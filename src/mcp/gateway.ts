@@ -50,7 +50,7 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     const [route, ...others] = named(query);
     if (route && others.length === 0) {
       const note = query.arguments ? "\nIt was not called. Check the arguments against this, and call again." : "";
-      return { content: withSchema(route) + note };
+      return { content: withSchema(route) + note, isError: note !== "" };
     }
     const names = candidates.map(({ remote }) => remote.name);
     const problem = route

@@ -88,6 +88,7 @@ function complaint({ keyword, error }: OutputUnit): string {
 }
 
 const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
+const BOUND = /^(min|max)(imum|Length|Items|Properties|Contains)$/;
 const HOLDS_MAP = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
 const HOLDS_LIST = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const HOLDS_ONE = [
@@ -108,6 +109,12 @@ export function* subschemas(schema: unknown, pointer = "#"): Generator<[unknown,
       for (const [key, inner] of Object.entries(value)) yield* subschemas(inner, `${at}/${key}`);
     } else if (HOLDS_ONE.includes(keyword)) yield* subschemas(value, at);
   }
+}
+
+/** A sample of the wanted data is also a valid schema, but one that accepts anything. */
+export function constrainsNothing(schema: JsonSchema): boolean {
+  const keywords = [...HOLDS_MAP, ...HOLDS_LIST, ...HOLDS_ONE, "type", "$ref", "enum", "const", "required", "pattern"];
+  return !Object.keys(schema).some((key) => keywords.includes(key) || BOUND.test(key));
 }
 
 /** Why `parseJson` could not be trusted with this schema, if there is a reason. */
@@ -133,6 +140,8 @@ function keywordFault(schema: JsonSchema): string | undefined {
   if (list) return `${list} must be a list`;
   const map = HOLDS_MAP.find((key) => key in schema && !isRecord(schema[key]));
   if (map) return `${map} must be an object`;
+  const bound = Object.keys(schema).find((key) => BOUND.test(key) && typeof schema[key] !== "number");
+  if (bound) return `${bound} must be a number`;
   try {
     if (schema.pattern !== undefined) new RegExp(String(schema.pattern), "u");
   } catch (error) {

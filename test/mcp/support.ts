@@ -1,0 +1,55 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { textOf } from "../../src/model/messages.ts";
+import { put, scratch } from "../support/scratch.ts";
+
+const official = (name) => join(import.meta.dirname, `../../node_modules/@modelcontextprotocol/${name}/dist/index.js`);
+export const EVERYTHING = official("server-everything");
+export const FILESYSTEM = official("server-filesystem");
+
+export function placesWith(files = {}, env = {}) {
+  const root = scratch({ "project/.keep": "", ...files });
+  const workspace = join(root, "project");
+  return { workspace, userHome: root, weftHome: join(root, "home"), piHome: join(root, "pi"), env };
+}
+
+/** The config of a server that follows `plan`. Calling it again changes the plan and keeps the address. */
+export function planned(folder, name, plan) {
+  const file = join(folder, `${name}.plan.json`);
+  put(file, JSON.stringify({ tools: [], ...plan }));
+  return { command: process.execPath, args: [join(import.meta.dirname, "server.mjs"), file] };
+}
+
+/** Takes a call through a tool's three steps, as the loop does. */
+export async function callTool(tools, name, input, signal = new AbortController().signal) {
+  const tool = tools.find((tool) => tool.name === name);
+  const parsed = await tool.parse(input);
+  if ("problems" in parsed) return { problems: parsed.problems.map(({ message }) => message) };
+  const intent = tool.describe(parsed.value);
+  const output = await tool.run(parsed.value, { signal, onOutput() {} });
+  return { intent, ...output, text: typeof output.content === "string" ? output.content : textOf(output.content) };
+}
+
+export async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+/** Starts the official server-everything on a port, and returns what stops it. */
+export async function serveEverything(port, mode = "streamableHttp") {
+  const child = spawn(process.execPath, [EVERYTHING, mode], {
+    env: { PORT: port },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const exited = once(child, "exit");
+  const stop = () => child.kill("SIGKILL") && exited;
+  onTestFinished(stop);
+  await new Promise((resolve) => child.stderr.on("data", (text) => String(text).includes(`port ${port}`) && resolve()));
+  return stop;
+}
