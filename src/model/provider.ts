@@ -46,6 +46,8 @@ export type Progress =
   | { type: "retry"; attempt: number; delayMs: number; reason: string }
   /** The server has been silent for this long. */
   | { type: "waiting"; seconds: number }
+  /** A model is being fetched or converted. `done` reaches `total`, in bytes, in at most a hundred steps. */
+  | { type: "download"; label: string; done: number; total: number }
   | { type: "notice"; level: "info" | "warning"; text: string };
 
 export type CallOptions = { signal: AbortSignal; onProgress(progress: Progress): void };

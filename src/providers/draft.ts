@@ -5,10 +5,10 @@ import {
   type ThinkingBlock,
   type ToolCall,
 } from "../model/messages.ts";
+import type { Model } from "../model/model.ts";
 import type { CallOptions, Request } from "../model/provider.ts";
 import { priceUsage, type TokenCounts } from "../model/usage.ts";
 import { readArguments } from "./arguments.ts";
-import type { Endpoint } from "./endpoint.ts";
 import { freshId, portableToolName } from "./names.ts";
 
 /** `json` is the arguments as they came. */
@@ -55,7 +55,12 @@ export function countsWithin(prompt: number, output: number, cacheRead: number, 
 }
 
 /** The message of a draft. One that has no `stop` was cancelled, and keeps only its text. */
-export function messageFrom(draft: Draft, request: Request, endpoint: Endpoint, timestamp: number): AssistantMessage {
+export function messageFrom(
+  draft: Draft,
+  request: Request,
+  endpoint: { api: string; model: Model },
+  timestamp: number,
+): AssistantMessage {
   const content = draft.stop ? finishedBlocks(draft, request) : unsignedText(draft);
   const calls = content.some((block) => block.type === "toolCall");
   const { provider, id, prices } = endpoint.model;

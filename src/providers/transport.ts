@@ -1,4 +1,4 @@
-import type { Agent, ClientRequest, IncomingMessage } from "node:http";
+import type { Agent, AgentOptions, ClientRequest, IncomingMessage } from "node:http";
 import type { CallOptions } from "../model/provider.ts";
 import type { TransportOptions } from "./endpoint.ts";
 import { isNearby, proxyFor } from "./proxy.ts";
@@ -17,6 +17,14 @@ export type Receiver = (text: string) => boolean;
 /** An error of the transport's own. Node's errors have a `code` too. */
 function failed(code: string, message: string): Error {
   return Object.assign(new Error(message), { code });
+}
+
+export async function proxyAgent(proxy: string, target: URL, settings: AgentOptions = {}): Promise<Agent> {
+  if (!/^https?:\/\//i.test(proxy) || !URL.canParse(proxy)) {
+    throw failed("BAD_PROXY", "the proxy is not an http:// or https:// address");
+  }
+  if (target.protocol === "https:") return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, settings);
+  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, settings);
 }
 
 /** Posts to one server, and owns the sockets that are kept open to it. An idle one never holds the process. */
@@ -56,13 +64,7 @@ export class Transport {
 
   async #newAgent(): Promise<Agent> {
     const settings = { keepAlive: true, noDelay: true };
-    if (!this.#proxy) return new (this.#client().Agent)(settings);
-    if (!/^https?:\/\//i.test(this.#proxy) || !URL.canParse(this.#proxy)) {
-      throw failed("BAD_PROXY", "the proxy is not an http:// or https:// address");
-    }
-    if (this.#base.protocol === "https:")
-      return new (await import("https-proxy-agent")).HttpsProxyAgent(this.#proxy, settings);
-    return new (await import("http-proxy-agent")).HttpProxyAgent(this.#proxy, settings);
+    return this.#proxy ? proxyAgent(this.#proxy, this.#base, settings) : new (this.#client().Agent)(settings);
   }
 
   #drained(request: ClientRequest): Promise<void> {

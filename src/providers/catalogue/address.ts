@@ -1,0 +1,26 @@
+import type { Api } from "../endpoint.ts";
+
+const API_BY_PATH: [RegExp, Api][] = [
+  [/\/chat\/completions$/, "openai-completions"],
+  [/\/responses$/, "openai-responses"],
+  [/\/v1\/messages$/, "anthropic-messages"],
+];
+
+/** Reads an address as people paste it: with no scheme, or with the path of the request, which then names the API. */
+export function parseAddress(typed: string): { baseUrl: string; api?: Api } | undefined {
+  const whole = typed.includes("://") ? typed.trim() : `http://${typed.trim()}`;
+  if (!/^https?:/i.test(whole) || !URL.canParse(whole)) return undefined;
+  const baseUrl = whole.replace(/\/+$/, "");
+  const [path, api] = API_BY_PATH.find(([pattern]) => pattern.test(baseUrl)) ?? [];
+  return path ? { baseUrl: baseUrl.replace(path, ""), api } : { baseUrl };
+}
+
+/** The address above `/v1`, where servers keep their own routes. */
+export function rootOf(baseUrl: string): string {
+  return baseUrl.replace(/\/v1$/, "");
+}
+
+/** An address with no path at all means the usual `/v1`. */
+export function withVersion(baseUrl: string): string {
+  return new URL(baseUrl).pathname === "/" ? `${baseUrl}/v1` : baseUrl;
+}

@@ -1,0 +1,82 @@
+import type { Places } from "../../host/places.ts";
+import type { Model } from "../../model/model.ts";
+import type { Provider } from "../../model/provider.ts";
+import type { Embedder, EmbedderOptions } from "../embedder.ts";
+import type { TransportOptions } from "../endpoint.ts";
+import { httpProvider } from "../http-provider.ts";
+import { describeModel, knownSettings } from "./describe.ts";
+import type { ModelRow } from "./list.ts";
+import { readModelsFile } from "./models-file.ts";
+import { declaredIds, isEmbeddedName, matchName } from "./names.ts";
+import { defaultNamed, missingKey, resolveAddress, resolveDefault, resolveName } from "./resolve.ts";
+import { LOCAL } from "./vendors.ts";
+
+export { saveKey, secretNames, secretValues } from "./keys.ts";
+export type { Embedder, ModelRow };
+
+export type ChooseOptions = {
+  places: Places;
+  /** `provider/id`, a bare id or provider, `local/REPO` or the path of a GGUF file. */
+  name?: string;
+  /** A name that starts with a provider sends that provider's key here, so it must be one that the user just gave. */
+  baseUrl?: string;
+  contextWindow?: number;
+  /** The embedded model, whatever else there is. `name` then counts only if it names an embedded model. */
+  local?: boolean;
+  transport?: Omit<TransportOptions, "env">;
+  signal?: AbortSignal;
+};
+
+/** `keys` are those in use, for `secretValues`. */
+export type Choice = { provider: Provider; warnings: string[]; keys: string[] } | { none: string };
+
+const NO_MODEL =
+  "No model is set up. Set a key such as ANTHROPIC_API_KEY, or save one with weft auth PROVIDER; start llama.cpp, " +
+  "Ollama, LM Studio or vLLM; or give --local to download a model and run it on this machine.";
+
+/** Settles which model answers. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
+export async function chooseModel(options: ChooseOptions): Promise<Choice> {
+  const { places, name, baseUrl, contextWindow, signal } = options;
+  const embeddedName = name && !baseUrl && isEmbeddedName(name) ? name : undefined;
+  if (options.local || embeddedName) {
+    const { chooseEmbedded } = await import("../embedded/provider.ts");
+    return { ...(await chooseEmbedded(places, embeddedName ?? LOCAL, contextWindow, signal)), keys: [] };
+  }
+  const file = await readModelsFile(places);
+  const wish = { places, file, contextWindow, signal };
+  const resolved = await (baseUrl
+    ? resolveAddress(wish, baseUrl, name)
+    : name
+      ? resolveName(wish, name)
+      : resolveDefault(wish));
+  if (!resolved) {
+    const lacking = await Promise.all([...file.providers.keys()].map((provider) => missingKey(wish, provider)));
+    const unset = lacking.find(Boolean);
+    return { none: unset ? `${NO_MODEL} A provider in models.json needs ${unset}, which is not set.` : NO_MODEL };
+  }
+  const { endpoint, warnings } = resolved;
+  const provider = httpProvider(endpoint, { ...options.transport, env: places.env });
+  const headers = Object.entries(endpoint.headers ?? {}).filter(([header]) => /auth|key|token|secret/.test(header));
+  const keys = [endpoint.apiKey ?? [], headers.map(([, value]) => value.replace(/^Bearer /, ""))].flat();
+  return { provider, warnings, keys };
+}
+
+/** What is known of a model with no key and no network. With no name, that is the model that would be chosen. */
+export async function lookUpModel(places: Places, name?: string): Promise<Model | undefined> {
+  if (name && isEmbeddedName(name)) return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
+  const file = await readModelsFile(places);
+  const named = name ? (await matchName(file, name))[0] : await defaultNamed({ places, file });
+  if (!named) return undefined;
+  const settings = await knownSettings(file, named);
+  return settings.contextWindow || declaredIds(file, named.provider).includes(named.id)
+    ? describeModel(named, settings)
+    : undefined;
+}
+
+export async function listModels(places: Places, signal?: AbortSignal): Promise<ModelRow[]> {
+  return (await import("./list.ts")).listModels(places, signal);
+}
+
+export async function embedder(options: EmbedderOptions): Promise<Embedder> {
+  return (await import("../embedder.ts")).openEmbedder(options);
+}

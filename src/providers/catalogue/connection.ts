@@ -1,0 +1,60 @@
+import type { Places } from "../../host/places.ts";
+import { UsageError } from "../../model/parse.ts";
+import { alternatives, suggestion } from "../../model/suggest.ts";
+import { APIS, type Api } from "../endpoint.ts";
+import { parseAddress } from "./address.ts";
+import { findKey, resolveValue } from "./keys.ts";
+import { type ModelsFile, settingsOf } from "./models-file.ts";
+import { findVendor } from "./vendors.ts";
+
+export type Address = { baseUrl: string; api?: Api };
+export type Connection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
+export type Search = { places: Places; file: ModelsFile; signal?: AbortSignal };
+
+/** Where and how a provider's model is reached. `address`, from a flag or a server that was found, comes first. */
+export async function connectionTo(
+  search: Search,
+  provider: string,
+  id: string,
+  address?: Address,
+): Promise<Connection> {
+  const { places, file, signal } = search;
+  const vendor = findVendor(provider);
+  const declared = file.providers.get(provider);
+  const own = settingsOf(declared, id);
+  const mistake = async (key: "api" | "baseUrl", complaint: string): Promise<UsageError> => {
+    const index = declared?.models?.findIndex((model) => model.id === id) ?? -1;
+    const place = await file.locate(["providers", provider, ...(own[key] ? ["models", index] : []), key]);
+    return new UsageError(`${place}: providers.${provider}.${key} ${complaint}`);
+  };
+
+  const written = own.baseUrl ?? declared?.baseUrl;
+  const gateway = places.env[vendor?.baseUrlVariable ?? ""];
+  const target = address ?? parseAddress(written ?? (gateway || vendor?.baseUrl) ?? "");
+  if (!target) {
+    if (!written && gateway) throw new UsageError(`${vendor?.baseUrlVariable} must be an http or https address`);
+    throw await mistake("baseUrl", written ? "must be an http or https address" : "is missing");
+  }
+  const named = address?.api ?? own.api ?? declared?.api ?? target.api ?? vendor?.api ?? "openai-completions";
+  const api = APIS.find((known) => known === named);
+  if (!api) throw await mistake("api", `must be ${alternatives(APIS)}.${suggestion(named, APIS)}`);
+
+  const source = await findKey(places, file, provider);
+  if (!source && vendor && target.baseUrl === vendor.baseUrl && !declared?.headers) {
+    throw new UsageError(
+      `There is no key for ${provider}. Set ${vendor.keyVariables[0]}, or run weft auth ${provider}`,
+    );
+  }
+  const apiKey = source && (await resolveValue(source, places, signal));
+  const headers: Record<string, string> = {};
+  for (const [name, value] of Object.entries({ ...declared?.headers, ...own.headers })) {
+    headers[name.toLowerCase()] = await resolveValue({ written: value, from: "models.json" }, places, signal);
+  }
+  if (declared?.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
+  return { baseUrl: target.baseUrl, api, apiKey, headers };
+}
+
+/** The headers with which an OpenAI-compatible route is asked. */
+export function bearerHeaders({ apiKey, headers }: Connection): Record<string, string> {
+  return { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers };
+}

@@ -1,0 +1,134 @@
+import { mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { readJsonFile } from "../../host/json-file.ts";
+import type { Places } from "../../host/places.ts";
+import { readTextFile } from "../../host/text-file.ts";
+import { isRecord, UsageError } from "../../model/parse.ts";
+import { alternatives, suggestion } from "../../model/suggest.ts";
+import { type ModelsFile, modelsPath, readModelsFile } from "./models-file.ts";
+import { findVendor, SERVER_KEY_VARIABLES, VENDORS } from "./vendors.ts";
+
+/** A key as the user wrote it (literal, `$NAME` or `!command`), and where. */
+export type KeySource = { written: string; from: string };
+
+const VARIABLE = /\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))/g;
+const COMMAND_TIMEOUT_MS = 60_000;
+/** Local servers are given placeholders such as `none`, which must not be struck from tool output. */
+const SHORTEST_SECRET = 12;
+
+function authPath(places: Places): string {
+  return join(places.weftHome, "auth.json");
+}
+
+async function readAuthFile(places: Places): Promise<Record<string, unknown>> {
+  const file = await readJsonFile(authPath(places));
+  if (!file) return {};
+  if ("problem" in file) throw new UsageError(file.problem);
+  if (isRecord(file.value)) return file.value;
+  throw new UsageError(`${authPath(places)}:1: it must be an object. Remove the file and run weft auth PROVIDER`);
+}
+
+function variablesIn(written: string): string[] {
+  return written.startsWith("!") ? [] : [...written.matchAll(VARIABLE)].flatMap((match) => match[1] ?? match[2] ?? []);
+}
+
+/** The first variable that a value needs and the environment lacks. */
+export function unsetVariable(written: string, places: Places): string | undefined {
+  return variablesIn(written).find((name) => !places.env[name]?.trim());
+}
+
+/** Where a provider's key would come from. No command is run. */
+export async function findKey(places: Places, file: ModelsFile, provider: string): Promise<KeySource | undefined> {
+  const saved = (await readAuthFile(places))[provider];
+  if (isRecord(saved) && typeof saved.key === "string") return { written: saved.key, from: "auth.json" };
+  if (saved !== undefined && !(isRecord(saved) && saved.type === "oauth")) {
+    throw new UsageError(`${authPath(places)}: the entry for ${provider} has no key. Run weft auth ${provider}`);
+  }
+  const declared = file.providers.get(provider)?.apiKey;
+  if (declared) return { written: declared, from: "models.json" };
+  const variables = findVendor(provider)?.keyVariables ?? [SERVER_KEY_VARIABLES[provider]];
+  const variable = variables.find((name) => name && places.env[name]?.trim());
+  return variable ? { written: `$${variable}`, from: variable } : undefined;
+}
+
+export async function resolveValue(
+  { written, from }: KeySource,
+  places: Places,
+  signal?: AbortSignal,
+): Promise<string> {
+  const unset = unsetVariable(written, places);
+  if (unset) throw new UsageError(`${from} refers to $${unset}, which is not set. Set it, or run weft auth PROVIDER`);
+  const value = written.startsWith("!")
+    ? await outputOf(written.slice(1), from, places, signal)
+    : written.replace(VARIABLE, (_, braced?: string, bare?: string) => places.env[braced ?? bare ?? ""] ?? "$");
+  if (/[^\x20-\x7e]/.test(value.trim())) {
+    throw new UsageError(`A key or header from ${from} holds a line break or a character outside ASCII. Copy it again`);
+  }
+  return value.trim();
+}
+
+/** Neither the command nor its output is quoted on failure, since either may hold the key. */
+async function outputOf(command: string, from: string, places: Places, signal?: AbortSignal): Promise<string> {
+  const { exec } = await import("node:child_process");
+  // Not in the workspace, where a project's own files could stand in for the user's.
+  const options = { cwd: places.weftHome, env: places.env, timeout: COMMAND_TIMEOUT_MS, windowsHide: true, signal };
+  return new Promise((resolve, reject) => {
+    const child = exec(command, options, (error, stdout) => {
+      if (signal?.aborted) return reject(signal.reason);
+      if (!error && stdout.trim()) return resolve(stdout);
+      const failure = error?.killed ? "took over a minute" : `failed with status ${error?.code}`;
+      reject(new UsageError(`The key command in ${from} ${error ? failure : "printed nothing"}. Try it in a shell`));
+    });
+    child.stdin?.end();
+  });
+}
+
+/** Saves a key in `auth.json`, and gives the provider's id and the file's path. */
+export async function saveKey(places: Places, name: string, key: string): Promise<{ provider: string; path: string }> {
+  const declared = [...(await readModelsFile(places)).providers.keys()];
+  const known = [...new Set([...declared, ...VENDORS.map(({ id }) => id), ...Object.keys(SERVER_KEY_VARIABLES)])];
+  const provider = known.includes(name) ? name : findVendor(name)?.id;
+  // The name is not quoted: it is the key itself when the arguments were swapped.
+  if (!provider)
+    throw new UsageError(`There is no such provider.${suggestion(name, known)} Name ${alternatives(known)}`);
+  if (!/^[\x20-\x7e]+$/.test(key.trim())) throw new UsageError("A key is one line of ASCII text. Nothing was saved");
+
+  const auth = { ...(await readAuthFile(places)), [provider]: { type: "api_key", key: key.trim() } };
+  mkdirSync(places.weftHome, { recursive: true, mode: 0o700 });
+  const path = readTextFile(authPath(places)) ? realpathSync(authPath(places)) : authPath(places);
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(draft, `${JSON.stringify(auth, null, 2)}\n`, { mode: 0o600, flush: true });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+  return { provider, path };
+}
+
+/** The files are searched as text, so that keys stay secret even in a broken file or a comment. */
+function writtenKeys(places: Places): string[] {
+  const member = /(?:key|token|secret|authorization|"access|"refresh)"\s*:\s*"(?:Bearer )?([^"\n]*)"/gi;
+  return [modelsPath(places), authPath(places)].flatMap((path) => {
+    const file = readTextFile(path);
+    return file && "text" in file ? [...file.text.matchAll(member)].flatMap((match) => match[1] ?? []) : [];
+  });
+}
+
+function namesFor(written: string[]): string[] {
+  const usual = [...VENDORS.flatMap((vendor) => vendor.keyVariables), ...Object.values(SERVER_KEY_VARIABLES)];
+  return [...new Set([...usual, ...written.flatMap(variablesIn)])];
+}
+
+/** The environment variables that hold model keys. */
+export function secretNames(places: Places): string[] {
+  return namesFor(writtenKeys(places));
+}
+
+/** Every model key in the environment and the files, and those of `inUse`, which a command may have printed. */
+export function secretValues(places: Places, inUse: readonly string[] = []): string[] {
+  const written = writtenKeys(places);
+  const literal = written.filter((value) => !/^[!$]/.test(value));
+  const values = [...inUse, ...literal, ...namesFor(written).map((name) => places.env[name]?.trim() ?? "")];
+  return [...new Set(values)].filter((value) => value.length >= SHORTEST_SECRET);
+}

@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { readJsonFile } from "../../host/json-file.ts";
+import type { Places } from "../../host/places.ts";
+import { parse, UsageError } from "../../model/parse.ts";
+
+const tokens = z.optional(z.int().check(z.positive()));
+const price = z.optional(z.number().check(z.nonnegative()));
+const anything = z.optional(z.record(z.string(), z.unknown()));
+
+// `api` is checked when a model is chosen, so that one provider that only pi speaks does not spoil the file.
+const connection = {
+  api: z.optional(z.string()),
+  baseUrl: z.optional(z.string()),
+  headers: z.optional(z.record(z.string(), z.string())),
+  compat: anything,
+};
+
+const modelSettings = z.object({
+  ...connection,
+  reasoning: z.optional(z.boolean()),
+  thinkingLevelMap: z.optional(z.record(z.string(), z.nullable(z.string()))),
+  input: z.optional(z.array(z.string())),
+  contextWindow: tokens,
+  maxTokens: tokens,
+  cost: z.optional(z.object({ input: price, output: price, cacheRead: price, cacheWrite: price })),
+  samplingParams: anything,
+});
+
+const providerSettings = z.object({
+  ...connection,
+  apiKey: z.optional(z.string()),
+  authHeader: z.optional(z.boolean()),
+  models: z.optional(z.array(z.extend(modelSettings, { id: z.string().check(z.minLength(1)) }))),
+  modelOverrides: z.optional(z.record(z.string(), modelSettings)),
+});
+
+const modelsFile = z.object({ providers: z.optional(z.record(z.string(), providerSettings)) });
+
+export type ModelSettings = z.infer<typeof modelSettings>;
+export type ProviderSettings = z.infer<typeof providerSettings>;
+
+export type ModelsFile = {
+  providers: ReadonlyMap<string, ProviderSettings>;
+  /** `FILE:LINE` of a value. */
+  locate(path: readonly (string | number)[]): Promise<string>;
+};
+
+export function modelsPath(places: Places): string {
+  return join(places.weftHome, "models.json");
+}
+
+export async function readModelsFile(places: Places): Promise<ModelsFile> {
+  const path = modelsPath(places);
+  const file = await readJsonFile(path);
+  if (!file) return { providers: new Map(), locate: async (): Promise<string> => path };
+  if ("problem" in file) throw new UsageError(file.problem);
+  const parsed = parse(modelsFile, file.value);
+  if ("problems" in parsed) {
+    const lines = parsed.problems
+      .slice(0, 10)
+      .map(async ({ path, message }) => `${await file.locate(path)}: ${message}`);
+    throw new UsageError((await Promise.all(lines)).join("\n"));
+  }
+  const { providers } = parsed.value;
+  if (!providers && JSON.stringify(file.value) !== "{}") {
+    throw new UsageError(`${path}:1: providers is missing. The file's shape is {"providers": {"NAME": {...}}}`);
+  }
+  return { providers: new Map(Object.entries(providers ?? {})), locate: file.locate };
+}
+
+/** What the file says of one model: its own entry, under its override. */
+export function settingsOf(provider: ProviderSettings | undefined, id: string): ModelSettings {
+  const own = provider?.models?.find((model) => model.id === id);
+  const override = provider?.modelOverrides?.[id];
+  return { ...own, ...override, ...(own?.cost && { cost: { ...own.cost, ...override?.cost } }) };
+}

@@ -1,0 +1,87 @@
+import { UsageError } from "../../model/parse.ts";
+import { suggestion } from "../../model/suggest.ts";
+import type { Named } from "./describe.ts";
+import type { ModelsFile } from "./models-file.ts";
+import { CUSTOM, findVendor, LOCAL, SERVER_KINDS, VENDORS } from "./vendors.ts";
+
+export function isEmbeddedName(name: string): boolean {
+  return name === LOCAL || name.startsWith(`${LOCAL}/`) || (/\.gguf$/i.test(name) && !isServerName(name));
+}
+
+function isServerName(name: string): boolean {
+  return [CUSTOM, ...SERVER_KINDS].some((kind) => name.startsWith(`${kind}/`));
+}
+
+export function declaredIds(file: ModelsFile, provider: string): string[] {
+  return file.providers.get(provider)?.models?.map((model) => model.id) ?? [];
+}
+
+/** Takes the provider off a name, if it starts with one. Many ids hold a slash of their own. */
+export function splitName(file: ModelsFile, name: string): Partial<Named> {
+  const [first = "", ...rest] = name.split("/");
+  const lower = first.toLowerCase();
+  const provider =
+    [...file.providers.keys()].find((id) => id.toLowerCase() === lower) ??
+    findVendor(first)?.id ??
+    [CUSTOM, ...SERVER_KINDS].find((kind) => kind === lower || kind.replace(/\W/, "") === lower);
+  return provider ? { provider, id: rest.join("/") || undefined } : { id: name };
+}
+
+/** The models that `models.json` and the catalogue know by this name, best first. Nothing is asked of any server. */
+export async function matchName(file: ModelsFile, name: string): Promise<Named[]> {
+  const { provider, id } = splitName(file, name);
+  if (provider && id) {
+    if (!file.providers.has(provider) && !findVendor(provider)) return [];
+    return [{ provider, id: declaredIds(file, provider).includes(id) ? id : await checkedId(file, provider, id) }];
+  }
+  if (provider) {
+    const first = declaredIds(file, provider)[0] ?? findVendor(provider)?.defaultModel;
+    return first ? [{ provider, id: first }] : [];
+  }
+  const matches = (model: Named): boolean => model.id.toLowerCase() === name.toLowerCase();
+  const declared = declaredModels(file).filter(matches);
+  return declared.length > 0 ? declared : (await listedModels()).filter(matches);
+}
+
+export function declaredModels(file: ModelsFile): Named[] {
+  return [...file.providers.keys()].flatMap((provider) => declaredIds(file, provider).map((id) => ({ provider, id })));
+}
+
+export async function listedModels(): Promise<Named[]> {
+  const { tableIds } = await import("./table.ts");
+  return VENDORS.flatMap(({ id: provider }) => tableIds(provider).map((id) => ({ provider, id })));
+}
+
+/** An unknown id may be a new model, so only one that reads as a slip of the fingers is refused. */
+async function checkedId(file: ModelsFile, provider: string, id: string): Promise<string> {
+  const listed = findVendor(provider) ? (await import("./table.ts")).tableIds(provider) : [];
+  const known = [...declaredIds(file, provider), ...listed];
+  const same = known.find((other) => other.toLowerCase() === id.toLowerCase());
+  if (same) return same;
+  const near = known.filter((other) => isSlip(id, other));
+  const hint = suggestion(id, near).replace("mean ", () => `mean ${provider}/`);
+  if (!hint) return id;
+  throw new UsageError(`${provider} has no model ${id}.${hint} If the name is right, declare it in models.json`);
+}
+
+/** The same words and numbers, but for punctuation or the spelling of one word. */
+function isSlip(typed: string, known: string): boolean {
+  const [ours = [], theirs = []] = [typed, known].map((name) => name.toLowerCase().match(/[a-z]+|\d+/g) ?? []);
+  if (ours.length !== theirs.length) return false;
+  const changes = ours.flatMap((word, index) => (word === theirs[index] ? [] : [{ word, was: theirs[index] ?? "" }]));
+  return changes.length <= 1 && changes.every(({ word, was }) => /^[a-z]{2}/.test(was) && suggestion(word, [was]));
+}
+
+export async function unknownName(file: ModelsFile, name: string, served: readonly Named[]): Promise<UsageError> {
+  const models = [...declaredModels(file), ...served, ...(await listedModels())];
+  const providers = [...file.providers.keys(), ...VENDORS.map(({ id }) => id), ...SERVER_KINDS, LOCAL];
+  const [first = "", ...rest] = name.split("/");
+  const hint =
+    rest.length > 0
+      ? suggestion(
+          name,
+          models.map(({ provider, id }) => `${provider}/${id}`),
+        ) || suggestion(first, providers)
+      : suggestion(name, [...providers, ...models.map(({ id }) => id)]);
+  return new UsageError(`No model is named ${name}.${hint} weft models lists them; name any other as provider/id`);
+}

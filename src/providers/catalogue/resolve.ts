@@ -1,0 +1,187 @@
+import { UsageError } from "../../model/parse.ts";
+import { suggestion } from "../../model/suggest.ts";
+import type { Endpoint } from "../endpoint.ts";
+import type { Fetching } from "../fetch-url.ts";
+import { isNearby } from "../proxy.ts";
+import { parseAddress, rootOf, withVersion } from "./address.ts";
+import { type Address, bearerHeaders, type Connection, connectionTo, type Search } from "./connection.ts";
+import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";
+import { findKey, unsetVariable } from "./keys.ts";
+import { declaredIds, declaredModels, matchName, splitName, unknownName } from "./names.ts";
+import type { ServedSettings } from "./served.ts";
+import type { Server } from "./servers.ts";
+import { CUSTOM, findVendor, SERVER_KINDS, VENDORS } from "./vendors.ts";
+
+export type Wish = Search & { contextWindow?: number };
+export type Resolved = { endpoint: Endpoint; warnings: string[] };
+
+const ASK_TIMEOUT_MS = 10_000;
+
+/** Why a provider cannot be used as things stand, if it cannot. A declared one may well need no key. */
+export async function missingKey({ places, file }: Search, provider: string): Promise<string | undefined> {
+  const source = await findKey(places, file, provider);
+  if (source) return unsetVariable(source.written, places);
+  const declared = file.providers.get(provider);
+  return declared?.models && declared.baseUrl ? undefined : findVendor(provider)?.keyVariables[0];
+}
+
+async function firstUsable(search: Search, models: readonly Named[]): Promise<Named | undefined> {
+  for (const model of models) if (!(await missingKey(search, model.provider))) return model;
+  return undefined;
+}
+
+/** The first model in `models.json` that can be used, else the default of the first vendor with a key. */
+export function defaultNamed(search: Search): Promise<Named | undefined> {
+  const defaults = VENDORS.map((vendor) => ({ provider: vendor.id, id: vendor.defaultModel }));
+  return firstUsable(search, [...declaredModels(search.file), ...defaults]);
+}
+
+export async function resolveDefault(wish: Wish): Promise<Resolved | undefined> {
+  const named = await defaultNamed(wish);
+  if (named) return resolveNamed(wish, named);
+  const servers = await (await import("./servers.ts")).discoverServers(wish.places, wish.signal);
+  const server = servers.find(({ models }) => models.length > 0);
+  return server && resolveServed(wish, server, server.kind);
+}
+
+export async function resolveName(wish: Wish, name: string): Promise<Resolved> {
+  const matches = await matchName(wish.file, name);
+  const named = matches.length > 1 ? ((await firstUsable(wish, matches)) ?? matches[0]) : matches[0];
+  // A bare id that a vendor also lists, such as an open model's, may be served here with no key.
+  const { provider, id } = splitName(wish.file, name);
+  if (named && (provider || !(await missingKey(wish, named.provider)))) return resolveNamed(wish, named);
+  if (provider && wish.file.providers.has(provider)) {
+    throw new UsageError(`models.json declares no model for ${provider}. Name one, as in ${provider}/ID`);
+  }
+  if (provider === CUSTOM) throw new UsageError(`${name} was reached through --base-url. Give that flag again`);
+
+  const { discoverServers } = await import("./servers.ts");
+  const { servedModel } = await import("./served.ts");
+  const servers = await discoverServers(wish.places, wish.signal);
+  if (provider) {
+    const ofKind = servers.filter(({ kind }) => kind === provider);
+    const server = ofKind.find((other) => id && servedModel(other, id)) ?? ofKind[0];
+    if (server) return resolveServed(wish, server, provider, id);
+    throw new UsageError(`No ${provider} server answers at its usual address. Start it, or give --base-url`);
+  }
+  const server = servers.find((other) => servedModel(other, name)?.id.toLowerCase().startsWith(name.toLowerCase()));
+  if (server) return resolveServed(wish, server, server.kind, name);
+  if (named) return resolveNamed(wish, named);
+  const served = servers.flatMap(({ kind, models }) => models.map((model) => ({ provider: kind, id: model.id })));
+  throw await unknownName(wish.file, name, served);
+}
+
+/** A provider's key goes to `--base-url` only when the name says which provider it is. */
+export async function resolveAddress(wish: Wish, typed: string, name = ""): Promise<Resolved> {
+  const address = parseAddress(typed);
+  if (!address) throw new UsageError("--base-url must be an http or https address, such as http://localhost:8080/v1");
+  const { provider = CUSTOM, id } = splitName(wish.file, name);
+  const connection = await connectionTo(wish, provider, id ?? "", address);
+  const { inspectServer } = await import("./servers.ts");
+  const server = await inspectServer(address.baseUrl, fetchingOf(wish, connection));
+  const answered = "problem" in server ? undefined : server;
+
+  // Local servers name models by their publisher, as in `openai/gpt-oss-20b`.
+  if (answered?.models.some((model) => model.id === name)) {
+    return resolveServed(wish, answered, answered.kind ?? CUSTOM, name, { ...connection, ...address });
+  }
+  if (findVendor(provider) || wish.file.providers.has(provider)) {
+    const chosen = id ?? declaredIds(wish.file, provider)[0] ?? findVendor(provider)?.defaultModel ?? "";
+    return build(wish, { provider, id: chosen }, connection, answered);
+  }
+  if (answered && (answered.models.length > 0 || !id)) {
+    return resolveServed(wish, answered, answered.kind ?? CUSTOM, id, connection);
+  }
+  if (id) return build(wish, { provider: CUSTOM, id }, connection);
+  const problem = "problem" in server ? server.problem : "";
+  throw new UsageError(
+    `The server at ${new URL(address.baseUrl).host} ${problem}. Check --base-url, set WEFT_API_KEY if it ` +
+      "wants a key, or name its model with --model",
+  );
+}
+
+async function resolveNamed(wish: Wish, named: Named): Promise<Resolved> {
+  const connection = await connectionTo(wish, named.provider, named.id);
+  const settings = await knownSettings(wish.file, named);
+  if (settings.contextWindow || !isNearby(new URL(connection.baseUrl))) return build(wish, named, connection);
+  const { inspectServer } = await import("./servers.ts");
+  const server = await inspectServer(connection.baseUrl, fetchingOf(wish, connection));
+  return build(wish, named, connection, "problem" in server ? undefined : server);
+}
+
+async function resolveServed(
+  wish: Wish,
+  server: Server,
+  provider: string,
+  id?: string,
+  known?: Connection,
+): Promise<Resolved> {
+  const { servedModel } = await import("./served.ts");
+  const found = id ? servedModel(server, id) : server.models[0];
+  // A gateway may serve more than it lists. A server of a known kind does not.
+  const chosen = found?.id ?? (server.kind ? undefined : id);
+  const host = new URL(server.baseUrl).host;
+  if (!chosen) {
+    const ids = server.models.map((model) => model.id);
+    if (!id || ids.length === 0) throw new UsageError(`The server at ${host} lists no model. Load one there`);
+    throw new UsageError(
+      `The server at ${host} has no model ${id}.${suggestion(id, ids)} It has ${ids.slice(0, 8).join(", ")}`,
+    );
+  }
+  const address: Address = { baseUrl: server.baseUrl };
+  const resolved = await build(
+    wish,
+    { provider, id: chosen },
+    known ?? (await connectionTo(wish, provider, chosen, address)),
+    server,
+  );
+  if (!id && !found?.window && server.models.length > 1) {
+    resolved.warnings.push(
+      `The server at ${host} has ${server.models.length} models. --model picks another than ${chosen}.`,
+    );
+  }
+  return resolved;
+}
+
+function fetchingOf({ places, signal }: Search, connection: Connection): Fetching {
+  return { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: ASK_TIMEOUT_MS };
+}
+
+async function build(wish: Wish, named: Named, connection: Connection, server?: Server): Promise<Resolved> {
+  const known = await knownSettings(wish.file, named);
+  const wanted = wish.contextWindow ?? (wish.file.providers.has(named.provider) ? known.contextWindow : undefined);
+  const served = server && (await askServer(server, named.id, wanted, fetchingOf(wish, connection)));
+  const settings = { ...served?.settings, ...known };
+  settings.contextWindow = served?.settings.contextWindow ?? wanted ?? known.contextWindow;
+
+  // Only Ollama's own API can set the window, and refuse a prompt where the others cut it silently.
+  const api = server?.kind === "ollama" && connection.api === "openai-completions" ? "ollama-chat" : connection.api;
+  const vendor = findVendor(named.provider);
+  const atRoot = api === "ollama-chat" || api === "anthropic-messages";
+  const completed =
+    wish.file.providers.has(named.provider) || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
+  const endpoint: Endpoint = {
+    ...connection,
+    api,
+    baseUrl: atRoot ? rootOf(connection.baseUrl) : (server?.baseUrl ?? completed),
+    model: describeModel(named, settings),
+    images: settings.input?.includes("image") ?? (vendor !== undefined && api !== "openai-completions"),
+    reasoning: settings.reasoning ?? (vendor !== undefined && api !== "openai-completions"),
+    server: server?.kind ?? SERVER_KINDS.find((kind) => kind === named.provider),
+    compat: { ...wish.file.providers.get(named.provider)?.compat, ...settings.compat },
+    samplingParams: settings.samplingParams,
+    thinkingLevelMap: settings.thinkingLevelMap,
+  };
+  return { endpoint, warnings: [...(served?.warnings ?? []), ...assumptions(named, settings)] };
+}
+
+async function askServer(
+  server: Server,
+  id: string,
+  wanted: number | undefined,
+  fetching: Fetching,
+): Promise<ServedSettings | undefined> {
+  const { servedModel, servedSettings } = await import("./served.ts");
+  const listed = servedModel(server, id);
+  return listed && servedSettings(server, listed, wanted, fetching);
+}

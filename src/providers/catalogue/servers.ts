@@ -1,0 +1,147 @@
+import type { Places } from "../../host/places.ts";
+import { isRecord } from "../../model/parse.ts";
+import { type Fetching, fetchJson } from "../fetch-url.ts";
+import { parseAddress, rootOf, withVersion } from "./address.ts";
+import { SERVER_KEY_VARIABLES, type ServerKind } from "./vendors.ts";
+
+export type ServedModel = {
+  id: string;
+  /** The size that it is loaded with, as opposed to the most that it could take. */
+  window?: number;
+  maxWindow?: number;
+  maxOutput?: number;
+  images?: boolean;
+  reasoning?: boolean;
+};
+
+/** `models` has those that are ready to use first. */
+export type Server = { kind?: ServerKind; baseUrl: string; models: ServedModel[] };
+
+const DISCOVERY_TIMEOUT_MS = 1500;
+
+function at(value: unknown, ...path: (string | number)[]): unknown {
+  return path.reduce(
+    (inner, key) => (Array.isArray(inner) ? inner[Number(key)] : isRecord(inner) ? inner[key] : undefined),
+    value,
+  );
+}
+
+function listAt(value: unknown, ...path: string[]): unknown[] {
+  const list = at(value, ...path);
+  return Array.isArray(list) ? list : [];
+}
+
+function size(value: unknown): number | undefined {
+  return typeof value === "number" && Number.isInteger(value) && value > 0 ? value : undefined;
+}
+
+function kindOf(owner: unknown): ServerKind | undefined {
+  if (owner === "llamacpp") return "llama.cpp";
+  return owner === "vllm" ? owner : undefined;
+}
+
+/** Asks a server what it is and what it serves. A `problem` completes the sentence "The server ...". */
+export async function inspectServer(address: string, fetching: Fetching): Promise<Server | { problem: string }> {
+  const baseUrl = withVersion(address);
+  const listing = await fetchJson(`${baseUrl}/models`, fetching);
+  if ("problem" in listing) return listing;
+  const entries = listAt(listing.value, "data").filter((entry) => typeof at(entry, "id") === "string");
+  const models = entries.map(
+    (entry): ServedModel => ({
+      id: String(at(entry, "id")),
+      window: size(
+        at(entry, "max_model_len") ??
+          at(entry, "context_length") ??
+          at(entry, "context_window") ??
+          at(entry, "max_input_tokens"),
+      ),
+      maxOutput: size(at(entry, "max_tokens")),
+    }),
+  );
+  const ask = async (path: string): Promise<unknown> => at(await fetchJson(rootOf(baseUrl) + path, fetching), "value");
+  const kind = kindOf(at(entries, 0, "owned_by"));
+  if (kind === "vllm") return { kind, baseUrl, models };
+  if (kind === "llama.cpp") {
+    // In router mode, asking about a model would load it.
+    const loaded = entries.map((entry) => (at(entry, "status", "value") ?? "loaded") === "loaded");
+    const sized = models.map(async (model, index) => {
+      const props = loaded[index] ? await ask(`/props?model=${encodeURIComponent(model.id)}`) : undefined;
+      const window = size(at(props, "default_generation_settings", "n_ctx"));
+      return { ...model, window, images: at(props, "modalities", "vision") === true };
+    });
+    return { kind, baseUrl, models: readyFirst(await Promise.all(sized)) };
+  }
+  const [running, library] = await Promise.all([ask("/api/ps"), ask("/api/v1/models")]);
+  if (Array.isArray(at(running, "models"))) return { kind: "ollama", baseUrl, models: ollamaModels(models, running) };
+  if (at(library, "models", 0, "key")) return { kind: "lm-studio", baseUrl, models: lmStudioModels(library) };
+  return { baseUrl, models };
+}
+
+function readyFirst(models: ServedModel[]): ServedModel[] {
+  const rank = (model: ServedModel): number => (/embed/i.test(model.id) ? 2 : model.window ? 0 : 1);
+  return models.toSorted((a, b) => rank(a) - rank(b));
+}
+
+function ollamaModels(models: ServedModel[], running: unknown): ServedModel[] {
+  const windows = new Map(listAt(running, "models").map((model) => [at(model, "name"), at(model, "context_length")]));
+  return readyFirst(models.map(({ id }) => ({ id, window: size(windows.get(id)) })));
+}
+
+function lmStudioModels(library: unknown): ServedModel[] {
+  const models = listAt(library, "models").filter((model) => at(model, "type") !== "embedding");
+  return readyFirst(
+    models.map((model) => ({
+      id: String(at(model, "loaded_instances", 0, "id") ?? at(model, "key")),
+      window: size(at(model, "loaded_instances", 0, "config", "context_length")),
+      maxWindow: size(at(model, "max_context_length")),
+      images: at(model, "capabilities", "vision") === true,
+    })),
+  );
+}
+
+/** Ollama tells a model's limit, abilities and any window of its Modelfile only when asked about that model. */
+export async function showOllamaModel(baseUrl: string, model: ServedModel, fetching: Fetching): Promise<ServedModel> {
+  const shown = at(await fetchJson(`${rootOf(baseUrl)}/api/show`, fetching, { model: model.id }), "value");
+  const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(at(shown, "parameters")))?.[1] ?? 0);
+  const abilities = listAt(shown, "capabilities");
+  return {
+    id: model.id,
+    window: size(Math.max(model.window ?? 0, configured)),
+    maxWindow: size(at(shown, "model_info", `${at(shown, "model_info", "general.architecture")}.context_length`)),
+    images: abilities.includes("vision"),
+    reasoning: abilities.includes("thinking"),
+  };
+}
+
+/** Where servers are looked for, each with the kind that is usual there. */
+export function usualAddresses(env: Places["env"]): { address: string; kind?: ServerKind }[] {
+  if (env.WEFT_LOCAL_SERVERS !== undefined) {
+    return env.WEFT_LOCAL_SERVERS.split(/[\s,]+/)
+      .filter(Boolean)
+      .map((address) => ({ address }));
+  }
+  const ollama = (env.OLLAMA_HOST || "127.0.0.1").replace(/^(\w+:\/\/)?(0\.0\.0\.0|(?=:\d))/, "$1127.0.0.1");
+  return [
+    { kind: "llama.cpp", address: `127.0.0.1:${env.LLAMA_ARG_PORT || 8080}` },
+    { kind: "ollama", address: /:\d|:\/\//.test(ollama) ? ollama : `${ollama}:11434` },
+    { kind: "lm-studio", address: "127.0.0.1:1234" },
+    { kind: "vllm", address: "127.0.0.1:8000" },
+  ];
+}
+
+/** The model servers that are running. Whatever else listens on those ports is passed over. */
+export async function discoverServers(
+  places: Places,
+  signal?: AbortSignal,
+): Promise<(Server & { kind: ServerKind })[]> {
+  const { env } = places;
+  const found = usualAddresses(env).map(async ({ address, kind }) => {
+    const baseUrl = parseAddress(address)?.baseUrl;
+    if (!baseUrl) return [];
+    const key = env[SERVER_KEY_VARIABLES[kind ?? ""] ?? ""];
+    const headers = key ? { authorization: `Bearer ${key}` } : undefined;
+    const server = await inspectServer(baseUrl, { env, headers, signal, timeoutMs: DISCOVERY_TIMEOUT_MS });
+    return "problem" in server || !server.kind ? [] : [{ ...server, kind: server.kind }];
+  });
+  return (await Promise.all(found)).flat();
+}

@@ -1,0 +1,51 @@
+import type { AssistantMessage, Content } from "../../model/messages.ts";
+import type { Request } from "../../model/provider.ts";
+import type { FunctionCall, HistoryItem } from "./library.ts";
+
+function plain(content: Content): string {
+  return content
+    .map((block) => (block.type === "text" ? block.text : "[An image, which this model cannot see.]"))
+    .join("\n");
+}
+
+/** The runtime's form of a conversation, where one item of the model's holds a whole run of calls with their results. */
+export function chatHistory({ system, messages, prefill }: Request): HistoryItem[] {
+  const history: HistoryItem[] = system ? [{ type: "system", text: system }] : [];
+  const calls = new Map<string, FunctionCall>();
+  const response = (): Extract<HistoryItem, { type: "model" }>["response"] => {
+    const last = history.at(-1);
+    if (last?.type === "model") return last.response;
+    history.push({ type: "model", response: [] });
+    return response();
+  };
+
+  function addReply({ content }: AssistantMessage): void {
+    let startsNewChunk = true;
+    for (const block of content) {
+      if (block.type === "text") response().push(block.text);
+      if (block.type !== "toolCall") continue;
+      const call: FunctionCall = {
+        type: "functionCall",
+        name: block.name,
+        params: block.arguments,
+        result: "",
+        startsNewChunk,
+      };
+      calls.set(block.id, call);
+      response().push(call);
+      startsNewChunk = false;
+    }
+  }
+
+  for (const message of messages) {
+    const last = history.at(-1);
+    if (message.role === "assistant") addReply(message);
+    else if (message.role === "toolResult") {
+      const call = calls.get(message.toolCallId);
+      if (call) call.result = plain(message.content);
+    } else if (last?.type === "user") last.text += `\n\n${plain(message.content)}`;
+    else history.push({ type: "user", text: plain(message.content) });
+  }
+  response().push(...(prefill ? [prefill] : []));
+  return history;
+}

@@ -1,0 +1,111 @@
+import type { Places } from "../../host/places.ts";
+import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
+import { grouped } from "../../model/text.ts";
+import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { chatHistory } from "./chat-history.ts";
+import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
+import type { Functions, HistoryItem } from "./library.ts";
+import { loadModel } from "./runtime.ts";
+import type { Weights } from "./weights.ts";
+
+/** A loaded model with its KV cache. It serves one request at a time. */
+export type Engine = {
+  /** Writes the reply into `draft`. Throws if it is cancelled. */
+  generate(request: Request, draft: Draft, signal: AbortSignal): Promise<Failure | undefined>;
+  close(): Promise<void>;
+};
+
+/** With less room than this for a reply, the request counts as an overflow. */
+const LEAST_REPLY = 64;
+/** Kept free for the tokens that the runtime adds around calls. At the window's end it would drop history unasked. */
+const MARGIN = 32;
+/** A penalty on repeats would spoil the exact copies that edits need. */
+const SAMPLING = { temperature: 0.3, topK: 20, repeatPenalty: false, maxParallelFunctionCalls: 4 } as const;
+
+function functionsOf(tools: readonly ToolSchema[], form: (schema: unknown) => unknown): Functions {
+  return Object.fromEntries(
+    tools.map(({ name, description, parameters }) => [name, { description, params: form(parameters) }]),
+  );
+}
+
+export async function startEngine(
+  places: Places,
+  weights: Weights,
+  wanted: number,
+  options: CallOptions,
+): Promise<Engine> {
+  const { library, llama, model, threads } = await loadModel(places, weights, options);
+  const contextSize = { max: Math.min(wanted, model.trainContextSize) };
+  const context = await model.createContext({ contextSize, threads }).catch(async (error) => {
+    await llama.dispose();
+    throw error;
+  });
+  const window = context.contextSize;
+  const sequence = context.getSequence();
+
+  // Plain ChatML has no form for calls. Such models follow Qwen's, which is ChatML too, better than the generic one.
+  const detected = library.resolveChatWrapper(model);
+  const chatWrapper = detected.wrapperName === "ChatML" ? new library.QwenChatWrapper() : detected;
+  // The runtime takes one schema for both the prompt and the grammar. The prompt must show the real one.
+  let shown: Functions = {};
+  const render = chatWrapper.generateContextState.bind(chatWrapper);
+  chatWrapper.generateContextState = (state): ReturnType<typeof render> =>
+    render({ ...state, availableFunctions: shown });
+  const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper });
+
+  function tokensOf(history: HistoryItem[]): number[] {
+    return chatWrapper.generateContextState({ chatHistory: history }).contextText.tokenize(model.tokenizer);
+  }
+
+  /** Brings the cache up to the prompt, in steps small enough to cancel between. Returns how much of it was reused. */
+  async function readPrompt(tokens: number[], signal: AbortSignal): Promise<number> {
+    const settled = tokens.slice(0, -1);
+    await sequence.adaptStateToTokens(settled, false);
+    const reused = sequence.nextTokenIndex;
+    const step = llama.gpu ? 512 : 64;
+    for (let from = reused; from < settled.length; from += step) {
+      signal.throwIfAborted();
+      await sequence.evaluateWithoutGeneratingNewTokens(settled.slice(from, from + step));
+    }
+    return reused;
+  }
+
+  async function generate(request: Request, draft: Draft, signal: AbortSignal): Promise<Failure | undefined> {
+    shown = functionsOf(request.tools, (schema) => schema);
+    const history = chatHistory(request);
+    const tokens = tokensOf(history);
+    const room = window - tokens.length - MARGIN;
+    if (room < LEAST_REPLY) {
+      const message = `The request has ${grouped(tokens.length)} tokens, too many for a window of ${grouped(window)}.`;
+      return { kind: "overflow", message, window, inputTokens: tokens.length };
+    }
+    const reused = await readPrompt(tokens, signal);
+    const outputBefore = sequence.tokenMeter.usedOutputTokens;
+    draft.counts = countsWithin(tokens.length, 0, reused);
+    addText(draft, request.prefill ?? "");
+
+    let unfinished: string | undefined;
+    const { functionCalls = [], metadata } = await chat.generateResponse(history, {
+      ...SAMPLING,
+      functions: request.purpose === "turn" ? functionsOf(request.tools, (schema) => grammarSchema(schema)) : undefined,
+      maxTokens: Math.min(request.maxOutputTokens, room),
+      budgets: request.thinking === "off" ? { thoughtTokens: 0 } : undefined,
+      signal,
+      onResponseChunk: ({ type, text }) => (type ? addThinking(draft, text) : addText(draft, text)),
+      onFunctionCallParamsChunk({ functionName, done }): void {
+        unfinished = done ? undefined : functionName;
+      },
+    });
+    for (const { functionName: name, params } of functionCalls) {
+      const json = JSON.stringify(withoutPlaceholders(params ?? {}, shown[name]?.params));
+      draft.blocks.push({ type: "toolCall", id: "", name, json });
+    }
+    const cut = metadata.stopReason === "maxTokens";
+    if (cut && unfinished) draft.blocks.push({ type: "toolCall", id: "", name: unfinished, json: "" });
+    draft.counts.output = sequence.tokenMeter.usedOutputTokens - outputBefore;
+    draft.stop = cut ? "length" : "stop";
+    return undefined;
+  }
+
+  return { generate, close: () => llama.dispose() };
+}

@@ -1,0 +1,74 @@
+// The part of node-llama-cpp that we use. It is installed on first use, so its own types are not at hand.
+
+export type Library = {
+  getLlama(options: { build: "never"; logLevel: "disabled"; progressLogs: false }): Promise<Llama>;
+  resolveChatWrapper(model: LlamaModel): ChatWrapper;
+  QwenChatWrapper: new () => ChatWrapper;
+  LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => Chat;
+};
+
+export type Llama = {
+  gpu: string | false;
+  cpuMathCores: number;
+  loadModel(options: { modelPath: string; loadSignal?: AbortSignal }): Promise<LlamaModel>;
+  dispose(): Promise<void>;
+};
+
+export type LlamaModel = {
+  trainContextSize: number;
+  tokenizer: unknown;
+  tokenize(text: string): number[];
+  createContext(options: {
+    contextSize: { max: number };
+    threads: number;
+  }): Promise<{ contextSize: number; getSequence(): Sequence }>;
+  createEmbeddingContext(options: { contextSize: number; batchSize: number; threads: number }): Promise<{
+    getEmbeddingFor(tokens: number[]): Promise<{ vector: readonly number[] }>;
+  }>;
+};
+
+export type Sequence = {
+  /** How many tokens the KV cache holds. */
+  nextTokenIndex: number;
+  tokenMeter: { usedOutputTokens: number };
+  adaptStateToTokens(tokens: number[], allowShift: false): Promise<void>;
+  evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
+};
+
+export type Functions = Record<string, { description: string; params: unknown }>;
+
+export type FunctionCall = {
+  type: "functionCall";
+  name: string;
+  params: unknown;
+  result: string;
+  startsNewChunk: boolean;
+};
+
+export type HistoryItem =
+  { type: "system" | "user"; text: string } | { type: "model"; response: (string | FunctionCall)[] };
+
+export type ChatWrapper = {
+  wrapperName: string;
+  generateContextState(options: { chatHistory: HistoryItem[]; availableFunctions?: Functions }): {
+    contextText: { tokenize(tokenizer: unknown): number[] };
+  };
+};
+
+export type Chat = {
+  generateResponse(
+    history: HistoryItem[],
+    options: {
+      functions?: Functions;
+      maxParallelFunctionCalls: number;
+      maxTokens: number;
+      budgets?: { thoughtTokens: number };
+      temperature: number;
+      topK: number;
+      repeatPenalty: false;
+      signal: AbortSignal;
+      onResponseChunk(chunk: { type?: "segment"; text: string }): void;
+      onFunctionCallParamsChunk(chunk: { functionName: string; done: boolean }): void;
+    },
+  ): Promise<{ functionCalls?: { functionName: string; params: unknown }[]; metadata: { stopReason: string } }>;
+};

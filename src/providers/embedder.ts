@@ -1,0 +1,104 @@
+import * as z from "zod/mini";
+import type { Places } from "../host/places.ts";
+import { parse, UsageError } from "../model/parse.ts";
+import type { Progress } from "../model/provider.ts";
+import { parseAddress, withVersion } from "./catalogue/address.ts";
+import { bearerHeaders, connectionTo } from "./catalogue/connection.ts";
+import { readModelsFile } from "./catalogue/models-file.ts";
+import { isEmbeddedName, splitName } from "./catalogue/names.ts";
+import { discoverServers } from "./catalogue/servers.ts";
+import { CUSTOM, findVendor, LOCAL } from "./catalogue/vendors.ts";
+import { fetchJson } from "./fetch-url.ts";
+
+export type EmbedderOptions = {
+  places: Places;
+  /** `provider/id`, `local`, `local/REPO` or a GGUF file's path. With `baseUrl`, the server's own name for its model. */
+  name?: string;
+  baseUrl?: string;
+  onProgress?(progress: Progress): void;
+  signal?: AbortSignal;
+};
+
+/** `embed` gives one vector for each text, in order. Of a text longer than an embedded model takes, the start counts. */
+export type Embedder = { embed(texts: readonly string[]): Promise<number[][]>; close(): Promise<void> };
+
+/** Multilingual, and under the Apache licence. */
+const DEFAULT_MODEL = `${LOCAL}/Qwen/Qwen3-Embedding-0.6B-GGUF`;
+const MOST_TOKENS = 2048;
+/** Room for the tokens that open and close a text. */
+const MARKERS = 4;
+/** DashScope takes no more texts in one request. */
+const BATCH = 10;
+
+const reply = z.object({ data: z.array(z.object({ index: z.optional(z.int()), embedding: z.array(z.number()) })) });
+
+export function openEmbedder(options: EmbedderOptions): Promise<Embedder> {
+  const { name = LOCAL, baseUrl } = options;
+  if (baseUrl || !isEmbeddedName(name)) return remoteEmbedder(options);
+  return localEmbedder(options, name === LOCAL ? DEFAULT_MODEL : name);
+}
+
+async function localEmbedder(options: EmbedderOptions, name: string): Promise<Embedder> {
+  const { places, signal = new AbortController().signal, onProgress = (): void => {} } = options;
+  const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name, signal);
+  const { loadModel } = await import("./embedded/runtime.ts");
+  const { llama, model, threads } = await loadModel(places, weights, { signal, onProgress });
+  const size = Math.min(MOST_TOKENS, model.trainContextSize);
+  const context = await model
+    .createEmbeddingContext({ contextSize: size, batchSize: size, threads })
+    .catch(async (error) => {
+      await llama.dispose();
+      throw error;
+    });
+  return {
+    async embed(texts): Promise<number[][]> {
+      const vectors: number[][] = [];
+      for (const text of texts) {
+        const tokens = model.tokenize(text.trim() || ".").slice(0, size - MARKERS);
+        vectors.push([...(await context.getEmbeddingFor(tokens)).vector]);
+      }
+      return vectors;
+    },
+    close: () => llama.dispose(),
+  };
+}
+
+async function remoteEmbedder({ places, name = "", baseUrl, signal }: EmbedderOptions): Promise<Embedder> {
+  const file = await readModelsFile(places);
+  const { provider = CUSTOM, id } = splitName(file, name);
+  const configured = file.providers.has(provider) || findVendor(provider) !== undefined;
+  const found =
+    baseUrl || configured
+      ? baseUrl
+      : (await discoverServers(places, signal)).find(({ kind }) => kind === provider)?.baseUrl;
+  const address = found ? parseAddress(found.replace(/\/embeddings\/?$/, "")) : undefined;
+  if (!address && (found || !configured)) {
+    throw new UsageError(
+      `No server is known for the embedding model ${name}. Name it as provider/id, or give an http address`,
+    );
+  }
+  const connection = await connectionTo({ places, file, signal }, provider, id ?? "", address);
+  const compatible = connection.api === "google-generative-ai" ? "/openai" : "";
+  const url = `${withVersion(connection.baseUrl)}${compatible}/embeddings`;
+  const fetching = { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: 120_000 };
+
+  async function embedBatch(input: readonly string[]): Promise<number[][]> {
+    const answer = await fetchJson(url, fetching, { model: id, input });
+    const parsed = "value" in answer ? parse(reply, answer.value) : undefined;
+    if (parsed && "value" in parsed && parsed.value.data.length === input.length) {
+      return parsed.value.data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);
+    }
+    const problem = "problem" in answer ? answer.problem : "did not send a vector for each text";
+    throw new Error(`The embedding server at ${new URL(url).host} ${problem}`);
+  }
+
+  return {
+    async embed(texts): Promise<number[][]> {
+      const vectors: number[][] = [];
+      for (let from = 0; from < texts.length; from += BATCH)
+        vectors.push(...(await embedBatch(texts.slice(from, from + BATCH))));
+      return vectors;
+    },
+    close: async (): Promise<void> => {},
+  };
+}
