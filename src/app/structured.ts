@@ -113,6 +113,7 @@ function readText(path: string): string {
 
 function isJsonLines(path: string, text: string): boolean {
   const [first = "", second = ""] = text.split("\n").filter((line) => line.trim());
+  if (first.trimStart().startsWith("[")) return false;
   return /\.(jsonl|ndjson)$/i.test(path) || (second.startsWith("{") && "value" in readJson(first));
 }
 

@@ -6,7 +6,7 @@ import { errorCode, readTextFile } from "./text-file.ts";
 export type GitOptions = {
   folder: string;
   env: Readonly<Record<string, string | undefined>>;
-  /** At most, and by default, 5 seconds. */
+  /** By default, 5 seconds. */
   timeoutMs?: number;
   signal?: AbortSignal;
 };
@@ -51,7 +51,7 @@ const REDIRECTING_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_
 export async function runGit(args: readonly string[], options: GitOptions): Promise<GitResult> {
   const repository = findRepository(options.folder);
   if (!repository) return { problem: `${options.folder} is not in a git repository` };
-  const deadline = Date.now() + Math.min(options.timeoutMs ?? TIME_LIMIT_MS, TIME_LIMIT_MS);
+  const deadline = Date.now() + (options.timeoutMs ?? TIME_LIMIT_MS);
   const overrides = [...OVERRIDES];
   if (mayNamePrograms(repository)) {
     const listed = await launch(

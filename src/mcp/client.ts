@@ -9,12 +9,12 @@ import {
 } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
 import manifest from "../../package.json" with { type: "json" };
+import { within } from "../host/child.ts";
 import type { Places } from "../host/places.ts";
 import { grouped, messageOf } from "../model/text.ts";
 import type { McpServer } from "./config.ts";
 import { type Listing, listingOf, type RemoteTool } from "./listing.ts";
 import { StdioTransport } from "./stdio.ts";
-import { within } from "./within.ts";
 
 const MAX_TOOLS = 5000;
 const MAX_PAGES = 500;

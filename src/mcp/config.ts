@@ -116,7 +116,7 @@ function entrySchema() {
       cwd: z.string(),
       url: z.string(),
       headers: z.record(z.string(), scalar),
-      timeout: z.number().check(z.positive()),
+      timeout: z.coerce.number().check(z.positive()),
     }),
   );
 }

@@ -1,15 +1,16 @@
 import { estimateTokens } from "../context/tokens.ts";
+import { within } from "../host/child.ts";
 import type { Places } from "../host/places.ts";
 import type { PromptPart } from "../log/facts.ts";
 import type { Tool } from "../loop/tool.ts";
+import { schemaFault } from "../model/json-schema.ts";
 import { printable } from "../model/printable.ts";
 import { counted } from "../model/text.ts";
 import type { McpServer } from "./config.ts";
 import { Connection } from "./connection.ts";
 import { gatewayTool } from "./gateway.ts";
 import type { Listing } from "./listing.ts";
-import { isPortable, type Route, routeTo } from "./remote-tool.ts";
-import { within } from "./within.ts";
+import { type Route, routeTo } from "./remote-tool.ts";
 
 /** A row of `/mcp`. `detail` says why a server failed, or which of its tools are set aside. */
 export type McpStatus = {
@@ -80,7 +81,8 @@ function catalogueOf(connections: readonly Connection[]): Catalogue {
   const routes = connections.flatMap((connection) =>
     (connection.listing?.tools ?? []).map((remote) => routeTo(connection, remote)),
   );
-  const portable = routes.filter(({ remote }) => isPortable(remote.inputSchema));
+  // A provider may refuse every request for one doubtful schema. Through `mcp`, a schema is only text.
+  const portable = routes.filter(({ remote }) => !schemaFault(remote.inputSchema));
   const schemas = portable.map(({ tool }) => [tool.name, tool.description, tool.parameters]);
   const schemaTokens = estimateTokens(JSON.stringify(schemas));
   const listed = new Set(schemaTokens <= BUDGET_TOKENS ? portable : []);

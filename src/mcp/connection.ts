@@ -1,11 +1,12 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { within } from "../host/child.ts";
 import type { Places } from "../host/places.ts";
+import { unlessAborted } from "../model/abort.ts";
 import { printable } from "../model/printable.ts";
 import { head, messageOf, tail } from "../model/text.ts";
 import type { CallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
 import { digest, type Listing, type RemoteTool, rememberedListing, rememberListing } from "./listing.ts";
-import { within } from "./within.ts";
 
 type State =
   | { is: "starting"; settled: Promise<void> }
@@ -111,15 +112,14 @@ export class Connection {
   /** Waits for a start that is under way, or for a new one if the last failed. */
   async wake(ms: number, signal: AbortSignal): Promise<void> {
     if (this.state.is === "failed") this.state = { is: "starting", settled: this.#start() };
-    if (this.state.is === "starting") await within(ms, this.state.settled, signal);
-    await within(ms, this.#refreshing, signal);
+    const started = this.state.is === "starting" && this.state.settled;
+    await unlessAborted(signal, () => within(ms, Promise.all([started, this.#refreshing])));
   }
 
   async call(judged: RemoteTool, args: Record<string, unknown>, options: CallOptions): Promise<CallToolResult> {
     const server = `The MCP server "${this.server.name}"`;
     for (let attempt = 1; ; attempt++) {
       await this.wake(this.server.timeoutMs, options.signal);
-      options.signal.throwIfAborted();
       const { state } = this;
       if (state.is !== "ready") {
         throw new Error(`${server} is not running: ${state.is === "failed" ? state.reason : `it is ${state.is}`}`);

@@ -1,10 +1,9 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { Intent, Tool, ToolOutput } from "../loop/tool.ts";
-import { parseJson, schemaFault, subschemas } from "../model/json-schema.ts";
+import { parseJson, schemaFault } from "../model/json-schema.ts";
 import type { Content } from "../model/messages.ts";
-import { isRecord, type Parsed } from "../model/parse.ts";
+import type { Parsed } from "../model/parse.ts";
 import { printable } from "../model/printable.ts";
-import type { JsonSchema } from "../model/provider.ts";
 import { oneLine } from "../model/text.ts";
 import type { Connection } from "./connection.ts";
 import { digest, type RemoteTool } from "./listing.ts";
@@ -20,19 +19,6 @@ export function toolName(server: string, tool: string): string {
   if (/^[\w-]{1,64}$/.test(plain) && !/__|_$/.test(server)) return plain;
   const clean = (text: string): string => text.replace(/[^\w-]/g, "_");
   return `${`mcp__${clean(server).slice(0, 24)}__${clean(tool)}`.slice(0, 55)}_${digest([server, tool]).slice(0, 8)}`;
-}
-
-/**
- * Whether every provider takes this schema as it is. One that some would refuse fails every request, and rewriting it
- * would change its meaning, so such a tool is called through `mcp`, where its schema is only text.
- */
-export function isPortable(root: JsonSchema): boolean {
-  if (schemaFault(root) || ["anyOf", "oneOf", "allOf", "not", "enum", "if"].some((key) => key in root)) return false;
-  return [...subschemas(root)].every(([schema]) => {
-    if (!isRecord(schema)) return true;
-    if ("$ref" in schema || ([schema.type].flat().includes("array") && !isRecord(schema.items))) return false;
-    return Object.keys(schema.properties ?? {}).every((name) => /^[\w.-]{1,64}$/.test(name));
-  });
 }
 
 export function routeTo(connection: Connection, remote: RemoteTool): Route {

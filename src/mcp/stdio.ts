@@ -2,11 +2,11 @@ import { type ChildProcess, execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
+import { within } from "../host/child.ts";
 import type { Places } from "../host/places.ts";
 import { errorCode } from "../host/text-file.ts";
 import { messageOf, tail } from "../model/text.ts";
 import type { StdioAddress } from "./config.ts";
-import { within } from "./within.ts";
 
 /** What a program needs to find its files and the network. Keys are passed only by a server's own `env`. */
 const INHERITED =

@@ -97,7 +97,7 @@ const HOLDS_ONE = [
 ];
 
 /** A schema and all those inside it, each with its JSON pointer. */
-export function* subschemas(schema: unknown, pointer = "#"): Generator<[unknown, string]> {
+function* subschemas(schema: unknown, pointer = "#"): Generator<[unknown, string]> {
   yield [schema, pointer];
   if (!isRecord(schema)) return;
   for (const [keyword, value] of Object.entries(schema)) {

@@ -130,16 +130,6 @@ test.each([
   ]);
   const mcp = await connect(places, Object.fromEntries(config));
   expect(mcp.tools()).toHaveLength(count + 1);
-  console.log(
-    "TOK",
-    count,
-    servers,
-    encode(mcp.prefix()).length,
-    mcp
-      .parts()
-      .map((p) => p.status)
-      .join(),
-  );
   expect(encode(mcp.prefix()).length).toBeLessThan(1500);
   expect(mcp.parts().map((part) => part.status)).toContain(status);
   for (const search of ["weather", "天气"]) {
@@ -180,7 +170,7 @@ test("a name that two servers share is not guessed at", async () => {
   expect((await mcp.call("mcp", { server: "b", tool: "get", arguments: {} })).intent.name).toBe("mcp__b__get");
 });
 
-test("a schema that a provider may refuse stays out of the request, and calls are checked against it", async () => {
+test("calls are checked against the original schema, and only a broken one is set aside", async () => {
   const mcp = await connectOne({
     tools: [
       tool("plain"),
@@ -192,8 +182,11 @@ test("a schema that a provider may refuse stays out of the request, and calls ar
       tool("shapeless", { inputSchema: "none" }),
     ],
   });
-  expect(mcp.listed().map(({ name }) => name)).toEqual(["mcp", "mcp__s__plain"]);
-  expect(mcp.parts()[0].text).toMatch(/: dollar, either, python, refers$/);
+  expect(mcp.listed().map(({ name }) => name)).toEqual([
+    "mcp",
+    ...["dollar", "either", "plain", "refers"].map((name) => `mcp__s__${name}`),
+  ]);
+  expect(mcp.parts()[0].text).toMatch(/: python$/);
   expect(mcp.notices).toEqual([
     expect.stringMatching(/set aside dangling .*points at nothing/),
     expect.stringContaining("set aside shapeless"),

@@ -2,6 +2,7 @@ import { estimateTokens, headWithin } from "../../context/tokens.ts";
 import type { Notice } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { Tool } from "../../loop/tool.ts";
+import { unlessAborted } from "../../model/abort.ts";
 import { type ToolCall, textContent } from "../../model/messages.ts";
 import { isRecord } from "../../model/parse.ts";
 import { printable } from "../../model/printable.ts";
@@ -9,7 +10,7 @@ import { grouped, messageOf, oneLine } from "../../model/text.ts";
 import type { CallVerdict, Extension, SummaryInput } from "./api.ts";
 import type { ExtensionOptions, Extensions } from "./load.ts";
 import { importExtension, packageFile } from "./module.ts";
-import { toTool, unlessAborted } from "./tool.ts";
+import { toTool } from "./tool.ts";
 
 const HOOK_SECONDS = 30;
 const MAX_TEXT_TOKENS = 10_000;

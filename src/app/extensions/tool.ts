@@ -1,4 +1,5 @@
 import type { Intent, Tool, ToolOutput } from "../../loop/tool.ts";
+import { unlessAborted } from "../../model/abort.ts";
 import { UsageError } from "../../model/parse.ts";
 import { printable } from "../../model/printable.ts";
 import { oneLine } from "../../model/text.ts";
@@ -45,16 +46,4 @@ export function toTool(custom: CustomTool, source: string): Tool {
 
 function toJson(value: unknown): string {
   return JSON.stringify(value, (_, inner: unknown) => (typeof inner === "bigint" ? String(inner) : inner)) ?? "";
-}
-
-/** Code that ignores its signal must not hold up a cancelled turn. */
-export function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    work()
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener("abort", abort));
-  });
 }
