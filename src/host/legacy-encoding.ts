@@ -1,6 +1,7 @@
 // Most byte strings are valid in several legacy encodings, so each reading is scored by how much it looks like writing.
 
-export type LegacyEncoding = "gb18030" | "shift_jis" | "big5" | "euc-kr" | "windows-1251" | "windows-1252";
+export const LEGACY_ENCODINGS = ["gb18030", "shift_jis", "big5", "euc-kr", "windows-1251", "windows-1252"] as const;
+export type LegacyEncoding = (typeof LEGACY_ENCODINGS)[number];
 
 type DoubleByte = {
   encoding: LegacyEncoding;

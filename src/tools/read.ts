@@ -20,6 +20,8 @@ const schema = z.object({
 type ReadArgs = z.infer<typeof schema>;
 type Range = { offset: number; limit: number };
 
+const OUTLINE_TOKENS = 1500;
+
 export function readTool(bench: Workbench): Tool<ReadArgs> {
   return defineTool({
     name: "read",
@@ -103,13 +105,22 @@ function binaryNote(size: number): string {
   return `[A binary file of ${counted(size, "byte")}, not shown. Use bash to inspect it.]`;
 }
 
-async function page(text: string, range: Range, room: Room, _path?: string): Promise<string> {
+async function page(text: string, range: Range, room: Room, path?: string): Promise<string> {
   if (!text) return "[The file is empty.]";
   const rest = text.slice(afterLines(text, range.offset - 1));
   if (!rest) throw new Error(pastTheEnd(range, countLines(text)));
   const shown = firstLines(rest, { ...room, lines: Math.min(room.lines, range.limit) });
   if (shown.length === rest.length) return shown;
-  return withCutNote(shown, range.offset, grouped(countLines(text)));
+  const total = grouped(countLines(text));
+  const asked = countBreaks(shown) === range.limit;
+  const { languageOf } = await import("./search/languages.ts");
+  if (asked || !path || !languageOf(path)) return withCutNote(shown, range.offset, total);
+
+  const outlineRoom = { ...room, tokens: Math.min(OUTLINE_TOKENS, room.tokens / 5) };
+  const kept = firstLines(shown, { ...room, tokens: room.tokens - outlineRoom.tokens });
+  const { outlineFrom } = await import("./search/outline.ts");
+  const outline = await outlineFrom(range.offset + countBreaks(kept), path, text, outlineRoom);
+  return withCutNote(kept, range.offset, total) + (outline && `\n[The rest declares, by line:]\n${outline}`);
 }
 
 /** Reads no further than the page, so the top of a huge log costs what a small file does. */

@@ -1,0 +1,65 @@
+import { statSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import type { ToolContext } from "../../loop/tool.ts";
+import { counted } from "../../model/text.ts";
+import { countLines, firstLines, type Room, roomFor, shareOf } from "../limits.ts";
+import { missingFile } from "../read.ts";
+import type { SearchArgs } from "../search.ts";
+import { absolutePath, refuseIgnored, shownPath, type Workbench } from "../workbench.ts";
+import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
+import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
+import { searchText } from "./text.ts";
+
+const PATHS_SHOWN = 200;
+const REMARKS_SHOWN = 10;
+/** A search is a step towards a read, and should not cost more than one. */
+const RESULT_BYTES = 20 * 1024;
+
+export async function runSearch(
+  args: SearchArgs,
+  bench: Workbench,
+  { signal, roomTokens }: ToolContext,
+): Promise<string> {
+  const path = absolutePath(args.path ?? ".", bench.places);
+  refuseIgnored(path, bench);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new Error(missingFile(path, bench));
+  if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is not a regular file`);
+  const [folder, file] = stats.isFile() ? [dirname(path), basename(path)] : [path];
+  const scope: Scope = { bench, signal, folder, file, glob: args.glob, remarks: new Set() };
+  const room = { ...roomFor(roomTokens), bytes: RESULT_BYTES };
+
+  const whole = await answer(args, path, scope, room);
+  const shown = firstLines(whole, room);
+  const omitted = countLines(whole) - countLines(shown);
+  const cut = shown === whole ? [] : [`Cut here, with ${counted(omitted, "more line")}. Narrow the search.`];
+  const remarks = [...cut, ...scope.remarks].slice(0, REMARKS_SHOWN);
+  return [shown.trimEnd(), ...remarks.map((remark) => `[${remark}]`)].join("\n");
+}
+
+function answer({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: Room): Promise<string> {
+  if (mode === "outline") return scope.file ? fileOutline(path, scope, shareOf(room, 0.95)) : folderOutline(scope);
+  if (mode === "files" || (!mode && !pattern)) return findFiles(pattern ?? "", scope);
+  if (!pattern) throw new Error("pattern is missing");
+  return mode === "definition" ? findDefinition(pattern, scope) : searchText(pattern, scope);
+}
+
+async function findFiles(pattern: string, scope: Scope): Promise<string> {
+  const anyCase = pattern === pattern.toLowerCase();
+  const matchesGlob = /[*?[{]/.test(pattern) ? globMatcher(pattern, scope) : undefined;
+  const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.bench.places)}/` : "";
+  const paths = await listFiles(scope, (relative) => {
+    const name = anyCase ? relative.toLowerCase() : relative;
+    return (prefix + name).includes(pattern) || (matchesGlob?.(name) ?? false);
+  });
+  if (paths.length > PATHS_SHOWN) {
+    scope.remarks.add(
+      `${counted(paths.length - PATHS_SHOWN, "more file")}. Narrow the search, or read a folder to list it.`,
+    );
+    // The files nearest the top say the most about a tree.
+    const depths = new Map(paths.map((path) => [path, path.split(/[\\/]/).length]));
+    paths.sort((a, b) => (depths.get(a) ?? 0) - (depths.get(b) ?? 0));
+  }
+  const shown = paths.slice(0, PATHS_SHOWN).sort();
+  return shown.map((path) => shownPath(path, scope.bench.places)).join("\n") || "No files match.";
+}

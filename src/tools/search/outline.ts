@@ -1,0 +1,105 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { readTextFile } from "../../host/text-file.ts";
+import { counted } from "../../model/text.ts";
+import { countLines, firstLines, type Room } from "../limits.ts";
+import { shownPath } from "../workbench.ts";
+import { LANGUAGE_NAMES, languageOf } from "./languages.ts";
+import { findLines, listFiles, type Scope } from "./ripgrep.ts";
+import { type Declaration, declarationsOf, SOURCE_LIMIT } from "./symbols.ts";
+import { lineOf, listHits } from "./text.ts";
+
+const FILES_PARSED = 200;
+const NAMES_EACH_FILE = 30;
+
+/** One declaration a line, with the lines that it spans. Members give way first when there is too little room. */
+function outlineText(declarations: Declaration[], room: Room): string {
+  const visible = declarations.filter(({ local }) => !local);
+  const listed = (list: Declaration[]): string =>
+    list.map((each) => `${"  ".repeat(each.depth)}${span(each)} ${each.signature}\n`).join("");
+  const [whole, top] = [listed(visible), listed(visible.filter(({ depth }) => depth === 0))];
+  const text = firstLines(whole, room) === whole || countLines(top) < 10 ? whole : top;
+  const shown = firstLines(text, room);
+  const omitted = visible.length - countLines(shown);
+  return omitted ? `${shown.trimEnd()}\n[${counted(omitted, "more declaration")} not listed]` : shown.trimEnd();
+}
+
+function span({ line, endLine }: Declaration): string {
+  return endLine > line ? `${line}-${endLine}` : `${line}`;
+}
+
+/** The outline of what reaches to `line` or lies beyond it. Empty if there is none. */
+export async function outlineFrom(line: number, path: string, text: string, room: Room): Promise<string> {
+  const declarations = (await declarationsOf(path, text)) ?? [];
+  return outlineText(
+    declarations.filter(({ endLine }) => endLine >= line),
+    room,
+  );
+}
+
+export async function fileOutline(path: string, scope: Scope, room: Room): Promise<string> {
+  if (!languageOf(path)) throw new Error(`Outlines are for ${LANGUAGE_NAMES}. Read this file, or search its text`);
+  return outlineText(await declarationsIn(path, scope), room) || "No declarations.";
+}
+
+/** One file a line, with the names at its top level. */
+export async function folderOutline(scope: Scope): Promise<string> {
+  const paths = await listFiles(scope, (relative) => languageOf(relative) !== undefined);
+  const lines: string[] = [];
+  for (const path of firstFiles(paths, scope)) {
+    const top = (await declarationsIn(path, scope)).filter(({ depth, local }) => depth === 0 && !local);
+    const names = [...new Set(top.map(({ name }) => name))];
+    const more = names.length > NAMES_EACH_FILE ? ` and ${names.length - NAMES_EACH_FILE} more` : "";
+    lines.push(
+      `${shownPath(path, scope.bench.places)}: ${names.slice(0, NAMES_EACH_FILE).join(", ")}${more}`.trimEnd(),
+    );
+  }
+  return lines.join("\n") || `No files in ${LANGUAGE_NAMES}. Use mode=files to list the others.`;
+}
+
+/** `symbol` may name its owner, as in `Shop.total` or `Shop::total`. */
+export async function findDefinition(symbol: string, scope: Scope): Promise<string> {
+  const [name = symbol, owner] = symbol
+    .replace(/\(.*/s, "")
+    .split(/::|[.\s]/)
+    .filter(Boolean)
+    .reverse();
+  const hits = await findLines(scope, ["--fixed-strings", "--word-regexp", `--regexp=${name}`]);
+  // Parsing is the slow part, so files with a line that looks like a declaration go first.
+  const declares = /\b(?:class|interface|type|enum|struct|trait|function|def|func|fn|const|public|private)\b/;
+  const likely = hits.filter((hit) => declares.test(lineOf(hit).split(name, 1)[0] ?? ""));
+  const paths = [...new Set([...likely, ...hits].map(({ path }) => path))].filter(languageOf);
+
+  const found: { path: string; declaration: Declaration }[] = [];
+  for (const path of firstFiles(paths, scope).sort()) {
+    for (const declaration of await declarationsIn(path, scope))
+      if (declaration.name === name) found.push({ path, declaration });
+  }
+  if (!found.length && hits.length) {
+    return `No declaration of ${name} was found in ${LANGUAGE_NAMES}. It is mentioned here:\n${listHits(hits, scope)}`;
+  }
+  const owned = found.filter(({ declaration }) => owner !== undefined && declaration.parents.includes(owner));
+  const lines = (owned.length ? owned : found).map(({ path, declaration }) => {
+    const within = declaration.parents.length ? ` (in ${declaration.parents.join(".")})` : "";
+    return `${shownPath(path, scope.bench.places)}:${span(declaration)} ${declaration.signature}${within}`;
+  });
+  return lines.join("\n") || "No matches.";
+}
+
+function firstFiles(paths: string[], { remarks }: Scope): string[] {
+  if (paths.length > FILES_PARSED) {
+    remarks.add(
+      `Only ${FILES_PARSED} of ${counted(paths.length, "file")} were parsed. Narrow the search with path or glob.`,
+    );
+  }
+  return paths.slice(0, FILES_PARSED);
+}
+
+async function declarationsIn(path: string, { signal, remarks, bench }: Scope): Promise<Declaration[]> {
+  // Parsing is synchronous, so the screen and a cancellation get their turn between files.
+  await nextTurn(undefined, { signal });
+  const file = readTextFile(path, SOURCE_LIMIT);
+  const declarations = file && "text" in file && !file.cut ? await declarationsOf(path, file.text) : undefined;
+  const why = file && "problem" in file ? file.problem : "it is too large";
+  if (!declarations) remarks.add(`${shownPath(path, bench.places)} was not parsed: ${why}.`);
+  return declarations ?? [];
+}

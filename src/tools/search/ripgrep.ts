@@ -1,0 +1,135 @@
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import picomatch from "picomatch";
+import { head, oneLine } from "../../model/text.ts";
+import { shownPath, type Workbench } from "../workbench.ts";
+
+/** Where one search looks, and what it has had to leave out. */
+export type Scope = {
+  bench: Workbench;
+  signal: AbortSignal;
+  folder: string;
+  /** Set when only this file of the folder is searched. */
+  file: string | undefined;
+  glob: string | undefined;
+  /** Sentences for the model, each said once. */
+  remarks: Set<string>;
+};
+
+/** A matching line, in its file's own encoding. */
+export type Hit = { path: string; line: number; bytes: Buffer };
+
+export class PatternError extends Error {}
+
+const HITS_LIMIT = 10_000;
+const FILES_LIMIT = 100_000;
+const LINE_BYTES = 300;
+const TIMEOUT_SECONDS = 60;
+
+/** The files in scope whose path from its folder is `wanted`, sorted. */
+export async function listFiles(scope: Scope, wanted: (relative: string) => boolean): Promise<string[]> {
+  const admit = admission(scope);
+  const paths: string[] = [];
+  await ripgrep(scope, ["--files"], (relative) => {
+    const path = wanted(relative) && admit(relative);
+    return (path ? paths.push(path) : 0) < FILES_LIMIT;
+  });
+  return paths.sort();
+}
+
+/** The lines that match, by path and line. `options` are ripgrep's, and hold the pattern. */
+export async function findLines(scope: Scope, options: string[]): Promise<Hit[]> {
+  const admit = admission(scope);
+  const hits: Hit[] = [];
+  const format = ["--line-number", "--with-filename", `--max-columns=${LINE_BYTES}`, "--max-columns-preview", "--crlf"];
+  await ripgrep(scope, [...format, ...(scope.file ? ["--text"] : []), ...options], (relative, rest) => {
+    const path = admit(relative);
+    const colon = rest.indexOf(":");
+    if (path) hits.push({ path, line: Number(rest.subarray(0, colon)), bytes: Buffer.from(rest.subarray(colon + 1)) });
+    return hits.length < HITS_LIMIT;
+  });
+  return hits.sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
+}
+
+/** A glob without a slash goes by the file's name. Any other may start at the folder searched or at the workspace. */
+export function globMatcher(glob: string, scope: Scope): (relative: string) => boolean {
+  if (glob.startsWith("!")) {
+    const excluded = globMatcher(glob.slice(1), scope);
+    return (relative) => !excluded(relative);
+  }
+  const matches = picomatch(glob.replace(/^\.\//, ""), { dot: true, basename: !glob.includes("/") });
+  const prefix = shownPath(scope.folder, scope.bench.places);
+  return (relative) => matches(relative) || matches(`${prefix}/${relative}`);
+}
+
+/** Gives a file's absolute path if it may be shown. Globs are applied here, since ripgrep's would override .gitignore. */
+function admission(scope: Scope): (relative: string) => string | undefined {
+  const matches = scope.glob ? globMatcher(scope.glob, scope) : undefined;
+  let last: { relative: string; path: string | undefined } | undefined;
+  return (relative) => {
+    if (last?.relative === relative) return last.path;
+    last = { relative, path: undefined };
+    if (matches && !matches(relative)) return undefined;
+    const path = resolve(scope.folder, relative);
+    if (scope.bench.ignores(path)) scope.remarks.add("Files that .weftignore hides are left out.");
+    else last.path = path;
+    return last.path;
+  };
+}
+
+/** Calls `take` with each path and the rest of its line, until that returns false. */
+async function ripgrep(
+  scope: Scope,
+  options: string[],
+  take: (relative: string, rest: Buffer) => boolean,
+): Promise<void> {
+  const { rgPath } = await import("@vscode/ripgrep");
+  scope.signal.throwIfAborted();
+  // Inside a repository this flag would also apply the ignore files of the folders above it.
+  const outsideGit = inRepository(scope.folder) ? [] : ["--no-require-git"];
+  const fixed = ["--no-config", "--hidden", "--glob=!.git", "--null", "--path-separator=/", "--no-ignore-messages"];
+  const child = spawn(rgPath, [...fixed, ...outsideGit, ...options, "--", `./${scope.file ?? ""}`], {
+    cwd: scope.folder,
+    env: scope.bench.places.env,
+    signal: scope.signal,
+    stdio: ["ignore", "pipe", "pipe"],
+    windowsHide: true,
+  });
+  function stop(why: string): void {
+    scope.remarks.add(`The search stopped ${why}, so there may be more. Narrow it with path or glob.`);
+    child.stdout.destroy();
+    child.kill();
+  }
+
+  const pathsOnly = options.includes("--files");
+  let pending: Buffer = Buffer.alloc(0);
+  let complaints = "";
+  child.stderr.on("data", (bytes) => {
+    complaints = head(complaints + bytes, 1000);
+  });
+  child.stdout.on("data", (bytes: Buffer) => {
+    pending = Buffer.concat([pending, bytes]);
+    for (let nul = pending.indexOf(0); nul >= 0; nul = pending.indexOf(0)) {
+      const end = pathsOnly ? nul : pending.indexOf("\n", nul);
+      if (end < 0) return;
+      // ripgrep's word on a file that turns out to be binary has no NUL, and so lands before the next path.
+      const path = pending.toString("utf8", 0, nul);
+      const relative = path.slice(path.lastIndexOf("\n./") + 1).slice(2);
+      if (!take(relative, pending.subarray(nul + 1, end))) return stop("at its limit");
+      pending = pending.subarray(end + 1);
+    }
+  });
+
+  const timer = setTimeout(stop, TIMEOUT_SECONDS * 1000, `after ${TIMEOUT_SECONDS} seconds`);
+  const code = await new Promise((done, fail) => child.on("error", fail).on("close", done)).finally(() =>
+    clearTimeout(timer),
+  );
+  if (code !== 2) return;
+  if (/^rg: (?!\.\/).*(?:regex|pattern|literal)/.test(complaints)) throw new PatternError(complaints);
+  scope.remarks.add(`Not everything could be searched: ${oneLine(complaints, 200)}`);
+}
+
+function inRepository(folder: string): boolean {
+  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
+}

@@ -1,0 +1,72 @@
+import { isUtf8 } from "node:buffer";
+import { decode } from "../../host/encoding.ts";
+import { LEGACY_ENCODINGS } from "../../host/legacy-encoding.ts";
+import { encode } from "../../host/splice.ts";
+import { printable } from "../../model/printable.ts";
+import { counted } from "../../model/text.ts";
+import { shownPath } from "../workbench.ts";
+import { findLines, type Hit, PatternError, type Scope } from "./ripgrep.ts";
+
+const HITS_SHOWN = 100;
+const FILES_NAMED = 20;
+const NON_ASCII = /[\u0080-\u{10ffff}]+/gu;
+
+/** Models often mean `foo(bar)` as it stands, so a pattern that fails as a regex is tried as plain text. */
+export async function searchText(pattern: string, scope: Scope): Promise<string> {
+  const options = ["--smart-case", ...(/\n|\\n/.test(pattern) ? ["--multiline"] : [])];
+  let hits: Hit[] = [];
+  let valid = true;
+  try {
+    hits = await findLines(scope, [...options, "--engine=auto", `--regexp=${pattern}`]);
+    const key = ({ path, line }: Hit): string => `${line}:${path}`;
+    const known = new Set(hits.map(key));
+    hits.push(...(await inLegacyFiles(pattern, options, scope)).filter((hit) => !known.has(key(hit))));
+  } catch (error) {
+    if (!(error instanceof PatternError)) throw error;
+    valid = false;
+  }
+  if (!hits.length && /[()[\]{}*+?$^\\]/.test(pattern)) {
+    hits = await findLines(scope, [...options, "--fixed-strings", `--regexp=${pattern}`]);
+    if (hits.length || !valid)
+      scope.remarks.add(`The pattern ${valid ? "" : "is not a valid regex, and "}was taken as plain text.`);
+  }
+  return listHits(hits, scope);
+}
+
+/** ripgrep compares bytes, so text beyond ASCII is also sought as each legacy encoding spells it. */
+async function inLegacyFiles(pattern: string, options: string[], scope: Scope): Promise<Hit[]> {
+  const words = [...new Set(pattern.match(NON_ASCII))];
+  if (!words.length || /\[|\(\?/.test(pattern)) return [];
+  const spellings = new Map<string, string>();
+  for (const word of words) {
+    const encoded = await Promise.all(LEGACY_ENCODINGS.map((encoding) => encode(word, encoding)));
+    const escaped = encoded.flatMap((bytes) => bytes?.toString("hex").replace(/../g, "\\x$&") ?? []);
+    spellings.set(word, escaped.length ? `(?-iu:${escaped.join("|")})` : word);
+  }
+  const spelled = pattern.replace(NON_ASCII, (word) => spellings.get(word) ?? word);
+  const hits = await findLines(scope, [...options, `--regexp=${spelled}`]).catch((error) => {
+    if (error instanceof PatternError) return [];
+    throw error;
+  });
+  return hits.filter((hit) => !isUtf8(hit.bytes) && words.some((word) => lineOf(hit).includes(word)));
+}
+
+export function lineOf({ bytes }: Hit): string {
+  return printable(decode(bytes)?.text ?? "[binary]").trimEnd();
+}
+
+/** Each file's path once, then its lines. Past the limit only the files with the most matches are named. */
+export function listHits(hits: Hit[], { bench }: Scope): string {
+  const lines = hits.slice(0, HITS_SHOWN).map((hit, index) => {
+    const heading = hit.path === hits[index - 1]?.path ? "" : `${shownPath(hit.path, bench.places)}\n`;
+    return `${heading}${hit.line}:${lineOf(hit)}`;
+  });
+  if (hits.length <= HITS_SHOWN) return lines.join("\n") || "No matches.";
+
+  const counts = new Map<string, number>();
+  for (const { path } of hits.slice(HITS_SHOWN)) counts.set(path, (counts.get(path) ?? 0) + 1);
+  const most = [...counts].sort((a, b) => b[1] - a[1]).slice(0, FILES_NAMED);
+  const named = most.map(([path, count]) => `${shownPath(path, bench.places)} (${count})`).join(", ");
+  const more = `${counted(hits.length - HITS_SHOWN, "more line")} in ${counted(counts.size, "file")}`;
+  return `${lines.join("\n")}\n[${more}, most in ${named}. Narrow the search to see them.]`;
+}
