@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { dirname, join } from "node:path";
 import { findRepository, type Repository } from "./repository.ts";
 import { errorCode, readTextFile } from "./text-file.ts";
@@ -29,6 +28,7 @@ const OVERRIDES = [
   "log.showSignature=false",
   "maintenance.auto=false",
   "safe.bareRepository=explicit",
+  "status.relativePaths=true",
   "submodule.recurse=false",
 ];
 
@@ -93,6 +93,7 @@ function turnedOff(driver: string): string[] {
 }
 
 function launch(args: string[], repository: Repository, options: GitOptions, deadline: number): Promise<GitResult> {
+  const { spawn } = process.getBuiltinModule("node:child_process");
   const inherited = Object.entries(options.env).filter(([name]) => !REDIRECTING_VARIABLES.test(name));
   const child = spawn("git", ["-C", options.folder, "--no-pager", "--no-optional-locks", ...args], {
     // Windows, and a PATH with "." in it, would otherwise find a `git` that the repository brought.

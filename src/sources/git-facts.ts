@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { runGit } from "../host/git.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository } from "../host/repository.ts";
 import { readTextFile } from "../host/text-file.ts";
@@ -15,10 +16,13 @@ export type GitFacts = {
 const LARGE_INDEX_BYTES = 2 * 1024 * 1024;
 
 /** Undefined outside a repository, where no process is started. */
-export async function gitFacts({ workspace, env }: Places, graceMs: number): Promise<GitFacts | undefined> {
+export async function gitFacts(
+  { workspace, env }: Places,
+  ignores: (path: string) => boolean,
+  graceMs: number,
+): Promise<GitFacts | undefined> {
   const repository = findRepository(workspace);
   if (!repository) return undefined;
-  const { runGit } = await import("../host/git.ts");
   const options = { folder: workspace, env, timeoutMs: graceMs };
   const isLarge = (statOf(join(repository.gitFolder, "index"))?.size ?? 0) > LARGE_INDEX_BYTES;
   const [status, log] = await Promise.all([
@@ -29,7 +33,8 @@ export async function gitFacts({ workspace, env }: Places, graceMs: number): Pro
   ]);
   return {
     branch: branchIn(repository.gitFolder),
-    changes: "output" in status ? linesOf(status.output) : status,
+    changes:
+      "output" in status ? linesOf(status.output).filter((line) => !ignores(join(workspace, pathIn(line)))) : status,
     commits: "output" in log ? linesOf(log.output) : [],
   };
 }
@@ -44,4 +49,8 @@ function branchIn(gitFolder: string): string | undefined {
 
 function linesOf(output: string): string[] {
   return output.split("\n").filter(Boolean);
+}
+
+function pathIn(statusLine: string): string {
+  return statusLine.slice(3).replace(/^"|"$/g, "");
 }

@@ -22,6 +22,8 @@ export type SourceOptions = {
   /** False leaves out instruction files, rules and the memory index. */
   contextFiles: boolean;
   skillDirectories: readonly string[];
+  /** Whether `.weftignore` hides an absolute path. */
+  ignores?(path: string): boolean;
 };
 
 export type Sources = {
@@ -41,7 +43,7 @@ export type Sources = {
 /** Finds everything on disk that shapes the prompt. A bad file never stops it: each becomes a part with its reason. */
 export async function loadSources(options: SourceOptions): Promise<Sources> {
   const { places, window, contextFiles } = options;
-  const survey = startSurvey(places, options.trusted);
+  const survey = { ...startSurvey(places, options.trusted), ignores: options.ignores };
   const system = findSystemFile(survey, "SYSTEM.md");
   const appendSystem = findSystemFile(survey, "APPEND_SYSTEM.md");
   const skills = await findSkills(survey, options.skillDirectories);
@@ -91,7 +93,7 @@ async function shelveAll(survey: Survey, shelf: Shelf): Promise<Rule[]> {
 }
 
 function shelveMemoryIndexes(survey: Survey, shelf: Shelf): void {
-  for (const { path, scope, owner } of memoryFolders(survey.places, survey.repository)) {
+  for (const { path, scope, owner } of Object.values(memoryFolders(survey.places, survey.repository))) {
     // weft's own folders may be made later in the session.
     if (!owner || isPresent(path)) allowReading(survey, path);
     const origin: Origin = { path: join(path, INDEX_NAME), layer: "instruction-files" };

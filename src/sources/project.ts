@@ -5,6 +5,7 @@ import type { PromptPart } from "../log/facts.ts";
 import { printable } from "../model/printable.ts";
 import { counted, grouped, oneLine } from "../model/text.ts";
 import { type GitFacts, gitFacts } from "./git-facts.ts";
+import { gitIgnores } from "./git-ignores.ts";
 import { MANIFEST_NAMES, type Manifest, readManifests } from "./manifests.ts";
 import { below, type FolderEntry, isInside, isPresent, listFolder, realPath } from "./paths.ts";
 
@@ -39,14 +40,14 @@ const DETAILS: Detail[] = [
 
 /**
  * What a newcomer would look at first: the manifests, git and the top of the tree. Its work is bounded whatever the
- * project's size. `ignores` is given absolute paths, and git is waited for no longer than `graceMs`.
+ * project's size. `ignores` hides absolute paths beyond those that git ignores. Git gets `graceMs` to answer.
  */
 export async function detectProject(
   places: Places,
-  ignores: (path: string, isFolder: boolean) => boolean,
+  ignores: (path: string) => boolean,
   graceMs = GIT_GRACE_MS,
 ): Promise<PromptPart> {
-  const [git, files] = await Promise.all([gitFacts(places, graceMs), lookAtFiles(places.workspace, ignores)]);
+  const [git, files] = await Promise.all([gitFacts(places, ignores, graceMs), lookAtFiles(places, ignores)]);
   const facts = { ...files, git };
   let text = "";
   for (const detail of DETAILS) {
@@ -69,40 +70,39 @@ export async function detectProject(
   };
 }
 
-async function lookAtFiles(workspace: string, ignores: (path: string, isFolder: boolean) => boolean): Promise<Facts> {
-  // Files are read while git runs, so git gets its turn to start first.
-  await new Promise(setImmediate);
+async function lookAtFiles(places: Places, ignores: (path: string) => boolean): Promise<Facts> {
+  const { workspace } = places;
+  const withoutIgnored = gitIgnores(places);
+  const isOwn = (path: string): boolean => isInside(workspace, realPath(path) ?? "");
 
-  function read(path: string, limit: number): Folder {
+  async function read(path: string, limit: number): Promise<Folder> {
     try {
       const { entries, more } = listFolder(path, limit);
-      return {
-        path,
-        more,
-        entries: entries.filter((each) => !NEVER_SHOWN.test(each.name) && !ignores(each.path, each.isFolder)),
-      };
+      const visible = entries.filter((each) => !NEVER_SHOWN.test(each.name) && !ignores(each.path));
+      return { path, more, entries: await withoutIgnored(path, visible) };
     } catch {
       return { path, entries: [], more: true };
     }
   }
 
-  const isOwn = (path: string): boolean => isInside(workspace, realPath(path) ?? "");
-  const readChildren = ({ entries }: Folder, count: number): Folder[] =>
-    entries
+  function readChildren({ entries }: Folder, count: number): Promise<Folder>[] {
+    return entries
       .filter(({ name, isFolder }) => isFolder && !name.startsWith("."))
       .slice(0, count)
       .filter(({ path }) => isOwn(path))
       .map(({ path }) => read(path, ENTRIES_READ.subfolder));
+  }
 
-  const top = read(workspace, ENTRIES_READ.top);
-  const subfolders = readChildren(top, SUBFOLDERS_READ);
-  const packages = subfolders.flatMap((each) =>
-    PACKAGE_HOLDERS.test(basename(each.path)) ? readChildren(each, PACKAGES_READ) : [],
-  );
+  const top = await read(workspace, ENTRIES_READ.top);
+  const subfolders = await Promise.all(readChildren(top, SUBFOLDERS_READ));
+  const holders = subfolders.filter(({ path }) => PACKAGE_HOLDERS.test(basename(path)));
+  const packages = await Promise.all(holders.flatMap((holder) => readChildren(holder, PACKAGES_READ)));
   const manifests = await Promise.all(
     [top, ...subfolders, ...packages].map(async ({ path, entries, more }) => {
       const listed = new Set(entries.map(({ name }) => name));
-      const names = MANIFEST_NAMES.filter((name) => (more ? isPresent(join(path, name)) : listed.has(name)));
+      const names = MANIFEST_NAMES.filter((name) =>
+        more ? isPresent(join(path, name)) && !ignores(join(path, name)) : listed.has(name),
+      );
       const found = await readManifests(path, new Set(names.filter((name) => isOwn(join(path, name)))));
       return found.map((manifest) => ({ ...manifest, folder: path === workspace ? "" : `${below(workspace, path)}/` }));
     }),

@@ -10,6 +10,8 @@ import { below, type FolderEntry, foldersDownTo, isInside, listFolder, realPath,
 export type Survey = {
   places: Places;
   trusted: boolean;
+  /** Whether the user hides an absolute path from the model. */
+  ignores?(path: string): boolean;
   repository: Repository | undefined;
   /** The top of the checkout, or the workspace if there is none. */
   root: string;
@@ -83,6 +85,7 @@ export function withhold(survey: Survey, origin: Origin, cause: string): undefin
 function admit(survey: Survey, origin: Origin): string | undefined {
   const real = realPath(origin.path);
   if (!real) return skip(survey, origin, "it is a link that leads nowhere");
+  if (survey.ignores?.(origin.path)) return pass(survey, origin, ".weftignore hides it");
   if (survey.trusted || origin.boundary === undefined) return real;
   if (!isInside(origin.boundary, real)) return withhold(survey, origin, "it leads outside the project");
   return PRIVATE.test(below(origin.boundary, real)) ? withhold(survey, origin, "it may hold secrets") : real;

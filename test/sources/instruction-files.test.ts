@@ -196,6 +196,12 @@ describe("trust", () => {
     expect(trusting.readable).toContain(at("home/a.md"));
   });
 
+  test("a file that the user hides is not imported", async () => {
+    const { at, load } = scene({ "work/AGENTS.md": "@keys.txt", "work/keys.txt": "SECRET" });
+    const { part } = await load({ trusted: true, ignores: (path) => path === at("work/keys.txt") });
+    expect(part("keys.txt")).toMatchObject({ text: "", reason: ".weftignore hides it" });
+  });
+
   test("the user's own file may import from anywhere", async () => {
     const { load } = scene({ "home/.claude/CLAUDE.md": "@../../team/style.md", "team/style.md": "Tabs." });
     expect((await load()).text).toContain("Tabs.");

@@ -9,8 +9,11 @@ export type MemoryFolder = { path: string; scope: MemoryScope; owner?: string };
 
 export const INDEX_NAME = "MEMORY.md";
 
-/** The user's folder first. Every worktree of a repository has the same ones. */
-export function memoryFolders(places: Places, repository: Repository | undefined): MemoryFolder[] {
+/** Every worktree of a repository has the same ones. */
+export function memoryFolders(
+  places: Places,
+  repository: Repository | undefined,
+): Record<"user" | "claude" | "project", MemoryFolder> {
   const { weftHome, userHome, workspace } = places;
   const project = repository && repository.root !== userHome ? repository.mainRoot : workspace;
   const claudeName = project.replace(/[^A-Za-z0-9]/g, "-");
@@ -19,11 +22,15 @@ export function memoryFolders(places: Places, repository: Repository | undefined
       .replace(/[^\w-]/g, "")
       .slice(0, 40) || "project"
   }-${hashOf(project)}`;
-  return [
-    { path: join(weftHome, "memory", "user"), scope: "user" },
-    { path: join(userHome, ".claude", "projects", claudeName, "memory"), scope: "project", owner: "Claude Code" },
-    { path: join(weftHome, "memory", "projects", ownName), scope: "project" },
-  ];
+  return {
+    user: { path: join(weftHome, "memory", "user"), scope: "user" },
+    claude: {
+      path: join(userHome, ".claude", "projects", claudeName, "memory"),
+      scope: "project",
+      owner: "Claude Code",
+    },
+    project: { path: join(weftHome, "memory", "projects", ownName), scope: "project" },
+  };
 }
 
 /** 64-bit FNV-1a. Loading `node:crypto` would cost more than all the rest of finding the sources. */

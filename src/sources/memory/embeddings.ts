@@ -1,0 +1,118 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import * as z from "zod/mini";
+import { diskFiles } from "../../host/files.ts";
+import { readTextFile } from "../../host/text-file.ts";
+import { messageOf } from "../../model/text.ts";
+import { hashOf } from "./folders.ts";
+
+/** One vector for each text, in order. */
+export type Embed = (texts: string[]) => Promise<number[][]>;
+
+export type Embedding = { embed: Embed; cachePath: string; warn(message: string): void };
+
+/** For each text, 0 if it is no nearer to the query than a stray sentence is, and 1 if it means the same. */
+export type Nearness = (query: string, texts: readonly string[]) => Promise<number[] | undefined>;
+
+/** By the hash of the text. Each has length 1. */
+type Vectors = Map<string, Float32Array>;
+
+/** Embedded anew with each query: if its vector has changed, so has the model, and the cache is void. */
+const PROBE = "The meeting was moved to another room.";
+/** Some models put unrelated texts at a cosine of 0.1 and others at 0.7. These find out which. */
+const STRAYS = [
+  PROBE,
+  "Each item has a name and a number.",
+  "Keep the receipt until the parcel arrives.",
+  "这条路下个月开始施工。",
+];
+
+const BATCH = 32;
+const WAIT_MS = 15_000;
+const CACHE_LIMIT = 256 * 1024 * 1024;
+const cacheSchema = z.object({ version: z.literal(1), vectors: z.record(z.string(), z.string()) });
+
+/** After a failure it warns and gives undefined from then on, so that a dead server delays only one turn. */
+export function nearnessBy({ embed, cachePath, warn }: Embedding): Nearness {
+  let cache: Vectors | undefined;
+  let failed = false;
+
+  async function measure(query: string, texts: readonly string[], vectors: Vectors): Promise<number[]> {
+    const deadline = Date.now() + WAIT_MS;
+    const [asked, probe] = await embedBy(deadline, embed, [query, PROBE]);
+    if (dot(probe, vectors.get(hashOf(PROBE))) < 0.995) vectors.clear();
+    const wanted = new Map([...STRAYS, ...texts].map((text) => [hashOf(text), text]));
+    const missing = [...wanted].filter(([hash]) => !vectors.has(hash));
+    const stale = [...vectors.keys()].filter((hash) => !wanted.has(hash));
+    for (const hash of stale) vectors.delete(hash);
+    try {
+      for (let start = 0; start < missing.length; start += BATCH) {
+        const batch = missing.slice(start, start + BATCH).map(([, text]) => text);
+        const embedded = await embedBy(deadline, embed, batch);
+        for (const [index, vector] of embedded.entries()) vectors.set(hashOf(batch[index] ?? ""), vector);
+      }
+    } finally {
+      if (missing.length + stale.length > 0) {
+        await writeCache(cachePath, vectors).catch((error) => warn(`${cachePath} was not saved: ${messageOf(error)}`));
+      }
+    }
+    const cosine = (text: string): number => dot(asked, vectors.get(hashOf(text)));
+    const floor = STRAYS.reduce((sum, text) => sum + cosine(text), 0) / STRAYS.length;
+    return texts.map((text) => (cosine(text) - floor) / Math.max(1 - floor, 0.01));
+  }
+
+  return async (query, texts) => {
+    if (failed) return undefined;
+    cache ??= readCache(cachePath);
+    try {
+      return await measure(query, texts, cache);
+    } catch (error) {
+      failed = true;
+      warn(`Memory is searched by keyword only in this session, as the embedding model failed: ${messageOf(error)}`);
+      return undefined;
+    }
+  };
+}
+
+async function embedBy(deadline: number, embed: Embed, texts: string[]): Promise<Float32Array[]> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`it took over ${WAIT_MS / 1000} seconds`)), deadline - Date.now());
+  });
+  try {
+    const vectors = (await Promise.race([embed(texts), late])).map(normalised);
+    if (vectors.length !== texts.length) throw new Error(`it gave ${vectors.length} vectors for ${texts.length} texts`);
+    return vectors;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function normalised(vector: number[]): Float32Array {
+  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
+  if (!Number.isFinite(length) || length === 0) throw new Error("it gave an empty vector");
+  return Float32Array.from(vector, (value) => value / length);
+}
+
+function dot(a: Float32Array | undefined, b: Float32Array | undefined): number {
+  return a && b?.length === a.length ? a.reduce((sum, value, index) => sum + value * (b[index] ?? 0), 0) : 0;
+}
+
+/** A damaged cache, or one of another version, is an empty one. */
+function readCache(path: string): Vectors {
+  const file = readTextFile(path, CACHE_LIMIT);
+  try {
+    const { vectors } = cacheSchema.parse(JSON.parse(file && "text" in file ? file.text : ""));
+    const decoded = (text: string): Float32Array =>
+      new Float32Array(Uint8Array.from(Buffer.from(text, "base64")).buffer);
+    return new Map(Object.entries(vectors).map(([hash, text]) => [hash, decoded(text)]));
+  } catch {
+    return new Map();
+  }
+}
+
+async function writeCache(path: string, vectors: Vectors): Promise<void> {
+  const encoded = [...vectors].map(([hash, vector]) => [hash, Buffer.from(vector.buffer).toString("base64")]);
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  await diskFiles.write(path, Buffer.from(JSON.stringify({ version: 1, vectors: Object.fromEntries(encoded) })), 0o600);
+}

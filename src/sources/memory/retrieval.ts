@@ -1,0 +1,88 @@
+import { estimateTokens } from "../../context/tokens.ts";
+import type { Notice } from "../../log/entries.ts";
+import { head, tail } from "../../model/text.ts";
+import { type Embedding, nearnessBy } from "./embeddings.ts";
+import { type Keywords, keywordsOf, matchKeywords } from "./keywords.ts";
+import type { Remembered } from "./store.ts";
+
+export type Retrieve = (
+  memories: readonly Remembered[],
+  prompt: string,
+  options: { tokens: number; loaded: ReadonlySet<string> },
+) => Promise<Notice[]>;
+
+/** A memory, or one stretch of a long one. */
+type Passage = { source: string; text: string; keywords: Keywords };
+
+const MOST_NOTICES = 5;
+/** Within the 512 tokens that small embedding models take, in Chinese too. */
+const PASSAGE_LENGTH = 500;
+const KEYWORD_QUERY_LENGTH = 4000;
+
+// Chosen on the tuning half of bench/memory/set.json.
+const LEAST_OVERLAP = 0.2;
+const LEAST_NEARNESS = 0.35;
+const BM25_WEIGHT = 0.25;
+
+export function retriever(embedding: Embedding | undefined): Retrieve {
+  const nearness = embedding && nearnessBy(embedding);
+  const known = new WeakMap<Remembered, Passage[]>();
+
+  function passagesOf(memory: Remembered): Passage[] {
+    const passages = known.get(memory) ?? split(memory);
+    known.set(memory, passages);
+    return passages;
+  }
+
+  return async (memories, prompt, { tokens, loaded }) => {
+    const query = keywordsOf(ends(prompt, KEYWORD_QUERY_LENGTH));
+    if (query.length === 0) return [];
+    const passages = memories.flatMap(passagesOf);
+    const matches = matchKeywords(
+      query,
+      passages.map(({ keywords }) => keywords),
+    );
+    const near = await nearness?.(
+      ends(prompt, PASSAGE_LENGTH),
+      passages.map(({ text }) => text),
+    );
+    const bestBm25 = matches.reduce((best, { bm25 }) => Math.max(best, bm25), Number.MIN_VALUE);
+    const relevant = passages.flatMap((passage, index) => {
+      const { bm25 = 0, overlap = 0 } = matches[index] ?? {};
+      const meaning = near?.[index] ?? 0;
+      if (overlap < LEAST_OVERLAP && meaning < LEAST_NEARNESS) return [];
+      return [{ ...passage, score: meaning + (BM25_WEIGHT * bm25) / bestBm25 }];
+    });
+    // What is loaded keeps its place among the best, or asking twice would bring ever weaker matches.
+    const best = relevant.sort((a, b) => b.score - a.score).slice(0, MOST_NOTICES);
+    let room = tokens;
+    return best.flatMap(({ source, text }): Notice[] => {
+      const size = estimateTokens(`${source}\n${text}`);
+      if (loaded.has(source) || size > room) return [];
+      room -= size;
+      return [{ kind: "memory", source, content: [{ type: "text", text }] }];
+    });
+  };
+}
+
+/** A long prompt is mostly pasted material, and the request stands before or after it. */
+function ends(prompt: string, length: number): string {
+  return prompt.length <= length ? prompt : `${head(prompt, length / 2)}\n${tail(prompt, length / 2)}`;
+}
+
+/** Cuts a long memory at paragraphs, or else at lines or spaces. */
+function split({ source, text }: Remembered): Passage[] {
+  const stretches: string[] = [];
+  for (let rest = text; rest; ) {
+    const start = head(rest, PASSAGE_LENGTH);
+    const breaks = start === rest ? [] : ["\n#", "\n\n", "\n", "。", " "].map((each) => start.lastIndexOf(each) + 1);
+    const end = breaks.find((each) => each > PASSAGE_LENGTH / 4) ?? start.length;
+    stretches.push(rest.slice(0, end).trimEnd());
+    rest = rest.slice(end).trimStart();
+  }
+  return stretches.map((stretch, index) => ({
+    source: stretches.length === 1 ? source : `${source} (part ${index + 1} of ${stretches.length})`,
+    text: stretch,
+    keywords: keywordsOf(stretch),
+  }));
+}
