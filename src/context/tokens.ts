@@ -1,8 +1,13 @@
 import { head, tail } from "../model/text.ts";
+import { sumCosts } from "./character-kinds.ts";
+import { CELLS, costOf } from "./token-costs.ts";
+
+const COSTS = new Float32Array(CELLS.length);
+for (let cell = 0; cell < CELLS.length; cell++) COSTS[cell] = costOf(CELLS.charCodeAt(cell));
 
 /** About what `o200k_base` would count. */
 export function estimateTokens(text: string): number {
-  return Math.ceil(text.length / 3.5);
+  return Math.ceil(sumCosts(text, COSTS));
 }
 
 /** The longest start of `text` that fits in `tokens`. */
@@ -15,10 +20,19 @@ export function tailWithin(text: string, tokens: number): string {
   return within(text, tokens, tail);
 }
 
+/** Doubles and then halves, so that the work follows what is kept and not the size of `text`. */
 function within(text: string, tokens: number, cut: typeof head): string {
-  let kept = text;
-  for (let size = estimateTokens(kept); size > tokens && kept; size = estimateTokens(kept)) {
-    kept = cut(kept, kept.length * Math.min(0.98, tokens / size));
+  const fits = (length: number): boolean => estimateTokens(cut(text, length)) <= tokens;
+  let fitting = 0;
+  let tooLong = Math.max(1, Math.ceil(tokens * 4));
+  for (; fits(tooLong); tooLong *= 2) {
+    if (tooLong >= text.length) return text;
+    fitting = tooLong;
   }
-  return kept;
+  while (tooLong - fitting > 1) {
+    const middle = Math.floor((fitting + tooLong) / 2);
+    if (fits(middle)) fitting = middle;
+    else tooLong = middle;
+  }
+  return cut(text, fitting);
 }
