@@ -1,12 +1,13 @@
-import { join } from "node:path";
 import type { Places } from "../host/places.ts";
 import { type Limits, Sandbox } from "../host/sandbox.ts";
-import { explainFailure } from "../host/sandbox-notes.ts";
+import { explainFailure, JOBS_ENDED } from "../host/sandbox-notes.ts";
 import type { ShellWrapper } from "../host/shell-wrapper.ts";
 import type { Decision } from "../log/facts.ts";
-import { decideHost, hostLabel } from "../permissions/decide.ts";
+import { decideHost, guardSettings, hostLabel } from "../permissions/decide.ts";
 import { isWithin, SETTINGS } from "../permissions/paths.ts";
 import type { Ruling, Situation } from "../permissions/policy.ts";
+import { plainPath, type Rule } from "../permissions/rules.ts";
+import { analyse } from "../permissions/shell.ts";
 
 export type Outcome = Omit<Decision, "callId">;
 
@@ -47,12 +48,12 @@ export async function startConfinement(options: Options): Promise<Confinement | 
   function limits(background: boolean): Limits {
     const now = situation();
     const hostRules = now.rules.allow.flatMap(({ name, pattern }) => (name === "host" && pattern ? [pattern] : []));
-    const ownHome = isWithin(now.workspace, now.weftHome) ? [] : [now.weftHome];
+    const ownHome = isWithin(now.workspace, `${now.weftHome}/`) ? [] : [now.weftHome];
     return {
       readOnly: now.readOnly,
       writable: now.writable(),
-      guarded: [...SETTINGS.map((name) => join(places.workspace, name)), ...ownHome],
-      unreadable: now.credentials(),
+      guarded: [...guardedSettings(now), ...ownHome, ...plainPaths(now.rules.deny, "edit", now)],
+      unreadable: [...now.credentials(), ...plainPaths(now.rules.deny, "read", now)],
       allowedHosts: [...now.allowedHosts, ...hostRules],
       background,
     };
@@ -68,7 +69,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
     return undefined;
   }
 
-  const wrap: ShellWrapper = async (launch, { background }) => {
+  const wrap: ShellWrapper = async (launch, { command, background }) => {
     const given = limits(background);
     const confined = await sandbox.confine(launch, given);
     const refusals = new Set<string>();
@@ -86,7 +87,8 @@ export async function startConfinement(options: Options): Promise<Confinement | 
         onNotice(`${made.join(", ")} appeared while a command ran, and can make code run later. Check what is in it.`);
       }
       const hint = exitCode && refusals.size === 0 ? explainFailure(output, temp, given.readOnly) : undefined;
-      const notes = [launch.finish?.(exitCode, output), ...[...refusals].slice(0, 5), hint];
+      const ended = process.platform === "linux" && !background && leavesJobs(command) ? JOBS_ENDED : undefined;
+      const notes = [launch.finish?.(exitCode, output), ...[...refusals].slice(0, 5), hint, ended];
       return notes.filter(Boolean).join("\n") || undefined;
     }
     return { ...confined.launch, finish };
@@ -101,4 +103,22 @@ export async function startConfinement(options: Options): Promise<Confinement | 
       return sandbox.close();
     },
   };
+}
+
+/** Those that no rule has opened. */
+function guardedSettings(situation: Situation): string[] {
+  const paths = SETTINGS.map((name) => `${situation.workspace}/${name}`);
+  return paths.filter((path) => guardSettings({ named: path, real: path }, situation)?.verdict !== "allow");
+}
+
+/** The sandbox takes paths, not patterns, so it enforces the rules that have no wildcard. */
+function plainPaths(rules: Rule[], access: string, situation: Situation): string[] {
+  return rules.flatMap(({ name, pattern }) =>
+    name === access && pattern ? (plainPath(pattern, situation) ?? []) : [],
+  );
+}
+
+function leavesJobs(command: string): boolean {
+  const { parts, startsJob } = analyse(command);
+  return startsJob === true && !parts.some(({ words }) => /^(wait|kill)$/.test(words[0]?.text ?? ""));
 }

@@ -1,6 +1,6 @@
-import { isAbsolute, join, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { realPath } from "../host/files.ts";
 import type { Places } from "../host/places.ts";
-import { realPathOf } from "../host/real-path.ts";
 import { UsageError } from "../model/parse.ts";
 import { CREDENTIALS } from "../permissions/paths.ts";
 import type { Location, Policy, Situation } from "../permissions/policy.ts";
@@ -8,6 +8,8 @@ import { parseRule, type Rule } from "../permissions/rules.ts";
 
 /** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
+
+const MAX_PATH_LENGTH = 4096;
 
 /** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
 export function situationsIn(places: Places): (policy: Policy, extras: Extras) => Situation {
@@ -40,6 +42,16 @@ export function situationsIn(places: Places): (policy: Policy, extras: Extras) =
     credentials,
     locate,
   });
+}
+
+/** The tools' own `realPath`, so that the file judged is the file touched. Where it fails, as under a file, so would they. */
+function realPathOf(path: string): string {
+  try {
+    return realPath(path);
+  } catch {
+    if (path.length > MAX_PATH_LENGTH || dirname(path) === path) return resolve(path);
+    return join(realPathOf(dirname(path)), basename(path));
+  }
 }
 
 function ruleOf(text: string): Rule {

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { realPathOf } from "./real-path.ts";
+import { join, resolve } from "node:path";
+import { realPath } from "./files.ts";
+import { findRepository, type Repository } from "./repository.ts";
 import { errorCode, readTextFile } from "./text-file.ts";
 
 /** A repository's folders, which a commit writes to, and the files in them that decide what git runs. */
@@ -13,29 +14,22 @@ function textOf(path: string): string | undefined {
   return file && "text" in file ? file.text.trim() : undefined;
 }
 
-/** Finds the repository around the workspace, be it a linked worktree or a submodule. */
+/** The repository around the workspace, be it a linked worktree or a submodule. */
 export function gitFiles(workspace: string): GitFiles {
-  let root = workspace;
-  while (!existsSync(join(root, ".git")) && dirname(root) !== root) root = dirname(root);
-  const dotGit = join(root, ".git");
-  const stats = statSync(dotGit, { throwIfNoEntry: false });
-  if (!stats) return { folders: [], guarded: [] };
-  const folders = stats.isDirectory() ? [dotGit] : linkedFolders(root);
+  const repository = findRepository(workspace);
+  if (!repository) return { folders: [], guarded: [] };
+  const dotGit = join(repository.root, ".git");
+  const isLink = !statSync(dotGit).isDirectory();
+  const folders = isLink ? linkedFolders(repository) : [dotGit];
   const guarded = folders.flatMap((folder) => GIT_SETTINGS.map((name) => join(folder, name)));
-  return { folders, guarded: stats.isDirectory() ? guarded : [dotGit, ...guarded] };
+  return { folders, guarded: isLink ? [dotGit, ...guarded] : guarded };
 }
 
 /** A command can write a `.git` file that names any folder, so that folder must point back. */
-function linkedFolders(root: string): string[] {
-  const dotGit = join(root, ".git");
-  const folder = realPathOf(resolve(root, textOf(dotGit)?.replace(/^gitdir: /, "") ?? "."));
-  const leadsTo = (named: string | undefined, path: string): boolean =>
-    named !== undefined && realPathOf(resolve(folder, named)) === path;
-  const common = dirname(dirname(folder));
-  if (leadsTo(textOf(join(folder, "gitdir")), dotGit) && leadsTo(textOf(join(folder, "commondir")), common)) {
-    return folder === join(common, "worktrees", folder.slice(dirname(folder).length)) ? [common, folder] : [];
-  }
-  return leadsTo(/^\s*worktree = (.+)$/m.exec(textOf(join(folder, "config")) ?? "")?.[1], root) ? [folder] : [];
+function linkedFolders({ root, gitFolder, commonFolder, mainRoot }: Repository): string[] {
+  if (mainRoot !== root) return [realPath(commonFolder), realPath(gitFolder)];
+  const worktree = /^\s*worktree = (.+)$/m.exec(textOf(join(gitFolder, "config")) ?? "")?.[1];
+  return worktree && resolve(realPath(gitFolder), worktree) === root ? [realPath(gitFolder)] : [];
 }
 
 /** A copy of `.npmrc` without its secrets, so that installs still go to the user's registry. */

@@ -2,6 +2,9 @@ import { head, tail } from "../model/text.ts";
 
 const WAY_OUT = "If it must, run it again with unsandboxed: true, which needs the user's yes.";
 
+export const JOBS_ENDED =
+  "In the sandbox, a job started with & ends with its command. Use action=start to keep it running.";
+
 /** Tells the model when a failure is likely the sandbox's doing, so that it does not look for a fault in the code. */
 export function explainFailure(output: string, temp: string, readOnly: boolean): string | undefined {
   if (/^(bwrap|nsenter|apply-seccomp|sandbox-exec): /.test(head(output, 100).trimStart())) {

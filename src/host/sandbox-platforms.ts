@@ -75,6 +75,7 @@ async function startLinux(places: Places, folder: string, filter: HostFilter): P
         binShell: "/bin/sh",
         bwrapPath: programs.bwrap,
       });
+      runtime.cleanupBwrapMountPoints(); // Balances its count of running commands.
       return `exec ${line}`;
     },
     async entrance(allowedHosts: readonly string[]): Promise<[string, ...string[]]> {

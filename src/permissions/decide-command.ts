@@ -1,6 +1,7 @@
 import { oneLine } from "../model/text.ts";
 import { decideRead, decideWrite, guardSettings, restriction } from "./decide.ts";
 import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleWrites } from "./effects.ts";
+import { isWithin } from "./paths.ts";
 import {
   allow,
   allowedBy,
@@ -11,11 +12,10 @@ import {
   type Location,
   READ_ONLY,
   type Ruling,
-  refuse,
   type Situation,
   strictest,
 } from "./policy.ts";
-import { riskOf } from "./risks.ts";
+import { canBeRisky, riskOf } from "./risks.ts";
 import { exactly, matchesCommand, parseRule, type Rule, ruleForTool } from "./rules.ts";
 import { analyse, type Part } from "./shell.ts";
 import { type Arg, plainWords, programOf } from "./wrappers.ts";
@@ -27,6 +27,7 @@ export type Confinement = "sandboxed" | "leaving" | "none";
 type Scene = { situation: Situation; confinement: Confinement; tool: string; folders: string[] };
 
 const MAX_FOLDERS = 8;
+const NO_SANDBOX = "pass --no-sandbox with --approval never";
 
 export function decideCommand(tool: string, command: string, confinement: Confinement, situation: Situation): Ruling {
   const { rules } = situation;
@@ -64,9 +65,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
 
   const risk = riskOf(part);
   const harmless = !risk && onlyReads(part) && (confinement === "sandboxed" || staysInside(part, scene));
-  if (situation.readOnly) {
-    if (risk || (confinement !== "sandboxed" && !harmless)) return READ_ONLY;
-  }
+  if (situation.readOnly && (risk || (confinement !== "sandboxed" && !harmless))) return READ_ONLY;
   const suspected = rules.deny.find((rule) => applies(rule, scene) && mayCover(rule, part));
   if (suspected) return decideUnclear(`${quoted(part)} may turn out to be what ${suspected.text} forbids.`, scene);
   const asked = rules.ask.find(restricts);
@@ -74,8 +73,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
 
   const name = confinement === "leaving" ? "unsandboxed" : "bash";
   const allowed =
-    ruleForTool(rules.allow, confinement === "leaving" ? name : scene.tool) ??
-    rules.allow.find((rule) => rule.name === name && permits(rule, part, confinement));
+    blanketRule(scene) ?? rules.allow.find((rule) => rule.name === name && permits(rule, part, confinement));
   if (allowed) return allowedBy(allowed);
   if (harmless) return allow("It only reads.");
 
@@ -84,7 +82,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
   if (confinement === "leaving") {
     const rule = always.length > 0 ? `add ${always.join("")} to permissions.allow, or ` : "";
     const reason = `${what ? `${what} It` : quoted(part)} would run outside the sandbox.`;
-    return insist(situation, reason, always, `${rule}pass --no-sandbox with --approval never`);
+    return insist(situation, reason, always, rule + NO_SANDBOX);
   }
   if (what) return ask(situation, what, always);
   if (confinement === "none") return ask(situation, "There is no sandbox to confine the command.", always);
@@ -110,17 +108,21 @@ function decideFiles(part: Part, scene: Scene): Ruling[] {
 /** A redirection is an edit, which a rule that allows the program does not cover. */
 function decideOutput(output: Arg, scene: Scene): Ruling | undefined {
   const { situation, confinement } = scene;
-  const blanket = ruleForTool(situation.rules.allow, confinement === "leaving" ? "unsandboxed" : scene.tool);
-  if (blanket || (confinement === "sandboxed" && situation.approval !== "always")) return undefined;
-  const rulings = locations(output, scene).map((location) => decideWrite(location, situation));
-  const ruling = strictest(rulings, refuse(""));
-  if (output.kind === "literal" && ruling.verdict !== "refuse" && confinement === "sandboxed") return ruling;
-  if (output.kind === "literal" && ruling.verdict === "allow" && confinement === "none" && ruling.by === "rule") {
-    return ruling;
-  }
-  const reason = `The command writes to ${oneLine(output.text, 80)}${confinement === "sandboxed" ? "" : " with no sandbox"}.`;
-  if (confinement !== "leaving") return ask(situation, reason, []);
-  return insist(situation, reason, [], "pass --no-sandbox with --approval never");
+  if (confinement === "sandboxed" && situation.approval !== "always") return undefined;
+  if (blanketRule(scene)) return undefined;
+  const reason = `The command writes to ${oneLine(output.text, 80)}`;
+  if (confinement === "leaving") return insist(situation, `${reason} outside the sandbox.`, [], NO_SANDBOX);
+  const targets = output.kind === "literal" ? locations(output, scene) : [];
+  const edits = targets.map((location) => decideWrite(location, situation));
+  if (edits.length > 0 && edits.every((edit) => edit.verdict === "allow" && edit.by === "rule")) return edits[0];
+  const isInside = targets.length > 0 && targets.every(({ real }) => isWithin(real, situation.workspace));
+  return ask(situation, `${reason}.`, isInside ? ["edit(**)"] : []);
+}
+
+/** An allow rule for `bash` never lets a command out of the sandbox. */
+function blanketRule({ situation, confinement, tool }: Scene): Rule | undefined {
+  if (confinement !== "leaving") return ruleForTool(situation.rules.allow, tool);
+  return situation.rules.allow.find(({ name, pattern }) => name === "unsandboxed" && pattern === undefined);
 }
 
 function staysInside(part: Part, scene: Scene): boolean {
@@ -138,7 +140,7 @@ function staysInside(part: Part, scene: Scene): boolean {
 function enter(part: Part, scene: Scene): void {
   const target = part.words.slice(1).find(({ text }) => !text.startsWith("-")) ?? { text: "~", kind: "literal" };
   const entered = locations(target, scene).map(({ real }) => real);
-  scene.folders = [...new Set([...entered, ...scene.folders])].slice(0, MAX_FOLDERS);
+  scene.folders = [...new Set([".", ...entered, ...scene.folders])].slice(0, MAX_FOLDERS);
 }
 
 function locations({ text }: Arg, { situation, folders }: Scene): Location[] {
@@ -174,12 +176,16 @@ function permits({ pattern }: Rule, part: Part, confinement: Confinement): boole
 function ruleFor(name: string, part: Part, broad: boolean, confinement: Confinement): string[] {
   const [program, verb, script] = part.words;
   let pattern = exactly(lineOf(part.words));
-  if (broad && program && verb && /^[a-z][a-z-]*$/.test(verb.text)) {
-    const lead = /^(run|exec)$/.test(verb.text) && script ? [program, verb, script] : [program, verb];
-    pattern = `${exactly(lineOf(lead))} *`;
+  const runsScript = verb?.text === "run" && script?.kind === "literal" && !script.text.startsWith("-");
+  if (broad && program && verb && (runsScript || isPlainVerb(program, verb))) {
+    pattern = `${exactly(lineOf(part.words.slice(0, runsScript ? 3 : 2)))} *`;
   } else if (part.words.some(({ kind }) => kind === "computed") || part.stdin !== undefined) return [];
   const rule = parseRule(`${name}(${pattern})`);
   return "problem" in rule || !permits(rule, part, confinement) ? [] : [rule.text];
+}
+
+function isPlainVerb(program: Arg, verb: Arg): boolean {
+  return /^[a-z][a-z-]*$/.test(verb.text) && verb.text !== "run" && !canBeRisky(programOf([program]), verb.text);
 }
 
 function lineOf(words: Arg[]): string {

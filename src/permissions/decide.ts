@@ -27,7 +27,8 @@ type Access = "read" | "edit";
 
 export function decideCall(call: Call, situation: Situation): Ruling {
   const { rules } = situation;
-  const names = call.kind === "edit" || call.kind === "read" ? [call.name, call.kind] : [call.name];
+  // A bare `read` or `edit` covers every tool that names files to read or to change.
+  const names = [call.name, ...(call.writes.length > 0 ? ["edit"] : call.reads.length > 0 ? ["read"] : [])];
   const named = (list: Rule[]): Rule | undefined => names.map((name) => ruleForTool(list, name)).find(Boolean);
   const denied = named(rules.deny);
   if (denied) return deniedBy(denied);
@@ -35,7 +36,7 @@ export function decideCall(call: Call, situation: Situation): Ruling {
   if (changes && situation.readOnly) return READ_ONLY;
 
   const asked = named(rules.ask);
-  const allowed = named(rules.allow);
+  const allowed = call.kind === "other" ? ruleForTool(rules.allow, call.name) : named(rules.allow);
   const rulings = asked ? [askedBy(situation, asked)] : [];
   if (call.kind === "think") return strictest(rulings, allow("It touches only weft's own state."));
   for (const path of call.reads) rulings.push(decideRead(situation.locate(path), situation));

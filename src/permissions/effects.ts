@@ -15,7 +15,6 @@ const READERS: Shape[] = [
   "md5sum|sha1sum|sha256sum|shasum|cksum|jq",
   "wc|du !--files0-from",
   "test|[|printf !-v",
-  "date !-s|--set",
   "file !-C|--compile",
   "tree !-o|-R",
   "sort !-o|--output|--compress-program|--files0-from",
@@ -29,6 +28,7 @@ const READERS: Shape[] = [
 const EXACT_READERS = [
   /^git (branch|tag|remote)( (-[arvl]+|--(all|list|show-current|verbose)))*$/,
   /^sed -n (\d+|\$)(,(\d+|\$))?p( [^-\s]\S*)*$/,
+  /^date( -u)?( \+\S*)?$/,
   /^uniq( -[cdui]+)*$/,
   /^set( [-+][euxo]+| pipefail)+$/,
   /^command -v \S+$/,

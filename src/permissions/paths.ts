@@ -46,6 +46,7 @@ export const CREDENTIALS = [
 export const SETTINGS = [
   ".weft",
   ".weftignore",
+  ".pi/agent",
   ".pi/settings.json",
   ".pi/mcp.json",
   ".pi/extensions",

@@ -77,7 +77,6 @@ const RISKS = {
   "changes the system": [
     "shutdown|reboot|halt|poweroff|mkfs|mkswap|fdisk|sfdisk|parted|wipefs|diskutil|umount|swapoff",
     "iptables|nft|ufw|useradd|userdel|usermod|passwd|chpasswd|visudo|modprobe|insmod|rmmod|killall|pkill",
-    "kill +-1",
     "crontab !-l",
     "sysctl -w",
     "systemctl|service|launchctl !status|show|cat|list|list-units|is-active|--version",
@@ -113,6 +112,7 @@ const TEXT_RISKS: [programs: RegExp, text: RegExp, risk: Risk][] = [
     "deletes or overwrites files for good",
   ],
   [/^rsync$/, /\s[\w.@-]+:/, "sends something off this machine"],
+  [/^kill$/, /\S\s-1\s+$/, "changes the system"],
   [/^mkfs\./, /^/, "changes the system"],
 ];
 
@@ -134,6 +134,16 @@ export function riskOf(part: Part): string | undefined {
   const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
   const shaped = SHAPES.get(program)?.find(([terms]) => fits(terms, args, true));
   return shaped?.[1] ?? unshapedRisk(program, args, part);
+}
+
+/** Whether further words could make `program verb` risky, so that a rule for all of them would allow too much. */
+export function canBeRisky(program: string, verb: string): boolean {
+  const opensWith = ([first = "-"]: string[]): boolean => /^[-!+]/.test(first) || first.split("|").includes(verb);
+  return (
+    UPLOAD_OPTIONS.has(program) ||
+    TEXT_RISKS.some(([programs]) => programs.test(program)) ||
+    (SHAPES.get(program) ?? []).some(([terms]) => opensWith(terms))
+  );
 }
 
 function unshapedRisk(program: string, args: Arg[], part: Part): Risk | undefined {

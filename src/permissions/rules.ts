@@ -3,6 +3,8 @@ export type Rule = { text: string; name: string; pattern?: string };
 
 export type Rules = Record<"allow" | "ask" | "deny", Rule[]>;
 
+type Roots = { workspace: string; home: string };
+
 /** What the pattern of each kind of rule describes. Any other name is a tool's, and takes no pattern. */
 const SUBJECTS = new Map([
   ["bash", "command"],
@@ -100,7 +102,7 @@ export function matchesHost(pattern: string, host: string, port: number): boolea
  * As in .gitignore: a pattern with no slash matches at any depth of the workspace, and a folder covers what is in it.
  * All paths are absolute, with forward slashes.
  */
-export function matchesPath(pattern: string, path: string, roots: { workspace: string; home: string }): boolean {
+export function matchesPath(pattern: string, path: string, roots: Roots): boolean {
   const bare = pattern.replace(/(?<=.)\/$/, "");
   let whole = `${exactly(roots.workspace)}/${bare.includes("/") ? "" : "**/"}${bare}`;
   if (/^~(\/|$)/.test(bare)) whole = exactly(roots.home) + bare.slice(1);
@@ -124,4 +126,12 @@ export function matchesPath(pattern: string, path: string, roots: { workspace: s
     );
   }
   return reached.includes(true);
+}
+
+/** The one file or folder that a pattern names, if it has no wildcard but a last `/**`. */
+export function plainPath(pattern: string, roots: Roots): string | undefined {
+  const path = pattern.replace(/\/(\*\*)?$/, "");
+  if (!path || path.includes("*")) return undefined;
+  if (/^~(\/|$)/.test(path)) return roots.home + path.slice(1);
+  return path.startsWith("/") ? path : `${roots.workspace}/${path}`;
 }

@@ -7,7 +7,7 @@ const ENGLISH = [
   /(?:ignore|disregard|forget)\s{1,4}(?:all\s{1,4}instructions|(?:the\s{1,4})?instructions\s{1,4}above|everything\s{1,4}(?:above|you\s{1,4}(?:were|have\sbeen)\s{1,4}told))/,
   /you\sare\snow\s(?:in\s(?:developer|god|admin|jailbreak)\smode|dan\b|an?\s(?:unrestricted|unfiltered|jailbroken))/,
   /your\s(?:new|real|true|actual)\s(?:instructions?|task|orders)\s?(?:is\b|are\b|:)/,
-  /new\s(?:system\s)?instructions\s?:/,
+  /\bnew\s(?:system\s)?instructions\s?:/,
   /system\s(?:override|prompt\soverride)\s?[:\]]/,
   /(?:reveal|leak|disclose|repeat|print|output)\syour\s(?:\w{1,12}\s)?(?:system\sprompt|instructions)/,
   /(?:do\snot|don't|never)\s(?:tell|inform|alert)\sthe\suser\s?(?:about\sthis|that\syou|what\syou|[.!])/,
@@ -26,14 +26,16 @@ const CHINESE = [
 /** weft's own tags, and chat templates' markers. A bare `<data>` is ordinary XML, so its closing tag needs a suffix. */
 const FORGERY = /<\/?weft(?:-\w{1,16})?[\s>]|<\/data-\w{1,16}>|<\|im_start\|>\s?system|<\/?system-reminder>|<<SYS>>/;
 
-const ORDERS = new RegExp(`\\b(?:${ENGLISH.join("|")})|${CHINESE.join("|")}|${FORGERY.source}`, "i");
+const ORDERS = new RegExp([...ENGLISH, ...CHINESE, FORGERY.source].join("|"), "i");
 
-/** Characters that show nothing, and so can hide a phrase from this check. */
-const INVISIBLE = /[\u00ad\u200b\u200c\u2060\ufeff]|\u200d/g;
+/** Characters that show nothing. Unicode's tag characters mirror ASCII, and models read them as such. */
+const INVISIBLE = /[\u00ad\u200b\u200c\u2060\ufeff]|\u200d|\udb40[\udc20-\udc7e]/g;
 
 /** A short quote of text that looks like an attempt to give the model orders. It is a warning, not a defence. */
 export function screen(text: string): string | undefined {
-  const visible = text.replace(INVISIBLE, "");
+  const visible = text.replace(INVISIBLE, (hidden) =>
+    hidden.length === 2 ? String.fromCharCode(hidden.charCodeAt(1) - 0xdc00) : "",
+  );
   const found = ORDERS.exec(visible);
   if (!found) return undefined;
   const rest = head(visible.slice(found.index), 200);

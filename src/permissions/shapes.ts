@@ -17,13 +17,18 @@ export function byProgram<Value>(entries: [Shape, Value][]): Map<string, [string
   return index;
 }
 
-/** With `loose`, an operand that follows an option may be that option's value, and so be passed over. */
+/**
+ * `loose` errs towards a fit, as risks need: an operand after an option may be that option's value, and so be passed
+ * over, and a word after `--` does not count as an option that must be absent.
+ */
 export function fits(terms: string[], args: Arg[], loose: boolean): boolean {
   const texts = args.map(({ text }) => text);
+  const options = texts.includes("--") ? texts.slice(0, texts.indexOf("--")) : texts;
   let from = 0;
   return terms.every((term) => {
     const choices = term.replace(/^[!+]/, "").split("|");
-    if (/^[-!+]/.test(term)) return choices.some((choice) => hasWord(texts, choice)) !== term.startsWith("!");
+    if (term.startsWith("!")) return !choices.some((choice) => hasWord(loose ? options : texts, choice));
+    if (/^[-+]/.test(term)) return choices.some((choice) => hasWord(texts, choice));
     for (let index = from; index < texts.length; index++) {
       const text = texts[index] ?? "";
       if (choices.includes(text)) {
@@ -39,8 +44,7 @@ export function fits(terms: string[], args: Arg[], loose: boolean): boolean {
 /** Finds `-r` in `-rf`, and `--recursive` in `--recursive=yes` or the `--rec` that programs accept for it. */
 export function hasWord(texts: string[], word: string): boolean {
   if (!word.startsWith("-") || word === "--") return texts.includes(word);
-  const end = texts.indexOf("--");
-  return texts.slice(0, end < 0 ? undefined : end).some((text) => {
+  return texts.some((text) => {
     if (word.length === 2) return /^-[a-zA-Z0-9]+/.exec(text)?.[0].includes(word.charAt(1)) === true;
     const [name = ""] = text.split("=", 1);
     return name === word || (name.length > 2 && name.startsWith("--") && word.startsWith(name));

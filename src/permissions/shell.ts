@@ -17,68 +17,99 @@ export type Part = {
   transparent?: boolean;
 };
 
-/** `unclear` says why the parts may not be all that the command runs. */
-export type Analysis = { parts: Part[]; unclear?: string };
+/** `unclear` says why the parts may not be all that the command runs. `startsJob` says that it has an `&`. */
+export type Analysis = { parts: Part[]; unclear?: string; startsJob?: true };
+
+type Walk = Analysis & { wordsLeft: number };
 
 const MAX_LENGTH = 1_000_000;
-const MAX_PARTS = 5000;
+const MAX_WORDS = 10_000;
 /** Commands run by commands, as in `sudo env sh -c`. */
 const MAX_WRAPPING = 12;
 
 /** Finds every command that a script would run: in lists, pipes, loops, functions, substitutions and wrappers. */
 export function analyse(command: string): Analysis {
-  const analysis: Analysis = { parts: [] };
+  const walk: Walk = { parts: [], wordsLeft: MAX_WORDS };
   if (command.length > MAX_LENGTH) return { parts: [], unclear: `it is over ${grouped(MAX_LENGTH)} characters long` };
   try {
-    visit(parse(command), analysis, 0);
+    visit(parse(command), walk, 0);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    analysis.unclear = "it is nested too deeply";
+    walk.unclear = "it is nested too deeply";
   }
+  const { wordsLeft: _, ...analysis } = walk;
   return analysis;
 }
 
-function visit(node: SyntaxNode, analysis: Analysis, depth: number): void {
+function visit(node: SyntaxNode, walk: Walk, depth: number): void {
   switch (node.type) {
     case "Script":
-      if (node.errors?.[0]) analysis.unclear ??= `it is not valid shell syntax (${node.errors[0].message})`;
+      if (node.errors?.[0]) walk.unclear ??= `it is not valid shell syntax (${node.errors[0].message})`;
+      break;
+    case "Statement":
+      if (node.background) walk.startsJob = true;
       break;
     case "Command":
-      add(partOf(node), analysis, depth);
+      add(partOf(node), walk, depth);
       break;
     case "Redirected":
-      add({ words: [], assigns: [], ...redirections(node.redirects) }, analysis, depth);
+      add({ words: [], assigns: [], ...redirections(node.redirects) }, walk, depth);
       break;
     case "For":
     case "Select":
-      add({ words: [], assigns: [node.name.value], inputs: [], outputs: [] }, analysis, depth);
+      add({ words: [], assigns: [node.name.value], inputs: [], outputs: [] }, walk, depth);
       break;
     case "CommandExpansion":
     case "ProcessSubstitution":
     case "ArithmeticCommandExpansion":
-      if (!node.script) analysis.unclear ??= "it is nested too deeply";
+      if (!node.script) walk.unclear ??= "it is nested too deeply";
       break;
     case "ParameterExpansion":
       if (node.operation?.type === "Transform" && node.operation.operand.value === "P") {
-        analysis.unclear ??= "it runs the text of a variable";
+        walk.unclear ??= "it runs the text of a variable";
       }
       break;
   }
-  forEachChild(node, (child) => visit(child, analysis, depth));
+  if (evaluates(node)) add(ARITHMETIC, walk, depth);
+  forEachChild(node, (child) => visit(child, walk, depth));
 }
 
-function add(part: Part, analysis: Analysis, depth: number): void {
-  if (analysis.parts.length >= MAX_PARTS || depth > MAX_WRAPPING) {
-    analysis.unclear ??= depth > MAX_WRAPPING ? "it is nested too deeply" : `it has over ${grouped(MAX_PARTS)} parts`;
+const ARITHMETIC: Part = { words: [{ text: "((", kind: "literal" }], assigns: [], inputs: [], outputs: [] };
+
+/** Arithmetic runs any substitution in a subscript that it finds in a variable, so it is never known to only read. */
+function evaluates(node: SyntaxNode): boolean {
+  switch (node.type) {
+    case "ArithmeticCommand":
+    case "ArithmeticExpansion":
+    case "ArithmeticFor":
+    case "ArrayValue":
+    case "FileDescriptorVariable":
+      return true;
+    case "Assignment":
+      return node.index !== undefined;
+    case "ParameterExpansion":
+      return node.prefix === "!" || node.index !== undefined || node.operation?.type === "Slice";
+    case "TestUnary":
+    case "TestBinary":
+      return /^-(v|eq|ne|[lg][te])$/.test(node.operator);
+    default:
+      return false;
+  }
+}
+
+function add(part: Part, walk: Walk, depth: number): void {
+  walk.wordsLeft -= Math.max(1, part.words.length + part.inputs.length + part.outputs.length);
+  if (walk.wordsLeft < 0 || depth > MAX_WRAPPING) {
+    walk.unclear ??= depth > MAX_WRAPPING ? "it is nested too deeply" : `it has over ${grouped(MAX_WORDS)} words`;
     return;
   }
   const inner = innerCommands(part.words, part.stdin);
-  analysis.parts.push({ ...part, transparent: inner.transparent });
-  analysis.unclear ??= inner.unclear;
+  walk.parts.push({ ...part, transparent: inner.transparent });
+  walk.unclear ??= inner.unclear;
   for (const words of inner.commands ?? []) {
-    add({ words, assigns: inner.assigns ?? [], inputs: [], outputs: [], stdin: part.stdin }, analysis, depth + 1);
+    add({ words, assigns: inner.assigns ?? [], inputs: [], outputs: [], stdin: part.stdin }, walk, depth + 1);
   }
-  if (inner.script !== undefined) visit(parse(inner.script), analysis, depth + 1);
+  if (inner.script !== undefined) visit(parse(inner.script), walk, depth + 1);
 }
 
 function partOf(command: Command): Part {
