@@ -8,53 +8,76 @@ import type { Quirks } from "./quirks.ts";
 /** With less room than this for a reply, it is the input that must shrink. */
 const LEAST_OUTPUT = 1024;
 
+const BAD_REASONING =
+  /bound to a different conversation|invalid \W?signature|without its required|invalid_encrypted_content|corrupted thought signature/i;
+
 /** `request` as it was asked for, and as it was `sent`. */
 type Exchange = { request: Request; sent: Request; verdict: Verdict };
+
+export type Concession = { request: Request; warning?: string };
 
 /**
  * If the server refused something that the request can do without, gives the request to send next. What holds for
  * later requests too is noted in `quirks` and `refused`. Each concession takes something away, so they come to an end.
  */
-export function concede(
-  { request, sent, verdict }: Exchange,
-  quirks: Quirks,
-  refused: Refused,
-): { request: Request; warning?: string } | undefined {
+export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Concession | undefined {
+  const { request, sent, verdict } = exchange;
   const { said, failure } = verdict;
-  if (failure.kind === "overflow") {
-    const { window, inputTokens, atLeast } = overflowIn(said) ?? {};
-    if (!window || !inputTokens) return undefined;
-    const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
-    if (room < LEAST_OUTPUT || room >= sent.maxOutputTokens || inputTokens >= window) return undefined;
-    return { request: { ...request, maxOutputTokens: room } };
-  }
+  if (failure.kind === "overflow") return withLessOutput(exchange);
   if (failure.kind !== "invalid") return undefined;
 
   const limit = outputLimitIn(said);
-  const lastReply = request.messages.findLast((message) => message.role === "assistant");
+  if (limit && limit < sent.maxOutputTokens) {
+    refused.outputAbove = limit;
+    return { request };
+  }
   const tool = blamedTool(said, request, sent);
-  if (limit && limit < sent.maxOutputTokens) refused.outputAbove = limit;
-  else if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(said)) {
-    quirks.maxTokensField = "max_completion_tokens";
-  } else if (quirks.supportsUsageInStreaming && /stream_options/.test(said)) quirks.supportsUsageInStreaming = false;
-  else if (quirks.dropsStaleReasoning && sent.staleMessages && /block_binding|thinking-binding/.test(said)) {
-    quirks.dropsStaleReasoning = false;
-  } else if (sent.prefill && /prefill|ending with a model turn/i.test(said)) quirks.supportsPrefill = false;
-  else if (tool) refused.tools.set(tool, "the server refused its schema");
-  else if (sent.outputSchema && /response_format|json_?schema|(text|output_config)\.format/i.test(said)) {
-    quirks.supportsOutputSchema = false;
-  } else if (lastReply && !refused.reasoning.has(lastReply) && /bound to a different conversation/.test(said)) {
+  if (tool) {
+    refused.tools.set(tool, "the server refused its schema");
+    return { request };
+  }
+  const lastReply = request.messages.findLast((message) => message.role === "assistant");
+  if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(said)) {
     refused.reasoning.add(lastReply);
-    return { request, warning: "The model's earlier reasoning belongs to another prompt, so it is left out." };
-  } else if (
-    sent.thinking &&
-    !refused.thinkingLevel &&
-    /reasoning[_.]effort|thinking.?level|support thinking/i.test(said)
-  ) {
+    return { request, warning: "The model's earlier reasoning was refused, so it is left out." };
+  }
+  if (sent.thinking && /reasoning[_.]effort|thinking.?level|support thinking/i.test(said)) {
     refused.thinkingLevel = true;
     return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
-  } else return undefined;
-  return { request };
+  }
+  const lesson = lessonFrom(said, sent, quirks);
+  Object.assign(quirks, lesson);
+  return lesson && { request };
+}
+
+/** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
+function withLessOutput({ request, sent, verdict }: Exchange): Concession | undefined {
+  const { window, inputTokens, atLeast } = overflowIn(verdict.said) ?? {};
+  if (!window || !inputTokens || inputTokens >= window) return undefined;
+  const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
+  return room >= LEAST_OUTPUT && room < sent.maxOutputTokens
+    ? { request: { ...request, maxOutputTokens: room } }
+    : undefined;
+}
+
+function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks> | undefined {
+  if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(said)) {
+    return { maxTokensField: "max_completion_tokens" };
+  }
+  if (quirks.supportsUsageInStreaming && /stream_options/.test(said)) return { supportsUsageInStreaming: false };
+  if (
+    quirks.dropsStaleReasoning &&
+    sent.staleMessages &&
+    (/block_binding|thinking-binding/.test(said) || BAD_REASONING.test(said))
+  ) {
+    return { dropsStaleReasoning: false };
+  }
+  if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(said)) return { requiresAlternatingRoles: true };
+  if (sent.prefill && /prefill|ending with a model turn/i.test(said)) return { supportsPrefill: false };
+  if (sent.outputSchema && /response_format|json_?schema|(text|output_config)\.format/i.test(said)) {
+    return { supportsOutputSchema: false };
+  }
+  return undefined;
 }
 
 /** The tool whose schema an error points to, by name or by position. */

@@ -32,13 +32,12 @@ export function newDraft(report: Draft["report"]): Draft {
   return { blocks: [], counts: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }, report };
 }
 
-/** Adds to the last block if that is text and not yet signed, else starts one. */
-export function addText(draft: Draft, text: string, textSignature?: string): void {
-  if (!text && !textSignature) return;
+export function addText(draft: Draft, text: string): void {
+  if (!text) return;
   const last = draft.blocks.at(-1);
-  if (last?.type === "text" && !last.textSignature && !textSignature) last.text += text;
-  else draft.blocks.push({ type: "text", text, ...(textSignature ? { textSignature } : {}) });
-  if (text) draft.report({ type: "text", text });
+  if (last?.type === "text") last.text += text;
+  else draft.blocks.push({ type: "text", text });
+  draft.report({ type: "text", text });
 }
 
 export function addThinking(draft: Draft, text: string, thinkingSignature?: string): void {

@@ -13,10 +13,10 @@ import type { Post, Wire, WireFormat } from "./wire.ts";
 
 const FORMATS: Record<Api, () => Promise<WireFormat>> = {
   "openai-completions": async () => (await import("./formats/chat.ts")).chatCompletions,
-  "openai-responses": async () => (await import("./formats/chat.ts")).chatCompletions,
-  "anthropic-messages": async () => (await import("./formats/chat.ts")).chatCompletions,
-  "google-generative-ai": async () => (await import("./formats/chat.ts")).chatCompletions,
-  "ollama-chat": async () => (await import("./formats/chat.ts")).chatCompletions,
+  "openai-responses": async () => (await import("./formats/responses.ts")).responses,
+  "anthropic-messages": async () => (await import("./formats/anthropic.ts")).anthropicMessages,
+  "google-generative-ai": async () => (await import("./formats/gemini.ts")).gemini,
+  "ollama-chat": async () => (await import("./formats/ollama.ts")).ollamaChat,
 };
 
 /** A model behind one of the wire formats. Nothing is loaded or opened until the first request. */
@@ -29,8 +29,8 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
 
   async function complete(asked: Request, call: CallOptions): Promise<Reply> {
     const { signal, onProgress } = call;
-    wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
+    wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
     const tried: Tried = { retries: 0, waitedMs: 0 };
     for (let request = asked; ; ) {
       const sentAt = Date.now();
@@ -72,13 +72,17 @@ function baseUrlOf({ baseUrl, model }: Endpoint): URL {
 }
 
 function withHeaders(post: Post, request: Request, endpoint: Endpoint): Post {
+  const given = renameKeys(endpoint.headers ?? {}, (name) => name.toLowerCase());
+  const betas = [given["anthropic-beta"], post.headers["anthropic-beta"]].filter(Boolean).join(",");
   const headers = {
     "content-type": "application/json",
     "user-agent": "weft",
+    ...post.headers,
     ...(request.purpose === "summary" ? { "x-request-purpose": "summary" } : {}),
-    ...renameKeys(endpoint.headers ?? {}, (name) => name.toLowerCase()),
+    ...given,
+    ...(betas ? { "anthropic-beta": betas } : {}),
   };
-  return { ...post, headers: { ...post.headers, ...headers } };
+  return { ...post, headers };
 }
 
 function replyFrom(draft: Draft, request: Request, endpoint: Endpoint, sentAt: number): Reply {

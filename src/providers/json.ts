@@ -49,6 +49,11 @@ export function arrayJson(items: readonly string[]): string {
   return `[${items.join(",")}]`;
 }
 
+/** The items of an array without its brackets, to be joined with others. */
+export function itemsJson(items: readonly Fields[]): string {
+  return toJson(items).slice(1, -1);
+}
+
 /** Computes once for each object, and holds none alive. */
 export function remembered<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();

@@ -47,7 +47,7 @@ export function requestAdapter(
     const rejected = request.messages.findLastIndex((message) => refused.reasoning.has(message)) + 1;
     const stale = Math.max(rejected, endpoint.model.bindsReasoning ? request.staleMessages : 0);
     const dropping = quirks.dropsStaleReasoning && thinkingOf(request, endpoint, quirks)?.on !== false;
-    const transcribed = dropping || !request.messages.slice(0, stale).some(holdsReasoning) ? 0 : stale;
+    const troubled = rejected > 0 || request.messages.slice(0, stale).some(holdsReasoning);
     const messages = request.messages.map((message) => instructed.get(message) ?? message);
     const takesSchema = quirks.supportsOutputSchema && (quirks.supportsOutputSchemaWithTools || !tools.length);
     return {
@@ -55,8 +55,8 @@ export function requestAdapter(
       tools,
       thinking,
       prefill,
-      messages: adaptHistory(messages, transcribed),
-      staleMessages: transcribed ? 0 : stale,
+      messages: adaptHistory(messages, troubled && !dropping ? stale : 0),
+      staleMessages: troubled && dropping ? stale : 0,
       maxOutputTokens: Math.floor(Math.min(request.maxOutputTokens, refused.outputAbove ?? Number.POSITIVE_INFINITY)),
       outputSchema: takesSchema && !prefill ? request.outputSchema : undefined,
     };

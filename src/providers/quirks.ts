@@ -21,6 +21,9 @@ const DEFAULTS = {
   requiresPlainParameterNames: false,
   /** A call that this model did not sign needs a placeholder signature. */
   requiresThoughtSignature: false,
+  supportsCallIds: true,
+  /** Thinking goes back even though it came unsigned. */
+  allowEmptySignature: false,
   /** `anthropic` where Chat Completions takes `cache_control`. */
   cacheControlFormat: "none",
   supportsPromptCacheKey: false,
@@ -52,9 +55,10 @@ const GEMINI_FROM_3 = /gemini-([3-9]|\w+(-lite)?-latest)/;
 
 /** Every rule that matches applies, and the later wins. */
 const RULES: Rule[] = [
-  { server: /./, quirks: { requiresAlternatingRoles: true } },
+  { server: /./, quirks: { requiresAlternatingRoles: true, allowEmptySignature: true } },
   { server: /llama\.cpp|vllm/, quirks: { thinkingFormat: "qwen-chat-template" } },
-  { server: /llama\.cpp/, quirks: { supportsPrefill: true } },
+  { server: /llama\.cpp/, api: "openai-completions", quirks: { supportsPrefill: true } },
+  { api: "ollama-chat", id: /gpt-oss/, quirks: { forceAdaptiveThinking: true } },
 
   { api: "openai-responses", quirks: { supportsPromptCacheKey: true, dropsStaleReasoning: true } },
   {
@@ -86,10 +90,12 @@ const RULES: Rule[] = [
   },
   { id: /claude-\w+-4[-.]6/, quirks: levels("off", "low", "medium", "high", "max") },
   { id: /claude-(fable|(opus|sonnet)-(5[-.][5-9]|[6-9]))/, quirks: levels("low", "medium", "high", "xhigh", "max") },
-  { id: CLAUDE_TO_4_5, quirks: { forceAdaptiveThinking: false, supportsPrefill: true } },
+  { id: CLAUDE_TO_4_5, quirks: { forceAdaptiveThinking: false } },
+  { id: CLAUDE_TO_4_5, api: "anthropic-messages", quirks: { supportsPrefill: true } },
   { provider: /^anthropic$/, api: "anthropic-messages", quirks: { dropsStaleReasoning: true } },
 
   { id: /gemini/, quirks: { requiresPlainParameterNames: true } },
+  { id: /gemini-[12]/, quirks: { supportsCallIds: false } },
   { id: /gemini-2\.5-pro/, quirks: levels("minimal", "low", "medium", "high") },
   {
     id: GEMINI_FROM_3,

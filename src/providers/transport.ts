@@ -82,7 +82,7 @@ export class Transport {
     const { signal, onProgress } = options;
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
-      const url = new URL(this.#base.origin + this.#base.pathname.replace(/\/+$/, "") + post.path);
+      const url = new URL(this.#base.origin + post.path);
       for (const [name, value] of this.#base.searchParams) url.searchParams.set(name, value);
       [url.username, url.password] = [this.#base.username, this.#base.password];
       const body = Buffer.from(post.body);

@@ -5,7 +5,6 @@ import type { Endpoint } from "./endpoint.ts";
 import type { Fields } from "./json.ts";
 import type { Quirks } from "./quirks.ts";
 
-/** `path` follows the endpoint's base URL. */
 export type Post = { path: string; headers: Record<string, string>; body: string };
 
 /** One wire format, for one endpoint. It does no I/O. */
@@ -19,6 +18,11 @@ export type Wire = {
 };
 
 export type WireFormat = (endpoint: Endpoint, quirks: Quirks) => Wire;
+
+/** The base URL's path, without a last slash or the `surplus` that people often leave on its end. */
+export function basePath(endpoint: Endpoint, surplus: RegExp): string {
+  return new URL(endpoint.baseUrl).pathname.replace(/\/+$/, "").replace(surplus, "");
+}
 
 export function bearer(endpoint: Endpoint): Record<string, string> {
   return endpoint.apiKey ? { authorization: `Bearer ${endpoint.apiKey}` } : {};

@@ -9,55 +9,32 @@ import {
   textOf,
 } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
+import { arranged } from "../arrangement.ts";
 import { breakpoints } from "../breakpoints.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { arrayJson, type Fields, fields, fromJson, objectJson, remembered, text, toJson } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { isStrict } from "../schemas.ts";
 import { type Thinking, thinkingOf } from "../thinking.ts";
-import { bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
+import { basePath, bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
+  const path = `${basePath(endpoint, /\/chat\/completions$/)}/chat/completions`;
   const messageJson = remembered((message: Message) => toJson(wireMessage(message, quirks, false)));
   const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", function: tool }));
 
   function messagesJson(request: Request): string {
-    const marks = quirks.cacheControlFormat === "anthropic" ? breakpoints(request, endpoint.model) : undefined;
-    const out: string[] = [];
+    const messages = arranged(request.messages, quirks);
+    const marks =
+      quirks.cacheControlFormat === "anthropic" ? breakpoints({ ...request, messages }, endpoint.model) : undefined;
+    const out = messages.map((message, index) =>
+      marks?.messages.includes(index) ? toJson(wireMessage(message, quirks, true)) : messageJson(message),
+    );
     if (request.system) {
       const role = quirks.supportsDeveloperRole && endpoint.reasoning ? "developer" : "system";
-      out.push(toJson({ role, content: wireContent(textContent(request.system), quirks, marks?.system ?? false) }));
-    }
-    // Results must follow their call directly, so their images wait until the last of them.
-    let images: Content = [];
-    // What the last entry of `out` holds, if it is from the user.
-    let spoken: Content = [];
-    let afterResult = false;
-    function addUser(content: Content, json: () => string): void {
-      if (afterResult && quirks.requiresAssistantAfterToolResult) out.push('{"role":"assistant","content":"Noted."}');
-      const joins = quirks.requiresAlternatingRoles && spoken.length > 0;
-      spoken = joins ? [...spoken, ...content] : content;
-      afterResult = false;
-      if (joins) out[out.length - 1] = toJson({ role: "user", content: wireContent(spoken, quirks, false) });
-      else out.push(json());
-    }
-    for (const [index, message] of request.messages.entries()) {
-      const json = (): string =>
-        marks?.messages.includes(index) ? toJson(wireMessage(message, quirks, true)) : messageJson(message);
-      if (message.role === "user") addUser(message.content, json);
-      else {
-        out.push(json());
-        spoken = [];
-        afterResult = message.role === "toolResult";
-      }
-      if (message.role !== "toolResult") continue;
-      images.push(...message.content.filter((block) => block.type === "image"));
-      if (!images.length || request.messages[index + 1]?.role === "toolResult") continue;
-      const content = [...textContent("The images from the results above:"), ...images];
-      addUser(content, () => toJson({ role: "user", content: wireContent(content, quirks, false) }));
-      images = [];
+      out.unshift(toJson({ role, content: wireContent(textContent(request.system), quirks, marks?.system ?? false) }));
     }
     if (request.prefill) out.push(toJson({ role: "assistant", content: request.prefill }));
     return arrayJson(out);
@@ -67,7 +44,7 @@ export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
     framing: "events",
     reader: (draft) => chatReader(draft, quirks),
     encode: (request) => ({
-      path: "/chat/completions",
+      path,
       headers: {
         ...bearer(endpoint),
         ...(quirks.sendSessionAffinityHeaders ? { "x-session-id": request.cacheKey } : {}),
@@ -130,7 +107,7 @@ function wireMessage(message: Message, quirks: Quirks, marked: boolean): Fields 
     role: "tool",
     tool_call_id: message.toolCallId,
     name: quirks.requiresToolResultName ? message.toolName : undefined,
-    content: wireContent(textContent(textOf(message.content) || "(see the image below)"), quirks, marked),
+    content: wireContent(message.content, quirks, marked),
   };
 }
 

@@ -86,6 +86,10 @@ function frames(script: Script, seen: Seen) {
   ];
 }
 
+export const openAiError = (status: number, message: string, code?: string) => ({
+  error: { message, type: status < 500 ? "invalid_request_error" : "server_error", code },
+});
+
 /** A strict Chat Completions server with a prefix cache. `url` is its base URL. */
 export function startChatServer(options: ServerOptions) {
   const cache = automaticCache(({ body }) => [body.tools, ...body.messages], 1024, 128);
@@ -103,9 +107,7 @@ export function startChatServer(options: ServerOptions) {
         code: "context_length_exceeded",
         message: `This model's maximum context length is ${window} tokens. However, your messages resulted in ${input} tokens.`,
       }),
-      error: (status, message, code) => ({
-        error: { message, type: status < 500 ? "invalid_request_error" : "server_error", code },
-      }),
+      error: openAiError,
       frames,
       endFrames: 3,
     },

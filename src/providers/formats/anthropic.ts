@@ -1,0 +1,178 @@
+import type { AssistantMessage, Content, Message, ThinkingBlock } from "../../model/messages.ts";
+import type { Request, ToolSchema } from "../../model/provider.ts";
+import { runsOf } from "../arrangement.ts";
+import { breakpoints } from "../breakpoints.ts";
+import { addText, type Draft, type DraftCall } from "../draft.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { arrayJson, count, type Fields, fields, itemsJson, objectJson, remembered, text, toJson } from "../json.ts";
+import type { Quirks } from "../quirks.ts";
+import { isStrict } from "../schemas.ts";
+import { thinkingOf } from "../thinking.ts";
+import { basePath, type Wire } from "../wire.ts";
+
+const MARKER = { type: "ephemeral" };
+const LEAST_BUDGET = 1024;
+const BINDING_BETA = "thinking-binding-controls-2026-08-01";
+
+/** Anthropic's Messages. */
+export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
+  const path = `${basePath(endpoint, /\/v1(\/messages)?$/)}/v1/messages`;
+  const blocksJson = remembered((message: Message) => itemsJson(blocksOf(message, quirks)));
+  const toolJson = remembered(({ name, description, parameters }: ToolSchema) =>
+    toJson({ name, description, input_schema: parameters }),
+  );
+
+  function body(request: Request): string {
+    const marks = breakpoints(request, endpoint.model);
+    const pieces = request.messages.map((message, index) => {
+      const json = blocksJson(message);
+      const marked = message.role !== "assistant" && marks.messages.includes(index);
+      return {
+        kind: message.role === "assistant" ? "assistant" : "user",
+        json: marked ? `${json.slice(0, -1)},"cache_control":${toJson(MARKER)}}` : json,
+      };
+    });
+    if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ type: "text", text: request.prefill }) });
+    const system = { type: "text", text: request.system, cache_control: marks.system ? MARKER : undefined };
+    return objectJson(settings(request, endpoint, quirks), {
+      tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+      system: request.system.trim() ? toJson([system]) : undefined,
+      messages: arrayJson(runsOf(pieces).map(({ kind, json }) => `{"role":"${kind}","content":[${json}]}`)),
+    });
+  }
+
+  return {
+    framing: "events",
+    reader,
+    encode: (request) => ({
+      path,
+      headers: {
+        "anthropic-version": "2023-06-01",
+        ...(endpoint.apiKey ? { "x-api-key": endpoint.apiKey } : {}),
+        ...(request.staleMessages ? { "anthropic-beta": BINDING_BETA } : {}),
+      },
+      body: body(request),
+    }),
+  };
+}
+
+function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
+  const { id, maxOutputTokens: most } = endpoint.model;
+  const asked = thinkingOf(request, endpoint, quirks);
+  const schema = request.outputSchema;
+  const format = schema && isStrict(schema) ? { type: "json_schema", schema } : undefined;
+  const effort = asked?.on && quirks.forceAdaptiveThinking ? asked.effort : undefined;
+  const block_binding = request.staleMessages ? { prefix_mismatch_behavior: "drop_block" } : undefined;
+  // Another budget would lose the cache, so a small allowance is raised to hold it, and the budget stays.
+  const budget = asked?.on && !effort ? Math.min(asked.budget, most - LEAST_BUDGET) : 0;
+  const cramped = budget >= LEAST_BUDGET && request.maxOutputTokens < budget + LEAST_BUDGET;
+
+  let thinking: Fields | undefined;
+  if (budget >= LEAST_BUDGET) thinking = { type: "enabled", budget_tokens: budget, block_binding };
+  else if (effort) thinking = { type: "adaptive", display: "summarized", block_binding };
+  else if (asked) thinking = { type: "disabled" };
+  else if (block_binding) thinking = { type: "adaptive", block_binding };
+  return {
+    model: id,
+    stream: true,
+    max_tokens: cramped ? Math.min(most, budget + request.maxOutputTokens) : request.maxOutputTokens,
+    thinking,
+    output_config: effort || format ? { effort, format } : undefined,
+    ...endpoint.samplingParams,
+  };
+}
+
+function blocksOf(message: Message, quirks: Quirks): Fields[] {
+  if (message.role === "assistant") return message.content.flatMap((block) => replyBlocks(block, quirks));
+  const content = inputBlocks(message.content);
+  if (message.role === "user") return content;
+  const is_error = (message.isError && message.content.every((block) => block.type === "text")) || undefined;
+  return [{ type: "tool_result", tool_use_id: message.toolCallId, content, is_error }];
+}
+
+function inputBlocks(content: Content): Fields[] {
+  return content.map((block) =>
+    block.type === "text"
+      ? { type: "text", text: block.text }
+      : { type: "image", source: { type: "base64", media_type: block.mimeType, data: block.data } },
+  );
+}
+
+function replyBlocks(block: AssistantMessage["content"][number], quirks: Quirks): Fields[] {
+  if (block.type === "text") return block.text.trim() ? [{ type: "text", text: block.text }] : [];
+  if (block.type === "toolCall") return [{ type: "tool_use", id: block.id, name: block.name, input: block.arguments }];
+  const signature = block.thinkingSignature ?? "";
+  if (!signature && !quirks.allowEmptySignature) return [];
+  if (block.redacted) return [{ type: "redacted_thinking", data: signature }];
+  return [{ type: "thinking", thinking: block.thinking, signature }];
+}
+
+const STOPS: Record<string, Draft["stop"]> = {
+  max_tokens: "length",
+  model_context_window_exceeded: "length",
+  refusal: "refused",
+};
+
+const USAGE_FIELDS = [
+  ["input", "input_tokens"],
+  ["output", "output_tokens"],
+  ["cacheRead", "cache_read_input_tokens"],
+  ["cacheWrite", "cache_creation_input_tokens"],
+] as const;
+
+function reader(draft: Draft): (event: Fields) => void {
+  const open = new Map<unknown, ThinkingBlock | DraftCall>();
+  const streamed = new Set<DraftCall>();
+  let reason = "";
+
+  function start(index: unknown, given: Fields): void {
+    const block = startedBlock(given);
+    if (block) {
+      open.set(index, block);
+      draft.blocks.push(block);
+    } else if (given.type === "text") addText(draft, text(given.text));
+  }
+
+  function add(index: unknown, delta: Fields): void {
+    const block = open.get(index);
+    if (delta.type === "text_delta") addText(draft, text(delta.text));
+    else if (block?.type === "toolCall" && text(delta.partial_json)) {
+      // The block starts with the arguments `{}`, which stand only if no fragment follows.
+      block.json = (streamed.has(block) ? block.json : "") + text(delta.partial_json);
+      streamed.add(block);
+    } else if (block?.type === "thinking") {
+      block.thinking += text(delta.thinking);
+      block.thinkingSignature += text(delta.signature);
+      if (delta.thinking) draft.report({ type: "thinking", text: text(delta.thinking) });
+    }
+  }
+
+  return (event) => {
+    const message = fields(event.message);
+    const usage = fields(event.usage ?? message.usage);
+    for (const [ours, theirs] of USAGE_FIELDS) {
+      if (typeof usage[theirs] === "number") draft.counts[ours] = count(usage[theirs]);
+    }
+    draft.responseId ||= text(message.id);
+    if (event.type === "content_block_start") start(event.index, fields(event.content_block));
+    else if (event.type === "content_block_delta") add(event.index, fields(event.delta));
+    else if (event.type === "message_delta") reason = text(fields(event.delta).stop_reason) || reason;
+    else if (event.type === "message_stop") {
+      draft.stop = STOPS[reason] ?? "stop";
+      draft.ended = true;
+    }
+  };
+}
+
+function startedBlock(block: Fields): ThinkingBlock | DraftCall | undefined {
+  switch (block.type) {
+    case "thinking":
+      return { type: "thinking", thinking: text(block.thinking), thinkingSignature: text(block.signature) };
+    case "redacted_thinking":
+      return { type: "thinking", thinking: "", thinkingSignature: text(block.data), redacted: true };
+    case "tool_use":
+      return { type: "toolCall", id: text(block.id), name: text(block.name), json: JSON.stringify(block.input ?? {}) };
+    default:
+      return undefined;
+  }
+}

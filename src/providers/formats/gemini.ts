@@ -1,0 +1,159 @@
+import { type AssistantMessage, callsOf, type Message, type TextBlock, textOf } from "../../model/messages.ts";
+import type { Request, ToolSchema } from "../../model/provider.ts";
+import { arranged, runsOf } from "../arrangement.ts";
+import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import type { Endpoint } from "../endpoint.ts";
+import {
+  arrayJson,
+  count,
+  type Fields,
+  fields,
+  itemsJson,
+  list,
+  objectJson,
+  remembered,
+  text,
+  toJson,
+} from "../json.ts";
+import type { Quirks } from "../quirks.ts";
+import { thinkingOf } from "../thinking.ts";
+import { basePath, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
+
+const FILTERED = /SAFETY|RECITATION|BLOCK|PROHIBITED|SPII|LANGUAGE|ESCALATION|PUP_/;
+
+/** Gemini's `generateContent`. */
+export function gemini(endpoint: Endpoint, quirks: Quirks): Wire {
+  const model = encodeURIComponent(endpoint.model.id.replace(/^models\//, ""));
+  const path = `${basePath(endpoint, /\/models$/) || "/v1beta"}/models/${model}:streamGenerateContent?alt=sse`;
+  const partsJson = remembered((message: Message) => itemsJson(partsOf(message, quirks)));
+  const toolJson = remembered(({ name, description, parameters }: ToolSchema) =>
+    toJson({ name, description, parametersJsonSchema: parameters }),
+  );
+
+  function body(request: Request): string {
+    // Results share one turn, and what the user adds after them needs its own.
+    const pieces = arranged(request.messages, quirks).map((message) => ({
+      kind: message.role,
+      json: partsJson(message),
+    }));
+    if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ text: request.prefill }) });
+    const turns = runsOf(pieces).map(
+      ({ kind, json }) => `{"role":"${kind === "assistant" ? "model" : "user"}","parts":[${json}]}`,
+    );
+    const systemInstruction = request.system ? { parts: [{ text: request.system }] } : undefined;
+    return objectJson(
+      { generationConfig: settings(request, endpoint, quirks), systemInstruction },
+      {
+        tools: request.tools.length
+          ? `[{"functionDeclarations":${arrayJson(request.tools.map(toolJson))}}]`
+          : undefined,
+        contents: arrayJson(turns),
+      },
+    );
+  }
+
+  const headers: Record<string, string> = endpoint.apiKey ? { "x-goog-api-key": endpoint.apiKey } : {};
+  return { framing: "events", reader, encode: (request) => ({ path, headers, body: body(request) }) };
+}
+
+function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
+  const thinking = thinkingOf(request, endpoint, quirks);
+  const amount = quirks.forceAdaptiveThinking
+    ? { thinkingLevel: thinking?.effort.toUpperCase() }
+    : { thinkingBudget: thinking?.budget };
+  return {
+    maxOutputTokens: request.maxOutputTokens,
+    thinkingConfig: endpoint.reasoning ? { includeThoughts: thinking?.on ?? true, ...amount } : undefined,
+    responseMimeType: request.outputSchema && "application/json",
+    responseJsonSchema: request.outputSchema,
+    ...endpoint.samplingParams,
+  };
+}
+
+function partsOf(message: Message, quirks: Quirks): Fields[] {
+  if (message.role === "assistant") return replyParts(message, quirks);
+  if (message.role === "user") {
+    return message.content.map((block) =>
+      block.type === "text" ? { text: block.text } : { inlineData: { mimeType: block.mimeType, data: block.data } },
+    );
+  }
+  const id = quirks.supportsCallIds ? message.toolCallId : undefined;
+  const response = { [message.isError ? "error" : "output"]: textOf(message.content) };
+  return [{ functionResponse: { id, name: message.toolName, response } }];
+}
+
+function replyParts(message: AssistantMessage, quirks: Quirks): Fields[] {
+  const [first] = callsOf(message);
+  return message.content.flatMap((block): Fields[] => {
+    if (block.type === "text") return textParts(block);
+    if (block.type === "thinking") {
+      return block.thinkingSignature
+        ? [{ text: block.thinking, thought: true, thoughtSignature: block.thinkingSignature }]
+        : [];
+    }
+    const functionCall = { id: quirks.supportsCallIds ? block.id : undefined, name: block.name, args: block.arguments };
+    const standIn = quirks.requiresThoughtSignature && block === first ? FOREIGN_SIGNATURE : undefined;
+    return [{ functionCall, thoughtSignature: block.thoughtSignature ?? standIn }];
+  });
+}
+
+/**
+ * A signature goes back on the very part that carried it, while a streamed text is one block. So the block's signature
+ * is `start:end:signature`, which says which stretch that part was. pi's has no such places, and covers the block.
+ */
+function textParts({ text, textSignature }: TextBlock): Fields[] {
+  const [, start, end, thoughtSignature] = /^(\d+):(\d+):(.*)$/s.exec(textSignature ?? "") ?? [];
+  if (!thoughtSignature) return [{ text, thoughtSignature: textSignature }];
+  const parts = [
+    { text: text.slice(0, Number(start)) },
+    { text: text.slice(Number(start), Number(end)), thoughtSignature },
+    { text: text.slice(Number(end)) },
+  ];
+  return parts.filter((part) => part.text || part.thoughtSignature);
+}
+
+function addSignedText(draft: Draft, words: string, signature: string): void {
+  const last = draft.blocks.at(-1);
+  if (last?.type !== "text" || last.textSignature) draft.blocks.push({ type: "text", text: "" });
+  const block = draft.blocks.at(-1);
+  if (block?.type === "text")
+    block.textSignature = `${block.text.length}:${block.text.length + words.length}:${signature}`;
+  addText(draft, words);
+}
+
+function reader(draft: Draft): (chunk: Fields) => void {
+  return (chunk) => {
+    draft.responseId ||= text(chunk.responseId);
+    const candidate = fields(list(chunk.candidates)[0]);
+    for (const part of list(fields(candidate.content).parts)) addPart(draft, fields(part));
+    const usage = fields(chunk.usageMetadata);
+    if (usage.promptTokenCount) {
+      const output = count(usage.candidatesTokenCount) + count(usage.thoughtsTokenCount);
+      draft.counts = countsWithin(count(usage.promptTokenCount), output, count(usage.cachedContentTokenCount));
+    }
+    const finish = fields(chunk.promptFeedback).blockReason ? "BLOCKED" : text(candidate.finishReason);
+    if (!finish) return;
+    if (finish === "STOP") draft.stop = "stop";
+    else if (/MAX_TOKENS|CONTINUATION/.test(finish)) draft.stop = "length";
+    else if (FILTERED.test(finish)) draft.stop = "refused";
+    else draft.error = { error: `the reply ended with ${finish}` };
+    draft.ended = usage.promptTokenCount !== undefined;
+  };
+}
+
+function addPart(draft: Draft, part: Fields): void {
+  const signature = text(part.thoughtSignature);
+  if (part.functionCall) {
+    const { id, name, args } = fields(part.functionCall);
+    const signed = signature ? { thoughtSignature: signature } : {};
+    draft.blocks.push({
+      type: "toolCall",
+      id: text(id),
+      name: text(name),
+      json: JSON.stringify(args ?? {}),
+      ...signed,
+    });
+  } else if (part.thought) addThinking(draft, text(part.text), signature || undefined);
+  else if (signature) addSignedText(draft, text(part.text), signature);
+  else addText(draft, text(part.text));
+}

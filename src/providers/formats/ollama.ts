@@ -1,0 +1,81 @@
+import { callsOf, type Message, textOf } from "../../model/messages.ts";
+import type { Request, ToolSchema } from "../../model/provider.ts";
+import { arranged } from "../arrangement.ts";
+import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { arrayJson, count, type Fields, fields, list, objectJson, remembered, text, toJson } from "../json.ts";
+import type { Quirks } from "../quirks.ts";
+import { thinkingOf } from "../thinking.ts";
+import { basePath, bearer, type Wire } from "../wire.ts";
+
+/** Ollama's native chat. Unlike its `/v1`, it lets the window be set, and can refuse a long prompt in place of cutting it. */
+export function ollamaChat(endpoint: Endpoint, quirks: Quirks): Wire {
+  const path = `${basePath(endpoint, /\/(v1|api|api\/chat)$/)}/api/chat`;
+  const messageJson = remembered((message: Message) => toJson(wireMessage(message)));
+  const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+
+  function body(request: Request): string {
+    const messages = arranged(request.messages, quirks).map(messageJson);
+    if (request.system) messages.unshift(toJson({ role: "system", content: request.system }));
+    if (request.prefill) messages.push(toJson({ role: "assistant", content: request.prefill }));
+    return objectJson(settings(request, endpoint, quirks), {
+      tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+      messages: arrayJson(messages),
+    });
+  }
+
+  return { framing: "lines", reader, encode: (request) => ({ path, headers: bearer(endpoint), body: body(request) }) };
+}
+
+function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
+  const thinking = thinkingOf(request, endpoint, quirks);
+  return {
+    model: endpoint.model.id,
+    stream: true,
+    truncate: false,
+    shift: false,
+    think: thinking?.on && quirks.forceAdaptiveThinking ? thinking.effort : thinking?.on,
+    format: request.outputSchema,
+    options: {
+      num_ctx: endpoint.model.contextWindow,
+      num_predict: request.maxOutputTokens,
+      ...endpoint.samplingParams,
+    },
+  };
+}
+
+function wireMessage(message: Message): Fields {
+  const content = textOf(message.content);
+  if (message.role === "toolResult")
+    return { role: "tool", tool_name: message.toolName, tool_call_id: message.toolCallId, content };
+  if (message.role === "user") {
+    const images = message.content.flatMap((block) => (block.type === "image" ? [block.data] : []));
+    return { role: "user", content, images: images.length ? images : undefined };
+  }
+  const thinking = message.content.map((block) => (block.type === "thinking" ? block.thinking : "")).join("");
+  const calls = callsOf(message).map((call) => ({
+    id: call.id,
+    function: { name: call.name, arguments: call.arguments },
+  }));
+  return { role: "assistant", content, thinking: thinking || undefined, tool_calls: calls.length ? calls : undefined };
+}
+
+function reader(draft: Draft): (line: Fields) => void {
+  return (line) => {
+    const message = fields(line.message);
+    addThinking(draft, text(message.thinking));
+    addText(draft, text(message.content));
+    for (const call of list(message.tool_calls).map(fields)) {
+      const { name, arguments: given } = fields(call.function);
+      draft.blocks.push({ type: "toolCall", id: text(call.id), name: text(name), json: JSON.stringify(given ?? {}) });
+    }
+    if (line.done !== true) return;
+    draft.counts = countsWithin(
+      count(line.prompt_eval_count),
+      count(line.eval_count),
+      count(line.prompt_eval_cached_count),
+    );
+    draft.stop = line.done_reason === "length" ? "length" : "stop";
+    draft.ended = true;
+  };
+}

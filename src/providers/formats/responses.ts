@@ -1,0 +1,196 @@
+import { type AssistantMessage, type Content, type Message, textContent, textOf } from "../../model/messages.ts";
+import type { Request, ToolSchema } from "../../model/provider.ts";
+import { breakpoints } from "../breakpoints.ts";
+import { countsWithin, type Draft } from "../draft.ts";
+import type { Endpoint } from "../endpoint.ts";
+import {
+  arrayJson,
+  count,
+  type Fields,
+  fields,
+  fromJson,
+  itemsJson,
+  list,
+  objectJson,
+  remembered,
+  text,
+  toJson,
+} from "../json.ts";
+import type { Quirks } from "../quirks.ts";
+import { isStrict } from "../schemas.ts";
+import { thinkingOf } from "../thinking.ts";
+import { basePath, bearer, dataUrl, type Wire } from "../wire.ts";
+
+// What must go back is kept in the blocks' signatures: a thinking block's is its whole item, a text's is its item's id
+// and phase (both as in pi), and a call's is its item's id.
+
+const LEAST_OUTPUT = 16;
+
+/** OpenAI's Responses, with nothing stored on the server. */
+export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
+  const path = `${basePath(endpoint, /\/responses$/)}/responses`;
+  const explicit = quirks.supportsExplicitPromptCacheMode;
+  const messageJson = remembered((message: Message) => itemsJson(itemsOf(message, explicit, false)));
+  const staleJson = remembered((message: AssistantMessage) => itemsJson(replyItems(message, false)));
+  const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", ...tool, strict: false }));
+
+  function inputJson(request: Request): string {
+    const marks = explicit ? breakpoints(request, endpoint.model) : undefined;
+    const items = request.messages.map((message, index) => {
+      if (message.role === "assistant")
+        return index < request.staleMessages ? staleJson(message) : messageJson(message);
+      return marks?.messages.includes(index) ? itemsJson(itemsOf(message, true, true)) : messageJson(message);
+    });
+    // `instructions` cannot hold a breakpoint, and without one the prompt is not cached apart from the history.
+    if (marks && request.system) {
+      items.unshift(toJson({ role: "developer", content: inputParts(textContent(request.system), marks.system) }));
+    }
+    return arrayJson(items);
+  }
+
+  return {
+    framing: "events",
+    reader,
+    encode: (request) => ({
+      path,
+      headers: bearer(endpoint),
+      body: objectJson(settings(request, endpoint, quirks), {
+        tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+        input: inputJson(request),
+      }),
+    }),
+  };
+}
+
+function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
+  const thinking = thinkingOf(request, endpoint, quirks);
+  const schema = request.outputSchema;
+  const explicit = quirks.supportsExplicitPromptCacheMode;
+  return {
+    model: endpoint.model.id,
+    stream: true,
+    store: false,
+    max_output_tokens: quirks.supportsMaxOutputTokens ? Math.max(LEAST_OUTPUT, request.maxOutputTokens) : undefined,
+    prompt_cache_key: quirks.supportsPromptCacheKey ? request.cacheKey.slice(0, 64) : undefined,
+    prompt_cache_options: explicit && request.purpose === "summary" ? { mode: "explicit" } : undefined,
+    include: endpoint.reasoning ? ["reasoning.encrypted_content"] : undefined,
+    reasoning: thinking && { effort: thinking.effort, summary: thinking.on ? "auto" : undefined },
+    text: schema && { format: { type: "json_schema", name: "answer", schema, strict: isStrict(schema) } },
+    ...endpoint.samplingParams,
+    instructions: (!explicit && request.system) || undefined,
+  };
+}
+
+function itemsOf(message: Message, inParts: boolean, marked: boolean): Fields[] {
+  if (message.role === "assistant") return replyItems(message, true);
+  const parts = inputParts(message.content, marked);
+  if (message.role === "user") return [{ role: "user", content: parts }];
+  const plain = !inParts && message.content.every((block) => block.type === "text");
+  return [
+    { type: "function_call_output", call_id: message.toolCallId, output: plain ? textOf(message.content) : parts },
+  ];
+}
+
+function inputParts(content: Content, marked: boolean): Fields[] {
+  return content.map((block, index) => ({
+    ...(block.type === "text"
+      ? { type: "input_text", text: block.text }
+      : { type: "input_image", image_url: dataUrl(block), detail: "auto" }),
+    prompt_cache_breakpoint: marked && index === content.length - 1 ? { mode: "explicit" } : undefined,
+  }));
+}
+
+/** Reasoning needs the item that followed it, and an item with an id needs its reasoning: both go back, or neither. */
+function replyItems(message: AssistantMessage, withReasoning: boolean): Fields[] {
+  const items = message.content.flatMap(replyItem);
+  const last = items.findLastIndex((item) => item.type !== "reasoning");
+  const whole = items.slice(0, last + 1);
+  if (withReasoning && whole[0]?.type === "reasoning" && whole.every((item) => item.id)) return whole;
+  return whole.filter((item) => item.type !== "reasoning").map((item) => ({ ...item, id: undefined }));
+}
+
+function replyItem(block: AssistantMessage["content"][number]): Fields[] {
+  if (block.type === "thinking") {
+    const item = fields(fromJson(block.thinkingSignature ?? ""));
+    return item.encrypted_content || list(item.content).length ? [item] : [];
+  }
+  if (block.type === "toolCall") {
+    const { id: call_id, name, thoughtSignature } = block;
+    const id = thoughtSignature?.startsWith("fc_") ? thoughtSignature : undefined;
+    return [{ type: "function_call", id, call_id, name, arguments: toJson(block.arguments), status: "completed" }];
+  }
+  const { id, phase } = fields(fromJson(block.textSignature ?? ""));
+  const content = [{ type: "output_text", text: block.text, annotations: [] }];
+  return [{ type: "message", id, role: "assistant", content, status: "completed", phase }];
+}
+
+/** Deltas are only shown, and kept in case the user cancels. The reply is made of the finished items. */
+function reader(draft: Draft): (event: Fields) => void {
+  const finished = new Map<number, Fields>();
+  const partial = { type: "text" as const, text: "" };
+  draft.blocks.push(partial);
+
+  function end(response: Fields, complete: boolean): void {
+    const inOrder = [...finished].sort(([a], [b]) => a - b).map(([, item]) => item);
+    const items = finished.size ? inOrder : list(response.output).map(fields);
+    const blocks = items.flatMap(blocksOf);
+    const unfinished = partial.text && !blocks.some((block) => block.type === "text");
+    draft.blocks = unfinished ? [...blocks, partial] : blocks;
+    const usage = fields(response.usage);
+    const { cached_tokens, cache_write_tokens } = fields(usage.input_tokens_details);
+    draft.counts = countsWithin(
+      count(usage.input_tokens),
+      count(usage.output_tokens),
+      count(cached_tokens),
+      count(cache_write_tokens),
+    );
+    const filtered = fields(response.incomplete_details).reason === "content_filter";
+    draft.stop = complete ? "stop" : filtered ? "refused" : "length";
+    draft.ended = true;
+  }
+
+  return (event) => {
+    const response = fields(event.response);
+    draft.responseId ||= text(response.id);
+    switch (event.type) {
+      case "response.output_text.delta":
+      case "response.refusal.delta":
+        partial.text += text(event.delta);
+        draft.report({ type: "text", text: text(event.delta) });
+        break;
+      case "response.reasoning_summary_text.delta":
+      case "response.reasoning_text.delta":
+        draft.report({ type: "thinking", text: text(event.delta) });
+        break;
+      case "response.reasoning_summary_part.added":
+        if (count(event.summary_index)) draft.report({ type: "thinking", text: "\n\n" });
+        break;
+      case "response.output_item.done":
+        finished.set(typeof event.output_index === "number" ? event.output_index : finished.size, fields(event.item));
+        break;
+      case "response.completed":
+      case "response.incomplete":
+        end(response, event.type === "response.completed");
+        break;
+      case "response.failed":
+      case "error":
+        draft.error = { error: response.error ?? event };
+    }
+  };
+}
+
+function blocksOf(item: Fields): Draft["blocks"] {
+  const words = (parts: unknown): string[] =>
+    list(parts).map((part) => text(fields(part).text ?? fields(part).refusal));
+  if (item.type === "reasoning") {
+    const thinking = words(item.summary).join("\n\n") || words(item.content).join("\n\n");
+    return [{ type: "thinking", thinking, thinkingSignature: JSON.stringify(item) }];
+  }
+  if (item.type === "message") {
+    const textSignature = JSON.stringify({ v: 1, id: item.id, phase: item.phase ?? undefined });
+    return [{ type: "text", text: words(item.content).join(""), textSignature }];
+  }
+  if (item.type !== "function_call") return [];
+  const signed = item.id ? { thoughtSignature: text(item.id) } : {};
+  return [{ type: "toolCall", id: text(item.call_id), name: text(item.name), json: text(item.arguments), ...signed }];
+}
