@@ -17,24 +17,32 @@ export type Child = {
 
 export type ChildOptions = { cwd: string; stdin: boolean; onData(bytes: Buffer): void };
 
-const DRAIN_MS = 200;
+const DRAIN_MS = 500;
 const GRACE_MS = 1000;
 const WATCH_MS = 500;
 const INPUT_LIMIT = 1024 * 1024;
 const WINDOWS = process.platform === "win32";
 
+/**
+ * Runs its arguments with both streams on one real pipe. That keeps them in order, and lets a command open /dev/stderr,
+ * which Linux refuses for the sockets that Node hands out. The exit status comes back on descriptor 3, since `cat` may
+ * outlive the command. That descriptor closes if weft dies, and the first line then ends the group, which is its own.
+ */
+const SUPERVISOR = `{ read -r _ <&3; kill -s KILL 0; } >/dev/null &
+{ "$@" 3>&-; echo $? >&3; } 2>&1 | { trap '' TERM; command -p cat; }
+kill $!; wait`;
+
 export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions): Child {
   const { spawn } = process.getBuiltinModule("node:child_process");
-  // One pipe for both streams keeps them in the order in which they were written.
   const [program, args] = WINDOWS
     ? [launch.program, launch.args]
-    : ["/bin/sh", ["-c", 'exec "$@" 2>&1', "sh", launch.program, ...launch.args]];
+    : ["/bin/sh", ["-c", SUPERVISOR, "sh", launch.program, ...launch.args]];
   const child = spawn(program, args, {
     cwd,
     env: launch.env,
     detached: !WINDOWS,
     windowsHide: true,
-    stdio: [stdin ? "pipe" : "ignore", "pipe", WINDOWS ? "pipe" : "ignore"],
+    stdio: [stdin ? "pipe" : "ignore", "pipe", WINDOWS ? "pipe" : "ignore", WINDOWS ? "ignore" : "pipe"],
   });
   child.stdout?.on("data", onData);
   child.stderr?.on("data", onData);
@@ -46,7 +54,10 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
     open = false;
   });
   const exited = new Promise<Exit>((resolve, reject) => {
-    child.once("exit", (code, signal) => resolve({ code, signal }));
+    child.stdio[3]?.on("data", (status) => resolve({ code: Number(status), signal: null })).on("error", () => {});
+    // A supervisor that was not killed has sent the status, though that may be read after its exit.
+    child.once("exit", (code, signal) => (WINDOWS || signal) && resolve({ code, signal }));
+    child.once("close", (code, signal) => resolve({ code: code || null, signal }));
     child.on("error", (error) => reject(new Error(`The shell could not start in ${cwd}: ${error.message}`)));
   });
 

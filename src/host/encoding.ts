@@ -32,7 +32,7 @@ export function detectEncoding(bytes: Uint8Array): Omit<Decoded, "text"> | undef
 }
 
 function unmarkedEncoding(bytes: Buffer): Encoding | undefined {
-  if (bytes.includes(0)) return unmarkedUtf16(bytes);
+  if (bytes.includes(0)) return unmarkedUtf16(bytes) ?? (hasOnlyStrayZeros(bytes) ? "utf-8" : undefined);
   if (isUtf8(bytes)) return "utf-8";
   if (!readsAsText(bytes, "utf-8")) return undefined;
   return isDamagedUtf8(bytes) ? "utf-8" : likeliestLegacy(bytes);
@@ -49,6 +49,13 @@ function unmarkedUtf16(bytes: Buffer): Encoding | undefined {
   const text = decodeAs(sample, encoding).slice(0, -1);
   const plausible = most * 4 >= sample.length || (text.includes("\n") && !/[\ufffd\p{Co}\p{Cn}]/u.test(text));
   return plausible && readsAsText(sample, encoding) ? encoding : undefined;
+}
+
+/** Source code and exports sometimes hold a NUL as a separator, and are text all the same. */
+function hasOnlyStrayZeros(bytes: Buffer): boolean {
+  let allowed = 1 + Math.floor(bytes.length / 1000);
+  for (let at = bytes.indexOf(0); at >= 0; at = bytes.indexOf(0, at + 1)) if (allowed-- === 0) return false;
+  return bytes.length >= 40 && isUtf8(bytes);
 }
 
 function readsAsText(bytes: Uint8Array, encoding: Encoding): boolean {

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { errorCode } from "./text-file.ts";
+import { dirname, join } from "node:path";
+import { realPathOf } from "./real-path.ts";
 
 /** How the tools reach whole files, by absolute path. An editor's buffers can stand in for the disk. */
 export type Files = {
@@ -19,7 +19,7 @@ export const diskFiles: Files = {
     return fileStats(path) && fs.readFileSync(path);
   },
   async write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
-    replaceFile(realPath(path), bytes, mode);
+    replaceFile(realPathOf(path), bytes, mode);
   },
   async remove(path: string): Promise<void> {
     fs.rmSync(path, { force: true });
@@ -44,18 +44,6 @@ export async function currentHash(files: Files, path: string): Promise<string | 
 /** It tells accidental change, so a checksum serves, and spares every first read the loading of `node:crypto`. */
 export function hashOf(bytes: Uint8Array): string {
   return `${bytes.length}-${process.getBuiltinModule("node:zlib").crc32(bytes).toString(16)}`;
-}
-
-/** Where `path` leads through every link, even when the file or some of its folders are yet to be made. */
-export function realPath(path: string): string {
-  try {
-    return fs.realpathSync.native(path);
-  } catch (error) {
-    if (errorCode(error) !== "ENOENT" || dirname(path) === path) return path;
-    const folder = realPath(dirname(path));
-    const dangling = fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-    return dangling ? realPath(resolve(folder, fs.readlinkSync(path))) : join(folder, basename(path));
-  }
 }
 
 function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefined): void {

@@ -14,6 +14,8 @@ const UNATTENDED = {
   PYTHONUNBUFFERED: "1",
   NO_COLOR: "1",
   TERM: "dumb",
+  // A top-level bash whose input is a socket takes it for ssh and runs ~/.bashrc, which may export keys.
+  SHLVL: "1",
 };
 
 export function shellLaunch(command: string, env: Places["env"]): Launch {

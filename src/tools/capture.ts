@@ -40,7 +40,7 @@ export function captureOutput({ blobs, callId, roomTokens }: ToolContext): Captu
       const last = Buffer.concat(chunks);
       chunks = [];
       const room = roomFor(roomTokens);
-      const start = tidy(first ? first.subarray(0, END_BYTES) : last);
+      const start = tidy(first ? toLineEnd(first.subarray(0, END_BYTES)) : last);
       const fits = !first && firstLines(start.text, room) === start.text;
       if (fits && !start.lossy) return { text: start.text };
 
@@ -58,6 +58,11 @@ export function captureOutput({ blobs, callId, roomTokens }: ToolContext): Captu
       return { text: `${top.trimEnd()}\n[… ${gap}; ${advice} …]\n${bottom}`, fullOutput: id };
     },
   };
+}
+
+function toLineEnd(bytes: Buffer): Buffer {
+  const end = bytes.lastIndexOf("\n") + 1;
+  return end > bytes.length / 2 ? bytes.subarray(0, end) : bytes;
 }
 
 /** Bytes cut from a stream may start inside a character. */

@@ -34,6 +34,11 @@ test.each(["utf-8", "utf-16le", "utf-16be"])("the mark of %s is taken off", (enc
   expect(decode(iconv.encode("é中😀", encoding, { addBOM: true }))).toMatchObject({ text: "é中😀", encoding });
 });
 
+test("a stray NUL does not make source code binary", () => {
+  const text = 'export const key = (parts) => parts.join("\0");\n';
+  expect(decode(Buffer.from(text))?.text).toBe(text);
+});
+
 test("UTF-8 stays UTF-8 when it is cut in a character or holds a stray byte", () => {
   expect(decode(Buffer.from(`${"a".repeat(5000)}中`).subarray(0, -1)).encoding).toBe("utf-8");
   expect(decode(Buffer.concat([Buffer.from("提交前运行"), Buffer.of(0xff), Buffer.from("测试")])).text).toBe(

@@ -1,8 +1,13 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { estimateTokens } from "../../src/context/tokens.ts";
 import { printable } from "../../src/model/printable.ts";
 import { liveText } from "../../src/tools/tidy.ts";
+import { scratch } from "../support/scratch.ts";
 import { bench } from "./bench.ts";
 
 const run = async (command, context = {}) => (await bench()).call("bash", { command }, context);
@@ -17,6 +22,32 @@ describe("a command", () => {
   test("gives both streams in order, and fails with its exit code", async () => {
     const result = await run("echo a; echo b >&2; echo c; exit 3");
     expect(result).toMatchObject({ text: "a\nb\nc\n[Exit code 3]", isError: true, details: { exitCode: 3 } });
+  });
+
+  test("can write to /dev/stderr and /dev/stdout", async () => {
+    expect((await run("echo a > /dev/stderr; echo b | tee /dev/stdout")).text).toBe("a\nb\nb");
+  });
+
+  test("that kills its own group is reported as killed", async () => {
+    expect(await run("kill -s KILL 0")).toMatchObject({ text: "[Killed by SIGKILL]", details: { exitCode: null } });
+  });
+
+  test("ends when the program that started it is killed", async () => {
+    const script = join(scratch(), "owner.mjs");
+    const contents = `import { startChild } from "./src/host/child.ts";
+      const launch = { program: "/bin/sh", args: ["-c", "echo $$; exec sleep 600"], env: process.env };
+      startChild(launch, { cwd: ".", stdin: false, onData: (bytes) => process.stdout.write(bytes) });`;
+    buildSync({
+      stdin: { contents, resolveDir: process.cwd() },
+      bundle: true,
+      platform: "node",
+      format: "esm",
+      outfile: script,
+    });
+    const owner = spawn(process.execPath, [script]);
+    const [pid] = await once(owner.stdout, "data");
+    owner.kill("SIGKILL");
+    await expectEnded(Number(pid));
   });
 
   test("has empty input and no pager", async () => {
@@ -195,6 +226,14 @@ describe("a background process", () => {
     expect((await call("bash", { action: "status" })).text).toContain("id=p1 stopped");
     expect((await call("bash", write)).text).toContain("takes no input");
     expect((await call("bash", { action: "logs", id: "p9" })).text).toContain("Known ids: p1");
+  });
+
+  test("does not run the user's .bashrc, and may say its last words when stopped", async () => {
+    const { call, processes } = await bench({ ".bashrc": "export KEY=secret" });
+    const command = "trap 'echo farewell; exit' TERM; echo key=$KEY; while :; do sleep 0.05; done";
+    await call("bash", { action: "start", command });
+    await eventually(() => expect(processes.snapshots()[0].lastOutput).toBe("key="));
+    expect((await call("bash", { action: "stop", id: "p1" })).text).toMatch(/\nfarewell$/);
   });
 
   test("that exits reports its code", async () => {

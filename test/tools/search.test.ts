@@ -101,6 +101,13 @@ describe("code", () => {
     expect(await search(project, { mode: "outline", glob: "*.{ts,py}" })).toBe("a.py: RATE, Shop\na.ts: Shop, go, Id");
   });
 
+  test("an outline looks inside a wrapper, but not inside a named function", async () => {
+    const source =
+      "(function () {\nconst x = 1;\nfunction a() {\n  function b() {}\n}\nconst c = () => { function d() {} };\n})();";
+    const outline = await search({ "m.js": source, "n.js": "" }, { mode: "outline", pattern: "m.js" });
+    expect(outline).toBe("m.js\n3-5 function a()\n6 const c = ()");
+  });
+
   test("a definition is told from its uses and from its namesakes, in every language", async () => {
     const files = { ...project, "b.ts": "shop.total();\nfunction total() {}" };
     const found = await search(files, { mode: "definition", pattern: "Shop.total" });

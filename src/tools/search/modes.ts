@@ -38,20 +38,26 @@ export async function runSearch(
 }
 
 function answer({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: Room): Promise<string> {
-  if (mode === "outline") return scope.file ? fileOutline(path, scope, shareOf(room, 0.95)) : folderOutline(scope);
+  if (mode === "outline" && scope.file) return fileOutline(path, scope, shareOf(room, 0.95));
+  if (mode === "outline") return folderOutline(scope, nameMatcher(pattern ?? "", scope), shareOf(room, 0.95));
   if (mode === "files" || (!mode && !pattern)) return findFiles(pattern ?? "", scope);
   if (!pattern) throw new Error("pattern is missing");
   return mode === "definition" ? findDefinition(pattern, scope) : searchText(pattern, scope);
 }
 
-async function findFiles(pattern: string, scope: Scope): Promise<string> {
+/** Takes `pattern` as part of a path, or as a glob. */
+function nameMatcher(pattern: string, scope: Scope): (relative: string) => boolean {
   const anyCase = pattern === pattern.toLowerCase();
   const matchesGlob = /[*?[{]/.test(pattern) ? globMatcher(pattern, scope) : undefined;
   const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.bench.places)}/` : "";
-  const paths = await listFiles(scope, (relative) => {
+  return (relative) => {
     const name = anyCase ? relative.toLowerCase() : relative;
     return (prefix + name).includes(pattern) || (matchesGlob?.(name) ?? false);
-  });
+  };
+}
+
+async function findFiles(pattern: string, scope: Scope): Promise<string> {
+  const paths = await listFiles(scope, nameMatcher(pattern, scope));
   if (paths.length > PATHS_SHOWN) {
     scope.remarks.add(
       `${counted(paths.length - PATHS_SHOWN, "more file")}. Narrow the search, or read a folder to list it.`,

@@ -41,9 +41,11 @@ export async function fileOutline(path: string, scope: Scope, room: Room): Promi
   return outlineText(await declarationsIn(path, scope), room) || "No declarations.";
 }
 
-/** One file a line, with the names at its top level. */
-export async function folderOutline(scope: Scope): Promise<string> {
-  const paths = await listFiles(scope, (relative) => languageOf(relative) !== undefined);
+/** One file a line, with the names at its top level. A single file gets its whole outline. */
+export async function folderOutline(scope: Scope, wanted: (relative: string) => boolean, room: Room): Promise<string> {
+  const paths = await listFiles(scope, (relative) => languageOf(relative) !== undefined && wanted(relative));
+  const [first, second] = paths;
+  if (first && !second) return `${shownPath(first, scope.bench.places)}\n${await fileOutline(first, scope, room)}`;
   const lines: string[] = [];
   for (const path of firstFiles(paths, scope)) {
     const top = (await declarationsIn(path, scope)).filter(({ depth, local }) => depth === 0 && !local);
@@ -53,7 +55,7 @@ export async function folderOutline(scope: Scope): Promise<string> {
       `${shownPath(path, scope.bench.places)}: ${names.slice(0, NAMES_EACH_FILE).join(", ")}${more}`.trimEnd(),
     );
   }
-  return lines.join("\n") || `No files in ${LANGUAGE_NAMES}. Use mode=files to list the others.`;
+  return lines.join("\n") || `No files match in ${LANGUAGE_NAMES}. Use mode=files to list the others.`;
 }
 
 /** `symbol` may name its owner, as in `Shop.total` or `Shop::total`. */

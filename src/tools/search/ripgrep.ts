@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import picomatch from "picomatch";
+import { findRepository } from "../../host/repository.ts";
 import { head, oneLine } from "../../model/text.ts";
 import { shownPath, type Workbench } from "../workbench.ts";
 
@@ -87,7 +87,7 @@ async function ripgrep(
   const { rgPath } = await import("@vscode/ripgrep");
   scope.signal.throwIfAborted();
   // Inside a repository this flag would also apply the ignore files of the folders above it.
-  const outsideGit = inRepository(scope.folder) ? [] : ["--no-require-git"];
+  const outsideGit = findRepository(scope.folder) ? [] : ["--no-require-git"];
   const fixed = ["--no-config", "--hidden", "--glob=!.git", "--null", "--path-separator=/", "--no-ignore-messages"];
   const child = spawn(rgPath, [...fixed, ...outsideGit, ...options, "--", `./${scope.file ?? ""}`], {
     cwd: scope.folder,
@@ -128,8 +128,4 @@ async function ripgrep(
   if (code !== 2) return;
   if (/^rg: (?!\.\/).*(?:regex|pattern|literal)/.test(complaints)) throw new PatternError(complaints);
   scope.remarks.add(`Not everything could be searched: ${oneLine(complaints, 200)}`);
-}
-
-function inRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
 }

@@ -15,7 +15,7 @@ export type Declaration = {
   parents: string[];
   /** How many of those enclose it in the text. A Go method has a parent, yet stands outside it. */
   depth: number;
-  /** It is inside a function. */
+  /** It is inside a named function. One without a name may be a wrapper around the whole module. */
   local: boolean;
 };
 
@@ -64,12 +64,12 @@ async function loadRuntime(): Promise<{ treeSitter: typeof TreeSitter; folder: s
 
 function collect(root: TreeSitter.Node, text: string, { types, functions, values }: Language): Declaration[] {
   const found: Declaration[] = [];
-  const around: { end: number; parents: string[]; local: boolean }[] = [];
+  const around: { end: number; parents: string[]; local: boolean; inFunction: boolean }[] = [];
   for (const node of root.descendantsOfType([...types, ...functions, ...values])) {
     if (!node) continue;
     while ((around.at(-1)?.end ?? Infinity) <= node.startIndex) around.pop();
-    const { parents = [], local = false } = around.at(-1) ?? {};
-    const counts = parents.length < DEPTH_LIMIT && !(local && values.includes(node.type) && !holdsFunction(node));
+    const { parents = [], local = false, inFunction = false } = around.at(-1) ?? {};
+    const counts = parents.length < DEPTH_LIMIT && !(inFunction && values.includes(node.type) && !holdsFunction(node));
     const name = counts ? nameOf(node) : undefined;
     if (name) {
       const owner = node.childForFieldName("receiver")?.text.match(/(\w+)(?:\[.*\])?\)$/)?.[1];
@@ -87,10 +87,12 @@ function collect(root: TreeSitter.Node, text: string, { types, functions, values
         depth: parents.length,
       });
     }
+    const isFunction = functions.includes(node.type);
     around.push({
       end: node.endIndex,
       parents: name ? [...parents, name.text] : parents,
-      local: local || functions.includes(node.type),
+      local: local || (name !== undefined && (isFunction || holdsFunction(node))),
+      inFunction: inFunction || isFunction,
     });
   }
   return found;
@@ -98,7 +100,7 @@ function collect(root: TreeSitter.Node, text: string, { types, functions, values
 
 function holdsFunction(node: TreeSitter.Node): boolean {
   const value = node.childForFieldName("value") ?? node.childForFieldName("right");
-  return /function|^class$/.test(value?.type ?? "");
+  return /function/.test(value?.type ?? "");
 }
 
 function nameOf(node: TreeSitter.Node): TreeSitter.Node | undefined {
