@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { UsageError } from "../model/parse.ts";
-import { realPathOf } from "./real-path.ts";
+import { realPath } from "./files.ts";
 import { readTextFile } from "./text-file.ts";
 
 /** Says whether the workspace's `.weftignore` hides an absolute path, under that name or the one that it links to. */
@@ -20,7 +20,7 @@ export async function weftIgnore(workspace: string): Promise<(path: string) => b
     if (!inside || inside === ".." || inside.startsWith("../") || isAbsolute(inside)) return false;
     return rules.ignores(inside) || (rules.ignores(`${inside}/`) && isFolder(path));
   }
-  return (path) => matches(path) || matches(realPathOf(path));
+  return (path) => matches(path) || matches(realPath(path));
 }
 
 function isFolder(path: string): boolean {

@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
-import { fileStats } from "../host/files.ts";
-import { realPathOf } from "../host/real-path.ts";
+import { fileStats, realPath } from "../host/files.ts";
 import { spliceBytes } from "../host/splice.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { messageOf, oneLine } from "../model/text.ts";
@@ -56,7 +55,7 @@ async function planPatch(operations: Operation[], bench: Workbench): Promise<Pla
 
   async function planFor(given: string): Promise<Plan> {
     const path = absolutePath(given, bench.places);
-    const real = realPathOf(path);
+    const real = realPath(path);
     const known = plans.get(real);
     if (known && known.path !== path)
       throw new Error(`${given} is the same file as ${known.path}. Use one name for it`);

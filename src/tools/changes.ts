@@ -1,6 +1,5 @@
 import { type Decoded, decode } from "../host/encoding.ts";
-import { fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
-import { realPathOf } from "../host/real-path.ts";
+import { fileStats, hashOf, realPath, WHOLE_FILE_LIMIT } from "../host/files.ts";
 import { errorCode } from "../host/text-file.ts";
 import type { Change, ToolContext } from "../loop/tool.ts";
 import type { FileTouch, ToolDetails } from "../model/messages.ts";
@@ -46,10 +45,8 @@ export function editable(
 /** Whether the file differs from what the model last read or wrote, under this name or a link's. */
 export function changedSinceSeen({ path, before }: Plan, { tally }: ToolContext): boolean {
   if (!before) return false;
-  const real = realPathOf(path);
-  const seen = tally.ledger.files.findLast(
-    (file) => file.hash && (file.path === path || realPathOf(file.path) === real),
-  );
+  const real = realPath(path);
+  const seen = tally.ledger.files.findLast((file) => file.hash && (file.path === path || realPath(file.path) === real));
   return seen !== undefined && seen.hash !== hashOf(before);
 }
 
