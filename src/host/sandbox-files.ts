@@ -1,11 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve, sep } from "node:path";
 import { realPath } from "./files.ts";
-import { findRepository, type Repository } from "./repository.ts";
+import { findRepository } from "./repository.ts";
 import { errorCode, readTextFile } from "./text-file.ts";
-
-/** A repository's folders, which a commit writes to, and the files in them that decide what git runs. */
-export type GitFiles = { folders: string[]; guarded: string[] };
 
 const GIT_SETTINGS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
@@ -14,22 +11,29 @@ function textOf(path: string): string | undefined {
   return file && "text" in file ? file.text.trim() : undefined;
 }
 
-/** The repository around the workspace, be it a linked worktree or a submodule. */
-export function gitFiles(workspace: string): GitFiles {
+/** The folders that a commit writes to, also from a linked worktree, a submodule or a part of the repository. */
+export function gitFolders(workspace: string): string[] {
   const repository = findRepository(workspace);
-  if (!repository) return { folders: [], guarded: [] };
-  const dotGit = join(repository.root, ".git");
-  const isLink = !statSync(dotGit).isDirectory();
-  const folders = isLink ? linkedFolders(repository) : [dotGit];
-  const guarded = folders.flatMap((folder) => GIT_SETTINGS.map((name) => join(folder, name)));
-  return { folders, guarded: isLink ? [dotGit, ...guarded] : guarded };
+  if (!repository) return [];
+  const { root, mainRoot } = repository;
+  if (lstatSync(join(root, ".git")).isDirectory()) return [join(root, ".git")];
+  // A command can write a `.git` file that names any folder, so that folder must lie elsewhere and point back.
+  const folder = realPath(repository.gitFolder);
+  if ((folder + sep).startsWith(root + sep)) return [];
+  const common = realPath(repository.commonFolder);
+  if (mainRoot !== root) return dirname(folder) === join(common, "worktrees") ? [common] : [];
+  const worktree = /^\s*worktree = (.+)$/m.exec(textOf(join(folder, "config")) ?? "")?.[1];
+  return worktree && resolve(folder, worktree) === root ? [folder] : [];
 }
 
-/** A command can write a `.git` file that names any folder, so that folder must point back. */
-function linkedFolders({ root, gitFolder, commonFolder, mainRoot }: Repository): string[] {
-  if (mainRoot !== root) return [realPath(commonFolder), realPath(gitFolder)];
-  const worktree = /^\s*worktree = (.+)$/m.exec(textOf(join(gitFolder, "config")) ?? "")?.[1];
-  return worktree && resolve(realPath(gitFolder), worktree) === root ? [realPath(gitFolder)] : [];
+/** The files that decide what git runs. */
+export function gitSettings(workspace: string): string[] {
+  const repository = findRepository(workspace);
+  if (!repository) return [];
+  const dotGit = join(repository.root, ".git");
+  const folders = [...new Set([repository.gitFolder, repository.commonFolder])];
+  const settings = folders.flatMap((folder) => GIT_SETTINGS.map((name) => join(folder, name)));
+  return repository.gitFolder === dotGit ? settings : [dotGit, ...settings];
 }
 
 /** A copy of `.npmrc` without its secrets, so that installs still go to the user's registry. */

@@ -40,13 +40,7 @@ export class SandboxUnavailable extends Error {
   }
 }
 
-export function startPlatform(places: Places, folder: string, filter: HostFilter): Promise<Platform> {
-  if (process.platform === "linux") return startLinux(places, folder, filter);
-  if (process.platform === "darwin") return startMac(places, filter);
-  throw new SandboxUnavailable("weft has none for this system", "Run weft under WSL 2 or in a container");
-}
-
-async function startLinux(places: Places, folder: string, filter: HostFilter): Promise<Platform> {
+export async function startLinux(places: Places, folder: string, filter: HostFilter): Promise<Platform> {
   const programs: Programs = {
     bwrap: findProgram("bwrap", "bubblewrap", places),
     socat: findProgram("socat", "socat", places),
@@ -97,7 +91,7 @@ async function startLinux(places: Places, folder: string, filter: HostFilter): P
   };
 }
 
-async function startMac(places: Places, filter: HostFilter): Promise<Platform> {
+export async function startMac(places: Places, filter: HostFilter): Promise<Platform> {
   const runtime = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js");
   // Loopback is shared with every user of the machine, so the proxy wants a password.
   const proxyAuthToken = randomBytes(16).toString("hex");

@@ -6,8 +6,8 @@ import { promisify } from "node:util";
 import { isRecord } from "../model/parse.ts";
 import { messageOf, oneLine } from "../model/text.ts";
 import type { Places } from "./places.ts";
-import { copyWithoutSecrets, gitFiles, holdSettingsFolder } from "./sandbox-files.ts";
-import { type Platform, type Profile, SandboxUnavailable, startPlatform } from "./sandbox-platforms.ts";
+import { copyWithoutSecrets, gitFolders, gitSettings, holdSettingsFolder } from "./sandbox-files.ts";
+import { type Platform, type Profile, SandboxUnavailable, startLinux, startMac } from "./sandbox-platforms.ts";
 import type { HostFilter } from "./sandbox-proxy.ts";
 import type { Launch } from "./shell-wrapper.ts";
 
@@ -51,6 +51,8 @@ export class Sandbox {
   readonly #places: Places;
   readonly #folder: string;
   readonly #platform: Platform;
+  /** Found once, so that no command can widen what the next may write. */
+  readonly #gitFolders: string[];
   readonly #running = new Map<Confined, Limits>();
   #compiled: { key: string; line: Promise<string> } | undefined;
   readonly temp: string;
@@ -59,30 +61,36 @@ export class Sandbox {
     this.#places = places;
     this.#folder = folder;
     this.#platform = platform;
+    this.#gitFolders = gitFolders(places.workspace);
     this.temp = join(folder, "tmp");
     mkdirSync(this.temp);
   }
 
   /** Runs one command to prove that it works, so that a later failure is the command's own. */
   static async start(places: Places, limits: Limits, filter: HostFilter): Promise<Sandbox | SandboxUnavailable> {
+    if (process.platform !== "linux" && process.platform !== "darwin") {
+      return new SandboxUnavailable("weft has none for this system", "Run weft under WSL 2 or in a container");
+    }
     let folder: string | undefined;
-    let sandbox: Sandbox | undefined;
+    let platform: Platform | undefined;
     try {
+      const { TMPDIR = "" } = places.env;
       // The path of a Unix socket must fit in about 100 bytes.
-      const base = places.env.TMPDIR && Buffer.byteLength(places.env.TMPDIR) < 70 ? places.env.TMPDIR : "/tmp";
-      if (process.platform !== "win32")
-        folder = realpathSync(mkdtempSync(join(existsSync(base) ? base : "/tmp", "weft-")));
-      sandbox = new Sandbox(places, folder ?? "", await startPlatform(places, folder ?? "", filter));
+      const base = Buffer.byteLength(TMPDIR) < 70 && existsSync(TMPDIR) ? TMPDIR : "/tmp";
+      folder = realpathSync(mkdtempSync(join(base, "weft-")));
+      platform = await (process.platform === "linux" ? startLinux(places, folder, filter) : startMac(places, filter));
+      const sandbox = new Sandbox(places, folder, platform);
       const { launch, release } = await sandbox.confine({ program: "/bin/sh", args: ["-c", ":"], env: {} }, limits);
       const options = { cwd: places.workspace, env: launch.env, timeout: PROBE_TIMEOUT_MS };
       await promisify(execFile)(launch.program, launch.args, options).finally(release);
       return sandbox;
     } catch (error) {
-      await sandbox?.close();
+      await platform?.close();
       if (folder) await rm(folder, { recursive: true, force: true });
       if (error instanceof SandboxUnavailable) return error;
       const said = isRecord(error) && typeof error.stderr === "string" ? error.stderr : "";
-      const remedy = process.platform === "linux" ? NAMESPACE_REMEDY : "Run weft outside any other sandbox";
+      const other = process.platform === "linux" ? NAMESPACE_REMEDY : "Run weft outside any other sandbox";
+      const remedy = folder ? other : "Set TMPDIR to a folder that you can write";
       return new SandboxUnavailable(oneLine(said || messageOf(error), 200), remedy);
     }
   }
@@ -92,10 +100,9 @@ export class Sandbox {
     const [program, ...entrance] = await this.#platform.entrance(limits.allowedHosts);
     const letGo = process.platform === "linux" && !limits.readOnly ? holdSettingsFolder(workspace) : undefined;
     try {
-      const git = gitFiles(workspace);
-      const guarded = limits.readOnly ? [] : [...limits.guarded, ...git.guarded];
+      const guarded = limits.readOnly ? [] : [...limits.guarded, ...gitSettings(workspace)];
       const absent = guarded.filter((path) => !existsSync(path));
-      const writable = limits.readOnly ? [] : [workspace, ...git.folders, ...limits.writable];
+      const writable = limits.readOnly ? [] : [workspace, ...this.#gitFolders, ...limits.writable];
       // Linux would put a placeholder in the project for each guarded path that is absent.
       const denied = process.platform === "linux" ? guarded.filter((path) => !absent.includes(path)) : guarded;
       // The words travel in variables: the line then stays the same from call to call, and needs no nested quoting.

@@ -32,7 +32,8 @@ export function decideCall(call: Call, situation: Situation): Ruling {
   const named = (list: Rule[]): Rule | undefined => names.map((name) => ruleForTool(list, name)).find(Boolean);
   const denied = named(rules.deny);
   if (denied) return deniedBy(denied);
-  const changes = call.kind === "edit" || call.kind === "other" || call.writes.length > 0;
+  // Memories are weft's own state, but they outlive the session.
+  const changes = call.kind === "edit" || call.kind === "other" || call.writes.length > 0 || call.name === "memory";
   if (changes && situation.readOnly) return READ_ONLY;
 
   const asked = named(rules.ask);

@@ -82,6 +82,8 @@ describe("tools that are not files or commands", () => {
   it("refuses one that may write when read-only, and lets the model think", () => {
     expect(decide("other", { readOnly: true, allow: ["mcp__db"] }).verdict).toBe("refuse");
     expect(decide("think", { readOnly: true, approval: "always" }).verdict).toBe("allow");
+    const remember = { name: "memory", kind: "think", reads: [], writes: [] };
+    expect(decideCall(remember, situation({ readOnly: true })).verdict).toBe("refuse");
   });
 });
 

@@ -172,9 +172,12 @@ describe.each(USERS)("the sandbox, as %s", (_, user) => {
     expect((await run("git config core.pager x")).code).not.toBe(0);
   });
 
-  it("does not open another repository to a .git file that merely names it", async () => {
-    const { open } = machine({ "project/.git": "gitdir: ../other/.git\n" }, "git init -q other");
-    const { run } = await open();
+  it.each([
+    ["names another repository", "echo 'gitdir: ../other/.git' > .git"],
+    ["is a link", "ln -s ../other/.git .git"],
+    ["poses as a worktree", "mkdir g; echo 'gitdir: g' > .git; echo ../.. > g/commondir; echo ../.git > g/gitdir"],
+  ])("opens nothing to a .git that %s", async (_, setUp) => {
+    const { run } = await machine({}, `git init -q other; cd project; ${setUp}`).open();
     expect((await run("d=../other/.g; touch $d'it/new'")).output).toContain("Read-only file system");
   });
 
