@@ -6,8 +6,8 @@ import type { TransportOptions } from "../endpoint.ts";
 import { httpProvider } from "../http-provider.ts";
 import { describeModel, knownSettings } from "./describe.ts";
 import type { ModelRow } from "./list.ts";
-import { readModelsFile } from "./models-file.ts";
-import { declaredIds, isEmbeddedName, matchName } from "./names.ts";
+import { declaredIds, readModelsFile } from "./models-file.ts";
+import { isEmbeddedName, matchName } from "./names.ts";
 import { defaultNamed, missingKey, resolveAddress, resolveDefault, resolveName } from "./resolve.ts";
 import { LOCAL } from "./vendors.ts";
 
@@ -65,7 +65,8 @@ export async function chooseModel(options: ChooseOptions): Promise<Choice> {
 export async function lookUpModel(places: Places, name?: string): Promise<Model | undefined> {
   if (name && isEmbeddedName(name)) return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
   const file = await readModelsFile(places);
-  const named = name ? (await matchName(file, name))[0] : await defaultNamed({ places, file });
+  const match = name ? await matchName(file, name) : [await defaultNamed({ places, file })];
+  const named = "slip" in match ? undefined : match[0];
   if (!named) return undefined;
   const settings = await knownSettings(file, named);
   return settings.contextWindow || declaredIds(file, named.provider).includes(named.id)

@@ -1,6 +1,6 @@
 import type { Model } from "../../model/model.ts";
 import { grouped } from "../../model/text.ts";
-import { type ModelSettings, type ModelsFile, settingsOf } from "./models-file.ts";
+import { declaredIds, type ModelSettings, type ModelsFile, settingsOf } from "./models-file.ts";
 import { traitsOf } from "./traits.ts";
 import { findVendor } from "./vendors.ts";
 
@@ -12,7 +12,8 @@ const ASSUMED_OUTPUT = 16_384;
 /** What `models.json` says of a model, over what the catalogue says. The catalogue is loaded only to fill a gap. */
 export async function knownSettings(file: ModelsFile, { provider, id }: Named): Promise<ModelSettings> {
   const declared = settingsOf(file.providers.get(provider), id);
-  if (!findVendor(provider) || (declared.contextWindow && declared.cost)) return declared;
+  const complete = declaredIds(file, provider).includes(id) && declared.contextWindow && declared.cost;
+  if (complete || !findVendor(provider)) return declared;
   const listed = (await import("./table.ts")).tableSettings(provider, id);
   if (!listed) return declared;
   return { ...listed, ...declared, cost: { ...listed.cost, ...declared.cost } };

@@ -60,7 +60,7 @@ export async function resolveValue(
   if (unset) throw new UsageError(`${from} refers to $${unset}, which is not set. Set it, or run weft auth PROVIDER`);
   const value = written.startsWith("!")
     ? await outputOf(written.slice(1), from, places, signal)
-    : written.replace(VARIABLE, (_, braced?: string, bare?: string) => places.env[braced ?? bare ?? ""] ?? "$");
+    : written.replace(VARIABLE, (_, braced?: string, bare?: string) => places.env[braced ?? bare ?? ""]?.trim() ?? "$");
   if (/[^\x20-\x7e]/.test(value.trim())) {
     throw new UsageError(`A key or header from ${from} holds a line break or a character outside ASCII. Copy it again`);
   }

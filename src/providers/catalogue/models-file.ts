@@ -69,6 +69,10 @@ export async function readModelsFile(places: Places): Promise<ModelsFile> {
   return { providers: new Map(Object.entries(providers ?? {})), locate: file.locate };
 }
 
+export function declaredIds(file: ModelsFile, provider: string): string[] {
+  return file.providers.get(provider)?.models?.map((model) => model.id) ?? [];
+}
+
 /** What the file says of one model: its own entry, under its override. */
 export function settingsOf(provider: ProviderSettings | undefined, id: string): ModelSettings {
   const own = provider?.models?.find((model) => model.id === id);

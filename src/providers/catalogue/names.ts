@@ -1,7 +1,7 @@
 import { UsageError } from "../../model/parse.ts";
 import { suggestion } from "../../model/suggest.ts";
 import type { Named } from "./describe.ts";
-import type { ModelsFile } from "./models-file.ts";
+import { declaredIds, type ModelsFile } from "./models-file.ts";
 import { CUSTOM, findVendor, LOCAL, SERVER_KINDS, VENDORS } from "./vendors.ts";
 
 export function isEmbeddedName(name: string): boolean {
@@ -10,10 +10,6 @@ export function isEmbeddedName(name: string): boolean {
 
 function isServerName(name: string): boolean {
   return [CUSTOM, ...SERVER_KINDS].some((kind) => name.startsWith(`${kind}/`));
-}
-
-export function declaredIds(file: ModelsFile, provider: string): string[] {
-  return file.providers.get(provider)?.models?.map((model) => model.id) ?? [];
 }
 
 /** Takes the provider off a name, if it starts with one. Many ids hold a slash of their own. */
@@ -28,11 +24,11 @@ export function splitName(file: ModelsFile, name: string): Partial<Named> {
 }
 
 /** The models that `models.json` and the catalogue know by this name, best first. Nothing is asked of any server. */
-export async function matchName(file: ModelsFile, name: string): Promise<Named[]> {
+export async function matchName(file: ModelsFile, name: string): Promise<Named[] | { slip: string }> {
   const { provider, id } = splitName(file, name);
   if (provider && id) {
     if (!file.providers.has(provider) && !findVendor(provider)) return [];
-    return [{ provider, id: declaredIds(file, provider).includes(id) ? id : await checkedId(file, provider, id) }];
+    return declaredIds(file, provider).includes(id) ? [{ provider, id }] : matchId(file, provider, id);
   }
   if (provider) {
     const first = declaredIds(file, provider)[0] ?? findVendor(provider)?.defaultModel;
@@ -53,15 +49,14 @@ export async function listedModels(): Promise<Named[]> {
 }
 
 /** An unknown id may be a new model, so only one that reads as a slip of the fingers is refused. */
-async function checkedId(file: ModelsFile, provider: string, id: string): Promise<string> {
+async function matchId(file: ModelsFile, provider: string, id: string): Promise<Named[] | { slip: string }> {
   const listed = findVendor(provider) ? (await import("./table.ts")).tableIds(provider) : [];
   const known = [...declaredIds(file, provider), ...listed];
   const same = known.find((other) => other.toLowerCase() === id.toLowerCase());
-  if (same) return same;
-  const near = known.filter((other) => isSlip(id, other));
-  const hint = suggestion(id, near).replace("mean ", () => `mean ${provider}/`);
-  if (!hint) return id;
-  throw new UsageError(`${provider} has no model ${id}.${hint} If the name is right, declare it in models.json`);
+  const near = same ? [] : known.filter((other) => isSlip(id, other)).map((other) => `${provider}/${other}`);
+  if (near.length === 0) return [{ provider, id: same ?? id }];
+  const hint = suggestion(`${provider}/${id}`, near);
+  return { slip: `${provider} has no model ${id}.${hint} If the name is right, declare it in models.json` };
 }
 
 /** The same words and numbers, but for punctuation or the spelling of one word. */

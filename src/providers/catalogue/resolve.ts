@@ -7,7 +7,8 @@ import { parseAddress, rootOf, withVersion } from "./address.ts";
 import { type Address, bearerHeaders, type Connection, connectionTo, type Search } from "./connection.ts";
 import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";
 import { findKey, unsetVariable } from "./keys.ts";
-import { declaredIds, declaredModels, matchName, splitName, unknownName } from "./names.ts";
+import { declaredIds } from "./models-file.ts";
+import { declaredModels, matchName, splitName, unknownName } from "./names.ts";
 import type { ServedSettings } from "./served.ts";
 import type { Server } from "./servers.ts";
 import { CUSTOM, findVendor, SERVER_KINDS, VENDORS } from "./vendors.ts";
@@ -46,6 +47,7 @@ export async function resolveDefault(wish: Wish): Promise<Resolved | undefined> 
 
 export async function resolveName(wish: Wish, name: string): Promise<Resolved> {
   const matches = await matchName(wish.file, name);
+  if ("slip" in matches) throw new UsageError(matches.slip);
   const named = matches.length > 1 ? ((await firstUsable(wish, matches)) ?? matches[0]) : matches[0];
   // A bare id that a vendor also lists, such as an open model's, may be served here with no key.
   const { provider, id } = splitName(wish.file, name);
@@ -76,36 +78,35 @@ export async function resolveAddress(wish: Wish, typed: string, name = ""): Prom
   const address = parseAddress(typed);
   if (!address) throw new UsageError("--base-url must be an http or https address, such as http://localhost:8080/v1");
   const { provider = CUSTOM, id } = splitName(wish.file, name);
-  const connection = await connectionTo(wish, provider, id ?? "", address);
-  const { inspectServer } = await import("./servers.ts");
-  const server = await inspectServer(address.baseUrl, fetchingOf(wish, connection));
-  const answered = "problem" in server ? undefined : server;
+  const vendor = findVendor(provider);
+  const named = { provider, id: id ?? declaredIds(wish.file, provider)[0] ?? vendor?.defaultModel ?? "" };
+  if (!vendor && named.id && wish.file.providers.has(provider)) return resolveNamed(wish, named, address);
 
-  // Local servers name models by their publisher, as in `openai/gpt-oss-20b`.
-  if (answered?.models.some((model) => model.id === name)) {
-    return resolveServed(wish, answered, answered.kind ?? CUSTOM, name, { ...connection, ...address });
+  const connection = await connectionTo(wish, vendor ? CUSTOM : provider, "", address);
+  const server = await inspect(wish, connection);
+  if ("problem" in server) {
+    if (vendor) return resolveNamed(wish, named, address);
+    if (id) return build(wish, { provider: CUSTOM, id }, connection);
+    throw new UsageError(
+      `The server at ${new URL(address.baseUrl).host} ${server.problem}. Check --base-url, set WEFT_API_KEY if it ` +
+        "wants a key, or name its model with --model",
+    );
   }
-  if (findVendor(provider) || wish.file.providers.has(provider)) {
-    const chosen = id ?? declaredIds(wish.file, provider)[0] ?? findVendor(provider)?.defaultModel ?? "";
-    return build(wish, { provider, id: chosen }, connection, answered);
-  }
-  if (answered && (answered.models.length > 0 || !id)) {
-    return resolveServed(wish, answered, answered.kind ?? CUSTOM, id, connection);
-  }
-  if (id) return build(wish, { provider: CUSTOM, id }, connection);
-  const problem = "problem" in server ? server.problem : "";
-  throw new UsageError(
-    `The server at ${new URL(address.baseUrl).host} ${problem}. Check --base-url, set WEFT_API_KEY if it ` +
-      "wants a key, or name its model with --model",
-  );
+  // Servers name open models by their publisher, as in `openai/gpt-oss-20b`, which is then no provider.
+  const listed = server.models.some((model) => model.id === name);
+  if (vendor && !listed && !server.kind) return resolveNamed(wish, named, address);
+  return resolveServed(wish, server, server.kind ?? CUSTOM, listed ? name : id, connection);
 }
 
-async function resolveNamed(wish: Wish, named: Named): Promise<Resolved> {
-  const connection = await connectionTo(wish, named.provider, named.id);
+async function inspect(wish: Wish, connection: Connection): Promise<Server | { problem: string }> {
+  return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchingOf(wish, connection));
+}
+
+async function resolveNamed(wish: Wish, named: Named, address?: Address): Promise<Resolved> {
+  const connection = await connectionTo(wish, named.provider, named.id, address);
   const settings = await knownSettings(wish.file, named);
   if (settings.contextWindow || !isNearby(new URL(connection.baseUrl))) return build(wish, named, connection);
-  const { inspectServer } = await import("./servers.ts");
-  const server = await inspectServer(connection.baseUrl, fetchingOf(wish, connection));
+  const server = await inspect(wish, connection);
   return build(wish, named, connection, "problem" in server ? undefined : server);
 }
 
