@@ -43,7 +43,9 @@ export async function loadModel(places: Places, weights: Weights, options: CallO
       );
     });
     // The library's own choice is at least four threads, which is many times slower on fewer cores.
-    return { library, llama, model, threads: Math.min(llama.cpuMathCores, availableParallelism()) };
+    const cores = Math.min(llama.cpuMathCores, availableParallelism());
+    const asked = Number.parseInt(places.env.LLAMA_ARG_THREADS ?? "", 10);
+    return { library, llama, model, threads: asked > 0 ? asked : cores };
   } catch (error) {
     await llama.dispose();
     throw error;
