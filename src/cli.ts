@@ -1,1 +1,39 @@
 #!/usr/bin/env node
+import { type Arguments, parseArguments } from "./frontends/arguments.ts";
+import { print, tell } from "./frontends/output.ts";
+import { UsageError } from "./model/parse.ts";
+import { messageOf } from "./model/text.ts";
+
+/** Runs a command line, and gives its exit status. */
+async function main(argv: readonly string[]): Promise<number> {
+  try {
+    return await dispatch(parseArguments(argv));
+  } catch (error) {
+    tell(`weft: ${messageOf(error)}`);
+    if (process.env.WEFT_DEBUG && error instanceof Error) tell(error.stack ?? "");
+    return error instanceof UsageError ? 2 : 1;
+  }
+}
+
+/** Each front end is loaded only when it is asked for. */
+async function dispatch(args: Arguments): Promise<number> {
+  if (args.flags.has("help") || args.flags.has("version")) {
+    const { helpText, versionText } = await import("./frontends/help.ts");
+    print(args.flags.has("help") ? helpText() : versionText());
+    return 0;
+  }
+  switch (args.command) {
+    case "run":
+      return (await import("./frontends/print/task.ts")).runTask(args);
+    case "context":
+      return (await import("./frontends/report/context-command.ts")).showContext(args);
+    case "sessions":
+      return (await import("./frontends/lists.ts")).showSessions(args);
+    case "models":
+      return (await import("./frontends/lists.ts")).showModels(args);
+    case "auth":
+      return (await import("./frontends/auth.ts")).saveProviderKey(args);
+  }
+}
+
+process.exitCode = await main(process.argv.slice(2));

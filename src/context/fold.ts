@@ -37,7 +37,7 @@ function measureSaving(item: Item): number {
 }
 
 /** A stub may never stand in an argument, where a model would copy it. So a bulky call leaves with its result. */
-function foldsWithCall(call: ToolCall): boolean {
+export function foldsWithCall(call: ToolCall): boolean {
   return changesFiles(call) || blockTokens(call) >= 2 * SMALLEST_FOLDED;
 }
 

@@ -108,7 +108,7 @@ async function execute(turn: Turn, checked: Checked, roomTokens: number): Promis
   const { call } = checked;
   if ("output" in checked) return resultOf(call, checked.output, now());
   const startedAt = now();
-  const onOutput = (text: string): void => emit({ type: "tool-output", callId: call.id, text });
+  const onOutput = (text: string): void => emit({ type: "tool-output", callId: call.id, text: turn.scrub(text) });
   let output: ToolOutput;
   try {
     output = await checked.tool.run(checked.args, {
@@ -122,7 +122,9 @@ async function execute(turn: Turn, checked: Checked, roomTokens: number): Promis
   } catch (error) {
     output = { content: messageOf(error), isError: true };
   }
-  const result = resultOf(call, { ...output, details: { ...output.details, elapsedMs: now() - startedAt } }, now());
+  const details = { ...output.details, elapsedMs: now() - startedAt };
+  if (details.diff) details.diff = turn.scrub(details.diff);
+  const result = resultOf(call, { ...output, details }, now());
   const content = result.content.map((block) =>
     block.type === "text" ? { ...block, text: turn.admit(block.text, checked.intent.title) } : block,
   );

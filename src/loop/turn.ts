@@ -49,6 +49,8 @@ export type Turn = Workbench & {
   rulesFor(intent: Intent, loaded: ReadonlySet<string>): Promise<Notice[]>;
   /** Sees each result's text as it enters, and gives what may be kept of it. */
   admit(text: string, source: string): string;
+  /** Takes secrets out of text that is only shown or logged. */
+  scrub(text: string): string;
   /** What the user has said since the last step. Each message is handed over once. */
   takeSteering(): Draft[];
 };

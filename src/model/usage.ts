@@ -35,18 +35,24 @@ export function priceUsage(counts: TokenCounts, prices: Prices): Usage {
 }
 
 export function addUsage(a: Usage, b: Usage): Usage {
-  return {
-    ...addCounts(a, b),
-    totalTokens: a.totalTokens + b.totalTokens,
-    cost: { ...addCounts(a.cost, b.cost), total: a.cost.total + b.cost.total },
-  };
+  return combine(a, b, 1);
 }
 
-function addCounts(a: TokenCounts, b: TokenCounts): TokenCounts {
+/** What was used between two readings of a running total. */
+export function usageSince(before: Usage, after: Usage): Usage {
+  return combine(after, before, -1);
+}
+
+function combine(a: Usage, b: Usage, sign: 1 | -1): Usage {
+  const counts = (x: TokenCounts, y: TokenCounts): TokenCounts => ({
+    input: x.input + sign * y.input,
+    output: x.output + sign * y.output,
+    cacheRead: x.cacheRead + sign * y.cacheRead,
+    cacheWrite: x.cacheWrite + sign * y.cacheWrite,
+  });
   return {
-    input: a.input + b.input,
-    output: a.output + b.output,
-    cacheRead: a.cacheRead + b.cacheRead,
-    cacheWrite: a.cacheWrite + b.cacheWrite,
+    ...counts(a, b),
+    totalTokens: a.totalTokens + sign * b.totalTokens,
+    cost: { ...counts(a.cost, b.cost), total: a.cost.total + sign * b.cost.total },
   };
 }

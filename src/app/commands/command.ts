@@ -1,0 +1,36 @@
+import type { Explanation } from "../../context/explain.ts";
+import type { Draft } from "../../log/entries.ts";
+import type { Input } from "../input.ts";
+import type { Session } from "../session.ts";
+
+/** One option of a choice. Picking it runs `command`, so every front end can offer it, if only as a line to type. */
+export type Option = { label: string; description?: string; command: string; current?: boolean };
+
+/** What a command asks of the front end. Each does what it can of it, in this order. */
+export type Outcome = {
+  /** Go on in this session, and close the old one. */
+  session?: Session;
+  /** The active branch is another now, so the transcript is to be drawn again. */
+  moved?: true;
+  /** Plain text to show, laid out for a fixed-width font. */
+  text?: string;
+  /** To show as `weft context` does. */
+  context?: Explanation;
+  choose?: { title: string; options: Option[] };
+  /** Text to put in the editor. */
+  draft?: string;
+  /** Text for the clipboard. */
+  copy?: string;
+  /** A turn to run, with `Session.send`. */
+  send?: { input: Input; before?: Draft[] };
+  quit?: true;
+};
+
+/** A slash command. It is written once, and works in every front end. A mistake of the user's is a `UsageError`. */
+export type SlashCommand = {
+  name: string;
+  description: string;
+  /** How its arguments are written: `[focus]`. */
+  hint?: string;
+  run(session: Session, args: string): Outcome | Promise<Outcome>;
+};

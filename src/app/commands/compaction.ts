@@ -1,0 +1,63 @@
+import type { Rebuild } from "../../log/facts.ts";
+import { dollars, grouped } from "../../model/text.ts";
+import { rebuildText } from "../rebuild-text.ts";
+import type { Session } from "../session.ts";
+import { table } from "../table.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+
+export const COMPACTION_COMMANDS: SlashCommand[] = [
+  {
+    name: "context",
+    description: "Show what the next request holds, and why",
+    run: async (session: Session): Promise<Outcome> => ({ context: await session.context() }),
+  },
+  {
+    name: "compact",
+    hint: "[focus]",
+    description: "Make a checkpoint now",
+    async run(session: Session, focus: string): Promise<Outcome> {
+      const rebuild = await session.compact(focus || undefined);
+      return { text: rebuild ? rebuildText(rebuild) : "Nothing was compacted." };
+    },
+  },
+  { name: "compacts", description: "List each rebuild, with its reason and cost", run: listRebuilds },
+  {
+    name: "checkpoint",
+    description: "Show the checkpoint, as the model sees it",
+    run: ({ view }: Session): Outcome => ({ text: view.checkpoint?.summary ?? "There is no checkpoint yet." }),
+  },
+  {
+    name: "notes",
+    description: "Show the model's plan and findings",
+    run: ({ view }: Session): Outcome => ({ text: view.tally.notes || "The model has kept no notes." }),
+  },
+];
+
+function listRebuilds({ log }: Session): Outcome {
+  const blocks: string[] = [];
+  for (const entry of log.history()) {
+    const when = entry.timestamp.slice(0, 19).replace("T", " ");
+    if (entry.type === "custom" && entry.data.kind === "fold") blocks.push(block(when, entry.data.rebuild));
+    if (entry.type !== "compaction") continue;
+    blocks.push(
+      entry.details
+        ? block(when, entry.details.rebuild)
+        : `${when} UTC\n  pi's own compaction, at ${grouped(entry.tokensBefore)} tokens`,
+    );
+  }
+  return { text: blocks.reverse().join("\n\n") || "The context has not been rebuilt." };
+}
+
+function block(when: string, rebuild: Rebuild): string {
+  const rows = [
+    ["why", rebuild.trigger],
+    ["strategy", rebuild.strategy],
+    ["tokens", `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)}`],
+    ["compactedToolResultCount", String(rebuild.compactedToolResultCount)],
+    ["deltaItemCount", String(rebuild.deltaItemCount)],
+    ["checkpointReused", String(rebuild.checkpointReused)],
+    ["fallback", rebuild.fallback ? `yes: ${rebuild.fallback}` : "no"],
+    ["cost", dollars(rebuild.cost)],
+  ];
+  return `${when} UTC\n${table(rows).replace(/^/gm, "  ")}`;
+}

@@ -1,0 +1,50 @@
+import { UsageError } from "../../model/parse.ts";
+import { suggestion } from "../../model/suggest.ts";
+import type { Session } from "../session.ts";
+import { table } from "../table.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+import { COMPACTION_COMMANDS } from "./compaction.ts";
+import { commandIn } from "./syntax.ts";
+import { extensionCommands, skillCommands, templateCommands } from "./templates.ts";
+
+const HELP: SlashCommand = {
+  name: "help",
+  description: "List the commands",
+  async run(session: Session): Promise<Outcome> {
+    const rows = (await listCommands(session)).filter(({ name }) => !name.startsWith("skill:"));
+    return { text: table(rows.map(({ name, hint = "", description }) => [`/${name} ${hint}`.trim(), description])) };
+  },
+};
+
+const BUILT_IN: SlashCommand[] = [...COMPACTION_COMMANDS, HELP];
+
+/** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
+export async function listCommands(session: Session): Promise<SlashCommand[]> {
+  const all = [
+    ...BUILT_IN,
+    ...extensionCommands(session),
+    ...(await templateCommands(session)),
+    ...skillCommands(session),
+  ];
+  const byName = new Map<string, SlashCommand>();
+  for (const command of all)
+    if (!byName.has(command.name.toLowerCase())) byName.set(command.name.toLowerCase(), command);
+  return [...byName.values()];
+}
+
+/** Runs a line that `commandIn` takes for a command. One that is unknown is an error, and never reaches the model. */
+export async function runCommand(session: Session, line: string): Promise<Outcome> {
+  const { name = "", args = "" } = commandIn(line) ?? {};
+  const named = (candidate: SlashCommand): boolean => candidate.name.toLowerCase() === name.toLowerCase();
+  const builtIn = BUILT_IN.find(named);
+  if (builtIn) return builtIn.run(session, args);
+  const all = await listCommands(session);
+  const endings = all.filter((candidate) => candidate.name.toLowerCase().endsWith(`:${name.toLowerCase()}`));
+  const command = all.find(named) ?? (endings.length === 1 ? endings[0] : undefined);
+  if (command) return command.run(session, args);
+  const near = suggestion(
+    `/${name}`,
+    all.map((candidate) => `/${candidate.name}`),
+  );
+  throw new UsageError(`There is no command /${name}.${near || " /help lists them."}`);
+}

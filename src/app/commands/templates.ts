@@ -1,0 +1,112 @@
+import { randomUUID } from "node:crypto";
+import { fence } from "../../context/fence.ts";
+import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
+import { textOf } from "../../model/messages.ts";
+import { UsageError } from "../../model/parse.ts";
+import { suggestion } from "../../model/suggest.ts";
+import { type Command, findCommand, loadCommands } from "../../sources/commands.ts";
+import { skillNotice } from "../../sources/skills.ts";
+import { expandCommand } from "../../sources/template.ts";
+import type { Session } from "../session.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+
+// The commands that come from the user's files. Each ends in an ordinary turn.
+
+function origin(source: string, typed: string): Draft {
+  return factDraft({ kind: "template", source, typed: typed.trim() });
+}
+
+export async function templateCommands(session: Session): Promise<SlashCommand[]> {
+  const templates = await loadCommands(session.places, {
+    trusted: session.resources.trusted,
+    warn: (text) => session.warn(text),
+  });
+  const byName: SlashCommand = {
+    name: "cmd",
+    hint: "NAME [args]",
+    description: "Run a command template, even one that has a built-in command's name",
+    run(_: Session, line: string): Promise<Outcome> {
+      const [name = ""] = line.split(/\s/, 1);
+      const template = findCommand(templates, name);
+      if (template) return expand(session, template, line.slice(name.length));
+      const names = templates.map((known) => known.name);
+      throw new UsageError(
+        `There is no template "${name}".${suggestion(name, names) || ` There are: ${names.join(", ") || "none"}.`}`,
+      );
+    },
+  };
+  const each = templates.map(
+    (template): SlashCommand => ({
+      name: template.name,
+      hint: template.argumentHint,
+      description: template.description,
+      run: (_, args) => expand(session, template, args),
+    }),
+  );
+  return [byName, ...each];
+}
+
+function expand(session: Session, template: Command, args: string): Promise<Outcome> {
+  const { id, ancestors = [] } = session.log.header;
+  return session.exclusive(async (signal) => {
+    const input = await expandCommand(template, args, {
+      workspace: session.places.workspace,
+      sessionId: id,
+      rootSessionId: ancestors[0] ?? id,
+      parentSessionId: ancestors.at(-1),
+      runShell: session.resources.trusted ? (command) => guardedShell(session, command, signal) : undefined,
+      warn: (text) => session.warn(text),
+    });
+    return { send: { input, before: [origin(template.source, `/${template.name} ${args.trim()}`)] } };
+  });
+}
+
+const SHELL_TOKENS = 4000;
+
+/** A template's command is judged and confined as the model's own would be, and its output is data. */
+async function guardedShell(session: Session, command: string, signal: AbortSignal): Promise<string> {
+  const call = { type: "toolCall", id: randomUUID(), name: "bash", arguments: { command } } as const;
+  const bash = session.tools().find(({ name }) => name === call.name);
+  const parsed = await bash?.parse(call.arguments);
+  if (!bash || !parsed || "problems" in parsed)
+    throw new UsageError(`The template's command cannot be run: ${command}`);
+  const decision = { callId: call.id, ...(await session.safety.guard(call, bash.describe(parsed.value), signal)) };
+  session.journal.append(factDraft({ kind: "decision", decision }));
+  if (decision.verdict === "refused")
+    throw new UsageError(`The template's command "${command}" was not run. ${decision.reason}`);
+  const context = {
+    callId: call.id,
+    signal,
+    tally: session.view.tally,
+    roomTokens: SHELL_TOKENS,
+    blobs: session.log.blobs,
+    onOutput(): void {},
+  };
+  const { content } = await bash.run(parsed.value, context);
+  return fence("data", session.admission.admit(typeof content === "string" ? content : textOf(content), command));
+}
+
+/** A skill's body and its arguments are separate entries, so that a body which outlives its request repeats no order. */
+export function skillCommands({ resources }: Session): SlashCommand[] {
+  return resources.sources.skills.map((skill) => ({
+    name: `skill:${skill.name}`,
+    hint: skill.argumentHint,
+    description: skill.description,
+    run(_: Session, args: string): Outcome {
+      const before = [origin(skill.source, `/skill:${skill.name} ${args}`), noticeDraft(skillNotice(skill))];
+      return { send: { input: `Use the skill ${skill.name}${args ? `: ${args}` : "."}`, before } };
+    },
+  }));
+}
+
+export function extensionCommands(session: Session): SlashCommand[] {
+  return session.resources.extensions.commands.map(({ name, description, source, run }) => ({
+    name,
+    description,
+    async run(_: Session, args: string): Promise<Outcome> {
+      const said = await session.exclusive(async (signal) => run(args, { signal }));
+      if (typeof said !== "object") return { text: said };
+      return { send: { input: said.prompt, before: [origin(source, `/${name} ${args}`)] } };
+    },
+  }));
+}

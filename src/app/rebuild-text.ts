@@ -1,0 +1,30 @@
+import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
+import type { Event } from "../loop/events.ts";
+import { counted, dollars, grouped } from "../model/text.ts";
+
+const WHY: Record<RebuildTrigger, string> = {
+  price: "since it now pays",
+  "cache-expired": "while the cache was cold",
+  window: "since the window was full",
+  threshold: "at maxHistoryTokens",
+  manual: "as asked",
+  reload: "to take up the new prompt",
+};
+
+/** One line for the user. */
+export function rebuildText(rebuild: Rebuild, withCost = true): string {
+  const { strategy, trigger, compactedToolResultCount: results, fallback } = rebuild;
+  const what =
+    strategy !== "fold"
+      ? "Made a checkpoint"
+      : results > 0
+        ? `Folded ${counted(results, "result")}`
+        : "Rebuilt the context";
+  const cost = withCost && rebuild.cost > 0 ? `, for ${dollars(rebuild.cost)}` : "";
+  const sizes = `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)} tokens`;
+  return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
+}
+
+export function cacheMissText({ tokens, cost, cause }: Extract<Event, { type: "cache-miss" }>): string {
+  return `Cache miss on ${grouped(tokens)} tokens${cost > 0 ? ` (${dollars(cost)})` : ""}: ${cause}.`;
+}

@@ -1,0 +1,300 @@
+import type { Setup } from "../context/budget.ts";
+import { type Explanation, explain } from "../context/explain.ts";
+import { manualPlan } from "../context/plan.ts";
+import type { View } from "../context/view.ts";
+import type { Places } from "../host/places.ts";
+import { createProcesses } from "../host/processes.ts";
+import { type Draft, factDraft } from "../log/entries.ts";
+import type { PromptPart, Rebuild } from "../log/facts.ts";
+import type { SessionLog, SessionStore } from "../log/store.ts";
+import type { Event } from "../loop/events.ts";
+import type { Approve } from "../loop/guard.ts";
+import type { Journal } from "../loop/journal.ts";
+import type { Limits } from "../loop/next.ts";
+import { rebuild } from "../loop/rebuild.ts";
+import { closeInterruptedCalls } from "../loop/run-tools.ts";
+import type { Tool } from "../loop/tool.ts";
+import type { Model, ThinkingLevel } from "../model/model.ts";
+import { UsageError } from "../model/parse.ts";
+import type { Provider } from "../model/provider.ts";
+import { messageOf } from "../model/text.ts";
+import type { Policy } from "../permissions/policy.ts";
+import { type Admission, openAdmission, withoutKeys } from "./admission.ts";
+import type { Broadcast } from "./broadcast.ts";
+import { type Input, inputDrafts } from "./input.ts";
+import { currentPrompt } from "./layers.ts";
+import { type SessionMemory, sessionMemory } from "./memory.ts";
+import { choose, type ModelChoice, release } from "./model-choice.ts";
+import type { ApprovalMode, HostOptions } from "./options.ts";
+import { docsFolder } from "./places.ts";
+import { syncPrompt } from "./prompt-sync.ts";
+import { answer, type Result, type SendOptions } from "./prompting.ts";
+import { awaitServers, closeResources, type Resources } from "./resources.ts";
+import { createSafety, type Safety } from "./safety.ts";
+import { ownTools } from "./toolbox.ts";
+import { workbenchOf } from "./turn.ts";
+
+export type SessionParts = {
+  options: HostOptions;
+  places: Places;
+  store: SessionStore;
+  log: SessionLog;
+  journal: Journal;
+  choice: ModelChoice;
+  resources: Resources;
+  events: Broadcast;
+  /** Detected for a new session. One that is resumed has it in its saved prompt. */
+  project: PromptPart | undefined;
+  /** Opens another session of the same agent on a log. */
+  sibling(log: SessionLog, options?: HostOptions): Promise<Session>;
+  onClose(): void;
+};
+
+/** One conversation, and all that it holds open. Its state is in the log; this owns only resources. */
+export class Session {
+  readonly options: HostOptions;
+  readonly places: Places;
+  readonly placesForChildren: Places;
+  readonly store: SessionStore;
+  readonly log: SessionLog;
+  readonly journal: Journal;
+  readonly project: PromptPart | undefined;
+  readonly sibling: SessionParts["sibling"];
+  readonly processes = createProcesses();
+  readonly admission: Admission;
+  readonly memory: SessionMemory;
+  readonly safety: Safety;
+  choice: ModelChoice;
+  resources: Resources;
+  sourcesAreFresh = true;
+  /** A front end may change these two in mid-session. */
+  approve: Approve | undefined;
+  approval: ApprovalMode | undefined;
+  /** Those of the prompt in hand. */
+  limits: Limits | undefined;
+
+  readonly #events: Broadcast;
+  readonly #onClose: () => void;
+  #ownTools: Tool[];
+  #summaryChoice: Promise<ModelChoice> | undefined;
+  #modelWish: Pick<HostOptions, "model" | "baseUrl" | "local"> | undefined;
+  #steering: Input[] = [];
+  #queue: Promise<unknown> = Promise.resolve();
+  #pending = 0;
+  #controller = new AbortController();
+  #closing: Promise<void> | undefined;
+
+  constructor(parts: SessionParts) {
+    this.options = parts.options;
+    this.places = parts.places;
+    this.placesForChildren = withoutKeys(parts.places);
+    this.store = parts.store;
+    this.log = parts.log;
+    this.journal = parts.journal;
+    this.project = parts.project;
+    this.sibling = parts.sibling;
+    this.choice = parts.choice;
+    this.resources = parts.resources;
+    this.approve = parts.options.approve;
+    this.approval = parts.options.approval;
+    this.#events = parts.events;
+    this.#onClose = parts.onClose;
+    const warn = (text: string): void => this.warn(text);
+    this.admission = openAdmission(this.places, () => this.choice.keys, warn);
+    this.memory = sessionMemory(this);
+    this.safety = createSafety({
+      places: this.placesForChildren,
+      policy: () => this.policy,
+      approve: () => this.approve,
+      readable: () => [...this.resources.sources.readable, docsFolder()],
+      onNotice: warn,
+      onHostDecision: (decision) => {
+        this.journal.append(factDraft({ kind: "decision", decision }));
+        this.emit({ type: "decision", decision });
+      },
+    });
+    this.#ownTools = ownTools(this);
+  }
+
+  get id(): string {
+    return this.log.header.id;
+  }
+
+  get view(): View {
+    return this.journal.view;
+  }
+
+  get model(): Model {
+    return this.choice.model;
+  }
+
+  get setup(): Setup {
+    return { model: this.model, compaction: { ...this.resources.settings.compaction, ...this.options.compaction } };
+  }
+
+  get policy(): Policy {
+    const { options } = this;
+    const { approval = "risky", sandbox, permissions } = this.resources.settings;
+    return {
+      approval: this.approval ?? approval,
+      readOnly: options.readOnly ?? false,
+      sandbox: options.sandbox ?? sandbox?.enabled ?? true,
+      allowOutsideWorkspace: options.allowOutsideWorkspace ?? false,
+      rules: { allow: permissions?.allow ?? [], ask: permissions?.ask ?? [], deny: permissions?.deny ?? [] },
+      allowedHosts: sandbox?.allowedHosts ?? [],
+      writablePaths: sandbox?.writablePaths ?? [],
+    };
+  }
+
+  /** Whether a prompt or a command is running or waiting to. */
+  get busy(): boolean {
+    return this.#pending > 0;
+  }
+
+  tools(): Tool[] {
+    const { extensions, mcp } = this.resources;
+    return [...this.#ownTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
+  }
+
+  /** Notices from before the first listener are delivered to it. Returns the function that ends the subscription. */
+  subscribe(listener: (event: Event) => void): () => void {
+    return this.#events.subscribe(listener);
+  }
+
+  emit(event: Event): void {
+    this.#events.emit(event);
+  }
+
+  warn(text: string): void {
+    this.#events.warn(text);
+  }
+
+  /** Runs `work` once all that was started before it has ended. Whatever appends to the conversation goes through here. */
+  exclusive<T>(work: (signal: AbortSignal) => Promise<T>, extra?: AbortSignal): Promise<T> {
+    if (this.#closing) return Promise.reject(new UsageError("The session is closed. Open it again to go on"));
+    const signal = extra ? AbortSignal.any([this.#controller.signal, extra]) : this.#controller.signal;
+    this.#pending++;
+    const done = this.#queue.then(() => work(signal)).finally(() => this.#pending--);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  /** Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. */
+  send(input: Input, options: SendOptions = {}): Promise<Result> {
+    return this.exclusive((signal) => answer(this, input, options, signal), options.signal);
+  }
+
+  /** Gives the model a message at its next step. When no turn is running, it goes ahead of the next prompt. */
+  steer(input: Input): void {
+    this.drafts(input);
+    this.#steering.push(input);
+  }
+
+  /** Takes back the steering that the model has not been given. */
+  takeSteering(): Input[] {
+    return this.#steering.splice(0);
+  }
+
+  drafts(input: Input, untrusted = false): Draft[] {
+    return inputDrafts(input, untrusted, this.admission.admit);
+  }
+
+  /** Stops what is running and what is waiting, and keeps what was done. It resolves once they have stopped. */
+  async abort(): Promise<void> {
+    this.#controller.abort();
+    this.#controller = new AbortController();
+    await this.#queue;
+  }
+
+  /** Makes a checkpoint now. Undefined if there is nothing to compact, or it was cancelled. */
+  compact(focus?: string): Promise<Rebuild | undefined> {
+    return this.exclusive(async (signal) => {
+      const bench = await workbenchOf(this, signal);
+      closeInterruptedCalls(bench);
+      await this.sync();
+      const plan = manualPlan(this.view, this.setup);
+      return plan && rebuild(bench, plan, focus);
+    });
+  }
+
+  /** What the next request would hold. */
+  async context(): Promise<Explanation> {
+    if (!this.busy) await this.sync();
+    return explain(this.view, this.setup);
+  }
+
+  /** Brings the saved prompt up to date with the resources, between prompts. */
+  async sync(): Promise<ReturnType<typeof syncPrompt>> {
+    await awaitServers(this.resources);
+    const format = (this.view.pendingPrompt ?? this.view.prompt)?.saved.parts.find(
+      ({ source }) => source === "--schema",
+    );
+    return syncPrompt(this.journal, currentPrompt(this, format?.text));
+  }
+
+  /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */
+  fork(leafId?: string | null): Promise<Session> {
+    const { model, baseUrl, local } = this.#modelWish ?? this.options;
+    const inherited = {
+      model,
+      baseUrl,
+      local,
+      approve: this.approve,
+      approval: this.approval,
+      thinking: this.view.tally.thinking,
+    };
+    return this.sibling(this.store.fork(this.log, this.places.workspace, leafId), { ...this.options, ...inherited });
+  }
+
+  /** Switches the model from the next request on. */
+  async useModel(wish: Pick<HostOptions, "model" | "local">): Promise<void> {
+    const choice = await choose(this.places, this.resources.settings, wish);
+    if (!choice.provider) throw new UsageError(choice.missing);
+    const old = this.choice;
+    this.choice = choice;
+    this.#modelWish = wish;
+    this.#ownTools = ownTools(this);
+    this.journal.append({ type: "model_change", provider: choice.model.provider, modelId: choice.model.id });
+    for (const warning of choice.warnings) this.warn(warning);
+    // A turn that is running keeps the old one until it ends.
+    this.#queue = this.#queue.then(() => release(old));
+  }
+
+  useThinking(thinkingLevel: ThinkingLevel): void {
+    if (thinkingLevel !== this.view.tally.thinking)
+      this.journal.append({ type: "thinking_level_change", thinkingLevel });
+  }
+
+  /** The model of `compaction.model`. If it cannot be had, the session's own writes the summaries. */
+  async summaryModel(): Promise<Provider | undefined> {
+    const { settings } = this.resources;
+    const model = this.options.compaction?.model ?? settings.compaction?.model;
+    if (!model) return undefined;
+    try {
+      this.#summaryChoice ??= choose(this.places, settings, { model });
+      return (await this.#summaryChoice).provider;
+    } catch (error) {
+      this.warn(`compaction.model is not used: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
+  /** Stops any turn, ends every process and connection, and frees the log. */
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      await this.abort();
+      await this.processes.close();
+      const summariser = await this.#summaryChoice?.catch(() => undefined);
+      await Promise.allSettled([
+        this.safety.close(),
+        closeResources(this.resources),
+        this.memory.close(),
+        release(this.choice),
+        release(summariser),
+      ]);
+      this.log.close();
+      this.#onClose();
+    })();
+    return this.#closing;
+  }
+}

@@ -1,0 +1,69 @@
+export const SUBCOMMANDS = {
+  context: { usage: "context [prompt]", help: "Show what the next request would hold. Calls no model" },
+  sessions: { usage: "sessions", help: "List this folder's sessions" },
+  models: { usage: "models", help: "List the models that can be used, and why" },
+  auth: { usage: "auth PROVIDER", help: "Save a key, typed or piped in" },
+} as const;
+
+export type Subcommand = keyof typeof SUBCOMMANDS;
+
+/** `value` names what follows the flag. With no `only`, it shapes a session, wherever there is one. */
+type Flag = { group: string; help: string; short?: string; value?: string; only?: readonly (Subcommand | "run")[] };
+
+/** The command line is a contract: add to it, and change nothing. */
+export const FLAGS = {
+  print: { group: "Running", short: "-p", only: ["run"], help: "Do one task and print the answer" },
+  prompt: { group: "Running", value: "TEXT", only: ["run"], help: "The same, with the prompt as its value" },
+  output: { group: "Running", value: "text|json", only: ["run"], help: "With -p: the answer, or events, one a line" },
+
+  model: { group: "Model", value: "PROVIDER/ID", help: "The model; weft models lists them" },
+  local: { group: "Model", help: "Download and run the embedded model, without asking" },
+  "base-url": { group: "Model", value: "URL", help: "Any OpenAI-compatible server" },
+  thinking: { group: "Model", value: "LEVEL", help: "off, minimal, low, medium, high, xhigh or max" },
+  "context-window": { group: "Model", value: "N", help: "The model's window, in tokens" },
+  "max-cost": { group: "Model", value: "USD", help: "Stop a prompt once it has cost this much" },
+  "max-steps": { group: "Model", value: "N", help: "Stop a prompt after this many model calls" },
+
+  continue: { group: "Session", short: "-c", help: "Go on with this folder's newest session" },
+  resume: { group: "Session", short: "-r", only: ["run"], help: "Choose a session to go on with" },
+  session: { group: "Session", value: "ID|FILE", help: "Go on with this session, weft's or pi's" },
+  fork: { group: "Session", value: "ID|FILE", help: "Go on in a copy of this session" },
+  "no-session": { group: "Session", help: "Save nothing" },
+
+  system: { group: "Context", value: "TEXT|@FILE", help: "Replace weft's role and general rules" },
+  "append-system": { group: "Context", value: "TEXT|@FILE", help: "Add to them; may be repeated" },
+  instructions: { group: "Context", value: "TEXT|@FILE", help: "Task rules for this session; may be repeated" },
+  workspace: { group: "Context", value: "DIR", help: "The folder to work in" },
+  "workspace-description": { group: "Context", value: "TEXT|@FILE", help: "Tell the model what the workspace is" },
+  "no-context-files": { group: "Context", short: "-nc", help: "Leave out instruction files, rules and memory" },
+  policy: { group: "Context", value: "NAME", help: "When to rebuild: balanced, frugal or full" },
+  schema: { group: "Context", value: "FILE", help: "With -p: answer in JSON that fits this JSON Schema" },
+  examples: { group: "Context", value: "FILE", help: "Input and output pairs, as examples" },
+  prefill: { group: "Context", value: "TEXT", help: "With -p: start the answer with this" },
+
+  approval: { group: "Safety", value: "MODE", help: "Ask about: always (every change), risky (default) or never" },
+  "no-sandbox": { group: "Safety", help: "Run shell commands outside the sandbox" },
+  "read-only": { group: "Safety", help: "Change nothing" },
+  "allow-outside-workspace": { group: "Safety", help: "Let file tools leave the workspace" },
+  trust: { group: "Safety", help: "For this run, use the project's settings, extensions and MCP servers" },
+  "untrusted-input": { group: "Safety", help: "With -p: treat the prompt itself as a stranger's text" },
+
+  json: { group: "Reports", only: ["context", "sessions", "models"], help: "Print JSON" },
+  raw: { group: "Reports", only: ["context"], help: "context: print the request itself" },
+  all: {
+    group: "Reports",
+    only: ["context", "sessions"],
+    help: "context: list every message; sessions: of every folder",
+  },
+
+  help: { group: "About", short: "-h", help: "Show this text" },
+  version: { group: "About", short: "-v", help: "Show the version" },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof FLAGS;
+
+export function flagNamed(name: FlagName): Flag {
+  return FLAGS[name];
+}
+
+export const FLAG_NAMES = Object.keys(FLAGS).filter((name): name is FlagName => name in FLAGS);

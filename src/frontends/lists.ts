@@ -1,0 +1,28 @@
+import { createAgent } from "../app/agent.ts";
+import { modelRows, sessionRows } from "../app/listings.ts";
+import { table } from "../app/table.ts";
+import { listModels } from "../providers/catalogue/choose.ts";
+import { type Arguments, textFlag } from "./arguments.ts";
+import { print, printJson, tell } from "./output.ts";
+
+/** `weft sessions`. */
+export function showSessions(args: Arguments): number {
+  const all = args.flags.has("all");
+  const sessions = createAgent({ workspace: textFlag(args, "workspace") }).sessions({ all });
+  if (args.flags.has("json")) printJson(sessions, 2);
+  else if (sessions.length === 0)
+    tell(all ? "There are no sessions yet." : "This folder has no sessions. weft sessions --all lists every folder's.");
+  else print(table(sessionRows(sessions, all)));
+  return 0;
+}
+
+/** `weft models`. Words narrow the list. */
+export async function showModels(args: Arguments): Promise<number> {
+  const { places } = createAgent({ workspace: textFlag(args, "workspace") });
+  const rows = (await listModels(places)).filter(({ name }) =>
+    args.words.every((word) => name.toLowerCase().includes(word.toLowerCase())),
+  );
+  if (args.flags.has("json")) printJson(rows, 2);
+  else print(table([["", "model", "window", "$ in/out per M", ""], ...modelRows(rows)], [2, 3]));
+  return 0;
+}

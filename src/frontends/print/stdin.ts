@@ -1,0 +1,52 @@
+import { fstatSync, readSync } from "node:fs";
+import { MOST_ATTACHED_BYTES } from "../../app/attachments.ts";
+import { UsageError } from "../../model/parse.ts";
+import { tell } from "../output.ts";
+
+const PATIENCE_MS = 3000;
+
+function isPiped(): boolean {
+  try {
+    return !fstatSync(0).isCharacterDevice();
+  } catch {
+    return false;
+  }
+}
+
+/** All that was piped in. With `isPrompt` nothing can happen without it, so it is read the quickest way, by blocking. */
+export async function pipedBytes(isPrompt: boolean): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  function add(chunk: Buffer): void {
+    size += chunk.length;
+    if (size > MOST_ATTACHED_BYTES)
+      throw new UsageError("The piped input is over 16 MB. Save it to a file, and name that in the prompt");
+    chunks.push(chunk);
+  }
+  if (!isPiped() || (isPrompt && readBlocking(add))) return Buffer.concat(chunks);
+  const reminder = setTimeout(
+    () => tell("Waiting for piped input to end. If there is none, add </dev/null to the command."),
+    PATIENCE_MS,
+  );
+  try {
+    for await (const chunk of process.stdin) add(chunk);
+  } finally {
+    clearTimeout(reminder);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** False if the pipe does not block, and the rest has to be read as a stream. */
+function readBlocking(add: (chunk: Buffer) => void): boolean {
+  for (;;) {
+    const chunk = Buffer.allocUnsafe(65_536);
+    let length: number;
+    try {
+      length = readSync(0, chunk);
+    } catch {
+      return false;
+    }
+    if (length === 0) return true;
+    add(chunk.subarray(0, length));
+  }
+}

@@ -1,0 +1,129 @@
+import { table } from "../../app/table.ts";
+import type { Budget } from "../../context/budget.ts";
+import type { Explanation } from "../../context/explain.ts";
+import type { Part } from "../../context/prompt.ts";
+import { LAYERS, type Layer } from "../../log/facts.ts";
+import { printable } from "../../model/printable.ts";
+import { counted, grouped, oneLine } from "../../model/text.ts";
+
+/** What a piece of the text is, so that a front end can colour it. */
+export type Role = Layer | "reserved" | "free" | "dim" | "warning" | "heading";
+
+export type ContextStyle = {
+  width?: number;
+  /** List every message, and not only the largest. */
+  all?: boolean;
+  paint?(role: Role, text: string): string;
+};
+
+const LARGEST_SHOWN = 8;
+
+const SHARES: { key: keyof Budget; label: string; role: Role; mark: string }[] = [
+  { key: "tools", label: "tools", role: "tools", mark: "▓" },
+  { key: "prompt", label: "prompt", role: "role", mark: "█" },
+  { key: "history", label: "history", role: "history", mark: "▒" },
+  { key: "reservedForResults", label: "kept for tool results", role: "reserved", mark: "░" },
+  { key: "free", label: "free", role: "free", mark: "·" },
+  { key: "reservedForReply", label: "kept for the reply", role: "reserved", mark: "─" },
+];
+
+/** A request layer by layer and source by source, under a bar for the budget. */
+export function contextText(
+  { model, window, totalTokens, budget, parts }: Explanation,
+  style: ContextStyle = {},
+): string {
+  const { width = 100, all = false, paint = (_, text) => text } = style;
+  const percent = (tokens: number): string => `${((100 * tokens) / window).toFixed(1)}%`;
+  const name = model.startsWith("none/") ? "no model is set up, so the window is assumed" : printable(model);
+  const legend = table(
+    SHARES.map(({ key, label }) => [label, grouped(budget[key]), percent(budget[key])]),
+    [1, 2],
+  ).split("\n");
+  const lines = [
+    `${paint("heading", `${grouped(totalTokens)} of ${grouped(window)} tokens`)} ${paint("dim", `(${name})`)}`,
+    bar(budget, Math.min(width, 72), paint),
+    ...SHARES.map(({ role, mark }, index) => `${paint(role, mark)} ${legend[index]}`),
+  ];
+
+  const sourceWidth = Math.max(16, Math.min(48, Math.floor(width * 0.4)));
+  const groups = LAYERS.map((layer) => ({ layer, own: parts.filter((part) => part.layer === layer) })).filter(
+    ({ own }) => own.length > 0,
+  );
+  const rows = groups.flatMap(({ layer, own }) => [
+    { layer, cells: [grouped(sum(own)), layer], part: undefined },
+    ...(all ? own : largest(layer, own)).map((part) => ({
+      layer,
+      part,
+      cells: [part.tokens > 0 ? grouped(part.tokens) : "-", `  ${fit(printable(part.source), sourceWidth)}`],
+    })),
+  ]);
+  const aligned = table(
+    rows.map(({ cells }) => [...cells, "|"]),
+    [0],
+  )
+    .split("\n")
+    .map((line) => line.slice(0, -1));
+  rows.forEach(({ layer, part }, index) => {
+    const start = aligned[index] ?? "";
+    if (!part) lines.push("", paint(layer, start.trimEnd()));
+    else lines.push(start + note(part, paint));
+  });
+  return lines.join("\n");
+}
+
+function sum(parts: readonly Part[]): number {
+  return parts.reduce((total, part) => total + part.tokens, 0);
+}
+
+/** A path keeps its end, which tells more than its start. */
+function fit(source: string, width: number): string {
+  const line = oneLine(source, 400);
+  return /^\S*[\\/]\S*$/.test(line) && line.length > width
+    ? `…${[...line].slice(1 - width).join("")}`
+    : oneLine(line, width);
+}
+
+function note({ status, reason, id }: Part, paint: NonNullable<ContextStyle["paint"]>): string {
+  const why = printable(oneLine(reason, 300));
+  const label = id && !why.includes(id) ? `${id}  ${why}` : why;
+  return status === "included"
+    ? paint("dim", label)
+    : `${paint(status === "deferred" ? "dim" : "warning", `${status}:`)} ${paint("dim", label)}`;
+}
+
+/** A long history is shown as its largest items, with the rest and the stubs added up. */
+function largest(layer: Layer, parts: Part[]): Part[] {
+  if (layer !== "history" || parts.length <= LARGEST_SHOWN + 4) return parts;
+  const whole = parts.filter(({ status }) => status === "included");
+  const stubs = parts.filter(({ status }) => status !== "included");
+  const top = new Set(whole.toSorted((a, b) => b.tokens - a.tokens).slice(0, LARGEST_SHOWN));
+  const rest = whole.filter((part) => !top.has(part));
+  const summaries: Part[] = [
+    {
+      layer,
+      source: counted(rest.length, "smaller item"),
+      tokens: sum(rest),
+      status: "included",
+      reason: "weft context --all lists them",
+    },
+    {
+      layer,
+      source: counted(stubs.length, "stub"),
+      tokens: sum(stubs),
+      status: "clipped",
+      reason: "folded; recall gives each back",
+    },
+  ];
+  return [...whole.filter((part) => top.has(part)), ...summaries.filter(({ tokens }) => tokens > 0)];
+}
+
+/** Every share that is not empty gets at least one cell. */
+function bar(budget: Budget, width: number, paint: NonNullable<ContextStyle["paint"]>): string {
+  const total = Math.max(budget.window, budget.used + budget.reservedForReply);
+  const cells = SHARES.map(({ key }) => (budget[key] > 0 ? Math.max(1, Math.round((budget[key] / total) * width)) : 0));
+  const widest = cells.indexOf(Math.max(...cells));
+  const excess = cells.reduce((a, b) => a + b) - width;
+  return SHARES.map(({ role, mark }, index) =>
+    paint(role, mark.repeat(Math.max(0, (cells[index] ?? 0) - (index === widest ? excess : 0)))),
+  ).join("");
+}
