@@ -3,7 +3,7 @@ import type { ShellWrapper } from "../host/shell-wrapper.ts";
 import type { Decision } from "../log/facts.ts";
 import type { Approve, Guard, Question } from "../loop/guard.ts";
 import type { Intent } from "../loop/tool.ts";
-import { decideCall } from "../permissions/decide.ts";
+import { decideCall, decideRead, restrictsReadsIn } from "../permissions/decide.ts";
 import { allow, type Policy, type Ruling, type Situation } from "../permissions/policy.ts";
 import { openApprovals } from "./approvals.ts";
 import type { Confinement, Outcome } from "./confinement.ts";
@@ -22,7 +22,13 @@ export type SafetyOptions = {
   onHostDecision?(decision: Decision): void;
 };
 
-export type Safety = { guard: Guard; wrap: ShellWrapper; close(): Promise<void> };
+export type Safety = {
+  guard: Guard;
+  wrap: ShellWrapper;
+  /** For a search, which the guard judges only by its folder: tells which files in it could not be read unasked. */
+  withheldIn(folder: string): (path: string) => boolean;
+  close(): Promise<void>;
+};
 
 type Subject = Omit<Question, "reason" | "always">;
 
@@ -126,13 +132,19 @@ export function createSafety(options: SafetyOptions): Safety {
     return confined ? confined.wrap(launch, how) : launch;
   };
 
+  function withheldIn(folder: string): (path: string) => boolean {
+    const now = situation();
+    if (!restrictsReadsIn(now.locate(folder).real, now)) return () => false;
+    return (path) => decideRead(now.locate(path), now).verdict !== "allow";
+  }
+
   async function close(): Promise<void> {
     if (closed) return;
     closed = true;
     await (await starting)?.close();
   }
 
-  return { guard, wrap, close };
+  return { guard, wrap, withheldIn, close };
 }
 
 /** An embedder's callback may ignore the signal, and must not hold up a cancelled run. */

@@ -1,5 +1,5 @@
 import { oneLine } from "../model/text.ts";
-import { decideRead, decideWrite, guardSettings, restriction } from "./decide.ts";
+import { decideRead, decideWrite, guardSettings, hasReadRules, restriction } from "./decide.ts";
 import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleWrites } from "./effects.ts";
 import { isWithin } from "./paths.ts";
 import {
@@ -93,8 +93,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
 /** Path rules and guarded files hold for the files that a command is seen to name. */
 function decideFiles(part: Part, scene: Scene): Ruling[] {
   const { situation, confinement } = scene;
-  const hasPathRules = [...situation.rules.deny, ...situation.rules.ask].some(({ name }) => name === "read");
-  const reads = hasPathRules ? possibleReads(part).flatMap((arg) => locations(arg, scene)) : [];
+  const reads = hasReadRules(situation) ? possibleReads(part).flatMap((arg) => locations(arg, scene)) : [];
   const writes = visibleWrites(part).flatMap((arg) => locations(arg, scene));
   const rulings = [
     ...reads.map((location) => restriction("read", location, situation)),

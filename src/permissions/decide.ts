@@ -101,6 +101,15 @@ export function decideRead(location: Location, situation: Situation): Ruling {
   );
 }
 
+export function hasReadRules({ rules }: Situation): boolean {
+  return [...rules.deny, ...rules.ask].some(({ name, pattern }) => name === "read" && pattern !== undefined);
+}
+
+/** Whether some file in a folder that may be read could itself be guarded. */
+export function restrictsReadsIn(folder: string, situation: Situation): boolean {
+  return hasReadRules(situation) || situation.credentials().some((path) => isWithin(path, folder));
+}
+
 export function decideWrite(location: Location, situation: Situation, blanket?: Rule): Ruling {
   const { real } = location;
   const rules = allowRules(["edit"], real, situation);

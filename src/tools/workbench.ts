@@ -13,6 +13,8 @@ export type Workbench = {
   wrap: ShellWrapper;
   /** Whether `.weftignore` hides an absolute path. */
   ignores(path: string): boolean;
+  /** Tells which files under a folder the permissions keep out of a search. The guard sees only the folder. */
+  withheldIn?(folder: string): (path: string) => boolean;
 };
 
 /** The absolute form of a path that a model wrote, perhaps with `~`, or with the `@` of the user's mention. */

@@ -23,6 +23,7 @@ function session({ places }, changes = {}, approve = undefined, readable = []) {
   return {
     policy,
     notices,
+    withheldIn: safety.withheldIn,
     judge,
     read: (path) => judge("read", { kind: "read", reads: [at(path)] }),
     write: (path, more) => judge("write", { kind: "edit", writes: [at(path)], ...more }),
@@ -113,6 +114,17 @@ describe("file tools", () => {
     const paths = [".env", "alias", "api/.ENV"];
     expect(await verdicts(read, paths)).toEqual(all("refused", paths));
     expect(await write(".env")).toMatchObject({ verdict: "refused", by: "rule" });
+  });
+
+  it("keep denied files and credentials out of a search of their folder", () => {
+    const here = world();
+    const names = ["project/a.txt", "project/key.pem", "home/.ssh/id_ed25519"];
+    const withheld = (deny) => {
+      const { withheldIn } = session(here, { allowOutsideWorkspace: true, rules: { deny } });
+      return names.map((name) => withheldIn(here.root)(join(here.root, name)));
+    };
+    expect(withheld([])).toEqual([false, false, true]);
+    expect(withheld(["read(*.pem)"])).toEqual([false, true, true]);
   });
 
   it("change nothing once the session turns read-only", async () => {

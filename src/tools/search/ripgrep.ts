@@ -66,6 +66,7 @@ export function globMatcher(glob: string, scope: Scope): (relative: string) => b
 /** Gives a file's absolute path if it may be shown. Globs are applied here, since ripgrep's would override .gitignore. */
 function admission(scope: Scope): (relative: string) => string | undefined {
   const matches = scope.glob ? globMatcher(scope.glob, scope) : undefined;
+  const withheld = scope.bench.withheldIn?.(scope.folder);
   let last: { relative: string; path: string | undefined } | undefined;
   return (relative) => {
     if (last?.relative === relative) return last.path;
@@ -73,6 +74,7 @@ function admission(scope: Scope): (relative: string) => string | undefined {
     if (matches && !matches(relative)) return undefined;
     const path = resolve(scope.folder, relative);
     if (scope.bench.ignores(path)) scope.remarks.add("Files that .weftignore hides are left out.");
+    else if (withheld?.(path)) scope.remarks.add("Files that the permissions guard are left out.");
     else last.path = path;
     return last.path;
   };
