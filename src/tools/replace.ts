@@ -13,6 +13,8 @@ export type Replacements = { splices: Splice[]; lines: number[]; loose: boolean 
 type Match = { start: number; end: number; splices: Splice[]; loose: boolean };
 
 const EDITS_LIMIT = 500;
+/** A loose match holds every token of the file in memory. Larger files are data, and must match exactly. */
+const LOOSE_LIMIT = 2 * 1024 * 1024;
 const MATCHES_NAMED = 8;
 /** Past this many changed tokens a replacement counts as all new, since comparing takes quadratic time. */
 const DIFF_EDITS = 1000;
@@ -76,7 +78,7 @@ function looseMatcher(text: string): Matcher {
   let file: { tokens: Token[]; key: string } | undefined;
 
   return ({ oldText, newText }) => {
-    if (!oldText.trim()) return undefined;
+    if (!oldText.trim() || text.length > LOOSE_LIMIT) return undefined;
     if (!file) {
       const tokens = tokenize(text);
       file = { tokens, key: ` ${looseKey(tokens)}` };
