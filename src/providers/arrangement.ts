@@ -1,6 +1,6 @@
 import { type Message, type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
 import { NO_USAGE } from "../model/usage.ts";
-import { remembered } from "./json.ts";
+import { arrayJson, type Json, remembered } from "./encoding.ts";
 import type { Quirks } from "./quirks.ts";
 
 const ACKNOWLEDGEMENT: Message = {
@@ -46,13 +46,16 @@ export function arranged(messages: readonly Message[], quirks: Quirks): Message[
   return out;
 }
 
-/** Joins the encoded parts of neighbours that share a `kind`, for the formats in which they are one turn. */
-export function runsOf<Kind>(pieces: readonly { kind: Kind; json: string }[]): { kind: Kind; json: string }[] {
-  const runs: { kind: Kind; json: string }[] = [];
+/**
+ * The array of turns, for the formats in which neighbours of one kind are a single turn. A piece is the items of one
+ * message, and `opening` is the JSON of a turn up to its array of them.
+ */
+export function turnsJson<Kind>(pieces: readonly { kind: Kind; json: Json }[], opening: (kind: Kind) => string): Json {
+  const runs: { kind: Kind; items: Json[] }[] = [];
   for (const { kind, json } of pieces) {
     const last = runs.at(-1);
-    if (last && last.kind === kind) last.json += `,${json}`;
-    else runs.push({ kind, json });
+    if (last && last.kind === kind) last.items.push(json);
+    else runs.push({ kind, items: [json] });
   }
-  return runs;
+  return arrayJson(runs.map(({ kind, items }) => [opening(kind), arrayJson(items), "}"]));
 }

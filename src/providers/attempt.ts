@@ -15,7 +15,7 @@ export type Mishap =
   | { kind: "connection"; error: unknown }
   | { kind: "cut" }
   /** A 200 that held nothing of this wire format. */
-  | { kind: "foreign"; body: string };
+  | { kind: "foreign" };
 
 /** Sends a request once, and reads its reply into `draft`. Gives nothing if the reply is whole. */
 export async function attempt(
@@ -26,12 +26,10 @@ export async function attempt(
   options: CallOptions,
 ): Promise<Mishap | undefined> {
   const read = wire.reader(draft);
-  let events = 0;
   let garbled = false;
   const frames = framer(wire.framing, {
     event(event): void {
       if (draft.ended) return;
-      events++;
       if (event.error) draft.error = event;
       else read(event);
       if (draft.error) draft.ended = true;
@@ -63,8 +61,9 @@ export async function attempt(
   }
 
   if (status >= 300) return { kind: "refusal", status, headers, body: fromJson(body) ?? body };
-  const stray = frames.end();
+  frames.end();
   if (draft.error) return { kind: "refusal", status, headers, body: draft.error };
   if (draft.stop && !garbled && (draft.ended || !broken)) return undefined;
-  return broken ?? (stray && !events && !stray.startsWith("{") ? { kind: "foreign", body: stray } : { kind: "cut" });
+  const streamed = /event-stream|ndjson/.test(headers["content-type"] ?? "");
+  return broken ?? { kind: streamed || draft.blocks.length ? "cut" : "foreign" };
 }

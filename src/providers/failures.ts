@@ -35,19 +35,15 @@ export function judge(mishap: Mishap, endpoint: Endpoint, env: Env): Verdict {
   if (mishap.kind === "refusal") return judgeRefusal(mishap, endpoint, address);
   if (mishap.kind === "cut") return passing(`The reply from ${address} broke off`, "Try again.");
   if (mishap.kind === "foreign") {
-    const start = shown(mishap.body, endpoint, 80);
-    return lasting(
-      "invalid",
-      `${address} did not answer in the ${endpoint.api} format (${start}). Check the base URL.`,
-    );
+    return lasting("invalid", `${address} did not answer in the ${endpoint.api} format. Check the base URL.`);
   }
   const code = text(fields(mishap.error).code);
   const detail = shown(messageOf(mishap.error), endpoint, 200) || code;
   const proxied = proxyFor(url, env) !== undefined;
   const target = proxied ? `${address} through the proxy` : address;
   if (/^(FIRST_BYTE|IDLE)_TIMEOUT$/.test(code)) {
-    const limit = code === "IDLE_TIMEOUT" ? "idle" : "first-byte";
-    return passing(`${address} was silent for ${detail}`, `If it is just slow, raise the ${limit} timeout.`, {
+    const limit = code === "IDLE_TIMEOUT" ? "idleTimeoutMs" : "firstByteTimeoutMs";
+    return passing(`${address} was silent for ${detail}`, `If it is just slow, raise the setting retry.${limit}.`, {
       most: 1,
     });
   }

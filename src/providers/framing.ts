@@ -5,20 +5,18 @@ import type { Wire } from "./wire.ts";
 
 const DONE = Symbol();
 
-/** `end` passes on what is still held, and returns any text that was neither an event nor JSON. */
-export type Framer = { feed(text: string): void; end(): string };
+/** `end` passes on what is still held. */
+export type Framer = { feed(text: string): void; end(): void };
 
 export type Listener = { event(event: Fields): void; done(): void; garbled(): void };
 
 /** Splits a reply into JSON events. A server that ignores the framing and sends one JSON value is understood too. */
 export function framer(framing: Wire["framing"], listener: Listener): Framer {
   let stray = "";
-  function end(): string {
+  function end(): void {
     // Older builds of llama.cpp send `error: {…}`.
     const whole = fromJson(stray.replace(/^error: *(.*)\n$/, '{"error":$1}'));
-    if (whole === undefined) return stray;
     for (const event of [whole].flat()) if (isRecord(event)) listener.event(event);
-    return "";
   }
 
   if (framing === "lines") {
@@ -35,9 +33,9 @@ export function framer(framing: Wire["framing"], listener: Listener): Framer {
     };
     return {
       feed,
-      end(): string {
+      end(): void {
         feed("\n");
-        return end();
+        end();
       },
     };
   }
@@ -57,9 +55,9 @@ export function framer(framing: Wire["framing"], listener: Listener): Framer {
   });
   return {
     feed: (text) => parser.feed(text),
-    end(): string {
+    end(): void {
       parser.feed("\n\n");
-      return end();
+      end();
     },
   };
 }

@@ -9,15 +9,15 @@ import {
   textOf,
   type UserMessage,
 } from "../model/messages.ts";
+import { remembered } from "./encoding.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { remembered } from "./json.ts";
 import { freshId, isPortableId, portableParameterName, portableToolName, renameKeys } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 
 const IMAGE_NOTE = "[An image is left out here, because this model takes text only.]";
 const NOTHING = "(empty)";
 
-export function isOwn(message: AssistantMessage, endpoint: Endpoint): boolean {
+function isOwn(message: AssistantMessage, endpoint: Endpoint): boolean {
   const { provider, id } = endpoint.model;
   return message.api === endpoint.api && message.provider === provider && message.model === id;
 }
@@ -59,7 +59,7 @@ export function historyAdapter(
       const own = isOwn(message, endpoint);
       open = callsOf(message).map((call) => {
         // pi stores a Responses call as `call id|item id`.
-        const bare = call.id.split("|", 1)[0] ?? "";
+        const bare = call.id.includes("|") ? call.id.slice(0, call.id.indexOf("|")) : call.id;
         const id = bare && (own || isPortableId(bare)) && !taken.has(bare) ? bare : freshId(call.id, taken);
         taken.add(id);
         return { given: call.id, id };

@@ -1,7 +1,7 @@
 // A name's stand-in depends on that name alone, so it is the same in every request and after a resume.
 
 /** Eight hexadecimal digits of FNV-1a. `node:crypto` would cost start-up time, and nothing here is secret. */
-export function digest(source: string): string {
+function digest(source: string): string {
   let hash = 0x811c9dc5;
   for (let index = 0; index < source.length; index++) hash = Math.imul(hash ^ source.charCodeAt(index), 0x01000193);
   return (hash >>> 0).toString(16).padStart(8, "0");

@@ -1,9 +1,9 @@
 import { type Message, textContent } from "../model/messages.ts";
 import type { CallOptions, Request, ToolSchema } from "../model/provider.ts";
 import { messageOf } from "../model/text.ts";
+import { remembered } from "./encoding.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { historyAdapter } from "./history.ts";
-import { remembered } from "./json.ts";
 import { portableToolName } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 import { portableSchema } from "./schemas.ts";

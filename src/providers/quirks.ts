@@ -127,6 +127,13 @@ const RULES: Rule[] = [
     provider: /^(glm|zai|zhipu)/,
     quirks: { thinkingFormat: "zai", supportsReasoningEffort: false, supportsOutputSchema: false },
   },
+  {
+    id: /glm-5\.[2-9]/,
+    provider: /^(glm|zai|zhipu)/,
+    quirks: { supportsReasoningEffort: true, ...levels("off", "high", "max") },
+  },
+  { id: /glm-5\.[3-9]/, provider: /^(glm|zai|zhipu)/, quirks: levels("low", "high", "max") },
+  { id: /kimi-k2\.7/, quirks: levels("high") },
   { provider: /^(qwen|dashscope|alibaba)/, quirks: { thinkingFormat: "qwen", supportsOutputSchema: false } },
   { provider: /^openrouter/, quirks: { thinkingFormat: "openrouter", sendSessionAffinityHeaders: true } },
   { provider: /^openrouter/, id: /claude/, quirks: { cacheControlFormat: "anthropic" } },

@@ -1,5 +1,6 @@
 import type { Agent, AgentOptions, ClientRequest, IncomingMessage } from "node:http";
 import type { CallOptions } from "../model/provider.ts";
+import { bytesOf } from "./encoding.ts";
 import type { TransportOptions } from "./endpoint.ts";
 import { isNearby, proxyFor } from "./proxy.ts";
 import type { Post } from "./wire.ts";
@@ -85,7 +86,7 @@ export class Transport {
       const url = new URL(this.#base.origin + post.path);
       for (const [name, value] of this.#base.searchParams) url.searchParams.set(name, value);
       [url.username, url.password] = [this.#base.username, this.#base.password];
-      const body = Buffer.from(post.body);
+      const body = bytesOf(post.body);
       const headers = { ...post.headers, "content-length": body.length };
       const request = this.#client().request(url, { method: "POST", headers, agent: this.#agent });
       request.end(body);

@@ -1,11 +1,12 @@
 import type { ImageBlock } from "../model/messages.ts";
 import type { Request } from "../model/provider.ts";
 import type { Draft } from "./draft.ts";
+import type { Json } from "./encoding.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Fields } from "./json.ts";
 import type { Quirks } from "./quirks.ts";
 
-export type Post = { path: string; headers: Record<string, string>; body: string };
+export type Post = { path: string; headers: Record<string, string>; body: Json };
 
 /** One wire format, for one endpoint. It does no I/O. */
 export type Wire = {

@@ -1,10 +1,11 @@
 import type { AssistantMessage, Content, Message, ThinkingBlock } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { runsOf } from "../arrangement.ts";
+import { turnsJson } from "../arrangement.ts";
 import { breakpoints } from "../breakpoints.ts";
 import { addText, type Draft, type DraftCall } from "../draft.ts";
+import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { arrayJson, count, type Fields, fields, itemsJson, objectJson, remembered, text, toJson } from "../json.ts";
+import { count, type Fields, fields, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { isStrict } from "../schemas.ts";
 import { thinkingOf } from "../thinking.ts";
@@ -17,19 +18,18 @@ const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 /** Anthropic's Messages. */
 export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/v1(\/messages)?$/)}/v1/messages`;
-  const blocksJson = remembered((message: Message) => itemsJson(blocksOf(message, quirks)));
-  const toolJson = remembered(({ name, description, parameters }: ToolSchema) =>
+  const blocksJson = encodedOnce((message: Message) => itemsJson(blocksOf(message, quirks)));
+  const toolJson = encodedOnce(({ name, description, parameters }: ToolSchema) =>
     toJson({ name, description, input_schema: parameters }),
   );
 
-  function body(request: Request): string {
+  function body(request: Request): Json {
     const marks = breakpoints(request, endpoint.model);
     const pieces = request.messages.map((message, index) => {
-      const json = blocksJson(message);
-      const marked = message.role !== "assistant" && marks.messages.includes(index);
+      if (message.role === "assistant") return { kind: "assistant", json: blocksJson(message) };
       return {
-        kind: message.role === "assistant" ? "assistant" : "user",
-        json: marked ? `${json.slice(0, -1)},"cache_control":${toJson(MARKER)}}` : json,
+        kind: "user",
+        json: marks.messages.includes(index) ? markedJson(blocksOf(message, quirks)) : blocksJson(message),
       };
     });
     if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ type: "text", text: request.prefill }) });
@@ -37,7 +37,7 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
     return objectJson(settings(request, endpoint, quirks), {
       tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
       system: request.system.trim() ? toJson([system]) : undefined,
-      messages: arrayJson(runsOf(pieces).map(({ kind, json }) => `{"role":"${kind}","content":[${json}]}`)),
+      messages: turnsJson(pieces, (role) => `{"role":"${role}","content":`),
     });
   }
 
@@ -54,6 +54,10 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
       body: body(request),
     }),
   };
+}
+
+function markedJson(blocks: readonly Fields[]): string {
+  return itemsJson(blocks.with(-1, { ...blocks.at(-1), cache_control: MARKER }));
 }
 
 function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {

@@ -45,5 +45,6 @@ function startsAnother({ call, state }: Open, piece: Piece): boolean {
   if (piece.name !== call.name) return true;
   const newId = piece.id !== "" && piece.id !== call.id;
   if (isClosed(state)) return piece.json.trim() !== "" || newId;
-  return newId && !call.json && !piece.json;
+  // With a new id, arguments that were begun are not gone on with, and two empty ones are two calls.
+  return newId && (call.json !== "" ? /^\s*(\{|$)/.test(piece.json) : !piece.json);
 }

@@ -11,8 +11,9 @@ import {
 import type { Request, ToolSchema } from "../../model/provider.ts";
 import { arranged } from "../arrangement.ts";
 import { breakpoints } from "../breakpoints.ts";
+import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { arrayJson, type Fields, fields, fromJson, objectJson, remembered, text, toJson } from "../json.ts";
+import { type Fields, fields, fromJson, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { isStrict } from "../schemas.ts";
 import { type Thinking, thinkingOf } from "../thinking.ts";
@@ -22,10 +23,10 @@ import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/chat\/completions$/)}/chat/completions`;
-  const messageJson = remembered((message: Message) => toJson(wireMessage(message, quirks, false)));
-  const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+  const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message, quirks, false)));
+  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
 
-  function messagesJson(request: Request): string {
+  function messagesJson(request: Request): Json {
     const messages = arranged(request.messages, quirks);
     const marks =
       quirks.cacheControlFormat === "anthropic" ? breakpoints({ ...request, messages }, endpoint.model) : undefined;

@@ -1,20 +1,10 @@
 import { type AssistantMessage, callsOf, type Message, type TextBlock, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { arranged, runsOf } from "../arrangement.ts";
+import { arranged, turnsJson } from "../arrangement.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import {
-  arrayJson,
-  count,
-  type Fields,
-  fields,
-  itemsJson,
-  list,
-  objectJson,
-  remembered,
-  text,
-  toJson,
-} from "../json.ts";
+import { count, type Fields, fields, list, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { thinkingOf } from "../thinking.ts";
 import { basePath, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
@@ -25,29 +15,26 @@ const FILTERED = /SAFETY|RECITATION|BLOCK|PROHIBITED|SPII|LANGUAGE|ESCALATION|PU
 export function gemini(endpoint: Endpoint, quirks: Quirks): Wire {
   const model = encodeURIComponent(endpoint.model.id.replace(/^models\//, ""));
   const path = `${basePath(endpoint, /\/models$/) || "/v1beta"}/models/${model}:streamGenerateContent?alt=sse`;
-  const partsJson = remembered((message: Message) => itemsJson(partsOf(message, quirks)));
-  const toolJson = remembered(({ name, description, parameters }: ToolSchema) =>
+  const partsJson = encodedOnce((message: Message) => itemsJson(partsOf(message, quirks)));
+  const toolJson = encodedOnce(({ name, description, parameters }: ToolSchema) =>
     toJson({ name, description, parametersJsonSchema: parameters }),
   );
 
-  function body(request: Request): string {
+  function body(request: Request): Json {
     // Results share one turn, and what the user adds after them needs its own.
     const pieces = arranged(request.messages, quirks).map((message) => ({
       kind: message.role,
       json: partsJson(message),
     }));
     if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ text: request.prefill }) });
-    const turns = runsOf(pieces).map(
-      ({ kind, json }) => `{"role":"${kind === "assistant" ? "model" : "user"}","parts":[${json}]}`,
-    );
     const systemInstruction = request.system ? { parts: [{ text: request.system }] } : undefined;
     return objectJson(
       { generationConfig: settings(request, endpoint, quirks), systemInstruction },
       {
         tools: request.tools.length
-          ? `[{"functionDeclarations":${arrayJson(request.tools.map(toolJson))}}]`
+          ? arrayJson([objectJson({}, { functionDeclarations: arrayJson(request.tools.map(toolJson)) })])
           : undefined,
-        contents: arrayJson(turns),
+        contents: turnsJson(pieces, (kind) => `{"role":"${kind === "assistant" ? "model" : "user"}","parts":`),
       },
     );
   }

@@ -2,8 +2,9 @@ import { callsOf, type Message, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
 import { arranged } from "../arrangement.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { arrayJson, count, type Fields, fields, list, objectJson, remembered, text, toJson } from "../json.ts";
+import { count, type Fields, fields, list, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { thinkingOf } from "../thinking.ts";
 import { basePath, bearer, type Wire } from "../wire.ts";
@@ -11,10 +12,10 @@ import { basePath, bearer, type Wire } from "../wire.ts";
 /** Ollama's native chat. Unlike its `/v1`, it lets the window be set, and can refuse a long prompt in place of cutting it. */
 export function ollamaChat(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/(v1|api|api\/chat)$/)}/api/chat`;
-  const messageJson = remembered((message: Message) => toJson(wireMessage(message)));
-  const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+  const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message)));
+  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
 
-  function body(request: Request): string {
+  function body(request: Request): Json {
     const messages = arranged(request.messages, quirks).map(messageJson);
     if (request.system) messages.unshift(toJson({ role: "system", content: request.system }));
     if (request.prefill) messages.push(toJson({ role: "assistant", content: request.prefill }));

@@ -1,21 +1,10 @@
 import { type AssistantMessage, type Content, type Message, textContent, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
 import { breakpoints } from "../breakpoints.ts";
-import { countsWithin, type Draft } from "../draft.ts";
+import { addText, countsWithin, type Draft } from "../draft.ts";
+import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import {
-  arrayJson,
-  count,
-  type Fields,
-  fields,
-  fromJson,
-  itemsJson,
-  list,
-  objectJson,
-  remembered,
-  text,
-  toJson,
-} from "../json.ts";
+import { count, type Fields, fields, fromJson, list, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { isStrict } from "../schemas.ts";
 import { thinkingOf } from "../thinking.ts";
@@ -30,11 +19,11 @@ const LEAST_OUTPUT = 16;
 export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/responses$/)}/responses`;
   const explicit = quirks.supportsExplicitPromptCacheMode;
-  const messageJson = remembered((message: Message) => itemsJson(itemsOf(message, explicit, false)));
-  const staleJson = remembered((message: AssistantMessage) => itemsJson(replyItems(message, false)));
-  const toolJson = remembered((tool: ToolSchema) => toJson({ type: "function", ...tool, strict: false }));
+  const messageJson = encodedOnce((message: Message) => itemsJson(itemsOf(message, explicit, false)));
+  const staleJson = encodedOnce((message: AssistantMessage) => itemsJson(replyItems(message, false)));
+  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", ...tool, strict: false }));
 
-  function inputJson(request: Request): string {
+  function inputJson(request: Request): Json {
     const marks = explicit ? breakpoints(request, endpoint.model) : undefined;
     const items = request.messages.map((message, index) => {
       if (message.role === "assistant")
@@ -127,15 +116,12 @@ function replyItem(block: AssistantMessage["content"][number]): Fields[] {
 /** Deltas are only shown, and kept in case the user cancels. The reply is made of the finished items. */
 function reader(draft: Draft): (event: Fields) => void {
   const finished = new Map<number, Fields>();
-  const partial = { type: "text" as const, text: "" };
-  draft.blocks.push(partial);
 
   function end(response: Fields, complete: boolean): void {
     const inOrder = [...finished].sort(([a], [b]) => a - b).map(([, item]) => item);
     const items = finished.size ? inOrder : list(response.output).map(fields);
     const blocks = items.flatMap(blocksOf);
-    const unfinished = partial.text && !blocks.some((block) => block.type === "text");
-    draft.blocks = unfinished ? [...blocks, partial] : blocks;
+    draft.blocks = blocks.some((block) => block.type === "text") ? blocks : [...blocks, ...draft.blocks];
     const usage = fields(response.usage);
     const { cached_tokens, cache_write_tokens } = fields(usage.input_tokens_details);
     draft.counts = countsWithin(
@@ -155,8 +141,7 @@ function reader(draft: Draft): (event: Fields) => void {
     switch (event.type) {
       case "response.output_text.delta":
       case "response.refusal.delta":
-        partial.text += text(event.delta);
-        draft.report({ type: "text", text: text(event.delta) });
+        addText(draft, text(event.delta));
         break;
       case "response.reasoning_summary_text.delta":
       case "response.reasoning_text.delta":
