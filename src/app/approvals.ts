@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
 import { readVersioned, writeVersioned } from "../host/versioned-file.ts";
 import { messageOf } from "../model/text.ts";
+import { ruleSchema } from "../permissions/settings.ts";
 
 const VERSION = 1;
 
@@ -14,7 +15,7 @@ export function openApprovals({ weftHome, workspace }: Places, onNotice: (text: 
   let rules: string[] | undefined;
 
   function read(): Record<string, string[]> {
-    const store = readVersioned(path, VERSION, z.object({ projects: z.record(z.string(), z.array(z.string())) }));
+    const store = readVersioned(path, VERSION, z.object({ projects: z.record(z.string(), z.array(ruleSchema)) }));
     if (store && "problem" in store) throw new Error(store.problem);
     return store?.value.projects ?? {};
   }

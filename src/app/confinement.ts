@@ -38,7 +38,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
       settled: false,
     };
     answers.set(label, answer);
-    const { verdict, reason } = await answer.outcome.catch(() => ({ verdict: "refused", reason: "Nobody answered." }));
+    const { verdict, reason } = await answer.outcome;
     answer.settled = true;
     if (verdict === "allowed") return undefined;
     for (const refusals of running) refusals.add(`The sandbox blocked a connection to ${label}. ${reason}`);

@@ -1,8 +1,9 @@
 import type { Places } from "../host/places.ts";
 import type { ShellWrapper } from "../host/shell-wrapper.ts";
 import type { Decision } from "../log/facts.ts";
-import type { Approve, Guard, Question } from "../loop/guard.ts";
+import type { Answer, Approve, Guard, Question } from "../loop/guard.ts";
 import type { Intent } from "../loop/tool.ts";
+import { messageOf } from "../model/text.ts";
 import { decideCall, decideRead, restrictsReadsIn } from "../permissions/decide.ts";
 import { allow, type Policy, type Ruling, type Situation } from "../permissions/policy.ts";
 import { openApprovals } from "./approvals.ts";
@@ -71,22 +72,27 @@ export function createSafety(options: SafetyOptions): Safety {
         reason: `${reason} Nobody is here to approve it. To allow it, ${remedy}.`,
       };
     }
-    const question = { ...(await subject()), reason, always };
-    // A background command can raise a question while another is on the screen.
-    const asking = lastQuestion.then(() => untilAborted(() => approve(question, signal), signal));
-    lastQuestion = asking.catch(() => {});
-    const answer = await asking;
-    if (answer.allow === "no") {
-      return {
-        verdict: "refused",
-        by: "user",
-        reason: `The user said no${answer.reason ? `: ${answer.reason}` : "."}`,
-      };
+    let answer: Answer;
+    try {
+      const question = { ...(await subject()), reason, always };
+      // A background command can raise a question while another is on the screen.
+      const asking = lastQuestion.then(() => untilAborted(() => approve(question, signal), signal));
+      lastQuestion = asking.catch(() => {});
+      answer = (await asking) ?? { allow: "no" };
+    } catch (error) {
+      // An edit that would fail has no preview, and is not worth a question.
+      return { verdict: "refused", by: "mode", reason: signal.aborted ? "It was cancelled." : messageOf(error) };
     }
-    if (answer.allow === "once" || always.length === 0)
+    if (answer.allow === "always" && always.length > 0) {
+      approvals.add(always);
+      return { verdict: "allowed", by: "user", reason: `Always allowed: ${always.join(", ")}.` };
+    }
+    if (answer.allow === "once" || answer.allow === "always") {
       return { verdict: "allowed", by: "user", reason: "Allowed once." };
-    approvals.add(always);
-    return { verdict: "allowed", by: "user", reason: `Always allowed: ${always.join(", ")}.` };
+    }
+    // Whatever else an untyped callback returns is a no.
+    const why = answer.allow === "no" && answer.reason ? `: ${answer.reason}` : ".";
+    return { verdict: "refused", by: "user", reason: `The user said no${why}` };
   }
 
   async function settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<Outcome> {

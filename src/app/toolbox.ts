@@ -32,6 +32,7 @@ export function ownTools(session: Session): Tool[] {
       files: options.files ?? diskFiles,
       processes,
       wrap: safety.wrap,
+      withheldIn: safety.withheldIn,
       ignores: (path) => session.resources.ignores(path),
       patch: session.model.prefersPatch === true,
     }),

@@ -38,9 +38,8 @@ const CACHES = {
   GOCACHE: ".cache/go-build",
 };
 
-/** Keys to models and to whole accounts. A project's own variables pass. */
-const SECRET_VARIABLE =
-  /^((ANTHROPIC|(AZURE_)?OPENAI|GEMINI|GOOGLE|OPENROUTER|DEEPSEEK|GROQ|MISTRAL|XAI|MOONSHOT|DASHSCOPE|ZAI|CEREBRAS|WEFT)_(API_KEY|O?AUTH_TOKEN)|AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)|(GH|GITHUB|GITLAB)_TOKEN)$/;
+/** Keys to whole accounts. A project's own variables pass, and model keys are gone before a command gets here. */
+const SECRET_VARIABLE = /^(AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)|(GH|GITHUB|GITLAB)_TOKEN)$/;
 
 const NAMESPACE_REMEDY =
   "Allow unprivileged user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0; " +

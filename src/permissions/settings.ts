@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { parseRule } from "./rules.ts";
 
-const rule = z.string().check((context) => {
+export const ruleSchema = z.string().check((context) => {
   const parsed = parseRule(context.value);
   if ("problem" in parsed) context.issues.push({ code: "custom", input: context.value, message: parsed.problem });
 });
@@ -12,9 +12,9 @@ const host = z
 
 /** The `permissions` key of the settings. It is strict, since a misspelt `deny` would guard nothing. */
 export const permissionsSchema = z.strictObject({
-  allow: z.optional(z.array(rule)),
-  ask: z.optional(z.array(rule)),
-  deny: z.optional(z.array(rule)),
+  allow: z.optional(z.array(ruleSchema)),
+  ask: z.optional(z.array(ruleSchema)),
+  deny: z.optional(z.array(ruleSchema)),
 });
 
 /** The `sandbox` key of the settings. */

@@ -181,7 +181,25 @@ describe("questions", () => {
   it("end with the run, even if they are never answered", async () => {
     const cancel = new AbortController();
     const { judge } = session(world(), {}, () => new Promise(() => cancel.abort(new Error("cancelled"))));
-    await expect(judge("deploy", { kind: "other" }, cancel.signal)).rejects.toThrow("cancelled");
+    expect(await judge("deploy", { kind: "other" }, cancel.signal)).toMatchObject({ verdict: "refused" });
+  });
+
+  it("are not asked about an edit that would fail", async () => {
+    const { write } = session(world(), { approval: "always" }, () => ({ allow: "once" }));
+    const decision = await write("a.txt", { preview: () => Promise.reject(new Error("The text is not there")) });
+    expect(decision).toMatchObject({ verdict: "refused", reason: "The text is not there" });
+  });
+
+  it.each([false, undefined, "yes", { allow: false }])("take %j for a no", async (answer) => {
+    const { judge } = session(world(), {}, () => answer);
+    expect(await judge("deploy", { kind: "other" })).toMatchObject({ verdict: "refused", by: "user" });
+  });
+
+  it("go on without saved approvals that hold a bad rule", async () => {
+    const saved = JSON.stringify({ version: 1, projects: { "/a": ["bash(make"] } });
+    const { read, notices } = session(world({ "home/.weft/approvals.json": saved }));
+    expect((await read("a.txt")).verdict).toBe("allowed");
+    expect(notices).toEqual([expect.stringMatching(/approvals.json: .* is not a rule/)]);
   });
 });
 

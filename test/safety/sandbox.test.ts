@@ -139,7 +139,7 @@ describe.each(USERS)("the sandbox, as %s", (_, user) => {
       "home/notes.txt": "plain",
       "project/.env": "SECRET",
     });
-    const env = { ...places.env, ANTHROPIC_API_KEY: "SECRET" };
+    const env = { ...places.env, GH_TOKEN: "SECRET" };
     const { run } = await open({ approval: "never", rules: { deny: ["read(.env)"] } }, undefined, { env });
     const { output } = await run("grep -rs '' ~ .; env; cat /proc/*/environ");
     expect(output).not.toContain("SECRET");
