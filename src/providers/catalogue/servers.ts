@@ -1,5 +1,5 @@
 import type { Places } from "../../host/places.ts";
-import { isRecord } from "../../model/parse.ts";
+import { isRecord, UsageError } from "../../model/parse.ts";
 import { type Fetching, fetchJson } from "../fetch-url.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
 import { SERVER_KEY_VARIABLES, type ServerKind } from "./vendors.ts";
@@ -137,6 +137,7 @@ export async function discoverServers(
   const { env } = places;
   const found = usualAddresses(env).map(async ({ address, kind }) => {
     const baseUrl = parseAddress(address)?.baseUrl;
+    if (!baseUrl && !kind) throw new UsageError(`WEFT_LOCAL_SERVERS holds ${address}, which is no http address`);
     if (!baseUrl) return [];
     const key = env[SERVER_KEY_VARIABLES[kind ?? ""] ?? ""];
     const headers = key ? { authorization: `Bearer ${key}` } : undefined;

@@ -45,7 +45,8 @@ export async function startEngine(
 
   // Plain ChatML has no form for calls. Such models follow Qwen's, which is ChatML too, better than the generic one.
   const detected = library.resolveChatWrapper(model);
-  const chatWrapper = detected.wrapperName === "ChatML" ? new library.QwenChatWrapper() : detected;
+  const chatWrapper =
+    detected.wrapperName === "ChatML" ? new library.QwenChatWrapper({ _flatFunctionResultString: true }) : detected;
   // The runtime takes one schema for both the prompt and the grammar. The prompt must show the real one.
   let shown: Functions = {};
   const render = chatWrapper.generateContextState.bind(chatWrapper);

@@ -3,7 +3,7 @@
 export type Library = {
   getLlama(options: { build: "never"; logLevel: "disabled"; progressLogs: false }): Promise<Llama>;
   resolveChatWrapper(model: LlamaModel): ChatWrapper;
-  QwenChatWrapper: new () => ChatWrapper;
+  QwenChatWrapper: new (options: { _flatFunctionResultString: true }) => ChatWrapper;
   LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => Chat;
 };
 

@@ -34,6 +34,7 @@ const DEFAULTS = [
 ];
 
 const QUANTIZATIONS = ["Q4_K_M", "Q4_0", "Q5_K_M", "Q8_0"];
+const REPO = /^(\w[\w.-]*\/\w[\w.-]*)(?::(\w+))?$/;
 const SHARD = /-\d{5}-of-(\d{5})\.gguf$/;
 
 function machineMemory(): number {
@@ -70,7 +71,7 @@ function pickFile(names: readonly string[], wanted?: string): string | undefined
 }
 
 function parseRepo(id: string): { repo: string; quantization?: string } {
-  const [, repo, quantization] = /^(\w[\w.-]*\/\w[\w.-]*)(?::(\w+))?$/.exec(id) ?? [];
+  const [, repo, quantization] = REPO.exec(id) ?? [];
   if (repo) return { repo, quantization };
   throw new UsageError(`local/${id} is no repository. Write local/OWNER/REPO, or give the path of a .gguf file`);
 }
@@ -181,7 +182,7 @@ export function embeddedRows(places: Places): { model: Model; reason: string }[]
   const repos = namesIn(folderOf(places, "")).flatMap((owner) =>
     namesIn(folderOf(places, owner)).map((name) => `${owner}/${name}`),
   );
-  const rows = repos.flatMap((repo) => (/(^|\/)\./.test(repo) ? [] : (downloaded(places, repo) ?? [])));
+  const rows = repos.flatMap((repo) => (REPO.test(repo) && !/embed/i.test(repo) && downloaded(places, repo)) || []);
   if (rows.length > 0)
     return rows.map((weights) => ({ model: embeddedModel(weights), reason: "downloaded; runs on this machine" }));
   return [{ model: knownEmbedded(places, LOCAL), reason: "runs on this machine; --local downloads it" }];

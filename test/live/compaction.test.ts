@@ -1,0 +1,42 @@
+import { expect, onTestFinished, test } from "vitest";
+import { promptTokens } from "../../src/model/usage.ts";
+import { scratch } from "../support/scratch.ts";
+import { QUICK_MODEL, repository, startLlamaServer, UNHARMED, weft } from "./rig.ts";
+
+const MOST_TURNS = 16;
+
+function logOf(day: number) {
+  return Array.from(
+    { length: 60 },
+    (_, line) => `Day ${day}: order ${day * 100 + line} was packed and sent to the harbour.`,
+  ).join("\n");
+}
+
+test("an 8k window gets through several compactions", async () => {
+  const server = await startLlamaServer(QUICK_MODEL);
+  onTestFinished(server.stop);
+  const days = Array.from({ length: MOST_TURNS }, (_, index) => index + 1);
+  const { root } = repository(Object.fromEntries(days.map((day) => [`day-${day}.log`, logOf(day)])));
+  const home = scratch({ "settings.json": JSON.stringify({ compaction: { summaryMaxOutputTokens: 200 } }) });
+
+  const rebuilds = [];
+  for (const day of days) {
+    const task = [`@day-${day}.log`, "In one sentence, where were these orders sent?"];
+    const { events, replies, stop, stderr } = await weft(root, home, [
+      "--base-url",
+      server.url,
+      "-c",
+      "--max-steps",
+      "2",
+      ...task,
+    ]);
+    expect(UNHARMED, stderr).toContain(stop?.reason);
+    for (const { usage } of replies) expect(promptTokens(usage)).toBeLessThan(8192);
+    rebuilds.push(...events.flatMap((event) => (event.type === "rebuild" ? [event.rebuild] : [])));
+    if (rebuilds.length >= 3) break;
+  }
+
+  console.log(rebuilds.map((rebuild) => JSON.stringify(rebuild)).join("\n"));
+  expect(rebuilds.length).toBeGreaterThanOrEqual(3);
+  for (const { tokensBefore, tokensAfter } of rebuilds) expect(tokensAfter).toBeLessThan(tokensBefore);
+});
