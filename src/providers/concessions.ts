@@ -74,7 +74,10 @@ function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks
   }
   if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(said)) return { requiresAlternatingRoles: true };
   if (sent.prefill && /prefill|ending with a model turn/i.test(said)) return { supportsPrefill: false };
-  if (sent.outputSchema && /response_format|json_?schema|(text|output_config)\.format/i.test(said)) {
+  if (
+    sent.outputSchema &&
+    /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i.test(said)
+  ) {
     return { supportsOutputSchema: false };
   }
   return undefined;

@@ -24,7 +24,8 @@ const NO_CREDIT =
 const NO_CREDIT_PROSE = /credit balance is too low|(spend|usage) limits?\b/i;
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|authentication_error|invalid_api_key/i;
 const THROTTLED = /rate_limit|slow_down|overloaded|RESOURCE_EXHAUSTED/i;
-const TEMPLATE = /jinja|chat[_ ]template|raise_exception|roles must alternate|system message must be/i;
+const TEMPLATE =
+  /jinja|chat[_ ]template|raise_exception|roles must alternate|system message must be|prefill is incompatible/i;
 const NO_TOOLS = /does not support tools|enable-auto-tool-choice|requires --jinja/i;
 const BAD_IMAGE = /(?<![a-z/])images?(?![a-z])|multimodal|mmproj/i;
 
@@ -135,7 +136,7 @@ function judgeRefusal(refusal: Extract<Mishap, { kind: "refusal" }>, endpoint: E
   if (!throttled && TEMPLATE.test(said)) {
     return refused("invalid", "The model's chat template refused the request", "Try another template or model.");
   }
-  if (!throttled && status < 501 && BAD_IMAGE.test(words)) {
+  if (!throttled && status < 501 && BAD_IMAGE.test(words) && !/schema/i.test(words)) {
     return refused("images", `${provider} refused an image`, "Leave it out, or choose a model that takes images.");
   }
 

@@ -274,17 +274,26 @@ test("a tool whose schema is refused, or is too large, is set aside with one war
     description: "",
     parameters: { ...level(-1), $defs: Object.fromEntries(Array.from({ length: 25 }, (_, n) => [n, level(n)])) },
   };
-  const tools = [huge, { ...READ, name: "odd" }, READ];
-  const { reply, requests, progress } = await scripted([{ status: 400, message: "Invalid schema for function 'odd'" }]);
+  const tools = [huge, { ...READ, name: "draw_image" }, READ];
+  const { reply, requests, progress } = await scripted([
+    { status: 400, message: "Invalid schema for function 'draw_image'" },
+  ]);
   await reply({ tools });
   await reply({ tools });
   expect(requests.map(({ body }) => body.tools.map((tool) => tool.function.name))).toEqual([
-    ["odd", "read"],
+    ["draw_image", "read"],
     ["read"],
     ["read"],
   ]);
   expect(progress.filter((event) => event.type === "notice").map((event) => event.text)).toEqual([
     "The tool huge is set aside: its schema has over 20000 parts.",
-    "The tool odd is set aside: the server refused its schema.",
+    "The tool draw_image is set aside: the server refused its schema.",
   ]);
+});
+
+test("a prefill that a thinking template refuses with a 500 becomes an instruction", async () => {
+  const message = "Assistant response prefill is incompatible with enable_thinking.";
+  const { reply, requests } = await scripted([{ status: 500, message }], { server: "llama.cpp", reasoning: false });
+  expect(textOf((await reply({ prefill: "{" })).content)).toBe("Done.");
+  expect(requests.map(({ body }) => body.messages.at(-1).role)).toEqual(["assistant", "user"]);
 });
