@@ -11,7 +11,7 @@ export type Embed = (texts: string[]) => Promise<number[][]>;
 
 export type Embedding = { embed: Embed; cachePath: string; warn(message: string): void };
 
-/** For each text, 0 if it is no nearer to the query than a stray sentence is, and 1 if it means the same. */
+/** For each text, about 0 if it has nothing to do with the query, and 1 if it means the same. */
 export type Nearness = (query: string, texts: readonly string[]) => Promise<number[] | undefined>;
 
 /** By the hash of the text. Each has length 1. */
@@ -19,7 +19,7 @@ type Vectors = Map<string, Float32Array>;
 
 /** Embedded anew with each query: if its vector has changed, so has the model, and the cache is void. */
 const PROBE = "The meeting was moved to another room.";
-/** Some models put unrelated texts at a cosine of 0.1 and others at 0.7. These find out which. */
+/** They steady the mean vector when there are few memories. */
 const STRAYS = [
   PROBE,
   "Each item has a name and a number.",
@@ -56,9 +56,8 @@ export function nearnessBy({ embed, cachePath, warn }: Embedding): Nearness {
         await writeCache(cachePath, vectors).catch((error) => warn(`${cachePath} was not saved: ${messageOf(error)}`));
       }
     }
-    const cosine = (text: string): number => dot(asked, vectors.get(hashOf(text)));
-    const floor = STRAYS.reduce((sum, text) => sum + cosine(text), 0) / STRAYS.length;
-    return texts.map((text) => (cosine(text) - floor) / Math.max(1 - floor, 0.01));
+    const similarity = cosineAbout(meanOf([...vectors.values()]), asked ?? new Float32Array());
+    return texts.map((text) => similarity(vectors.get(hashOf(text)) ?? new Float32Array()));
   }
 
   return async (query, texts) => {
@@ -96,6 +95,25 @@ function normalised(vector: number[]): Float32Array {
 
 function dot(a: Float32Array | undefined, b: Float32Array | undefined): number {
   return a && b?.length === a.length ? a.reduce((sum, value, index) => sum + value * (b[index] ?? 0), 0) : 0;
+}
+
+function meanOf(vectors: Float32Array[]): Float32Array {
+  const [first = new Float32Array()] = vectors;
+  return first.map((_, axis) => vectors.reduce((sum, vector) => sum + (vector[axis] ?? 0), 0) / vectors.length);
+}
+
+/**
+ * The cosine as seen from the mean of all the vectors. From the origin, some models put unrelated texts at 0.1 and
+ * others at 0.7, and no one threshold would suit both.
+ */
+function cosineAbout(mean: Float32Array, query: Float32Array): (vector: Float32Array) => number {
+  const centred = (vector: Float32Array): Float32Array => vector.map((value, axis) => value - (mean[axis] ?? 0));
+  const asked = centred(query);
+  const askedSquared = dot(asked, asked);
+  return (vector) => {
+    const other = centred(vector);
+    return dot(asked, other) / (Math.sqrt(askedSquared * dot(other, other)) || 1);
+  };
 }
 
 /** A damaged cache, or one of another version, is an empty one. */

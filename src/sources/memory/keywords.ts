@@ -12,18 +12,28 @@ const LENGTH_WEIGHT = 0.75;
 /** Among a handful of memories every word is rare, so the words that carry no subject have to be named. */
 const STOP_WORDS = new Set(
   `a about after again all also always am an and any are as at be because been before but by can could did do does don
-  for from get go had has have he hello her here hi his how i if in into is it its just let like ll make may me more must
-  my need never new no not now of ok okay on once one only or other our out over please re she should so some than thank
-  thanks that the their them then there these they this those through to too under up us use used uses using ve very want
+  for from get go had has have he hello her here hi his how i if in into is it its just last let like ll make may me more must
+  my need never new next no not now of ok okay on once one only or other our out over please re she should so some than thank
+  thanks that the their them then there these they this those through time to too under up us use used uses using ve very want
   was we were what when where which while who why will with without would yes you your
   一下 一个 不是 不要 不能 为什么 什么 今天 他们 你们 你好 使用 可以 可能 哪个 哪里 因为 如何 如果 已经 帮我 应该 必须 怎么 怎样 我们
   我的 所以 所有 时候 是否 没有 现在 用户 的时 给我 能不 谢谢 还是 这个 这些 这里 那个 需要`.split(/\s+/),
 );
 
+/** Stems that nearly every request to a coding agent has. */
+const TRADE_WORDS = new Set(
+  "add change code create explain file fix function goes look project remove run show work write 代码 修改 函数 文件 添加 解释 项目"
+    .split(" ")
+    .map(stem),
+);
+
 export function keywordsOf(text: string): Keywords {
   const counts = new Map<string, number>();
-  const kept = terms(text).filter((term) => term.length > 1 && !STOP_WORDS.has(term));
-  for (const term of kept.map(stem)) counts.set(term, (counts.get(term) ?? 0) + 1);
+  const kept = terms(text)
+    .filter((term) => term.length > 1 && !STOP_WORDS.has(term))
+    .map(stem)
+    .filter((term) => !TRADE_WORDS.has(term));
+  for (const term of kept) counts.set(term, (counts.get(term) ?? 0) + 1);
   return { counts, length: kept.length };
 }
 
@@ -48,7 +58,12 @@ export function matchKeywords(query: Keywords, passages: readonly Keywords[]): M
   }
 
   const weightOf = ({ counts }: Keywords): number => [...counts.keys()].reduce((sum, term) => sum + rarity(term), 0);
-  const queryWeight = weightOf(query);
+  // Half of the character pairs in Chinese straddle two words, and no text could be expected to hold them.
+  const isDoubtful = (term: string): boolean => !holders.has(term) && /\p{sc=Han}/u.test(term);
+  const queryWeight = [...query.counts.keys()].reduce(
+    (sum, term) => sum + rarity(term) / (isDoubtful(term) ? 2 : 1),
+    0,
+  );
   return passages.map((passage) => {
     const damping = SATURATION * (1 - LENGTH_WEIGHT + (LENGTH_WEIGHT * passage.length) / meanLength);
     let bm25 = 0;

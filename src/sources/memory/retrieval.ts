@@ -20,8 +20,9 @@ const PASSAGE_LENGTH = 500;
 const KEYWORD_QUERY_LENGTH = 4000;
 
 // Chosen on the tuning half of bench/memory/set.json.
-const LEAST_OVERLAP = 0.2;
-const LEAST_NEARNESS = 0.35;
+const LEAST_OVERLAP = 0.15;
+const LEAST_JOINED = 0.3;
+const OVERLAP_WEIGHT = 0.5;
 const BM25_WEIGHT = 0.25;
 
 export function retriever(embedding: Embedding | undefined): Retrieve {
@@ -50,7 +51,7 @@ export function retriever(embedding: Embedding | undefined): Retrieve {
     const relevant = passages.flatMap((passage, index) => {
       const { bm25 = 0, overlap = 0 } = matches[index] ?? {};
       const meaning = near?.[index] ?? 0;
-      if (overlap < LEAST_OVERLAP && meaning < LEAST_NEARNESS) return [];
+      if (near ? Math.max(0, meaning) + OVERLAP_WEIGHT * overlap < LEAST_JOINED : overlap < LEAST_OVERLAP) return [];
       return [{ ...passage, score: meaning + (BM25_WEIGHT * bm25) / bestBm25 }];
     });
     // What is loaded keeps its place among the best, or asking twice would bring ever weaker matches.

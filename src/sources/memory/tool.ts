@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { defineTool, type Tool } from "../../loop/tool.ts";
+import { defineTool, type Intent, type Tool, type ToolOutput } from "../../loop/tool.ts";
 import { oneLine } from "../../model/text.ts";
 import type { Memory } from "./memory.ts";
 
@@ -9,17 +9,19 @@ const schema = z.object({
   scope: z.optional(z.enum(["project", "user"])),
 });
 
-export function memoryTool(memory: Memory): Tool<z.infer<typeof schema>> {
+type Args = z.infer<typeof schema>;
+
+export function memoryTool(memory: Memory): Tool<Args> {
   return defineTool({
     name: "memory",
     description:
       "Save one lasting fact or preference for later sessions, or forget a memory by its file name. No secrets or task progress.",
     schema,
-    describe: ({ save, forget }) => ({
+    describe: ({ save, forget }: Args): Intent => ({
       kind: "think",
       title: save ? `remember ${oneLine(save, 80)}` : `forget ${oneLine(forget ?? "", 80)}`,
     }),
-    async run({ save, forget, scope }) {
+    async run({ save, forget, scope }: Args): Promise<ToolOutput> {
       if (!save && !forget) throw new Error("Give save, with the fact, or forget, with a memory's file name");
       // Saving comes first, so that a failed correction does not lose the old memory too.
       const saved = save ? await memory.save(save, scope) : undefined;
