@@ -11,7 +11,7 @@ export type GitOptions = {
 };
 
 /** `problem` is a clause such as `git is not installed`. */
-export type GitResult = { output: string } | { problem: string; timedOut?: true };
+export type GitResult = { output: string } | { problem: string };
 
 const TIME_LIMIT_MS = 5000;
 const OUTPUT_LIMIT = 64 * 1024 * 1024;
@@ -116,7 +116,11 @@ function launch(args: string[], repository: Repository, options: GitOptions, dea
     const output: Buffer[] = [];
     let bytes = 0;
     let complaint = "";
-    const timer = setTimeout(() => finish({ problem: "git took too long", timedOut: true }), deadline - Date.now());
+    // After a busy spell timers fire before waiting input is read, so that gets one more turn.
+    const timer = setTimeout(
+      () => setImmediate(finish, { problem: "git took too long" }),
+      Math.max(1, deadline - Date.now()),
+    );
 
     function finish(result: GitResult): void {
       clearTimeout(timer);

@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import type { Places } from "../host/places.ts";
+import { printable } from "../model/printable.ts";
 import { oneLine } from "../model/text.ts";
 import { listField, parseFrontMatter, textField } from "./front-matter.ts";
 import { below } from "./paths.ts";
@@ -80,8 +81,8 @@ async function readCommand(
   if (!template) return skip(survey, origin, "it is empty");
   return {
     name,
-    description: oneLine(textField(fields, "description") || firstLine.replace(/^#+/, ""), 200),
-    argumentHint: oneLine(textField(fields, "argument-hint"), 200),
+    description: oneLine(printable(textField(fields, "description") || firstLine.replace(/^#+/, "")), 200),
+    argumentHint: oneLine(printable(textField(fields, "argument-hint")), 200),
     source: file.source,
     dialect,
     template,

@@ -1,5 +1,4 @@
 import { dirname, resolve } from "node:path";
-import { counted } from "../model/text.ts";
 import { mentionedPaths } from "./markdown.ts";
 import { expandHome, statOf } from "./paths.ts";
 import { allowReading, type Origin, pass, readSource, type SourceFile, type Survey, skip } from "./survey.ts";
@@ -27,7 +26,7 @@ export const FILE_LIMIT: SizeLimit = { kilobytes: 64 };
 export const INDEX_LIMIT: SizeLimit = { kilobytes: 25, lines: 200 };
 
 const IMPORT_HOPS = 4;
-const IMPORTS_PER_FILE = 100;
+const MENTIONS_PER_FILE = 200;
 
 /** An empty shelf, which takes no copy of what `earlier` holds. */
 export function newShelf(earlier?: Shelf): Shelf {
@@ -53,11 +52,7 @@ export function shelve(survey: Survey, shelf: Shelf, origin: Origin, document: D
 /** Adds a document, and after it the files that it imports with `@path`. */
 export function shelveWithImports(survey: Survey, shelf: Shelf, origin: Origin, document: Document, hops = 0): void {
   if (!shelve(survey, shelf, origin, document)) return;
-  const imports = importsOf(survey, origin, document);
-  if (imports.length > IMPORTS_PER_FILE) {
-    survey.warnings.push(`${document.source}: only its first ${counted(IMPORTS_PER_FILE, "import")} are followed`);
-  }
-  for (const imported of imports.slice(0, IMPORTS_PER_FILE)) {
+  for (const imported of importsOf(survey, origin, document)) {
     const file =
       hops < IMPORT_HOPS
         ? readSource(survey, imported)
@@ -70,7 +65,11 @@ export function shelveWithImports(survey: Survey, shelf: Shelf, origin: Origin, 
 }
 
 function importsOf(survey: Survey, origin: Origin, document: Document): Origin[] {
-  return mentionedPaths(document.text).flatMap((mention) => {
+  const mentions = mentionedPaths(document.text);
+  if (mentions.length > MENTIONS_PER_FILE) {
+    survey.warnings.push(`${document.source}: only its first ${MENTIONS_PER_FILE} @paths are followed`);
+  }
+  return mentions.slice(0, MENTIONS_PER_FILE).flatMap((mention) => {
     // Merely looking at a network path makes Windows send the user's credentials there.
     if (/^[\\/]{2}/.test(mention)) return [];
     const written = expandHome(mention, survey.places).replaceAll("\\", "/");

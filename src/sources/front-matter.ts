@@ -17,7 +17,8 @@ export function splitFrontMatter(text: string): { header?: string; body: string 
   const rest = text.slice(opening?.[0].length);
   const closing = opening && CLOSING.exec(rest);
   if (!closing) return { body: text };
-  const header = rest.slice(0, closing.index);
+  // Text copied from a web page has no-break spaces, which YAML takes for letters.
+  const header = rest.slice(0, closing.index).replaceAll("\u00a0", " ");
   // Prose between two horizontal rules is not front matter.
   if (header.trim() && !/^[ \t]*["']?[\w-]+["']?[ \t]*[:：]/m.test(header)) return { body: text };
   return { header, body: rest.slice(closing.index + closing[0].length + 1) };
@@ -86,9 +87,10 @@ function simpleValue(written: string): string | undefined {
 
 async function yamlFields(header: string): Promise<Fields | undefined> {
   if (header.length > YAML_LIMIT) return undefined;
-  const { parse } = await import("yaml");
+  // It is CommonJS, so in the bundle it has only a default export.
+  const { default: yaml } = await import("yaml");
   try {
-    const value: unknown = parse(header, { schema: "failsafe", logLevel: "error" }) ?? {};
+    const value: unknown = yaml.parse(header, { schema: "failsafe", logLevel: "error" }) ?? {};
     if (!isRecord(value)) return undefined;
     const fields = new Map<string, string | string[]>();
     for (const [name, each] of Object.entries(value)) {

@@ -60,16 +60,19 @@ function shelveFile(survey: Survey, shelf: Shelf, origin: Origin, placement: Pla
 
 function filesIn(survey: Survey, folder: string): Origin[] {
   const boundary = isInside(survey.root, folder) ? survey.root : folder;
+  // In the home folder these are other tools' settings, and not a project's.
+  const nested = (holder: string, name: string): string | undefined =>
+    folder !== survey.places.userHome && isPresent(join(folder, holder))
+      ? findFile(join(folder, holder), name)
+      : undefined;
   const override = findFile(folder, "AGENTS.override.md");
-  const usual = [findFile(folder, "AGENTS.md"), findFile(folder, "CLAUDE.md")];
+  const usual = [findFile(folder, "AGENTS.md") ?? nested(".agents", "AGENTS.md"), findFile(folder, "CLAUDE.md")];
   const replaces = override !== undefined && statOf(override)?.isFile();
   for (const path of usual) if (path && replaces) pass(survey, { path, layer }, "AGENTS.override.md replaces it");
-  // `~/.claude/CLAUDE.md` is the user's own file, which has had its turn.
-  const hasClaudeFolder = folder !== survey.places.userHome && isPresent(join(folder, ".claude"));
   return [
     override,
     ...(replaces ? [] : usual),
-    hasClaudeFolder ? findFile(join(folder, ".claude"), "CLAUDE.md") : undefined,
+    nested(".claude", "CLAUDE.md"),
     findFile(folder, "CLAUDE.local.md"),
     findFile(folder, ".ling.md"),
   ].flatMap((path) => (path ? [{ path, layer, boundary }] : []));

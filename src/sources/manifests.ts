@@ -139,7 +139,7 @@ function tomlTable(text: string, name: string): string | undefined {
 }
 
 function assigned(text: string, key: string): string | undefined {
-  return new RegExp(`(?<![\\w.-])${key}[ \\t]*=[ \\t]*("""|["'])((?:\\\\.|[^\\\\]){0,1000}?)\\1`, "s").exec(text)?.[2];
+  return new RegExp(`(?<![\\w.-])${key}\\s*=\\s*("""|["'])((?:\\\\.|[^\\\\]){0,1000}?)\\1`, "s").exec(text)?.[2];
 }
 
 function mentioned(names: string, text: string): string[] {

@@ -4,15 +4,12 @@ import type { Places } from "../host/places.ts";
 
 /** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
 export function isInside(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+  return path === folder || path.startsWith(withSeparator(folder));
 }
 
 /** `path` from `folder`, which holds it, with forward slashes. */
 export function below(folder: string, path: string): string {
-  return path
-    .slice(folder.endsWith(sep) ? folder.length : folder.length + 1)
-    .split(sep)
-    .join("/");
+  return path.slice(withSeparator(folder).length).split(sep).join("/");
 }
 
 /** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
@@ -49,8 +46,7 @@ export function isPresent(path: string): boolean {
 export function findFile(folder: string, name: string): string | undefined {
   const lower = name.toLowerCase();
   const spellings = new Set([name, name.toUpperCase(), lower, name.charAt(0) + lower.slice(1)]);
-  const prefix = folder.endsWith(sep) ? folder : folder + sep;
-  const present = [...spellings].map((spelling) => prefix + spelling).filter(isPresent);
+  const present = [...spellings].map((spelling) => withSeparator(folder) + spelling).filter(isPresent);
   return present.find((path) => statOf(path)?.isFile()) ?? present[0];
 }
 
@@ -63,7 +59,7 @@ export function listFolder(folder: string, limit: number): { entries: FolderEntr
   try {
     let entry = handle.readSync();
     for (; entry && entries.length < limit; entry = handle.readSync()) {
-      const path = join(folder, entry.name);
+      const path = withSeparator(folder) + entry.name;
       const isFolder = entry.isSymbolicLink() ? statOf(path)?.isDirectory() === true : entry.isDirectory();
       entries.push({ name: entry.name, path, isFolder });
     }
@@ -71,6 +67,11 @@ export function listFolder(folder: string, limit: number): { entries: FolderEntr
   } finally {
     handle.closeSync();
   }
+}
+
+/** For adding a name, which `join` does at many times the cost. */
+function withSeparator(folder: string): string {
+  return folder.endsWith(sep) ? folder : folder + sep;
 }
 
 function attempt<T>(look: () => T): T | undefined {

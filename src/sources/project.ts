@@ -22,8 +22,8 @@ type Facts = {
 type Detail = { stacks: number; changes: number; subject: number; entries: number; children: number };
 
 const MOST_TOKENS = 400;
-const GIT_GRACE_MS = 250;
-const ENTRIES_READ = { top: 400, subfolder: 60 };
+const GIT_GRACE_MS = 200;
+const ENTRIES_READ = { top: 300, subfolder: 100 };
 const SUBFOLDERS_READ = 20;
 const PACKAGES_READ = 8;
 const NEVER_SHOWN = /^(\.git|\.DS_Store|node_modules|__pycache__|\.venv)$/;
@@ -78,6 +78,8 @@ async function lookAtFiles(places: Places, ignores: (path: string) => boolean): 
   async function read(path: string, limit: number): Promise<Folder> {
     try {
       const { entries, more } = listFolder(path, limit);
+      // A few names from a crowded subfolder would say nothing.
+      if (more && path !== workspace) return { path, more, entries: [] };
       const visible = entries.filter((each) => !NEVER_SHOWN.test(each.name) && !ignores(each.path));
       return { path, more, entries: await withoutIgnored(path, visible) };
     } catch {
@@ -98,7 +100,7 @@ async function lookAtFiles(places: Places, ignores: (path: string) => boolean): 
   const holders = subfolders.filter(({ path }) => PACKAGE_HOLDERS.test(basename(path)));
   const packages = await Promise.all(holders.flatMap((holder) => readChildren(holder, PACKAGES_READ)));
   const manifests = await Promise.all(
-    [top, ...subfolders, ...packages].map(async ({ path, entries, more }) => {
+    [top, ...[...subfolders, ...packages].filter(({ more }) => !more)].map(async ({ path, entries, more }) => {
       const listed = new Set(entries.map(({ name }) => name));
       const names = MANIFEST_NAMES.filter((name) =>
         more ? isPresent(join(path, name)) && !ignores(join(path, name)) : listed.has(name),

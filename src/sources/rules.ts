@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { grouped } from "../model/text.ts";
 import { type Document, FILE_LIMIT } from "./documents.ts";
 import { flagField, listField, parseFrontMatter } from "./front-matter.ts";
 import { below, isInside } from "./paths.ts";
@@ -7,9 +8,9 @@ import { filesUnder, type Origin, readSource, resourceFolders, type Survey } fro
 /** A rule with no `globs` always applies. They are matched from each of `bases`. */
 export type Rule = { origin: Origin; document: Document; globs: string[]; bases: string[] };
 
-/** A pattern's time to match grows as a power of its number of stars. */
-const MOST_STARS = 6;
-const LONGEST_GLOB = 500;
+/** A pattern's time to match grows as a power of its number of wildcards. */
+const MOST_WILDCARDS = 6;
+const LONGEST_GLOBS = 4000;
 
 /** The user's rules, and then the project's, nearest last. */
 export async function findRules(survey: Survey): Promise<Rule[]> {
@@ -37,10 +38,11 @@ async function readRule(survey: Survey, origin: Origin, bases: string[]): Promis
   const written = flagField(fields, "alwaysapply")
     ? []
     : [...listField(fields, "paths"), ...listField(fields, "globs")];
-  const tooHard = written.some((glob) => glob.length > LONGEST_GLOB || glob.split(/\*+/).length > MOST_STARS + 1);
+  const tooHard =
+    written.join().length > LONGEST_GLOBS || written.some((glob) => glob.split(/\*+|\{/).length > MOST_WILDCARDS + 1);
   if (tooHard) {
-    const limits = `${MOST_STARS} wildcards or ${LONGEST_GLOB} characters`;
-    survey.warnings.push(`${file.source}: a pattern has more than ${limits}, so the rule applies everywhere`);
+    const limits = `${MOST_WILDCARDS} wildcards each or ${grouped(LONGEST_GLOBS)} characters in all`;
+    survey.warnings.push(`${file.source}: its patterns have more than ${limits}, so the rule applies everywhere`);
   }
   const globs = tooHard ? [] : written;
   const document: Document = {

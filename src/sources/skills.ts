@@ -2,6 +2,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { readTextFile } from "../host/text-file.ts";
 import type { Notice } from "../log/entries.ts";
 import { UsageError } from "../model/parse.ts";
+import { printable } from "../model/printable.ts";
 import { oneLine } from "../model/text.ts";
 import { flagField, parseFrontMatter, splitFrontMatter, textField } from "./front-matter.ts";
 import { firstParagraph } from "./markdown.ts";
@@ -88,9 +89,9 @@ async function readSkill(
   if (problem) survey.warnings.push(`${file.source}: ${problem}`);
   const name = textField(fields, "name") || (ownsFolder ? basename(dirname(path)) : basename(path).slice(0, -3));
   return {
-    name: oneLine(name, 100).replaceAll(" ", "-"),
-    description: oneLine(stated || firstParagraph(body), DESCRIPTION_LENGTH),
-    argumentHint: oneLine(textField(fields, "argument-hint"), 200),
+    name: oneLine(printable(name), 100).replaceAll(" ", "-"),
+    description: oneLine(printable(stated || firstParagraph(body)), DESCRIPTION_LENGTH),
+    argumentHint: oneLine(printable(textField(fields, "argument-hint")), 200),
     path,
     source: file.source,
     real: file.real,

@@ -72,7 +72,7 @@ describe("discovery", () => {
     expect(parts).toHaveLength(4);
   });
 
-  test.each(["AGENTS.MD", "agents.md", "Claude.md"])("%s is found", async (name) => {
+  test.each(["AGENTS.MD", "agents.md", "Claude.md", ".agents/AGENTS.md"])("%s is found", async (name) => {
     expect(count((await scene({ [`work/${name}`]: "Cents." }).load()).text, "Cents.")).toBe(1);
   });
 

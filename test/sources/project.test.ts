@@ -105,6 +105,13 @@ test("a crowded project stays within 400 tokens, with each of its words on its o
   expect(text).toMatch(/About: Pears # New orders Pears.*Git: main, 901 changes.*and many more/s);
 });
 
+test("the status of a large repository is not waited for", async () => {
+  const { at, places, commit } = scene();
+  commit("work", "Start");
+  put(at("work/.git/index"), Buffer.alloc(3 * 1024 * 1024));
+  expect((await detect(places)).text).toMatch(/status left out \(the repository is large\)\nCommits:\n.* Start/);
+});
+
 test("a missing or hanging git is said to be left out", async () => {
   const { at, places, git } = scene({ "bin/git": "#!/bin/sh\nexec sleep 30\n" });
   git("work", "init");

@@ -38,6 +38,8 @@ test.each([
   ["description: >-\n  Folded over\n  two lines", "Folded over two lines", 0],
   ["description: Deploys\nwhen_to_use: On Fridays\nnovel:\n  deep: [1]", "Deploys On Fridays", 0],
   ["description：部署应用", "部署应用", 1],
+  ["description:\u00a0Pasted\u00a0text  ", "Pasted text", 0],
+  ['description: "\\e[31mRed"', "Red", 0],
   ["license: MIT", "First paragraph.", 0],
 ])("front matter %j gives a skill", async (header, description, warned) => {
   const text = `---\n${header}\n---\n# Title\n\nFirst paragraph.\n\nSecond.`;
@@ -51,22 +53,18 @@ test.each([
   [60, "with short descriptions"],
   [400, "by name only"],
   [1500, "by folder only"],
-])(
-  "%i long skills are listed %s, within the budget",
-  async (size, form) => {
-    const files = Array.from({ length: size }, (_, n) => [
-      `home/.claude/skills/a-skill-for-${n}/SKILL.md`,
-      skill(`${"Some words. ".repeat(41)}End`),
-    ]);
-    const { part, skills, warnings } = await scene(Object.fromEntries(files)).load();
-    expect(skills).toHaveLength(size);
-    expect(part("skills").reason).toContain(form);
-    expect(part("skills").text).toContain("~/.claude/skills");
-    expect(estimateTokens(part("skills").text)).toBeLessThanOrEqual(128_000 * 0.03);
-    expect(warnings).toHaveLength(size === 5 ? 0 : 1);
-  },
-  30_000,
-);
+])("%i long skills are listed %s, within the budget", async (size, form) => {
+  const files = Array.from({ length: size }, (_, n) => [
+    `home/.claude/skills/a-skill-for-${n}/SKILL.md`,
+    skill(`${"Some words. ".repeat(41)}End`),
+  ]);
+  const { part, skills, warnings } = await scene(Object.fromEntries(files)).load();
+  expect(skills).toHaveLength(size);
+  expect(part("skills").reason).toContain(form);
+  expect(part("skills").text).toContain("~/.claude/skills");
+  expect(estimateTokens(part("skills").text)).toBeLessThanOrEqual(128_000 * 0.03);
+  expect(warnings).toHaveLength(size === 5 ? 0 : 1);
+});
 
 test("a skill that is kept from the model is still the user's to load", async () => {
   const { skills, text, parts } = await scene({
