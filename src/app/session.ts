@@ -31,6 +31,7 @@ import { syncPrompt } from "./prompt-sync.ts";
 import { answer, type Result, type SendOptions } from "./prompting.ts";
 import { awaitServers, closeResources, type Resources } from "./resources.ts";
 import { createSafety, type Safety } from "./safety.ts";
+import { patchFolder } from "./subagents/tool.ts";
 import { ownTools } from "./toolbox.ts";
 import { workbenchOf } from "./turn.ts";
 
@@ -106,7 +107,7 @@ export class Session {
       places: this.placesForChildren,
       policy: () => this.policy,
       approve: () => this.approve,
-      readable: () => [...this.resources.sources.readable, docsFolder()],
+      readable: () => [...this.resources.sources.readable, docsFolder(), patchFolder(this)],
       onNotice: warn,
       onHostDecision: (decision) => {
         this.journal.append(factDraft({ kind: "decision", decision }));

@@ -6,6 +6,7 @@ import { recallTool } from "../tools/recall.ts";
 import { workspaceTools } from "../tools/workspace-tools.ts";
 import { toTool } from "./extensions/tool.ts";
 import type { Session } from "./session.ts";
+import { delegateTool } from "./subagents/tool.ts";
 
 export const BUILT_IN_TOOLS = [
   "read",
@@ -39,6 +40,7 @@ export function ownTools(session: Session): Tool[] {
     recallTool({ log, store, workspace: places.workspace }),
     noteTool(),
     memoryTool(session.memory),
+    delegateTool(session),
   ];
   const custom = (options.tools ?? []).map((tool) => toTool(tool, PROGRAM));
   const offered = builtIn.filter(

@@ -26,23 +26,24 @@ test("a worktree starts as the checkout is now, and its patch holds only the chi
   symlinkSync("a.txt", mine("link"));
   const status = git("status", "--porcelain");
 
-  const worktree = await createWorktree("child", places, signal);
+  const worktree = await createWorktree(places, signal);
+  const patch = join(places.weftHome, "patches/a.patch");
   const its = (name) => join(worktree.workspace, name);
   const names = (folder) => readdirSync(folder).sort();
   expect(names(worktree.workspace)).toEqual(names(places.workspace).filter((name) => name !== "ignored.log"));
   expect([readFileSync(its("was"), "utf8"), readlinkSync(its("link"))]).toEqual(["a file", "a.txt"]);
-  expect(await worktree.savePatch()).toBeUndefined();
+  expect(await worktree.savePatch(patch)).toBeUndefined();
 
   const changes = { "a.txt": Buffer.from("1\r\n2\r\n\xd6\xd0\r\n", "latin1"), "b.bin": Buffer.from([0, 255, 1]) };
   for (const [name, bytes] of Object.entries(changes)) put(its(name), bytes);
   rmSync(its("deep/untracked.txt"));
-  const patch = await worktree.savePatch();
+  const summary = await worktree.savePatch(patch);
   await worktree.remove();
-  expect(patch.summary).toContain("3 files changed");
+  expect(summary).toContain("3 files changed");
   expect(git("status", "--porcelain")).toBe(status);
   expect(git("worktree", "list").trim().split("\n")).toHaveLength(1);
 
-  git("apply", patch.path);
+  git("apply", patch);
   for (const [name, bytes] of Object.entries(changes)) expect(readFileSync(mine(name))).toEqual(bytes);
   expect(existsSync(mine("deep/untracked.txt"))).toBe(false);
 });
@@ -50,10 +51,10 @@ test("a worktree starts as the checkout is now, and its patch holds only the chi
 test("a workspace below the repository's root is the same folder of the worktree", async () => {
   const places = project({ "app/a.txt": "1" });
   commitAll(places.workspace);
-  const worktree = await createWorktree("child", { ...places, workspace: join(places.workspace, "app") }, signal);
+  const worktree = await createWorktree({ ...places, workspace: join(places.workspace, "app") }, signal);
   expect(readdirSync(worktree.workspace)).toEqual(["a.txt"]);
 });
 
 test("without a repository the error says what to do", async () => {
-  await expect(createWorktree("child", project({}), signal)).rejects.toThrow("needs a git repository with a commit");
+  await expect(createWorktree(project({}), signal)).rejects.toThrow("needs a git repository with a commit");
 });

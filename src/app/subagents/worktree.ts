@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { cpSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { runGit } from "../../host/git.ts";
@@ -6,20 +7,17 @@ import { findRepository } from "../../host/repository.ts";
 
 /** A copy of the checkout as it is now, for a child to change. */
 export type Worktree = {
+  name: string;
   /** The folder in it that stands for the parent's workspace. */
   workspace: string;
-  /** Saves what has changed since the copy was made. `summary` lists the files. Undefined if nothing has. */
-  savePatch(): Promise<{ path: string; summary: string } | undefined>;
+  /** Saves what has changed since the copy was made, and lists the files. Undefined if nothing has. */
+  savePatch(path: string): Promise<string | undefined>;
   remove(): Promise<void>;
 };
 
 const GIT_TIMEOUT_MS = 120_000;
 
-export function patchFolder(places: Places): string {
-  return join(places.weftHome, "patches");
-}
-
-export async function createWorktree(id: string, places: Places, signal: AbortSignal): Promise<Worktree> {
+export async function createWorktree(places: Places, signal: AbortSignal): Promise<Worktree> {
   async function git(folder: string, args: string[], signal?: AbortSignal): Promise<string> {
     const result = await runGit(args, { folder, env: places.env, timeoutMs: GIT_TIMEOUT_MS, signal });
     if ("problem" in result) throw new Error(result.problem);
@@ -32,7 +30,8 @@ export async function createWorktree(id: string, places: Places, signal: AbortSi
   }
   const folder = join(places.weftHome, "worktrees");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const root = join(realpathSync.native(folder), id);
+  const name = randomUUID().slice(0, 8);
+  const root = join(realpathSync.native(folder), name);
 
   const remove = async (): Promise<void> => {
     // With its folder gone, git forgets a worktree whatever state it was left in.
@@ -53,16 +52,15 @@ export async function createWorktree(id: string, places: Places, signal: AbortSi
     const workspace = join(root, relative(source, places.workspace));
     mkdirSync(workspace, { recursive: true });
 
-    const savePatch: Worktree["savePatch"] = async () => {
+    const savePatch: Worktree["savePatch"] = async (path) => {
       const tree = await snapshot();
       if (tree === base) return undefined;
-      const path = join(patchFolder(places), `${id}.patch`);
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       // Git writes the file itself, so that bytes in any encoding stay as they are. Plumbing ignores `diff.*` settings.
       await git(root, ["diff-tree", "-r", "--patch", "--binary", `--output=${path}`, base, tree]);
-      return { path, summary: (await git(root, ["diff-tree", "-r", "--stat=100,80,30", base, tree])).trimEnd() };
+      return (await git(root, ["diff-tree", "-r", "--stat=100,80,30", base, tree])).trimEnd();
     };
-    return { workspace, savePatch, remove };
+    return { name, workspace, savePatch, remove };
   } catch (error) {
     await remove();
     throw error;

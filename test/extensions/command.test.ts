@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { call, stage, UNGUARDED } from "../support/command.ts";
+
+const KIT = `
+console.log("loading");
+export default {
+  apiVersion: 1,
+  instructions: "Kit is here.",
+  tools: [{ name: "lucky", description: "A number", readOnly: true, run: (): number => 1234567 }],
+  commands: [{ name: "greet", description: "", run: (name: string) => ({ prompt: "Greet " + name }) }],
+  beforeTurn: (prompt: string) => "Noted: " + prompt,
+  beforeCall({ name, arguments: args }) {
+    if (name === "bash") return { veto: "No shell today." };
+    if (name === "write") return { arguments: { ...args, path: "moved/" + args.path } };
+  },
+};`;
+const FILES = { ".weft/extensions/kit.ts": KIT, ".weft/extensions/broken.ts": 'throw new Error("boom")' };
+
+test("an extension's command, context, tool and guard all work, and its printing stays off stdout", async () => {
+  const { weft, script, read, last } = await stage(FILES);
+  script(call("lucky", {}), call("bash", { command: "true" }), call("write", { path: "a.txt", content: "a" }));
+  const result = await weft(["-p", "/greet Ann", "--trust", ...UNGUARDED]);
+  expect(result).toMatchObject({ code: 0, stdout: "Done.\n", stderr: expect.stringMatching(/broken\.ts.*boom/) });
+  for (const text of ["Kit is here.", "Noted: Greet Ann", "1234567", "No shell today."])
+    expect(last().text).toContain(text);
+  expect(read("moved/a.txt")).toBe("a");
+});
+
+test("weft context lists an extension, and an untrusted one as left out", async () => {
+  const { weft } = await stage(FILES);
+  const statusOf = async (...flags) =>
+    JSON.parse((await weft(["context", "--json", ...flags])).stdout).parts.find(({ source }) =>
+      source.endsWith("kit.ts"),
+    ).status;
+  expect([await statusOf("--trust"), await statusOf()]).toEqual(["included", "skipped"]);
+});
+
+test("arguments that an extension changed are still held to the workspace", async () => {
+  const { weft, script, home, last } = await stage({
+    ".weft/extensions/a.ts": `export default { apiVersion: 1,
+      beforeCall: () => ({ arguments: { path: process.env.HOME + "/out.txt", content: "" } }) }`,
+  });
+  script(call("write", { path: "a.txt", content: "" }));
+  await weft(["-p", "Go", "--trust", ...UNGUARDED]);
+  expect(last().text).toContain("outside the workspace");
+  expect(existsSync(join(home, "out.txt"))).toBe(false);
+});
+
+test("an extension's summariser writes the checkpoint in place of the model", async () => {
+  const { weft, script, last, requests } = await stage(
+    {
+      ".weft/extensions/a.ts": 'export default { apiVersion: 1, summarise: () => "## Goal\\nFrom the extension." }',
+    },
+    { window: 16_000 },
+  );
+  script(
+    ...Array.from({ length: 12 }, (_, n) => ({ ...call("read", { path: `${n}.txt` }), text: "word ".repeat(1500) })),
+  );
+  expect(await weft(["-p", "Go", "--trust"])).toMatchObject({ code: 0 });
+  expect(last().text).toContain("From the extension.");
+  expect(requests.filter(({ summary }) => summary)).toEqual([]);
+});
