@@ -133,9 +133,10 @@ async function readData(path: string, text: string): Promise<unknown> {
     if (file && "problem" in file) throw new UsageError(file.problem);
     return file?.value;
   }
-  const { parse } = await import("yaml");
+  // In the bundle, a CommonJS library that is loaded late has only its default export.
+  const { default: yaml } = await import("yaml");
   try {
-    return parse(text, { logLevel: "error", merge: true });
+    return yaml.parse(text, { logLevel: "error", merge: true });
   } catch (error) {
     throw new UsageError(`${path}: this is not valid YAML (${messageOf(error).split(":\n")[0]})`);
   }

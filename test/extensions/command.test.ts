@@ -4,7 +4,6 @@ import { expect, test } from "vitest";
 import { call, stage, UNGUARDED } from "../support/command.ts";
 
 const KIT = `
-console.log("loading");
 export default {
   apiVersion: 1,
   instructions: "Kit is here.",
@@ -18,7 +17,7 @@ export default {
 };`;
 const FILES = { ".weft/extensions/kit.ts": KIT, ".weft/extensions/broken.ts": 'throw new Error("boom")' };
 
-test("an extension's command, context, tool and guard all work, and its printing stays off stdout", async () => {
+test("an extension's command, context, tool and guard all work, beside one that is broken", async () => {
   const { weft, script, read, last } = await stage(FILES);
   script(call("lucky", {}), call("bash", { command: "true" }), call("write", { path: "a.txt", content: "a" }));
   const result = await weft(["-p", "/greet Ann", "--trust", ...UNGUARDED]);

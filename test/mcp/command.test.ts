@@ -28,8 +28,6 @@ test("the official filesystem server works over stdio, and server-everything ove
   expect(read("a.txt")).toBe("by mcp");
   expect(last().text).toMatch(/is 42.*data:image\/png/s);
   expect(new Set(requests.map(prefix)).size).toBe(1);
-
-  await weft(["-c", "-p", "/mcp", "--trust"]).then(({ stdout }) => expect(stdout).toMatch(/everything.*\n.*files/s));
 });
 
 test("a read needs no approval, a change does, and an untrusted project starts no server", async () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
 import { messageText } from "../../src/context/entry-text.ts";
+import { estimateTokens } from "../../src/context/tokens.ts";
 import { scriptedProvider } from "../../src/testing/scripted-provider.ts";
 import { planned } from "../mcp/support.ts";
 import { calls, requestText, startAgent } from "../support/agent.ts";
@@ -92,7 +93,9 @@ test("a child changes nothing by default, by a tool, the shell or a server", asy
   await session.resources.mcp.ready(20_000);
   await session.send("go");
   expect(read("a.txt")).toBe("old");
-  expect(results("child")).toEqual(["no such tool", "read-only", "read-only"].map((text) => expect.stringContaining(text)));
+  expect(results("child")).toEqual(
+    ["no such tool", "read-only", "read-only"].map((text) => expect.stringContaining(text)),
+  );
   expect(results("go")[1]).toContain('"ran":"put"');
 });
 
@@ -154,7 +157,9 @@ test("the parent's rules, ignore file and extensions hold in a copy, and its own
   ];
   await (await open()).send("go");
   expect(results("child")).toEqual(
-    ["read(a.txt)", ".weftignore", "edit(", "outside the workspace", "no shell"].map((text) => expect.stringContaining(text)),
+    ["read(a.txt)", ".weftignore", "edit(", "outside the workspace", "no shell"].map((text) =>
+      expect.stringContaining(text),
+    ),
   );
   expect(existsSync(join(workspace, "c.txt"))).toBe(false);
 });
@@ -223,5 +228,5 @@ test("a long report is cut, and too many or empty tasks are refused", async () =
   expect(results("go")).toEqual(
     ["rest of the report is in its log", "at most 8", "must say"].map((text) => expect.stringContaining(text)),
   );
-  expect(results("go")[0].length).toBeLessThan(10_000);
+  expect(estimateTokens(results("go")[0])).toBeLessThan(1600);
 });
