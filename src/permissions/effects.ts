@@ -77,7 +77,10 @@ export function visibleWrites(part: Part): Arg[] {
   const operands = args.filter(({ text }) => !text.startsWith("-"));
   const texts = args.map(({ text }) => text);
   const inPlace = (program === "sed" || program === "perl") && (hasWord(texts, "-i") || hasWord(texts, "--in-place"));
-  if (inPlace) return [...part.outputs, ...operands.slice(1)];
+  if (inPlace) {
+    const scripts = new Set(args.filter((_, index) => /^-[a-z]*e$/.test(texts[index - 1] ?? "")));
+    return [...part.outputs, ...(scripts.size > 0 ? operands.filter((arg) => !scripts.has(arg)) : operands.slice(1))];
+  }
   if (WRITES_OPERANDS.has(program)) return [...part.outputs, ...operands];
   return WRITES_LAST.has(program) ? [...part.outputs, ...operands.slice(-1)] : part.outputs;
 }

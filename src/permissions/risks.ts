@@ -12,6 +12,7 @@ const RISKS = {
     "rsync --delete|--delete-after|--delete-before|--delete-excluded|--remove-source-files",
     "chmod|chown|chgrp -R|--recursive",
     "mv +/dev/null",
+    "tar --remove-files",
   ],
   "discards work or history": [
     "git reset --hard|--merge",
@@ -21,7 +22,7 @@ const RISKS = {
     "git switch -f|--force|--discard-changes",
     "git restore !-S|--staged",
     "git restore -W|--worktree",
-    "git rm -f|--force !--cached",
+    "git rm -r|-f|--force !--cached",
     "git stash drop|clear",
     "git branch -D",
     "git branch -f|--force",
@@ -39,12 +40,13 @@ const RISKS = {
     "git lfs|subtree push",
     "hg push",
     "svn commit|ci",
-    "ssh|scp|sftp|ftp|telnet|mail|mailx|sendmail|ngrok|cloudflared",
+    "ssh|scp|sftp|ftp|telnet|socat|mail|mailx|sendmail|ngrok|cloudflared !-V",
+    "http|https|xh POST|PUT|PATCH|DELETE",
     "nc|ncat|netcat !-z",
     "rclone copy|copyto|sync|move|delete|purge",
   ],
   "publishes or deploys": [
-    "npm|pnpm|yarn|bun|lerna|changeset publish|unpublish|deprecate !--dry-run",
+    "npm|pnpm|yarn|bun|lerna|changeset publish|pub|unpublish|deprecate !--dry-run",
     "npm owner|access|token|dist-tag|login|adduser !ls|list",
     "yarn npm publish",
     "npm|pnpm|yarn|bun run deploy|release|publish",
@@ -62,15 +64,18 @@ const RISKS = {
     "netlify|firebase|fly|flyctl|wrangler|serverless|sls|cdk|sam deploy|destroy|remove|delete|publish",
   ],
   "changes a remote service or a database": [
-    "gh|glab pr|mr|issue|release|repo|gist|secret|workflow|run|auth !list|view|status|diff|checks|checkout|clone|watch|download",
+    "gh|glab pr|mr|issue|release|repo|gist|secret|workflow|run|auth !list|view|status|diff|checks|checkout|clone|watch|download|--help",
     "gh|glab api -X|--method|-f|-F|--field|--raw-field|--input !GET",
-    "kubectl|oc apply|create|delete|replace|patch|edit|scale|drain|cordon|exec|set|rollout !status|--dry-run",
+    "kubectl|oc apply|create|delete|replace|patch|edit|scale|drain|cordon|exec|set|rollout !status|history|--dry-run",
     "helm install|upgrade|uninstall|delete|rollback",
     "terraform|tofu|terragrunt|pulumi apply|destroy|import|up",
     "terraform|tofu state rm|mv|push",
     "ansible|ansible-playbook|heroku|dropdb|dropuser !--version|--syntax-check",
     "prisma migrate reset|deploy",
     "prisma --force-reset|--accept-data-loss",
+    "mysqladmin drop|shutdown",
+    "django-admin flush",
+    "python|python3 manage.py flush",
     "rails|rake +db:drop|db:reset",
   ],
   "runs with other privileges": ["sudo|sudoedit|doas|su|pkexec|runas|chroot|nsenter"],
@@ -78,6 +83,9 @@ const RISKS = {
     "shutdown|reboot|halt|poweroff|mkfs|mkswap|fdisk|sfdisk|parted|wipefs|diskutil|umount|swapoff",
     "iptables|nft|ufw|useradd|userdel|usermod|passwd|chpasswd|visudo|modprobe|insmod|rmmod|killall|pkill",
     "crontab !-l",
+    "at|batch",
+    "yarn global add|remove",
+    "pip|pip3 --break-system-packages",
     "sysctl -w",
     "systemctl|service|launchctl !status|show|cat|list|list-units|is-active|--version",
     "apt|apt-get|dnf|yum|zypper|apk|brew|snap install|add|remove|del|purge|uninstall|upgrade|dist-upgrade|autoremove",
@@ -85,7 +93,7 @@ const RISKS = {
     "npm|pnpm|bun install|i|add|uninstall|remove|rm -g|--global",
     "git config --global|--system !--get|--get-all|--list|-l|get|list",
     "docker|podman rm|rmi|kill",
-    "docker|podman system|volume|image|container|network|builder prune|rm",
+    "docker|podman system|volume|image|container|network|builder|compose prune|rm|reset",
     "docker|podman run --privileged",
     "docker|podman compose down -v|--volumes",
     "docker-compose down -v|--volumes",
@@ -107,7 +115,7 @@ const TEXT_RISKS: [programs: RegExp, text: RegExp, risk: Risk][] = [
     "changes a remote service or a database",
   ],
   [
-    /^(python[\d.]*|node|bun|deno|ruby|perl)$/,
+    /^(python[\d.]*|node|bun|deno|ruby|perl|g?awk)$/,
     /\b(rmtree|rm_rf|remove_tree|rm -rf)\b|\brm(dir)?(Sync)?\([^\n]{0,200}recursive/,
     "deletes or overwrites files for good",
   ],
@@ -150,12 +158,16 @@ function unshapedRisk(program: string, args: Arg[], part: Part): Risk | undefine
   const devices = [...part.inputs, ...part.outputs].map(({ text }) => text);
   if (devices.some((path) => /^\/dev\/(tcp|udp)\//.test(path))) return "sends something off this machine";
   if (devices.some((path) => /^\/dev\/(sd|hd|vd|xvd|nvme|r?disk|mmcblk)/.test(path))) return "changes the system";
-  if (program === "rm" && args.some(({ kind }) => kind !== "literal")) return "deletes or overwrites files for good";
+  if (program === "rm" && args.some(couldBeMany)) return "deletes or overwrites files for good";
   const texts = args.map(({ text }) => text);
   if (uploads(program, texts)) return "sends something off this machine";
   const matches = ([programs, text]: (typeof TEXT_RISKS)[number]): boolean =>
     programs.test(program) && text.test(` ${texts.join(" ")} ${part.stdin ?? ""}`);
   return TEXT_RISKS.find(matches)?.[2];
+}
+
+function couldBeMany({ text, kind }: Arg): boolean {
+  return kind !== "literal" && !/^\$\{?TMPDIR\}?\/[\w-][\w.*-]*$/.test(text);
 }
 
 /** A download is left to the question about its host. */

@@ -11,7 +11,7 @@ export type Part = {
   /** Files that it is redirected from, and to. */
   inputs: Arg[];
   outputs: Arg[];
-  /** The text of its here-document or here-string. */
+  /** The text of its here-document or here-string. Empty when it reads a named file, which is like running a script. */
   stdin?: string;
   /** It does nothing but run other parts, as `timeout` and `sh -c` do. */
   transparent?: boolean;
@@ -131,6 +131,7 @@ function redirections(redirects: readonly Redirection[]): Pick<Part, "inputs" | 
       const target = argOf(redirect.target);
       const isDescriptor = redirect.operator.endsWith("&") && /^(\d+-?|-)$/.test(target.text);
       if (isDescriptor || /^\/dev\/(null|stdin|stdout|stderr)$/.test(target.text)) continue;
+      if (redirect.operator === "<" && target.kind === "literal") found.stdin ??= "";
       (redirect.operator === "<" ? found.inputs : found.outputs).push(target);
     }
   }

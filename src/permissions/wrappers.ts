@@ -21,6 +21,7 @@ const WRAPPERS = new Map<string, Wrapper>([
   ["busybox", {}],
   ["caffeinate", { values: "-t -w" }],
   ["chroot", { operands: 1 }],
+  ["docker exec", { values: "-e -u -w --env --user --workdir", operands: 1 }],
   ["doas", { values: "-u -C" }],
   ["flock", { values: "-w --timeout -E", operands: 1 }],
   ["ionice", { values: "-c -n" }],
@@ -40,6 +41,7 @@ const WRAPPERS = new Map<string, Wrapper>([
 ]);
 
 const SHELLS = new Set(["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"]);
+const INTERPRETERS = /^(python[\d.]*|node|ruby|perl|php)$/;
 const FIND_ACTIONS = new Set(["-exec", "-execdir", "-ok", "-okdir"]);
 const GIT_VALUES = new Set(["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"]);
 
@@ -75,6 +77,8 @@ export function innerCommands(words: Arg[], stdin: string | undefined): Inner {
     return { unclear: "the name of a program is only known when it runs" };
   }
   if (SHELLS.has(program)) return shellScript(args, stdin);
+  const takesCode = INTERPRETERS.test(program) && args.every(({ text }) => text === "-");
+  if (takesCode && stdin === undefined) return FROM_STREAM;
   if (program === "eval") return { ...scriptOf(args), transparent: true };
   if (program === "trap") return args.length > 1 ? scriptOf(operandsFrom(args, {}).slice(0, 1)) : {};
   if (program === "watch") return scriptOf(operandsFrom(args, { values: "-n --interval" }));
@@ -101,7 +105,7 @@ export function innerCommands(words: Arg[], stdin: string | undefined): Inner {
   };
 }
 
-const FROM_STREAM: Inner = { unclear: "a shell runs text that is only known when it runs" };
+const FROM_STREAM: Inner = { unclear: "it runs code that is not in the command" };
 
 function isStream(file: Arg | undefined): boolean {
   return file !== undefined && /^(<\(|-$|\/dev\/(stdin|fd\/))/.test(file.text);
