@@ -7,7 +7,7 @@ export type Fields = ReadonlyMap<string, string | string[]>;
 export type FrontMatter = { fields: Fields; body: string; problem?: string };
 
 const OPENING = /^\s*---[ \t]*\n/;
-const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;
+const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?=\n|$)/;
 const KEY_LINE = /^([A-Za-z_][\w-]{0,99})[ \t]*[:：]/;
 const YAML_LIMIT = 16 * 1024;
 
@@ -20,7 +20,7 @@ export function splitFrontMatter(text: string): { header?: string; body: string 
   // Text copied from a web page has no-break spaces, which YAML takes for letters.
   const header = rest.slice(0, closing.index).replaceAll("\u00a0", " ");
   // Prose between two horizontal rules is not front matter.
-  if (header.trim() && !/^[ \t]*["']?[\w-]+["']?[ \t]*[:：]/m.test(header)) return { body: text };
+  if (/[^ \t\n]/.test(header) && !/^[ \t]*["']?[\w-]+["']?[ \t]*[:：]/m.test(header)) return { body: text };
   return { header, body: rest.slice(closing.index + closing[0].length + 1) };
 }
 
