@@ -115,6 +115,44 @@ describe("weft -p, with its defaults", () => {
   });
 });
 
+describe("a subagent", () => {
+  const TOO_LONG = { status: 400, code: "context_length_exceeded", message: "The maximum context length is exceeded." };
+  const long = Array.from({ length: 1500 }, (_, line) => `line ${line * 7919}`).join("\n");
+  const readThenCompact = [call("read", { path: "long.txt" }), call("read", { path: "a.txt" }), TOO_LONG];
+  const write = [bash("sed -i s/one/two/ a.txt"), call("write", { path: "b.txt", content: "b" })];
+
+  it.each([
+    ["in the sandbox", ["--approval", "never"], "Read-only file system"],
+    ["with no sandbox", UNGUARDED, "--read-only"],
+  ])("of a read-only session changes nothing after a compaction, %s", async (_, flags, refusal) => {
+    const { weft, script, requests, read, workspace, sessionFiles } = await stage({ "a.txt": "one", "long.txt": long });
+    script(call("delegate", { tasks: ["Change it."], write: true }), call("delegate", { tasks: ["Change it."] }));
+    script(...readThenCompact, ...write, { text: "Report." });
+    script(...readThenCompact, ...write, call("memory", { save: "A fact." }));
+    expect((await weft(["-p", "Go.", "--read-only", ...flags])).code).toBe(0);
+
+    expect([read("a.txt"), readdirSync(workspace).sort()]).toEqual(["one", [".git", "a.txt", "long.txt"]]);
+    const logs = sessionFiles().map((file) => readFileSync(file, "utf8"));
+    expect(logs).toHaveLength(2);
+    for (const log of logs) expect(log.slice(log.search(/"type":"compaction"|"kind":"fold"/))).toContain(refusal);
+    expect(results(requests.at(-1)).slice(-2)).toEqual(Array(2).fill(expect.stringContaining("--read-only")));
+  });
+
+  it("that writes can change its own copy, but not the workspace, and gets no yes that its parent lacks", async () => {
+    const { weft, script, requests, read, workspace, env } = await stage({ "a.txt": "one" });
+    const commit = "git add -A && git -c user.name=T -c user.email=t@example.com commit -qm first";
+    execFileSync("sh", ["-c", commit], { cwd: workspace, env });
+    script(call("delegate", { tasks: ["Change it."], write: true }), write[0]);
+    script(bash(`sed -i s/one/two/ ${workspace}/a.txt`), bash("git reset --hard"), { text: "Report." });
+    await weft(["-p", "Go."]);
+    const [, outside, risky] = results(requests.at(-2));
+    expect(outside).toContain("Read-only file system");
+    expect(risky).toContain("Nobody is here to approve it");
+    expect(results(requests.at(-1))[0]).toMatch(/not applied yet:.*a\.txt/s);
+    expect(read("a.txt")).toBe("one");
+  });
+});
+
 describe("rules in the settings", () => {
   it("judge each part of a command, and keep a denied file out of a search", async () => {
     const { weft, script, last, home } = await stage({ "keys.pem": "needle SECRET", "a.txt": "needle" });
