@@ -1,7 +1,8 @@
 import { weftIgnore } from "../host/ignore-file.ts";
 import type { Places } from "../host/places.ts";
-import { readMcpConfig } from "../mcp/config.ts";
+import { type McpConfig, readMcpConfig } from "../mcp/config.ts";
 import type { Mcp } from "../mcp/connect.ts";
+import type { Command } from "../sources/commands.ts";
 import { loadSources, type Sources } from "../sources/load.ts";
 import { type Extensions, loadExtensions } from "./extensions/load.ts";
 import type { HostOptions } from "./options.ts";
@@ -18,6 +19,8 @@ export type Resources = {
   sources: Sources;
   extensions: Extensions;
   mcp: Mcp | undefined;
+  mcpConfig: McpConfig;
+  templates?: Promise<Command[]>;
   /** What the project offers and is left out until the user trusts it. */
   untrusted: string[];
 };
@@ -44,31 +47,51 @@ export function readSources(
   return loadSources({ places, window, trusted, contextFiles, skillDirectories });
 }
 
+/**
+ * With `old`, it is a reload: servers that have not changed stay connected, and so does the old set of servers or of
+ * extensions if the new one has a fault. The caller closes whatever was replaced.
+ */
 export async function loadResources(
   places: Places,
   options: HostOptions,
   ground: Groundwork,
   window: number,
   warn: (text: string) => void,
+  old?: Resources,
 ): Promise<Resources> {
   const { trusted, settings, ignores } = ground;
   const sources = await readSources(places, options, ground, window);
-  const config = await readMcpConfig({ places, trusted, extra: options.mcpServers });
-  const reserved = [...BUILT_IN_TOOLS, ...(options.tools ?? []).map(({ name }) => name)];
-  const extensions = await loadExtensions({
+  const mcpConfig = await readMcpConfig({ places, trusted, extra: options.mcpServers });
+  for (const warning of [...ground.warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
+  const keepsOld = old?.trusted === trusted;
+
+  let extensions = await loadExtensions({
     places,
     trusted,
     packages: settings.extensions ?? [],
-    reserved,
+    reserved: [...BUILT_IN_TOOLS, ...(options.tools ?? []).map(({ name }) => name)],
     onNotice: warn,
   });
-  const mcp =
-    config.servers.length > 0
-      ? (await import("../mcp/connect.ts")).connectMcp(config.servers, { places, onNotice: warn })
-      : undefined;
-  for (const warning of [...ground.warnings, ...sources.warnings, ...config.warnings]) warn(warning);
-  const untrusted = [...ground.untrusted, ...sources.untrusted, ...config.untrusted, ...extensions.untrusted];
-  return { trusted, settings, ignores, sources, extensions, mcp, untrusted };
+  if (keepsOld && setAside(extensions).some((source) => !setAside(old.extensions).includes(source))) {
+    await extensions.close();
+    extensions = old.extensions;
+    warn("The extensions stay as they were until that is mended.");
+  }
+
+  const untrusted = [...ground.untrusted, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
+  const common = { trusted, settings, ignores, sources, extensions, untrusted };
+  const broke = mcpConfig.warnings.some((warning) => !old?.mcpConfig.warnings.includes(warning));
+  const same =
+    JSON.stringify(old?.mcpConfig.servers) === JSON.stringify(mcpConfig.servers) &&
+    !old?.mcp?.status().some(({ state }) => state === "failed");
+  if (keepsOld && old.mcp && (broke || same)) return { ...common, mcp: old.mcp, mcpConfig: old.mcpConfig };
+  if (mcpConfig.servers.length === 0) return { ...common, mcp: undefined, mcpConfig };
+  const { connectMcp } = await import("../mcp/connect.ts");
+  return { ...common, mcp: connectMcp(mcpConfig.servers, { places, onNotice: warn }), mcpConfig };
+}
+
+function setAside({ parts }: Extensions): string[] {
+  return parts.flatMap(({ source, status }) => (status === "skipped" ? [source] : []));
 }
 
 export async function awaitServers({ mcp }: Resources): Promise<void> {

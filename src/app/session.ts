@@ -170,6 +170,10 @@ export class Session {
     this.#events.warn(text);
   }
 
+  forgetWarnings(): void {
+    this.#events.forgetWarnings();
+  }
+
   /** Runs `work` once all that was started before it has ended. Whatever appends to the conversation goes through here. */
   exclusive<T>(work: (signal: AbortSignal) => Promise<T>, extra?: AbortSignal): Promise<T> {
     if (this.#closing) return Promise.reject(new UsageError("The session is closed. Open it again to go on"));
@@ -235,16 +239,22 @@ export class Session {
 
   /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */
   fork(leafId?: string | null): Promise<Session> {
+    return this.successor(this.store.fork(this.log, this.places.workspace, leafId));
+  }
+
+  /** Opens another log with the choices that the user has made in this session. */
+  successor(log: SessionLog): Promise<Session> {
     const { model, baseUrl, local } = this.#modelWish ?? this.options;
-    const inherited = {
+    const { approve, approval } = this;
+    return this.sibling(log, {
+      ...this.options,
       model,
       baseUrl,
       local,
-      approve: this.approve,
-      approval: this.approval,
+      approve,
+      approval,
       thinking: this.view.tally.thinking,
-    };
-    return this.sibling(this.store.fork(this.log, this.places.workspace, leafId), { ...this.options, ...inherited });
+    });
   }
 
   /** Switches the model from the next request on. */

@@ -1,4 +1,4 @@
-import type { Entry } from "../log/entries.ts";
+import type { Entry, ShellMessage } from "../log/entries.ts";
 import { callsOf, type ImageBlock, type ToolResultMessage } from "../model/messages.ts";
 import { head, oneLine, tail } from "../model/text.ts";
 import { callText, entryText } from "./entry-text.ts";
@@ -21,8 +21,13 @@ function resultIn(entry: Entry): ToolResultMessage | undefined {
   return entry.type === "message" && entry.message.role === "toolResult" ? entry.message : undefined;
 }
 
+function shellOutputIn(entry: Entry): ShellMessage["whole"] {
+  const shell = entry.type === "message" && entry.message.role === "bashExecution" ? entry.message : undefined;
+  return shell?.excludeFromContext ? undefined : shell?.whole;
+}
+
 async function wholeText(entry: Entry, wholeOutput: WholeOutput): Promise<string | undefined> {
-  const blob = resultIn(entry)?.details?.fullOutput;
+  const blob = resultIn(entry)?.details?.fullOutput ?? shellOutputIn(entry)?.blob;
   return (blob && (await wholeOutput(blob))) || entryText(entry);
 }
 
@@ -41,7 +46,9 @@ export async function recallById(
   for (const entry of history) {
     if (!found) {
       const callId = resultIn(entry)?.toolCallId;
-      const text = entry.id === id || callId === id ? await wholeText(entry, wholeOutput) : undefined;
+      const text = [entry.id, callId, shellOutputIn(entry)?.id].includes(id)
+        ? await wholeText(entry, wholeOutput)
+        : undefined;
       if (text === undefined) continue;
       if (callId === undefined) return { text, images: imagesIn(entry) };
       found = { text, images: imagesIn(entry), callId };

@@ -11,6 +11,7 @@ const FENCE_TOKENS = 8;
 
 /** The user's own words in an item. A stranger's prompt keeps its data fence, and never becomes the user's. */
 export function wordsOf(item: Item): Words {
+  if (item.folded) return { id: item.id, text: `[dropped by the user; recall id=${item.id}]`, shortened: true };
   const text = entryText(item.entry) ?? "";
   return item.kind === "untrusted" ? { id: item.id, text, untrusted: true } : { id: item.id, text };
 }

@@ -27,6 +27,8 @@ export type ShellMessage = {
   exitCode?: number;
   cancelled: boolean;
   truncated: boolean;
+  /** The blob that holds all of a truncated output, and the id that its note gives for `recall`. */
+  whole?: { id: string; blob: string };
   excludeFromContext?: boolean;
   timestamp: number;
 };

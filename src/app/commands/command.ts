@@ -12,6 +12,8 @@ export type Outcome = {
   session?: Session;
   /** The active branch is another now, so the transcript is to be drawn again. */
   moved?: true;
+  /** Files were read again, so a front end should read its own too. */
+  reloaded?: true;
   /** Plain text to show, laid out for a fixed-width font. */
   text?: string;
   /** To show as `weft context` does. */

@@ -4,8 +4,14 @@ import type { Session } from "../session.ts";
 import { table } from "../table.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { COMPACTION_COMMANDS } from "./compaction.ts";
+import { ITEM_COMMANDS } from "./items.ts";
+import { MODEL_COMMANDS } from "./model.ts";
+import { RELOAD_COMMANDS } from "./reload.ts";
+import { SESSION_COMMANDS } from "./session.ts";
+import { SOURCE_COMMANDS } from "./sources.ts";
 import { commandIn } from "./syntax.ts";
 import { extensionCommands, skillCommands, templateCommands } from "./templates.ts";
+import { TREE_COMMANDS } from "./tree.ts";
 
 const HELP: SlashCommand = {
   name: "help",
@@ -16,7 +22,16 @@ const HELP: SlashCommand = {
   },
 };
 
-const BUILT_IN: SlashCommand[] = [...COMPACTION_COMMANDS, HELP];
+const BUILT_IN: SlashCommand[] = [
+  ...COMPACTION_COMMANDS,
+  ...ITEM_COMMANDS,
+  ...SESSION_COMMANDS,
+  ...MODEL_COMMANDS,
+  ...TREE_COMMANDS,
+  ...SOURCE_COMMANDS,
+  ...RELOAD_COMMANDS,
+  HELP,
+];
 
 /** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
 export async function listCommands(session: Session): Promise<SlashCommand[]> {

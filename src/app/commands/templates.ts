@@ -16,11 +16,15 @@ function origin(source: string, typed: string): Draft {
   return factDraft({ kind: "template", source, typed: typed.trim() });
 }
 
+/** They are read when first wanted, since most runs use none. */
+export function templatesOf(session: Session): Promise<Command[]> {
+  const { places, resources } = session;
+  resources.templates ??= loadCommands(places, { trusted: resources.trusted, warn: (text) => session.warn(text) });
+  return resources.templates;
+}
+
 export async function templateCommands(session: Session): Promise<SlashCommand[]> {
-  const templates = await loadCommands(session.places, {
-    trusted: session.resources.trusted,
-    warn: (text) => session.warn(text),
-  });
+  const templates = await templatesOf(session);
   const byName: SlashCommand = {
     name: "cmd",
     hint: "NAME [args]",

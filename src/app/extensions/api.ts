@@ -38,7 +38,7 @@ export type Extension = {
   beforeCall?(call: { name: string; arguments: Record<string, unknown> }): Awaitable<CallVerdict | undefined>;
   /** Writes the model's part of a checkpoint. */
   summarise?(input: SummaryInput): Awaitable<string>;
-  /** Runs when the session ends, and before a reload. */
+  /** Runs when the session ends, and once a reload has replaced it. */
   close?(): Awaitable<void>;
 };
 

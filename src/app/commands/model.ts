@@ -1,0 +1,109 @@
+import { budget } from "../../context/budget.ts";
+import { cacheIsCold } from "../../context/plan.ts";
+import { type Model, modelName, THINKING_LEVELS } from "../../model/model.ts";
+import { UsageError } from "../../model/parse.ts";
+import { alternatives, suggestion } from "../../model/suggest.ts";
+import { dollars, grouped, oneLine } from "../../model/text.ts";
+import { writePrice } from "../../model/usage.ts";
+import { listModels } from "../../providers/catalogue/choose.ts";
+import { choose, release } from "../model-choice.ts";
+import { APPROVAL_MODES } from "../options.ts";
+import type { Session } from "../session.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+
+export const MODEL_COMMANDS: SlashCommand[] = [
+  {
+    name: "model",
+    hint: "[name]",
+    description: "Switch the model, once you know what the lost cache costs",
+    run: model,
+  },
+  oneOf(
+    "thinking",
+    "Set the thinking level",
+    THINKING_LEVELS,
+    ({ view }) => view.tally.thinking,
+    (session, level) => session.useThinking(level),
+  ),
+  oneOf(
+    "approval",
+    "Set what needs your approval",
+    APPROVAL_MODES,
+    ({ policy }) => policy.approval,
+    (session, mode) => {
+      session.approval = mode;
+    },
+  ),
+];
+
+/** A command that sets one of a few values, and offers them when given none. */
+function oneOf<T extends string>(
+  name: string,
+  description: string,
+  values: readonly T[],
+  get: (session: Session) => T | undefined,
+  set: (session: Session, value: T) => void,
+): SlashCommand {
+  function run(session: Session, args: string): Outcome {
+    if (!args)
+      return {
+        choose: {
+          title: description,
+          options: values.map((label) => ({ label, command: `/${name} ${label}`, current: label === get(session) })),
+        },
+      };
+    const value = values.find((known) => known === args.toLowerCase());
+    if (!value)
+      throw new UsageError(
+        `/${name} takes ${alternatives(values)}, not "${oneLine(args, 40)}".${suggestion(args, values)}`,
+      );
+    set(session, value);
+    return { text: `${name}: ${value}` };
+  }
+  return { name, hint: "[value]", description, run };
+}
+
+async function model(session: Session, args: string): Promise<Outcome> {
+  const { places, resources } = session;
+  if (!args) {
+    const options = (await listModels(places))
+      .filter(({ usable }) => usable)
+      .map(({ name, model: { contextWindow }, reason }) => ({
+        label: name,
+        description: `${grouped(contextWindow)} tokens; ${reason}`,
+        command: `/model ${name}`,
+        current: name === modelName(session.model),
+      }));
+    return options.length > 0
+      ? { choose: { title: "Switch to", options } }
+      : { text: "No model is set up. weft models says what each needs." };
+  }
+  const name = args.replace(/\s+now$/, "");
+  if (session.choice.provider && name === modelName(session.model)) return { text: `The model stays ${name}.` };
+  if (name === args && session.view.tally.cache) {
+    const choice = await choose(places, resources.settings, { model: name });
+    await release(choice);
+    const options = [
+      { label: `Switch to ${modelName(choice.model)}`, command: `/model ${name} now` },
+      { label: `Stay with ${modelName(session.model)}`, command: `/model ${modelName(session.model)}` },
+    ];
+    if (choice.provider) return { choose: { title: switchCost(session, choice.model), options } };
+  }
+  await session.useModel({ model: name });
+  return { text: `The model is now ${modelName(session.model)}.` };
+}
+
+function switchCost({ view, setup }: Session, target: Model): string {
+  const { used } = budget(view, setup);
+  const { prices } = setup.model;
+  const staying = cacheIsCold(view, setup, Date.now()) ? writePrice(prices) : prices.cacheRead;
+  const cost =
+    target.prices.input > 0
+      ? `about ${dollars((used * writePrice(target.prices)) / 1e6)}, against ${dollars((used * staying) / 1e6)} here`
+      : "it has no known price, so that costs time";
+  const fits =
+    used <= budget(view, { ...setup, model: target }).limit
+      ? ""
+      : " They are too many for its window, so they will be compacted first.";
+  return `Switching loses the cache: ${grouped(used)} tokens are sent afresh (${cost}).${fits}`;
+}

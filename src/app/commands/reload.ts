@@ -1,0 +1,104 @@
+import { budget } from "../../context/budget.ts";
+import { rebuild } from "../../loop/rebuild.ts";
+import { UsageError } from "../../model/parse.ts";
+import { dollars, grouped } from "../../model/text.ts";
+import { writePrice } from "../../model/usage.ts";
+import { rebuildText } from "../rebuild-text.ts";
+import { type Groundwork, layGroundwork, loadResources, type Resources } from "../resources.ts";
+import type { Session } from "../session.ts";
+import { trustFolder } from "../trust.ts";
+import { workbenchOf } from "../turn.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+import { templatesOf } from "./templates.ts";
+
+export const RELOAD_COMMANDS: SlashCommand[] = [
+  {
+    name: "reload",
+    hint: "[now]",
+    description: "Read settings, instructions, skills and the rest again; now also rebuilds",
+    run(session: Session, args: string): Promise<Outcome> {
+      if (args && args !== "now") throw new UsageError("/reload takes nothing, or now");
+      return session.exclusive((signal) => reload(session, args === "now", signal));
+    },
+  },
+  {
+    name: "trust",
+    hint: "[no]",
+    description: "Trust this folder's settings, extensions and MCP servers from now on, or stop",
+    run(session: Session, args: string): Promise<Outcome> {
+      if (args && args !== "no") throw new UsageError("/trust takes nothing, or no");
+      return session.exclusive(async (signal) => {
+        trustFolder(session.places, !args);
+        const { text, ...rest } = await reload(session, false, signal);
+        return { ...rest, text: `${session.places.workspace} is ${args ? "no longer" : "now"} trusted.\n${text}` };
+      });
+    },
+  },
+];
+
+async function reload(session: Session, now: boolean, signal: AbortSignal): Promise<Outcome> {
+  const { places, options, resources: old } = session;
+  session.forgetWarnings();
+  const before = await inventory(session);
+  const ground = await layGroundwork(places, options).catch((error: unknown): Groundwork => {
+    if (!(error instanceof UsageError)) throw error;
+    return { ...old, warnings: [`${error.message}\nThe settings stay as they were.`], untrusted: [] };
+  });
+  session.resources = await loadResources(
+    places,
+    options,
+    ground,
+    session.model.contextWindow,
+    (text) => session.warn(text),
+    old,
+  );
+  await closeReplaced(old, session.resources);
+
+  const { urgent } = await session.sync();
+  const after = await inventory(session);
+  const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
+    if (before.get(name) === after.get(name)) return [];
+    return [`${before.has(name) ? (after.has(name) ? "changed" : "removed") : "added  "}  ${name}`];
+  });
+  const waits = session.view.pendingPrompt !== undefined;
+  const done =
+    waits && (now || urgent)
+      ? await rebuild(await workbenchOf(session, signal), { trigger: "reload", fold: [] })
+      : undefined;
+  if (done) lines.push(rebuildText(done));
+  else if (waits) lines.push(waitingText(session));
+  return { reloaded: true, text: lines.join("\n") || "Nothing has changed." };
+}
+
+async function closeReplaced(old: Resources, fresh: Resources): Promise<void> {
+  if (old.extensions !== fresh.extensions) await old.extensions.close();
+  if (old.mcp !== fresh.mcp) await old.mcp?.close();
+}
+
+/** Everything that a reload can change, by name, in a form that can be compared. */
+async function inventory(session: Session): Promise<Map<string, string>> {
+  const { settings, sources, extensions, mcpConfig } = session.resources;
+  const named: (readonly [string, unknown])[] = [
+    ...Object.entries(settings).map(([key, value]) => [`setting ${key}`, value] as const),
+    ...[sources.system ?? [], sources.appendSystem ?? [], sources.parts, extensions.parts]
+      .flat()
+      .map((part) => [part.source, part] as const),
+    ...sources.skills.map((skill) => [`skill ${skill.name}`, skill] as const),
+    ...(await templatesOf(session)).map((template) => [`command /${template.name}`, template] as const),
+    ...extensions.commands.map(({ name, description }) => [`command /${name}`, description] as const),
+    ...extensions.tools.map(
+      ({ name, description, parameters }) => [`tool ${name}`, [description, parameters]] as const,
+    ),
+    ...mcpConfig.servers.map((server) => [`MCP server ${server.name}`, server] as const),
+  ];
+  // Merging leaves empty groups and lists in the settings, which are no change.
+  const texts = named.map(([name, value]) => [name, JSON.stringify(value)] as const);
+  return new Map(texts.filter(([, text]) => !/^(?:[{}[\],]|"\w+":)*$/.test(text)));
+}
+
+function waitingText({ view, setup }: Session): string {
+  const { used } = budget(view, setup);
+  const { prices } = setup.model;
+  const cost = prices.input > 0 ? `, about ${dollars((used * (writePrice(prices) - prices.cacheRead)) / 1e6)}` : "";
+  return `The model is told of the changes in a notice, so the cache holds. /reload now moves them into the prompt, and sends ${grouped(used)} tokens afresh${cost}.`;
+}

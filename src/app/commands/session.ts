@@ -1,0 +1,102 @@
+import { processLine } from "../../context/ledger.ts";
+import { textOf } from "../../model/messages.ts";
+import { modelName } from "../../model/model.ts";
+import { UsageError } from "../../model/parse.ts";
+import { counted, dollars, grouped, oneLine } from "../../model/text.ts";
+import { addUsage, NO_USAGE, promptTokens } from "../../model/usage.ts";
+import { ago } from "../listings.ts";
+import type { Session } from "../session.ts";
+import { table } from "../table.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+
+const QUIT = (): Outcome => ({ quit: true });
+
+export const SESSION_COMMANDS: SlashCommand[] = [
+  { name: "session", description: "Show this session's file, size and cost", run: describe },
+  {
+    name: "new",
+    description: "Start a new session",
+    run: async (session: Session): Promise<Outcome> => ({
+      session: await session.successor(session.store.create(session.places.workspace)),
+    }),
+  },
+  { name: "resume", hint: "[id]", description: "Go on with another session", run: resume },
+  {
+    name: "name",
+    hint: "[name]",
+    description: "Name this session",
+    run({ journal, view }: Session, args: string): Outcome {
+      if (args) journal.append({ type: "session_info", name: oneLine(args, 200) });
+      return {
+        text: view.tally.name
+          ? `This session is named "${view.tally.name}".`
+          : "This session has no name. Give one: /name NAME",
+      };
+    },
+  },
+  { name: "processes", hint: "[stop ID]", description: "List the background processes, or stop one", run: processes },
+  {
+    name: "copy",
+    description: "Copy the last answer",
+    run({ log }: Session): Outcome {
+      for (const entry of log.history()) {
+        const copy =
+          entry.type === "message" && entry.message.role === "assistant" ? textOf(entry.message.content) : "";
+        if (copy) return { copy };
+      }
+      return { text: "There is no answer to copy yet." };
+    },
+  },
+  { name: "quit", description: "Leave", run: QUIT },
+  { name: "exit", description: "Leave", run: QUIT },
+];
+
+/** The figures cover every branch, since what was left behind was paid for too. */
+function describe({ log, view, model, id }: Session): Outcome {
+  const messages = { user: 0, assistant: 0, toolResult: 0, bashExecution: 0 };
+  let usage = NO_USAGE;
+  for (const entry of log.entries()) {
+    if (entry.type === "message") messages[entry.message.role]++;
+    const holder = entry.type === "message" ? entry.message : entry;
+    if ("usage" in holder && holder.usage) usage = addUsage(usage, holder.usage);
+  }
+  const input = promptTokens(usage);
+  const cached = input > 0 ? ` (${Math.round((100 * usage.cacheRead) / input)}% from the cache)` : "";
+  const rows = [
+    ...(view.tally.name ? [["name", view.tally.name]] : []),
+    ["file", log.file ?? "none: this session is not saved"],
+    ["id", id],
+    ["model", `${modelName(model)}${view.tally.thinking ? `, thinking ${view.tally.thinking}` : ""}`],
+    [
+      "messages",
+      `${counted(messages.user, "prompt")}, ${counted(messages.assistant, "reply", "replies")}, ${counted(messages.toolResult, "tool result")}`,
+    ],
+    ["tokens", `${grouped(input)} in${cached}, ${grouped(usage.output)} out`],
+    ["cost", dollars(usage.cost.total)],
+  ];
+  return { text: table(rows) };
+}
+
+async function resume(session: Session, ref: string): Promise<Outcome> {
+  const { store, places } = session;
+  if (ref && session.id.startsWith(ref)) return { text: "This is that session." };
+  if (ref) return { session: await session.successor(store.open(ref, places.workspace)) };
+  const options = store
+    .list(places.workspace)
+    .filter(({ id }) => id !== session.id)
+    .map(({ id, name, firstPrompt, modified }) => ({
+      label: oneLine(name ?? firstPrompt, 120),
+      description: ago(modified),
+      command: `/resume ${id}`,
+    }));
+  return options.length > 0 ? { choose: { title: "Resume", options } } : { text: "This folder has no other session." };
+}
+
+async function processes({ processes: running, admission }: Session, args: string): Promise<Outcome> {
+  const [action, id] = args.split(/\s+/);
+  if (action && (action !== "stop" || !id)) throw new UsageError("/processes takes nothing, or stop and an id");
+  if (id) await running.stop(id);
+  return {
+    text: admission.scrub(running.snapshots().map(processLine).join("\n")) || "There are no background processes.",
+  };
+}
