@@ -29,6 +29,9 @@ export function checkpoint(firstKeptEntryId: string, needs: string[] = []): Draf
     notes: "",
     pins: [],
     summaryFailures: 0,
+    rebuildsInRow: 0,
+    active: [],
+    repeats: { seen: [], tool: "", same: 0, stale: 0 },
   };
   const details = {
     version: FORMAT_VERSION,
