@@ -49,13 +49,11 @@ test("whatever the grammar lets through fits the tool's own schema", () => {
   );
 });
 
-test("the grammar lets a call stop after its required arguments", () => {
-  const schema = {
-    type: "object",
-    properties: { limit: { type: "integer" }, path: { type: "string" } },
-    required: ["path"],
-  };
-  expect(grammarSchema(schema).oneOf).toContainEqual({ type: "object", properties: { path: { type: "string" } } });
+test("the grammar lets a call stop after any argument, or give any one optional argument", () => {
+  const text = { type: "string" };
+  const schema = { type: "object", properties: { a: text, b: text, c: text, path: text }, required: ["path"] };
+  const forms = grammarSchema(schema).oneOf.map(({ properties }) => Object.keys(properties).join(" "));
+  expect(forms.sort()).toEqual(["path", "path a", "path a b", "path a b c", "path b", "path c"]);
 });
 
 test("a run of calls and results is one turn of the model's, which the next reply continues", () => {

@@ -15,7 +15,8 @@ const SCALARS = ["string", "number", "integer", "boolean", "null"];
 /** Below this any JSON passes, and the tool's own check does the rest. */
 const DEEPEST = 8;
 
-/** An object with optional properties becomes a choice: the required ones alone, or all with null for "not given". */
+type Property = [name: string, schema: JsonSchema];
+
 export function grammarSchema(given: unknown, depth = 0): JsonSchema {
   const schema = fields(given);
   const inner = (part: unknown): JsonSchema => grammarSchema(part, depth + 1);
@@ -26,19 +27,10 @@ export function grammarSchema(given: unknown, depth = 0): JsonSchema {
   if (literals.length > 0)
     return literals.some((value) => value && typeof value === "object") ? ANY : { enum: literals };
   if (type === "object" || isRecord(schema.properties)) {
-    const properties = Object.entries(fields(schema.properties)).map(([name, part]) => ({ name, part: inner(part) }));
-    if (properties.length === 0) {
-      const open = schema.additionalProperties ?? !schema.properties;
-      return { type: "object", additionalProperties: isRecord(open) ? inner(open) : open };
-    }
-    const isRequired = ({ name }: { name: string }): boolean => list(schema.required).includes(name);
-    const required = properties.filter(isRequired).map(({ name, part }) => [name, part]);
-    const optional = properties
-      .filter((property) => !isRequired(property))
-      .map(({ name, part }) => [name, { oneOf: [{ type: "null" }, part] }]);
-    const least = { type: "object", properties: Object.fromEntries(required) };
-    const most = { type: "object", properties: Object.fromEntries([...required, ...optional]) };
-    return optional.length > 0 ? { oneOf: [least, most] } : least;
+    const properties = Object.entries(fields(schema.properties)).map(([name, part]): Property => [name, inner(part)]);
+    if (properties.length > 0) return objectChoices(properties, list(schema.required), depth === 0);
+    const open = schema.additionalProperties ?? !schema.properties;
+    return { type: "object", additionalProperties: isRecord(open) ? inner(open) : open };
   }
   const choices = Array.isArray(type)
     ? type.map((one) => ({ ...schema, type: one }))
@@ -46,6 +38,25 @@ export function grammarSchema(given: unknown, depth = 0): JsonSchema {
   if (choices.length > 0) return { oneOf: choices.map(inner) };
   if (type === "array") return { type, items: inner(schema.items), minItems: schema.minItems ? 1 : 0 };
   return SCALARS.some((scalar) => scalar === type) ? { type } : ANY;
+}
+
+/**
+ * Optional properties become a choice of objects, in which null stands for "not given". Every subset would be too many,
+ * so a call may give any one of them or stop after any, and an object within it gives none or all.
+ */
+function objectChoices(properties: Property[], requiredNames: unknown[], outermost: boolean): JsonSchema {
+  const required = properties.filter(([name]) => requiredNames.includes(name));
+  const optional = properties
+    .filter(([name]) => !requiredNames.includes(name))
+    .map(([name, part]): Property => [name, { oneOf: [{ type: "null" }, part] }]);
+  const withExtra = (extra: Property[]): JsonSchema => ({
+    type: "object",
+    properties: Object.fromEntries([...required, ...extra]),
+  });
+  if (optional.length === 0) return withExtra([]);
+  const starts = optional.slice(1).map((_, index) => optional.slice(0, index + 1));
+  const singles = optional.slice(1).map((property) => [property]);
+  return { oneOf: [[], ...(outermost ? [...starts, ...singles] : []), optional].map(withExtra) };
 }
 
 /** Takes out the nulls with which the grammar let the model pass over an optional property. */
