@@ -8,6 +8,9 @@ import type { CallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
 import { digest, type Listing, type RemoteTool, rememberedListing, rememberListing } from "./listing.ts";
 
+/** Loading the SDK would hold up the first request, which needs nothing of a server whose tools are remembered. */
+const HEAD_START_MS = 500;
+
 type State =
   | { is: "starting"; settled: Promise<void> }
   | { is: "ready"; client: McpClient }
@@ -25,16 +28,22 @@ export class Connection {
   readonly #clients = new Set<McpClient>();
   #refreshing = Promise.resolve();
   #refreshQueued = false;
+  #startNow = (): void => {};
 
   constructor(server: McpServer, places: Places, onNotice: (text: string) => void) {
     this.server = server;
     this.#places = places;
     this.#onNotice = onNotice;
     this.listing = rememberedListing(server, places);
-    this.state = { is: "starting", settled: this.#start() };
+    const needed = new Promise<void>((resolve) => {
+      this.#startNow = resolve;
+    });
+    this.state = { is: "starting", settled: within(HEAD_START_MS, needed).then(() => this.#start()) };
+    if (!this.listing) this.#startNow();
   }
 
   async #start(): Promise<void> {
+    if (this.#closed) return;
     let client: McpClient | undefined;
     try {
       const { McpClient } = await import("./client.ts");
@@ -111,6 +120,7 @@ export class Connection {
 
   /** Waits for a start that is under way, or for a new one if the last failed. */
   async wake(ms: number, signal: AbortSignal): Promise<void> {
+    this.#startNow();
     if (this.state.is === "failed") this.state = { is: "starting", settled: this.#start() };
     const started = this.state.is === "starting" && this.state.settled;
     await unlessAborted(signal, () => within(ms, Promise.all([started, this.#refreshing])));
@@ -142,6 +152,7 @@ export class Connection {
 
   async close(): Promise<void> {
     this.state = { is: "closed" };
+    this.#startNow();
     await Promise.all([...this.#clients].map((client) => this.#release(client)));
   }
 }

@@ -1,12 +1,16 @@
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { createJiti, type Jiti } from "jiti";
+import type { Jiti } from "jiti";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
 import { readTextFile } from "../../host/text-file.ts";
 import { isRecord, parse } from "../../model/parse.ts";
 import { suggestion } from "../../model/suggest.ts";
 import type { Extension } from "./api.ts";
+
+// Importing it would have Node scan its source for exports, which triples the time to load it.
+const { createJiti }: typeof import("jiti") = createRequire(import.meta.url)("jiti");
 
 const hook = z.custom((value) => typeof value === "function");
 const members = {
