@@ -39,12 +39,12 @@ export async function layGroundwork(places: Places, options: HostOptions): Promi
 export function readSources(
   places: Places,
   options: HostOptions,
-  { trusted, settings }: Pick<Resources, "trusted" | "settings">,
+  { trusted, settings, ignores }: Pick<Resources, "trusted" | "settings" | "ignores">,
   window: number,
 ): Promise<Sources> {
   const skillDirectories = [...(options.skillDirectories ?? []), ...(settings.skillDirectories ?? [])];
   const contextFiles = options.contextFiles !== false && options.prependWorkspaceInstructions !== false;
-  return loadSources({ places, window, trusted, contextFiles, skillDirectories });
+  return loadSources({ places, window, trusted, contextFiles, skillDirectories, ignores });
 }
 
 /**
