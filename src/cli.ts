@@ -24,7 +24,9 @@ async function dispatch(args: Arguments): Promise<number> {
   }
   switch (args.command) {
     case "run":
-      return (await import("./frontends/print/task.ts")).runTask(args);
+      return args.flags.has("print") || args.flags.has("prompt")
+        ? (await import("./frontends/print/task.ts")).runTask(args)
+        : (await import("./frontends/interactive.ts")).converse(args);
     case "context":
       return (await import("./frontends/report/context-command.ts")).showContext(args);
     case "sessions":

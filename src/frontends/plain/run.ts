@@ -1,0 +1,127 @@
+import { createInterface } from "node:readline";
+import { createAgent } from "../../app/agent.ts";
+import { attachment } from "../../app/attachments.ts";
+import type { Outcome } from "../../app/commands/command.ts";
+import { runCommand } from "../../app/commands/dispatch.ts";
+import { commandIn } from "../../app/commands/syntax.ts";
+import { blocksOf, type InputBlock } from "../../app/input.ts";
+import { mentionedFiles } from "../../app/mentions.ts";
+import type { Session } from "../../app/session.ts";
+import { stopText } from "../../app/stops.ts";
+import { runShell } from "../../app/user-shell.ts";
+import { UsageError } from "../../model/parse.ts";
+import { messageOf } from "../../model/text.ts";
+import type { Arguments } from "../arguments.ts";
+import { agentOptions, sessionOptions } from "../options.ts";
+import { outcomeText } from "../outcome-text.ts";
+import { print, tell } from "../output.ts";
+import { progressLine } from "../print/progress.ts";
+import { pipedBytes } from "../print/stdin.ts";
+import { shellIn } from "../shell-line.ts";
+import { askByLine, type Lines } from "./questions.ts";
+
+const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
+
+/** A conversation with no terminal to draw in: a line in is a prompt or a command. The status is that of the last to fail. */
+export async function runPlain(args: Arguments): Promise<number> {
+  const agent = createAgent(await agentOptions(args));
+  const words = args.words.join(" ");
+  // In `git diff | weft "review this"`, the lines are data. Run as prompts and commands, they could do harm.
+  const piped = words && !process.stdin.isTTY ? await pipedBytes(false) : undefined;
+  let attached = piped?.length ? [attachment(piped, "piped input")] : [];
+  const lines = readLines(!piped);
+  let status = 0;
+  let interrupted: number | undefined;
+  try {
+    let session = attend(await agent.session(sessionOptions(args)), lines);
+    for (const [signal, code] of Object.entries(SIGNALS)) {
+      process.on(signal, () => {
+        if (interrupted) process.exit(code);
+        if (!(signal === "SIGINT" && process.stdin.isTTY && session.busy)) {
+          interrupted = code;
+          lines.close();
+        }
+        void session.abort();
+      });
+    }
+    if (words) lines.putBack(words);
+    if (args.flags.has("resume")) lines.putBack("/resume");
+    for (let line = await lines.next("> "); line !== undefined && !interrupted; line = await lines.next("> ")) {
+      try {
+        const outcome = await outcomeOf(session, line.trim());
+        if (outcome.session) {
+          await session.close();
+          session = attend(outcome.session, lines);
+        }
+        const text = outcomeText(outcome);
+        if (text) print(text);
+        if (outcome.send && !(await answered(session, outcome.send, attached))) status = 1;
+        attached = [];
+        if (outcome.quit) break;
+      } catch (error) {
+        tell(`weft: ${messageOf(error)}`);
+        status = error instanceof UsageError ? 2 : 1;
+      }
+    }
+    return interrupted ?? status;
+  } finally {
+    lines.close();
+    await agent.close();
+  }
+}
+
+function readLines(fromStdin: boolean): Lines & { close(): void } {
+  const reader = fromStdin ? createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY }) : undefined;
+  const source = reader?.[Symbol.asyncIterator]();
+  const returned: string[] = [];
+  let reading: Promise<IteratorResult<string>> | undefined;
+  return {
+    async next(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
+      if (returned.length > 0 || !source) return returned.pop();
+      if (process.stdin.isTTY) process.stderr.write(prompt);
+      reading ??= source.next();
+      const stopped = new Promise<undefined>((resolve) =>
+        signal?.addEventListener("abort", () => resolve(undefined), { once: true }),
+      );
+      const result = await Promise.race([reading, stopped]);
+      if (result) reading = undefined;
+      return result?.done === false ? result.value.replace(/^\ufeff/, "") : undefined;
+    },
+    putBack: (line) => returned.push(line),
+    close: () => reader?.close(),
+  };
+}
+
+function attend(session: Session, lines: Lines): Session {
+  session.approve = askByLine(lines, session.places.workspace);
+  session.subscribe((event) => {
+    const line = progressLine(event, session.resources.settings.showCacheMissNotices === true);
+    if (line) tell(line);
+  });
+  const { untrusted } = session.resources;
+  if (untrusted.length > 0)
+    session.warn(`This folder is not trusted, so these are left out: ${untrusted.join(", ")}. /trust takes them up.`);
+  return session;
+}
+
+async function outcomeOf(session: Session, line: string): Promise<Outcome> {
+  if (!line) return {};
+  if (commandIn(line)) return runCommand(session, line);
+  const shell = shellIn(line);
+  if (!shell)
+    return { send: { input: [{ type: "text", text: line }, ...mentionedFiles(line, session.places).values()] } };
+  const { output } = await runShell(session, shell.command, { hidden: shell.hidden, onOutput: () => {} });
+  return { text: output.trimEnd() };
+}
+
+async function answered(
+  session: Session,
+  { input, before }: NonNullable<Outcome["send"]>,
+  attached: InputBlock[],
+): Promise<boolean> {
+  const { text, stop } = await session.send([...blocksOf(input), ...attached], { before });
+  const problem = stopText(stop);
+  if (text) print(text);
+  if (problem) tell(problem);
+  return !problem;
+}

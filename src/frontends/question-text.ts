@@ -1,0 +1,46 @@
+import { isAbsolute, relative } from "node:path";
+import type { Question } from "../loop/guard.ts";
+import type { Change } from "../loop/tool.ts";
+import { printable } from "../model/printable.ts";
+
+const MOST_DIFF_EDITS = 2000;
+
+/** What is agreed to must be seen whole, so a control character is spelled out, where elsewhere it is removed. */
+export function spelledOut(text: string): string {
+  return text.replace(/[^ -~\n\t]/gu, (character) =>
+    printable(character) ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function questionTitle({ kind, title, command }: Question): string {
+  if (kind === "host") return `Let the command reach ${spelledOut(title)}?`;
+  return command === undefined ? `Allow ${spelledOut(title)}?` : "Run this command?";
+}
+
+/** A unified diff of the changes that a question is about. */
+export async function changesText(changes: readonly Change[], workspace: string): Promise<string> {
+  const { structuredPatch } = await import("diff");
+  const diffs = changes.map(({ path, before, after }) => {
+    const inside = relative(workspace, path);
+    const name = inside.startsWith("..") || isAbsolute(inside) ? path : inside;
+    const hunksOf = (old: string, fresh: string): string[] | undefined =>
+      structuredPatch("", "", old, fresh, "", "", { context: 3, maxEditLength: MOST_DIFF_EDITS })?.hunks.map(
+        ({ oldStart, oldLines, newStart, newLines, lines }) =>
+          `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@\n${lines.join("\n")}`,
+      );
+    const [old = "", fresh = ""] = [before, after].map((text) => (text ?? "").replaceAll("\r\n", "\n"));
+    const header = [
+      `--- ${before === null ? "/dev/null" : `a/${name}`}`,
+      `+++ ${after === null ? "/dev/null" : `b/${name}`}`,
+    ];
+    return [...header, ...(hunksOf(old, fresh) ?? [rewrite(old, fresh)])].join("\n");
+  });
+  return spelledOut(diffs.join("\n"));
+}
+
+function rewrite(before: string, after: string): string {
+  const marked = (text: string, mark: string): string[] =>
+    (text ? text.replace(/\n$/, "").split("\n") : []).map((line) => mark + line);
+  const [removed, added] = [marked(before, "-"), marked(after, "+")];
+  return [`@@ -1,${removed.length} +1,${added.length} @@`, ...removed, ...added].join("\n");
+}

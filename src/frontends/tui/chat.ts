@@ -1,0 +1,238 @@
+import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
+import { commandIn } from "../../app/commands/syntax.ts";
+import { mentionedFiles } from "../../app/mentions.ts";
+import type { Session } from "../../app/session.ts";
+import type { Event } from "../../loop/events.ts";
+import { textOf } from "../../model/messages.ts";
+import { messageOf } from "../../model/text.ts";
+import { shellIn } from "../shell-line.ts";
+import { Appearance } from "./appearance.ts";
+import { contextBlock, echoBlock, promptBlock, textBlock } from "./blocks.ts";
+import { copyText } from "./desktop.ts";
+import { picker } from "./dialogs.ts";
+import { type Message, Outbox } from "./outbox.ts";
+import { ownCommands } from "./own-commands.ts";
+import { askApproval } from "./questions.ts";
+import { contentBlock, replay, shellBlock } from "./replay.ts";
+import type { Stage } from "./stage.ts";
+import { Transcript } from "./transcript.ts";
+
+const TICK_MS = 100;
+
+/** Joins one session at a time to the stage: what the user submits goes in, and its events are drawn. */
+export class Chat {
+  readonly stage: Stage;
+  readonly transcript = new Transcript();
+  readonly outbox = new Outbox();
+  readonly appearance: Appearance;
+  readonly ownCommands: SlashCommand[];
+  session: Session;
+  /** When the work in hand began. Undefined while there is none. */
+  workingSince: number | undefined;
+  inTurn = false;
+  #jobs = 0;
+  #ticker: NodeJS.Timeout | undefined;
+  #hideThinkingSetting: boolean | undefined;
+  #unsubscribe = (): void => {};
+
+  constructor(stage: Stage, session: Session) {
+    this.stage = stage;
+    this.session = session;
+    this.appearance = new Appearance(stage);
+    this.ownCommands = ownCommands(this.appearance);
+  }
+
+  /** Reads how things should look. Returns what has changed. */
+  async dress(): Promise<string[]> {
+    const { hideThinkingBlock = false, showCacheMissNotices = false } = this.session.resources.settings;
+    if (hideThinkingBlock !== this.#hideThinkingSetting) this.transcript.hideThinking = hideThinkingBlock;
+    this.#hideThinkingSetting = hideThinkingBlock;
+    this.transcript.showCosts = showCacheMissNotices;
+    const { changed, problems } = await this.appearance.load(this.session);
+    for (const problem of problems) this.transcript.say("warning", problem);
+    return changed;
+  }
+
+  /** Draws the session so far, and follows it from here on. */
+  attend(): void {
+    const { session, stage, transcript } = this;
+    for (const prompt of replay(session.log, transcript)) stage.composer.remember(prompt);
+    session.approve = async (question, signal) => {
+      const answer = await askApproval(question, signal, this);
+      if (!answer && !signal.aborted) this.interrupt();
+      return answer ?? { allow: "no" };
+    };
+    this.#unsubscribe = session.subscribe((event) => this.#onEvent(event));
+  }
+
+  /** A command runs at once. A prompt starts a turn, or steers the one that is running. */
+  submit(typed: string): void {
+    const line = this.stage.composer.pastes.expand(typed);
+    const waits = this.#jobs > 0;
+    // Between two commands, the second may be about what the first does.
+    if (commandIn(typed) && (this.inTurn || !waits)) void this.command(line, typed);
+    else if (waits && (!this.inTurn || shellIn(typed))) this.outbox.queued.push(typed);
+    else if (shellIn(typed)) void this.work(() => this.#shell(line));
+    else {
+      try {
+        const files = mentionedFiles(typed, this.session.places);
+        const message = {
+          typed,
+          input: [{ type: "text" as const, text: line }, ...files.values()],
+          attached: [...files.keys()],
+        };
+        if (this.inTurn) {
+          this.session.steer(message.input);
+          this.outbox.steering.push(message);
+        } else this.#send(message);
+      } catch (error) {
+        this.transcript.say("error", messageOf(error));
+        this.#toEditor([typed]);
+      }
+    }
+  }
+
+  /** Runs a command, and then those that the user picks from what it offers. `typed` is echoed. */
+  async command(line: string, typed?: string): Promise<void> {
+    const outcome = await this.work(async () => {
+      const outcome = await this.#outcomeOf(line).catch((error) => {
+        if (typed) this.transcript.add(echoBlock(typed));
+        throw error;
+      });
+      if (typed && !outcome.send) this.transcript.add(echoBlock(typed));
+      await this.#honour(outcome, typed ?? line);
+      if (!outcome.choose) return outcome;
+      const { title, options } = outcome.choose;
+      const option = await this.stage.ask(picker(title, options));
+      if (option) await this.command(option.command);
+      return outcome;
+    });
+    if (outcome?.quit) this.stage.quit();
+  }
+
+  /** Runs a job under the spinner, and shows its failure. When the last job ends, the queue moves on. */
+  async work<T>(job: () => Promise<T>): Promise<T | undefined> {
+    this.#jobs++;
+    this.workingSince ??= Date.now();
+    this.#ticker ??= setInterval(() => this.stage.screen.invalidate(), TICK_MS);
+    try {
+      return await job();
+    } catch (error) {
+      this.transcript.say("error", messageOf(error));
+      return undefined;
+    } finally {
+      this.stage.screen.invalidate();
+      if (--this.#jobs === 0) this.#rest();
+    }
+  }
+
+  interrupt(): void {
+    this.takeBack();
+    if (this.session.busy) this.transcript.status = "Stopping";
+    void this.session.abort();
+  }
+
+  /** Returns every waiting message to the editor. */
+  takeBack(): void {
+    this.outbox.requeue(this.session.takeSteering());
+    this.#toEditor(this.outbox.takeQueued());
+  }
+
+  #toEditor(texts: readonly string[]): void {
+    const { composer } = this.stage;
+    if (texts.length > 0) composer.text = [...texts, composer.text].filter(Boolean).join("\n\n");
+  }
+
+  #rest(): void {
+    clearInterval(this.#ticker);
+    this.#ticker = this.workingSince = undefined;
+    this.transcript.status = "";
+    const next = this.outbox.queued.shift();
+    if (typeof next === "string") this.submit(next);
+    else if (next) this.#send(next);
+    if (this.#jobs === 0) this.takeBack();
+  }
+
+  #send(message: Message): void {
+    const { session, outbox } = this;
+    outbox.starting = message;
+    this.inTurn = true;
+    void this.work(async () => {
+      let answered = false;
+      try {
+        answered = (await session.send(message.input, { before: message.before })).stop.reason === "answered";
+      } catch (error) {
+        if (outbox.starting) outbox.queued.unshift(message);
+        throw error;
+      } finally {
+        this.inTurn = false;
+        outbox.starting = undefined;
+        outbox.requeue(session.takeSteering());
+        // What waited was written for a turn that went well.
+        if (!answered) this.takeBack();
+      }
+    });
+  }
+
+  async #shell(line: string): Promise<void> {
+    const { command = "", hidden = false } = shellIn(line) ?? {};
+    const { runShell } = await import("../../app/user-shell.ts");
+    const { transcript } = this;
+    transcript.running.set(line, { title: `${hidden ? "!!" : "!"} ${command}`, since: Date.now(), output: "" });
+    try {
+      const onOutput = (text: string): void => this.#onEvent({ type: "tool-output", callId: line, text });
+      transcript.add(shellBlock(await runShell(this.session, command, { hidden, onOutput })));
+    } finally {
+      transcript.running.delete(line);
+    }
+  }
+
+  async #outcomeOf(line: string): Promise<Outcome> {
+    const { name = "", args = "" } = commandIn(line) ?? {};
+    const own = this.ownCommands.find((command) => command.name === name.toLowerCase());
+    if (own) return own.run(this.session, args);
+    return (await import("../../app/commands/dispatch.ts")).runCommand(this.session, line);
+  }
+
+  async #honour(outcome: Outcome, typed: string): Promise<void> {
+    const { transcript, stage } = this;
+    if (outcome.session) {
+      await this.session.close();
+      this.#unsubscribe();
+      this.session = outcome.session;
+      await this.dress();
+      if (!this.session.view.prompt) await this.session.sync();
+      transcript.startOver(this.session.view.tally.name ?? `session ${this.session.id.slice(0, 8)}`);
+      this.attend();
+    } else if (outcome.moved) {
+      transcript.startOver("this branch");
+      replay(this.session.log, transcript);
+    }
+    if (outcome.text) transcript.add(textBlock(outcome.text));
+    const changed = outcome.reloaded ? await this.dress() : [];
+    if (changed.length > 0)
+      transcript.add({ ...textBlock(`Changed in the terminal: ${changed.join(", ")}`), joins: "continues" });
+    if (outcome.context) transcript.add(contextBlock(outcome.context));
+    if (outcome.draft) this.#toEditor([stage.composer.pastes.fold(outcome.draft)]);
+    if (outcome.copy) {
+      copyText(outcome.copy, stage.screen);
+      if (!outcome.text) transcript.say("info", "Copied.");
+    }
+    if (outcome.send)
+      this.outbox.queued.splice(this.inTurn ? this.outbox.queued.length : 0, 0, {
+        ...outcome.send,
+        typed,
+        attached: [],
+      });
+  }
+
+  #onEvent(event: Event): void {
+    if (event.type === "prompt") {
+      const message = this.outbox.delivered(textOf(event.content));
+      this.transcript.add(
+        message ? promptBlock(message.typed, message.attached, textOf(event.content)) : contentBlock(event.content),
+      );
+    } else this.transcript.onEvent(event);
+    this.stage.screen.invalidate();
+  }
+}

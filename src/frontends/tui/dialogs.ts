@@ -1,0 +1,126 @@
+import { dotted, hint, pressed } from "./keys.ts";
+import { clean, hang } from "./lines.ts";
+import { menuLines, moveSelection, type Row } from "./menu.ts";
+import { pastedText } from "./pastes.ts";
+import { decodePrintableKey, fuzzyFilter, Input } from "./pi-tui.ts";
+import type { Size } from "./screen.ts";
+import { bold, type Theme } from "./theme.ts";
+
+/** Takes the editor's place, and its keys, until it has an answer. */
+export type Dialog = { lines(size: Size, theme: Theme): string[]; key(data: string): void };
+
+/** Makes a dialog that ends by calling `done`, with nothing if it was cancelled. */
+export type Ask<T> = (done: (answer?: T) => void) => Dialog;
+
+const MOST_ROWS = 12;
+
+function heading(title: string, width: number, theme: Theme): string[] {
+  return hang(bold(clean(title)), width, theme.fg("accent", "? "));
+}
+
+function field(): { input: Input; key(data: string): void; line(width: number, theme: Theme): string } {
+  const input = new Input({ prompt: "" });
+  input.focused = true;
+  return {
+    input,
+    key(data: string): void {
+      const pasted = pastedText(data);
+      input.handleInput(pasted === undefined ? data : `\x1b[200~${clean(pasted).replaceAll("\n", " ")}\x1b[201~`);
+    },
+    line: (width, theme) =>
+      theme.band("userMessageBg", `${theme.fg("accent", "›")} ${input.render(width - 3)[0]?.trimEnd()}`),
+  };
+}
+
+/** Rows that hold every word keep their order, which in a tree or a list by date means something. */
+function matching<T extends Row>(rows: readonly T[], query: string): readonly T[] {
+  const text = ({ label, description = "" }: Row): string => `${label} ${description}`.toLowerCase();
+  const words = query.toLowerCase().split(/\s+/);
+  const exact = rows.filter((row) => words.every((word) => text(row).includes(word)));
+  return exact.length > 0 ? exact : fuzzyFilter([...rows], query, text);
+}
+
+/** A list that typing narrows. */
+export function picker<T extends Row>(title: string, rows: readonly T[]): Ask<T> {
+  return (done) => {
+    const search = field();
+    let shown = rows;
+    let selected = Math.max(
+      0,
+      rows.findIndex(({ current }) => current),
+    );
+    return {
+      key(data: string): void {
+        const moved = moveSelection(data, selected, shown.length, MOST_ROWS);
+        if (moved !== undefined) selected = moved;
+        else if (pressed(data, "tui.select.cancel")) done();
+        else if (!pressed(data, "tui.select.confirm")) {
+          const query = search.input.getValue();
+          search.key(data);
+          if (search.input.getValue() !== query) [shown, selected] = [matching(rows, search.input.getValue()), 0];
+        } else if (shown.length > 0) done(shown[selected]);
+      },
+      lines({ width, height }: Size, theme: Theme): string[] {
+        const top = heading(title, width, theme);
+        const room = Math.max(1, Math.min(MOST_ROWS, height - top.length - 4));
+        const place =
+          shown.length === 0 ? "nothing matches" : shown.length > room && `${selected + 1} of ${shown.length}`;
+        return [
+          ...top,
+          search.line(width, theme),
+          ...menuLines(shown, selected, { width, height: room, theme }),
+          theme.fg("dim", `  ${dotted(place, !place && "type to search", hint("tui.select.cancel", "cancels"))}`),
+        ];
+      },
+    };
+  };
+}
+
+/** A few answers, each with a key of its own. Their text is wrapped and never cut, since it is what is agreed to. */
+export function choice<T extends { key: string; label: string }>(
+  title: string,
+  detail: string,
+  answers: readonly T[],
+): Ask<T> {
+  return (done) => {
+    let selected = 0;
+    return {
+      key(data: string): void {
+        const typed = (decodePrintableKey(data) ?? data).toLowerCase();
+        const answer = pressed(data, "tui.select.confirm")
+          ? answers[selected]
+          : answers.find(({ key }) => key === typed);
+        if (answer || pressed(data, "tui.select.cancel")) done(answer);
+        else selected = moveSelection(data, selected, answers.length, answers.length) ?? selected;
+      },
+      lines: ({ width }, theme) => [
+        ...heading(title, width, theme),
+        ...hang(theme.fg("muted", clean(detail)), width),
+        "",
+        ...answers.flatMap(({ key, label }, index) =>
+          index === selected
+            ? hang(theme.fg("accent", bold(clean(label))), width, theme.fg("accent", `→ ${key}  `))
+            : hang(clean(label), width, theme.fg("dim", `  ${key}  `)),
+        ),
+      ],
+    };
+  };
+}
+
+export function textPrompt(title: string, help: string): Ask<string> {
+  return (done) => {
+    const text = field();
+    return {
+      key(data: string): void {
+        if (pressed(data, "tui.select.confirm")) done(text.input.getValue().trim());
+        else if (pressed(data, "tui.select.cancel")) done();
+        else text.key(data);
+      },
+      lines: ({ width }, theme) => [
+        ...heading(title, width, theme),
+        text.line(width, theme),
+        ...hang(theme.fg("dim", help), width),
+      ],
+    };
+  };
+}

@@ -1,0 +1,51 @@
+import { createAgent } from "../../app/agent.ts";
+import type { Arguments } from "../arguments.ts";
+import { agentOptions, sessionOptions } from "../options.ts";
+import { Chat } from "./chat.ts";
+import { askEmbedded, askTrust } from "./questions.ts";
+import { sceneOf, vocabularyOf } from "./scene.ts";
+import type { Stage } from "./stage.ts";
+import { welcomeBlock } from "./welcome.ts";
+
+/** From opening the session until the user leaves. `farewell` says how to come back. */
+export async function holdConversation(stage: Stage, args: Arguments): Promise<{ status: number; farewell?: string }> {
+  const agent = createAgent(await agentOptions(args));
+  try {
+    const chat = new Chat(stage, await agent.session(sessionOptions(args)));
+    await chat.dress();
+    await stage.backgroundKnown;
+    stage.scene = sceneOf(chat);
+    stage.composer.vocabulary = vocabularyOf(chat);
+    stage.composer.refresh();
+    const words = args.words
+      .map((word) => (/^@[^"]*\s[^"]*\.\w+$/.test(word) ? `@"${word.slice(1)}"` : word))
+      .join(" ");
+    chat.outbox.queued.push(...(words ? [words] : []), ...stage.early.splice(0));
+    void chat.work(() => begin(chat, args));
+
+    const status = await stage.leaving;
+    chat.outbox.takeQueued();
+    const { id, log, view } = chat.session;
+    const saved = log.file && view.items.length > 0;
+    return { status, farewell: saved ? `\nTo go on: weft --session ${id}` : undefined };
+  } finally {
+    await agent.close();
+  }
+}
+
+async function begin(chat: Chat, args: Arguments): Promise<void> {
+  const { stage, session, transcript } = chat;
+  const trusts = session.resources.untrusted.length > 0 && (await askTrust(stage, session));
+  if (trusts) await chat.command("/trust");
+  // A saved prompt is brought up to date by the next turn, so that only looking at a session adds nothing to it.
+  if (!session.view.prompt) await session.sync();
+  if (!session.resources.settings.quietStartup) transcript.add(welcomeBlock(session));
+  if (args.flags.has("continue") && session.view.items.length === 0)
+    transcript.say("info", "This folder has no session to go on with, so this is a new one.");
+  chat.attend();
+  if (args.flags.has("resume")) await chat.command("/resume");
+  const { choice } = chat.session;
+  if (choice.provider) return;
+  if (await askEmbedded(stage, choice.missing)) await chat.session.useModel({ local: true });
+  else transcript.say("warning", choice.missing);
+}

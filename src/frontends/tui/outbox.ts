@@ -1,0 +1,59 @@
+import type { Outcome } from "../../app/commands/command.ts";
+import { type Input, wordsIn } from "../../app/input.ts";
+import { oneLine } from "../../model/text.ts";
+import { hint } from "./keys.ts";
+import { clean, clip } from "./lines.ts";
+import type { Theme } from "./theme.ts";
+
+/** A prompt: as it was `typed`, with its pastes folded, and as it is sent. */
+export type Message = NonNullable<Outcome["send"]> & { typed: string; attached: string[] };
+
+const MOST_LISTED = 4;
+
+/** What the user has written and the model has not yet been given. */
+export class Outbox {
+  /** Each waits for the work before it to end. A line is read when its turn comes. */
+  readonly queued: (Message | string)[] = [];
+  /** Handed to the session, which gives them to the model at its next step. */
+  steering: Message[] = [];
+  /** The prompt that is starting a turn. */
+  starting: Message | undefined;
+
+  /** The message that has entered the context with these words. */
+  delivered(words: string): Message | undefined {
+    const message = [...this.steering, this.starting].find((sent) => sent && wordsIn(sent.input) === words);
+    this.steering = this.steering.filter((other) => other !== message);
+    if (message === this.starting) this.starting = undefined;
+    return message;
+  }
+
+  /** Puts the steering that the session gave back at the head of the queue. */
+  requeue(inputs: readonly Input[]): void {
+    this.queued.unshift(...this.steering.splice(0).filter(({ input }) => inputs.includes(input)));
+  }
+
+  takeQueued(): string[] {
+    return this.queued.splice(0).map(typedOf);
+  }
+
+  lines(width: number, theme: Theme): string[] {
+    const rows = [
+      ...this.steering.map((message) => ["steer", message.typed]),
+      ...this.queued.map((message) => ["queue", typedOf(message)]),
+    ];
+    if (rows.length === 0) return [];
+    const more = rows.length > MOST_LISTED ? `${rows.length - MOST_LISTED} more · ` : "";
+    return [
+      ...rows
+        .slice(0, MOST_LISTED)
+        .map(([kind, text = ""]) =>
+          clip(theme.fg("dim", `  ${kind}  `) + theme.fg("muted", clean(oneLine(text, width))), width),
+        ),
+      theme.fg("dim", `  ${more}${hint("app.message.dequeue", "takes them back")}`),
+    ];
+  }
+}
+
+function typedOf(message: Message | string): string {
+  return typeof message === "string" ? message : message.typed;
+}

@@ -1,0 +1,44 @@
+import { printable } from "../../model/printable.ts";
+import { counted } from "../../model/text.ts";
+
+const MARKER = /\[paste #\d+ [^\]]{1,30}\]/g;
+const MOST_SHOWN = { lines: 10, characters: 1000 };
+
+export type Span = { start: number; end: number };
+
+/**
+ * The pasted texts that markers stand for. A number is never used twice, so a marker means the same in the editor,
+ * the queue and the history.
+ */
+export type Pastes = {
+  /** The text itself if the editor can hold it unchanged, or else a marker for it. */
+  fold(text: string): string;
+  expand(text: string): string;
+  markersIn(line: string): Span[];
+};
+
+export function createPastes(): Pastes {
+  const texts = new Map<string, string>();
+  return {
+    fold(text: string): string {
+      const lines = text.replace(/\n$/, "").split("\n").length;
+      const fits = lines <= MOST_SHOWN.lines && text.length <= MOST_SHOWN.characters;
+      if (fits && !text.includes("\t") && !text.includes("[paste #") && printable(text) === text) return text;
+      const size = lines > 1 ? `+${counted(lines, "line")}` : counted(text.length, "char");
+      const marker = `[paste #${texts.size + 1} ${size}]`;
+      texts.set(marker, text);
+      return marker;
+    },
+    expand: (text) => text.replace(MARKER, (marker) => texts.get(marker) ?? marker),
+    markersIn: (line) =>
+      [...line.matchAll(MARKER)]
+        .filter(([marker]) => texts.has(marker))
+        .map(({ index, 0: marker }) => ({ start: index, end: index + marker.length })),
+  };
+}
+
+/** The text of a bracketed paste. Terminals send its line ends as returns, and some tmux settings as Ctrl+J. */
+export function pastedText(data: string): string | undefined {
+  if (!data.startsWith("\x1b[200~")) return undefined;
+  return data.slice(6, -6).replaceAll("\x1b[106;5u", "\n").replace(/\r\n?/g, "\n");
+}

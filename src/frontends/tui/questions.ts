@@ -1,0 +1,67 @@
+import type { Session } from "../../app/session.ts";
+import type { Answer, Question } from "../../loop/guard.ts";
+import { changesText, questionTitle, spelledOut } from "../question-text.ts";
+import { choice, textPrompt } from "./dialogs.ts";
+import { diffLines, diffRows } from "./diff.ts";
+import { highlight } from "./highlight.ts";
+import { cleanLines, hang } from "./lines.ts";
+import type { Stage } from "./stage.ts";
+import { bold } from "./theme.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** The command or the diff goes into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */
+export async function askApproval(
+  question: Question,
+  signal: AbortSignal,
+  { stage, transcript, session }: { stage: Stage; transcript: Transcript; session: Session },
+): Promise<Answer | undefined> {
+  const { command, changes, always, reason, title, callId = "" } = question;
+  if (command !== undefined) {
+    const lines = cleanLines(spelledOut(command));
+    transcript.add({
+      lines: ({ theme, width }) => hang(highlight(lines, "sh", theme).join("\n"), width, theme.fg("warning", "  $ ")),
+    });
+  }
+  if (changes) {
+    const rows = diffRows(await changesText(changes, session.places.workspace));
+    transcript.add({
+      lines: (look) => [...hang(bold(spelledOut(title)), look.width), ...diffLines(rows, { ...look, expanded: true })],
+    });
+  }
+  const answers = [
+    { key: "y", label: "Yes, once" },
+    ...(always.length > 0 ? [{ key: "a", label: `Always, in this folder: ${spelledOut(always.join(", "))}` }] : []),
+    { key: "n", label: "No, and say why" },
+  ];
+  for (;;) {
+    const answer = await stage.ask(choice(questionTitle(question), reason, answers), { signal });
+    if (!answer) return undefined;
+    if (answer.key !== "n") {
+      const running = transcript.running.get(callId);
+      if (running && question.kind === "tool")
+        Object.assign(running, { previewed: changes !== undefined, since: Date.now() });
+      return { allow: answer.key === "a" ? "always" : "once" };
+    }
+    const why = await stage.ask(textPrompt("What should it do instead?", "enter sends, with or without a reason"), {
+      signal,
+    });
+    if (why !== undefined) return { allow: "no", reason: why || undefined };
+  }
+}
+
+export async function askTrust(stage: Stage, { places, resources }: Session): Promise<boolean> {
+  const detail = `${places.workspace} has files that can run code or change what weft may do: ${resources.untrusted.join(", ")}.`;
+  const answers = [
+    { key: "n", label: "Not now: work without them" },
+    { key: "y", label: "Trust it, and use them from now on" },
+  ];
+  return (await stage.ask(choice("Trust this folder?", detail, answers)))?.key === "y";
+}
+
+export async function askEmbedded(stage: Stage, missing: string): Promise<boolean> {
+  const answers = [
+    { key: "y", label: "Download the embedded model at the first prompt, and run it here" },
+    { key: "n", label: "Not now" },
+  ];
+  return (await stage.ask(choice("Use the embedded model?", missing, answers)))?.key === "y";
+}

@@ -1,0 +1,120 @@
+import type { SlashCommand } from "../../app/commands/command.ts";
+import { mentionablePaths } from "../../app/mentions.ts";
+import { THINKING_LEVELS } from "../../model/model.ts";
+import { messageOf } from "../../model/text.ts";
+import type { Chat } from "./chat.ts";
+import type { Vocabulary } from "./completion.ts";
+import { editElsewhere } from "./desktop.ts";
+import { footerLines } from "./footer.ts";
+import { type Action, dotted, hint } from "./keys.ts";
+import { clean, duration } from "./lines.ts";
+import type { Scene } from "./stage.ts";
+import type { Theme } from "./theme.ts";
+import { viewer } from "./viewer.ts";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+/** Work that ends sooner shows no spinner, which would only blink. */
+const QUICK_MS = 150;
+const LIST_KEEPS_MS = 3000;
+
+/** A chat, as the stage draws it and gives it keys. */
+export function sceneOf(chat: Chat): Scene {
+  const { transcript, outbox } = chat;
+  return {
+    finished: (width, theme) => transcript.takeFinished({ theme, width, expanded: false }),
+    above: (width, theme) => transcript.liveLines({ theme, width, expanded: false }),
+    status(width: number, theme: Theme): string[] {
+      const elapsed = Date.now() - (chat.workingSince ?? Number.POSITIVE_INFINITY);
+      if (elapsed < (chat.inTurn ? 0 : QUICK_MS)) return [];
+      const spinner = theme.fg("accent", SPINNER.charAt(Math.floor(elapsed / 100) % SPINNER.length));
+      const doing = theme.fg("muted", clean(transcript.status) || "Working");
+      const aside = theme.fg("dim", dotted(duration(elapsed), hint("app.interrupt", "stops")));
+      return ["", `${spinner} ${doing}  ${aside}`, ...outbox.lines(width, theme)];
+    },
+    footer: (width, theme) => footerLines(chat.session, width, theme),
+    get working(): boolean {
+      return chat.inTurn;
+    },
+    submit: (typed) => chat.submit(typed),
+    act: (action) => act(chat, action),
+  };
+}
+
+const COMMAND_KEYS: Partial<Record<Action, string>> = {
+  "app.message.copy": "/copy",
+  "app.model.select": "/model",
+  "app.session.new": "/new",
+  "app.session.tree": "/tree",
+  "app.session.fork": "/fork",
+  "app.session.resume": "/resume",
+};
+
+function act(chat: Chat, action: Action): void {
+  const { stage, transcript, session } = chat;
+  const { composer, screen } = stage;
+  const command = COMMAND_KEYS[action];
+  if (command) void chat.command(command);
+  switch (action) {
+    case "app.interrupt":
+      chat.interrupt();
+      break;
+    case "app.message.followUp": {
+      const typed = composer.take();
+      if (typed && chat.workingSince) chat.outbox.queued.push(typed);
+      else if (typed) chat.submit(typed);
+      break;
+    }
+    case "app.message.dequeue":
+      chat.takeBack();
+      break;
+    case "app.tools.expand":
+      void stage.ask(viewer(transcript), { fullScreen: true });
+      break;
+    case "app.thinking.toggle":
+      transcript.toggleThinking();
+      stage.flash(`Thinking is ${transcript.hideThinking ? "hidden" : "shown"}`);
+      break;
+    case "app.thinking.cycle": {
+      const next = (THINKING_LEVELS.indexOf(session.view.tally.thinking ?? "off") + 1) % THINKING_LEVELS.length;
+      session.useThinking(THINKING_LEVELS[next] ?? "off");
+      break;
+    }
+    case "app.editor.external":
+      editElsewhere(composer.pastes.expand(composer.text), screen)
+        .then(
+          (text) => {
+            composer.text = text.includes("\t") || text.length > 10_000 ? composer.pastes.fold(text) : clean(text);
+          },
+          (error) => transcript.say("error", messageOf(error)),
+        )
+        .finally(() => screen.invalidate());
+      break;
+  }
+}
+
+/** Commands and files are listed when a menu first asks, and again when the list has grown old. */
+export function vocabularyOf(chat: Chat): Vocabulary {
+  function kept<T>(list: () => Promise<T[]>): () => readonly T[] {
+    let known: T[] = [];
+    let freshUntil = 0;
+    return () => {
+      if (Date.now() < freshUntil) return known;
+      freshUntil = Number.POSITIVE_INFINITY;
+      void list()
+        .catch(() => known)
+        .then((found) => {
+          [known, freshUntil] = [found, Date.now() + LIST_KEEPS_MS];
+          chat.stage.composer.refresh();
+          chat.stage.screen.invalidate();
+        });
+      return known;
+    };
+  }
+  return {
+    commands: kept(async (): Promise<SlashCommand[]> => {
+      const { listCommands } = await import("../../app/commands/dispatch.ts");
+      return [...(await listCommands(chat.session)), ...chat.ownCommands];
+    }),
+    files: kept(() => mentionablePaths(chat.session)),
+  };
+}

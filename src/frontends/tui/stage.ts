@@ -1,0 +1,185 @@
+import { Composer } from "./composer.ts";
+import type { Ask, Dialog } from "./dialogs.ts";
+import { type Action, actionOf, bindKeys, hint } from "./keys.ts";
+import { type Frame, Screen, type Size } from "./screen.ts";
+import { createTheme, NO_COLOURS, type Theme } from "./theme.ts";
+
+/** What stands around the editor once a session is open, and acts on what the user does. */
+export type Scene = {
+  finished(width: number, theme: Theme): string[];
+  /** The unfinished end of the transcript. */
+  above(width: number, theme: Theme): string[];
+  /** What is being done, and what waits for it. */
+  status(width: number, theme: Theme): string[];
+  footer(width: number, theme: Theme): string[];
+  readonly working: boolean;
+  submit(typed: string): void;
+  act(action: Action): void;
+};
+
+type Open = { dialog: Dialog; cancel(): void; fullScreen: boolean };
+
+const SECOND_PRESS_MS = 1500;
+/** A dialog waits for this long a pause in typing, so that a key meant for the editor cannot answer it. */
+const TYPING_PAUSE_MS = 700;
+const BACKGROUND_REPLY_MS = 100;
+
+/** Lays out the live area, and sends each key to the dialog, the menu, an action or the editor. */
+export class Stage {
+  readonly screen: Screen;
+  readonly composer: Composer;
+  /** What was submitted before there was a scene to take it. */
+  readonly early: string[] = [];
+  /** Resolves with the exit status, once the user or a signal has asked to leave. */
+  readonly leaving: Promise<number>;
+  /** Resolves once the terminal has said what its background is, or has had time to. */
+  readonly backgroundKnown: Promise<void>;
+  scene: Scene | undefined;
+  #light = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
+  #themeFor: (light: boolean) => Theme = createTheme;
+  #theme = NO_COLOURS;
+  #open: Open[] = [];
+  #leave: ((status: number) => void) | undefined;
+  #flash: { text: string; timer: NodeJS.Timeout } | undefined;
+  #lastTyped = 0;
+  #lastClear = 0;
+
+  constructor() {
+    bindKeys();
+    this.leaving = new Promise((resolve) => {
+      this.#leave = resolve;
+    });
+    let known = (): void => {};
+    this.backgroundKnown = new Promise((resolve) => {
+      known = resolve;
+      setTimeout(resolve, BACKGROUND_REPLY_MS).unref();
+    });
+    this.screen = new Screen({
+      frame: (size) => this.#frame(size),
+      onKey: (data) => this.#onKey(data),
+      onBackground: (light) => {
+        this.#light = light;
+        this.useTheme(this.#themeFor);
+        known();
+      },
+    });
+    this.composer = new Composer(this.screen.terminal, (typed) => {
+      this.#lastTyped = 0;
+      if (this.scene) this.scene.submit(typed);
+      else this.early.push(typed);
+    });
+  }
+
+  useTheme(themeFor: (light: boolean) => Theme): void {
+    this.#themeFor = themeFor;
+    this.#theme = themeFor(this.#light);
+    this.screen.invalidate();
+  }
+
+  /** Asked a second time, it does not wait for the session to close. */
+  quit(status = 0): void {
+    if (!this.#leave) process.exit(status);
+    this.#leave(status);
+    this.#leave = undefined;
+    for (const { cancel } of this.#open) cancel();
+  }
+
+  /** Prints what is left to print, and gives the terminal back. */
+  close(): void {
+    this.screen.draw();
+    this.screen.release();
+  }
+
+  /** A few words in the footer's place, for a moment. */
+  flash(text: string): void {
+    clearTimeout(this.#flash?.timer);
+    const timer = setTimeout(() => {
+      this.#flash = undefined;
+      this.screen.invalidate();
+    }, SECOND_PRESS_MS).unref();
+    this.#flash = { text, timer };
+  }
+
+  /** Shows a dialog, over any that is open. Undefined if it was cancelled. */
+  async ask<T>(
+    ask: Ask<T>,
+    { signal, fullScreen = false }: { signal?: AbortSignal; fullScreen?: boolean } = {},
+  ): Promise<T | undefined> {
+    while (!fullScreen && !signal?.aborted && Date.now() < this.#lastTyped + TYPING_PAUSE_MS)
+      await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS / 5));
+    if (signal?.aborted || !this.#leave) return undefined;
+    for (const open of this.#open) if (open.fullScreen) open.cancel();
+    return new Promise((resolve) => {
+      const cancel = (): void => done();
+      const done = (answer?: T): void => {
+        signal?.removeEventListener("abort", cancel);
+        this.#show(this.#open.filter((other) => other.cancel !== cancel));
+        resolve(answer);
+      };
+      signal?.addEventListener("abort", cancel);
+      this.#show([...this.#open, { dialog: ask(done), cancel, fullScreen }]);
+    });
+  }
+
+  #show(open: Open[]): void {
+    this.#open = open;
+    this.screen.useAlternate(open.at(-1)?.fullScreen ?? false);
+    this.screen.invalidate();
+  }
+
+  #frame(size: Size): Frame {
+    const { scene, composer } = this;
+    const [{ width }, theme, open] = [size, this.#theme, this.#open.at(-1)];
+    if (open?.fullScreen) return { finished: [], live: open.dialog.lines(size, theme) };
+    const finished = scene?.finished(width, theme) ?? [];
+    if (open) return { finished, live: ["", ...open.dialog.lines({ width, height: size.height - 1 }, theme)] };
+
+    const menu = composer.menuLines(width, theme);
+    const footer = scene?.footer(width, theme) ?? [""];
+    if (this.#flash) footer[0] = theme.fg("muted", `  ${this.#flash.text}`);
+    const placeholder = scene?.working
+      ? [hint("tui.input.submit", "steers"), hint("app.message.followUp", "queues")].filter(Boolean).join(" · ")
+      : "Type a task · / commands · @ files";
+    const live = [
+      ...(scene?.above(width, theme) ?? []),
+      ...(scene?.status(width, theme) ?? []),
+      "",
+      ...composer.lines(width, theme, placeholder),
+      ...(menu.length > 0 ? menu : footer),
+    ];
+    return { finished, live };
+  }
+
+  #onKey(data: string): void {
+    const { composer, scene } = this;
+    const open = this.#open.at(-1);
+    open?.dialog.key(data);
+    if (open || composer.menuKey(data)) return;
+    const action = actionOf(data);
+    if (action === "app.clear") this.#clear();
+    else if (action === "app.exit" && composer.text === "") this.quit();
+    else if (action === "app.suspend") this.#suspend();
+    else if (action && action !== "app.exit") scene?.act(action);
+    else {
+      this.#lastTyped = Date.now();
+      composer.key(data);
+    }
+  }
+
+  #clear(): void {
+    const again = Date.now() < this.#lastClear + SECOND_PRESS_MS;
+    this.#lastClear = Date.now();
+    const wasEmpty = this.composer.take() === "";
+    if (wasEmpty && again) this.quit();
+    else if (wasEmpty) this.scene?.act("app.interrupt");
+    this.flash(hint("app.clear", "again quits"));
+  }
+
+  #suspend(): void {
+    if (process.platform === "win32") return;
+    this.screen.release();
+    process.kill(0, "SIGTSTP");
+    // Not on SIGCONT: where no shell could continue it, the process is never stopped.
+    setTimeout(() => this.screen.take(), 50);
+  }
+}

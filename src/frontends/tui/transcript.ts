@@ -1,0 +1,228 @@
+import { rebuildText } from "../../app/rebuild-text.ts";
+import { stopText } from "../../app/stops.ts";
+import type { Event } from "../../loop/events.ts";
+import type { AssistantMessage, ToolCall } from "../../model/messages.ts";
+import { tail } from "../../model/text.ts";
+import { progressLine } from "../print/progress.ts";
+import { type Block, type Look, markdownBlock, noticeBlock, ruleBlock, type Tone } from "./blocks.ts";
+import { rounded } from "./lines.ts";
+import { type MarkdownReader, markdownReader, type Piece } from "./markdown.ts";
+import { type Running, runningLines, toolBlock } from "./tool-block.ts";
+
+/** Text that is arriving. `settled` are its finished pieces that no block holds yet. */
+type Stream = { thinking: boolean; reader: MarkdownReader; settled: Piece[]; begun: boolean };
+
+/** A `hidden` block is left out of the scrollback, and shows when the transcript is viewed in full. */
+type Kept = Block & { hidden?: boolean };
+
+const MOST_KEPT_BLOCKS = 20_000;
+const LIVE_OUTPUT_CHARACTERS = 50_000;
+const LIVE_LINE_CHARACTERS = 5000;
+
+export function commandOf({ name, arguments: { command } }: ToolCall): string | undefined {
+  return name === "bash" && typeof command === "string" ? command : undefined;
+}
+
+/** Turns events into blocks, and hands each out once. */
+export class Transcript {
+  hideThinking = false;
+  showCosts = false;
+  /** What the turn is doing, for the status line. */
+  status = "";
+  readonly running = new Map<string, Running>();
+  #blocks: Kept[] = [];
+  #unprinted: Block[] = [];
+  #lastWasBrief = false;
+  #stream: Stream | undefined;
+  #streamed = { text: "", thinking: "" };
+  #latestThought: Kept[] = [];
+
+  get blocks(): readonly Block[] {
+    return this.#blocks;
+  }
+
+  add(block: Block): void {
+    this.#settle();
+    if (this.#stream) this.#stream.begun = false;
+    this.#keep(block);
+  }
+
+  say(tone: Tone, text: string): void {
+    this.add(noticeBlock(tone, text));
+  }
+
+  /** Starts the full view again, for another session or branch. What was printed stays printed. */
+  startOver(title: string): void {
+    this.#endStream();
+    this.#blocks = [];
+    this.#latestThought = [];
+    this.running.clear();
+    this.add(ruleBlock(title));
+  }
+
+  /** What is printed cannot be taken back, so this acts on what follows. Showing also prints the newest hidden thought. */
+  toggleThinking(): void {
+    this.#settle();
+    this.hideThinking = !this.hideThinking;
+    if (this.hideThinking) return;
+    for (const block of this.#latestThought.filter(({ hidden }) => hidden)) {
+      block.hidden = false;
+      this.#unprinted.push(block);
+    }
+  }
+
+  onEvent(event: Event): void {
+    switch (event.type) {
+      case "request":
+        this.status = "";
+        break;
+      case "text":
+      case "thinking":
+        this.status = event.type === "thinking" ? "Thinking" : "";
+        this.#write(event.type, event.text);
+        break;
+      case "reply":
+        this.#finishReply(event.message);
+        break;
+      case "tool-start":
+        this.running.set(event.call.id, {
+          title: event.title,
+          command: commandOf(event.call),
+          since: Date.now(),
+          output: "",
+        });
+        break;
+      case "tool-output": {
+        const running = this.running.get(event.callId);
+        if (running) running.output = tail(running.output + event.text, LIVE_OUTPUT_CHARACTERS);
+        break;
+      }
+      case "tool-end": {
+        const { title, command, previewed } = this.running.get(event.result.toolCallId) ?? {
+          title: event.result.toolName,
+        };
+        this.running.delete(event.result.toolCallId);
+        this.add(toolBlock({ title, command, previewed }, event.result));
+        break;
+      }
+      case "retry": {
+        const voided = this.#streamed.text ? " The answer starts over." : "";
+        this.#endReply();
+        this.say("warning", progressLine(event, false) + voided);
+        break;
+      }
+      case "waiting":
+        this.status = "Waiting for the model";
+        break;
+      case "download": {
+        const { label, done, total } = event;
+        this.status =
+          done < total ? `${label} ${Math.floor((100 * done) / total)}% of ${rounded(total)}B` : "Loading the model";
+        break;
+      }
+      case "notice":
+        this.say(event.level, event.text);
+        break;
+      case "rebuild-start":
+        this.status = "Rebuilding the context";
+        break;
+      case "rebuild":
+        this.status = "";
+        // A command that asks for a rebuild reports it.
+        if (event.rebuild.trigger !== "manual") this.say("rebuild", rebuildText(event.rebuild, this.showCosts));
+        break;
+      case "cache-miss": {
+        const line = progressLine(event, this.showCosts);
+        if (line) this.say("warning", line);
+        break;
+      }
+      case "stop": {
+        this.#endReply();
+        this.status = "";
+        const text = stopText(event.stop);
+        if (text) this.say(event.stop.reason === "cancelled" ? "info" : "error", text);
+        break;
+      }
+    }
+  }
+
+  /** The lines that have been finished since the last call. */
+  takeFinished(look: Look): string[] {
+    this.#settle();
+    return this.#unprinted.splice(0).flatMap((block) => {
+      const lines = block.lines(look);
+      const brief = block.joins === "brief" && lines.length === 1;
+      const joined = block.joins === "continues" || (brief && this.#lastWasBrief);
+      this.#lastWasBrief = brief;
+      return joined ? lines : ["", ...lines];
+    });
+  }
+
+  /** What is not finished: the line that is arriving, and the calls that are running. */
+  liveLines(look: Look): string[] {
+    const stream = this.#stream;
+    const pieces = stream && !(stream.thinking && this.hideThinking && !look.expanded) ? stream.reader.rest() : [];
+    const ends = pieces.map((piece) =>
+      "text" in piece ? { ...piece, text: tail(piece.text, LIVE_LINE_CHARACTERS) } : piece,
+    );
+    const text = markdownBlock(ends, stream?.thinking ?? false).lines(look);
+    const calls = [...this.running.values()].flatMap((running) => runningLines(running, look));
+    return [
+      ...(text.length > 0 && !stream?.begun ? [""] : []),
+      ...text,
+      ...(calls.length > 0 && !this.#lastWasBrief ? [""] : []),
+      ...calls,
+    ];
+  }
+
+  #keep(block: Kept): void {
+    if (this.#blocks.push(block) > MOST_KEPT_BLOCKS) this.#blocks = this.#blocks.slice(MOST_KEPT_BLOCKS / 2);
+    if (!block.hidden) this.#unprinted.push(block);
+  }
+
+  #write(kind: "text" | "thinking", text: string): void {
+    if (!text) return;
+    const thinking = kind === "thinking";
+    if (this.#stream?.thinking !== thinking) {
+      this.#endStream();
+      this.#stream = { thinking, reader: markdownReader(), settled: [], begun: false };
+      if (thinking) this.#latestThought = [];
+    }
+    this.#streamed[kind] += text;
+    for (const piece of this.#stream.reader.add(text)) this.#stream.settled.push(piece);
+  }
+
+  #settle(): void {
+    const stream = this.#stream;
+    if (!stream || stream.settled.length === 0) return;
+    const block: Kept = {
+      ...markdownBlock(stream.settled.splice(0), stream.thinking),
+      joins: stream.begun ? "continues" : undefined,
+      hidden: stream.thinking && this.hideThinking,
+    };
+    stream.begun = true;
+    if (stream.thinking) this.#latestThought.push(block);
+    this.#keep(block);
+  }
+
+  #endStream(): void {
+    this.#stream?.settled.push(...this.#stream.reader.rest());
+    this.#settle();
+    this.#stream = undefined;
+  }
+
+  #endReply(): void {
+    this.#endStream();
+    this.#streamed = { text: "", thinking: "" };
+  }
+
+  /** Shows whatever of a reply was not streamed, which for one from the log is all of it. */
+  #finishReply({ content }: AssistantMessage): void {
+    const { text, thinking } = this.#streamed;
+    for (const block of content) {
+      if (block.type === "thinking" && !thinking) this.#write("thinking", `${block.thinking}\n\n`);
+      if (block.type === "text" && !text) this.#write("text", `${block.text}\n\n`);
+    }
+    this.#endReply();
+  }
+}
