@@ -29,6 +29,8 @@ async function dispatch(args: Arguments): Promise<number> {
         : (await import("./frontends/interactive.ts")).converse(args);
     case "context":
       return (await import("./frontends/report/context-command.ts")).showContext(args);
+    case "replay":
+      return (await import("./frontends/report/replay-command.ts")).showReplay(args);
     case "sessions":
       return (await import("./frontends/lists.ts")).showSessions(args);
     case "models":

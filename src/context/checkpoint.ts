@@ -27,6 +27,9 @@ export type Materials = {
 const WORDING_TOKENS = 260;
 const MOST_SKILLS = 20;
 
+/** Names the notice that asks the model to go on. */
+export const RESUME_SOURCE = "go on after the checkpoint";
+
 /** The model's part of the newest checkpoint. */
 export function lastSections({ checkpoint }: View): string {
   return checkpoint?.details?.sections ?? checkpoint?.summary ?? "";
@@ -106,7 +109,7 @@ export function composeCheckpoint(
     summary: text.filter(Boolean).join("\n\n"),
     resume: {
       kind: "continue",
-      source: "go on after the checkpoint",
+      source: RESUME_SOURCE,
       content: textContent(resume.filter(Boolean).join("\n")),
     },
     details: {

@@ -50,10 +50,14 @@ export function blockTokens(block: Message["content"][number]): number {
   }
 }
 
+export function messageTokens({ content }: Message): number {
+  let tokens = content.length > 0 ? MESSAGE_TOKENS : 0;
+  for (const block of content) tokens += blockTokens(block);
+  return tokens;
+}
+
 export function withMessage(item: Omit<Item, "message" | "tokens">, message: Message): Item {
-  let tokens = message.content.length > 0 ? MESSAGE_TOKENS : 0;
-  for (const block of message.content) tokens += blockTokens(block);
-  return { ...item, message, tokens };
+  return { ...item, message, tokens: messageTokens(message) };
 }
 
 export function tokensOf(items: readonly Item[]): number {

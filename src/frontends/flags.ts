@@ -1,5 +1,6 @@
 export const SUBCOMMANDS = {
   context: { usage: "context [prompt]", help: "Show what the next request would hold. Calls no model" },
+  replay: { usage: "replay FILE...", help: "Show what a recorded session would cost under each policy" },
   sessions: { usage: "sessions", help: "List this folder's sessions" },
   models: { usage: "models", help: "List the models that can be used, and why" },
   auth: { usage: "auth PROVIDER", help: "Save a key, typed or piped in" },
@@ -48,13 +49,18 @@ export const FLAGS = {
   trust: { group: "Safety", help: "For this run, use the project's settings, extensions and MCP servers" },
   "untrusted-input": { group: "Safety", help: "With -p: treat the prompt itself as a stranger's text" },
 
-  json: { group: "Reports", only: ["context", "sessions", "models"], help: "Print JSON" },
+  json: { group: "Reports", only: ["context", "replay", "sessions", "models"], help: "Print JSON" },
   raw: { group: "Reports", only: ["context"], help: "context: print the request itself" },
   all: {
     group: "Reports",
     only: ["context", "sessions"],
     help: "context: list every message; sessions: of every folder",
   },
+
+  prices: { group: "Replay", value: "IN,OUT,READ,WRITE", only: ["replay"], help: "Dollars per million tokens" },
+  "no-idle": { group: "Replay", only: ["replay"], help: "Let the cache outlast every pause" },
+  "no-thinking": { group: "Replay", only: ["replay"], help: "Leave the recorded reasoning out" },
+  "no-calibration": { group: "Replay", only: ["replay"], help: "Count estimated tokens, not the recorded model's" },
 
   help: { group: "About", short: "-h", help: "Show this text" },
   version: { group: "About", short: "-v", help: "Show the version" },

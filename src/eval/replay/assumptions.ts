@@ -1,0 +1,87 @@
+import type { Places } from "../../host/places.ts";
+import { type Model, modelName } from "../../model/model.ts";
+import { UsageError } from "../../model/parse.ts";
+import { type Prices, type TokenCounts, writePrice } from "../../model/usage.ts";
+import { lookUpModel } from "../../providers/catalogue/choose.ts";
+import type { Recording } from "./recording.ts";
+
+export type ReplayOptions = {
+  /** Whose prices, window and cache lifetime to take. By default those of the recording. */
+  model?: string;
+  prices?: Prices;
+  contextWindow?: number;
+  /** False lets the cache outlast every pause. */
+  idle?: boolean;
+  /** False leaves the replies' reasoning out. */
+  thinking?: boolean;
+  /** False counts estimated tokens, and not those of the recorded model. */
+  calibrate?: boolean;
+};
+
+/** What every simulated run of one recording shares. */
+export type Assumptions = {
+  model: Model;
+  pricesFrom: "given" | "model" | "recording" | "assumed";
+  thinking: boolean;
+  /** The model's tokens for each estimated one. */
+  scale: number;
+  calibrated: boolean;
+  /** The size of a prompt that the recording does not hold, in estimated tokens. */
+  unsavedPrompt: number;
+  summaryTokens: number;
+};
+
+const SUMMARY_TOKENS = 1200;
+const USUAL_PRICES: Prices = { input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25 };
+const USUAL_WINDOW = 200_000;
+const USUAL_CACHE_SECONDS = 300;
+
+export async function assume(places: Places, recording: Recording, options: ReplayOptions): Promise<Assumptions> {
+  const { idle = true, thinking = true, calibrate = true } = options;
+  const name = options.model ?? recording.model;
+  const known = name === undefined ? undefined : await lookUpModel(places, name);
+  if (options.model && !known)
+    throw new UsageError(`Nothing is known of ${options.model}. See weft models, or give --prices in its place`);
+  const sources = [
+    ["given", options.prices],
+    ["recording", options.model ? undefined : impliedPrices(recording)],
+    ["model", known?.prices],
+  ] as const;
+  const [pricesFrom, prices = USUAL_PRICES] = sources.find(([, found]) => found && found.input > 0) ?? ["assumed"];
+  // A session that outgrew its model's listed window had a larger one.
+  const peak = options.model ? 0 : recording.sizes.reduce((most, size) => Math.max(most, size), 0);
+  const contextWindow = options.contextWindow ?? Math.max(known?.contextWindow ?? USUAL_WINDOW, peak);
+  const [provider = "", ...id] = (known ? modelName(known) : (name ?? "")).split("/");
+  return {
+    model: {
+      provider,
+      id: id.join("/"),
+      maxOutputTokens: 16_384,
+      ...known,
+      contextWindow,
+      // A model that lists no price for a cache read has no discount.
+      prices: pricesFrom === "model" ? { ...prices, cacheRead: prices.cacheRead || prices.input } : prices,
+      cacheSeconds: idle ? (known?.cacheSeconds ?? USUAL_CACHE_SECONDS) : undefined,
+    },
+    pricesFrom,
+    thinking,
+    scale: calibrate ? recording.calibration.scale : 1,
+    calibrated: calibrate,
+    unsavedPrompt: recording.calibration.unsavedPrompt,
+    summaryTokens: SUMMARY_TOKENS,
+  };
+}
+
+/** What was paid for each kind of token, over the whole recording. One that was never cached had no discount. */
+function impliedPrices({ usage }: Recording): Prices {
+  const paid = (kind: keyof TokenCounts): number =>
+    usage[kind] > 0 ? Number(((1e6 * usage.cost[kind]) / usage[kind]).toPrecision(4)) : 0;
+  const input = paid("input") || paid("cacheWrite");
+  const prices = {
+    input,
+    output: paid("output"),
+    cacheRead: paid("cacheRead") || input,
+    cacheWrite: paid("cacheWrite"),
+  };
+  return { ...prices, cacheWrite: writePrice(prices) };
+}

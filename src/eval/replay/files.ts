@@ -1,0 +1,77 @@
+import { type ToolCall, type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { isRecord } from "../../model/parse.ts";
+
+/** What a recording has shown of each file, as lines. One that was never shown is empty. */
+export type KnownFiles = Map<string, string[]>;
+
+export type Replacement = { path: string; oldText: string; newText: string };
+
+/** The lines that a model is taken to read on each side of a place that it wants to edit. */
+const LINES_AROUND = 100;
+/** A file this short is read whole. */
+const SHORT_FILE = 400;
+/** An offset beyond this is taken as this, since the lines before it have to be held. */
+const MOST_LINES = 1_000_000;
+
+/** What an `edit` replaces, in its present form or in pi's older one. */
+export function replacementsOf({ name, arguments: args }: ToolCall): Replacement[] {
+  const { path } = args;
+  if (name !== "edit" || typeof path !== "string") return [];
+  const edits: unknown[] = Array.isArray(args.edits) ? args.edits : [args];
+  return edits
+    .filter(isRecord)
+    .flatMap(({ oldText, newText }) =>
+      typeof oldText === "string" && oldText && typeof newText === "string" ? [{ path, oldText, newText }] : [],
+    );
+}
+
+/** Notes what a call showed of a file, or did to it. */
+export function learnFrom(files: KnownFiles, call: ToolCall, result: ToolResultMessage): void {
+  const { path, content, offset, limit } = call.arguments;
+  if (result.isError || typeof path !== "string") return;
+  if (call.name === "write" && typeof content === "string") files.set(path, content.split("\n"));
+  if (call.name === "read") {
+    const output = textOf(result.content);
+    const text = output.replace(/\n+\[[^\n]*offset=[^\n]*\]$/, "");
+    const shown = text.split("\n");
+    const known = files.get(path) ?? [];
+    const start = typeof offset === "number" ? Math.min(Math.max(0, Math.floor(offset) - 1), MOST_LINES) : 0;
+    const before = Array.from({ length: start }, (_, index) => known[index] ?? "");
+    const after = limit === undefined && text === output ? [] : known.slice(start + shown.length);
+    files.set(path, [...before, ...shown, ...after]);
+  }
+  for (const replacement of replacementsOf(call)) {
+    const { text, at } = locate(files, replacement);
+    const edited = text.slice(0, at) + replacement.newText + text.slice(at + replacement.oldText.length);
+    files.set(path, edited.split("\n"));
+  }
+  const lines = files.get(path);
+  // The ledger names a file by its absolute path, where the log has one.
+  const [touched] = result.details?.files ?? [];
+  if (lines && touched) files.set(touched.path, lines);
+}
+
+/** An edit proves that its old text was in the file, so one that was never shown is put at the end. */
+function locate(files: KnownFiles, { path, oldText }: Replacement): { text: string; at: number } {
+  const text = files.get(path)?.join("\n") ?? "";
+  const at = text.indexOf(oldText);
+  return at >= 0 ? { text, at } : { text: `${text}\n${oldText}`, at: text.length + 1 };
+}
+
+/** The read that a model would make to see the text of a replacement again. */
+export function reread(
+  files: KnownFiles,
+  replacement: Replacement,
+): { arguments: ToolCall["arguments"]; text: string } {
+  const { path, oldText } = replacement;
+  const { text, at } = locate(files, replacement);
+  const lines = text.split("\n");
+  if (lines.length <= SHORT_FILE) return { arguments: { path }, text };
+  const offset = Math.max(1, text.slice(0, at).split("\n").length - LINES_AROUND);
+  const limit = oldText.split("\n").length + 2 * LINES_AROUND;
+  return { arguments: { path, offset, limit }, text: lines.slice(offset - 1, offset - 1 + limit).join("\n") };
+}
+
+export function linesOf(text: string): string[] {
+  return text.split("\n").flatMap((line) => line.trim() || []);
+}

@@ -1,0 +1,95 @@
+import { messageTokens } from "../../context/items.ts";
+import { headWithin } from "../../context/tokens.ts";
+import type { Entry } from "../../log/entries.ts";
+import type { SavedPrompt } from "../../log/facts.ts";
+import type { AssistantMessage } from "../../model/messages.ts";
+import type { Provider, Request } from "../../model/provider.ts";
+import { addUsage, NO_USAGE, priceUsage, promptTokens, type TokenCounts, type Usage } from "../../model/usage.ts";
+import type { Assumptions } from "./assumptions.ts";
+import { type Moment, prefixCache } from "./cache.ts";
+
+/** The provider's side of a replay: it keeps the cache and the bill, and writes the summaries. */
+export type Meter = {
+  readonly provider: Provider;
+  readonly usage: Usage;
+  /** The size of each request of the conversation. */
+  readonly sizes: readonly number[];
+  now(): number;
+  /** Moves on to the time and the settings of a recorded entry. */
+  follow(entry: Entry): void;
+  /** Bills a request, and gives the reply as the simulated model's. */
+  answer(request: Pick<Request, "system" | "tools" | "messages">, reply: AssistantMessage): AssistantMessage;
+  /** Bills what no policy changes, such as a subagent's work. */
+  add(counts: TokenCounts): void;
+};
+
+export function openMeter({ model, scale, calibrated, thinking, summaryTokens }: Assumptions): Meter {
+  const cache = prefixCache(model.cacheSeconds);
+  const sizes: number[] = [];
+  const recorded = { at: 0, model: "", thinking: "" };
+  let usage = NO_USAGE;
+
+  const moment = (): Moment => ({ at: recorded.at, setting: `${recorded.model} ${recorded.thinking}` });
+
+  function bill({ input, output, cacheRead, cacheWrite }: TokenCounts): Usage {
+    const priced = priceUsage({ input, output, cacheRead, cacheWrite }, model.prices);
+    usage = addUsage(usage, priced);
+    return priced;
+  }
+
+  function measure(request: Parameters<Meter["answer"]>[0]): { cached: number; fresh: number } {
+    const { total, cached } = cache.lookUp(request, moment());
+    return { cached: Math.round(cached * scale), fresh: Math.round((total - cached) * scale) };
+  }
+
+  return {
+    get usage(): Usage {
+      return usage;
+    },
+    sizes,
+    now: () => recorded.at,
+    add: bill,
+    follow(entry) {
+      if (entry.type === "thinking_level_change" && thinking) recorded.thinking = entry.thinkingLevel;
+      if (entry.type !== "message" || entry.message.role !== "assistant") return;
+      recorded.at = entry.message.timestamp;
+      recorded.model = entry.message.model;
+    },
+    answer(request, reply) {
+      const own = { ...reply, provider: model.provider, model: model.id };
+      // One that failed or was cancelled before the provider counted it was not billed.
+      const unfinished = reply.stopReason === "error" || reply.stopReason === "aborted";
+      if (unfinished && promptTokens(reply.usage) === 0) return own;
+      const { cached, fresh } = measure(request);
+      cache.store(request, moment());
+      sizes.push(cached + fresh);
+      const output = (calibrated && thinking && reply.usage.output) || Math.round(messageTokens(reply) * scale);
+      return { ...own, usage: bill({ input: 0, cacheRead: cached, cacheWrite: fresh, output }) };
+    },
+    provider: {
+      model,
+      async complete(request) {
+        const { cached, fresh } = measure(request);
+        const output = Math.min(summaryTokens, request.maxOutputTokens);
+        const text = `## Goal\nFinish the task.\n\n## Critical context\n${filler(output / scale)}`;
+        const spent = bill({ input: fresh, cacheRead: cached, cacheWrite: 0, output });
+        return { message: standInReply([{ type: "text", text }], spent, recorded.at) };
+      },
+    },
+  };
+}
+
+export function standInReply(content: AssistantMessage["content"], usage: Usage, timestamp: number): AssistantMessage {
+  const stopReason = content.some((block) => block.type === "toolCall") ? "toolUse" : "stop";
+  return { role: "assistant", content, api: "replay", provider: "", model: "", usage, stopReason, timestamp };
+}
+
+/** Takes the place of a prompt of which only the size is known. */
+export function standInPrompt(tokens: number): SavedPrompt {
+  const reason = "stands in for a prompt that was not saved";
+  return { tools: [], parts: [{ layer: "role", source: "replay", text: filler(tokens), status: "included", reason }] };
+}
+
+function filler(tokens: number): string {
+  return headWithin("- This line only takes up room.\n".repeat(Math.ceil(tokens)), tokens);
+}

@@ -1,0 +1,74 @@
+import { cacheMiss } from "../../context/cache-miss.ts";
+import { messageText } from "../../context/entry-text.ts";
+import { type Calibration, calibration, pastRequests, replyOf, usageOf } from "../../context/past.ts";
+import type { Entry } from "../../log/entries.ts";
+import { callsOf, type Message } from "../../model/messages.ts";
+import { modelName } from "../../model/model.ts";
+import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
+import { linesOf, type Replacement, replacementsOf } from "./files.ts";
+
+/** A replacement, with the lines of its old text that the recorded model had before it. */
+export type SeenEdit = Replacement & { seen: string[] };
+
+/** One branch of a session, and what was reported of it. */
+export type Recording = {
+  branch: readonly Entry[];
+  workspace: string;
+  calibration: Calibration;
+  usage: Usage;
+  /** The model that read the most. */
+  model: string | undefined;
+  /** The reported size of each request that has one. */
+  sizes: number[];
+  cacheMisses: number;
+  /** By call id. Those that failed are left out. */
+  edits: Map<string, SeenEdit[]>;
+};
+
+export function readRecording(branch: readonly Entry[], workspace: string): Recording {
+  const succeeded = new Set(
+    branch.flatMap((entry) =>
+      entry.type === "message" && entry.message.role === "toolResult" && !entry.message.isError
+        ? [entry.message.toolCallId]
+        : [],
+    ),
+  );
+  const edits = new Map<string, SeenEdit[]>();
+  const tokensRead = new Map<string, number>();
+  let cacheMisses = 0;
+  for (const { view, reply } of pastRequests(branch)) {
+    const name = modelName({ provider: reply.provider, id: reply.model });
+    tokensRead.set(name, (tokensRead.get(name) ?? 0) + promptTokens(reply.usage));
+    if (cacheMiss(view, reply, { prices: NO_PRICES })) cacheMisses++;
+    for (const call of callsOf(reply).filter(({ id }) => succeeded.has(id))) {
+      const seen = replacementsOf(call).map((replacement) => {
+        const messages = view.items.map((item) => item.message);
+        return { ...replacement, seen: linesOf(replacement.oldText).filter((line) => holds(messages, line)) };
+      });
+      edits.set(call.id, seen);
+    }
+  }
+  return {
+    branch,
+    workspace,
+    calibration: calibration(branch),
+    usage: branch.reduce((sum, entry) => addUsage(sum, usageOf(entry) ?? NO_USAGE), NO_USAGE),
+    model: [...tokensRead].sort((a, b) => b[1] - a[1])[0]?.[0],
+    sizes: branch.flatMap((entry) => promptTokens(replyOf(entry)?.usage ?? NO_USAGE) || []),
+    cacheMisses,
+    edits,
+  };
+}
+
+const texts = new WeakMap<Message, string>();
+
+/** Whether any of the messages has this text in it. */
+export function holds(messages: readonly Message[], text: string): boolean {
+  return (
+    messages.findLast((message) => {
+      const whole = texts.get(message) ?? messageText(message);
+      texts.set(message, whole);
+      return whole.includes(text);
+    }) !== undefined
+  );
+}

@@ -1,0 +1,194 @@
+import { type Policy, roomForResults, type Setup } from "../../context/budget.ts";
+import { RESUME_SOURCE } from "../../context/checkpoint.ts";
+import { pastRequests, replyOf, usageOf } from "../../context/past.ts";
+import { render } from "../../context/render.ts";
+import { type View, view } from "../../context/view.ts";
+import { memoryStore } from "../../host/sessions/memory.ts";
+import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
+import { capResults } from "../../loop/cap-results.ts";
+import { openJournal } from "../../loop/journal.ts";
+import { beforeRequest } from "../../loop/next.ts";
+import { rebuild } from "../../loop/rebuild.ts";
+import type { Workbench } from "../../loop/turn.ts";
+import {
+  type AssistantMessage,
+  callsOf,
+  type ToolCall,
+  type ToolResultMessage,
+  textContent,
+  textOf,
+} from "../../model/messages.ts";
+import { NO_USAGE, type Usage } from "../../model/usage.ts";
+import type { Assumptions } from "./assumptions.ts";
+import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
+import { openMeter, standInPrompt, standInReply } from "./meter.ts";
+import { holds, type Recording } from "./recording.ts";
+
+export type Run = {
+  usage: Usage;
+  sizes: readonly number[];
+  folds: number;
+  checkpoints: number;
+  /** How many of the user's prompts stand word for word in the context at the end. */
+  promptsKept: number;
+  /** Steps added to read again what an edit needed. */
+  rereads: number;
+  /** Why the run ended early, if it did. */
+  stopped?: string;
+};
+
+/** The recording's own requests, on the simulated cache and prices: what a policy is fairly compared with. */
+export function simulateUnchanged(recording: Recording, assumptions: Assumptions): Run {
+  const meter = openMeter(assumptions);
+  const branch = entriesOf(recording, assumptions);
+  const [prompt] = standInPrompt(assumptions.unsavedPrompt).parts;
+  let next = 0;
+  for (const { view: before, index, reply } of pastRequests(branch)) {
+    for (const entry of branch.slice(next, index + 1)) meter.follow(entry);
+    next = index + 1;
+    const request = render(before);
+    meter.answer(before.prompt ? request : { ...request, system: prompt?.text ?? "" }, reply);
+  }
+  for (const entry of branch) if (!replyOf(entry)) meter.add(usageOf(entry) ?? NO_USAGE);
+  return recordedRun(recording, meter);
+}
+
+/** What the recording did, with the bill and the sizes that are given. */
+export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Run, "usage" | "sizes">): Run {
+  return {
+    usage,
+    sizes,
+    folds: branch.filter((entry) => entry.type === "custom" && entry.data.kind === "fold").length,
+    checkpoints: branch.filter((entry) => entry.type === "compaction").length,
+    promptsKept: promptsKept(branch, view(branch)),
+    rereads: 0,
+  };
+}
+
+/** Puts the recorded prompts, replies and results through the engine, which rebuilds as `policy` has it. */
+export async function simulatePolicy(recording: Recording, assumptions: Assumptions, policy: Policy): Promise<Run> {
+  const meter = openMeter(assumptions);
+  const log = memoryStore().create("");
+  const journal = openJournal(log);
+  const files: KnownFiles = new Map();
+  const setup: Setup = { model: assumptions.model, compaction: { policy } };
+  const bench: Workbench = {
+    journal,
+    provider: meter.provider,
+    compaction: setup.compaction,
+    cacheKey: "",
+    workspace: recording.workspace,
+    processes: () => [],
+    readFile: (path) => files.get(path)?.join("\n"),
+    signal: new AbortController().signal,
+    now: meter.now,
+    emit: () => {},
+  };
+  const counts = { folds: 0, checkpoints: 0, rereads: 0 };
+
+  /** Rebuilds as often as is due. It gives the reason if no request can be made. */
+  async function prepare(): Promise<string | undefined> {
+    for (;;) {
+      const chosen = beforeRequest(journal.view, setup, meter.now());
+      if (chosen.step === "call-model") return undefined;
+      if (chosen.step === "stop") return "message" in chosen.stop ? chosen.stop.message : chosen.stop.reason;
+      counts[(await rebuild(bench, chosen.plan))?.strategy === "fold" ? "folds" : "checkpoints"]++;
+    }
+  }
+
+  function appendReply(reply: AssistantMessage): Entry {
+    return journal.append({ type: "message", message: meter.answer(render(journal.view), reply) });
+  }
+
+  async function appendResult(result: ToolResultMessage): Promise<Entry> {
+    const [message = result] = await capResults([result], roomForResults(journal.view, setup), log.blobs);
+    return journal.append({ type: "message", message });
+  }
+
+  /** A model cannot edit text that has left its context, so it is made to pay for reading that again first. */
+  async function readAgainFor(reply: AssistantMessage): Promise<string | undefined> {
+    const messages = journal.view.items.map((item) => item.message);
+    const reads = callsOf(reply)
+      .flatMap(({ id }) => recording.edits.get(id) ?? [])
+      .filter(({ seen }) => !seen.every((line) => holds(messages, line)))
+      .map((edit) => reread(files, edit))
+      .filter(({ text }, index, all) => all.findIndex((other) => other.text === text) === index);
+    if (reads.length === 0) return undefined;
+    counts.rereads++;
+    const idOf = (index: number): string => `reread_${counts.rereads}_${index}`;
+    const calls = reads.map(
+      (read, index): ToolCall => ({ type: "toolCall", id: idOf(index), name: "read", arguments: read.arguments }),
+    );
+    appendReply(standInReply(calls, NO_USAGE, reply.timestamp));
+    for (const [index, { text }] of reads.entries()) {
+      const result = { toolCallId: idOf(index), toolName: "read", content: textContent(text), isError: false };
+      await appendResult({ role: "toolResult", ...result, timestamp: reply.timestamp });
+    }
+    return prepare();
+  }
+
+  journal.append(factDraft({ kind: "prompt", prompt: standInPrompt(assumptions.unsavedPrompt) }));
+  const ids = new Map<string, string>();
+  let stopped: string | undefined;
+  for (const entry of entriesOf(recording, assumptions)) {
+    meter.follow(entry);
+    const message = entry.type === "message" ? entry.message : undefined;
+    if (message?.role === "assistant") {
+      stopped = (await prepare()) ?? (await readAgainFor(message));
+      if (stopped) break;
+      ids.set(entry.id, appendReply(message).id);
+    } else if (message?.role === "toolResult") {
+      const call = journal.view.openCalls.find(({ id }) => id === message.toolCallId);
+      if (call) learnFrom(files, call, message);
+      meter.add(message.usage ?? NO_USAGE);
+      ids.set(entry.id, (await appendResult(message)).id);
+    } else {
+      const draft = redraft(entry, ids);
+      if (draft) meter.add(usageOf(entry) ?? NO_USAGE);
+      if (draft) ids.set(entry.id, journal.append(draft).id);
+    }
+  }
+  log.close();
+  const { usage, sizes } = meter;
+  return { usage, sizes, ...counts, promptsKept: promptsKept(recording.branch, journal.view), stopped };
+}
+
+/** An entry for the replay's own log, whose ids differ. Whatever the recorded rebuilds added is left out. */
+function redraft(entry: Entry, ids: ReadonlyMap<string, string>): Draft | undefined {
+  switch (entry.type) {
+    case "foreign":
+    case "compaction":
+      return undefined;
+    case "usage":
+      return entry.kind === "summary" ? undefined : entry;
+    case "custom_message":
+      return entry.details?.kind === "continue" && entry.details.source === RESUME_SOURCE ? undefined : entry;
+    case "context_edit":
+      return { ...entry, targetId: ids.get(entry.targetId) ?? "" };
+    case "custom": {
+      const fact = entry.data;
+      if (fact.kind === "pin") return factDraft({ ...fact, id: ids.get(fact.id) ?? "" });
+      if (fact.kind === "fold") return fact.rebuild.trigger === "reload" ? factDraft({ ...fact, ids: [] }) : undefined;
+      return fact.kind === "overflow" ? undefined : entry;
+    }
+    default:
+      return entry;
+  }
+}
+
+function entriesOf({ branch }: Recording, { thinking }: Assumptions): readonly Entry[] {
+  if (thinking) return branch;
+  return branch.map((entry) => {
+    const reply = replyOf(entry);
+    if (!reply || entry.type !== "message") return entry;
+    return { ...entry, message: { ...reply, content: reply.content.filter(({ type }) => type !== "thinking") } };
+  });
+}
+
+function promptsKept(branch: readonly Entry[], { items }: View): number {
+  const messages = items.map((item) => item.message);
+  return branch.filter((entry) => {
+    const content = promptContent(entry);
+    return content && linesOf(textOf(content)).every((line) => holds(messages, line));
+  }).length;
+}

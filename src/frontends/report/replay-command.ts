@@ -1,0 +1,134 @@
+import { placesOf } from "../../app/places.ts";
+import { table } from "../../app/table.ts";
+import type { ReplayOptions } from "../../eval/replay/assumptions.ts";
+import { type Figures, type Replay, replay } from "../../eval/replay/replay.ts";
+import { UsageError } from "../../model/parse.ts";
+import { counted, dollars, grouped } from "../../model/text.ts";
+import { type Prices, writePrice } from "../../model/usage.ts";
+import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
+import { type FlagName, flagNamed } from "../flags.ts";
+import { print, printJson, tell } from "../output.ts";
+
+const SESSION_FLAGS: readonly FlagName[] = ["model", "context-window"];
+
+const CAVEAT =
+  "This measures price, not quality. The model's recorded actions are played back unchanged, and a real model\n" +
+  "might act otherwise in a smaller context.";
+
+/** `weft replay`. */
+export async function showReplay(args: Arguments): Promise<number> {
+  if (args.words.length === 0) throw new UsageError("Name a session of weft's or pi's: weft replay FILE");
+  const idle = [...args.flags.keys()].find((name) => !flagNamed(name).only && !SESSION_FLAGS.includes(name));
+  if (idle) throw new UsageError(`--${idle} does not go with weft replay. See weft --help`);
+  const options: ReplayOptions = {
+    model: textFlag(args, "model"),
+    prices: pricesIn(textFlag(args, "prices")),
+    contextWindow: numberFlag(args, "context-window"),
+    idle: !args.flags.has("no-idle"),
+    thinking: !args.flags.has("no-thinking"),
+    calibrate: !args.flags.has("no-calibration"),
+  };
+  for (const ref of args.words) {
+    const result = await replay(placesOf({}), ref, options);
+    for (const warning of result.warnings) tell(`warning: ${warning}`);
+    if (args.flags.has("json")) printJson(result);
+    else print(`${replayText(result)}\n`);
+  }
+  if (!args.flags.has("json")) print(CAVEAT);
+  return 0;
+}
+
+function pricesIn(text: string | undefined): Prices | undefined {
+  if (text === undefined) return undefined;
+  const sums = text
+    .split(",")
+    .map((sum) => (/^\s*\$?[\d.]+\s*$/.test(sum) ? Number(sum.replace("$", "")) : Number.NaN));
+  const [input, output, cacheRead, cacheWrite = 0] = sums;
+  if (input && output !== undefined && cacheRead !== undefined && sums.length <= 4 && sums.every(Number.isFinite))
+    return { input, output, cacheRead, cacheWrite };
+  throw new UsageError(
+    `--prices takes dollars per million tokens of input, output, cache read and cache write, such as 3,15,0.3,3.75, not "${text}"`,
+  );
+}
+
+function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
+function replayText(result: Replay): string {
+  const { session, prompts, requests, recorded, unchanged, policies } = result;
+  const row = (name: string, figures: Figures & { saving?: number }): string[] => [
+    name,
+    ...(figures.stopped
+      ? ["stopped"]
+      : [
+          dollars(figures.cost),
+          figures.saving === undefined ? "" : percent(figures.saving),
+          percent(figures.cacheHit),
+          grouped(figures.meanContext),
+          grouped(figures.peakContext),
+          grouped(figures.folds),
+          grouped(figures.checkpoints),
+          `${figures.promptsKept}/${prompts}`,
+          grouped(figures.rereads),
+        ]),
+  ];
+  const rows = [
+    ["", "", "", "cache", "mean", "peak", "", "check-", "prompts", "re-"],
+    ["", "cost", "saving", "hits", "context", "context", "folds", "points", "kept", "reads"],
+    row("recorded", recorded),
+    [],
+    ["simulated:"],
+    row("  unchanged", unchanged),
+    ...Object.entries(policies).map(([name, figures]) => row(`  ${name}`, figures)),
+  ];
+  return [
+    `${session}: ${counted(prompts, "prompt")}, ${counted(requests, "request")}`,
+    table(rows, [1, 2, 3, 4, 5, 6, 7, 8, 9]),
+    verdict(result).join("\n"),
+    table(assumed(result)),
+  ].join("\n\n");
+}
+
+function verdict({ recorded, unchanged, policies, baseline, assumptions }: Replay): string[] {
+  const stops = Object.entries(policies).flatMap(([name, { stopped }]) =>
+    stopped ? `${name} stopped: ${stopped}` : [],
+  );
+  const { saving, cost } = policies.balanced;
+  if (saving === undefined) return stops;
+  const base = baseline === "full" ? policies.full : unchanged;
+  const change = `${dollars(Math.abs(base.cost - cost))} (${percent(Math.abs(saving))}) ${saving > 0 ? "less" : "more"}`;
+  const outcome = Math.abs(saving) < 0.005 ? "about the same" : change;
+  const lines = [`With its default policy, balanced, weft would have cost ${outcome}.`];
+  if (baseline === "full") lines.push("That is against full, since the unchanged session does not fit this window.");
+  else {
+    lines.push("That is against unchanged: the recorded requests, on the same simulated cache and prices.");
+    if (assumptions.pricesFrom === "recording" && recorded.cost > unchanged.cost * 1.05 && recorded.cacheMisses > 0)
+      lines.push(
+        `The real bill was higher, with ${counted(recorded.cacheMisses, "cache miss", "cache misses")}. That difference is not counted as a saving.`,
+      );
+  }
+  return [...lines, ...stops];
+}
+
+function assumed({ assumptions }: Replay): string[][] {
+  const { model, window, prices, pricesFrom, cacheSeconds, thinking, scale, unsavedPrompt } = assumptions;
+  const origin = {
+    given: "as given",
+    model: `those of ${model}`,
+    recording: "as the recording was billed",
+    assumed: "assumed, since none are known: trust only the ratios",
+  }[pricesFrom];
+  const { input, output, cacheRead } = prices;
+  return [
+    [
+      "prices",
+      `$${input} input, $${output} output, $${cacheRead} cache read, $${writePrice(prices)} cache write, ${origin}`,
+    ],
+    ["window", `${grouped(window)} tokens`],
+    ["cache", cacheSeconds ? `expires after ${counted(cacheSeconds / 60, "idle minute")}` : "never expires"],
+    ["tokens", `${scale.toFixed(2)} for each estimated one; thinking is ${thinking ? "kept" : "left out"}`],
+    ["prompt", unsavedPrompt ? `about ${grouped(unsavedPrompt * scale)} tokens, pi's, in every row` : "as recorded"],
+    ["summary", `a stand-in of ${grouped(assumptions.summaryTokens)} tokens, billed like the re-reads`],
+  ];
+}
