@@ -60,7 +60,7 @@ export const FLAGS = {
   prices: { group: "Replay", value: "IN,OUT,READ,WRITE", only: ["replay"], help: "Dollars per million tokens" },
   "no-idle": { group: "Replay", only: ["replay"], help: "Let the cache outlast every pause" },
   "no-thinking": { group: "Replay", only: ["replay"], help: "Leave the recorded reasoning out" },
-  "no-calibration": { group: "Replay", only: ["replay"], help: "Count estimated tokens, not the recorded model's" },
+  "no-calibration": { group: "Replay", only: ["replay"], help: "Estimate the bare text, ignoring the recorded counts" },
 
   help: { group: "About", short: "-h", help: "Show this text" },
   version: { group: "About", short: "-v", help: "Show the version" },

@@ -1,4 +1,3 @@
-import { messageTokens } from "../../context/items.ts";
 import { estimateTokens } from "../../context/tokens.ts";
 import type { Message } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
@@ -18,7 +17,10 @@ export type PrefixCache = {
 };
 
 /** A provider's prompt cache. It serves the whole messages with which a request starts as the last one did. */
-export function prefixCache(lifetimeSeconds = Number.POSITIVE_INFINITY): PrefixCache {
+export function prefixCache(
+  sizeOf: (message: Message) => number,
+  lifetimeSeconds = Number.POSITIVE_INFINITY,
+): PrefixCache {
   const sizes = new WeakMap<Message, number>();
   let prompt: { request: Content; tokens: number } | undefined;
   let last: (Moment & { request: Content }) | undefined;
@@ -36,7 +38,7 @@ export function prefixCache(lifetimeSeconds = Number.POSITIVE_INFINITY): PrefixC
       let total = promptSize(request);
       let cached = held ? total : 0;
       for (const [index, message] of request.messages.entries()) {
-        const tokens = sizes.get(message) ?? messageTokens(message);
+        const tokens = sizes.get(message) ?? sizeOf(message);
         sizes.set(message, tokens);
         total += tokens;
         if (same(held?.[index], message)) cached = total;

@@ -1,8 +1,9 @@
+import { argumentText } from "../../context/calls.ts";
 import { messageTokens } from "../../context/items.ts";
 import { headWithin } from "../../context/tokens.ts";
 import type { Entry } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
-import type { AssistantMessage } from "../../model/messages.ts";
+import type { AssistantMessage, Message } from "../../model/messages.ts";
 import type { Provider, Request } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage, promptTokens, type TokenCounts, type Usage } from "../../model/usage.ts";
 import type { Assumptions } from "./assumptions.ts";
@@ -24,7 +25,8 @@ export type Meter = {
 };
 
 export function openMeter({ model, scale, calibrated, thinking, summaryTokens }: Assumptions): Meter {
-  const cache = prefixCache(model.cacheSeconds);
+  const sizeOf = calibrated ? messageTokens : plainTokens;
+  const cache = prefixCache(sizeOf, model.cacheSeconds);
   const sizes: number[] = [];
   const recorded = { at: 0, model: "", thinking: "" };
   let usage = NO_USAGE;
@@ -63,7 +65,7 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
       const { cached, fresh } = measure(request);
       cache.store(request, moment());
       sizes.push(cached + fresh);
-      const output = (calibrated && thinking && reply.usage.output) || Math.round(messageTokens(reply) * scale);
+      const output = (calibrated && thinking && reply.usage.output) || Math.round(sizeOf(reply) * scale);
       return { ...own, usage: bill({ input: 0, cacheRead: cached, cacheWrite: fresh, output }) };
     },
     provider: {
@@ -77,6 +79,15 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
       },
     },
   };
+}
+
+/** The estimate takes a call's arguments as JSON. With no reports to correct that, their bare text is counted. */
+function plainTokens(message: Message): number {
+  if (message.role !== "assistant") return messageTokens(message);
+  const content = message.content.map((block) =>
+    block.type === "toolCall" ? { type: "text" as const, text: `${block.name} ${argumentText(block)}` } : block,
+  );
+  return messageTokens({ ...message, content });
 }
 
 export function standInReply(content: AssistantMessage["content"], usage: Usage, timestamp: number): AssistantMessage {
