@@ -1,6 +1,7 @@
 // Bundles the command and the library into dist/. Each front end and heavy library is a chunk, loaded on first use.
-import { chmodSync, cpSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { notices } from "./notices.mjs";
 
 /** These look for their own files at run time, or bring their own copy of zod, which would slow our start. */
 const external = [
@@ -11,9 +12,7 @@ const external = [
   "jiti",
 ];
 
-rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: { cli: "src/cli.ts" },
+const options = {
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -24,9 +23,19 @@ await build({
   external,
   // Bundled CommonJS libraries call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  metafile: true,
   logLevel: "warning",
-});
+};
+
+rmSync("dist", { recursive: true, force: true });
+// The library is built apart: sharing chunks with it would split the command into more files to load at its start.
+const library = { index: "src/index.ts", context: "src/engine/index.ts", testing: "src/testing/index.ts" };
+const builds = await Promise.all([
+  build({ ...options, entryPoints: { cli: "src/cli.ts" } }),
+  build({ ...options, entryPoints: library, chunkNames: "lib-[name]-[hash]" }),
+]);
 chmodSync("dist/cli.js", 0o755);
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 
 // The package holds 21 MB of grammars, so only its runtime and those in src/tools/search/languages.ts are shipped.
 const treeSitter = "node_modules/@vscode/tree-sitter-wasm";

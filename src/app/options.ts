@@ -6,6 +6,7 @@ import type { McpServers } from "../mcp/config.ts";
 import type { ThinkingLevel } from "../model/model.ts";
 import type { Provider } from "../model/provider.ts";
 import type { CustomTool } from "./extensions/tool.ts";
+import type { Store } from "./library/store.ts";
 
 export const APPROVAL_MODES = ["always", "risky", "never"] as const;
 export type ApprovalMode = (typeof APPROVAL_MODES)[number];
@@ -54,13 +55,14 @@ export type AgentOptions = {
   trust?: boolean;
 
   /** Where sessions are kept. By default in files under the weft home. */
-  store?: SessionStore;
+  store?: Store;
   /** Stands in for the process's environment: keys, `HOME`, `WEFT_HOME`, and what commands inherit. */
   env?: Readonly<Record<string, string | undefined>>;
 };
 
 /** What weft's own front ends may set besides. None of it is exported. */
-export type HostOptions = AgentOptions & {
+export type HostOptions = Omit<AgentOptions, "store"> & {
+  store?: SessionStore;
   /** Few-shot examples, as text. */
   examples?: string;
   /** Stands in for the disk, as an editor's buffers do. */

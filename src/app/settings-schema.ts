@@ -1,25 +1,13 @@
 import * as z from "zod/mini";
-import { POLICIES } from "../context/budget.ts";
+import { COMPACTION_KEYS } from "../context/compaction-schema.ts";
 import { THINKING_LEVELS } from "../model/model.ts";
 import { permissionsSchema, sandboxSchema } from "../permissions/settings.ts";
 import { APPROVAL_MODES } from "./options.ts";
 
 const count = z.int().check(z.minimum(0));
-const size = z.int().check(z.minimum(1));
 const name = z.string().check(z.minLength(1));
 
-export const compactionSchema = z.partial(
-  z.object({
-    enabled: z.boolean(),
-    policy: z.enum(POLICIES),
-    reserveTokens: count,
-    keepRecentTokens: count,
-    keepRecentTurns: count,
-    maxHistoryTokens: size,
-    summaryMaxOutputTokens: size,
-    model: name,
-  }),
-);
+export const compactionSchema = z.partial(z.object({ ...COMPACTION_KEYS, model: name }));
 
 /** `settings.json`. Where pi has a key, it has the same name here. */
 export const settingsSchema = z.partial(

@@ -62,7 +62,7 @@ function saysNothing(message: Message): boolean {
  * The items in an order that every provider accepts, whatever the log holds: each call is followed by exactly one
  * result, with nothing between, and no reply is empty.
  */
-function paired(items: readonly Item[]): Item[] {
+export function paired(items: readonly Item[]): Item[] {
   const ordered: Item[] = [];
   let open: { reply: Item; calls: ToolCall[] } | undefined;
   let waiting: Item[] = [];

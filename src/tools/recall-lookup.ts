@@ -1,24 +1,22 @@
 import { setImmediate } from "node:timers/promises";
-import { type Hit, listing, placesIn, type Recalled, recallById, search, type WholeOutput } from "../context/recall.ts";
-import { headWithin } from "../context/tokens.ts";
+import { listing, type Recalled, recallById, search, type WholeOutput } from "../context/recall.ts";
+import { hitsText, MOST_HITS, partOfText } from "../context/recall-text.ts";
 import { decode } from "../host/encoding.ts";
 import { type Entry, promptContent } from "../log/entries.ts";
 import type { SessionLog, SessionStore } from "../log/store.ts";
 import type { ToolContext, ToolOutput } from "../loop/tool.ts";
 import { textContent } from "../model/messages.ts";
-import { grouped, head, oneLine } from "../model/text.ts";
+import { oneLine } from "../model/text.ts";
 
 /** This session's log, and the store that holds its subagents' and the project's earlier sessions. */
 export type Archive = { log: SessionLog; store: SessionStore; workspace: string };
 
 type Lookup = { id?: string; query?: string; offset?: number; limit?: number; sessions?: boolean };
 
-const MOST_HITS = 8;
 const MOST_SESSIONS = 200;
-const MOST_CHARACTERS = 50_000;
 
 export async function lookUp(archive: Archive, lookup: Lookup, context: ToolContext): Promise<ToolOutput> {
-  const { id, offset = 0, limit = MOST_CHARACTERS } = lookup;
+  const { id, offset = 0 } = lookup;
   const query = lookup.query?.trim();
   if (!id) {
     if (!query) throw new Error("Give an id or a query.");
@@ -29,21 +27,8 @@ export async function lookUp(archive: Archive, lookup: Lookup, context: ToolCont
   }
   const found = await byId(archive, id.trim());
   if (!found) throw new Error(`Nothing has the id ${oneLine(id, 80)}. Search for it with query.`);
-  const { text, images } = found;
-  if (query)
-    return {
-      content: hitsText(placesIn(text, query, MOST_HITS * 2).map((place) => ({ ...place, id, kind: "match" }))),
-    };
-
-  const start = head(text, Math.max(0, offset)).length;
-  if (start > 0 && start >= text.length) throw new Error(`It has only ${grouped(text.length)} characters.`);
-  const part = headWithin(
-    head(text.slice(start), Math.min(Math.max(2, limit), MOST_CHARACTERS)),
-    Math.max(50, context.roomTokens - 60),
-  );
-  const end = start + part.length;
-  const more = end < text.length ? `\n[${grouped(text.length - end)} more characters; go on with offset=${end}]` : "";
-  return { content: [...textContent(part + more), ...(start === 0 ? images : [])] };
+  const images = query || offset > 0 ? [] : found.images;
+  return { content: [...textContent(partOfText(found.text, { ...lookup, id }, context.roomTokens)), ...images] };
 }
 
 function wholeOutputOf({ blobs }: SessionLog): WholeOutput {
@@ -117,9 +102,4 @@ async function* pausing(entries: Iterable<Entry>, signal: AbortSignal): AsyncIte
     if (++count % 500 === 0) await setImmediate(undefined, { signal });
     yield entry;
   }
-}
-
-function hitsText(hits: readonly Hit[]): string {
-  if (hits.length === 0) return "Nothing matches.";
-  return hits.map(({ id, kind, offset, excerpt }) => `[${kind}, id=${id}, offset=${offset}]\n${excerpt}`).join("\n\n");
 }

@@ -1,0 +1,21 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** For a package that names this licence and holds no copy of it. */
+const MIT_TERMS = /Permission is.*\S/s.exec(readFileSync(new URL("../LICENSE", import.meta.url), "utf8"))[0];
+
+/** The licence of each package that any of `files` belongs to. Bundling copies their code, so these must go with it. */
+export function notices(files) {
+  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
+  const sections = [...folders].sort().map((folder) => {
+    const { name, version, license, author } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    const texts = readdirSync(folder)
+      .filter((file) => /^(licen[cs]e|copying|notice)/i.test(file))
+      .map((file) => readFileSync(join(folder, file), "utf8").trim());
+    if (texts.length === 0 && license !== "MIT") throw new Error(`${name} has no licence text to ship with the bundle`);
+    const standard = `Copyright (c) ${author?.name ?? author ?? `the authors of ${name}`}\n\n${MIT_TERMS}`;
+    return [`${name} ${version} (${license})`, ...(texts.length > 0 ? texts : [standard])].join("\n\n");
+  });
+  const opening = "The files in this folder hold code of the packages below. The notices for grammars/ are in it.";
+  return `${[opening, ...sections].join(`\n\n${"-".repeat(80)}\n\n`)}\n`;
+}

@@ -1,0 +1,34 @@
+import { resolve } from "node:path";
+import { memoryStore as inMemory } from "../../host/sessions/memory.ts";
+import { fileStore as inFiles } from "../../host/sessions/store.ts";
+import type { SessionStore } from "../../log/store.ts";
+import { UsageError } from "../../model/parse.ts";
+
+/** Where sessions are kept. It is a handle: only `fileStore` and `memoryStore` make one. */
+export type Store = { readonly kind: "files" | "memory" };
+
+// A store's own interface would release every type of the log, so it stays behind the handle.
+const stores = new WeakMap<Store, SessionStore>();
+
+function handleOf(kind: Store["kind"], store: SessionStore): Store {
+  const handle = { kind };
+  stores.set(handle, store);
+  return handle;
+}
+
+/** Sessions as files under `folder`, laid out as in the weft home. */
+export function fileStore(folder: string): Store {
+  if (typeof folder !== "string" || !folder) throw new UsageError("fileStore needs the path of a folder");
+  return handleOf("files", inFiles(resolve(folder)));
+}
+
+/** Sessions that touch no disk, and last as long as the store. */
+export function memoryStore(): Store {
+  return handleOf("memory", inMemory());
+}
+
+export function storeBehind(handle: Store): SessionStore {
+  const store = stores.get(handle);
+  if (!store) throw new UsageError("createAgent: store must come from fileStore() or memoryStore()");
+  return store;
+}
