@@ -13,16 +13,17 @@ import { commandIn } from "./syntax.ts";
 import { extensionCommands, skillCommands, templateCommands } from "./templates.ts";
 import { TREE_COMMANDS } from "./tree.ts";
 
-const HELP: SlashCommand = {
+const help = (own: readonly SlashCommand[]): SlashCommand => ({
   name: "help",
   description: "List the commands",
   async run(session: Session): Promise<Outcome> {
-    const rows = (await listCommands(session)).filter(({ name }) => !name.startsWith("skill:"));
+    const rows = (await listCommands(session, own)).filter(({ name }) => !name.startsWith("skill:"));
     return { text: table(rows.map(({ name, hint = "", description }) => [`/${name} ${hint}`.trim(), description])) };
   },
-};
+});
 
-const BUILT_IN: SlashCommand[] = [
+/** `own` are the commands that only one front end has. */
+const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   ...COMPACTION_COMMANDS,
   ...ITEM_COMMANDS,
   ...SESSION_COMMANDS,
@@ -30,13 +31,14 @@ const BUILT_IN: SlashCommand[] = [
   ...TREE_COMMANDS,
   ...SOURCE_COMMANDS,
   ...RELOAD_COMMANDS,
-  HELP,
+  ...own,
+  help(own),
 ];
 
 /** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
-export async function listCommands(session: Session): Promise<SlashCommand[]> {
+export async function listCommands(session: Session, own: readonly SlashCommand[] = []): Promise<SlashCommand[]> {
   const all = [
-    ...BUILT_IN,
+    ...builtIns(own),
     ...extensionCommands(session),
     ...(await templateCommands(session)),
     ...skillCommands(session),
@@ -48,12 +50,12 @@ export async function listCommands(session: Session): Promise<SlashCommand[]> {
 }
 
 /** Runs a line that `commandIn` takes for a command. One that is unknown is an error, and never reaches the model. */
-export async function runCommand(session: Session, line: string): Promise<Outcome> {
+export async function runCommand(session: Session, line: string, own: readonly SlashCommand[] = []): Promise<Outcome> {
   const { name = "", args = "" } = commandIn(line) ?? {};
   const named = (candidate: SlashCommand): boolean => candidate.name.toLowerCase() === name.toLowerCase();
-  const builtIn = BUILT_IN.find(named);
+  const builtIn = builtIns(own).find(named);
   if (builtIn) return builtIn.run(session, args);
-  const all = await listCommands(session);
+  const all = await listCommands(session, own);
   const endings = all.filter((candidate) => candidate.name.toLowerCase().endsWith(`:${name.toLowerCase()}`));
   const command = all.find(named) ?? (endings.length === 1 ? endings[0] : undefined);
   if (command) return command.run(session, args);
