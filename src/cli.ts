@@ -31,6 +31,8 @@ async function dispatch(args: Arguments): Promise<number> {
       return (await import("./frontends/report/context-command.ts")).showContext(args);
     case "replay":
       return (await import("./frontends/report/replay-command.ts")).showReplay(args);
+    case "eval":
+      return (await import("./frontends/eval/command.ts")).evaluate(args);
     case "sessions":
       return (await import("./frontends/lists.ts")).showSessions(args);
     case "models":

@@ -1,6 +1,7 @@
 export const SUBCOMMANDS = {
   context: { usage: "context [prompt]", help: "Show what the next request would hold. Calls no model" },
   replay: { usage: "replay FILE...", help: "Show what a recorded session would cost under each policy" },
+  eval: { usage: "eval SUITE", help: "Run a suite of tasks on a model; builtin is weft's own" },
   sessions: { usage: "sessions", help: "List this folder's sessions" },
   models: { usage: "models", help: "List the models that can be used, and why" },
   auth: { usage: "auth PROVIDER", help: "Save a key, typed or piped in" },
@@ -49,7 +50,8 @@ export const FLAGS = {
   trust: { group: "Safety", help: "For this run, use the project's settings, extensions and MCP servers" },
   "untrusted-input": { group: "Safety", help: "With -p: treat the prompt itself as a stranger's text" },
 
-  json: { group: "Reports", only: ["context", "replay", "sessions", "models"], help: "Print JSON" },
+  json: { group: "Reports", only: ["context", "replay", "eval", "sessions", "models"], help: "Print JSON" },
+  html: { group: "Reports", value: "FILE", only: ["eval"], help: "Write the report as one page" },
   raw: { group: "Reports", only: ["context"], help: "context: print the request itself" },
   all: {
     group: "Reports",
@@ -61,6 +63,22 @@ export const FLAGS = {
   "no-idle": { group: "Replay", only: ["replay"], help: "Let the cache outlast every pause" },
   "no-thinking": { group: "Replay", only: ["replay"], help: "Leave the recorded reasoning out" },
   "no-calibration": { group: "Replay", only: ["replay"], help: "Estimate the bare text, ignoring the recorded counts" },
+
+  task: { group: "Evals", value: "NAME", only: ["eval"], help: "Only this task; may be a glob, or repeated" },
+  variants: {
+    group: "Evals",
+    value: "FILE",
+    only: ["eval"],
+    help: "Variants to compare. So are several values of --model or --policy",
+  },
+  repeats: { group: "Evals", value: "N", only: ["eval"], help: "Run each task this many times" },
+  concurrency: { group: "Evals", value: "N", only: ["eval"], help: "Run this many trials at once" },
+  timeout: { group: "Evals", value: "SECONDS", only: ["eval"], help: "Stop a trial after this long" },
+  "max-output": { group: "Evals", value: "N", only: ["eval"], help: "Cut a reply off at this many tokens" },
+  shard: { group: "Evals", value: "I/N", only: ["eval"], help: "Run one part of N; weft eval merge RUN... joins them" },
+  out: { group: "Evals", value: "DIR", only: ["eval"], help: "Keep the run here, or go on with the one that is here" },
+  baseline: { group: "Evals", value: "RUN", only: ["eval"], help: "Fail on a regression against this saved run" },
+  gate: { group: "Evals", value: "METRIC[=N%]", only: ["eval"], help: "What may not regress; by default, passed" },
 
   help: { group: "About", short: "-h", help: "Show this text" },
   version: { group: "About", short: "-v", help: "Show the version" },

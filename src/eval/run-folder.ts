@@ -1,0 +1,70 @@
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { lock } from "../host/sessions/lock.ts";
+import { isRecord, parse, UsageError } from "../model/parse.ts";
+import type { Dollars } from "../model/usage.ts";
+import { RUN_VERSION, type Trial, trialSchema } from "./results.ts";
+
+/** A run's record on disk. Each trial is appended as it ends, so that a run which is killed loses only those in hand. */
+export type RunFolder = {
+  /** What earlier runs in this folder finished, and what they spent, on unfinished trials too. */
+  trials: Trial[];
+  spent: Dollars;
+  record(line: Line): void;
+  close(): void;
+};
+
+const line = z.object({ trial: z.optional(trialSchema), spent: z.optional(z.number()) });
+type Line = z.infer<typeof line>;
+
+export const JOURNAL = "trials.jsonl";
+
+export function openRunFolder(folder: string): RunFolder {
+  const file = join(folder, JOURNAL);
+  mkdirSync(folder, { recursive: true });
+  const close = lock(file);
+  if (!close)
+    throw new UsageError(`Another weft is running in ${folder}. Wait for it, or name another folder with --out`);
+  try {
+    const text = existsSync(file) ? readFileSync(file, "utf8") : "";
+    const lines = text.split("\n").flatMap((json) => parseLine(json, file) ?? []);
+    if (text && !text.endsWith("\n")) appendFileSync(file, "\n");
+    return {
+      trials: lines.flatMap(({ trial }) => trial ?? []),
+      spent: lines.reduce((sum, { spent = 0 }) => sum + spent, 0),
+      record: (added) => appendFileSync(file, `${JSON.stringify({ version: RUN_VERSION, ...added })}\n`),
+      close,
+    };
+  } catch (error) {
+    close();
+    throw error;
+  }
+}
+
+/** A line that was cut short is no trial, so that trial is run again. */
+function parseLine(json: string, file: string): Line | undefined {
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+  if (isRecord(value) && Number(value.version) > RUN_VERSION)
+    throw new UsageError(`${file}: a later weft wrote it. Upgrade weft`);
+  const parsed = parse(line, value);
+  return "value" in parsed ? parsed.value : undefined;
+}
+
+/** Where a suite's run goes when the user names no folder: a new one, or with `newest` the last that there was. */
+export function defaultRunFolder(weftHome: string, suite: string, newest: boolean): string {
+  const runs = join(weftHome, "evals", suite);
+  const last =
+    newest && existsSync(runs)
+      ? readdirSync(runs)
+          .filter((name) => /^\d/.test(name))
+          .sort()
+          .at(-1)
+      : undefined;
+  return join(runs, last ?? new Date().toISOString().replace(/[:.]/g, "-"));
+}

@@ -1,0 +1,34 @@
+import { lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** Every file and link under `root`, outside `.git`, as a path with forward slashes. No link is followed. */
+export function filesUnder(root: string): string[] {
+  const files: string[] = [];
+  const folders = [""];
+  for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
+    for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
+      if (!entry.isDirectory()) files.push(folder + entry.name);
+      else if (entry.name !== ".git") folders.push(`${folder}${entry.name}/`);
+    }
+  }
+  return files;
+}
+
+/** Empties the place of a file and makes its folders. A link on the way is removed, so that no write can leave `root`. */
+export function clearPlace(root: string, path: string): string {
+  let place = root;
+  for (const part of path.split(/[\\/]/)) {
+    if (!lstatSync(place, { throwIfNoEntry: false })?.isDirectory()) {
+      rmSync(place, { force: true });
+      mkdirSync(place);
+    }
+    place = join(place, part);
+  }
+  rmSync(place, { force: true, recursive: true });
+  return place;
+}
+
+export function writeFiles(root: string, files: Readonly<Record<string, string>> = {}): void {
+  for (const [path, text] of Object.entries(files))
+    writeFileSync(clearPlace(root, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+}
