@@ -106,9 +106,13 @@ export function terminal(world: Awaited<ReturnType<typeof stage>>, args: string[
       await sees(expected);
       await idle();
     },
-    resize(newCols: number, newRows = rows) {
-      term.resize(newCols, newRows);
-      child.resize(newCols, newRows);
+    /** Resizes between two frames, as a terminal's own loop would, and waits for the live area to be drawn anew. */
+    async resize(newCols: number) {
+      await new Promise<void>((resolve) => term.write("", resolve));
+      const before = raw.length;
+      term.resize(newCols, rows);
+      child.resize(newCols, rows);
+      await until(() => raw.includes("approval", before) && screen().includes("approval"), "the footer again");
     },
     /** The colour of the first cell that shows `wanted`, as `#rrggbb`. */
     colourOf(wanted: string, which: "fg" | "bg" = "fg") {

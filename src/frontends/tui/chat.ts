@@ -30,6 +30,7 @@ export class Chat {
   /** When the work in hand began. Undefined while there is none. */
   workingSince: number | undefined;
   inTurn = false;
+  #inShell = false;
   #jobs = 0;
   #ticker: NodeJS.Timeout | undefined;
   #hideThinkingSetting: boolean | undefined;
@@ -68,10 +69,9 @@ export class Chat {
   /** A command runs at once. A prompt starts a turn, or steers the one that is running. */
   submit(typed: string): void {
     const line = this.stage.composer.pastes.expand(typed);
-    const waits = this.#jobs > 0;
-    // Between two commands, the second may be about what the first does.
-    if (commandIn(typed) && (this.inTurn || !waits)) void this.command(line, typed);
-    else if (waits && (!this.inTurn || shellIn(typed))) this.outbox.queued.push(typed);
+    // Of two commands in a row, the second may be about what the first does.
+    if (commandIn(typed) && (this.inTurn || this.#inShell || this.#jobs === 0)) void this.command(line, typed);
+    else if (this.#jobs > 0 && (!this.inTurn || shellIn(typed))) this.outbox.queued.push(typed);
     else if (shellIn(typed)) void this.work(() => this.#shell(line));
     else {
       try {
@@ -92,34 +92,34 @@ export class Chat {
     }
   }
 
-  /** Runs a command, and then those that the user picks from what it offers. `typed` is echoed. */
-  async command(line: string, typed?: string): Promise<void> {
-    const outcome = await this.work(async () => {
-      const outcome = await this.#outcomeOf(line).catch((error) => {
-        if (typed) this.transcript.add(echoBlock(typed));
-        throw error;
-      });
-      if (typed && !outcome.send) this.transcript.add(echoBlock(typed));
+  /** Runs a command, and then the one that the user picks from what it offers. `typed` is echoed. */
+  command(line: string, typed?: string): Promise<void> {
+    return this.work(async () => {
+      let outcome: Outcome | undefined;
+      if (this.session.busy) this.outbox.commands.add(line);
+      try {
+        const { runCommand } = await import("../../app/commands/dispatch.ts");
+        outcome = await runCommand(this.session, line, this.ownCommands);
+      } finally {
+        this.outbox.commands.delete(line);
+        if (typed && !outcome?.send) this.transcript.add(echoBlock(typed));
+      }
       await this.#honour(outcome, typed ?? line);
-      if (!outcome.choose) return outcome;
-      const { title, options } = outcome.choose;
-      const option = await this.stage.ask(picker(title, options));
+      const option = outcome.choose && (await this.stage.ask(picker(outcome.choose.title, outcome.choose.options)));
       if (option) await this.command(option.command);
-      return outcome;
+      if (outcome.quit) this.stage.quit();
     });
-    if (outcome?.quit) this.stage.quit();
   }
 
   /** Runs a job under the spinner, and shows its failure. When the last job ends, the queue moves on. */
-  async work<T>(job: () => Promise<T>): Promise<T | undefined> {
+  async work(job: () => Promise<void>): Promise<void> {
     this.#jobs++;
     this.workingSince ??= Date.now();
     this.#ticker ??= setInterval(() => this.stage.screen.invalidate(), TICK_MS);
     try {
-      return await job();
+      await job();
     } catch (error) {
       this.transcript.say("error", messageOf(error));
-      return undefined;
     } finally {
       this.stage.screen.invalidate();
       if (--this.#jobs === 0) this.#rest();
@@ -147,6 +147,7 @@ export class Chat {
     clearInterval(this.#ticker);
     this.#ticker = this.workingSince = undefined;
     this.transcript.status = "";
+    if (this.stage.isLeaving) return;
     const next = this.outbox.queued.shift();
     if (typeof next === "string") this.submit(next);
     else if (next) this.#send(next);
@@ -179,19 +180,14 @@ export class Chat {
     const { runShell } = await import("../../app/user-shell.ts");
     const { transcript } = this;
     transcript.running.set(line, { title: `${hidden ? "!!" : "!"} ${command}`, since: Date.now(), output: "" });
+    this.#inShell = true;
     try {
       const onOutput = (text: string): void => this.#onEvent({ type: "tool-output", callId: line, text });
       transcript.add(shellBlock(await runShell(this.session, command, { hidden, onOutput })));
     } finally {
+      this.#inShell = false;
       transcript.running.delete(line);
     }
-  }
-
-  async #outcomeOf(line: string): Promise<Outcome> {
-    const { name = "", args = "" } = commandIn(line) ?? {};
-    const own = this.ownCommands.find((command) => command.name === name.toLowerCase());
-    if (own) return own.run(this.session, args);
-    return (await import("../../app/commands/dispatch.ts")).runCommand(this.session, line);
   }
 
   async #honour(outcome: Outcome, typed: string): Promise<void> {
@@ -199,13 +195,15 @@ export class Chat {
     if (outcome.session) {
       await this.session.close();
       this.#unsubscribe();
+      if (!outcome.session.log.header.ancestors?.includes(this.session.id)) transcript.drawn.clear();
       this.session = outcome.session;
       await this.dress();
       if (!this.session.view.prompt) await this.session.sync();
-      transcript.startOver(this.session.view.tally.name ?? `session ${this.session.id.slice(0, 8)}`);
+      const { tally, items } = this.session.view;
+      transcript.startOver(tally.name ?? (items.length === 0 ? "new session" : "another session"));
       this.attend();
     } else if (outcome.moved) {
-      transcript.startOver("this branch");
+      transcript.startOver("moved in the tree");
       replay(this.session.log, transcript);
     }
     if (outcome.text) transcript.add(textBlock(outcome.text));
@@ -227,6 +225,7 @@ export class Chat {
   }
 
   #onEvent(event: Event): void {
+    if ("id" in event) this.transcript.drawn.add(event.id);
     if (event.type === "prompt") {
       const message = this.outbox.delivered(textOf(event.content));
       this.transcript.add(

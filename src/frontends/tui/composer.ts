@@ -1,6 +1,6 @@
 import { type Completion, completionFor, type Vocabulary } from "./completion.ts";
 import { pressed } from "./keys.ts";
-import { clip } from "./lines.ts";
+import { clip, inputRow } from "./lines.ts";
 import { menuLines, moveSelection } from "./menu.ts";
 import { createPastes, pastedText } from "./pastes.ts";
 import { CURSOR_MARKER, Editor, getKeybindings, type ProcessTerminal, TuiMainScreen } from "./pi-tui.ts";
@@ -58,6 +58,11 @@ export class Composer {
     this.#menu = undefined;
   }
 
+  insert(text: string): void {
+    this.#editor.insertTextAtCursor(this.pastes.fold(text));
+    this.#menu = undefined;
+  }
+
   /** Empties the editor, and gives what it held. Up brings it back. */
   take(): string {
     const typed = this.text.trim();
@@ -87,7 +92,7 @@ export class Composer {
     else if (confirmed && row.text.trim() === menu.typed) return false;
     else if (confirmed || pressed(data, "tui.input.tab")) {
       this.#eraseBack(menu.typed.length);
-      this.#editor.insertTextAtCursor(this.pastes.fold(row.text));
+      this.insert(row.text);
       if (confirmed && menu.kind === "command") this.#onSubmit(this.take());
       else this.#complete(row.text.endsWith("/"));
     } else return false;
@@ -96,10 +101,8 @@ export class Composer {
 
   key(data: string): void {
     const pasted = pastedText(data);
-    if (pasted !== undefined) {
-      this.#editor.insertTextAtCursor(this.pastes.fold(pasted));
-      this.#menu = undefined;
-    } else if (pressed(data, "tui.input.tab")) this.#complete(true);
+    if (pasted !== undefined) this.insert(pasted);
+    else if (pressed(data, "tui.input.tab")) this.#complete(true);
     else {
       const before = this.text;
       this.#edit(data);
@@ -116,7 +119,7 @@ export class Composer {
   }
 
   lines(width: number, theme: Theme, placeholder: string): string[] {
-    const rows = this.#editor.render(width - 3).map((row) => row.trimEnd());
+    const rows = this.#editor.render(width - 3).map(inputRow);
     const mark = bold(theme.fg(this.text.startsWith("!") ? "bashMode" : "accent", "›"));
     if (this.text === "") rows[1] = CURSOR_MARKER + theme.fg("dim", clip(placeholder, width - 3));
     return rows.map((row, index) => {

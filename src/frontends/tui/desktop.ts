@@ -1,13 +1,16 @@
 import { spawn, spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { textIn } from "../../app/attachments.ts";
+import { MOST_ATTACHED_BYTES, textIn } from "../../app/attachments.ts";
+import { imageSize } from "../../context/images.ts";
 import type { Screen } from "./screen.ts";
 
 // The user's other programs: the clipboard and the text editor.
 
-const CLIPBOARD_MS = 2000;
+const CLIPBOARD_MS = 3000;
+
+let imageFolder: string | undefined;
 
 function clipboardPrograms(): [string, ...string[]][] {
   const { SSH_CONNECTION, WAYLAND_DISPLAY, DISPLAY } = process.env;
@@ -30,6 +33,41 @@ export function copyText(text: string, screen: Screen): void {
       spawnSync(program, args, { input: text, stdio: ["pipe", "ignore", "ignore"], timeout: CLIPBOARD_MS }).status === 0
     )
       return;
+}
+
+function imagePrograms(): [string, ...string[]][] {
+  if (process.platform === "darwin") return [["osascript", "-e", "the clipboard as «class PNGf»"]];
+  if (process.platform !== "win32")
+    return [
+      ["wl-paste", "--type", "image/png"],
+      ["xclip", "-selection", "clipboard", "-target", "image/png", "-out"],
+    ];
+  const script =
+    "$m = New-Object IO.MemoryStream; (Get-Clipboard -Format Image).Save($m, [Drawing.Imaging.ImageFormat]::Png); " +
+    "$m.WriteTo([Console]::OpenStandardOutput())";
+  return [["powershell", "-NoProfile", "-Command", script]];
+}
+
+/** Saves the clipboard's image to a file that lasts until weft exits, and gives its path. */
+export function clipboardImage(): string | undefined {
+  for (const [program, ...args] of imagePrograms()) {
+    const { status, stdout } = spawnSync(program, args, { timeout: CLIPBOARD_MS, maxBuffer: 2 * MOST_ATTACHED_BYTES });
+    if (status !== 0) continue;
+    // AppleScript prints the bytes in hexadecimal.
+    const bytes = program === "osascript" ? Buffer.from(/PNGf(\w+)/.exec(String(stdout))?.[1] ?? "", "hex") : stdout;
+    if (!imageSize(bytes)) continue;
+    imageFolder ??= folderUntilExit();
+    const file = join(imageFolder, `image-${readdirSync(imageFolder).length + 1}.png`);
+    writeFileSync(file, bytes);
+    return file;
+  }
+  return undefined;
+}
+
+function folderUntilExit(): string {
+  const folder = mkdtempSync(join(tmpdir(), "weft-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
 }
 
 /** Lends the terminal to the user's editor, and gives the text as they saved it. */

@@ -1,5 +1,5 @@
 import { dotted, hint, pressed } from "./keys.ts";
-import { clean, hang } from "./lines.ts";
+import { clean, hang, inputRow } from "./lines.ts";
 import { menuLines, moveSelection, type Row } from "./menu.ts";
 import { pastedText } from "./pastes.ts";
 import { decodePrintableKey, fuzzyFilter, Input } from "./pi-tui.ts";
@@ -28,7 +28,7 @@ function field(): { input: Input; key(data: string): void; line(width: number, t
       input.handleInput(pasted === undefined ? data : `\x1b[200~${clean(pasted).replaceAll("\n", " ")}\x1b[201~`);
     },
     line: (width, theme) =>
-      theme.band("userMessageBg", `${theme.fg("accent", "›")} ${input.render(width - 3)[0]?.trimEnd()}`),
+      theme.band("userMessageBg", `${theme.fg("accent", "›")} ${inputRow(input.render(width - 3).join(""))}`),
   };
 }
 

@@ -25,7 +25,7 @@ export function footerLines(session: Session, width: number, theme: Theme): stri
   ).replace(/^ ( |$)/, "$1");
   const left = `  ${gaugeBar(gauge, narrow ? 8 : width < 100 ? 12 : 20, theme)} ${fill}${dim(figures)}`;
 
-  const mode = policy.readOnly ? "read-only" : `ask: ${policy.approval}`;
+  const mode = policy.readOnly ? "read-only" : `approval: ${policy.approval}`;
   const guards = [
     theme.fg(policy.approval === "never" && !policy.readOnly ? "warning" : "dim", mode),
     ...(policy.sandbox ? [] : [theme.fg("warning", "no sandbox")]),

@@ -26,6 +26,10 @@ export const ACTIONS = {
   "app.thinking.cycle": { defaultKeys: "shift+tab", description: "Go to the next thinking level" },
   "app.model.select": { defaultKeys: "ctrl+l", description: "Choose a model" },
   "app.editor.external": { defaultKeys: "ctrl+g", description: "Write the prompt in $VISUAL or $EDITOR" },
+  "app.clipboard.pasteImage": {
+    defaultKeys: windows ? "alt+v" : "ctrl+v",
+    description: "Attach the image on the clipboard",
+  },
   "app.session.new": { defaultKeys: [], description: "Start a new session" },
   "app.session.tree": { defaultKeys: [], description: "Open the tree" },
   "app.session.fork": { defaultKeys: [], description: "Fork the session" },

@@ -1,6 +1,6 @@
 import { printable } from "../../model/printable.ts";
 import { head } from "../../model/text.ts";
-import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "./pi-tui.ts";
+import { FAKE_CURSOR_END, FAKE_CURSOR_START, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "./pi-tui.ts";
 
 /** Every text from outside passes through here before it is styled. */
 export function clean(text: string): string {
@@ -13,6 +13,11 @@ export function cleanLines(text: string): string[] {
 
 export function clip(line: string, width: number): string {
   return visibleWidth(line) > width ? truncateToWidth(line, Math.max(1, width), "…") : line;
+}
+
+/** A row of one of the library's inputs, without its padding and its imitation of a cursor. */
+export function inputRow(row: string): string {
+  return row.replace(FAKE_CURSOR_START, "").replace(FAKE_CURSOR_END, "").trimEnd();
 }
 
 /** The start of a line that has no style yet, long enough to fill `rows` and show that it goes on. */

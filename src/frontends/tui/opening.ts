@@ -24,7 +24,6 @@ export async function holdConversation(stage: Stage, args: Arguments): Promise<{
     void chat.work(() => begin(chat, args));
 
     const status = await stage.leaving;
-    chat.outbox.takeQueued();
     const { id, log, view } = chat.session;
     const saved = log.file && view.items.length > 0;
     return { status, farewell: saved ? `\nTo go on: weft --session ${id}` : undefined };
@@ -47,5 +46,5 @@ async function begin(chat: Chat, args: Arguments): Promise<void> {
   const { choice } = chat.session;
   if (choice.provider) return;
   if (await askEmbedded(stage, choice.missing)) await chat.session.useModel({ local: true });
-  else transcript.say("warning", choice.missing);
+  else if (chat.outbox.queued.length === 0) transcript.say("warning", choice.missing);
 }

@@ -16,6 +16,8 @@ export class Outbox {
   readonly queued: (Message | string)[] = [];
   /** Handed to the session, which gives them to the model at its next step. */
   steering: Message[] = [];
+  /** Commands that were given during a turn, and wait for its end. */
+  readonly commands = new Set<string>();
   /** The prompt that is starting a turn. */
   starting: Message | undefined;
 
@@ -39,6 +41,7 @@ export class Outbox {
   lines(width: number, theme: Theme): string[] {
     const rows = [
       ...this.steering.map((message) => ["steer", message.typed]),
+      ...[...this.commands].map((line) => ["after", line]),
       ...this.queued.map((message) => ["queue", typedOf(message)]),
     ];
     if (rows.length === 0) return [];
@@ -49,7 +52,9 @@ export class Outbox {
         .map(([kind, text = ""]) =>
           clip(theme.fg("dim", `  ${kind}  `) + theme.fg("muted", clean(oneLine(text, width))), width),
         ),
-      theme.fg("dim", `  ${more}${hint("app.message.dequeue", "takes them back")}`),
+      ...(rows.length > this.commands.size
+        ? [theme.fg("dim", `  ${more}${hint("app.message.dequeue", "takes them back")}`)]
+        : []),
     ];
   }
 }

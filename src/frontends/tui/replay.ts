@@ -27,32 +27,45 @@ export function shellBlock({ command, output, exitCode, cancelled, excludeFromCo
   return toolBlock({ title, shownLines: 30 }, ending);
 }
 
-/** Draws the end of the active branch. Returns the user's prompts in it, oldest first. */
-export function replay(log: SessionLog, transcript: Transcript): string[] {
+/** The end of the active branch, oldest first, and whether there is more before it. */
+function recentEntries(log: SessionLog): { entries: Entry[]; cut: boolean } {
   const entries: Entry[] = [];
   let messages = 0;
+  let callIsAhead = false;
   for (const entry of log.history()) {
-    // Starting at a result would show it without its call.
-    const last = entries.at(-1);
-    if (
-      messages >= MOST_MESSAGES &&
-      entry.type === "message" &&
-      !(last?.type === "message" && last.message.role === "toolResult")
-    ) {
-      transcript.say("info", `Only the last ${grouped(messages)} messages are shown. /tree reaches the earlier ones.`);
-      break;
+    if (entry.type === "message") {
+      if (messages++ >= MOST_MESSAGES && !callIsAhead) return { entries: entries.reverse(), cut: true };
+      callIsAhead = entry.message.role === "toolResult";
     }
     entries.push(entry);
-    if (entry.type === "message") messages++;
   }
-  entries.reverse();
-  for (const entry of entries) draw(entry, transcript);
+  return { entries: entries.reverse(), cut: false };
+}
+
+/**
+ * Draws the end of the active branch. What it shares with the branch that was on the screen is not printed a second
+ * time. Returns the user's prompts in it, oldest first.
+ */
+export function replay(log: SessionLog, transcript: Transcript): string[] {
+  const { entries, cut } = recentEntries(log);
+  const shared = entries.findLastIndex(({ id }) => transcript.drawn.has(id)) + 1;
+  transcript.drawn.clear();
+  transcript.unprinted(() => {
+    for (const entry of entries.slice(0, shared)) draw(entry, transcript);
+  });
+  const promptsOf = (some: Entry[]): string[] =>
+    some.map((entry) => textOf(promptContent(entry) ?? [])).filter(Boolean);
+  const lastShared = promptsOf(entries.slice(0, shared)).at(-1);
+  if (lastShared) transcript.say("info", `As above, up to the turn "${oneLine(lastShared, 60)}".`);
+  else if (cut) transcript.say("info", "Only the end of this long session is shown. /tree reaches the rest.");
+  for (const entry of entries.slice(shared)) draw(entry, transcript);
   transcript.running.clear();
-  return entries.map((entry) => textOf(promptContent(entry) ?? [])).filter(Boolean);
+  return promptsOf(entries);
 }
 
 function draw(entry: Entry, transcript: Transcript): void {
   const { id } = entry;
+  transcript.drawn.add(id);
   if (entry.type === "compaction") {
     const rebuild = entry.details?.rebuild;
     transcript.say(

@@ -12,12 +12,9 @@ export async function runTerminal(args: Arguments): Promise<number> {
   // The terminal has gone, as when its window is closed.
   for (const stream of [process.stdin, process.stdout]) stream.on("error", () => stage.quit(SIGNALS.SIGHUP));
   stage.screen.take();
-  try {
-    const { status, farewell } = await (await import("./opening.ts")).holdConversation(stage, args);
-    stage.close();
-    if (farewell) tell(farewell);
-    return status;
-  } finally {
-    stage.close();
-  }
+  const { status, farewell } = await import("./opening.ts")
+    .then(({ holdConversation }) => holdConversation(stage, args))
+    .finally(() => stage.close());
+  if (farewell) tell(farewell);
+  return status;
 }

@@ -4,7 +4,7 @@ import { THINKING_LEVELS } from "../../model/model.ts";
 import { messageOf } from "../../model/text.ts";
 import type { Chat } from "./chat.ts";
 import type { Vocabulary } from "./completion.ts";
-import { editElsewhere } from "./desktop.ts";
+import { clipboardImage, editElsewhere } from "./desktop.ts";
 import { footerLines } from "./footer.ts";
 import { type Action, dotted, hint } from "./keys.ts";
 import { clean, duration } from "./lines.ts";
@@ -36,7 +36,11 @@ export function sceneOf(chat: Chat): Scene {
       return chat.inTurn;
     },
     submit: (typed) => chat.submit(typed),
-    act: (action) => act(chat, action),
+    act(action: Action): void {
+      act(chat, action)
+        .catch((error) => transcript.say("error", messageOf(error)))
+        .finally(() => chat.stage.screen.invalidate());
+    },
   };
 }
 
@@ -49,7 +53,7 @@ const COMMAND_KEYS: Partial<Record<Action, string>> = {
   "app.session.resume": "/resume",
 };
 
-function act(chat: Chat, action: Action): void {
+async function act(chat: Chat, action: Action): Promise<void> {
   const { stage, transcript, session } = chat;
   const { composer, screen } = stage;
   const command = COMMAND_KEYS[action];
@@ -79,16 +83,18 @@ function act(chat: Chat, action: Action): void {
       session.useThinking(THINKING_LEVELS[next] ?? "off");
       break;
     }
-    case "app.editor.external":
-      editElsewhere(composer.pastes.expand(composer.text), screen)
-        .then(
-          (text) => {
-            composer.text = text.includes("\t") || text.length > 10_000 ? composer.pastes.fold(text) : clean(text);
-          },
-          (error) => transcript.say("error", messageOf(error)),
-        )
-        .finally(() => screen.invalidate());
+    case "app.clipboard.pasteImage": {
+      const file = clipboardImage();
+      if (file) composer.insert(/\s/.test(file) ? ` @"${file}" ` : ` @${file} `);
+      else stage.flash("No image was found on the clipboard");
       break;
+    }
+    case "app.editor.external": {
+      const text = await editElsewhere(composer.pastes.expand(composer.text), screen);
+      composer.text = "";
+      composer.insert(text);
+      break;
+    }
   }
 }
 
@@ -113,7 +119,7 @@ export function vocabularyOf(chat: Chat): Vocabulary {
   return {
     commands: kept(async (): Promise<SlashCommand[]> => {
       const { listCommands } = await import("../../app/commands/dispatch.ts");
-      return [...(await listCommands(chat.session)), ...chat.ownCommands];
+      return listCommands(chat.session, chat.ownCommands);
     }),
     files: kept(() => mentionablePaths(chat.session)),
   };

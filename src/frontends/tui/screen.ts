@@ -1,13 +1,5 @@
 import { clip } from "./lines.ts";
-import {
-  CURSOR_MARKER,
-  FAKE_CURSOR_END,
-  FAKE_CURSOR_START,
-  isKeyRelease,
-  ProcessTerminal,
-  parseOscColorResponse,
-  visibleWidth,
-} from "./pi-tui.ts";
+import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, parseOscColorResponse, visibleWidth } from "./pi-tui.ts";
 
 export type Size = { width: number; height: number };
 
@@ -22,7 +14,8 @@ export type ScreenOwner = {
 
 /**
  * What a terminal does with its lines when it narrows. Most wrap them again and move the cursor with its character.
- * xterm.js, as in VS Code, leaves the cursor's own line alone and keeps the cursor's distance from the last line.
+ * xterm.js, as in VS Code, goes from the last line up, pushes the cursor down by each row that it adds, and skips the
+ * line that it then finds the cursor on.
  */
 type Reflow = "from-cursor" | "from-bottom" | "none";
 
@@ -41,6 +34,7 @@ export class Screen {
   readonly terminal = new ProcessTerminal();
   readonly #owner: ScreenOwner;
   #drawn: readonly string[] = [];
+  #drawnHeight = 0;
   #caret = { row: 0, column: 0 };
   #reflow: Reflow = process.env.TERM === "linux" ? "none" : "from-cursor";
   #held = false;
@@ -106,6 +100,7 @@ export class Screen {
     output += lines.map((line, row) => (line === this.#drawn[row] ? "" : `${CSI}2K${line}${RESET}`)).join("\r\n");
     if (lines.length < this.#drawn.length) output += `\r\n${ERASE_DOWN}${up(1)}`;
     this.#drawn = lines;
+    this.#drawnHeight = size.height;
     this.#caret = caret ?? { row: lines.length - 1, column: 0 };
     output += `${CSI}?7h${up(lines.length - 1 - this.#caret.row)}${CSI}${this.#caret.column + 1}G`;
     this.terminal.write(`${CSI}?2026h${CSI}?25l${output}${caret ? `${CSI}?25h` : ""}${CSI}?2026l`);
@@ -120,21 +115,26 @@ export class Screen {
 
   /** The live area goes at once, while it is known where it is, and comes back when the size has settled. */
   #onResize(): void {
-    const { width } = this.size;
-    const { row, column } = this.#caret;
-    const gained = (lines: readonly string[]): number =>
-      lines.reduce((rows, line) => rows + Math.max(0, Math.ceil(visibleWidth(line) / width) - 1), 0);
-    const moved = {
-      "from-cursor": gained(this.#drawn.slice(0, row)) + Math.floor(column / width),
-      "from-bottom": gained(this.#drawn.toSpliced(row, 1)),
-      none: 0,
-    }[this.#reflow];
-    this.terminal.write(this.#alternate ? `${CSI}H${this.#erase(0)}` : this.#erase(row + moved));
+    this.terminal.write(this.#alternate ? `${CSI}H${this.#erase(0)}` : this.#erase(this.#rowsAboveCursor()));
     clearTimeout(this.#resizeTimer);
     this.#resizeTimer = setTimeout(() => {
       this.#resizeTimer = undefined;
       this.draw();
     }, RESIZE_SETTLES_MS);
+  }
+
+  /** After a resize. Where it is in doubt it counts low, since a stray line is better than a lost one. */
+  #rowsAboveCursor(): number {
+    const { width, height } = this.size;
+    const { row, column } = this.#caret;
+    const gained = (from: number, to: number): number =>
+      this.#drawn
+        .slice(from, to)
+        .reduce((rows, line) => rows + Math.max(0, Math.ceil(visibleWidth(line) / width) - 1), 0);
+    if (this.#reflow === "none") return row;
+    if (this.#reflow === "from-cursor") return row + gained(0, row) + Math.floor(column / width);
+    const below = gained(row + 1, Math.max(0, this.#drawn.length - Math.max(0, this.#drawnHeight - height)));
+    return row + gained(0, below > 0 ? row + 1 : row) + below;
   }
 
   #onInput(data: string): void {
@@ -159,9 +159,7 @@ function fit(
   const start = Math.max(0, Math.min(live.length - height, at < 0 ? live.length : at));
   const lines = (live.length > 0 ? live : [""])
     .slice(start, start + height)
-    .map((line) =>
-      clip(line.replace(CURSOR_MARKER, "").replace(FAKE_CURSOR_START, "").replace(FAKE_CURSOR_END, ""), width),
-    );
+    .map((line) => clip(line.replace(CURSOR_MARKER, ""), width));
   const before = live[at]?.split(CURSOR_MARKER)[0];
   const caret =
     before === undefined ? undefined : { row: at - start, column: Math.min(width - 1, visibleWidth(before)) };

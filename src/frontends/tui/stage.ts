@@ -20,9 +20,11 @@ export type Scene = {
 type Open = { dialog: Dialog; cancel(): void; fullScreen: boolean };
 
 const SECOND_PRESS_MS = 1500;
+const DOUBLE_PRESS_MS = 500;
 /** A dialog waits for this long a pause in typing, so that a key meant for the editor cannot answer it. */
 const TYPING_PAUSE_MS = 700;
 const BACKGROUND_REPLY_MS = 100;
+const LAST_INPUT_MS = 30;
 
 /** Lays out the live area, and sends each key to the dialog, the menu, an action or the editor. */
 export class Stage {
@@ -43,6 +45,7 @@ export class Stage {
   #flash: { text: string; timer: NodeJS.Timeout } | undefined;
   #lastTyped = 0;
   #lastClear = 0;
+  #lastIdleInterrupt = 0;
 
   constructor() {
     bindKeys();
@@ -70,6 +73,10 @@ export class Stage {
     });
   }
 
+  get isLeaving(): boolean {
+    return !this.#leave;
+  }
+
   useTheme(themeFor: (light: boolean) => Theme): void {
     this.#themeFor = themeFor;
     this.#theme = themeFor(this.#light);
@@ -85,7 +92,9 @@ export class Stage {
   }
 
   /** Prints what is left to print, and gives the terminal back. */
-  close(): void {
+  async close(): Promise<void> {
+    // A key's release, or a late reply of the terminal's, would otherwise reach the user's shell as text.
+    await this.screen.terminal.drainInput(LAST_INPUT_MS * 10, LAST_INPUT_MS);
     this.screen.draw();
     this.screen.release();
   }
@@ -107,7 +116,7 @@ export class Stage {
   ): Promise<T | undefined> {
     while (!fullScreen && !signal?.aborted && Date.now() < this.#lastTyped + TYPING_PAUSE_MS)
       await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS / 5));
-    if (signal?.aborted || !this.#leave) return undefined;
+    if (signal?.aborted || this.isLeaving) return undefined;
     for (const open of this.#open) if (open.fullScreen) open.cancel();
     return new Promise((resolve) => {
       const cancel = (): void => done();
@@ -159,6 +168,7 @@ export class Stage {
     if (action === "app.clear") this.#clear();
     else if (action === "app.exit" && composer.text === "") this.quit();
     else if (action === "app.suspend") this.#suspend();
+    else if (action === "app.interrupt") this.#interrupt();
     else if (action && action !== "app.exit") scene?.act(action);
     else {
       this.#lastTyped = Date.now();
@@ -173,6 +183,14 @@ export class Stage {
     if (wasEmpty && again) this.quit();
     else if (wasEmpty) this.scene?.act("app.interrupt");
     this.flash(hint("app.clear", "again quits"));
+  }
+
+  /** Twice in a row, with nothing to stop, it opens the tree. */
+  #interrupt(): void {
+    const again = Date.now() < this.#lastIdleInterrupt + DOUBLE_PRESS_MS;
+    const idle = !this.scene?.working && this.composer.text === "";
+    this.#lastIdleInterrupt = idle && !again ? Date.now() : 0;
+    this.scene?.act(idle && again ? "app.session.tree" : "app.interrupt");
   }
 
   #suspend(): void {

@@ -40,6 +40,9 @@ const COLOURS = {
   layerHistory: ["#5fc4b8", "#12907f"],
 } as const;
 
+/** Among 256 colours, the nearest to these faint tints are greys. */
+const COARSE: Partial<Record<Colour, [number, number]>> = { toolDiffAddedBg: [22, 194], toolDiffRemovedBg: [52, 224] };
+
 export type Colour = keyof typeof COLOURS;
 
 export type Theme = {
@@ -62,7 +65,8 @@ export function createTheme(light: boolean, own: Partial<Record<Colour, string |
   const codes = (toAnsi: typeof foregroundAnsi): ((colour: Colour) => string) => {
     const known: Partial<Record<Colour, string>> = {};
     return (colour) => {
-      const value = own[colour] ?? COLOURS[colour][light ? 1 : 0];
+      const pair = (mode === "256color" && COARSE[colour]) || COLOURS[colour];
+      const value = own[colour] ?? pair[light ? 1 : 0];
       known[colour] ??= value === "" ? "" : toAnsi(parseColor(value), mode);
       return known[colour];
     };

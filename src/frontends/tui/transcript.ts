@@ -30,8 +30,10 @@ export class Transcript {
   /** What the turn is doing, for the status line. */
   status = "";
   readonly running = new Map<string, Running>();
+  /** The ids of the entries of this branch that have been drawn. */
+  readonly drawn = new Set<string>();
   #blocks: Kept[] = [];
-  #unprinted: Block[] = [];
+  #toPrint: Block[] = [];
   #lastWasBrief = false;
   #stream: Stream | undefined;
   #streamed = { text: "", thinking: "" };
@@ -51,6 +53,13 @@ export class Transcript {
     this.add(noticeBlock(tone, text));
   }
 
+  /** What `draw` adds is only for the full view. */
+  unprinted(draw: () => void): void {
+    const waiting = this.#toPrint.length;
+    draw();
+    this.#toPrint.length = waiting;
+  }
+
   /** Starts the full view again, for another session or branch. What was printed stays printed. */
   startOver(title: string): void {
     this.#endStream();
@@ -67,7 +76,7 @@ export class Transcript {
     if (this.hideThinking) return;
     for (const block of this.#latestThought.filter(({ hidden }) => hidden)) {
       block.hidden = false;
-      this.#unprinted.push(block);
+      this.#toPrint.push(block);
     }
   }
 
@@ -149,7 +158,7 @@ export class Transcript {
   /** The lines that have been finished since the last call. */
   takeFinished(look: Look): string[] {
     this.#settle();
-    return this.#unprinted.splice(0).flatMap((block) => {
+    return this.#toPrint.splice(0).flatMap((block) => {
       const lines = block.lines(look);
       const brief = block.joins === "brief" && lines.length === 1;
       const joined = block.joins === "continues" || (brief && this.#lastWasBrief);
@@ -177,7 +186,7 @@ export class Transcript {
 
   #keep(block: Kept): void {
     if (this.#blocks.push(block) > MOST_KEPT_BLOCKS) this.#blocks = this.#blocks.slice(MOST_KEPT_BLOCKS / 2);
-    if (!block.hidden) this.#unprinted.push(block);
+    if (!block.hidden) this.#toPrint.push(block);
   }
 
   #write(kind: "text" | "thinking", text: string): void {
