@@ -89,7 +89,7 @@ export function composeCheckpoint(
   const restated = new Map([...parsed].filter(([title]) => title !== "Decisions" && title !== "Progress"));
   const running = processes.filter(({ status }) => status === "running").map(processLine);
   const reminder = [
-    spend(sectionsText(restated, Math.min(350, left * 0.4))),
+    spend(sectionsText(restated, Math.min(250, left * 0.4))),
     spend(clip(running.join("\n"), Math.min(150, left * 0.4))),
   ];
   const restored = recentFilesText(files, workspace, Math.min(size.files, left * 0.9));

@@ -3,7 +3,7 @@ import { counted } from "../model/text.ts";
 import { argumentText, changesFiles } from "./calls.ts";
 import { entryText } from "./entry-text.ts";
 import { blockTokens, type Item, noticeMessage, withMessage } from "./items.ts";
-import { declaredNames } from "./names.ts";
+import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
 
 /** About what a stub costs. */
 const STUB_TOKENS = 45;
@@ -11,7 +11,7 @@ const STUB_TOKENS = 45;
 const SMALLEST_FOLDED = 150;
 /** A stub names one declaration for this many tokens that it replaces, so that it stays a small part of them. */
 const TOKENS_PER_NAME = 50;
-const MOST_NAMES = 40;
+const MOST_NAMES = 60;
 
 const NEVER_FOLDED: readonly Item["kind"][] = ["prompt", "untrusted", "checkpoint", "rule", "change"];
 
@@ -84,6 +84,10 @@ function stub(item: Item, call: ToolCall | undefined): string {
   const most = Math.min(MOST_NAMES, Math.ceil((item.tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
   const names = failed ? [] : declaredNames(call ? argumentText(call) : text, most);
   if (names.length > 0) facts.push(`declares ${names.join(", ")}`);
+  const imports = failed || call ? [] : importedNames(text, most - names.length / 2);
+  if (imports.length > 0) facts.push(`imports ${imports.join("; ")}`);
+  const listed = call || item.files?.length ? [] : byFolder(listedFiles(text, most * 3));
+  if (listed.length > 0) facts.push(`lists ${listed.join(", ")}`);
   return `[folded: ${facts.join("; ")}; recall id=${item.id}]`;
 }
 

@@ -16,3 +16,40 @@ export function declaredNames(text: string, most: number): string[] {
   }
   return [...names];
 }
+
+const IMPORT =
+  /^import[ \t]+(?:type[ \t]+)?\{([^{}]{1,600})\}[ \t]*from[ \t]*["'](\.[\w./-]{1,100})["']|^from[ \t]+([\w.]{1,100})[ \t]+import[ \t]+(\([^()]{1,600}\)|[\w, ]{1,200})|^use[ \t]+((?:crate|super)(?:::\w{1,40}){0,8})::(\{[^{}]{1,600}\}|\w{1,60});/gm;
+
+/** What a file takes from the rest of its project, which is where a model would look next: `parse, Token from ./lexer`. */
+export function importedNames(text: string, most: number): string[] {
+  const imports: string[] = [];
+  let left = most;
+  for (const [, list, path, module, moduleList, crate, crateList] of text.matchAll(IMPORT)) {
+    const names = (list ?? moduleList ?? crateList ?? "").match(/\b(?!type\b|as\b)[A-Za-z_]\w{0,59}/g) ?? [];
+    left -= names.length + 1;
+    if (left < 0) break;
+    if (names.length > 0) imports.push(`${names.join(", ")} from ${path ?? module ?? crate}`);
+  }
+  return imports;
+}
+
+/** The files that a listing or a search names at the ends or starts of its lines. */
+export function listedFiles(text: string, most: number): string[] {
+  const files = new Set<string>();
+  for (const [, path] of text.matchAll(/^[ \t│├└─]{0,40}(?:\.\/)?([\w.@/-]{0,300}\w\.[a-z]{1,5})(?::|$)/gm)) {
+    if (path && files.add(path).size >= most) break;
+  }
+  return [...files];
+}
+
+/** Paths with each folder named once: `src/{a.ts, b.ts}`. */
+export function byFolder(paths: readonly string[]): string[] {
+  const folders = new Map<string, string[]>();
+  for (const path of paths) {
+    const folder = path.slice(0, path.lastIndexOf("/") + 1);
+    folders.set(folder, [...(folders.get(folder) ?? []), path.slice(folder.length)]);
+  }
+  return [...folders].map(([folder, names]) =>
+    folder && names.length > 1 ? `${folder}{${names.join(", ")}}` : folder + names.join(", "),
+  );
+}

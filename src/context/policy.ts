@@ -3,11 +3,12 @@ import { budget, type Policy, type Setup } from "./budget.ts";
 import type { View } from "./view.ts";
 
 /** `floor` is the size under which a rebuild is never made by choice. */
-const POLICY_SIZES: Record<Policy, { tokens: number; replies: number; floor: number; files: number }> = {
-  balanced: { tokens: 16_000, replies: 20, floor: 40_000, files: 4000 },
-  frugal: { tokens: 8000, replies: 10, floor: 20_000, files: 2000 },
-  full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, files: 12_000 },
-};
+const POLICY_SIZES: Record<Policy, { tokens: number; replies: number; floor: number; ledger: number; files: number }> =
+  {
+    balanced: { tokens: 16_000, replies: 20, floor: 40_000, ledger: 1500, files: 2000 },
+    frugal: { tokens: 8000, replies: 10, floor: 20_000, ledger: 1000, files: 600 },
+    full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000 },
+  };
 
 /** The window from which the sizes above apply in full. */
 const ROOMY_WINDOW = 100_000;
@@ -59,7 +60,7 @@ export function sizes(view: View, setup: Setup): Sizes {
     tail: { ...tail, most: room / 2 },
     workingSet: window / 2,
     words: window / 10,
-    ledger: Math.min(2000, room / 12),
+    ledger: Math.min(own.ledger, room / 12),
     files: own.files * shrink,
     skill: Math.min(12_000, room / 4),
     summary: Math.min(summaryMaxOutputTokens ?? 4000, room / 6),

@@ -19,7 +19,7 @@ export function emptyTally(): Tally {
     prompts: 0,
     scales: {},
     windows: {},
-    ledger: { files: [], commands: [], failures: [] },
+    ledger: { files: [], listed: [], commands: [], failures: [] },
     notes: "",
     pins: [],
     summaryFailures: 0,

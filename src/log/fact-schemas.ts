@@ -89,6 +89,7 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       windows: byModel,
       ledger: z.object({
         files: z.array(z.object({ path: text, changed: z.boolean() })),
+        listed: texts,
         commands: z.array(z.object({ id: text, command: text, exitCode: z.nullable(number) })),
         failures: z.array(z.object({ id: text, call: text, error: text })),
       }),

@@ -117,7 +117,9 @@ export type Fact =
 /** What was done, as recorded by code. */
 export type Ledger = {
   /** Oldest first, by last use. */
-  files: { path: string; changed: boolean; hash?: string; names?: string[] }[];
+  files: { path: string; changed: boolean; hash?: string; names?: string[]; imports?: string[] }[];
+  /** Files that listings and searches have shown, newest first. */
+  listed: string[];
   /** The latest commands, oldest first. */
   commands: { id: string; command: string; exitCode: number | null }[];
   /** Calls that failed and have not succeeded since. */

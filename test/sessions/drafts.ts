@@ -18,7 +18,7 @@ export function checkpoint(firstKeptEntryId: string, needs: string[] = []): Draf
     cost: 0,
     dropsReasoning: false,
   } as const;
-  const ledger = { files: [], commands: [], failures: [] };
+  const ledger = { files: [], listed: [], commands: [], failures: [] };
   const tally = {
     usage: NO_USAGE,
     replies: 0,
