@@ -33,6 +33,8 @@ async function dispatch(args: Arguments): Promise<number> {
       return (await import("./frontends/report/replay-command.ts")).showReplay(args);
     case "eval":
       return (await import("./frontends/eval/command.ts")).evaluate(args);
+    case "acp":
+      return (await import("./frontends/acp/command.ts")).runAcp(args);
     case "sessions":
       return (await import("./frontends/lists.ts")).showSessions(args);
     case "models":

@@ -1,0 +1,199 @@
+import type * as acp from "@agentclientprotocol/sdk";
+import { createAgent, type SessionOptions } from "../../app/agent.ts";
+import type { Outcome } from "../../app/commands/command.ts";
+import { listCommands, runCommand } from "../../app/commands/dispatch.ts";
+import { commandIn } from "../../app/commands/syntax.ts";
+import { editorFiles } from "../../app/editor-files.ts";
+import { blocksOf, type InputBlock } from "../../app/input.ts";
+import type { HostOptions } from "../../app/options.ts";
+import type { Session } from "../../app/session.ts";
+import { stopText } from "../../app/stops.ts";
+import type { Stop } from "../../log/facts.ts";
+import { UsageError } from "../../model/parse.ts";
+import { messageOf } from "../../model/text.ts";
+import { outcomeText } from "../outcome-text.ts";
+import { type Client, type Editor, editorOf } from "./editor.ts";
+import { inputBlock } from "./input.ts";
+import { codeBlock } from "./markdown.ts";
+import { modesOf, optionsOf, setOption, usableModels } from "./options.ts";
+import { relay } from "./relay.ts";
+import { chunk, planUpdate, replay, usageUpdate } from "./updates.ts";
+
+/** An editor closes its own threads, and has its own clipboard. */
+const TERMINAL_COMMANDS = ["quit", "exit", "copy"];
+
+/** Any other stop is a failure, which the protocol gives as an error. */
+const STOP_REASONS: Partial<Record<Stop["reason"], acp.StopReason>> = {
+  answered: "end_turn",
+  cancelled: "cancelled",
+  "output-limit": "max_tokens",
+  "step-limit": "max_turn_requests",
+  "cost-limit": "max_turn_requests",
+  repeating: "max_turn_requests",
+};
+
+/** One of the editor's sessions. Its id stays, though a command such as `/new` puts another of weft's behind it. */
+export class Conversation {
+  readonly id: string;
+  readonly #editor: Editor;
+  #session: Session;
+  #models: acp.SessionConfigSelectOption[] = [];
+  #queue: Promise<unknown> = Promise.resolve();
+  #cancelling = new AbortController();
+  #signal = this.#cancelling.signal;
+  /** What the editor was last told, by the kind of update. */
+  readonly #told = new Map<string, string>();
+
+  static async open(
+    client: Client,
+    options: HostOptions & { workspace: string },
+    which: SessionOptions & { resume?: string },
+  ): Promise<Conversation> {
+    const editor = editorOf(client, options.workspace, () => ({ id: opened.id, signal: opened.#signal }));
+    const agent = createAgent({ ...options, files: editorFiles(editor.buffers), approve: editor.approve });
+    const session = await agent.session(which);
+    const opened: Conversation = new Conversation(which.resume ?? session.id, session, editor);
+    const { untrusted } = session.resources;
+    if (untrusted.length > 0)
+      session.warn(`This folder is not trusted, so these are left out: ${untrusted.join(", ")}. /trust takes them up.`);
+    opened.#models = await usableModels(session).catch((error) => {
+      session.warn(`The models cannot be listed: ${messageOf(error)}`);
+      return [];
+    });
+    return opened;
+  }
+
+  private constructor(id: string, session: Session, editor: Editor) {
+    this.id = id;
+    this.#session = session;
+    this.#editor = editor;
+  }
+
+  /** The answer to a request that opens it. The commands follow, since until then a new id is unknown to the editor. */
+  async greet(): Promise<acp.LoadSessionResponse> {
+    const [mode, config, commands] = await this.#state();
+    for (const update of [mode, config]) this.#isNews(update);
+    this.#told.delete(commands.sessionUpdate);
+    setImmediate(() => this.#isNews(commands) && this.#editor.send(commands));
+    return { modes: modesOf(this.#session), configOptions: optionsOf(this.#session, this.#models) };
+  }
+
+  load(): Promise<acp.LoadSessionResponse> {
+    replay(this.#session, this.#editor);
+    return this.greet();
+  }
+
+  async configure(id: string, value: string): Promise<acp.SetSessionConfigOptionResponse> {
+    await setOption(this.#session, id, value);
+    await this.#tellChanges();
+    return { configOptions: optionsOf(this.#session, this.#models) };
+  }
+
+  /** Prompts run one after another, and a cancel ends those that wait too. */
+  prompt(blocks: readonly acp.ContentBlock[], withdrawn: AbortSignal): Promise<acp.PromptResponse> {
+    const input = blocks.map(inputBlock);
+    const signal = AbortSignal.any([this.#cancelling.signal, withdrawn]);
+    const done = this.#queue.then(async (): Promise<acp.PromptResponse> => {
+      this.#signal = signal;
+      try {
+        const stopReason = signal.aborted ? "cancelled" : await this.#perform(input, signal);
+        return { stopReason: signal.aborted ? "cancelled" : stopReason };
+      } catch (error) {
+        if (signal.aborted) return { stopReason: "cancelled" };
+        throw error;
+      } finally {
+        await this.#tellChanges();
+      }
+    });
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  cancel(): void {
+    this.#cancelling.abort();
+    this.#cancelling = new AbortController();
+    void this.#session.abort();
+  }
+
+  async close(): Promise<void> {
+    this.cancel();
+    await this.#queue;
+    await this.#session.close();
+  }
+
+  async #perform(input: InputBlock[], signal: AbortSignal): Promise<acp.StopReason> {
+    const [first, ...rest] = input;
+    const isCommand = first?.type === "text" && commandIn(first.text);
+    const send = isCommand ? await this.#command(first.text) : { input };
+    if (!send || signal.aborted) return "end_turn";
+    const blocks = [...blocksOf(send.input), ...(isCommand ? rest : [])];
+    const { stop } = await this.#shown((session) => session.send(blocks, { before: send.before, signal }));
+    const [reason, problem] = [STOP_REASONS[stop.reason], stopText(stop)];
+    if (!reason) throw new Error(problem);
+    if (problem && reason !== "cancelled") this.#editor.notify("warning", problem);
+    return reason;
+  }
+
+  /** Notices from between prompts wait for the next, since not every editor shows what comes outside a turn. */
+  async #shown<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    const stop = relay(this.#session, this.#editor);
+    try {
+      return await work(this.#session);
+    } finally {
+      stop();
+    }
+  }
+
+  async #command(line: string): Promise<Outcome["send"]> {
+    const editor = this.#editor;
+    let outcome: Outcome;
+    try {
+      outcome = await this.#shown((session) => runCommand(session, line));
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      outcome = { text: error.message };
+    }
+    if (outcome.session) {
+      const old = this.#session;
+      this.#session = outcome.session;
+      await old.close();
+    }
+    const text = [outcomeText(outcome), consequence(outcome)].filter(Boolean).join("\n\n");
+    if (text) editor.send(chunk("agent_message_chunk", `${codeBlock(text)}\n\n`));
+    if (outcome.session || outcome.moved) editor.send(planUpdate(this.#session.view.tally.notes));
+    editor.send(usageUpdate(this.#session));
+    return outcome.send;
+  }
+
+  async #state(): Promise<[acp.SessionUpdate, acp.SessionUpdate, acp.SessionUpdate]> {
+    const session = this.#session;
+    const availableCommands = (await listCommands(session))
+      .filter(({ name }) => !TERMINAL_COMMANDS.includes(name))
+      .map(({ name, description, hint }) => ({ name, description, input: hint ? { hint } : undefined }));
+    return [
+      { sessionUpdate: "current_mode_update", currentModeId: session.policy.approval },
+      { sessionUpdate: "config_option_update", configOptions: optionsOf(session, this.#models) },
+      { sessionUpdate: "available_commands_update", availableCommands },
+    ];
+  }
+
+  async #tellChanges(): Promise<void> {
+    const { name: title } = this.#session.view.tally;
+    const updates: acp.SessionUpdate[] = await this.#state();
+    if (title) updates.push({ sessionUpdate: "session_info_update", title });
+    for (const update of updates) if (this.#isNews(update)) this.#editor.send(update);
+  }
+
+  #isNews(update: acp.SessionUpdate): boolean {
+    const [known, now] = [this.#told.get(update.sessionUpdate), JSON.stringify(update)];
+    this.#told.set(update.sessionUpdate, now);
+    return known !== now;
+  }
+}
+
+/** An editor's transcript cannot be drawn again, so it is told what no longer holds. */
+function consequence({ session, moved, quit }: Outcome): string | undefined {
+  if (session) return `This thread now goes on in the session ${session.id}. To come back to it later, open that one.`;
+  if (moved) return "The model's context has moved to another point. Not all of the messages above are in it.";
+  return quit && "Close the thread in the editor to leave.";
+}

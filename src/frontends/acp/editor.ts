@@ -1,0 +1,125 @@
+import { realpathSync } from "node:fs";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import * as acp from "@agentclientprotocol/sdk";
+import type { Buffers } from "../../app/editor-files.ts";
+import type { Answer, Question } from "../../loop/guard.ts";
+import { unlessAborted } from "../../model/abort.ts";
+import { printable } from "../../model/printable.ts";
+import { messageOf } from "../../model/text.ts";
+import { codeBlock, literal, textPart } from "./markdown.ts";
+
+export type Client = { peer: acp.AgentContext; capabilities: acp.ClientCapabilities };
+
+/** The editor, as one session speaks to it. */
+export type Editor = {
+  /** Updates arrive in order, and ahead of any response that is given later. */
+  send(update: acp.SessionUpdate): void;
+  /** A word from weft itself, as against the model. */
+  notify(level: "info" | "warning", text: string): void;
+  /** The editor's name for a file: it knows the workspace by the path that it gave, which may lead through a link. */
+  pathOf(path: string): string;
+  approve(question: Question, signal: AbortSignal): Promise<Answer>;
+  buffers: Buffers;
+};
+
+const NOT_FOUND = acp.RequestError.resourceNotFound().code;
+
+/** `session` is asked each time: the id is known only once the session is open, and each prompt has its own signal. */
+export function editorOf(
+  { peer, capabilities }: Client,
+  cwd: string,
+  session: () => { id: string; signal: AbortSignal },
+): Editor {
+  function inside(path: string): string | undefined {
+    const real = realpathSync.native(cwd);
+    return [real, cwd]
+      .map((root) => relative(root, resolve(root, path)))
+      .find((rest) => rest.split(sep)[0] !== ".." && !isAbsolute(rest));
+  }
+
+  function pathOf(path: string): string {
+    const rest = inside(path);
+    return rest === undefined ? path : join(cwd, rest);
+  }
+
+  function send(update: acp.SessionUpdate): void {
+    // It fails only when the editor has gone, and that ends the session by itself.
+    peer.notify("session/update", { sessionId: session().id, update }).catch(() => {});
+  }
+
+  function notify(level: "info" | "warning", text: string): void {
+    if (capabilities.session?.notices) send({ sessionUpdate: "notice", severity: level, title: printable(text) });
+    else {
+      const sessionUpdate = level === "warning" ? "agent_message_chunk" : "agent_thought_chunk";
+      send({ sessionUpdate, content: { type: "text", text: `\n\n> ${literal(text).replaceAll("\n", "\n> ")}\n\n` } });
+    }
+  }
+
+  async function approve(question: Question, signal: AbortSignal): Promise<Answer> {
+    const { kind, callId = "", title, reason, command, changes = [], always } = question;
+    const content: acp.ToolCallContent[] = [
+      textPart(literal(reason)),
+      ...(command ? [textPart(codeBlock(command))] : []),
+      ...changes.map(({ path, before, after }): acp.ToolCallContent => {
+        return { type: "diff", path: pathOf(path), oldText: before, newText: after ?? "" };
+      }),
+    ];
+    // The command that wants a host may have ended long ago, so the question is shown as a call of its own.
+    const toolCall: acp.ToolCallUpdate =
+      kind === "host"
+        ? { toolCallId: `${callId} ${title}`, title: `Connect to ${title}`, kind: "fetch", content }
+        : { toolCallId: callId, title, content };
+    const options: acp.PermissionOption[] = [
+      { optionId: "once", kind: "allow_once", name: "Allow" },
+      { optionId: "always", kind: "allow_always", name: `Always allow ${always.join(", ")}` },
+      { optionId: "no", kind: "reject_once", name: "Refuse" },
+    ];
+    const offered = options.filter(({ optionId }) => optionId !== "always" || always.length > 0);
+    const { outcome } = await peer.request(
+      "session/request_permission",
+      { sessionId: session().id, toolCall, options: offered },
+      { cancellationSignal: signal },
+    );
+    const chosen = outcome.outcome === "selected" ? outcome.optionId : "no";
+    const allowed = chosen === "once" || chosen === "always";
+    if (kind === "host")
+      send({ sessionUpdate: "tool_call_update", ...toolCall, status: allowed ? "completed" : "failed" });
+    return { allow: allowed ? chosen : "no" };
+  }
+
+  async function read(path: string): Promise<string | undefined> {
+    const { id: sessionId, signal } = session();
+    try {
+      const asking = (): Promise<acp.ReadTextFileResponse> =>
+        peer.request("fs/read_text_file", { sessionId, path: pathOf(path) });
+      return (await unlessAborted(signal, asking)).content;
+    } catch (error) {
+      if (error instanceof acp.RequestError && error.code === NOT_FOUND) return undefined;
+      throw new Error(`The editor did not give ${path}: ${causeOf(error)}`);
+    }
+  }
+
+  async function write(path: string, content: string): Promise<void> {
+    const { id: sessionId, signal } = session();
+    // Sent even after a cancel, since it may be what takes back half of a change.
+    const writing = peer.request("fs/write_text_file", { sessionId, path: pathOf(path), content });
+    writing.catch(() => {});
+    try {
+      await unlessAborted(signal, () => writing);
+    } catch (error) {
+      if (!signal.aborted) throw new Error(`the editor refused it (${causeOf(error)})`);
+    }
+  }
+
+  const buffers: Buffers = {
+    holds: (path) => inside(path) !== undefined,
+    read: capabilities.fs?.readTextFile ? read : undefined,
+    write: capabilities.fs?.writeTextFile ? write : undefined,
+  };
+  return { send, notify, pathOf, approve, buffers };
+}
+
+function causeOf(error: unknown): string {
+  const data = error instanceof acp.RequestError && error.data ? ` ${JSON.stringify(error.data)}` : "";
+  return messageOf(error) + data;
+}

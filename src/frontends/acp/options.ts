@@ -1,0 +1,62 @@
+import type * as acp from "@agentclientprotocol/sdk";
+import { runCommand } from "../../app/commands/dispatch.ts";
+import { APPROVAL_MODES, type ApprovalMode } from "../../app/options.ts";
+import type { Session } from "../../app/session.ts";
+import { modelName, THINKING_LEVELS } from "../../model/model.ts";
+import { UsageError } from "../../model/parse.ts";
+import { alternatives } from "../../model/suggest.ts";
+import { oneLine } from "../../model/text.ts";
+
+const MODES: Record<ApprovalMode, { name: string; description: string }> = {
+  always: { name: "Always ask", description: "Ask before every change" },
+  risky: { name: "Ask if risky", description: "Edit the workspace and run sandboxed commands; ask about the rest" },
+  never: { name: "Never ask", description: "Ask about nothing. The sandbox and deny rules still hold" },
+};
+
+/** Shown until a level is chosen. A session cannot go back to it. */
+const DEFAULT_THINKING = "default";
+
+/** What `/model` offers. It looks for local servers too, so it is asked once for a session. */
+export async function usableModels(session: Session): Promise<acp.SessionConfigSelectOption[]> {
+  const { choose } = await runCommand(session, "/model");
+  return choose?.options.map(({ label, description }) => ({ value: label, name: label, description })) ?? [];
+}
+
+/** For editors that know modes, and not yet the options that include them. */
+export function modesOf({ policy }: Session): acp.SessionModeState {
+  return { currentModeId: policy.approval, availableModes: APPROVAL_MODES.map((id) => ({ id, ...MODES[id] })) };
+}
+
+export function optionsOf(session: Session, models: acp.SessionConfigSelectOption[]): acp.SessionConfigOption[] {
+  const select = (
+    [id, name, category]: [string, string, string],
+    currentValue: string,
+    known: acp.SessionConfigSelectOption[],
+  ): acp.SessionConfigOption => {
+    const listed = known.some(({ value }) => value === currentValue);
+    const options = listed ? known : [{ value: currentValue, name: currentValue }, ...known];
+    return { type: "select", id, name, category, currentValue, options };
+  };
+  const modes = APPROVAL_MODES.map((value) => ({ value, ...MODES[value] }));
+  const levels = THINKING_LEVELS.map((value) => ({ value, name: value }));
+  return [
+    select(["mode", "Approval", "mode"], session.policy.approval, modes),
+    select(["model", "Model", "model"], session.choice.provider ? modelName(session.model) : "none", models),
+    select(["thinking", "Thinking", "thought_level"], session.view.tally.thinking ?? DEFAULT_THINKING, levels),
+  ];
+}
+
+export async function setOption(session: Session, id: string, value: string): Promise<void> {
+  const options = optionsOf(session, []);
+  if (options.some((option) => option.id === id && option.currentValue === value)) return;
+  if (id === "mode") session.approval = oneOf(APPROVAL_MODES, id, value);
+  else if (id === "thinking") session.useThinking(oneOf(THINKING_LEVELS, id, value));
+  else if (id === "model") await session.useModel({ model: value });
+  else throw new UsageError(`The options are mode, model and thinking, not "${oneLine(id, 40)}"`);
+}
+
+function oneOf<T extends string>(values: readonly T[], id: string, value: string): T {
+  const found = values.find((known) => known === value);
+  if (!found) throw new UsageError(`${id} must be ${alternatives(values)}, not "${oneLine(value, 40)}"`);
+  return found;
+}
