@@ -252,7 +252,10 @@ test("the client's MCP servers are used", async () => {
   const id = await editor.open({
     mcpServers: [{ name: "files", command: process.execPath, args: [FILESYSTEM, "."], env: [] }],
   });
-  world.script(call("mcp", { tool: "read_text_file" }), call("mcp", { tool: "read_text_file", arguments: { path: join(world.workspace, "a.txt") } }));
+  world.script(
+    call("mcp", { tool: "read_text_file" }),
+    call("mcp", { tool: "read_text_file", arguments: { path: join(world.workspace, "a.txt") } }),
+  );
   await editor.prompt(id, "Go");
   expect(world.last().text).toContain("through the server");
   expect(await editor.quit()).toBe(0);
