@@ -58,7 +58,10 @@ const CLIENTS = {
   async anthropic(options) {
     const server = await startAnthropicServer(options);
     const client = new Anthropic({ baseURL: new URL(server.url).origin, apiKey: "none", maxRetries: 0 });
-    return { server, send: (body) => client.messages.stream({ model: "m", max_tokens: 500, ...body }).finalMessage() };
+    // This stand-in, unlike the API, takes content only as blocks.
+    const inBlocks = ({ role, content }) => ({ role, content: typeof content === "string" ? [{ type: "text", text: content }] : content });
+    const send = ({ messages, tools }) => client.messages.stream({ model: "m", max_tokens: 500, tools, messages: messages.map(inBlocks) }).finalMessage();
+    return { server, send };
   },
 };
 

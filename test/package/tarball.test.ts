@@ -8,6 +8,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { serve } from "../catalogue/setting.ts";
 import { code } from "../support/agent.ts";
 import { call, stage, UNGUARDED } from "../support/command.ts";
+import { isRunning } from "../support/processes.ts";
 import { put, scratch } from "../support/scratch.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -138,7 +139,7 @@ test("100 sessions run at once with no crosstalk, and leave no handle, child or 
   for (const [n, { tags, file, stop }] of seen.entries()) {
     const saved = [...new Set(readFileSync(file, "utf8").match(/tag\d+x/g))];
     expect({ tags, saved, stop }).toEqual({ tags: [`tag${n}x`], saved: [`tag${n}x`], stop: "answered" });
-    expect(() => process.kill(Number(readFileSync(join(cwd, `tag${n}x.pid`), "utf8")), 0)).toThrow("ESRCH");
+    expect(isRunning(Number(readFileSync(join(cwd, `tag${n}x.pid`), "utf8")))).toBe(false);
   }
   expect(readdirSync(dirname(seen[0].file)).filter((name) => !name.endsWith(".jsonl"))).toEqual([]);
 });
