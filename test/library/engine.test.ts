@@ -59,8 +59,12 @@ const CLIENTS = {
     const server = await startAnthropicServer(options);
     const client = new Anthropic({ baseURL: new URL(server.url).origin, apiKey: "none", maxRetries: 0 });
     // This stand-in, unlike the API, takes content only as blocks.
-    const inBlocks = ({ role, content }) => ({ role, content: typeof content === "string" ? [{ type: "text", text: content }] : content });
-    const send = ({ messages, tools }) => client.messages.stream({ model: "m", max_tokens: 500, tools, messages: messages.map(inBlocks) }).finalMessage();
+    const inBlocks = ({ role, content }) => ({
+      role,
+      content: typeof content === "string" ? [{ type: "text", text: content }] : content,
+    });
+    const send = ({ messages, tools }) =>
+      client.messages.stream({ model: "m", max_tokens: 500, tools, messages: messages.map(inBlocks) }).finalMessage();
     return { server, send };
   },
 };
