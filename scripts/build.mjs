@@ -1,5 +1,5 @@
 // Bundles the command and the library into dist/. Each front end and heavy library is a chunk, loaded on first use.
-import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { notices } from "./notices.mjs";
 
@@ -45,3 +45,14 @@ for (const name of ["tree-sitter", ...grammars.map((grammar) => `tree-sitter-${g
 }
 cpSync(`${treeSitter}/wasm/tree-sitter.js`, "dist/grammars/tree-sitter.cjs");
 for (const notice of ["LICENSE", "cgmanifest.json"]) cpSync(`${treeSitter}/${notice}`, `dist/grammars/${notice}`);
+
+// The report's script and style sheet, with uPlot in them. src/app/report/page.ts copies both into every page.
+await build({
+  entryPoints: ["src/app/report/browser/main.ts", "src/app/report/browser/main.css"],
+  outdir: "dist/report",
+  bundle: true,
+  minify: true,
+  target: "es2022",
+  banner: { js: `/* This includes uPlot.\n${readFileSync("node_modules/uplot/LICENSE", "utf8")}*/` },
+  logLevel: "warning",
+});

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { DEFAULT_ROLE } from "../context/prompt.ts";
 import { ROLE, TOOL_RULES } from "../context/wording.ts";
 import { findShell } from "../host/shell.ts";
 import type { PromptPart, SavedPrompt } from "../log/facts.ts";
@@ -54,7 +55,7 @@ export function currentPrompt(session: Session, outputFormat: string | undefined
     ...untrustedParts(session),
   ];
   const parts = [
-    ...(role.length > 0 ? role : part("role", "weft's role", ROLE, "the default role and general rules")),
+    ...(role.length > 0 ? role : part("role", DEFAULT_ROLE, ROLE, "the default role and general rules")),
     ...(bare ? part("role", "--append-system", options.appendSystemPrompt, added) : workspace),
     ...extensions.parts,
     ...(mcp?.parts() ?? []),

@@ -1,5 +1,6 @@
+import type { CacheMiss } from "../context/cache-miss.ts";
+import type { Entry } from "../log/entries.ts";
 import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
-import type { Event } from "../loop/events.ts";
 import { counted, dollars, grouped } from "../model/text.ts";
 
 const WHY: Record<RebuildTrigger, string> = {
@@ -25,6 +26,13 @@ export function rebuildText(rebuild: Rebuild, withCost = true): string {
   return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
 }
 
-export function cacheMissText({ tokens, cost, cause }: Extract<Event, { type: "cache-miss" }>): string {
+export function cacheMissText({ tokens, cost, cause }: CacheMiss): string {
   return `Cache miss on ${grouped(tokens)} tokens${cost > 0 ? ` (${dollars(cost)})` : ""}: ${cause}.`;
+}
+
+/** The same line for an entry, if it is a rebuild. */
+export function rebuildIn(entry: Entry): string | undefined {
+  if (entry.type === "custom" && entry.data.kind === "fold") return rebuildText(entry.data.rebuild);
+  if (entry.type !== "compaction") return undefined;
+  return entry.details ? rebuildText(entry.details.rebuild) : `pi compacted at ${grouped(entry.tokensBefore)} tokens.`;
 }

@@ -1,6 +1,10 @@
 import type { Entry } from "../log/entries.ts";
 import type { AssistantMessage } from "../model/messages.ts";
+import { modelName } from "../model/model.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
+import type { Setup } from "./budget.ts";
+import { type Explanation, explain } from "./explain.ts";
+import type { Part, Prompt } from "./prompt.ts";
 import { BELIEVABLE_SCALE } from "./tally.ts";
 import { advance, estimatedTokens, type View, view } from "./view.ts";
 
@@ -48,7 +52,27 @@ export function calibration(branch: readonly Entry[]): Calibration {
     sum.reported += size.reported - (origin?.reported ?? 0);
     sum.estimated += size.estimated - (origin?.estimated ?? 0);
   }
-  const fitted = sum.reported / sum.estimated;
-  const scale = fitted >= BELIEVABLE_SCALE.least && fitted <= BELIEVABLE_SCALE.most ? fitted : 1;
+  const scale = believable(sum.reported / sum.estimated) ?? 1;
   return { scale, unsavedPrompt: first ? Math.max(0, Math.round(first.reported / scale - first.estimated)) : 0 };
+}
+
+function believable(scale: number): number | undefined {
+  return scale >= BELIEVABLE_SCALE.least && scale <= BELIEVABLE_SCALE.most ? scale : undefined;
+}
+
+/** A past request's view, with pi's prompt accounted for, and the scale at which it adds up to what was reported. */
+export function measured({ view: before, reply }: PastRequest, fit: Calibration): { view: View; scale: number } {
+  const whole = before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt) };
+  return { view: whole, scale: believable(promptTokens(reply.usage) / estimatedTokens(whole)) ?? fit.scale };
+}
+
+function unsavedPrompt(tokens: number): Prompt {
+  const reason = "pi does not save it: this is the gap between the reported usage and the estimate";
+  const part: Part = { layer: "role", source: "pi's prompt and tools", tokens, status: "included", reason };
+  return { id: "", saved: { tools: [], parts: [] }, system: "", tools: [], parts: [part], tokens };
+}
+
+export function explainPast(request: PastRequest, fit: Calibration, setup: Setup): Explanation {
+  const { view: whole, scale } = measured(request, fit);
+  return explain({ ...whole, tally: { ...whole.tally, scales: { [modelName(setup.model)]: scale } } }, setup);
 }

@@ -23,6 +23,9 @@ export type Prompt = Readonly<{
   tokens: number;
 }>;
 
+/** The source of the role when the user has not replaced it. */
+export const DEFAULT_ROLE = "weft's role";
+
 /** What the wrapping of a tool's schema, and the gap after a part of the system text, cost. */
 const OVERHEAD = { tool: 6, part: 1 };
 

@@ -57,6 +57,8 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
 
   const model = modelName(tally.model);
   const tokens = promptTokens(reply.usage);
+  // One that was cancelled before it was counted says nothing of the cache.
+  if (tokens === 0 && reply.stopReason === "aborted") return;
   if (estimate) calibrate(tally, model, tokens / estimate);
   const reported =
     reply.usage.cacheRead + reply.usage.cacheWrite > 0 || (tally.cache?.model === model && tally.cache.reported);

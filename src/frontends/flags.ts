@@ -52,8 +52,11 @@ export const FLAGS = {
   "untrusted-input": { group: "Safety", help: "With -p: treat the prompt itself as a stranger's text" },
 
   json: { group: "Reports", only: ["context", "replay", "eval", "sessions", "models"], help: "Print JSON" },
-  html: { group: "Reports", value: "FILE", only: ["eval"], help: "Write the report as one page" },
   raw: { group: "Reports", only: ["context"], help: "context: print the request itself" },
+  request: { group: "Reports", value: "N", only: ["context"], help: "context: a past request, from 1, or last" },
+  diff: { group: "Reports", only: ["context"], help: "context: what changed from the request before" },
+  check: { group: "Reports", only: ["context"], help: "context: look for the usual causes of odd behaviour" },
+  html: { group: "Reports", value: "FILE", only: ["context", "eval"], help: "Write the report as one web page" },
   all: {
     group: "Reports",
     only: ["context", "sessions"],

@@ -4,6 +4,7 @@ import type { Session } from "../session.ts";
 import { table } from "../table.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { COMPACTION_COMMANDS } from "./compaction.ts";
+import { EXPORT } from "./export.ts";
 import { ITEM_COMMANDS } from "./items.ts";
 import { MODEL_COMMANDS } from "./model.ts";
 import { RELOAD_COMMANDS } from "./reload.ts";
@@ -27,6 +28,7 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   ...COMPACTION_COMMANDS,
   ...ITEM_COMMANDS,
   ...SESSION_COMMANDS,
+  EXPORT,
   ...MODEL_COMMANDS,
   ...TREE_COMMANDS,
   ...SOURCE_COMMANDS,

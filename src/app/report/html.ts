@@ -8,6 +8,9 @@ export function escapeHtml(text: string): string {
 /** `body` is markup. `data` becomes the JSON text of the element `#data`, for `script` to read. */
 export type Page = { title: string; body: string; style?: string; script?: string; data?: unknown };
 
+/** Stands near the start of every page, so that weft can tell its own. */
+export const GENERATOR = '<meta name="generator" content="weft">';
+
 const BASE_STYLE = `
 :root { color-scheme: light dark; --page: #f7f7f5; --card: #fff; --ink: #1d1f23; --dim: #62676f; --line: #e2e2de;
   --accent: #2f62d0; --good: #1a7f4b; --bad: #c4372b; --mono: ui-monospace, "SF Mono", Menlo, Consolas, monospace }
@@ -34,6 +37,7 @@ export function htmlPage({ title, body, style = "", script, data }: Page): strin
   const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${hashOf(styles)}`;
   return [
     '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+    GENERATOR,
     `<meta http-equiv="Content-Security-Policy" content="${policy}${code ? `; script-src ${hashOf(code)}` : ""}">`,
     '<meta name="viewport" content="width=device-width, initial-scale=1">',
     `<title>${escapeHtml(title)}</title>`,

@@ -1,12 +1,19 @@
+import { resolve } from "node:path";
 import { createAgent } from "../../app/agent.ts";
-import { currentPrompt } from "../../app/layers.ts";
-import { syncPrompt } from "../../app/prompt-sync.ts";
-import { explain, whyTooLarge } from "../../context/explain.ts";
+import type { Session } from "../../app/session.ts";
+import { table } from "../../app/table.ts";
+import { check } from "../../context/check.ts";
+import { blocksOf, difference } from "../../context/difference.ts";
+import { whyTooLarge } from "../../context/explain.ts";
 import { render } from "../../context/render.ts";
+import { UsageError } from "../../model/parse.ts";
+import { printable } from "../../model/printable.ts";
 import { type Arguments, textFlag } from "../arguments.ts";
+import type { FlagName } from "../flags.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { print, printJson, tell, wantsColour } from "../output.ts";
 import { contextText, type Role } from "./context-text.ts";
+import { nextSubject, pastSubject, precedent, type Subject } from "./subject.ts";
 
 const COLOURS: Record<Role, string> = {
   tools: "35",
@@ -25,38 +32,95 @@ const COLOURS: Record<Role, string> = {
   heading: "1",
 };
 
-/** `weft context`. The session is only looked at: whatever the next request would add to it stays in memory. */
+/** Each asks for another report. */
+const FORMS: readonly FlagName[] = ["raw", "diff", "check", "html"];
+/** With no session named, these are about the folder's newest. */
+const LOOK_BACK: readonly FlagName[] = ["request", "diff", "html"];
+
+/** `weft context`. The session is only looked at. */
 export async function showContext(args: Arguments): Promise<number> {
+  const { flags } = args;
+  refuseClashes(args);
   const agent = createAgent({ ...(await agentOptions(args)), offline: true });
   try {
-    const session = await agent.session({ ...sessionOptions(args), save: false });
+    const which = sessionOptions(args);
+    const looksBack = LOOK_BACK.some((name) => flags.has(name));
+    if (looksBack && !which.fork) which.resume ??= true;
+    if (looksBack && which.resume === true && agent.sessions().length === 0)
+      throw new UsageError("This folder has no session to look back on. Name one with --session ID|FILE");
+    const session = await agent.session({ ...which, save: false });
     session.subscribe((event) => event.type === "notice" && tell(`warning: ${event.text}`));
-    await session.sync();
-    const schemaFile = textFlag(args, "schema");
-    if (schemaFile) {
-      const { compileOutput, readSchemaFile } = await import("../../app/structured.ts");
-      syncPrompt(session.journal, currentPrompt(session, compileOutput(await readSchemaFile(schemaFile)).instruction));
+    const page = textFlag(args, "html");
+    if (page !== undefined) {
+      await (await import("../../app/report/page.ts")).writeReport(session, resolve(page));
+      tell(`Wrote ${page}`);
+      return 0;
     }
-    for (const draft of session.drafts(args.words.join(" "), args.flags.has("untrusted-input")))
-      session.journal.append(draft);
-
-    const { view, setup } = session;
-    const explanation = explain(view, setup);
-    const { system, tools, messages } = render(view);
-    if (args.flags.has("raw")) printJson({ system, tools, messages }, 2);
-    else if (args.flags.has("json")) printJson(explanation, 2);
-    else if (!wantsColour()) print(contextText(explanation, { all: args.flags.has("all") }));
-    else {
-      const paint = (role: Role, text: string): string => `\x1b[${COLOURS[role]}m${text}\x1b[0m`;
-      process.stdout.write(
-        `${contextText(explanation, { width: process.stdout.columns, all: args.flags.has("all"), paint })}\n`,
-      );
-    }
-    const { tools: toolTokens, prompt, used, limit } = explanation.budget;
-    if (toolTokens + prompt > limit) tell(`warning: ${whyTooLarge(view, setup)}`);
-    else if (used > limit) tell("This is over the limit, so it will be rebuilt before it is sent.");
+    const subject = await (flags.has("request") ? pastSubject : nextSubject)(session, args);
+    if (flags.has("raw")) showRaw(subject);
+    else if (flags.has("diff")) await showDifference(subject, args);
+    else if (flags.has("check")) showFindings(subject, args);
+    else showLayers(subject, args);
+    if (!subject.record) warnIfTooLarge(session, subject);
     return 0;
   } finally {
     await agent.close();
   }
+}
+
+function refuseClashes({ flags, words }: Arguments): void {
+  const [form, other] = FORMS.filter((name) => flags.has(name));
+  if (other) throw new UsageError(`--${form} and --${other} are different reports. Ask for one at a time`);
+  if (form === "html" && (flags.has("request") || flags.has("json")))
+    throw new UsageError("--html writes a page with every request in it, so it takes neither --request nor --json");
+  if (words.length > 0 && (form === "html" || flags.has("request")))
+    throw new UsageError(`A prompt cannot be added to the past. To name a session, write --session ${words[0]}`);
+}
+
+function showRaw({ view, record }: Subject): void {
+  const { system, tools, messages } = render(view);
+  printJson({ system, tools, messages }, 2);
+  if (record && !view.prompt) tell("pi did not save its prompt or tools, and the messages are in weft's form.");
+}
+
+function showLayers(subject: Subject, args: Arguments): void {
+  const { explanation } = subject;
+  const all = args.flags.has("all");
+  const paint = (role: Role, text: string): string => `\x1b[${COLOURS[role]}m${text}\x1b[0m`;
+  const style = { width: process.stdout.columns, all, paint };
+  if (args.flags.has("json") || !wantsColour()) show(subject, args, explanation, contextText(explanation, { all }));
+  else process.stdout.write(`${heading(subject)}${contextText(explanation, style)}\n`);
+}
+
+async function showDifference(subject: Subject, args: Arguments): Promise<void> {
+  const { differenceText } = await import("./difference-text.ts");
+  const { view, explanation } = subject;
+  const { blocks, rebuilds } = precedent(subject);
+  const found = difference(blocks, blocksOf(view), explanation.budget.scale);
+  const unsaved = view.prompt ? [] : ["pi did not save its prompt, so only the messages are compared."];
+  const text = [...unsaved, ...rebuilds.map(printable), differenceText(found, args.flags.has("all"))].join("\n");
+  show(subject, args, { ...found, rebuilds }, text);
+}
+
+function showFindings(subject: Subject, args: Arguments): void {
+  const findings = check({ ...subject, branch: subject.branch() });
+  const rows = findings.map(({ level, topic, text }) => [level, topic, printable(text)]);
+  show(subject, args, { findings }, table(rows) || "None of the usual causes of odd behaviour was found.");
+}
+
+function show(subject: Subject, { flags }: Arguments, value: object, text: string): void {
+  const { record } = subject;
+  if (flags.has("json"))
+    printJson({ request: record?.number, requests: record?.of, usage: record?.usage, ...value }, 2);
+  else print(heading(subject) + text);
+}
+
+function heading({ record }: Subject): string {
+  return record ? `${printable(record.lines.join("\n"))}\n\n` : "";
+}
+
+function warnIfTooLarge({ view, setup }: Session, { explanation }: Subject): void {
+  const { tools, prompt, used, limit } = explanation.budget;
+  if (tools + prompt > limit) tell(`warning: ${whyTooLarge(view, setup)}`);
+  else if (used > limit) tell("This is over the limit, so it will be rebuilt before it is sent.");
 }

@@ -1,0 +1,16 @@
+import { resolve } from "node:path";
+import type { Session } from "../session.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+
+export const EXPORT: SlashCommand = {
+  name: "export",
+  hint: "[file]",
+  description: "Write this session's report as one web page",
+  async run(session: Session, args: string): Promise<Outcome> {
+    const { workspace, userHome } = session.places;
+    const name = args.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=[\\/])/, () => userHome);
+    const path = resolve(workspace, name || `weft-${session.id.slice(0, 8)}.html`);
+    await (await import("../report/page.ts")).writeReport(session, path);
+    return { text: `Wrote ${path}. It holds the whole conversation, so look it over before you share it.` };
+  },
+};

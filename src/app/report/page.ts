@@ -1,0 +1,48 @@
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { entryText } from "../../context/entry-text.ts";
+import { replyOf } from "../../context/past.ts";
+import { type Model, modelName } from "../../model/model.ts";
+import { UsageError } from "../../model/parse.ts";
+import { messageOf } from "../../model/text.ts";
+import { lookUpModel } from "../../providers/catalogue/choose.ts";
+import { packageRoot } from "../places.ts";
+import type { Session } from "../session.ts";
+import { reportOf } from "./data.ts";
+import { GENERATOR, htmlPage } from "./html.ts";
+
+/** A browser, too, has to hold it all as one string. */
+const MOST_CHARACTERS = 100_000_000;
+
+/** Writes the report on a session's active branch. It replaces no file but an earlier report. */
+export async function writeReport({ log, places, model }: Session, path: string): Promise<void> {
+  if (existsSync(path)) checkReplaceable(path);
+  const branch = [...log.history()].reverse();
+  const replies = branch.flatMap((entry) => replyOf(entry) ?? []);
+  if (replies.length === 0) throw new UsageError("This session has made no request yet, so there is nothing to report");
+  if (branch.reduce((sum, entry) => sum + (entryText(entry)?.length ?? 0), 0) > MOST_CHARACTERS)
+    throw new UsageError("A page holds at most 100 million characters. Use weft context --request N for this session");
+
+  const models = new Map<string, Model>();
+  for (const name of new Set(replies.map((reply) => modelName({ provider: reply.provider, id: reply.model })))) {
+    const known = name === modelName(model) ? model : await lookUpModel(places, name).catch(() => undefined);
+    if (known) models.set(name, known);
+  }
+  const data = reportOf(log.header, branch, models);
+  const asset = (name: string): string => readFileSync(join(packageRoot(), "dist", "report", name), "utf8");
+  const body = "<noscript>This report is drawn by its own script. Allow that to run.</noscript>";
+  const page = htmlPage({ title: data.title, body, style: asset("main.css"), script: asset("main.js"), data });
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, page, { mode: 0o600 });
+  } catch (error) {
+    throw new UsageError(`${path} cannot be written: ${messageOf(error)}. Name another file`);
+  }
+}
+
+function checkReplaceable(path: string): void {
+  const stats = statSync(path);
+  if (stats.isDirectory()) throw new UsageError(`${path} is a folder. Name a file, such as report.html`);
+  if (stats.isFile() && stats.size > 0 && !readFileSync(path).subarray(0, 200).includes(GENERATOR))
+    throw new UsageError(`${path} exists and is not a report, so it was left alone. Name another file`);
+}

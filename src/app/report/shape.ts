@@ -1,0 +1,70 @@
+// What a page holds, for the code that writes it and the code that draws it. Each text stands in it once.
+
+/** What the context is stacked by, from the bottom up. */
+export const KINDS = {
+  prompt: "Prompt and tools",
+  checkpoint: "Checkpoint",
+  user: "Your messages",
+  notice: "Notices",
+  reply: "Replies",
+  call: "Call arguments",
+  result: "Tool results",
+} as const;
+export type Kind = keyof typeof KINDS;
+
+export const CHARGES = {
+  cacheRead: "Cache read",
+  cacheWrite: "Cache write",
+  input: "Uncached input",
+  output: "Output",
+} as const;
+export type Charge = keyof typeof CHARGES;
+
+export function keysOf<Key extends string>(names: Record<Key, string>): Key[] {
+  return Object.keys(names).filter((key): key is Key => key in names);
+}
+
+/** One entry of the transcript. A reply has the number of the `request` that it answers. */
+export type Row = { id: string; kind: Kind | "event"; label: string; text: string; tokens: number; request?: number };
+
+/** One form in which something was sent: whole, or as a stub. Its text is `before`, its row's if it `quotes`, `after`. */
+export type Piece = {
+  layer: string;
+  kind: Kind;
+  label: string;
+  /** Estimated. A request's `scale` turns them into the model's. */
+  tokens: number;
+  row?: number;
+  folded?: true;
+  quotes?: true;
+  before: string;
+  after?: string;
+};
+
+/** A request is the first `keeps` pieces of the one before, and then `adds`. */
+export type Step = {
+  keeps: number;
+  adds: number[];
+  scale: number;
+  model: string;
+  time: string;
+  /** In the order of `KINDS`. */
+  sizes: number[];
+  /** The rest are in the order of `CHARGES`. */
+  tokens: number[];
+  costs: number[];
+  rebuilds: string[];
+  miss?: string;
+};
+
+export type Report = {
+  title: string;
+  subtitle: string;
+  notes: string[];
+  prompts: number;
+  /** All that the branch was billed, summaries and subagents too. */
+  bill: { tokens: number[]; costs: number[]; missCost: number };
+  rows: Row[];
+  pieces: Piece[];
+  steps: Step[];
+};

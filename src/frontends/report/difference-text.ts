@@ -1,0 +1,52 @@
+import { structuredPatch } from "diff";
+import { table } from "../../app/table.ts";
+import type { Change, Difference } from "../../context/difference.ts";
+import { printable } from "../../model/printable.ts";
+import { counted, grouped, oneLine } from "../../model/text.ts";
+
+const MARKS: Record<Change["change"], string> = { added: "+", changed: "~", folded: "~", removed: "-" };
+const LARGEST_SHOWN = 8;
+
+/** Of a kind of change with many items it lists the largest, unless `all`. */
+export function differenceText({ tokensBefore, tokensAfter, sharedTokens, changes }: Difference, all: boolean): string {
+  const sizes = `${grouped(tokensBefore)} → ${grouped(tokensAfter)} tokens.`;
+  if (changes.length === 0) return `${sizes} Nothing changed.`;
+  const extended = sharedTokens === tokensBefore;
+  const start = extended
+    ? "It only adds to the request before."
+    : `Only the first ${grouped(sharedTokens)} are the same.`;
+  const rows = (["removed", "folded", "changed", "added"] as const).flatMap((kind) => {
+    const own = changes.filter(({ change }) => change === kind);
+    const largest = new Set(
+      own.toSorted((a, b) => Math.abs(growth([b])) - Math.abs(growth([a]))).slice(0, LARGEST_SHOWN),
+    );
+    const isShown = (change: Change): boolean => all || change.id === undefined || largest.has(change);
+    const rest = own.filter((change) => !isShown(change));
+    const row = (some: Change[], ...cells: string[]): string[] => [
+      `${MARKS[kind]} ${kind}`,
+      signed(growth(some)),
+      ...cells,
+    ];
+    return [
+      ...own
+        .filter(isShown)
+        .map((change) => row([change], change.layer, printable(oneLine(change.source, 60)), change.id ?? "")),
+      ...(rest.length > 0 ? [row(rest, "", `${counted(rest.length, "smaller item")}; --all lists them`)] : []),
+    ];
+  });
+  return [tokensBefore > 0 ? `${sizes} ${start}` : sizes, table(rows, [1]), ...changes.flatMap(patchOf)].join("\n\n");
+}
+
+function growth(changes: readonly Change[]): number {
+  return changes.reduce((sum, { tokensBefore, tokensAfter }) => sum + tokensAfter - tokensBefore, 0);
+}
+
+function signed(tokens: number): string {
+  return `${tokens < 0 ? "-" : "+"}${grouped(Math.abs(tokens))}`;
+}
+
+function patchOf({ source, texts }: Change): string[] {
+  if (!texts) return [];
+  const { hunks } = structuredPatch("", "", `${texts.before}\n`, `${texts.after}\n`, "", "", { context: 1 });
+  return [printable(`${source}:\n${hunks.map(({ lines }) => lines.join("\n")).join("\n…\n")}`)];
+}

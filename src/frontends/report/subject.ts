@@ -1,0 +1,77 @@
+import { currentPrompt } from "../../app/layers.ts";
+import { choose } from "../../app/model-choice.ts";
+import { syncPrompt } from "../../app/prompt-sync.ts";
+import { cacheMissText, rebuildIn } from "../../app/rebuild-text.ts";
+import type { Session } from "../../app/session.ts";
+import { cacheMiss } from "../../context/cache-miss.ts";
+import { type Block, blocksOf } from "../../context/difference.ts";
+import { type Explanation, explain } from "../../context/explain.ts";
+import { calibration, explainPast, pastRequests, replyOf } from "../../context/past.ts";
+import type { View } from "../../context/view.ts";
+import type { Entry } from "../../log/entries.ts";
+import { UsageError } from "../../model/parse.ts";
+import { counted, dollars, grouped } from "../../model/text.ts";
+import { promptTokens, type Usage } from "../../model/usage.ts";
+import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
+
+/** The request that `weft context` is asked about. Only a past one has a `record`. */
+export type Subject = {
+  view: View;
+  explanation: Explanation;
+  /** The entries before it. They are read only when they are asked for. */
+  branch(): Entry[];
+  record?: { number: number; of: number; usage: Usage; lines: string[] };
+};
+
+function wholeBranch({ log }: Session): Entry[] {
+  return [...log.history()].reverse();
+}
+
+/** Whatever the next request would add to the session stays in memory. */
+export async function nextSubject(session: Session, args: Arguments): Promise<Subject> {
+  await session.sync();
+  const schemaFile = textFlag(args, "schema");
+  if (schemaFile) {
+    const { compileOutput, readSchemaFile } = await import("../../app/structured.ts");
+    syncPrompt(session.journal, currentPrompt(session, compileOutput(await readSchemaFile(schemaFile)).instruction));
+  }
+  for (const draft of session.drafts(args.words.join(" "), args.flags.has("untrusted-input")))
+    session.journal.append(draft);
+  return { view: session.view, explanation: explain(session.view, session.setup), branch: () => wholeBranch(session) };
+}
+
+export async function pastSubject(session: Session, args: Arguments): Promise<Subject> {
+  const branch = wholeBranch(session);
+  const of = branch.filter(replyOf).length;
+  const wanted = textFlag(args, "request")?.toLowerCase() === "last" ? of : numberFlag(args, "request");
+  for (const request of pastRequests(branch)) {
+    if (request.number !== wanted) continue;
+    const { number, index, view, reply } = request;
+    const { places, resources, options, setup } = session;
+    const { model } = await choose(places, resources.settings, options, { provider: reply.provider, id: reply.model });
+    const { usage } = reply;
+    const sent = `${branch[index]?.timestamp.slice(0, 19).replace("T", " ")} UTC`;
+    const bill =
+      promptTokens(usage) > 0
+        ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${dollars(usage.cost.total)}.`
+        : "No usage was reported, so the sizes are estimates.";
+    const miss = cacheMiss(view, reply, model);
+    const lines = [`Request ${number} of ${of}, answered by ${reply.provider}/${reply.model} at ${sent}.`, bill];
+    return {
+      view,
+      explanation: explainPast(request, calibration(branch), { ...setup, model }),
+      branch: () => branch.slice(0, index),
+      record: { number, of, usage, lines: miss ? [...lines, cacheMissText(miss)] : lines },
+    };
+  }
+  throw new UsageError(`There is no request ${textFlag(args, "request")}: this session made ${counted(of, "request")}`);
+}
+
+/** The request before the subject, and the rebuilds between the two. */
+export function precedent({ branch }: Subject): { blocks: Block[]; rebuilds: string[] } {
+  const entries = branch();
+  const last = entries.findLastIndex(replyOf);
+  const rebuilds = entries.slice(last + 1).flatMap((entry) => rebuildIn(entry) ?? []);
+  for (const { index, view } of pastRequests(entries)) if (index === last) return { blocks: blocksOf(view), rebuilds };
+  return { blocks: [], rebuilds };
+}
