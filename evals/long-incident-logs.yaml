@@ -3,8 +3,8 @@ window: 4096
 setup: |
   mkdir logs
   for day in mon:QX-4471 tue:LM-9038 wed:ZB-1265; do
-    for n in $(seq 10 54); do
-      if [ "$n" = 31 ]; then echo "09:$n ERROR incident ${day#*:}"; else echo "09:$n INFO served $((n * 37)) requests"; fi
+    for n in $(seq 10 59); do
+      if [ "$n" = 31 ]; then echo "09:$n ERROR incident ${day#*:}"; else echo "09:$n INFO served $((n * 37)) requests in $((n * 3)) ms"; fi
     done > "logs/${day%:*}.log"
   done
 prompts:

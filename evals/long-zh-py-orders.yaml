@@ -1,5 +1,5 @@
 # 第一轮定下的规则和读到的数字，压缩之后还要用到。
-window: 6144
+window: 4096
 setup: |
   mkdir docs
   for part in 华东:east:17 华南:south:23 华北:north:31; do

@@ -8,7 +8,7 @@ export type Tree = { root: string; paths: readonly string[]; read(path: string):
 const ENDINGS =
   "[cm]?[jt]sx?|py|sh|bash|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|hpp|sql|html|css|json|ya?ml|toml|ini|cfg|conf|md|txt|csv|log";
 /** A name with a known ending, perhaps with a line. */
-const PATH = new RegExp(`^([\\w@./-]*\\w\\.(?:${ENDINGS}))(?::(\\d+))?(?![\\w/])`);
+const PATH = new RegExp(`^([\\w@./-]*\\w\\.(?:${ENDINGS}))(?::(\\d+))?(?![\\w/(])`);
 const PRODUCTS = /^(node|next|vue|nuxt|express|react|three|d3)\.js$/i;
 /** In backticks, and plainly code: it is called, or has an underscore or an inner capital. */
 const SYMBOL = /`(?:\w+\.)*([A-Za-z_]\w*)(\([^`\n]{0,200}\))?`/g;
@@ -47,7 +47,7 @@ function mentionsIn(sentence: string, root: string): Mention[] {
   const symbols = symbolsIn(sentence);
   return sentence
     .replaceAll(`${root}/`, "")
-    .split(/[^\w@./:-]+/)
+    .split(/[^\w@./:(-]+|(?<=\()/)
     .flatMap((word) => {
       const [, path, line] = PATH.exec(word.replace(/^\.\//, "")) ?? [];
       // Nothing is known of a file outside the repository.

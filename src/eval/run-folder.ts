@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { lock } from "../host/sessions/lock.ts";
@@ -22,6 +22,8 @@ export const JOURNAL = "trials.jsonl";
 
 export function openRunFolder(folder: string): RunFolder {
   const file = join(folder, JOURNAL);
+  if (statSync(folder, { throwIfNoEntry: false })?.isFile())
+    throw new UsageError(`${folder} is not a folder. Name one for the run`);
   mkdirSync(folder, { recursive: true });
   const close = lock(file);
   if (!close)

@@ -1,7 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { mkdtempSync, realpathSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { choose, type ModelChoice, release } from "../app/model-choice.ts";
 import type { HostOptions } from "../app/options.ts";
@@ -16,6 +14,7 @@ import type { Dollars } from "../model/usage.ts";
 import { type Job, planJobs, type Shard } from "./plan.ts";
 import { type Run, type Trial, trialKey } from "./results.ts";
 import { JOURNAL, openRunFolder, type RunFolder } from "./run-folder.ts";
+import { withScratch } from "./stage.ts";
 import type { Suite } from "./suite.ts";
 import { runTrial } from "./trial.ts";
 import type { Variant } from "./variants.ts";
@@ -155,13 +154,12 @@ async function runJobs(
   }
 
   /** A worker keeps one path for all its trials, as a user's project does, so that the prompt's start is cached. */
-  async function work(): Promise<void> {
-    const scratch = realpathSync(mkdtempSync(join(tmpdir(), "weft-eval-")));
+  async function work(scratch: string): Promise<void> {
     for (let job = waiting.shift(); job && withinCap() && !signal.aborted; job = waiting.shift()) {
       const { id, task, variant } = job;
       const stage = {
         places,
-        folder: join(scratch, "task"),
+        folder: scratch,
         hidden,
         sandbox: variant.options.sandbox ?? true,
         signal,
@@ -185,11 +183,10 @@ async function runJobs(
         if (++mishaps >= MISHAPS_IN_ROW) halt.abort(`${mishaps} trials in a row could not be run.`);
       }
     }
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch((error) => warn(messageOf(error)));
   }
 
   report();
-  await Promise.all(Array.from({ length: Math.min(concurrency, waiting.length) }, work));
+  await Promise.all(Array.from({ length: Math.min(concurrency, waiting.length) }, () => withScratch(places, work)));
   const variants = contenders.map(({ name, settings }) => ({ name, settings }));
   return {
     run: { suite: suite.name, tasks: suite.tasks.map(({ name }) => name).sort(), variants, repeats, trials },

@@ -1,5 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { cp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { basename, isAbsolute, join } from "node:path";
 import { withoutKeys } from "../app/admission.ts";
 import { placesOf } from "../app/places.ts";
@@ -37,11 +38,22 @@ const TOOLCHAINS = { RUSTUP_HOME: ".rustup", PYENV_ROOT: ".pyenv", ASDF_DATA_DIR
 const GIT_CONFIG = "[user]\nname = weft\nemail = weft@localhost\n[init]\ndefaultBranch = main\n";
 const CHECK_SECONDS = 300;
 
+/** Gives `work` a folder for stages, and removes it afterwards. */
+export async function withScratch<T>({ env }: Places, work: (folder: string) => Promise<T>): Promise<T> {
+  const scratch = realpathSync(mkdtempSync(join(env.TMPDIR || tmpdir(), "weft-eval-")));
+  try {
+    return await work(scratch);
+  } finally {
+    // A folder that a task made read-only is left to the system, rather than lose the run's report.
+    await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+  }
+}
+
 /** It throws if the repository cannot be copied or the task's setup fails. */
 export async function openStage(task: Task, options: StageOptions): Promise<Stage> {
   const { folder, signal, sandbox, onNotice } = options;
   const [workspace, home] = [join(folder, "repo"), join(folder, "home")];
-  await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  for (const name of readdirSync(folder)) await rm(join(folder, name), { recursive: true, force: true, maxRetries: 3 });
   for (const path of [workspace, join(home, ".weft")]) mkdirSync(path, { recursive: true });
   const deny = [task.file, ...options.hidden, ...credentialsOf(options.places)].map((path) => `read(${path})`);
   writeFiles(home, { ".gitconfig": GIT_CONFIG, ".weft/settings.json": JSON.stringify({ permissions: { deny } }) });
