@@ -17,19 +17,17 @@ test("an 8k window gets through several compactions", async () => {
   onTestFinished(server.stop);
   const days = Array.from({ length: MOST_TURNS }, (_, index) => index + 1);
   const { root } = repository(Object.fromEntries(days.map((day) => [`day-${day}.log`, logOf(day)])));
-  const home = scratch({ "settings.json": JSON.stringify({ compaction: { summaryMaxOutputTokens: 200 } }) });
+  // The window is left out, so that it comes from the server.
+  const live = { baseUrl: `${server.url}/v1`, models: [{ id: "quick", maxTokens: 60 }] };
+  const home = scratch({
+    "models.json": JSON.stringify({ providers: { live } }),
+    "settings.json": JSON.stringify({ compaction: { summaryMaxOutputTokens: 100 } }),
+  });
 
   const rebuilds = [];
   for (const day of days) {
     const task = [`@day-${day}.log`, "In one sentence, where were these orders sent?"];
-    const { events, replies, stop, stderr } = await weft(root, home, [
-      "--base-url",
-      server.url,
-      "-c",
-      "--max-steps",
-      "2",
-      ...task,
-    ]);
+    const { events, replies, stop, stderr } = await weft(root, home, ["-c", "--max-steps", "1", ...task]);
     expect(UNHARMED, stderr).toContain(stop?.reason);
     for (const { usage } of replies) expect(promptTokens(usage)).toBeLessThan(8192);
     rebuilds.push(...events.flatMap((event) => (event.type === "rebuild" ? [event.rebuild] : [])));

@@ -8,7 +8,7 @@ import { repository, UNHARMED, weft } from "./rig.ts";
 export async function expectMainJob(weftHome: string, flags: string[], api: string) {
   const { root, git } = repository({ "VERSION.txt": "1.0.0\n" });
   const task = "Use the write tool to write the text 2.0.0 to the file VERSION.txt";
-  const { replies, stop, stderr } = await weft(root, weftHome, [...flags, "--no-session", "--max-steps", "3", task]);
+  const { replies, stop, stderr } = await weft(root, weftHome, [...flags, "--no-session", "--max-steps", "2", task]);
 
   expect(UNHARMED, stderr).toContain(stop?.reason);
   expect(git("status", "--porcelain")).toContain(" M VERSION.txt");

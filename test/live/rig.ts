@@ -14,7 +14,7 @@ import { scratch } from "../support/scratch.ts";
 export const LIVE_HOME = process.env.WEFT_LIVE_HOME ?? join(homedir(), ".cache", "weft-live");
 export const MODEL = process.env.WEFT_LIVE_MODEL ?? "local/HuggingFaceTB/SmolLM2-1.7B-Instruct";
 /** For the test that reads tens of thousands of tokens. */
-export const QUICK_MODEL = process.env.WEFT_LIVE_QUICK_MODEL ?? "local/HuggingFaceTB/SmolLM2-360M-Instruct";
+export const QUICK_MODEL = process.env.WEFT_LIVE_QUICK_MODEL ?? "local/HuggingFaceTB/SmolLM2-135M-Instruct";
 
 /** A small model does not always know when it is done, which is no fault of weft's. */
 export const UNHARMED = ["answered", "step-limit", "repeating", "output-limit"];
