@@ -3,7 +3,10 @@ import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { build } from "esbuild";
 import { notices } from "./notices.mjs";
 
-/** These look for their own files at run time, or bring their own copy of zod, which would slow our start. */
+/**
+ * These look for their own files at run time, or bring their own copy of zod, which would slow our start.
+ * They are what package.json installs for users. Whatever is bundled is a development dependency.
+ */
 const external = [
   "@agentclientprotocol/sdk",
   "@anthropic-ai/sandbox-runtime",

@@ -14,6 +14,8 @@ const model = scriptedProvider(({ messages }) => {
 });
 const globals = () => JSON.stringify([process.cwd(), process.env, process.eventNames().map(String)]);
 const before = globals();
+// Node opens stderr by itself when a socket is first closed, so that is done here, and not counted.
+process.stderr.unref();
 const agent = createAgent({ model, approval: "never", sandbox: false, prependWorkspaceInstructions: false });
 
 const seen = await Promise.all(
