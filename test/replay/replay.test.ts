@@ -42,6 +42,11 @@ test("a long session costs less under a policy that rebuilds, and keeps every pr
   expect(Object.values(policies).map(({ promptsKept }) => promptsKept)).toEqual([60, 60, 60]);
 });
 
+test("a replay gives the same figures every time", async () => {
+  const file = long().save();
+  expect(await run(file)).toEqual(await run(file));
+});
+
 test("misses that the provider caused are not counted as a saving", async () => {
   const clean = await run(long().save());
   const unlucky = await run(long((recording, turn) => turn % 10 === 5 && recording.loseCache()).save());

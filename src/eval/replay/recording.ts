@@ -1,7 +1,7 @@
 import { cacheMiss } from "../../context/cache-miss.ts";
 import { messageText } from "../../context/entry-text.ts";
 import { type Calibration, calibration, pastRequests, replyOf, usageOf } from "../../context/past.ts";
-import type { Entry } from "../../log/entries.ts";
+import type { Entry, Header } from "../../log/entries.ts";
 import { callsOf, type Message } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
@@ -13,7 +13,7 @@ export type SeenEdit = Replacement & { seen: string[] };
 /** One branch of a session, and what was reported of it. */
 export type Recording = {
   branch: readonly Entry[];
-  workspace: string;
+  header: Header;
   calibration: Calibration;
   usage: Usage;
   /** The model that read the most. */
@@ -25,7 +25,7 @@ export type Recording = {
   edits: Map<string, SeenEdit[]>;
 };
 
-export function readRecording(branch: readonly Entry[], workspace: string): Recording {
+export function readRecording(branch: readonly Entry[], header: Header): Recording {
   const succeeded = new Set(
     branch.flatMap((entry) =>
       entry.type === "message" && entry.message.role === "toolResult" && !entry.message.isError
@@ -50,7 +50,7 @@ export function readRecording(branch: readonly Entry[], workspace: string): Reco
   }
   return {
     branch,
-    workspace,
+    header,
     calibration: calibration(branch),
     usage: branch.reduce((sum, entry) => addUsage(sum, usageOf(entry) ?? NO_USAGE), NO_USAGE),
     model: [...tokensRead].sort((a, b) => b[1] - a[1])[0]?.[0],

@@ -45,7 +45,7 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
   const requests = branch.filter(replyOf).length;
   if (requests === 0) throw new UsageError(`${ref} holds no reply from a model, so there is nothing to replay`);
 
-  const recording = readRecording(branch, log.header.cwd);
+  const recording = readRecording(branch, log.header);
   const assumptions = await assume(places, recording, options);
   const { model, ...rest } = assumptions;
   const unchanged = figuresOf(simulateUnchanged(recording, assumptions));

@@ -3,7 +3,8 @@ import { RESUME_SOURCE } from "../../context/checkpoint.ts";
 import { pastRequests, replyOf, usageOf } from "../../context/past.ts";
 import { render } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
-import { memoryStore } from "../../host/sessions/memory.ts";
+import { memoryBlobs } from "../../host/sessions/blobs.ts";
+import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
 import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
 import { capResults } from "../../loop/cap-results.ts";
 import { openJournal } from "../../loop/journal.ts";
@@ -68,7 +69,8 @@ export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Run, "
 /** Puts the recorded prompts, replies and results through the engine, which rebuilds as `policy` has it. */
 export async function simulatePolicy(recording: Recording, assumptions: Assumptions, policy: Policy): Promise<Run> {
   const meter = openMeter(assumptions);
-  const log = memoryStore().create("");
+  // Entry ids follow from the header, and stubs quote them. With a new one, no two replays would be quite alike.
+  const log = sessionLog(recording.header, undefined, heldStorage([]), memoryBlobs());
   const journal = openJournal(log);
   const files: KnownFiles = new Map();
   const setup: Setup = { model: assumptions.model, compaction: { policy } };
@@ -77,7 +79,7 @@ export async function simulatePolicy(recording: Recording, assumptions: Assumpti
     provider: meter.provider,
     compaction: setup.compaction,
     cacheKey: "",
-    workspace: recording.workspace,
+    workspace: recording.header.cwd,
     processes: () => [],
     readFile: (path) => files.get(path)?.join("\n"),
     signal: new AbortController().signal,

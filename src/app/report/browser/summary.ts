@@ -65,6 +65,7 @@ export function largestSection({ rows, pieces, steps }: Report, reveal: (row: nu
   }
   const sent = sum(steps.map(({ sizes }) => sum(sizes)));
   const lines = [...rows.entries()]
+    .filter(([index]) => requests.has(index))
     .sort((a, b) => b[1].tokens - a[1].tokens)
     .slice(0, LARGEST_SHOWN)
     .map(([index, { kind, label, tokens }]): [Node, ...string[]] => {
