@@ -13,15 +13,16 @@ export function print(text: string): void {
   write(process.stdout, process.stdout.isTTY ? printable(text) : text);
 }
 
-/** JSON on one line, with no character that a line reader or a terminal would act on. */
-export function printJson(value: unknown, indent?: number): void {
-  const json = JSON.stringify(value, undefined, indent);
-  print(
-    json.replace(
-      /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
-      (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    ),
+/** The same JSON, with no character that a line reader or a terminal would act on. */
+export function inert(json: string): string {
+  return json.replace(
+    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+    (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
+}
+
+export function printJson(value: unknown, indent?: number): void {
+  print(inert(JSON.stringify(value, undefined, indent)));
 }
 
 /** Writes progress or a notice to stderr. */

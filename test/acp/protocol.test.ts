@@ -245,6 +245,12 @@ test("slash commands run, and the id outlives a switch of session", async () => 
   expect(await running).toEqual({ stopReason: "cancelled" });
   expect(world.last().text).not.toContain("Ada");
   expect(world.requests).toHaveLength(2);
+
+  const [, successor] = /goes on in the session ([\w-]+)/.exec(editor.said(id));
+  await editor.load(successor);
+  await editor.prompt(successor, "Beside it");
+  expect(editor.said(successor)).toContain("goes on as a fork");
+  expect(world.last().text).toContain("Afresh");
 });
 
 test("the client's MCP servers are used", async () => {

@@ -101,7 +101,10 @@ function published(session: OwnSession): Session {
     compact: (focus) => session.compact(focus),
     fork: async () => published(await session.fork()),
     context: () => session.context(),
-    onNotice: (listener) => session.subscribe((event) => event.type === "notice" && listener(event)),
+    onNotice(listener: Parameters<Session["onNotice"]>[0]): () => void {
+      if (typeof listener !== "function") throw new UsageError("onNotice takes a function");
+      return session.subscribe((event) => event.type === "notice" && listener(event));
+    },
     close: () => session.close(),
   };
 }

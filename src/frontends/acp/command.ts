@@ -1,5 +1,6 @@
 import { UsageError } from "../../model/parse.ts";
 import type { Arguments } from "../arguments.ts";
+import { inert } from "../output.ts";
 
 /** `weft acp`. Nothing else is loaded until stdout is claimed, since any module might print. */
 export async function runAcp(args: Arguments): Promise<number> {
@@ -20,10 +21,7 @@ function claimStdout(): WritableStream<Uint8Array> {
   for (const stream of [stdout, stderr]) stream.on("error", () => {});
   return new WritableStream({
     write(message: Uint8Array): Promise<void> {
-      // JSON allows these in a string, and some line readers end a line at them.
-      const line = Buffer.from(message)
-        .toString()
-        .replace(/[\u0085\u2028\u2029]/g, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
+      const line = inert(Buffer.from(message).toString());
       return new Promise((resolve, reject) => write(line, (error) => (error ? reject(error) : resolve())));
     },
   });
