@@ -3,9 +3,8 @@
 export type { Extension, ExtensionFactory } from "./app/extensions/api.ts";
 export type { CustomTool } from "./app/extensions/tool.ts";
 export type { Input } from "./app/input.ts";
-export { type Agent, createAgent, defineTool, type Session } from "./app/library/agent.ts";
+export { type Agent, createAgent, defineTool, fileStore, type Session, type Store } from "./app/library/agent.ts";
 export type { Run } from "./app/library/run.ts";
-export { fileStore, type Store } from "./app/library/store.ts";
 export type { AgentOptions } from "./app/options.ts";
 export type { PromptOptions, Result } from "./app/prompting.ts";
 export type { Explanation } from "./context/explain.ts";

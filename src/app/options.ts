@@ -1,12 +1,12 @@
 import type { CompactionOptions } from "../context/budget.ts";
 import type { Files } from "../host/files.ts";
+import type { Store } from "../host/sessions/handle.ts";
 import type { SessionStore } from "../log/store.ts";
 import type { Approve } from "../loop/guard.ts";
 import type { McpServers } from "../mcp/config.ts";
 import type { ThinkingLevel } from "../model/model.ts";
 import type { Provider } from "../model/provider.ts";
 import type { CustomTool } from "./extensions/tool.ts";
-import type { Store } from "./library/store.ts";
 
 export const APPROVAL_MODES = ["always", "risky", "never"] as const;
 export type ApprovalMode = (typeof APPROVAL_MODES)[number];

@@ -1,4 +1,5 @@
 import type { Explanation } from "../../context/explain.ts";
+import { storeBehind } from "../../host/sessions/handle.ts";
 import type { Rebuild } from "../../log/facts.ts";
 import type { SessionSummary } from "../../log/store.ts";
 import type { Event } from "../../loop/events.ts";
@@ -12,7 +13,8 @@ import type { Session as OwnSession } from "../session.ts";
 import { PROGRAM } from "../toolbox.ts";
 import { checkAgentOptions, checkInput, checkPromptOptions, checkSessionOptions } from "./checks.ts";
 import { type Run, startRun } from "./run.ts";
-import { storeBehind } from "./store.ts";
+
+export { fileStore, type Store } from "../../host/sessions/handle.ts";
 
 export type Agent = {
   /** Opens a session: a new one, unless `which` names another. */

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { memoryStore as inMemory } from "../../host/sessions/memory.ts";
-import { fileStore as inFiles } from "../../host/sessions/store.ts";
 import type { SessionStore } from "../../log/store.ts";
 import { UsageError } from "../../model/parse.ts";
+import { memoryStore as inMemory } from "./memory.ts";
+import { fileStore as inFiles } from "./store.ts";
 
 /** Where sessions are kept. It is a handle: only `fileStore` and `memoryStore` make one. */
 export type Store = { readonly kind: "files" | "memory" };
