@@ -1,4 +1,4 @@
-// An agent inside a program, with a tool of the program's own. It uses the model that `weft models` lists first.
+// An agent inside a program, with a tool of the program's own. It uses the same model as the command.
 import { createAgent, defineTool } from "weft-agent";
 import * as z from "zod";
 
