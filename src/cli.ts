@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { type Arguments, parseArguments } from "./frontends/arguments.ts";
-import { print, tell } from "./frontends/output.ts";
+import { claimStdout, exitWith, print, tell } from "./frontends/output.ts";
 import { UsageError } from "./model/parse.ts";
 import { messageOf } from "./model/text.ts";
 
@@ -22,9 +22,11 @@ async function dispatch(args: Arguments): Promise<number> {
     print(args.flags.has("help") ? helpText() : versionText());
     return 0;
   }
+  const isTask = args.flags.has("print") || args.flags.has("prompt");
+  if (isTask || args.command === "context") claimStdout();
   switch (args.command) {
     case "run":
-      return args.flags.has("print") || args.flags.has("prompt")
+      return isTask
         ? (await import("./frontends/print/task.ts")).runTask(args)
         : (await import("./frontends/interactive.ts")).converse(args);
     case "context":
@@ -44,4 +46,4 @@ async function dispatch(args: Arguments): Promise<number> {
   }
 }
 
-process.exitCode = await main(process.argv.slice(2));
+exitWith(await main(process.argv.slice(2)));

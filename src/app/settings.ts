@@ -44,7 +44,7 @@ async function readSettings(path: string, isPi: boolean, warnings: string[]): Pr
   if ("problem" in file) throw new UsageError(file.problem);
   if (!isRecord(file.value)) throw new UsageError(`${path}: the settings must be one JSON object, in braces`);
   const { settingsSchema } = await import("./settings-schema.ts");
-  const value = isPi ? fromPi(file.value) : file.value;
+  const value = inOwnCase(settingsSchema, isPi ? fromPi(file.value) : file.value);
   for (const { keys, known } of isPi ? [] : unknownKeys(settingsSchema, value, [])) {
     const [key = ""] = keys.slice(-1);
     const message = `${await file.locate(keys)}: there is no setting ${keys.join(".")}.${suggestion(key, known)}`;
@@ -64,8 +64,27 @@ function fromPi(value: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(Object.entries(all).filter(([key]) => FROM_PI.includes(key)));
 }
 
+function unwrapped(schema: unknown): unknown {
+  return schema instanceof z.ZodMiniOptional ? schema.def.innerType : schema;
+}
+
+/** Keys and choices count in any letter case. */
+function inOwnCase(schema: unknown, value: unknown): unknown {
+  const inner = unwrapped(schema);
+  const known = (names: readonly unknown[], typed: string): string =>
+    names.map(String).find((name) => name.toLowerCase() === typed.toLowerCase()) ?? typed;
+  if (inner instanceof z.ZodMiniEnum && typeof value === "string") return known(inner.options, value);
+  if (!(inner instanceof z.ZodMiniObject) || !isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([typed, child]) => {
+      const key = known(Object.keys(inner.shape), typed);
+      return [key, inOwnCase(inner.shape[key], child)];
+    }),
+  );
+}
+
 function unknownKeys(schema: unknown, value: unknown, keys: string[]): { keys: string[]; known: string[] }[] {
-  const inner = schema instanceof z.ZodMiniOptional ? schema.def.innerType : schema;
+  const inner = unwrapped(schema);
   if (!(inner instanceof z.ZodMiniObject) || !isRecord(value)) return [];
   const known = Object.keys(inner.shape);
   return Object.entries(value).flatMap(([key, child]) =>

@@ -2,6 +2,24 @@ import { printable } from "../model/printable.ts";
 
 // Text from models and files passes through here, so none of it can drive the user's terminal.
 
+const ownStdout = Object.getOwnPropertyDescriptor(process, "stdout")?.get;
+
+/** The real stdout, claimed or not. Node sets it up on first use, which takes time, so nothing asks early. */
+export function stdout(): NodeJS.WriteStream {
+  return ownStdout?.call(process) ?? process.stdout;
+}
+
+/** From here on, what an extension or a library prints goes to stderr, and stdout holds only what weft puts there. */
+export function claimStdout(): void {
+  Object.defineProperty(process, "stdout", { get: () => process.stderr, configurable: true });
+}
+
+/** Ends the process once its output is out, even if an extension has left a timer or a socket open. */
+export function exitWith(status: number): void {
+  process.exitCode = status;
+  setTimeout(() => stdout().write("", () => process.stderr.write("", () => process.exit())), 100).unref();
+}
+
 /** A reader that has gone, as `head` does, is no fault. */
 function write(stream: NodeJS.WriteStream, text: string): void {
   if (stream.listenerCount("error") === 0) stream.on("error", () => {});
@@ -10,7 +28,7 @@ function write(stream: NodeJS.WriteStream, text: string): void {
 
 /** Writes a result to stdout. A pipe gets it exactly. */
 export function print(text: string): void {
-  write(process.stdout, process.stdout.isTTY ? printable(text) : text);
+  write(stdout(), stdout().isTTY ? printable(text) : text);
 }
 
 /** The same JSON, with no character that a line reader or a terminal would act on. */
@@ -31,5 +49,5 @@ export function tell(text: string): void {
 }
 
 export function wantsColour(): boolean {
-  return process.stdout.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return stdout().isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
 }

@@ -2,6 +2,7 @@ import { roomForResults } from "../context/budget.ts";
 import { callLabel } from "../context/calls.ts";
 import { HELD_FOR_RULES, INTERRUPTED, NOT_STARTED } from "../context/wording.ts";
 import { factDraft, type Notice, noticeDraft } from "../log/entries.ts";
+import type { Decision } from "../log/facts.ts";
 import { type ToolCall, type ToolResultMessage, textContent } from "../model/messages.ts";
 import { messageOf } from "../model/text.ts";
 import { capResults } from "./cap-results.ts";
@@ -94,13 +95,24 @@ async function admit(turn: Turn, checked: Checked, rules: Notice[]): Promise<Che
     return { call, output: rejection("held", HELD_FOR_RULES) };
   }
 
-  const decision = { callId: call.id, ...(await turn.guard(checked.effective, checked.intent, signal)) };
+  const decision = {
+    callId: call.id,
+    ...(await turn.guard(checked.effective, checked.intent, signal).catch(cannotJudge)),
+  };
   journal.append(factDraft({ kind: "decision", decision }));
   emit({ type: "decision", decision });
   if (signal.aborted) return { call, output: rejection("interrupted", NOT_STARTED) };
   if (decision.verdict === "refused") return { call, output: rejection("refused", decision.reason) };
   rules.push(...fresh);
   return checked;
+}
+
+function cannotJudge(error: unknown): Omit<Decision, "callId"> {
+  return {
+    verdict: "refused",
+    by: "mode",
+    reason: `The call could not be judged, so it was not run: ${messageOf(error)}`,
+  };
 }
 
 async function execute(turn: Turn, checked: Checked, roomTokens: number): Promise<ToolResultMessage> {

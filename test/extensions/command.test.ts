@@ -4,6 +4,8 @@ import { expect, test } from "vitest";
 import { call, stage, UNGUARDED } from "../support/command.ts";
 
 const KIT = `
+console.log("Kit is loading");
+setInterval(() => {}, 1000);
 export default {
   apiVersion: 1,
   instructions: "Kit is here.",

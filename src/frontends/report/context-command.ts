@@ -11,7 +11,7 @@ import { printable } from "../../model/printable.ts";
 import { type Arguments, textFlag } from "../arguments.ts";
 import type { FlagName } from "../flags.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
-import { print, printJson, tell, wantsColour } from "../output.ts";
+import { print, printJson, stdout, tell, wantsColour } from "../output.ts";
 import { contextText, type Role } from "./context-text.ts";
 import { nextSubject, pastSubject, precedent, type Subject } from "./subject.ts";
 
@@ -87,9 +87,9 @@ function showLayers(subject: Subject, args: Arguments): void {
   const { explanation } = subject;
   const all = args.flags.has("all");
   const paint = (role: Role, text: string): string => `\x1b[${COLOURS[role]}m${text}\x1b[0m`;
-  const style = { width: process.stdout.columns, all, paint };
+  const style = { width: stdout().columns, all, paint };
   if (args.flags.has("json") || !wantsColour()) show(subject, args, explanation, contextText(explanation, { all }));
-  else process.stdout.write(`${heading(subject)}${contextText(explanation, style)}\n`);
+  else stdout().write(`${heading(subject)}${contextText(explanation, style)}\n`);
 }
 
 async function showDifference(subject: Subject, args: Arguments): Promise<void> {
