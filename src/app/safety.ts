@@ -3,6 +3,7 @@ import type { ShellWrapper } from "../host/shell-wrapper.ts";
 import type { Decision } from "../log/facts.ts";
 import type { Answer, Approve, Guard, Question } from "../loop/guard.ts";
 import type { Intent } from "../loop/tool.ts";
+import { unlessAborted } from "../model/abort.ts";
 import { messageOf } from "../model/text.ts";
 import { decideCall, decideRead, restrictsReadsIn } from "../permissions/decide.ts";
 import { allow, type Policy, type Ruling, type Situation } from "../permissions/policy.ts";
@@ -76,7 +77,7 @@ export function createSafety(options: SafetyOptions): Safety {
     try {
       const question = { ...(await subject()), reason, always };
       // A background command can raise a question while another is on the screen.
-      const asking = lastQuestion.then(() => untilAborted(() => approve(question, signal), signal));
+      const asking = lastQuestion.then(() => unlessAborted(signal, () => approve(question, signal)));
       lastQuestion = asking.catch(() => {});
       answer = (await asking) ?? { allow: "no" };
     } catch (error) {
@@ -151,17 +152,4 @@ export function createSafety(options: SafetyOptions): Safety {
   }
 
   return { guard, wrap, withheldIn, close };
-}
-
-/** An embedder's callback may ignore the signal, and must not hold up a cancelled run. */
-function untilAborted<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort, { once: true });
-    Promise.resolve()
-      .then(work)
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener("abort", abort));
-  });
 }

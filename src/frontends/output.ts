@@ -32,7 +32,7 @@ export function print(text: string): void {
 }
 
 /** The same JSON, with no character that a line reader or a terminal would act on. */
-export function inert(json: string): string {
+export function inertJson(json: string): string {
   return json.replace(
     /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
     (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
@@ -40,7 +40,7 @@ export function inert(json: string): string {
 }
 
 export function printJson(value: unknown, indent?: number): void {
-  print(inert(JSON.stringify(value, undefined, indent)));
+  print(inertJson(JSON.stringify(value, undefined, indent)));
 }
 
 /** Writes progress or a notice to stderr. */

@@ -15,7 +15,7 @@ import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { outcomeText } from "../outcome-text.ts";
 import { print, tell } from "../output.ts";
-import { progressLine } from "../print/progress.ts";
+import { progressReporter } from "../print/report-progress.ts";
 import { pipedBytes } from "../print/stdin.ts";
 import { shellIn } from "../shell-line.ts";
 import { askByLine, type Lines } from "./questions.ts";
@@ -94,10 +94,7 @@ function readLines(fromStdin: boolean): Lines & { close(): void } {
 
 function attend(session: Session, lines: Lines): Session {
   session.approve = askByLine(lines, session.places.workspace);
-  session.subscribe((event) => {
-    const line = progressLine(event, session.resources.settings.showCacheMissNotices === true);
-    if (line) tell(line);
-  });
+  session.subscribe(progressReporter(() => session.resources.settings.showCacheMissNotices === true));
   const { untrusted } = session.resources;
   if (untrusted.length > 0)
     session.warn(`This folder is not trusted, so these are left out: ${untrusted.join(", ")}. /trust takes them up.`);

@@ -26,7 +26,10 @@ export function progressLine(event: Event, showCosts: boolean): string | undefin
     case "retry":
       return `${event.reason.replace(/\.$/, "")}. Trying again in ${Math.ceil(event.delayMs / 1000)} s.`;
     case "waiting":
-      return `Still waiting for the model, after ${event.seconds} s.`;
+      // At 10, 20, 40, 80 seconds and so on, since a slow local model may take many minutes.
+      return Number.isInteger(Math.log2(event.seconds / 10))
+        ? `Still waiting for the model, after ${event.seconds} s.`
+        : undefined;
     case "rebuild":
       return event.rebuild.trigger === "manual" ? undefined : rebuildText(event.rebuild, showCosts);
     case "cache-miss":

@@ -9,7 +9,7 @@ import { UsageError } from "../../model/parse.ts";
 import { type Arguments, choiceFlag, textFlag } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { print, printJson, tell } from "../output.ts";
-import { progressLine } from "./progress.ts";
+import { progressReporter } from "./report-progress.ts";
 import { pipedBytes } from "./stdin.ts";
 
 const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
@@ -74,12 +74,12 @@ function listen(session: Session, json: boolean): void {
       `This folder is not trusted, so these are left out: ${untrusted.join(", ")}. Pass --trust to use them.`,
     );
   if (json) printJson({ type: "session", id: session.id, file: session.log.file });
+  const report = progressReporter(() => settings.showCacheMissNotices === true);
   session.subscribe((event) => {
     if (json) printJson(event);
     const needsSaying =
       event.type === "notice" || (event.type === "tool-end" && event.result.details?.rejected === "refused");
-    const line = !json || needsSaying ? progressLine(event, settings.showCacheMissNotices === true) : undefined;
-    if (line) tell(line);
+    if (!json || needsSaying) report(event);
   });
 }
 
