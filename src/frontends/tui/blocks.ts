@@ -117,9 +117,12 @@ export function contextBlock(explanation: Explanation): Block {
         role === "heading" ? bold(text) : theme.fg(ROLES[role], text);
       return contextText(explanation, { width: width - 2, all: expanded, paint })
         .split("\n")
-        .flatMap((line) =>
-          visibleWidth(line) + 2 <= width ? [line && `  ${line}`] : hang(line, width - 8, "  ", "          "),
-        );
+        .flatMap((line) => {
+          if (visibleWidth(line) + 2 <= width) return [line && `  ${line}`];
+          const [, tokens = "", source, reason = ""] = /^( *[\d,-]+ {2,})(\S.*?) {2,}(.*)$/.exec(line) ?? [];
+          if (!source) return hang(line, width);
+          return [`  ${tokens}${source}`, ...hang(reason, width, " ".repeat(tokens.length + 4))];
+        });
     },
   };
 }

@@ -12,9 +12,18 @@ export async function runTerminal(args: Arguments): Promise<number> {
   // The terminal has gone, as when its window is closed.
   for (const stream of [process.stdin, process.stdout]) stream.on("error", () => stage.quit(SIGNALS.SIGHUP));
   stage.screen.take();
-  const { status, farewell } = await import("./opening.ts")
-    .then(({ holdConversation }) => holdConversation(stage, args))
+  const { status, farewell } = await loadConversation()
+    .then((holdConversation) => holdConversation(stage, args))
     .finally(() => stage.close());
   if (farewell) tell(farewell);
   return status;
+}
+
+/** Loading blocks the process, so it goes in two steps, and keys are echoed before each. */
+async function loadConversation(): Promise<typeof import("./opening.ts").holdConversation> {
+  const echo = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
+  await echo();
+  await import("./markdown.ts");
+  await echo();
+  return (await import("./opening.ts")).holdConversation;
 }

@@ -35,6 +35,8 @@ export class Screen {
   readonly #owner: ScreenOwner;
   #drawn: readonly string[] = [];
   #drawnHeight = 0;
+  #picture = "";
+  #echoing = false;
   #caret = { row: 0, column: 0 };
   #reflow: Reflow = process.env.TERM === "linux" ? "none" : "from-cursor";
   #held = false;
@@ -89,10 +91,14 @@ export class Screen {
   draw(): void {
     clearTimeout(this.#frameTimer);
     this.#frameTimer = undefined;
+    // Node then reads the size again, so that no frame is drawn for a width whose signal is still on its way.
+    if (this.#held) process.emit("SIGWINCH", "SIGWINCH");
     if (!this.#held || this.#resizeTimer) return;
     const { size } = this;
     const { finished, live } = this.#owner.frame(size);
     const { lines, caret } = fit(live, size);
+    const picture = JSON.stringify([lines, caret]);
+    if (finished.length === 0 && picture === this.#picture) return;
     let output = finished.length > 0 ? this.#erase(this.#caret.row) : `${up(this.#caret.row)}\r`;
     for (const line of finished) output += `${line}${RESET}\r\n`;
     // Should the terminal count a character wider than we do, its line is cut short and the others stay in place.
@@ -100,6 +106,7 @@ export class Screen {
     output += lines.map((line, row) => (line === this.#drawn[row] ? "" : `${CSI}2K${line}${RESET}`)).join("\r\n");
     if (lines.length < this.#drawn.length) output += `\r\n${ERASE_DOWN}${up(1)}`;
     this.#drawn = lines;
+    this.#picture = picture;
     this.#drawnHeight = size.height;
     this.#caret = caret ?? { row: lines.length - 1, column: 0 };
     output += `${CSI}?7h${up(lines.length - 1 - this.#caret.row)}${CSI}${this.#caret.column + 1}G`;
@@ -109,6 +116,7 @@ export class Screen {
 
   #erase(rowsAboveCursor: number): string {
     this.#drawn = [];
+    this.#picture = "";
     this.#caret = { row: 0, column: 0 };
     return up(rowsAboveCursor) + ERASE_DOWN;
   }
@@ -146,7 +154,13 @@ export class Screen {
       const rgb = parseOscColorResponse(data)?.rgb;
       if (rgb) this.#owner.onBackground(0.299 * rgb.r + 0.587 * rgb.g + 0.114 * rgb.b > 128);
     } else if (!isKeyRelease(data)) this.#owner.onKey(data);
-    this.invalidate();
+    // A key does not wait for the next frame, but the keys of one read share theirs.
+    if (this.#echoing) return;
+    this.#echoing = true;
+    queueMicrotask(() => {
+      this.#echoing = false;
+      this.draw();
+    });
   }
 }
 

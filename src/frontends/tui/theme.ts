@@ -40,8 +40,24 @@ const COLOURS = {
   layerHistory: ["#5fc4b8", "#12907f"],
 } as const;
 
-/** Among 256 colours, the nearest to these faint tints are greys. */
-const COARSE: Partial<Record<Colour, [number, number]>> = { toolDiffAddedBg: [22, 194], toolDiffRemovedBg: [52, 224] };
+/** For terminals with 256 colours, where the nearest to a faint tint is a grey, or a loud colour. */
+const COARSE: Partial<Record<Colour, [number, number]>> = {
+  muted: [248, 240],
+  dim: [244, 243],
+  borderMuted: [239, 251],
+  thinkingText: [246, 243],
+  userMessageBg: [236, 255],
+  userMessageText: [254, 234],
+  toolOutput: [248, 240],
+  toolDiffContext: [246, 243],
+  toolDiffAddedBg: [22, 194],
+  toolDiffRemovedBg: [52, 224],
+  mdLinkUrl: [244, 243],
+  mdQuote: [248, 240],
+  mdListBullet: [244, 243],
+  syntaxComment: [244, 243],
+  syntaxPunctuation: [248, 240],
+};
 
 export type Colour = keyof typeof COLOURS;
 
