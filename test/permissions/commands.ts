@@ -29,7 +29,7 @@ mv src/old.ts src/new.ts
 rm src/unused.ts
 rm -f tsconfig.tsbuildinfo
 rmdir empty
-ln -s ../shared shared
+ln -s ../common common
 chmod +x scripts/build.sh
 tar -czf site.tgz public
 unzip -q fixtures.zip -d test/fixtures

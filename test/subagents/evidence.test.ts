@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import { checkEvidence } from "../../src/app/subagents/evidence.ts";
 
 const text = "one\r\nconst two = 2;\r\n3\r\n4\r\n5\r\nsix()\r\n";
-const files = new Map(["src/a.ts", "Makefile", "文档/说明.md"].map((name) => [resolve("/work", name), text]));
+const files = new Map(["src/a.ts", "Makefile", "文档/说明.md"].map((name) => [resolve("/repo", name), text]));
 const check = (report) =>
   checkEvidence(report, {
-    workspace: resolve("/work"),
+    workspace: resolve("/repo"),
     touched: [...files.keys()],
     readFile: (path) => files.get(path),
   });
@@ -16,7 +16,7 @@ test.each([
   "(`src/a.ts:2` `const two=2`)",
   "src/a.ts:1-6 `six()`",
   "a.ts:3:14 `const two`",
-  "/work/src/a.ts:6",
+  "/repo/src/a.ts:6",
   "Makefile:1",
   "见 文档/说明.md:2",
 ])("%s is found", (report) => {
