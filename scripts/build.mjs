@@ -1,6 +1,7 @@
-// Bundles the command and the library into dist/. Each front end and heavy library is a chunk, loaded on first use.
-import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// Bundles the command and the library into dist/.
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { buildCommand } from "./build-command.mjs";
 import { notices } from "./notices.mjs";
 
 /**
@@ -16,28 +17,27 @@ const external = [
 ];
 
 const options = {
-  outdir: "dist",
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
   mainFields: ["module", "main"],
   external,
-  // Bundled CommonJS libraries call `require` for Node's own modules.
-  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   metafile: true,
   logLevel: "warning",
 };
 
 rmSync("dist", { recursive: true, force: true });
-// The library is built apart: sharing chunks with it would split the command into more files to load at its start.
-const library = { index: "src/index.ts", context: "src/engine/index.ts", testing: "src/testing/index.ts" };
-const builds = await Promise.all([
-  build({ ...options, entryPoints: { cli: "src/cli.ts" } }),
-  build({ ...options, entryPoints: library, chunkNames: "lib-[name]-[hash]" }),
-]);
-chmodSync("dist/cli.js", 0o755);
+const library = build({
+  ...options,
+  entryPoints: { index: "src/index.ts", context: "src/engine/index.ts", testing: "src/testing/index.ts" },
+  outdir: "dist",
+  format: "esm",
+  splitting: true,
+  chunkNames: "lib-[name]-[hash]",
+  // Bundled CommonJS libraries call `require` for Node's own modules.
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+});
+const builds = (await Promise.all([library, buildCommand(options)])).flat();
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 
 // The package holds 21 MB of grammars, so only its runtime and those in src/tools/search/languages.ts are shipped.

@@ -21,5 +21,7 @@ if (!existsSync(join(root, "node_modules/esbuild"))) {
 
 const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
 const builtAt = changedAt("dist/cli.js");
-const stale = ["package.json", "scripts/build.mjs", ...sources].some((path) => changedAt(path) > builtAt);
+const stale = ["package.json", "scripts/build.mjs", "scripts/build-command.mjs", ...sources].some(
+  (path) => changedAt(path) > builtAt,
+);
 if (stale || process.argv.includes("--force")) run(process.execPath, ["scripts/build.mjs"]);

@@ -1,8 +1,11 @@
-#!/usr/bin/env node
 import { type Arguments, parseArguments } from "./frontends/arguments.ts";
 import { claimStdout, exitWith, print, tell } from "./frontends/output.ts";
 import { UsageError } from "./model/parse.ts";
 import { messageOf } from "./model/text.ts";
+
+export async function run(argv: readonly string[]): Promise<void> {
+  exitWith(await main(argv));
+}
 
 /** Runs a command line, and gives its exit status. */
 async function main(argv: readonly string[]): Promise<number> {
@@ -45,5 +48,3 @@ async function dispatch(args: Arguments): Promise<number> {
       return (await import("./frontends/auth.ts")).saveProviderKey(args);
   }
 }
-
-exitWith(await main(process.argv.slice(2)));

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Places } from "../host/places.ts";
 import { UsageError } from "../model/parse.ts";
+import { homesOf } from "./homes.ts";
 import type { AgentOptions } from "./options.ts";
 
 /** The one place that falls back on the process's own folder and environment. */
@@ -11,16 +12,7 @@ export function placesOf({ workspace = ".", env = process.env }: Pick<AgentOptio
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`The workspace ${folder} is not a folder. Name one that exists`);
   }
-  const userHome =
-    (process.platform === "win32" ? env.USERPROFILE : env.HOME) || process.getBuiltinModule("node:os").homedir();
-  const expand = (path: string): string => resolve(path.replace(/^~(?=$|[\\/])/, () => userHome));
-  return {
-    workspace: realpathSync.native(folder),
-    userHome,
-    weftHome: expand(env.WEFT_HOME || join(userHome, ".weft")),
-    piHome: expand(env.PI_CODING_AGENT_DIR || join(userHome, ".pi", "agent")),
-    env: { ...env },
-  };
+  return { workspace: realpathSync.native(folder), ...homesOf(env), env: { ...env } };
 }
 
 /** The folder that weft is installed in, whether this file runs from `src/` or from the bundle. */

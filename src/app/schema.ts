@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+// `z.core` as a value would bring all of zod into the bundle, with every locale.
+import { $ZodType } from "zod/v4/core";
 import { constrainsNothing, parseJson, schemaFault } from "../model/json-schema.ts";
 import { isRecord, type Parsed, type Problem, UsageError } from "../model/parse.ts";
 import type { JsonSchema } from "../model/provider.ts";
@@ -47,7 +49,7 @@ function isStandard(schema: unknown): schema is StandardSchema {
 function jsonSchemaOf(schema: StandardSchema): JsonSchema {
   const converter = schema["~standard"].jsonSchema;
   if (converter) return converter.input({ target: "draft-2020-12" });
-  if (schema instanceof z.core.$ZodType) return z.toJSONSchema(schema, { io: "input" });
+  if (schema instanceof $ZodType) return z.toJSONSchema(schema, { io: "input" });
   throw new Error("its library does not give a JSON Schema. Convert it to one first");
 }
 

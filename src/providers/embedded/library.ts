@@ -1,4 +1,12 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
 // The part of node-llama-cpp that we use. It is installed on first use, so its own types are not at hand.
+
+/** It has a top-level `await`, so only a real `import()` loads it. The build keeps this file apart for that. */
+export function importLibrary(folder: string): Promise<Library> {
+  return import(pathToFileURL(join(folder, "node_modules/node-llama-cpp/dist/index.js")).href);
+}
 
 export type Library = {
   getLlama(options: { build: "never"; logLevel: "disabled"; progressLogs: false }): Promise<Llama>;

@@ -2,12 +2,11 @@ import { execFile } from "node:child_process";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { Places } from "../../host/places.ts";
 import type { CallOptions } from "../../model/provider.ts";
 import { messageOf, tail } from "../../model/text.ts";
 import { secretNames } from "../catalogue/keys.ts";
-import type { Library, Llama, LlamaModel } from "./library.ts";
+import { importLibrary, type Library, type Llama, type LlamaModel } from "./library.ts";
 import { makeOnce, obtainWeights } from "./obtain.ts";
 import type { Weights } from "./weights.ts";
 
@@ -30,7 +29,7 @@ export type Loaded = { library: Library; llama: Llama; model: LlamaModel; thread
 export async function loadModel(places: Places, weights: Weights, options: CallOptions): Promise<Loaded> {
   const folder = join(places.weftHome, "runtime", `node-llama-cpp-${VERSION}`);
   await makeOnce(folder, options, () => install(places, folder, options));
-  const library: Library = await import(pathToFileURL(join(folder, "node_modules/node-llama-cpp/dist/index.js")).href);
+  const library = await importLibrary(folder);
   // The runtime is tried first, so that nobody downloads gigabytes that their machine cannot run.
   const llama = await library.getLlama({ build: "never", logLevel: "disabled", progressLogs: false }).catch((error) => {
     throw new Error(`The runtime in ${folder} does not start (${messageOf(error)}). Run llama.cpp or Ollama instead`);
