@@ -22,6 +22,8 @@ export function count(value: unknown): number {
 
 /** Undefined if `source` is not JSON. */
 export function fromJson(source: string): unknown {
+  // Every reply has an empty one or two, and an exception costs more than all the rest of reading it.
+  if (source === "") return undefined;
   try {
     return JSON.parse(source);
   } catch {
