@@ -21,7 +21,7 @@ export function rebuildText(rebuild: Rebuild, withCost = true): string {
       : results > 0
         ? `Folded ${counted(results, "result")}`
         : "Rebuilt the context";
-  const cost = withCost && rebuild.cost > 0 ? `, for ${dollars(rebuild.cost)}` : "";
+  const cost = (withCost || trigger === "reload") && rebuild.cost > 0 ? `, for ${dollars(rebuild.cost)}` : "";
   const sizes = `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)} tokens`;
   return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
 }

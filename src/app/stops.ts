@@ -11,9 +11,9 @@ export function stopText(stop: Stop): string | undefined {
     case "output-limit":
       return "The answer was cut off at the model's output limit. Ask it to go on.";
     case "step-limit":
-      return `Stopped after ${counted(stop.steps, "step")}, the limit of --max-steps. Go on with weft -c.`;
+      return `Stopped after ${counted(stop.steps, "step")}, the limit of --max-steps. The session can go on from here.`;
     case "cost-limit":
-      return `Stopped at ${dollars(stop.spent)}, the limit of --max-cost. Go on with weft -c.`;
+      return `Stopped at ${dollars(stop.spent)}, the limit of --max-cost. The session can go on from here.`;
     case "repeating":
       return `Stopped: the model was repeating itself, with ${stop.times} calls in a row that gave nothing new (the last was ${stop.tool}). Tell it what to try instead.`;
     case "invalid-output":

@@ -3,7 +3,6 @@ import { rebuild } from "../../loop/rebuild.ts";
 import { UsageError } from "../../model/parse.ts";
 import { dollars, grouped } from "../../model/text.ts";
 import { writePrice } from "../../model/usage.ts";
-import { rebuildText } from "../rebuild-text.ts";
 import { type Groundwork, layGroundwork, loadResources, type Resources } from "../resources.ts";
 import type { Session } from "../session.ts";
 import { trustFolder } from "../trust.ts";
@@ -60,13 +59,11 @@ async function reload(session: Session, now: boolean, signal: AbortSignal): Prom
     if (before.get(name) === after.get(name)) return [];
     return [`${before.has(name) ? (after.has(name) ? "changed" : "removed") : "added  "}  ${name}`];
   });
-  const waits = session.view.pendingPrompt !== undefined;
-  const done =
-    waits && (now || urgent)
-      ? await rebuild(await workbenchOf(session, signal), { trigger: "reload", fold: [] })
-      : undefined;
-  if (done) lines.push(rebuildText(done));
-  else if (waits) lines.push(waitingText(session));
+  if (session.view.pendingPrompt && !now && !urgent) lines.push(waitingText(session));
+  else if (session.view.pendingPrompt) {
+    await rebuild(await workbenchOf(session, signal), { trigger: "reload", fold: [] });
+    lines.push("The prompt is up to date.");
+  }
   return { reloaded: true, text: lines.join("\n") || "Nothing has changed." };
 }
 
