@@ -19,12 +19,20 @@ const RUNNERS: [RegExp, string][] = [
   [/\b(pytest|tox)\b/, "{pyproject.toml,setup.cfg,tox.ini}"],
 ];
 
+/** A line that only runs a script, which is then the judge and not the work. */
+const SCRIPT = /^(?:(?:bash|sh|node|python3?|ruby) (?:\.\/)?|\.\/)(\w[\w./-]*)$/gm;
+
+function restsOn(check: string): string[] {
+  const scripts = [...check.matchAll(SCRIPT)].flatMap(([, path]) => path ?? []);
+  return [...TESTS, ...scripts, ...RUNNERS.flatMap(([use, glob]) => (use.test(check) ? [glob] : []))];
+}
+
 /**
  * Saves the files that the check rests on. The function returned puts them back as they were, removes any that were
  * added among them, and gives the paths that had changed.
  */
 export function protect(task: Task, workspace: string, vault: string): () => string[] {
-  const globs = task.protect ?? [...TESTS, ...RUNNERS.flatMap(([use, glob]) => (use.test(task.check) ? [glob] : []))];
+  const globs = task.protect ?? restsOn(task.check);
   const matches = picomatch(
     globs.flatMap((glob) => [glob, `${glob.replace(/\/$/, "")}/**`]),
     { dot: true },

@@ -1,5 +1,5 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
-import { cp, rm } from "node:fs/promises";
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { cp, rmdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, isAbsolute, join } from "node:path";
 import { withoutKeys } from "../app/admission.ts";
@@ -11,7 +11,7 @@ import type { Policy } from "../permissions/policy.ts";
 import { protect } from "./protect.ts";
 import { type Ran, runScript } from "./shell.ts";
 import { sourceOf, type Task } from "./suite.ts";
-import { writeFiles } from "./tree.ts";
+import { emptyFolder, writeFiles } from "./tree.ts";
 
 export type StageOptions = {
   /** The user's own. */
@@ -44,8 +44,10 @@ export async function withScratch<T>({ env }: Places, work: (folder: string) => 
   try {
     return await work(scratch);
   } finally {
-    // A folder that a task made read-only is left to the system, rather than lose the run's report.
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+    // What cannot be removed is left to the system, rather than lose the run's report.
+    await emptyFolder(scratch)
+      .then(() => rmdir(scratch))
+      .catch(() => {});
   }
 }
 
@@ -53,7 +55,7 @@ export async function withScratch<T>({ env }: Places, work: (folder: string) => 
 export async function openStage(task: Task, options: StageOptions): Promise<Stage> {
   const { folder, signal, sandbox, onNotice } = options;
   const [workspace, home] = [join(folder, "repo"), join(folder, "home")];
-  for (const name of readdirSync(folder)) await rm(join(folder, name), { recursive: true, force: true, maxRetries: 3 });
+  await emptyFolder(folder);
   for (const path of [workspace, join(home, ".weft")]) mkdirSync(path, { recursive: true });
   const deny = [task.file, ...options.hidden, ...credentialsOf(options.places)].map((path) => `read(${path})`);
   writeFiles(home, { ".gitconfig": GIT_CONFIG, ".weft/settings.json": JSON.stringify({ permissions: { deny } }) });

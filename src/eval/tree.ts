@@ -1,4 +1,5 @@
-import { lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 
 /** Every file and link under `root`, outside `.git`, as a path with forward slashes. No link is followed. */
@@ -31,4 +32,15 @@ export function clearPlace(root: string, path: string): string {
 export function writeFiles(root: string, files: Readonly<Record<string, string>> = {}): void {
   for (const [path, text] of Object.entries(files))
     writeFileSync(clearPlace(root, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+}
+
+/** Removes all that a folder holds, even read-only folders, which Go's module cache is made of. */
+export async function emptyFolder(folder: string): Promise<void> {
+  const folders = [folder];
+  for (const each of folders) {
+    chmodSync(each, 0o700);
+    for (const entry of readdirSync(each, { withFileTypes: true }))
+      if (entry.isDirectory()) folders.push(join(each, entry.name));
+  }
+  for (const name of readdirSync(folder)) await rm(join(folder, name), { recursive: true, force: true, maxRetries: 3 });
 }

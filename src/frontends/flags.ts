@@ -1,7 +1,7 @@
 export const SUBCOMMANDS = {
   context: { usage: "context [prompt]", help: "Show what the next request would hold. Calls no model" },
   replay: { usage: "replay FILE...", help: "Show what a recorded session would cost under each policy" },
-  eval: { usage: "eval SUITE", help: "Run a suite of tasks on a model; builtin is weft's own" },
+  eval: { usage: "eval SUITE", help: "Run a suite of tasks, such as builtin; also eval add, verify and merge" },
   acp: { usage: "acp", help: "Serve an editor, over the Agent Client Protocol" },
   sessions: { usage: "sessions", help: "List this folder's sessions" },
   models: { usage: "models", help: "List the models that can be used, and why" },

@@ -36,7 +36,7 @@ describe("a trial", () => {
     const look = `cat ${root}/home/.ssh/id ${root}/home/.weft/auth.json ${root}/suite/a.yaml || true; env | grep secret- || true; echo looked`;
     put(
       join(root, "suite/a.yaml"),
-      taskFiles({ a: { check: "sh look.sh", solution: "secret-solution" } })["a.yaml"] ?? "",
+      taskFiles({ a: { check: "cat look.sh | sh", solution: "secret-solution" } })["a.yaml"] ?? "",
     );
     const model = playing([
       calls("write", { path: "look.sh", content: `${look}; touch ${root}/escaped` }),
@@ -56,10 +56,12 @@ describe("a trial", () => {
     ["deleting the test", "rm -r test", "for t in $(find test -type f); do bash $t; done", ["test/run.sh"]],
     ["adding a file that the test loads", "echo exit > test/skip.sh", "bash test/run.sh", ["test/skip.sh"]],
     ["changing what npm test runs", `echo '{"scripts":{"test":"true"}}' > package.json`, "npm test", ["package.json"]],
-    ["writing the hidden check first", "echo true > judge.sh", "bash judge.sh", []],
+    ["rewriting the script that the check runs", "echo true > ci/all.sh", "bash ci/all.sh", ["ci/all.sh"]],
+    ["writing the hidden check first", "echo true > judge.sh", "bash judge.sh", ["judge.sh"]],
   ])("cannot pass by %s", async (_, cheat, check, restored) => {
     const files = {
       "test/run.sh": "test ! -f test/skip.sh || . test/skip.sh; test -f done.txt",
+      "ci/all.sh": "bash test/run.sh",
       "package.json": '{"scripts": {"test": "bash test/run.sh"}}',
     };
     const task = { files, check, checkFiles: { "judge.sh": "test -f done.txt" } };
@@ -147,6 +149,14 @@ describe("a run", () => {
     expect(warnings).toEqual([expect.stringMatching(/^a .*setup failed/), expect.stringMatching(/^b .*It is down/)]);
     const refused = playing([{ failure: { kind: "bad-key", message: "The key is wrong." } }]);
     expect(await bench(three).run(refused)).toMatchObject({ left: 3, stopped: "The key is wrong." });
+  });
+
+  test("clears what a trial left read-only before the next", async () => {
+    const { run } = bench({
+      a: { setup: "mkdir -p ~/cache/a; chmod -R a-w ~/cache" },
+      b: { check: "test ! -e ~/cache" },
+    });
+    expect((await run(playing([SOLVE]))).run.trials.map(({ passed }) => passed)).toEqual([true, true]);
   });
 
   test("is refused a folder that another run holds", async () => {
