@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
+import { findRepository } from "./repository.ts";
 
 /** How the tools reach whole files, by absolute path. An editor's buffers can stand in for the disk. */
 export type Files = {
@@ -69,12 +70,34 @@ export function realPath(path: string, budget = { links: MAX_LINKS }): string {
   }
 }
 
+const SET_GROUP = 0o2000;
+
 function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefined): void {
   const old = fileStats(path);
   // A rename would go through a read-only file's protection.
   if (old) fs.accessSync(path, fs.constants.W_OK);
   else fs.mkdirSync(dirname(path), { recursive: true });
-  const draft = join(dirname(path), `.weft-${Math.random().toString(36).slice(2)}.tmp`);
+  // A process that is killed leaves its draft behind. In git's own folder, it can never be committed by mistake.
+  const gitFolder = findRepository(dirname(path))?.gitFolder;
+  try {
+    if (gitFolder && givesSameAccess(gitFolder, dirname(path))) {
+      writeThrough(gitFolder, path, bytes, old, newMode);
+      return;
+    }
+  } catch {
+    // That folder may be read-only, or another mount. Any other cause shows again below.
+  }
+  writeThrough(dirname(path), path, bytes, old, newMode);
+}
+
+/** Whether a file that is made in one folder and moved to the other is like one that was made there. */
+function givesSameAccess(one: string, other: string): boolean {
+  const [a, b] = [fs.statSync(one), fs.statSync(other)];
+  return a.dev === b.dev && a.gid === b.gid && (a.mode & SET_GROUP) === (b.mode & SET_GROUP);
+}
+
+function writeThrough(folder: string, path: string, bytes: Uint8Array, old?: fs.Stats, newMode?: number): void {
+  const draft = join(folder, `.weft-${Math.random().toString(36).slice(2)}.tmp`);
   const descriptor = fs.openSync(draft, "wx", old ? 0o600 : newMode);
   try {
     try {
