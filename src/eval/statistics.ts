@@ -32,7 +32,9 @@ export function bootstrap(tasks: readonly Share[]): Interval | undefined {
   const ratios = Array.from({ length: RESAMPLES }, () => total(tasks.map(draw)))
     .flatMap(([part, whole]) => (whole > 0 ? [part / whole] : []))
     .sort((a, b) => a - b);
-  return [quantile(ratios, 0.025), quantile(ratios, 0.975)];
+  const [low, high] = [quantile(ratios, 0.025), quantile(ratios, 0.975)];
+  // Tasks that all agree show no spread, which is not to say that there is none.
+  return low < high ? [low, high] : undefined;
 }
 
 /** By nearest rank, so it is a value that was seen. */

@@ -2,10 +2,11 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { spawn } from "@lydell/node-pty";
 import { chromium } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { call, type Step, stage, UNGUARDED } from "../support/command.ts";
+import { CLI, call, type Step, stage, UNGUARDED } from "../support/command.ts";
 import { put } from "../support/scratch.ts";
 import { taskFiles } from "./rig.ts";
 
@@ -77,6 +78,20 @@ test.each(["SIGINT", "SIGKILL"] as const)("a run that %s ends goes on with -c", 
   expect([code, requests.length]).toEqual([0, 5]);
   expect(stderr).toContain("1/3 were done before");
   expect(stdout).toMatch(/a +passed\n +b +failed/);
+});
+
+test("a terminal shows a progress bar, which is gone before the report", async () => {
+  const { workspace, env } = await solver();
+  const terminal = spawn(process.execPath, [CLI, ...EVAL], { cwd: workspace, env, cols: 100 });
+  let shown = "";
+  await new Promise<void>((resolve) =>
+    terminal.onData((text) => {
+      shown += text;
+      if (shown.includes("reports are in")) resolve();
+    }),
+  );
+  expect(shown).toMatch(/█{16}░{8} {2}2\/3 {2}2 passed {2}\$0\.\d+ {2}about \d+:\d\d left/);
+  expect(shown).toContain("\r\x1b[Ksuite: 3 tasks");
 });
 
 test("a task made from a session starts where the session did, and proves itself", async () => {

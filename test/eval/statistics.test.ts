@@ -23,6 +23,14 @@ test("repeats that agree do not narrow the interval of the pass rate", () => {
   expect(interval(["11111", "00000", "11111"])).toEqual(interval(["1", "0", "1"]));
 });
 
+test("a mean has an interval only where tasks differ", () => {
+  const run = runOf(times(6, "1"), { inputTokens: 100 });
+  const estimate = () => reportOf(run).metrics.one?.["input-tokens"];
+  expect(estimate()).toEqual({ value: 100, interval: null, count: 6 });
+  for (const { measures } of run.trials.slice(3)) measures.inputTokens = 700;
+  expect(estimate()).toEqual({ value: 400, interval: [200, 600], count: 6 });
+});
+
 test("the gate lets luck pass, and stops what luck does not explain", () => {
   const all = runOf(times(20, "1"));
   expect(judge(all, runOf([...times(4, "0"), ...times(16, "1")]))).toMatchObject({ verdict: "held", chance: 1 / 16 });

@@ -3,7 +3,7 @@ import type { Comparison } from "../../eval/gate.ts";
 import { type Estimate, METRICS, type Metric, valueText } from "../../eval/metrics.ts";
 import { type Report, trialsByTask } from "../../eval/report.ts";
 import type { Trial } from "../../eval/results.ts";
-import { counted } from "../../model/text.ts";
+import { counted, grouped } from "../../model/text.ts";
 import { comparisonText, headline, intervalText, LEGEND, MISSING, passesText } from "./report-text.ts";
 
 const STYLE = `
@@ -53,14 +53,15 @@ export function reportHtml(report: Report, comparisons: readonly Comparison[]): 
   const settings = [...keys].map((key) =>
     [key, ...report.variants.map((variant) => JSON.stringify(variant.settings[key]) ?? "")].map(escapeHtml),
   );
+  const title = `weft eval: ${report.suite}`;
   const body = [
-    `<h1>${escapeHtml(headline(report))}</h1><p class="dim">${escapeHtml(LEGEND)}</p>`,
+    `<h1>${escapeHtml(title)}</h1><p>${escapeHtml(headline(report))}</p><p class="dim">${escapeHtml(LEGEND)}</p>`,
     verdicts.length > 0 ? `<section><h2>Against the baseline</h2>${verdicts.join("")}</section>` : "",
     ...groups,
     section("Tasks", tasks),
     section("Settings", settings),
   ];
-  return htmlPage({ title: `weft eval: ${report.suite}`, style: STYLE, body: body.join("\n") });
+  return htmlPage({ title, style: STYLE, body: body.join("\n") });
 }
 
 /** The variants share one scale, which starts at zero. */
@@ -74,7 +75,7 @@ function metricRow(metric: Metric, estimates: readonly (Estimate | null | undefi
     const { value, interval, count } = estimate;
     const range = interval ? line("interval", at(interval[0]), at(interval[1])) : "";
     const plot = `<svg aria-hidden="true">${line("axis", "0", "100%")}${range}<circle cx="${at(value)}" cy="6" r="4"/></svg>`;
-    return `<b>${valueText(metric, value)}</b> <span class="dim">${intervalText(metric, estimate)} n = ${count}</span>${plot}`;
+    return `<b>${valueText(metric, value)}</b> <span class="dim">${intervalText(metric, estimate)} n = ${grouped(count)}</span>${plot}`;
   });
   return [`${escapeHtml(metric.label)}<small>${escapeHtml(metric.definition)}</small>`, ...cells];
 }
