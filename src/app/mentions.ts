@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import type { Places } from "../host/places.ts";
 import { attachedFile } from "./attachments.ts";
@@ -8,7 +9,7 @@ import type { Session } from "./session.ts";
 
 const MOST_LISTED = 100_000;
 const LISTING_MS = 5000;
-const MENTION = /(?<![\w@/.+-])@(?:"([^"\n]{1,240})"|([^\s"]{1,240}))/g;
+const MENTION = /(?<![\w@/.+-])@(?="([^"\n]{1,240})"|([^\s"]{1,240}))/g;
 
 /** The files that a prompt names with `@`, by name. A word that is no file, such as a decorator, is only a word. */
 export function mentionedFiles(text: string, { workspace, userHome }: Places): Map<string, InputBlock> {
@@ -19,14 +20,10 @@ export function mentionedFiles(text: string, { workspace, userHome }: Places): M
       ? [quoted]
       : [word, word.replace(/[,;:!?.)\]'`]+$/, ""), /^.*?\.\w+(?=[^\w./-])/.exec(word)?.[0]];
     for (const name of new Set(names)) {
-      const file =
-        name &&
-        (files.get(name) ??
-          attachedFile(
-            workspace,
-            name.replace(/^~(?=[\\/])/, () => userHome),
-          ));
-      if (!file) continue;
+      const path = name?.replace(/^~(?=[\\/])/, () => userHome);
+      // A run of words can be too long for a file's name, and only this check does not throw for that.
+      const file = path && existsSync(resolve(workspace, path)) && attachedFile(workspace, path);
+      if (!name || !file) continue;
       files.set(name, file);
       break;
     }

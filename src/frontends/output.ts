@@ -51,3 +51,6 @@ export function tell(text: string): void {
 export function wantsColour(): boolean {
   return stdout().isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
 }
+
+/** The exit status after each signal that asks weft to end. */
+export const SIGNAL_STATUS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;

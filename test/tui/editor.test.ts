@@ -133,3 +133,16 @@ test.runIf(process.platform === "linux")("Ctrl+V attaches the image that the cli
   await ui.enter(`what is${KEYS.ctrl("v")}`, "Done.");
   expect(world.last().text).toContain(PNG.toString("base64"));
 });
+
+test("mentions may run into a Chinese sentence of any length", async () => {
+  const { world, ui } = await opened({ "a.txt": "first words", "b.txt": "second words" });
+  await ui.enter(`请看@a.txt和@b.txt${"的内容".repeat(40)}`, "Done.");
+  expect(world.last().text).toMatch(/first words.*second words/s);
+});
+
+test("prompts that arrive in one read keep their order", async () => {
+  const { world, ui } = await opened();
+  world.script({ text: "One." }, { text: "Two." });
+  await ui.enter("alpha\rbeta", "Two.");
+  expect(world.last().text).toMatch(/alpha.*beta/s);
+});

@@ -81,7 +81,7 @@ test("any pastes, side by side, expand to themselves", () => {
   fc.assert(
     fc.property(fc.array(made("\t", "\n", "a", "$&", "[paste #1 1 char]", "\x1b", "汉")), (texts) => {
       const pastes = createPastes();
-      expect(pastes.expand(texts.map(pastes.fold).join(""))).toBe(texts.join(""));
+      expect(pastes.expand(texts.map((text) => pastes.fold(text)).join(""))).toBe(texts.join(""));
     }),
   );
 });

@@ -87,3 +87,13 @@ test("with no model, it says why, offers the embedded one, and keeps the prompt"
   await ui.idle();
   expect(ui.screen()).toMatch(/› my first task\n\n.*no model/);
 });
+
+test("the embedded model can be chosen at the start", async () => {
+  const world = await stage();
+  rmSync(join(world.home, ".weft/models.json"));
+  const ui = terminal(world);
+  await ui.sees("Use the embedded model?");
+  ui.type("y");
+  await ui.until(() => /approval/.test(ui.screen()) && !/no model|✗/i.test(ui.screen()));
+  expect(ui.screen()).toMatch(/\S+ · approval: risky$/);
+});

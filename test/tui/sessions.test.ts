@@ -95,3 +95,15 @@ test("of 5,000 entries only the end is drawn, and a key redraws one line", async
   await ui.sees("› z");
   expect(ui.raw().slice(before).split("\x1b[2K")).toHaveLength(2);
 });
+
+test("a rebuild in the middle of a turn gets a line, with its sizes", async () => {
+  const files = Object.fromEntries(
+    [0, 1, 2, 3, 4, 5].map((n) => [`${n}.txt`, `file ${n} has these words\n`.repeat(400)]),
+  );
+  const world = await stage(files, { window: 12_000 });
+  world.script(...Object.keys(files).map((path) => call("read", { path })));
+  const ui = terminal(world);
+  await ui.ready();
+  await ui.enter("read them", "Done.");
+  expect(ui.text()).toMatch(/◆ (Folded|Made a checkpoint).*: [\d,]+ → [\d,]+ tokens/);
+});

@@ -14,13 +14,11 @@ import { messageOf } from "../../model/text.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { outcomeText } from "../outcome-text.ts";
-import { print, tell } from "../output.ts";
+import { print, SIGNAL_STATUS, tell } from "../output.ts";
 import { progressReporter } from "../print/report-progress.ts";
 import { pipedBytes } from "../print/stdin.ts";
 import { shellIn } from "../shell-line.ts";
 import { askByLine, type Lines } from "./questions.ts";
-
-const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
 
 /** A conversation with no terminal to draw in: a line in is a prompt or a command. The status is that of the last to fail. */
 export async function runPlain(args: Arguments): Promise<number> {
@@ -34,7 +32,7 @@ export async function runPlain(args: Arguments): Promise<number> {
   let interrupted: number | undefined;
   try {
     let session = attend(await agent.session(sessionOptions(args)), lines);
-    for (const [signal, code] of Object.entries(SIGNALS)) {
+    for (const [signal, code] of Object.entries(SIGNAL_STATUS)) {
       process.on(signal, () => {
         if (interrupted) process.exit(code);
         if (!(signal === "SIGINT" && process.stdin.isTTY && session.busy)) {

@@ -8,11 +8,9 @@ import { stopText } from "../../app/stops.ts";
 import { UsageError } from "../../model/parse.ts";
 import { type Arguments, choiceFlag, textFlag } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
-import { print, printJson, tell } from "../output.ts";
+import { print, printJson, SIGNAL_STATUS, tell } from "../output.ts";
 import { progressReporter } from "./report-progress.ts";
 import { pipedBytes } from "./stdin.ts";
-
-const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
 
 /** `weft -p`: one task. The answer goes to stdout, and everything else to stderr. Returns the exit status. */
 export async function runTask(args: Arguments): Promise<number> {
@@ -36,7 +34,7 @@ export async function runTask(args: Arguments): Promise<number> {
     if (which.resume === true && session.view.items.length === 0)
       tell("This folder has no session to go on with, so this is a new one.");
     listen(session, json);
-    for (const [signal, status] of Object.entries(SIGNALS)) {
+    for (const [signal, status] of Object.entries(SIGNAL_STATUS)) {
       process.on(signal, () => {
         if (interrupted) process.exit(status);
         interrupted = status;

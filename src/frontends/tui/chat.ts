@@ -69,9 +69,11 @@ export class Chat {
   /** A command runs at once. A prompt starts a turn, or steers the one that is running. */
   submit(typed: string): void {
     const line = this.stage.composer.pastes.expand(typed);
+    // Steering that is given before its turn's prompt has entered would go ahead of that prompt.
+    const steers = this.inTurn && !this.outbox.starting && !shellIn(typed);
     // Of two commands in a row, the second may be about what the first does.
     if (commandIn(typed) && (this.inTurn || this.#inShell || this.#jobs === 0)) void this.command(line, typed);
-    else if (this.#jobs > 0 && (!this.inTurn || shellIn(typed))) this.outbox.queued.push(typed);
+    else if (this.#jobs > 0 && !steers) this.outbox.queued.push(typed);
     else if (shellIn(typed)) void this.work(() => this.#shell(line));
     else {
       try {
@@ -81,7 +83,7 @@ export class Chat {
           input: [{ type: "text" as const, text: line }, ...files.values()],
           attached: [...files.keys()],
         };
-        if (this.inTurn) {
+        if (steers) {
           this.session.steer(message.input);
           this.outbox.steering.push(message);
         } else this.#send(message);
@@ -211,7 +213,7 @@ export class Chat {
     if (changed.length > 0)
       transcript.add({ ...textBlock(`Changed in the terminal: ${changed.join(", ")}`), joins: "continues" });
     if (outcome.context) transcript.add(contextBlock(outcome.context));
-    if (outcome.draft) this.#toEditor([stage.composer.pastes.fold(outcome.draft)]);
+    if (outcome.draft) this.#toEditor([stage.composer.pastes.fold(outcome.draft, "draft")]);
     if (outcome.copy) {
       copyText(outcome.copy, stage.screen);
       if (!outcome.text) transcript.say("info", "Copied.");
@@ -226,6 +228,7 @@ export class Chat {
 
   #onEvent(event: Event): void {
     if ("id" in event) this.transcript.drawn.add(event.id);
+    if (event.type === "request") this.outbox.starting = undefined;
     if (event.type === "prompt") {
       const message = this.outbox.delivered(textOf(event.content));
       this.transcript.add(

@@ -72,7 +72,7 @@ export class Composer {
   }
 
   remember(prompt: string): void {
-    this.#editor.addToHistory(this.pastes.fold(prompt));
+    this.#editor.addToHistory(this.pastes.fold(prompt, "draft"));
   }
 
   /** Fills an open menu again, after the vocabulary has grown. */

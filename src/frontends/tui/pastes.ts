@@ -2,7 +2,8 @@ import { printable } from "../../model/printable.ts";
 import { counted } from "../../model/text.ts";
 
 const MARKER = /\[paste #\d+ [^\]]{1,30}\]/g;
-const MOST_SHOWN = { lines: 10, characters: 1000 };
+/** A `draft` is a prompt that comes back to be edited, so it is left open far longer. */
+const MOST_SHOWN = { paste: { lines: 10, characters: 1000 }, draft: { lines: 200, characters: 20_000 } };
 
 export type Span = { start: number; end: number };
 
@@ -12,7 +13,7 @@ export type Span = { start: number; end: number };
  */
 export type Pastes = {
   /** The text itself if the editor can hold it unchanged, or else a marker for it. */
-  fold(text: string): string;
+  fold(text: string, kind?: keyof typeof MOST_SHOWN): string;
   expand(text: string): string;
   markersIn(line: string): Span[];
 };
@@ -20,9 +21,9 @@ export type Pastes = {
 export function createPastes(): Pastes {
   const texts = new Map<string, string>();
   return {
-    fold(text: string): string {
+    fold(text: string, kind: keyof typeof MOST_SHOWN = "paste"): string {
       const lines = text.replace(/\n$/, "").split("\n").length;
-      const fits = lines <= MOST_SHOWN.lines && text.length <= MOST_SHOWN.characters;
+      const fits = lines <= MOST_SHOWN[kind].lines && text.length <= MOST_SHOWN[kind].characters;
       if (fits && !text.includes("\t") && !text.includes("[paste #") && printable(text) === text) return text;
       const size = lines > 1 ? `+${counted(lines, "line")}` : counted(text.length, "char");
       const marker = `[paste #${texts.size + 1} ${size}]`;

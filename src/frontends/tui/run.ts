@@ -1,16 +1,17 @@
 import type { Arguments } from "../arguments.ts";
-import { tell } from "../output.ts";
+import { SIGNAL_STATUS, tell } from "../output.ts";
 import { Stage } from "./stage.ts";
-
-const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
 
 /** The editor is drawn first. The agent is loaded, and the session opened, while the user types. */
 export async function runTerminal(args: Arguments): Promise<number> {
   const stage = new Stage();
   process.on("exit", () => stage.screen.release());
-  for (const [signal, status] of Object.entries(SIGNALS)) process.on(signal, () => stage.quit(status));
-  // The terminal has gone, as when its window is closed.
-  for (const stream of [process.stdin, process.stdout]) stream.on("error", () => stage.quit(SIGNALS.SIGHUP));
+  for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => stage.quit(SIGNAL_STATUS[signal]));
+  // A window that is closed shows in several ways at once, which must not count as being asked twice.
+  const hangUp = (): void => (stage.isLeaving ? undefined : stage.quit(SIGNAL_STATUS.SIGHUP));
+  process.on("SIGHUP", hangUp);
+  process.stdin.on("error", hangUp).on("end", hangUp);
+  process.stdout.on("error", hangUp);
   stage.screen.take();
   const { status, farewell } = await loadConversation()
     .then((holdConversation) => holdConversation(stage, args))

@@ -91,8 +91,7 @@ async function act(chat: Chat, action: Action): Promise<void> {
     }
     case "app.editor.external": {
       const text = await editElsewhere(composer.pastes.expand(composer.text), screen);
-      composer.text = "";
-      composer.insert(text);
+      composer.text = composer.pastes.fold(text, "draft");
       break;
     }
   }
