@@ -1,6 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { defaultRepos } from "../../src/providers/embedded/weights.ts";
+import { serve } from "../catalogue/setting.ts";
+import { gguf, repository } from "../embedded/hub.ts";
 import { call, stage } from "../support/command.ts";
 import { KEYS, terminal } from "./terminal.ts";
 
@@ -91,9 +94,11 @@ test("with no model, it says why, offers the embedded one, and keeps the prompt"
 test("the embedded model can be chosen at the start", async () => {
   const world = await stage();
   rmSync(join(world.home, ".weft/models.json"));
-  const ui = terminal(world);
+  const [best = ""] = defaultRepos();
+  const hub = await serve(repository(best, { "model.gguf": gguf(8192) }));
+  const ui = terminal(world, [], { env: { HF_ENDPOINT: hub.url } });
   await ui.sees("Use the embedded model?");
+  expect(hub.seen).toEqual([]);
   ui.type("y");
-  await ui.until(() => /approval/.test(ui.screen()) && !/no model|✗/i.test(ui.screen()));
-  expect(ui.screen()).toMatch(/\S+ · approval: risky$/);
+  await ui.sees(`${best} · approval: risky`);
 });

@@ -5,7 +5,6 @@ import type { AssistantMessage, ToolCall } from "../../model/messages.ts";
 import { tail } from "../../model/text.ts";
 import { progressLine } from "../print/progress.ts";
 import { type Block, type Look, markdownBlock, noticeBlock, ruleBlock, type Tone } from "./blocks.ts";
-import { rounded } from "./lines.ts";
 import { type MarkdownReader, markdownReader, type Piece } from "./markdown.ts";
 import { type Running, runningLines, toolBlock } from "./tool-block.ts";
 
@@ -125,8 +124,7 @@ export class Transcript {
         break;
       case "download": {
         const { label, done, total } = event;
-        this.status =
-          done < total ? `${label} ${Math.floor((100 * done) / total)}% of ${rounded(total)}B` : "Loading the model";
+        this.status = done < total ? `${Math.floor((100 * done) / total)}% · ${label}` : "Loading the model";
         break;
       }
       case "notice":
