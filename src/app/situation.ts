@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { realPath } from "../host/files.ts";
 import type { Places } from "../host/places.ts";
@@ -41,6 +42,7 @@ export function situationsIn(places: Places): (policy: Policy, extras: Extras) =
     writable: lazily(() => [...policy.writablePaths, ...extras.writable].map(real)),
     credentials,
     locate,
+    exists: existsSync,
   });
 }
 

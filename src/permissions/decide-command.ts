@@ -63,7 +63,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
   const denied = rules.deny.find(restricts);
   if (denied) return deniedBy(denied);
 
-  const risk = riskOf(part);
+  const risk = riskOf(part, (word) => locations(word, scene).some(({ real }) => situation.exists(real)));
   const harmless = !risk && onlyReads(part) && (confinement === "sandboxed" || staysInside(part, scene));
   if (situation.readOnly && (risk || (confinement !== "sandboxed" && !harmless))) return READ_ONLY;
   const suspected = rules.deny.find((rule) => applies(rule, scene) && mayCover(rule, part));

@@ -26,6 +26,7 @@ export type Situation = Pick<Policy, "approval" | "readOnly" | "allowOutsideWork
   credentials(): string[];
   /** A relative path starts at the workspace. */
   locate(path: string): Location;
+  exists(path: string): boolean;
 };
 
 export type Ruling =

@@ -17,9 +17,12 @@ const RISKS = {
   "discards work or history": [
     "git reset --hard|--merge",
     "git clean !-n|--dry-run",
-    "git checkout -f|--force|--|.",
-    "git checkout +HEAD !-b",
-    "git switch -f|--force|--discard-changes",
+    "git checkout -f|--force|--|-B|-p|--patch|--pathspec-from-file",
+    "git switch -f|--force|--discard-changes|-C|--force-create",
+    "git checkout-index -f|--force",
+    "git read-tree --reset",
+    "git apply -R|--reverse !--check|--cached",
+    "patch -R|--reverse !--dry-run",
     "git restore !-S|--staged",
     "git restore -W|--worktree",
     "git rm -r|-f|--force !--cached",
@@ -135,13 +138,25 @@ const SHAPES = byProgram(
   Object.entries(RISKS).flatMap(([risk, shapes]) => shapes.map((shape): [Shape, string] => [shape, risk])),
 );
 
-/** Why a part should not run without a yes, even in the sandbox. */
-export function riskOf(part: Part): string | undefined {
+/** Why a part should not run without a yes, even in the sandbox. `isPath` tells whether a word names a file or folder. */
+export function riskOf(part: Part, isPath: (word: Arg) => boolean): string | undefined {
   const [name, ...args] = plainWords(part.words);
   // A package runner takes a version with the name.
   const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
   const shaped = SHAPES.get(program)?.find(([terms]) => fits(terms, args, true));
-  return shaped?.[1] ?? unshapedRisk(program, args, part);
+  if (shaped) return shaped[1];
+  return program === "git" && checksOutFiles(args, isPath)
+    ? "discards work or history"
+    : unshapedRisk(program, args, part);
+}
+
+/** `git checkout NAME` switches to a branch, or overwrites a file's uncommitted changes. Only the disk tells which. */
+function checksOutFiles([verb, ...args]: Arg[], isPath: (word: Arg) => boolean): boolean {
+  if (verb?.text !== "checkout" || fits(["-b|--orphan"], args, true)) return false;
+  const operands = args.filter(({ text }) => !text.startsWith("-"));
+  // No branch's name has a wildcard or a colon, and git expands them even in quotes.
+  const couldBeFiles = (word: Arg): boolean => word.kind !== "literal" || /[*?[:]/.test(word.text) || isPath(word);
+  return operands.length > 1 || operands.some(couldBeFiles);
 }
 
 /** Whether further words could make `program verb` risky, so that a rule for all of them would allow too much. */

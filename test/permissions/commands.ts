@@ -44,6 +44,9 @@ git add -A && git commit -m "Stop the hard reset; never git push here"
 git commit --amend --no-edit
 git checkout -b feature/login
 git checkout main
+git checkout -q release/1.2
+git checkout -b src origin/main
+git checkout -
 git switch -c fix
 git stash && npm test; git stash pop
 git stash push -m wip
@@ -151,6 +154,17 @@ git clean -fdx
 git checkout -- .
 git checkout .
 git checkout -f main
+git checkout src/a.ts
+git checkout src
+cd src && git checkout a.ts
+git checkout '*.ts'
+git checkout HEAD~2 lib/b.ts
+git diff --name-only | xargs git checkout
+git checkout -B main origin/main
+git switch -C main origin/main
+git checkout-index -f -a
+git read-tree --reset -u HEAD
+git diff | git apply -R
 git restore src
 git stash drop
 git stash clear

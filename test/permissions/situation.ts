@@ -17,6 +17,7 @@ export function situation({ allow = [], ask = [], deny = [], ...rest } = {}) {
     writable: () => [],
     credentials: () => ["/home/me/.ssh"],
     locate: (path) => ({ named: posix.resolve("/project", path), real: posix.resolve("/project", path) }),
+    exists: (path) => /^\/project(\/src(\/a\.ts)?)?$/.test(path),
     ...rest,
   };
 }
