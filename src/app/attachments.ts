@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { imageProblem, imageSize } from "../context/images.ts";
 import { decode } from "../host/encoding.ts";
@@ -25,9 +25,18 @@ export function textIn(bytes: Uint8Array, source: string): string {
 /** The file that the user named with `@`, or undefined if there is none. */
 export function attachedFile(folder: string, name: string): InputBlock | undefined {
   const path = resolve(folder, name);
-  const stats = name.length < 250 ? statSync(path, { throwIfNoEntry: false }) : undefined;
+  const stats = statsOf(path);
   if (!stats?.isFile()) return undefined;
   if (stats.size > MOST_ATTACHED_BYTES)
     throw new UsageError(`${name} is over 16 MB. Name it without the @, and the model will read what it needs`);
   return attachment(readFileSync(path), name);
+}
+
+/** Any word may follow an `@`, and one that the system refuses as a name, as too long for instance, names no file. */
+function statsOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
 }

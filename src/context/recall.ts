@@ -1,6 +1,6 @@
 import type { Entry, ShellMessage } from "../log/entries.ts";
 import { callsOf, type ImageBlock, type ToolResultMessage } from "../model/messages.ts";
-import { head, oneLine, tail } from "../model/text.ts";
+import { head, tail } from "../model/text.ts";
 import { callText, entryText } from "./entry-text.ts";
 import { foldsWithCall } from "./fold.ts";
 import { terms } from "./terms.ts";
@@ -94,7 +94,7 @@ function literally(text: string, flags = "i"): RegExp {
 /** Each place in one text where `query` stands, in any letter case. */
 export function placesIn(text: string, query: string, most: number): Pick<Hit, "offset" | "excerpt">[] {
   const places: Pick<Hit, "offset" | "excerpt">[] = [];
-  const pattern = literally(oneLine(query, 200), "gi");
+  const pattern = literally(head(query, 200), "gi");
   for (let match = pattern.exec(text); match && places.length < most; match = pattern.exec(text)) {
     places.push(excerptAt(text, match.index));
     pattern.lastIndex = match.index + EXCERPT / 2;

@@ -65,7 +65,7 @@ export function numberFlag(args: Arguments, name: FlagName, kind: "whole" | "dol
   if (text === undefined) return undefined;
   const [, digits = "", unit = ""] =
     (kind === "whole" ? /^(\d{1,3}(?:[,_]\d{3})+|[\d.]+)([km]?)$/i : /^\$?([\d.]+)$/).exec(text) ?? [];
-  const value = Number(digits.replace(/[,_]/g, "")) * ({ k: 1e3, m: 1e6 }[unit.toLowerCase()] ?? 1);
+  const value = Number(digits.replace(/[,_]/g, "") + ({ k: "e3", m: "e6" }[unit.toLowerCase()] ?? ""));
   if (value > 0 && (kind === "dollars" || Number.isSafeInteger(value))) return value;
   throw new UsageError(
     `--${name} must be ${kind === "whole" ? "a whole number above 0" : "a sum such as 2.50"}, not "${text}"`,

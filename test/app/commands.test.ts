@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
 import { commandIn } from "../../src/app/commands/syntax.ts";
+import { mentionedFiles } from "../../src/app/mentions.ts";
 import { runShell } from "../../src/app/user-shell.ts";
 import { calls, code, count, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
@@ -14,6 +15,7 @@ test("an unknown command gets a suggestion and is not sent, and a path is no com
   await expect(runCommand(session, "/compcat")).rejects.toThrow("Did you mean /compact?");
   expect(requests).toEqual([]);
   expect(commandIn("/usr/bin/env fails")).toBeUndefined();
+  expect(commandIn("/**\n * Pasted code\n */")).toBeUndefined();
   const { text } = await runCommand(session, "/HELP");
   for (const name of "context compact compacts checkpoint notes session model thinking new resume name processes copy quit pin drop tree fork clone undo reload skills memory remember mcp cmd".split(
     " ",
@@ -246,4 +248,18 @@ test("the model sees a command that the user ran, and all of its output by recal
   expect(lastText()).toMatch(
     /The user ran this command \(exit status 0\): seq[\s\S]*54320\n54321[\s\S]*Nothing matches/,
   );
+});
+
+test("an @ before text that cannot be a file's name is only text", async () => {
+  const { session } = await startAgent({ "a.ts": "a" });
+  const mentioned = mentionedFiles(`@a.ts/inner @a.ts的${"请仔细检查".repeat(20)}`, session.places);
+  expect([...mentioned.keys()]).toEqual(["a.ts"]);
+});
+
+test("recall finds a query with tabs and runs of spaces within one item", async () => {
+  const { session, script, lastText } = await startAgent();
+  await session.send("total\t=  42");
+  script(calls("recall", { id: "user", query: "total\t=  42" }));
+  await session.send("find it");
+  expect(lastText()).toContain("[match, id=user");
 });
