@@ -52,10 +52,16 @@ function candidates(view: View, size: Sizes): { fold: Item[]; cut: Cut } {
   const start = tailStart(view, size.tail);
   const kept = protectedItems(view, size);
   const old = view.items.slice(0, start);
+  // A checkpoint has its own copy of the notes. Until then the only one is in the call that wrote them.
+  const notes = view.items.findLast(holdsNotes);
   return {
-    fold: old.filter((item) => !kept.has(item) && foldSaving(item) > 0),
+    fold: old.filter((item) => !kept.has(item) && item !== notes && foldSaving(item) > 0),
     cut: { start, carried: old.filter((item) => kept.has(item)), folded: [] },
   };
+}
+
+function holdsNotes({ entry }: Item): boolean {
+  return entry.type === "message" && entry.message.role === "toolResult" && entry.message.details?.notes !== undefined;
 }
 
 function tokensAfterFold(items: readonly Item[], fold: readonly Item[]): number {

@@ -57,8 +57,9 @@ export function protectedItems(view: View, { workingSet, skill }: Pick<Sizes, "w
     const reads = item.files?.filter((file) => file.action === "read") ?? [];
     for (const file of item.files ?? []) if (file.action !== "read") actedOn.add(file.path);
     const wanted = item.kind === "attachment" || reads.some((file) => !actedOn.has(file.path));
+    if (!wanted || tokens + item.tokens > workingSet) continue;
     const key = JSON.stringify(item.call?.arguments ?? item.id);
-    if (!wanted || readAgain.has(key) || tokens + item.tokens > workingSet) continue;
+    if (readAgain.has(key)) continue;
     readAgain.add(key);
     tokens += item.tokens;
     kept.add(item);
