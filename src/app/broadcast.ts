@@ -3,8 +3,8 @@ import type { Event } from "../loop/events.ts";
 export type Broadcast = {
   subscribe(listener: (event: Event) => void): () => void;
   emit(event: Event): void;
-  /** Each distinct warning is given once. */
-  warn(text: string): void;
+  /** Each distinct warning is given once, and so are those that share a topic. */
+  warn(text: string, topic?: string): void;
   /** Lets warnings be given again, as after a reload. */
   forgetWarnings(): void;
 };
@@ -27,9 +27,9 @@ export function openBroadcast(): Broadcast {
       for (const event of waiting.splice(0)) listener(event);
       return () => listeners.delete(listener);
     },
-    warn(text: string): void {
-      if (warned.has(text)) return;
-      warned.add(text);
+    warn(text: string, topic = text): void {
+      if (warned.has(topic)) return;
+      warned.add(topic);
       emit({ type: "notice", level: "warning", text });
     },
     forgetWarnings: () => warned.clear(),

@@ -1,43 +1,55 @@
+import { budget, type Setup } from "../context/budget.ts";
 import { type PromptChange, promptChanges } from "../context/prompt.ts";
+import type { View } from "../context/view.ts";
 import { factDraft, noticeDraft } from "../log/entries.ts";
-import type { SavedPrompt } from "../log/facts.ts";
+import type { Rebuild, SavedPrompt } from "../log/facts.ts";
 import type { Journal } from "../loop/journal.ts";
+import { reloadPrompt } from "../loop/rebuild.ts";
 import { textContent } from "../model/messages.ts";
 import { SYSTEM_FLAG } from "./layers.ts";
+import type { Session } from "./session.ts";
 
 /**
  * Brings the saved prompt up to date without touching what the cache holds: changes are appended as a notice, and the
- * new layers wait for the next rebuild. `urgent` says that they should not wait, because the user has replaced the role
- * or brought tools that the model could not otherwise call.
+ * new layers wait for the next rebuild. Where they cannot wait, that rebuild is made now, and returned.
  */
-export function syncPrompt(journal: Journal, current: SavedPrompt): { changes: PromptChange[]; urgent: boolean } {
+export function syncPrompt(session: Session, current: SavedPrompt): Rebuild | undefined {
+  const { journal, setup } = session;
+  const changes = save(journal, current);
+  if (cannotWait(journal.view, setup)) return reloadPrompt(journal, setup, (event) => session.emit(event));
+  const text = changes.flatMap(changeText).join("\n\n");
+  const source = changes.map((change) => change.source).join(", ");
+  if (text) journal.append(noticeDraft({ kind: "change", source, content: textContent(text) }));
+  return undefined;
+}
+
+/** Returns the changes that are left waiting. */
+function save(journal: Journal, current: SavedPrompt): PromptChange[] {
   const { prompt, pendingPrompt, items } = journal.view;
   const known = (pendingPrompt ?? prompt)?.saved;
-  if (known && JSON.stringify(known) === JSON.stringify(current)) return { changes: [], urgent: false };
+  if (known && JSON.stringify(known) === JSON.stringify(current)) return [];
   const changes = known ? promptChanges(known, current) : [];
-  const nothingCached = !prompt || !items.some((item) => item.kind === "reply" || item.kind === "checkpoint");
-  if (nothingCached || (changes.length === 0 && !pendingPrompt)) {
-    journal.append(factDraft({ kind: "prompt", prompt: current }));
-    return { changes, urgent: false };
-  }
+  const isCached = prompt && items.some((item) => item.kind === "reply" || item.kind === "checkpoint");
+  const waits = isCached && (changes.length > 0 || pendingPrompt);
+  journal.append(factDraft({ kind: "prompt", prompt: current, ...(waits ? { pending: true } : {}) }));
+  return waits ? changes : [];
+}
 
-  journal.append(factDraft({ kind: "prompt", prompt: current, pending: true }));
-  const unreachable = current.tools.some(
+/** The user has replaced the role, or brought tools that the model could not call, or the old layers crowd the window. */
+function cannotWait(view: View, setup: Setup): boolean {
+  const { prompt, pendingPrompt } = view;
+  if (!prompt || !pendingPrompt) return false;
+  const unreachable = pendingPrompt.saved.tools.some(
     ({ name, source }) =>
       source !== "built-in" && !name.startsWith("mcp__") && !prompt.tools.some((tool) => tool.name === name),
   );
-  const urgent = unreachable || changes.some(({ source }) => source === SYSTEM_FLAG);
-  const text = changes.flatMap(changeText).join("\n\n");
-  if (text && !urgent) {
-    journal.append(
-      noticeDraft({
-        kind: "change",
-        source: changes.map(({ source }) => source).join(", "),
-        content: textContent(text),
-      }),
-    );
-  }
-  return { changes, urgent };
+  const { used, history, limit } = budget(view, setup);
+  const crowds = pendingPrompt.tokens < prompt.tokens && used - history > limit / 2;
+  return (
+    unreachable ||
+    crowds ||
+    promptChanges(prompt.saved, pendingPrompt.saved).some(({ source }) => source === SYSTEM_FLAG)
+  );
 }
 
 function changeText({ source, change, text }: PromptChange): string[] {

@@ -2,7 +2,6 @@ import { startsTurn } from "../context/items.ts";
 import { type Draft, type Notice, noticeDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
 import type { Limits } from "../loop/next.ts";
-import { rebuild } from "../loop/rebuild.ts";
 import { run } from "../loop/run.ts";
 import type { Turn } from "../loop/turn.ts";
 import { textContent, textOf } from "../model/messages.ts";
@@ -59,8 +58,7 @@ export async function answer(
   session.limits = limits;
 
   await refreshSources(session);
-  if (syncPrompt(journal, currentPrompt(session, output?.instruction)).urgent)
-    await rebuild(turn, { trigger: "reload", fold: [] });
+  syncPrompt(session, currentPrompt(session, output?.instruction));
   const notices = await noticesFor(session, wordsIn(input));
   const stop = await run(turn, [...notices.map(noticeDraft), ...(options.before ?? []), ...drafts]);
   const result = output ? await conform(turn, output, stop) : { text: answerText(turn), stop };

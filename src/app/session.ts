@@ -77,7 +77,7 @@ export class Session {
   readonly #events: Broadcast;
   readonly #onClose: () => void;
   #ownTools: Tool[];
-  #summaryChoice: Promise<ModelChoice> | undefined;
+  readonly #summaryChoices = new Map<string, Promise<ModelChoice>>();
   #modelWish: Pick<HostOptions, "model" | "baseUrl" | "local"> | undefined;
   #steering: Input[] = [];
   #queue: Promise<unknown> = Promise.resolve();
@@ -166,8 +166,8 @@ export class Session {
     this.#events.emit(event);
   }
 
-  warn(text: string): void {
-    this.#events.warn(text);
+  warn(text: string, topic?: string): void {
+    this.#events.warn(text, topic);
   }
 
   forgetWarnings(): void {
@@ -229,12 +229,12 @@ export class Session {
   }
 
   /** Brings the saved prompt up to date with the resources, between prompts. */
-  async sync(): Promise<ReturnType<typeof syncPrompt>> {
+  async sync(): Promise<Rebuild | undefined> {
     await awaitServers(this.resources);
     const format = (this.view.pendingPrompt ?? this.view.prompt)?.saved.parts.find(
       ({ source }) => source === "--schema",
     );
-    return syncPrompt(this.journal, currentPrompt(this, format?.text));
+    return syncPrompt(this, currentPrompt(this, format?.text));
   }
 
   /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */
@@ -257,7 +257,7 @@ export class Session {
     });
   }
 
-  /** Switches the model from the next request on. */
+  /** Switches the model from the next prompt on. */
   async useModel(wish: Pick<HostOptions, "model" | "local">): Promise<void> {
     const choice = await choose(this.places, this.resources.settings, wish);
     if (!choice.provider) throw new UsageError(choice.missing);
@@ -265,10 +265,18 @@ export class Session {
     this.choice = choice;
     this.#modelWish = wish;
     this.#ownTools = ownTools(this);
-    this.journal.append({ type: "model_change", provider: choice.model.provider, modelId: choice.model.id });
+    const change: Draft = { type: "model_change", provider: choice.model.provider, modelId: choice.model.id };
+    this.journal.append(change);
     for (const warning of choice.warnings) this.warn(warning);
-    // A turn that is running keeps the old one until it ends.
-    this.#queue = this.#queue.then(() => release(old));
+    // A turn that is running keeps the old one until it ends, and its replies would make a resume choose that one.
+    this.#queue = this.#queue
+      .then(() => {
+        const { provider, id } = this.view.tally.model ?? choice.model;
+        if (this.choice === choice && (provider !== change.provider || id !== change.modelId))
+          this.journal.append(change);
+        return release(old);
+      })
+      .catch((error) => this.warn(messageOf(error)));
   }
 
   useThinking(thinkingLevel: ThinkingLevel): void {
@@ -282,8 +290,9 @@ export class Session {
     const model = this.options.compaction?.model ?? settings.compaction?.model;
     if (!model) return undefined;
     try {
-      this.#summaryChoice ??= choose(this.places, settings, { model });
-      return (await this.#summaryChoice).provider;
+      const choice = this.#summaryChoices.get(model) ?? choose(this.places, settings, { model });
+      this.#summaryChoices.set(model, choice);
+      return (await choice).provider;
     } catch (error) {
       this.warn(`compaction.model is not used: ${messageOf(error)}`);
       return undefined;
@@ -295,13 +304,12 @@ export class Session {
     this.#closing ??= (async () => {
       await this.abort();
       await this.processes.close();
-      const summariser = await this.#summaryChoice?.catch(() => undefined);
       await Promise.allSettled([
         this.safety.close(),
         closeResources(this.resources),
         this.memory.close(),
         release(this.choice),
-        release(summariser),
+        ...[...this.#summaryChoices.values()].map((choice) => choice.then(release)),
       ]);
       this.log.close();
       this.#onClose();

@@ -48,6 +48,7 @@ export async function turnOf(
     intercept: (call) => session.resources.extensions.intercept(call),
     rulesFor: (intent, loaded) => rulesFor(session, intent, loaded),
     ...session.admission,
+    warn: (text, topic) => session.warn(text, topic),
     takeSteering: () => session.takeSteering().flatMap((input) => session.drafts(input)),
   };
 }

@@ -181,6 +181,7 @@ function applyFact(state: State, id: string, fact: Fact): void {
       break;
     case "stop":
       if (fact.stop.reason === "cancelled") tally.active = [];
+      tally.rebuildsInRow = 0;
       break;
     case "move":
       breakCache(tally, "a move in the tree");
@@ -221,7 +222,7 @@ function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
   setItems(state, record.dropsReasoning ? folded.map(withoutReasoning) : folded);
   state.repliesSinceRebuild = 0;
   state.reasoningIsStale = !record.dropsReasoning;
-  tally.rebuildsInRow++;
+  if (record.trigger !== "manual" && record.trigger !== "reload") tally.rebuildsInRow++;
   if (record.fallback) tally.summaryFailures++;
   else if (record.strategy !== "fold") tally.summaryFailures = 0;
 }

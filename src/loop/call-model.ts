@@ -1,12 +1,14 @@
 import { budget } from "../context/budget.ts";
 import { cacheMiss } from "../context/cache-miss.ts";
+import { blockTokens } from "../context/items.ts";
 import { BELIEVABLE_SCALE } from "../context/tally.ts";
 import { factDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
+import type { Message } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
-import type { Failure, Progress } from "../model/provider.ts";
+import type { Failure, Progress, Request } from "../model/provider.ts";
 import { grouped } from "../model/text.ts";
-import { promptTokens } from "../model/usage.ts";
+import { promptTokens, type Usage } from "../model/usage.ts";
 import { nextRequest } from "./request.ts";
 import type { Turn } from "./turn.ts";
 
@@ -27,7 +29,7 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
     emit(progress);
   };
   const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress });
-  if ("failure" in reply) return recover(turn, reply.failure);
+  if ("failure" in reply) return recover(turn, request, reply.failure);
 
   const elapsedMs = now() - sentAt;
   const message = {
@@ -40,16 +42,40 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
   emit({ type: "reply", id: journal.append({ type: "message", message }).id, message });
   if (miss) emit({ type: "cache-miss", ...miss });
 
-  const reported = promptTokens(message.usage);
-  if (tokens > TRUNCATION_NOTICEABLE && reported > 0 && reported < tokens * BELIEVABLE_SCALE.least) {
-    const text = `The server counted ${grouped(reported)} tokens of about ${grouped(tokens)} sent, so it may be cutting the prompt. Raise its context size, or give the real one with --context-window.`;
-    emit({ type: "notice", level: "warning", text });
-  }
+  if (message.stopReason !== "aborted") doubtUsage(turn, request, tokens, message.usage);
   return undefined;
 }
 
+function doubtUsage(turn: Turn, { messages }: Request, tokens: number, usage: Usage): void {
+  const { journal, provider, compaction, limits, warn } = turn;
+  if (limits.maxCost !== undefined && usage.cost.total === 0) {
+    const name = modelName(provider.model);
+    const why =
+      usage.totalTokens > 0
+        ? `${name} has no prices. Give its cost in models.json, or use`
+        : `${name} reports no usage. Use`;
+    warn(`--max-cost cannot stop this work: ${why} --max-steps.`);
+  }
+  const reported = promptTokens(usage);
+  const fallsShort = (sent: number): boolean =>
+    sent > TRUNCATION_NOTICEABLE && reported > 0 && reported < sent * BELIEVABLE_SCALE.least;
+  if (!fallsShort(tokens)) return;
+  // Many servers leave out earlier reasoning, and a model that takes no images is sent none.
+  const optional = messages
+    .flatMap(({ content }): Message["content"][number][] => content)
+    .reduce((sum, block) => sum + (block.type === "thinking" || block.type === "image" ? blockTokens(block) : 0), 0);
+  const { scale } = budget(journal.view, { model: provider.model, compaction });
+  if (!fallsShort(tokens - optional * scale)) return;
+  warn(
+    `The server counted ${grouped(reported)} tokens of about ${grouped(tokens)} sent, so it may be cutting the prompt. Raise its context size, or give the real one with --context-window.`,
+    "a cut prompt",
+  );
+}
+
 /** Logs what a failure teaches, so that the next step can do better. */
-function recover({ journal, provider: { model }, compaction, emit }: Turn, failure: Failure): Stop | undefined {
+function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefined {
+  const { journal, compaction, emit } = turn;
+  const { model } = turn.provider;
   const { view } = journal;
   if (
     failure.kind === "images" &&
@@ -85,7 +111,9 @@ function recover({ journal, provider: { model }, compaction, emit }: Turn, failu
   };
   learn(corrects && stated === undefined ? before.window : window);
   const after = budget(view, { model, compaction });
-  if (after.used <= after.limit) learn(Math.floor(after.used * GUESSED_WINDOW));
+  // Some servers count the output that is allowed too, and a smaller window allows less.
+  const asksLess = stated !== undefined && nextRequest(turn).request.maxOutputTokens < refused.maxOutputTokens;
+  if (after.used <= after.limit && !asksLess) learn(Math.floor(after.used * GUESSED_WINDOW));
   const text = `The provider refused the request as too long. Working to a window of ${grouped(budget(view, { model, compaction }).window)} tokens from now on.`;
   emit({ type: "notice", level: "warning", text });
   return undefined;

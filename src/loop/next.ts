@@ -41,9 +41,10 @@ export function beforeRequest(view: View, setup: Setup, now: number): Exclude<St
 }
 
 /** Only a request, a result or weft's word to go on calls for a reply. Nothing else reopens a finished turn. */
-function endOfTurn({ items }: View): Stop | undefined {
+function endOfTurn({ items, tally }: View): Stop | undefined {
   const last = items.findLast((item) => startsTurn(item) || ["reply", "result", "continue"].includes(item.kind));
-  if (!last) return { reason: "answered" };
+  // A checkpoint may have taken all of a turn that stopped short.
+  if (!last) return tally.active.length > 0 ? undefined : { reason: "answered" };
   if (last.message.role !== "assistant") return undefined;
   const { stopReason } = last.message;
   return { reason: stopReason === "length" ? "output-limit" : stopReason === "aborted" ? "cancelled" : "answered" };

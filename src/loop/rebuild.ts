@@ -12,6 +12,7 @@ import { factDraft, noticeDraft } from "../log/entries.ts";
 import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
 import { textOf } from "../model/messages.ts";
 import { NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
+import type { Journal } from "./journal.ts";
 import { type Summary, summarise } from "./summarise.ts";
 import type { Workbench } from "./turn.ts";
 
@@ -33,8 +34,14 @@ export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Pro
     });
   }
   if (signal.aborted) return undefined;
-  const record = checkpoints ? checkpoint(bench, trigger, cut, summary) : fold(bench, plan, summary);
+  const unseen = trigger === "window" ? unseenAttachments(journal.view) : [];
+  const record = checkpoints ? checkpoint(bench, trigger, cut, summary) : fold(journal, setupOf(bench), plan, summary);
   emit({ type: "rebuild", rebuild: record });
+  for (const { id, label } of unseen) {
+    if (journal.view.items.some((item) => item.id === id && !item.folded)) continue;
+    const text = `What is attached as ${label} does not fit the window, so the model is not shown it. It can search it and read parts, with recall.`;
+    emit({ type: "notice", level: "warning", text });
+  }
   if (record.fallback && journal.view.tally.summaryFailures === BREAKER_FAILURES) {
     emit({
       type: "notice",
@@ -43,6 +50,19 @@ export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Pro
     });
   }
   return record;
+}
+
+/** The rebuild that only takes up the pending prompt. It needs no model. */
+export function reloadPrompt(journal: Journal, setup: Setup, emit: Workbench["emit"]): Rebuild {
+  emit({ type: "rebuild-start", trigger: "reload" });
+  const record = fold(journal, setup, { trigger: "reload", fold: [] });
+  emit({ type: "rebuild", rebuild: record });
+  return record;
+}
+
+function unseenAttachments({ items }: View): Item[] {
+  const lastReply = items.findLastIndex(({ kind }) => kind === "reply");
+  return items.slice(lastReply + 1).filter(({ kind, folded }) => kind === "attachment" && !folded);
 }
 
 function summaryFor(
@@ -89,9 +109,8 @@ function countResults(items: readonly Item[]): number {
   return items.filter((item) => item.kind === "result" && !item.folded).length;
 }
 
-function fold(bench: Workbench, { trigger, fold: items }: Plan, failed: Summary | undefined): Rebuild {
-  const { view } = bench.journal;
-  const setup = setupOf(bench);
+function fold(journal: Journal, setup: Setup, { trigger, fold: items }: Plan, failed?: Summary): Rebuild {
+  const { view } = journal;
   const ids = items.map((item) => item.id);
   const after = foldItems(view.items, new Set(ids));
   const record: Rebuild = {
@@ -108,7 +127,7 @@ function fold(bench: Workbench, { trigger, fold: items }: Plan, failed: Summary 
     checkpointReused: false,
     ...(failed && "failure" in failed ? { fallback: failed.failure } : {}),
   };
-  bench.journal.append(factDraft({ kind: "fold", ids, rebuild: record }));
+  journal.append(factDraft({ kind: "fold", ids, rebuild: record }));
   return record;
 }
 

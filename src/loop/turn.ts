@@ -51,6 +51,8 @@ export type Turn = Workbench & {
   admit(text: string, source: string): string;
   /** Takes secrets out of text that is only shown or logged. */
   scrub(text: string): string;
+  /** Gives a warning, once for each topic. */
+  warn(text: string, topic?: string): void;
   /** What the user has said since the last step. Each message is handed over once. */
   takeSteering(): Draft[];
 };

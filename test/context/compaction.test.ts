@@ -380,6 +380,33 @@ describe("it always finishes", () => {
     expect((await session.context()).window).toBeLessThanOrEqual(24_000);
   });
 
+  test("an overflow caused by the output allowance teaches the stated window, and no smaller one", async () => {
+    const { session, script } = await startAgent();
+    script({ failure: { kind: "overflow", message: "too long", window: 8000 } });
+    expect((await session.send("hi")).text).toBe("Done.");
+    expect((await session.context()).window).toBe(8000);
+  });
+
+  test("an attachment larger than the window is left to recall, and the user is told", async () => {
+    const { session, events, lastText } = await startAgent({}, small(16_000));
+    await session.send([
+      { type: "text", text: "What failed?" },
+      { type: "attachment", source: "build.log", text: code("log", 3000) },
+    ]);
+    expect(lastText()).toMatch(/folded: build\.log.*recall id=/);
+    expect(events).toContainEqual(expect.objectContaining({ text: expect.stringMatching(/build\.log does not fit/) }));
+  });
+
+  test("the newest notes stay through a fold", async () => {
+    const agent = await startAgent({}, { compaction: { maxHistoryTokens: 12_000, keepRecentTokens: 500 } });
+    const plan = Array.from({ length: 60 }, (_, n) => `- [ ] look at step number ${n}`).join("\n");
+    const print = (n: number) => calls("bash", { command: `seq ${n}000 ${n}900` });
+    agent.script(calls("note", { text: plan }), ...[1, 2, 3, 4, 5, 6, 7].map(print));
+    await agent.session.send("work");
+    expect(rebuilds(agent.events).map(({ strategy }) => strategy)).toEqual(["fold"]);
+    expect(agent.lastText()).toContain(plan);
+  });
+
   test("a server that calls every request too long ends the turn, and does not spoil the session", async () => {
     const { session, script } = await startAgent();
     script({ failure: { kind: "overflow", message: "too long" } });

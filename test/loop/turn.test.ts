@@ -244,6 +244,23 @@ describe("reported usage", () => {
     );
     expect((await session.context()).budget.scale).toBe(1);
   });
+
+  test("that is too low is warned of once, and not at all when only reasoning is missing from it", async () => {
+    const warnings = async (first: { text?: string; thinking?: string }) => {
+      const inner = scriptedProvider([{ text: "One.", ...first }, "Two.", "Three."]);
+      const { session, events } = await startAgent({}, { model: reporting(inner, () => ({ input: 2000 })) });
+      for (const prompt of ["one", "two", "three"]) await session.send(prompt);
+      return events.filter(({ type }) => type === "notice").length;
+    };
+    expect(await warnings({ text: code("long", 800) })).toBe(1);
+    expect(await warnings({ thinking: code("long", 800) })).toBe(0);
+  });
+
+  test("with no cost warns that --max-cost cannot hold", async () => {
+    const { session, events } = await startAgent({}, { maxCost: 1 });
+    await session.send("hi");
+    expect(events).toContainEqual(expect.objectContaining({ text: expect.stringMatching(/--max-cost .* no prices/) }));
+  });
 });
 
 describe("the cached prefix", () => {

@@ -90,7 +90,9 @@ async function model(session: Session, args: string): Promise<Outcome> {
     if (choice.provider) return { choose: { title: switchCost(session, choice.model), options } };
   }
   await session.useModel({ model: name });
-  return { text: `The model is now ${modelName(session.model)}.` };
+  return {
+    text: `The model is now ${modelName(session.model)}.${session.busy ? " The turn that is running keeps the old one." : ""}`,
+  };
 }
 
 function switchCost({ view, setup }: Session, target: Model): string {

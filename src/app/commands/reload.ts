@@ -1,12 +1,11 @@
 import { budget } from "../../context/budget.ts";
-import { rebuild } from "../../loop/rebuild.ts";
+import { reloadPrompt } from "../../loop/rebuild.ts";
 import { UsageError } from "../../model/parse.ts";
 import { dollars, grouped } from "../../model/text.ts";
 import { writePrice } from "../../model/usage.ts";
 import { type Groundwork, layGroundwork, loadResources, type Resources } from "../resources.ts";
 import type { Session } from "../session.ts";
 import { trustFolder } from "../trust.ts";
-import { workbenchOf } from "../turn.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { templatesOf } from "./templates.ts";
 
@@ -17,7 +16,7 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
     description: "Read settings, instructions, skills and the rest again; now also rebuilds",
     run(session: Session, args: string): Promise<Outcome> {
       if (args && args !== "now") throw new UsageError("/reload takes nothing, or now");
-      return session.exclusive((signal) => reload(session, args === "now", signal));
+      return session.exclusive(() => reload(session, args === "now"));
     },
   },
   {
@@ -26,16 +25,20 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
     description: "Trust this folder's settings, extensions and MCP servers from now on, or stop",
     run(session: Session, args: string): Promise<Outcome> {
       if (args && args !== "no") throw new UsageError("/trust takes nothing, or no");
-      return session.exclusive(async (signal) => {
+      return session.exclusive(async () => {
         trustFolder(session.places, !args);
-        const { text, ...rest } = await reload(session, false, signal);
-        return { ...rest, text: `${session.places.workspace} is ${args ? "no longer" : "now"} trusted.\n${text}` };
+        const { text, ...rest } = await reload(session, false);
+        const saved = `${session.places.workspace} is ${args ? "no longer" : "now"} trusted`;
+        const why = session.options.trust === undefined ? "until the settings are mended" : "as it was started";
+        const differs = session.resources.trusted === Boolean(args);
+        const here = differs ? `, but this session stays ${args ? "trusted" : "untrusted"}, ${why}` : "";
+        return { ...rest, text: `${saved}${here}.\n${text}` };
       });
     },
   },
 ];
 
-async function reload(session: Session, now: boolean, signal: AbortSignal): Promise<Outcome> {
+async function reload(session: Session, now: boolean): Promise<Outcome> {
   const { places, options, resources: old } = session;
   session.forgetWarnings();
   const before = await inventory(session);
@@ -53,17 +56,16 @@ async function reload(session: Session, now: boolean, signal: AbortSignal): Prom
   );
   await closeReplaced(old, session.resources);
 
-  const { urgent } = await session.sync();
+  const atOnce = await session.sync();
   const after = await inventory(session);
   const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
     if (before.get(name) === after.get(name)) return [];
     return [`${before.has(name) ? (after.has(name) ? "changed" : "removed") : "added  "}  ${name}`];
   });
-  if (session.view.pendingPrompt && !now && !urgent) lines.push(waitingText(session));
-  else if (session.view.pendingPrompt) {
-    await rebuild(await workbenchOf(session, signal), { trigger: "reload", fold: [] });
-    lines.push("The prompt is up to date.");
-  }
+  const waits = session.view.pendingPrompt !== undefined;
+  if (waits && now) reloadPrompt(session.journal, session.setup, (event) => session.emit(event));
+  if (waits && !now) lines.push(waitingText(session));
+  else if (waits || atOnce) lines.push("The prompt is up to date.");
   return { reloaded: true, text: lines.join("\n") || "Nothing has changed." };
 }
 

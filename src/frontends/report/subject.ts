@@ -33,7 +33,7 @@ export async function nextSubject(session: Session, args: Arguments): Promise<Su
   const schemaFile = textFlag(args, "schema");
   if (schemaFile) {
     const { compileOutput, readSchemaFile } = await import("../../app/structured.ts");
-    syncPrompt(session.journal, currentPrompt(session, compileOutput(await readSchemaFile(schemaFile)).instruction));
+    syncPrompt(session, currentPrompt(session, compileOutput(await readSchemaFile(schemaFile)).instruction));
   }
   for (const draft of session.drafts(args.words.join(" "), args.flags.has("untrusted-input")))
     session.journal.append(draft);
