@@ -427,7 +427,7 @@ describe("it always finishes", () => {
         }),
       },
     );
-    agent.script(...talk(17), calls("dump", {}), (request) =>
+    agent.script(...talk(15), calls("dump", {}), (request) =>
       calls("recall", { id: /recall id=(\S+) has all/.exec(requestText(request))?.[1], query: "dumpItem1100 " }),
     );
     await agent.session.send("work");
