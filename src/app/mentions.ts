@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Places } from "../host/places.ts";
 import { attachedFile } from "./attachments.ts";
@@ -21,8 +20,7 @@ export function mentionedFiles(text: string, { workspace, userHome }: Places): M
       : [word, word.replace(/[,;:!?.)\]'`]+$/, ""), /^.*?\.\w+(?=[^\w./-])/.exec(word)?.[0]];
     for (const name of new Set(names)) {
       const path = name?.replace(/^~(?=[\\/])/, () => userHome);
-      // A run of words can be too long for a file's name, and only this check does not throw for that.
-      const file = path && existsSync(resolve(workspace, path)) && attachedFile(workspace, path);
+      const file = path && attachedFile(workspace, path);
       if (!name || !file) continue;
       files.set(name, file);
       break;

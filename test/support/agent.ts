@@ -34,7 +34,7 @@ export async function startAgent(
   const base: HostOptions = {
     model,
     workspace,
-    env: { PATH: process.env.PATH, HOME: home },
+    env: { PATH: process.env.PATH, HOME: home, WEFT_LOCAL_SERVERS: "" },
     approval: "never",
     sandbox: false,
     ...options,

@@ -37,7 +37,9 @@ export async function stage(
   const models = [{ id: "model", contextWindow: window, maxTokens: 8000, input: ["text", "image"], cost }];
   const test = { baseUrl: server.url, api: "openai-completions", apiKey: "none", models };
   put(join(home, ".weft/models.json"), JSON.stringify({ providers: { test } }));
-  const env: Record<string, string | undefined> = { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8" };
+  // No test may find a model server that happens to run on this machine, or reach the real model hub.
+  const contained = { WEFT_LOCAL_SERVERS: "", HF_ENDPOINT: server.url };
+  const env: Record<string, string | undefined> = { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", ...contained };
   execFileSync("git", ["init", "--quiet"], { cwd: workspace, env });
 
   function start(args: string[], { input = "" as string | Uint8Array, cwd = workspace, more = {} } = {}) {
