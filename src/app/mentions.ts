@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { attachedFile } from "./attachments.ts";
 import type { InputBlock } from "./input.ts";
@@ -19,7 +20,7 @@ export function mentionedFiles(text: string, { workspace, userHome }: Places): M
       ? [quoted]
       : [word, word.replace(/[,;:!?.)\]'`]+$/, ""), /^.*?\.\w+(?=[^\w./-])/.exec(word)?.[0]];
     for (const name of new Set(names)) {
-      const path = name?.replace(/^~(?=[\\/])/, () => userHome);
+      const path = name && expandHome(name, userHome);
       const file = path && attachedFile(workspace, path);
       if (!name || !file) continue;
       files.set(name, file);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { realPath } from "../host/files.ts";
+import { isAbsolute, join, resolve, sep } from "node:path";
+import { expandHome, realPath, slashed } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { UsageError } from "../model/parse.ts";
 import { CREDENTIALS } from "../permissions/paths.ts";
@@ -10,12 +10,10 @@ import { parseRule, type Rule } from "../permissions/rules.ts";
 /** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
 
-const MAX_PATH_LENGTH = 4096;
-
 /** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
 export function situationsIn(places: Places): (policy: Policy, extras: Extras) => Situation {
   const { workspace, userHome } = places;
-  const real = (path: string): string => slashed(realPathOf(resolve(workspace, expandHome(path, userHome))));
+  const real = (path: string): string => slashed(realPath(resolve(workspace, expandHome(path, userHome))));
   const homes = lazily(() => ({ home: real(userHome), weftHome: real(places.weftHome) }));
   const stores = [
     ...CREDENTIALS.map((name) => join(userHome, name)),
@@ -26,7 +24,7 @@ export function situationsIn(places: Places): (policy: Policy, extras: Extras) =
 
   function locate(path: string): Location {
     const absolute = isAbsolute(path) ? path : workspace + sep + path;
-    return { named: slashed(resolve(absolute)), real: slashed(realPathOf(absolute)) };
+    return { named: slashed(resolve(absolute)), real: slashed(realPath(absolute)) };
   }
 
   return (policy, extras) => ({
@@ -46,28 +44,10 @@ export function situationsIn(places: Places): (policy: Policy, extras: Extras) =
   });
 }
 
-/** The tools' own `realPath`, so that the file judged is the file touched. Where it fails, as under a file, so would they. */
-function realPathOf(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    if (path.length > MAX_PATH_LENGTH || dirname(path) === path) return resolve(path);
-    return join(realPathOf(dirname(path)), basename(path));
-  }
-}
-
 function ruleOf(text: string): Rule {
   const rule = parseRule(text);
   if ("problem" in rule) throw new UsageError(`A permission rule ${rule.problem}`);
   return rule;
-}
-
-function expandHome(path: string, home: string): string {
-  return path.replace(/^~(?=[/\\]|$)/, () => home);
-}
-
-function slashed(path: string): string {
-  return sep === "/" ? path : path.replaceAll(sep, "/");
 }
 
 function lazily<T>(make: () => T): () => T {

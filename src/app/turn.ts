@@ -1,5 +1,5 @@
-import { isAbsolute, relative, resolve, sep } from "node:path";
-import { realPath } from "../host/files.ts";
+import { resolve } from "node:path";
+import { isInside, realPath } from "../host/paths.ts";
 import { readTextFile } from "../host/text-file.ts";
 import type { Notice } from "../log/entries.ts";
 import type { Limits } from "../loop/next.ts";
@@ -57,13 +57,7 @@ export async function turnOf(
 function restoredText({ places, resources, admission }: Session, path: string): string | undefined {
   try {
     const real = realPath(resolve(places.workspace, path));
-    const inside = relative(places.workspace, real);
-    if (
-      real !== resolve(places.workspace, path) ||
-      inside.split(sep)[0] === ".." ||
-      isAbsolute(inside) ||
-      resources.ignores(real)
-    )
+    if (real !== resolve(places.workspace, path) || !isInside(places.workspace, real) || resources.ignores(real))
       return undefined;
     const file = readTextFile(real, RESTORED_BYTES);
     return file && "text" in file && !file.cut ? admission.scrub(file.text) : undefined;

@@ -3,6 +3,7 @@ import { dirname, join, relative, sep } from "node:path";
 import { stringify } from "yaml";
 import { BUILT_IN_TOOLS } from "../app/toolbox.ts";
 import { runGit } from "../host/git.ts";
+import { slashed } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository } from "../host/repository.ts";
 import { fileStore } from "../host/sessions/store.ts";
@@ -95,7 +96,7 @@ async function originOf(
   { env }: Places,
 ): Promise<Pick<TaskFile, "repository" | "commit"> & { note: string }> {
   if (!existsSync(cwd)) return { note: `The session's folder, ${cwd}, is not here. Give the task a repository.` };
-  const fromSuite = (folder: string): string => relative(suite, folder).replaceAll(sep, "/") || ".";
+  const fromSuite = (folder: string): string => slashed(relative(suite, folder)) || ".";
   const root = findRepository(cwd)?.root;
   const found = await runGit(["rev-list", "-1", "--first-parent", `--before=${timestamp}`, "HEAD"], {
     folder: cwd,

@@ -14,7 +14,7 @@ export type Subcommand = keyof typeof SUBCOMMANDS;
 type Flag = { group: string; help: string; short?: string; value?: string; only?: readonly (Subcommand | "run")[] };
 
 /** The command line is a contract: add to it, and change nothing. */
-export const FLAGS = {
+const FLAGS = {
   print: { group: "Running", short: "-p", only: ["run"], help: "Do one task and print the answer" },
   prompt: { group: "Running", value: "TEXT", only: ["run"], help: "The same, with the prompt as its value" },
   output: { group: "Running", value: "text|json", only: ["run"], help: "With -p: the answer, or events, one a line" },

@@ -1,4 +1,4 @@
-import { isAbsolute, relative } from "node:path";
+import { shownPath } from "../host/paths.ts";
 import type { Question } from "../loop/guard.ts";
 import type { Change } from "../loop/tool.ts";
 import { printable } from "../model/printable.ts";
@@ -21,8 +21,7 @@ export function questionTitle({ kind, title, command }: Question): string {
 export async function changesText(changes: readonly Change[], workspace: string): Promise<string> {
   const { structuredPatch } = await import("diff");
   const diffs = changes.map(({ path, before, after }) => {
-    const inside = relative(workspace, path);
-    const name = inside.startsWith("..") || isAbsolute(inside) ? path : inside;
+    const name = shownPath(path, { workspace });
     const hunksOf = (old: string, fresh: string): string[] | undefined =>
       structuredPatch("", "", old, fresh, "", "", { context: 3, maxEditLength: MOST_DIFF_EDITS })?.hunks.map(
         ({ oldStart, oldLines, newStart, newLines, lines }) =>

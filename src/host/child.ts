@@ -1,4 +1,5 @@
 import type { Launch } from "./shell-wrapper.ts";
+import { within } from "./within.ts";
 
 export type Exit = { code: number | null; signal: NodeJS.Signals | null };
 
@@ -112,17 +113,4 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
       markGone();
     },
   };
-}
-
-/** Waits for `event`, but no longer than `ms`. */
-export function within(ms: number, event: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    // After a busy spell timers fire before waiting input is read, so that gets one more turn.
-    const timer = setTimeout(() => setImmediate(resolve), ms);
-    const done = (): void => {
-      clearTimeout(timer);
-      resolve();
-    };
-    event.then(done, done);
-  });
 }

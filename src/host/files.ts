@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
-import { basename, dirname, isAbsolute, join, sep } from "node:path";
+import { dirname, join } from "node:path";
+import { realPath } from "./paths.ts";
 import { findRepository } from "./repository.ts";
 
 /** How the tools reach whole files, by absolute path. An editor's buffers can stand in for the disk. */
@@ -44,30 +45,6 @@ export async function currentHash(files: Files, path: string): Promise<string | 
 /** It tells accidental change, so a checksum serves, and spares every first read the loading of `node:crypto`. */
 export function hashOf(bytes: Uint8Array): string {
   return `${bytes.length}-${process.getBuiltinModule("node:zlib").crc32(bytes).toString(16)}`;
-}
-
-/** As many as Linux follows before it gives up. */
-const MAX_LINKS = 40;
-const MAX_PATH_LENGTH = 4096;
-
-/** Where an absolute path leads, even if the file is yet to be made or is reached through a dangling link. */
-export function realPath(path: string, budget = { links: MAX_LINKS }): string {
-  if (path.length > MAX_PATH_LENGTH) return join(path);
-  try {
-    return fs.realpathSync.native(path);
-  } catch {
-    if (dirname(path) === path) return path;
-  }
-  const folder = realPath(dirname(path), budget);
-  const joined = join(folder, basename(path));
-  try {
-    const target = fs.readlinkSync(joined);
-    if (budget.links-- <= 0) return joined;
-    // Not `resolve`, which would take `link/..` for the folder that holds the link.
-    return realPath(isAbsolute(target) ? target : folder + sep + target, budget);
-  } catch {
-    return joined;
-  }
 }
 
 const SET_GROUP = 0o2000;

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { join } from "node:path";
 import { UsageError } from "../model/parse.ts";
-import { realPath } from "./files.ts";
+import { pathFrom, realPath } from "./paths.ts";
 import { readTextFile } from "./text-file.ts";
 
 /** Says whether the workspace's `.weftignore` hides an absolute path, under that name or the one that it links to. */
@@ -16,8 +16,8 @@ export async function weftIgnore(workspace: string): Promise<(path: string) => b
   const rules = ignore({ allowRelativePaths: true }).add(file.text);
 
   function matches(path: string): boolean {
-    const inside = relative(workspace, path).split(sep).join("/");
-    if (!inside || inside === ".." || inside.startsWith("../") || isAbsolute(inside)) return false;
+    const inside = pathFrom(workspace, path);
+    if (!inside) return false;
     return rules.ignores(inside) || (rules.ignores(`${inside}/`) && isFolder(path));
   }
   return (path) => matches(path) || matches(realPath(path));

@@ -1,5 +1,6 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { realPath } from "./paths.ts";
 import { readTextFile } from "./text-file.ts";
 
 export type Repository = {
@@ -29,13 +30,10 @@ function repositoryAt(root: string): Repository {
   const commonFolder = common ? resolve(gitFolder, common) : gitFolder;
   // Anyone can write a `.git` file. Only a worktree that the repository lists in turn shares its identity.
   const listed = common && firstLine(join(gitFolder, "gitdir"));
-  const isWorktree = listed && real(resolve(gitFolder, listed)) === real(dotGit);
-  const shared = isWorktree && real(dirname(dirname(gitFolder))) === real(commonFolder) ? real(commonFolder) : dotGit;
+  const isWorktree = listed && realPath(resolve(gitFolder, listed)) === realPath(dotGit);
+  const shared =
+    isWorktree && realPath(dirname(dirname(gitFolder))) === realPath(commonFolder) ? realPath(commonFolder) : dotGit;
   return { root, gitFolder, commonFolder, mainRoot: basename(shared) === ".git" ? dirname(shared) : shared };
-}
-
-function real(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : path;
 }
 
 function firstLine(path: string): string | undefined {

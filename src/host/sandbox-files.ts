@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve, sep } from "node:path";
-import { realPath } from "./files.ts";
+import { dirname, join, resolve } from "node:path";
+import { isInside, realPath } from "./paths.ts";
 import { findRepository } from "./repository.ts";
 import { errorCode, readTextFile } from "./text-file.ts";
 
@@ -19,7 +19,7 @@ export function gitFolders(workspace: string): string[] {
   if (lstatSync(join(root, ".git")).isDirectory()) return [join(root, ".git")];
   // A command can write a `.git` file that names any folder, so that folder must lie elsewhere and point back.
   const folder = realPath(repository.gitFolder);
-  if ((folder + sep).startsWith(root + sep)) return [];
+  if (isInside(root, folder)) return [];
   const common = realPath(repository.commonFolder);
   if (mainRoot !== root) return dirname(folder) === join(common, "worktrees") ? [common] : [];
   const worktree = /^\s*worktree = (.+)$/m.exec(textOf(join(folder, "config")) ?? "")?.[1];

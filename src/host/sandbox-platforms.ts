@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { accessSync, constants } from "node:fs";
-import { delimiter, isAbsolute, join, sep } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import type {
   FsReadRestrictionConfig,
   FsWriteRestrictionConfig,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-schemas.js";
+import { isInside } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { PROXY_PORT, PROXY_SOCKET, PrivateNetwork, type Programs } from "./sandbox-network.ts";
 import { type HostFilter, startProxy } from "./sandbox-proxy.ts";
@@ -116,7 +117,7 @@ function proxyVariables(url: string): Record<string, string> {
 function findProgram(name: string, fromPackage: string, { env, workspace }: Places): string {
   for (const folder of (env.PATH ?? "/usr/bin:/bin").split(delimiter)) {
     const path = join(folder, name);
-    if (!isAbsolute(path) || path.startsWith(workspace + sep)) continue;
+    if (!isAbsolute(path) || isInside(workspace, path)) continue;
     try {
       accessSync(path, constants.X_OK);
       return path;

@@ -1,10 +1,11 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join, relative, sep } from "node:path";
+import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { isRecord } from "../model/parse.ts";
 import { messageOf, oneLine } from "../model/text.ts";
+import { isInside } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { copyWithoutSecrets, gitFolders, gitSettings, holdSettingsFolder } from "./sandbox-files.ts";
 import { type Platform, type Profile, SandboxUnavailable, startLinux, startMac } from "./sandbox-platforms.ts";
@@ -172,7 +173,7 @@ export class Sandbox {
     const env = Object.fromEntries(Object.entries(given).filter(([name]) => !SECRET_VARIABLE.test(name)));
     for (const [name, usual] of Object.entries(CACHES)) {
       const cache = env[name] ?? join(this.#places.userHome, usual);
-      if (!writable.some((folder) => (cache + sep).startsWith(folder + sep))) env[name] = join(this.temp, usual);
+      if (!writable.some((folder) => isInside(folder, cache))) env[name] = join(this.temp, usual);
     }
     return { ...env, ...this.#platform.env, TMPDIR: this.temp, TMP: this.temp, TEMP: this.temp };
   }

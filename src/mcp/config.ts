@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { readJsonFile } from "../host/json-file.ts";
+import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { isRecord, parse } from "../model/parse.ts";
 
@@ -133,7 +134,7 @@ function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServe
 
   const unset = new Set<string>();
   const text = (value: unknown): string => expand(String(value), unset);
-  const path = (value: unknown): string => text(value).replace(/^~(?=$|[/\\])/, () => places.userHome);
+  const path = (value: unknown): string => expandHome(text(value), places.userHome);
   const texts = (values: object): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, text(value)]));
 

@@ -1,6 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { within } from "../host/child.ts";
 import type { Places } from "../host/places.ts";
+import { within } from "../host/within.ts";
 import { unlessAborted } from "../model/abort.ts";
 import { printable } from "../model/printable.ts";
 import { head, messageOf, tail } from "../model/text.ts";

@@ -2,9 +2,9 @@ import { type ChildProcess, execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
-import { within } from "../host/child.ts";
 import type { Places } from "../host/places.ts";
 import { errorCode } from "../host/text-file.ts";
+import { within } from "../host/within.ts";
 import { messageOf, tail } from "../model/text.ts";
 import type { StdioAddress } from "./config.ts";
 

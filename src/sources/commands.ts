@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
+import { below } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { printable } from "../model/printable.ts";
 import { oneLine } from "../model/text.ts";
 import { listField, parseFrontMatter, textField } from "./front-matter.ts";
-import { below } from "./paths.ts";
 import { filesUnder, type Origin, readSource, resourceFolders, type Survey, skip, startSurvey } from "./survey.ts";
 
 /** Whose rules a template follows, which its folder decides. */

@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
+import { expandHome } from "../host/paths.ts";
 import { mentionedPaths } from "./markdown.ts";
-import { expandHome, statOf } from "./paths.ts";
+import { statOf } from "./paths.ts";
 import { allowReading, type Origin, pass, readSource, type SourceFile, type Survey, skip } from "./survey.ts";
 
 export type SizeLimit = { kilobytes: number; lines?: number };
@@ -72,7 +73,7 @@ function importsOf(survey: Survey, origin: Origin, document: Document): Origin[]
   return mentions.slice(0, MENTIONS_PER_FILE).flatMap((mention) => {
     // Merely looking at a network path makes Windows send the user's credentials there.
     if (/^[\\/]{2}/.test(mention)) return [];
-    const written = expandHome(mention, survey.places).replaceAll("\\", "/");
+    const written = expandHome(mention, survey.places.userHome).replaceAll("\\", "/");
     const besideLink = resolve(dirname(origin.path), written);
     const path = [besideLink, resolve(dirname(document.real), written)].find((each) => statOf(each)?.isFile());
     if (path) return [{ ...origin, path }];

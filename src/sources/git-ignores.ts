@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import { below } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository } from "../host/repository.ts";
 import { readTextFile } from "../host/text-file.ts";
-import { below, type FolderEntry, foldersDownTo } from "./paths.ts";
+import { type FolderEntry, foldersDownTo } from "./paths.ts";
 
 /** Says whether an entry is ignored, or undefined if the file has no word on it. */
 type Judge = (entry: FolderEntry) => boolean | undefined;

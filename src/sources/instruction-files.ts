@@ -1,7 +1,8 @@
 import { basename, join } from "node:path";
+import { isInside, realPath } from "../host/paths.ts";
 import { FILE_LIMIT, INDEX_LIMIT, type Shelf, shelveWithImports } from "./documents.ts";
 import { withoutComments } from "./markdown.ts";
-import { findFile, foldersDownTo, isInside, isPresent, realPath, shown, statOf } from "./paths.ts";
+import { findFile, foldersDownTo, isPresent, shown, statOf } from "./paths.ts";
 import { type Origin, pass, readSource, type Survey } from "./survey.ts";
 
 const layer = "instruction-files";
@@ -79,9 +80,11 @@ function filesIn(survey: Survey, folder: string): Origin[] {
 }
 
 /** The real paths of the main checkout's files of which a worktree nested in it has its own copy. */
-function hiddenByWorktree(survey: Survey): Set<string | undefined> {
+function hiddenByWorktree(survey: Survey): Set<string> {
   const { root, repository } = survey;
   if (!repository || repository.mainRoot === root || !isInside(repository.mainRoot, root)) return new Set();
-  const own = filesIn({ ...survey, skipped: [] }, root).filter(({ path }) => isInside(root, realPath(path) ?? ""));
-  return new Set(own.flatMap(({ path }) => realPath(repository.mainRoot + path.slice(root.length)) ?? []));
+  const own = filesIn({ ...survey, skipped: [] }, root).filter(
+    ({ path }) => statOf(path) && isInside(root, realPath(path)),
+  );
+  return new Set(own.map(({ path }) => realPath(repository.mainRoot + path.slice(root.length))));
 }

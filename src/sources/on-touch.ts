@@ -1,9 +1,10 @@
 import { dirname, resolve } from "node:path";
+import { below, isInside } from "../host/paths.ts";
 import type { Notice } from "../log/entries.ts";
 import { newShelf, type Shelf, shelveWithImports } from "./documents.ts";
 import { fit } from "./fit.ts";
 import { isInstructionFile, shelveSubfolderInstructions } from "./instruction-files.ts";
-import { below, foldersDownTo, isInside, statOf } from "./paths.ts";
+import { foldersDownTo, statOf } from "./paths.ts";
 import { matcherOf, type Rule } from "./rules.ts";
 import { resumed, type Survey } from "./survey.ts";
 

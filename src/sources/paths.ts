@@ -1,36 +1,17 @@
-import { lstatSync, opendirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { lstatSync, opendirSync, type Stats, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { abbreviateHome, isInside, shownPath, withSeparator } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 
-/** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
-export function isInside(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(withSeparator(folder));
-}
-
-/** `path` from `folder`, which holds it, with forward slashes. */
-export function below(folder: string, path: string): string {
-  return path.slice(withSeparator(folder).length).split(sep).join("/");
-}
-
 /** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
-export function shown(path: string, { workspace, userHome }: Places): string {
-  if (isInside(workspace, path)) return below(workspace, path) || ".";
-  return isInside(userHome, path) ? `~/${below(userHome, path)}` : path;
-}
-
-export function expandHome(path: string, { userHome }: Places): string {
-  return /^~([\\/]|$)/.test(path) ? join(userHome, path.slice(1)) : path;
+export function shown(path: string, places: Places): string {
+  return isInside(places.workspace, path) ? shownPath(path, places) : abbreviateHome(path, places.userHome);
 }
 
 /** `folder` and those above it as far as `top`, or the file system's root. Nearest last. */
 export function foldersDownTo(folder: string, top?: string): string[] {
   const parent = dirname(folder);
   return folder === top || parent === folder ? [folder] : [...foldersDownTo(parent, top), folder];
-}
-
-/** Undefined if the path leads nowhere. */
-export function realPath(path: string): string | undefined {
-  return attempt(() => realpathSync.native(path));
 }
 
 export function statOf(path: string): Stats | undefined {
@@ -67,11 +48,6 @@ export function listFolder(folder: string, limit: number): { entries: FolderEntr
   } finally {
     handle.closeSync();
   }
-}
-
-/** For adding a name, which `join` does at many times the cost. */
-function withSeparator(folder: string): string {
-  return folder.endsWith(sep) ? folder : folder + sep;
 }
 
 function attempt<T>(look: () => T): T | undefined {

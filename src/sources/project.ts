@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { estimateTokens, headWithin } from "../context/tokens.ts";
+import { below, isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { printable } from "../model/printable.ts";
@@ -7,7 +8,7 @@ import { counted, grouped, oneLine } from "../model/text.ts";
 import { type GitFacts, gitFacts } from "./git-facts.ts";
 import { gitIgnores } from "./git-ignores.ts";
 import { MANIFEST_NAMES, type Manifest, readManifests } from "./manifests.ts";
-import { below, type FolderEntry, isInside, isPresent, listFolder, realPath } from "./paths.ts";
+import { type FolderEntry, isPresent, listFolder } from "./paths.ts";
 
 type Folder = { path: string; entries: FolderEntry[]; more: boolean };
 type Facts = {
@@ -73,7 +74,7 @@ export async function detectProject(
 async function lookAtFiles(places: Places, ignores: (path: string) => boolean): Promise<Facts> {
   const { workspace } = places;
   const withoutIgnored = gitIgnores(places);
-  const isOwn = (path: string): boolean => isInside(workspace, realPath(path) ?? "");
+  const isOwn = (path: string): boolean => isInside(workspace, realPath(path));
 
   async function read(path: string, limit: number): Promise<Folder> {
     try {

@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
+import { below, isInside } from "../host/paths.ts";
 import { grouped } from "../model/text.ts";
 import { type Document, FILE_LIMIT } from "./documents.ts";
 import { flagField, listField, parseFrontMatter } from "./front-matter.ts";
-import { below, isInside } from "./paths.ts";
 import { filesUnder, type Origin, readSource, resourceFolders, type Survey } from "./survey.ts";
 
 /** A rule with no `globs` always applies. They are matched from each of `bases`. */

@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
+import { expandHome, isInside, realPath } from "../host/paths.ts";
 import { readTextFile } from "../host/text-file.ts";
 import type { Notice } from "../log/entries.ts";
 import { UsageError } from "../model/parse.ts";
@@ -6,7 +7,7 @@ import { printable } from "../model/printable.ts";
 import { oneLine } from "../model/text.ts";
 import { flagField, parseFrontMatter, splitFrontMatter, textField } from "./front-matter.ts";
 import { firstParagraph } from "./markdown.ts";
-import { expandHome, findFile, isInside, realPath, statOf } from "./paths.ts";
+import { findFile, statOf } from "./paths.ts";
 import {
   allowReading,
   filesUnder,
@@ -40,7 +41,7 @@ const BODY_LIMIT = 256 * 1024;
 /** Of two skills with one name the first wins: the project's, then those of `skillDirectories`, then the user's. */
 export async function findSkills(survey: Survey, skillDirectories: readonly string[]): Promise<Skill[]> {
   const { workspace, weftHome, userHome, piHome } = survey.places;
-  const named = skillDirectories.map((folder) => resolve(workspace, expandHome(folder, survey.places)));
+  const named = skillDirectories.map((folder) => resolve(workspace, expandHome(folder, userHome)));
   for (const path of named) {
     if (!statOf(path)?.isDirectory())
       skip(survey, { path, layer: "workspace" }, "skillDirectories names it, but it is no folder");
@@ -52,7 +53,7 @@ export async function findSkills(survey: Survey, skillDirectories: readonly stri
   });
   const skills = new Map<string, Skill>();
   for (const folder of folders) {
-    const realFolder = realPath(folder.path) ?? folder.path;
+    const realFolder = realPath(folder.path);
     const collections = new Set<string>();
     // pi also takes a Markdown file for a skill, if it has a description.
     for (const origin of filesUnder(survey, folder, /\.md$/i, (each) => findFile(each, "SKILL.md"))) {

@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { below, isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository, type Repository } from "../host/repository.ts";
 import { errorCode, readTextFile } from "../host/text-file.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { grouped } from "../model/text.ts";
-import { below, type FolderEntry, foldersDownTo, isInside, listFolder, realPath, shown, statOf } from "./paths.ts";
+import { type FolderEntry, foldersDownTo, listFolder, shown, statOf } from "./paths.ts";
 
 /** One look through the user's files: where it looks, and what it has to report. */
 export type Survey = {
@@ -46,7 +47,7 @@ export function resumed(survey: Survey): Survey {
 }
 
 /** Where a project may keep `.weft/` and its kin: from the workspace up to the root. The home folder is the user's. */
-export function projectFolders({ places, root }: Survey): string[] {
+function projectFolders({ places, root }: Survey): string[] {
   return foldersDownTo(places.workspace, root)
     .filter((folder) => folder !== places.userHome)
     .reverse();
@@ -83,8 +84,8 @@ export function withhold(survey: Survey, origin: Origin, cause: string): undefin
 
 /** The real path, if it may be read. */
 function admit(survey: Survey, origin: Origin): string | undefined {
+  if (!statOf(origin.path)) return skip(survey, origin, "it is a link that leads nowhere");
   const real = realPath(origin.path);
-  if (!real) return skip(survey, origin, "it is a link that leads nowhere");
   if (survey.ignores?.(origin.path)) return pass(survey, origin, ".weftignore hides it");
   if (survey.trusted || origin.boundary === undefined) return real;
   if (!isInside(origin.boundary, real)) return withhold(survey, origin, "it leads outside the project");
@@ -102,7 +103,7 @@ export function readSource(survey: Survey, origin: Origin): SourceFile | undefin
 
 /** Lets the read tool open a file or folder that the prompt names. */
 export function allowReading({ places, readable }: Survey, path: string): void {
-  for (const each of [path, realPath(path) ?? path]) if (!isInside(places.workspace, each)) readable.add(each);
+  for (const each of [path, realPath(path)]) if (!isInside(places.workspace, each)) readable.add(each);
 }
 
 /** The Markdown or other files under a folder, in order. `claim` may name one file that stands for its whole folder. */

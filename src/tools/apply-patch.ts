@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import { fileStats, realPath } from "../host/files.ts";
+import { fileStats } from "../host/files.ts";
+import { realPath, shownPath } from "../host/paths.ts";
 import { spliceBytes } from "../host/splice.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { messageOf, oneLine } from "../model/text.ts";
@@ -7,7 +8,7 @@ import { commit, editable, loadBytes, type Plan, previewOf } from "./changes.ts"
 import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
 import { missingFile } from "./read.ts";
 import { renamed } from "./spellings.ts";
-import { absolutePath, shownPath, type Workbench } from "./workbench.ts";
+import { absolutePath, type Workbench } from "./workbench.ts";
 
 const DESCRIPTION = `Add, change, move or delete files. All of it is applied, or none.
 *** Begin Patch

@@ -1,11 +1,12 @@
 import { type Decoded, decode } from "../host/encoding.ts";
-import { fileStats, hashOf, realPath, WHOLE_FILE_LIMIT } from "../host/files.ts";
+import { fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
+import { realPath, shownPath } from "../host/paths.ts";
 import { errorCode } from "../host/text-file.ts";
 import type { Change, ToolContext } from "../loop/tool.ts";
 import type { FileTouch, ToolDetails } from "../model/messages.ts";
 import { messageOf } from "../model/text.ts";
 import { missingFile } from "./read.ts";
-import { refuseIgnored, shownPath, type Workbench } from "./workbench.ts";
+import { refuseIgnored, type Workbench } from "./workbench.ts";
 
 /** A change that is worked out but not yet made. Undefined bytes mean no file. */
 export type Plan = { path: string; before: Uint8Array | undefined; after: Uint8Array | undefined; mode?: number };

@@ -1,10 +1,11 @@
 import * as z from "zod/mini";
+import { shownPath } from "../host/paths.ts";
 import { spliceBytes } from "../host/splice.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { isRecord } from "../model/parse.ts";
 import { changedSinceSeen, commit, editable, loadBytes, type Plan, previewOf } from "./changes.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
-import { absolutePath, shownPath, type Workbench } from "./workbench.ts";
+import { absolutePath, type Workbench } from "./workbench.ts";
 
 const schema = z.object({
   path: z.string(),

@@ -4,7 +4,7 @@ import { head, tail } from "../model/text.ts";
 /** The most that one result may hold. */
 export type Room = { lines: number; bytes: number; tokens: number };
 
-export const MAX_LINES = 2000;
+const MAX_LINES = 2000;
 export const MAX_BYTES = 50 * 1024;
 
 /** What is kept back for the note that says what was cut. */

@@ -25,7 +25,7 @@ const LOOK_ALIKES: [RegExp, string][] = [
 ];
 
 /** What a model types for a token that it sees: ASCII for typographic and full-width marks. */
-export function plainForm({ body }: Token): string {
+function plainForm({ body }: Token): string {
   if (body >= " " && body < "\x7f") return body;
   if (body >= "\uff01" && body <= "\uff5e") return body.normalize("NFKC");
   return LOOK_ALIKES.find(([pattern]) => pattern.test(body))?.[1] ?? body;

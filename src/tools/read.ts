@@ -4,12 +4,13 @@ import * as z from "zod/mini";
 import { imageProblem, imageSize } from "../context/images.ts";
 import { asBuffer, decode, detectEncoding } from "../host/encoding.ts";
 import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
+import { shownPath } from "../host/paths.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
 import { suggestion } from "../model/suggest.ts";
 import { counted, grouped } from "../model/text.ts";
 import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
-import { absolutePath, refuseIgnored, shownPath, type Workbench } from "./workbench.ts";
+import { absolutePath, refuseIgnored, type Workbench } from "./workbench.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -37,12 +38,7 @@ export function readTool(bench: Workbench): Tool<ReadArgs> {
   });
 }
 
-/** What the `read` tool gives, for attaching an `@file` too. It throws if there is nothing that may be read. */
-export async function readPath(
-  bench: Workbench,
-  args: ReadArgs,
-  { roomTokens, signal }: Pick<ToolContext, "roomTokens" | "signal">,
-): Promise<ToolOutput> {
+async function readPath(bench: Workbench, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
   const path = absolutePath(args.path, bench.places);
   refuseIgnored(path, bench);
   if ((args.offset ?? 0) < 0 || (args.limit ?? 0) < 0) throw new Error("offset and limit cannot be negative");

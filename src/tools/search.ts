@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
+import { shownPath } from "../host/paths.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { oneLine } from "../model/text.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
-import { absolutePath, shownPath, type Workbench } from "./workbench.ts";
+import { absolutePath, type Workbench } from "./workbench.ts";
 
 const MODES =
   "text (default): lines that match the regex pattern. files: paths that match pattern, a glob or part of a name. " +

@@ -1,7 +1,8 @@
-import { type Exit, within } from "../host/child.ts";
+import type { Exit } from "../host/child.ts";
 import type { Background } from "../host/processes.ts";
 import { shellLaunch } from "../host/shell.ts";
 import type { Launch } from "../host/shell-wrapper.ts";
+import { within } from "../host/within.ts";
 import type { ProcessSnapshot } from "../log/facts.ts";
 import type { ToolContext, ToolOutput } from "../loop/tool.ts";
 import { counted, messageOf, oneLine } from "../model/text.ts";

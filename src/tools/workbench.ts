@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import type { Files } from "../host/files.ts";
+import { expandHome, shownPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import type { Processes } from "../host/processes.ts";
 import type { ShellWrapper } from "../host/shell-wrapper.ts";
@@ -19,18 +20,10 @@ export type Workbench = {
 
 /** The absolute form of a path that a model wrote, perhaps with `~`, or with the `@` of the user's mention. */
 export function absolutePath(path: string, places: Places): string {
-  if (/^~(?:$|[\\/])/.test(path)) return join(places.userHome, path.slice(1));
-  const literal = resolve(places.workspace, path);
+  const literal = resolve(places.workspace, expandHome(path, places.userHome));
   if (!path.startsWith("@") || existsSync(literal)) return literal;
   const mentioned = absolutePath(path.slice(1), places);
   return existsSync(mentioned) ? mentioned : literal;
-}
-
-/** Relative inside the workspace, absolute outside it. */
-export function shownPath(path: string, places: Places): string {
-  const inside = relative(places.workspace, path);
-  if (inside === ".." || inside.startsWith(`..${sep}`) || isAbsolute(inside)) return path;
-  return inside.split(sep).join("/") || ".";
 }
 
 export function refuseIgnored(path: string, { ignores, places }: Workbench): void {

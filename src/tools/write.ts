@@ -1,12 +1,13 @@
 import * as z from "zod/mini";
 import { decode } from "../host/encoding.ts";
+import { shownPath } from "../host/paths.ts";
 import { encode } from "../host/splice.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { counted } from "../model/text.ts";
 import { changedSinceSeen, commit, loadBytes, type Plan, previewOf } from "./changes.ts";
 import { countLines } from "./limits.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
-import { absolutePath, shownPath, type Workbench } from "./workbench.ts";
+import { absolutePath, type Workbench } from "./workbench.ts";
 
 const schema = z.object({ path: z.string(), content: z.string() });
 

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { expandHome } from "../../host/paths.ts";
 import type { Session } from "../session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
@@ -8,7 +9,7 @@ export const EXPORT: SlashCommand = {
   description: "Write this session's report as one web page",
   async run(session: Session, args: string): Promise<Outcome> {
     const { workspace, userHome } = session.places;
-    const name = args.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=[\\/])/, () => userHome);
+    const name = expandHome(args.replace(/^(["'])(.*)\1$/, "$2"), userHome);
     const path = resolve(workspace, name || `weft-${session.id.slice(0, 8)}.html`);
     await (await import("../report/page.ts")).writeReport(session, path);
     return { text: `Wrote ${path}. It holds the whole conversation, so look it over before you share it.` };

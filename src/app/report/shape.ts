@@ -18,7 +18,6 @@ export const CHARGES = {
   input: "Uncached input",
   output: "Output",
 } as const;
-export type Charge = keyof typeof CHARGES;
 
 export function keysOf<Key extends string>(names: Record<Key, string>): Key[] {
   return Object.keys(names).filter((key): key is Key => key in names);

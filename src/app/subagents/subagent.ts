@@ -1,4 +1,5 @@
-import { isAbsolute, join, relative, sep } from "node:path";
+import { join, relative } from "node:path";
+import { pathFrom, slashed } from "../../host/paths.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { openJournal } from "../../loop/journal.ts";
 import type { Policy } from "../../permissions/policy.ts";
@@ -63,10 +64,6 @@ export class Subagent extends Session {
   }
 }
 
-function slashed(path: string): string {
-  return path.replaceAll(sep, "/");
-}
-
 function optionsFor(parent: Session, copy: string | undefined): HostOptions {
   const { options, view } = parent;
   // After a resume, what a flag once set is only in the saved prompt.
@@ -89,8 +86,8 @@ function optionsFor(parent: Session, copy: string | undefined): HostOptions {
 function borrowed({ resources, places }: Session, copy: string | undefined): Resources {
   const { settings, ignores, sources, extensions, mcp } = resources;
   function original(path: string): string {
-    const inside = relative(copy ?? places.workspace, path);
-    return inside.split(sep)[0] === ".." || isAbsolute(inside) ? path : join(places.workspace, inside);
+    const inside = pathFrom(copy ?? places.workspace, path);
+    return inside === undefined ? path : join(places.workspace, inside);
   }
   const close = async (): Promise<void> => {};
   return {

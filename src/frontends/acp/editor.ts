@@ -1,7 +1,7 @@
-import { realpathSync } from "node:fs";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { join } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
 import type { Buffers } from "../../app/editor-files.ts";
+import { pathFrom, realPath } from "../../host/paths.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
 import { unlessAborted } from "../../model/abort.ts";
 import { printable } from "../../model/printable.ts";
@@ -31,10 +31,7 @@ export function editorOf(
   session: () => { id: string; signal: AbortSignal },
 ): Editor {
   function inside(path: string): string | undefined {
-    const real = realpathSync.native(cwd);
-    return [real, cwd]
-      .map((root) => relative(root, resolve(root, path)))
-      .find((rest) => rest.split(sep)[0] !== ".." && !isAbsolute(rest));
+    return pathFrom(realPath(cwd), path) ?? pathFrom(cwd, path);
   }
 
   function pathOf(path: string): string {

@@ -1,5 +1,5 @@
-import { sep } from "node:path";
 import type { Session } from "../../app/session.ts";
+import { abbreviateHome } from "../../host/paths.ts";
 import { counted, grouped } from "../../model/text.ts";
 import type { Block, Look } from "./blocks.ts";
 import { gaugeOf } from "./gauge.ts";
@@ -24,7 +24,7 @@ export function welcomeBlock({ view, setup, places, resources }: Session): Block
     skills.length > 0 && counted(skills.length, "skill"),
   );
   const { used, window, shares } = gaugeOf(view, setup);
-  const folder = `${workspace}${sep}`.startsWith(userHome + sep) ? `~${workspace.slice(userHome.length)}` : workspace;
+  const folder = abbreviateHome(workspace, userHome);
   return {
     lines({ theme, width }: Look): string[] {
       const row = (label: string, text: string): string[] =>

@@ -1,10 +1,11 @@
-import { readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { readdirSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { Header } from "../../log/entries.ts";
 import { shortHash } from "../../log/ids.ts";
 import type { SessionSummary } from "../../log/store.ts";
 import { UsageError } from "../../model/parse.ts";
 import { head } from "../../model/text.ts";
+import { realPath } from "../paths.ts";
 import { errorCode } from "../text-file.ts";
 import { withSource } from "./lines.ts";
 import { chooseById } from "./session-log.ts";
@@ -14,14 +15,6 @@ import { glance } from "./summary.ts";
 
 const EXTENSION = ".jsonl";
 const SUBAGENTS = "subagents";
-
-export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return resolve(path);
-  }
-}
 
 export function fileFor(root: string, header: Header): string {
   const name = `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}${EXTENSION}`;

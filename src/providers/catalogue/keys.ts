@@ -1,6 +1,7 @@
-import { mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readJsonFile } from "../../host/json-file.ts";
+import { realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { readTextFile } from "../../host/text-file.ts";
 import { isRecord, UsageError } from "../../model/parse.ts";
@@ -95,7 +96,7 @@ export async function saveKey(places: Places, name: string, key: string): Promis
 
   const auth = { ...(await readAuthFile(places)), [provider]: { type: "api_key", key: key.trim() } };
   mkdirSync(places.weftHome, { recursive: true, mode: 0o700 });
-  const path = readTextFile(authPath(places)) ? realpathSync(authPath(places)) : authPath(places);
+  const path = realPath(authPath(places));
   const draft = `${path}.${process.pid}.tmp`;
   try {
     writeFileSync(draft, `${JSON.stringify(auth, null, 2)}\n`, { mode: 0o600, flush: true });

@@ -35,7 +35,7 @@ export function hubUrl(places: Places, repo: string, path: string): string {
 }
 
 /** A hub answers these for a repository that is private, gated, blocked or absent. */
-export function isRefusal(status: number | undefined): boolean {
+function isRefusal(status: number | undefined): boolean {
   return status === 401 || status === 403 || status === 404 || status === 451;
 }
 

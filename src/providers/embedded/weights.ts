@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { totalmem } from "node:os";
 import { basename, join, resolve } from "node:path";
+import { expandHome } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { Model } from "../../model/model.ts";
 import { UsageError } from "../../model/parse.ts";
@@ -95,12 +96,7 @@ function weightsAtHand(places: Places, name: string): Weights | undefined {
       .map((repo) => downloaded(places, repo))
       .find(Boolean);
   if (!/\.gguf$/i.test(name)) return downloaded(places, idOf(name));
-  const paths = [name, idOf(name)].map((path) =>
-    resolve(
-      places.workspace,
-      path.replace(/^~(?=[\\/])/, () => places.userHome),
-    ),
-  );
+  const paths = [name, idOf(name)].map((path) => resolve(places.workspace, expandHome(path, places.userHome)));
   const path = paths.find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
   return path ? onDisk(path, path) : undefined;
 }

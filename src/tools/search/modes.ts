@@ -1,11 +1,12 @@
 import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { shownPath } from "../../host/paths.ts";
 import type { ToolContext } from "../../loop/tool.ts";
 import { counted } from "../../model/text.ts";
 import { countLines, firstLines, type Room, roomFor, shareOf } from "../limits.ts";
 import { missingFile } from "../read.ts";
 import type { SearchArgs } from "../search.ts";
-import { absolutePath, refuseIgnored, shownPath, type Workbench } from "../workbench.ts";
+import { absolutePath, refuseIgnored, type Workbench } from "../workbench.ts";
 import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
 import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
 import { searchText } from "./text.ts";

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { shownPath } from "../../host/paths.ts";
 import { readTextFile } from "../../host/text-file.ts";
 import { counted } from "../../model/text.ts";
 import { countLines, firstLines, type Room } from "../limits.ts";
-import { shownPath } from "../workbench.ts";
 import { LANGUAGE_NAMES, languageOf } from "./languages.ts";
 import { findLines, listFiles, type Scope } from "./ripgrep.ts";
 import { type Declaration, declarationsOf, SOURCE_LIMIT } from "./symbols.ts";

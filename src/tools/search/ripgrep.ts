@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { resolve } from "node:path";
 import picomatch from "picomatch";
+import { shownPath } from "../../host/paths.ts";
 import { findRepository } from "../../host/repository.ts";
 import { head, oneLine } from "../../model/text.ts";
-import { shownPath, type Workbench } from "../workbench.ts";
+import type { Workbench } from "../workbench.ts";
 
 /** Where one search looks, and what it has had to leave out. */
 export type Scope = {

@@ -1,0 +1,67 @@
+import { readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import type { Places } from "./places.ts";
+
+/** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
+export function isInside(folder: string, path: string): boolean {
+  // On Windows an editor says `c:` where the system says `C:`.
+  const [top, whole] = sep === "/" ? [folder, path] : [folder.toLowerCase(), path.toLowerCase()];
+  return whole === top || whole.startsWith(withSeparator(top));
+}
+
+/** `path` from `folder`, which holds it, with forward slashes. */
+export function below(folder: string, path: string): string {
+  return slashed(path.slice(withSeparator(folder).length));
+}
+
+/** As `below`, for any path. Undefined if it leads out of the folder. */
+export function pathFrom(folder: string, path: string): string | undefined {
+  const [top, whole] = [resolve(folder), resolve(folder, path)];
+  return isInside(top, whole) ? below(top, whole) : undefined;
+}
+
+/** Relative inside the workspace, absolute outside it. */
+export function shownPath(path: string, { workspace }: Pick<Places, "workspace">): string {
+  return (pathFrom(workspace, path) ?? path) || ".";
+}
+
+export function expandHome(path: string, userHome: string): string {
+  return path.replace(/^~(?=$|[\\/])/, () => userHome);
+}
+
+export function abbreviateHome(path: string, userHome: string): string {
+  return isInside(userHome, path) ? `~/${below(userHome, path)}` : path;
+}
+
+export function slashed(path: string): string {
+  return sep === "/" ? path : path.replaceAll(sep, "/");
+}
+
+/** For adding a name, which `join` does at many times the cost. */
+export function withSeparator(folder: string): string {
+  return folder.endsWith(sep) ? folder : folder + sep;
+}
+
+/** As many as Linux follows before it gives up. */
+const MAX_LINKS = 40;
+const MAX_PATH_LENGTH = 4096;
+
+/** Where an absolute path leads, even if the file is yet to be made or is reached through a dangling link. */
+export function realPath(path: string, budget = { links: MAX_LINKS }): string {
+  if (path.length > MAX_PATH_LENGTH) return join(path);
+  try {
+    return realpathSync.native(path);
+  } catch {
+    if (dirname(path) === path) return path;
+  }
+  const folder = realPath(dirname(path), budget);
+  const joined = join(folder, basename(path));
+  try {
+    const target = readlinkSync(joined);
+    if (budget.links-- <= 0) return joined;
+    // Not `resolve`, which would take `link/..` for the folder that holds the link.
+    return realPath(isAbsolute(target) ? target : folder + sep + target, budget);
+  } catch {
+    return joined;
+  }
+}
