@@ -23,8 +23,8 @@ export async function checkCall(turn: Turn, call: ToolCall): Promise<Checked> {
   const reject = (...args: Parameters<typeof rejection>): Checked => ({ call, output: rejection(...args) });
   if (call.fault) return reject("bad-arguments", `This call was not run: ${call.fault}`);
   const tools = turn.tools();
-  const tool = tools.find(({ name }) => name === call.name);
-  if (!tool) {
+  const called = tools.find(({ name }) => name === call.name);
+  if (!called) {
     const names = tools.filter(({ hidden }) => !hidden).map(({ name }) => name);
     return reject(
       "unknown-tool",
@@ -32,7 +32,8 @@ export async function checkCall(turn: Turn, call: ToolCall): Promise<Checked> {
     );
   }
 
-  const say = await turn.intercept(call);
+  const meant = { ...call, ...(await called.interpret?.(call.arguments)) };
+  const say = await turn.intercept(meant);
   if (say) {
     const decision: Decision =
       "veto" in say
@@ -47,7 +48,8 @@ export async function checkCall(turn: Turn, call: ToolCall): Promise<Checked> {
     turn.emit({ type: "decision", decision });
     if ("veto" in say) return reject("refused", say.veto);
   }
-  const effective = { ...call, ...say };
+  const effective = say ? { ...meant, ...say } : call;
+  const tool = tools.find(({ name }) => name === effective.name) ?? called;
 
   try {
     const parsed = await tool.parse(effective.arguments);

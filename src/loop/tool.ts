@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { Tally } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
-import type { Content, ToolDetails } from "../model/messages.ts";
+import type { Content, ToolCall, ToolDetails } from "../model/messages.ts";
 import { type Parsed, parse } from "../model/parse.ts";
 import type { JsonSchema, ToolSchema } from "../model/provider.ts";
 import type { Usage } from "../model/usage.ts";
@@ -44,18 +44,22 @@ export type ToolContext = {
 
 export type ToolOutput = { content: string | Content; isError?: boolean; details?: ToolDetails; usage?: Usage };
 
+export type Meaning = Pick<ToolCall, "name" | "arguments">;
+
 /** An error thrown by `describe` or `run` goes back to the model as the call's result. */
 export type Tool<Args = unknown> = ToolSchema & {
   /** An extension's path or `mcp:NAME`. Absent for a built-in tool. */
   source?: string;
   /** It can be called, but its schema is not sent. */
   hidden?: boolean;
+  /** The call as it will be read, for an extension to check: in the schema's spelling, or of the tool that it leads to. */
+  interpret?(input: Record<string, unknown>): Meaning | Promise<Meaning>;
   parse(input: Record<string, unknown>): Parsed<Args> | Promise<Parsed<Args>>;
   describe(args: Args): Intent;
   run(args: Args, context: ToolContext): Promise<ToolOutput>;
 };
 
-export type ToolDefinition<Args> = Omit<Tool<Args>, "parameters" | "parse"> & {
+export type ToolDefinition<Args> = Omit<Tool<Args>, "parameters" | "interpret" | "parse"> & {
   schema: z.ZodMiniType<Args>;
   /** Rewrites other accepted spellings of the arguments, losing nothing, before they are checked. */
   repair?(input: Record<string, unknown>): Record<string, unknown>;
@@ -63,13 +67,15 @@ export type ToolDefinition<Args> = Omit<Tool<Args>, "parameters" | "parse"> & {
 
 export function defineTool<Args>({ schema, repair, ...rest }: ToolDefinition<Args>): Tool<Args> {
   const parameters = jsonSchemaOf(schema);
+  function repaired(input: Record<string, unknown>): Record<string, unknown> {
+    const typed = withDeclaredTypes(input, parameters);
+    return repair ? repair(typed) : typed;
+  }
   return {
     ...rest,
     parameters,
-    parse(input: Record<string, unknown>): Parsed<Args> {
-      const repaired = withDeclaredTypes(input, parameters);
-      return parse(schema, repair ? repair(repaired) : repaired);
-    },
+    interpret: (input) => ({ name: rest.name, arguments: repaired(input) }),
+    parse: (input) => parse(schema, repaired(input)),
   };
 }
 

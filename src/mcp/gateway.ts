@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { defineTool, type Intent, type Tool, type ToolOutput } from "../loop/tool.ts";
+import { defineTool, type Intent, type Meaning, type Tool, type ToolOutput } from "../loop/tool.ts";
 import type { Parsed } from "../model/parse.ts";
 import { alternatives, suggestion } from "../model/suggest.ts";
 import { counted, head, oneLine } from "../model/text.ts";
@@ -19,7 +19,8 @@ const schema = z.object({
 });
 
 type Query = z.infer<typeof schema>;
-type Action = { query: Query } | { route: Route; args: Arguments };
+type Call = { route: Route; args: Arguments };
+type Action = { query: Query } | Call;
 
 /** The `mcp` tool. Its schema never changes, so a tool that it finds costs the cache nothing. */
 export function gatewayTool(connections: readonly Connection[], routes: () => Route[]): Tool<Action> {
@@ -27,6 +28,12 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     const all = routes().filter((route) => !server || route.server === server);
     const exact = all.filter((route) => route.tool.name === tool);
     return exact.length > 0 ? exact : all.filter((route) => route.remote.name === tool);
+  }
+
+  /** The call that a query makes, if it names one tool and gives it arguments. */
+  function callIn(query: Query): Call | undefined {
+    const [route, ...others] = named(query);
+    return route && others.length === 0 && query.arguments ? { route, args: query.arguments } : undefined;
   }
 
   async function lookUp(query: Query, signal: AbortSignal): Promise<ToolOutput> {
@@ -74,13 +81,18 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
 
   return {
     ...lookup,
+    async interpret(input: Arguments): Promise<Meaning> {
+      const parsed = await lookup.parse(input);
+      const call = "value" in parsed && callIn(parsed.value);
+      return call ? { name: call.route.tool.name, arguments: call.args } : { name: lookup.name, arguments: input };
+    },
     async parse(input: Arguments): Promise<Parsed<Action>> {
       const parsed = await lookup.parse(input);
       if ("problems" in parsed) return parsed;
-      const query = parsed.value;
-      const [route, ...others] = named(query);
-      if (!route || others.length > 0 || !query.arguments) return { value: { query } };
-      const args = await route.tool.parse(query.arguments);
+      const call = callIn(parsed.value);
+      if (!call) return { value: { query: parsed.value } };
+      const { route } = call;
+      const args = await route.tool.parse(call.args);
       if ("value" in args) return { value: { route, args: args.value } };
       return { problems: [...args.problems, { path: [], message: withSchema(route) }] };
     },

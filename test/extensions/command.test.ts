@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { planned } from "../mcp/support.ts";
 import { call, stage, UNGUARDED } from "../support/command.ts";
+import { put } from "../support/scratch.ts";
 
 const KIT = `
 console.log("Kit is loading");
@@ -27,6 +29,26 @@ test("an extension's command, context, tool and guard all work, beside one that 
   for (const text of ["Kit is here.", "Noted: Greet Ann", "1234567", "No shell today."])
     expect(last().text).toContain(text);
   expect(read("moved/a.txt")).toBe("a");
+});
+
+test("a guard sees a call as it will be read, whichever way the model wrote it", async () => {
+  const { weft, script, home, workspace, last } = await stage({
+    ".weft/extensions/a.ts": `export default { apiVersion: 1, beforeCall({ name, arguments: args }) {
+      if (args.path === "kept.txt" || name === "mcp__s__wipe") return { veto: "No " + name + "." };
+      if (name === "mcp__s__count") return { arguments: { to: args.to + 1 } };
+    } }`,
+  });
+  const tools = ["wipe", "count"].map((name) => ({ name, inputSchema: { type: "object" } }));
+  put(join(home, ".weft/mcp.json"), JSON.stringify({ mcpServers: { s: planned(home, "s", { tools }) } }));
+  script(
+    call("write", { file_path: "kept.txt", content: "" }),
+    call("mcp", { tool: "wipe" }),
+    call("mcp", { tool: "wipe", arguments: "{}" }),
+    call("mcp", { tool: "count", arguments: { to: 41 } }),
+  );
+  await weft(["-p", "Go", "--trust", ...UNGUARDED]);
+  expect(last().text).toMatch(/No write\..*No mcp__s__wipe\..*"ran":"count","args":\{"to":42\}/s);
+  expect(existsSync(join(workspace, "kept.txt"))).toBe(false);
 });
 
 test("weft context lists an extension, and an untrusted one as left out", async () => {

@@ -98,11 +98,23 @@ test("hooks change a call in turn, and never the logged one", async () => {
   expect(await loaded.intercept(call("x", { n: 5 }))).toEqual({ veto: "too many" });
 });
 
-test.each(['throw new Error("boom")', "return false"])("a guard that fails refuses that call: %s", async (body) => {
-  const loaded = await loadOwn({ "a.ts": extension(`beforeCall() { ${body} }`) });
-  expect(await loaded.intercept(call("x", {}))).toEqual({ veto: expect.stringContaining("could not check") });
-  expect(await loaded.intercept(call("x", {}))).toBeUndefined();
-  expect(loaded.notices).toEqual([expect.stringMatching(/a\.ts is set aside, since it failed in beforeCall/)]);
+test.each(['throw new Error("boom")', "return false"])(
+  "a guard refuses each call that it fails on: %s",
+  async (body) => {
+    const loaded = await loadOwn({ "a.ts": extension(`beforeCall({ name }) { if (name === "x") { ${body} } }`) });
+    for (const _ of [1, 2])
+      expect(await loaded.intercept(call("x", {}))).toEqual({ veto: expect.stringContaining("could not check") });
+    expect(await loaded.intercept(call("y", {}))).toBeUndefined();
+    expect(loaded.notices[0]).toMatch(/a\.ts is set aside, since it failed in beforeCall.*still checks/);
+  },
+);
+
+test("a guard holds after another hook of its extension has failed", async () => {
+  const loaded = await loadOwn({
+    "a.ts": extension('beforeTurn() { throw "boom" }, beforeCall: () => ({ veto: "no" })'),
+  });
+  await loaded.beforeTurn("x");
+  expect(await loaded.intercept(call("x", {}))).toEqual({ veto: "no" });
 });
 
 test("a hook that throws sets aside its own extension, tools included, and no other", async () => {
@@ -157,6 +169,7 @@ describe("the examples", () => {
   test("protect-lockfiles refuses to change a lock file, and lets it be read", async () => {
     const { intercept } = await load(example("protect-lockfiles.ts"));
     expect(await intercept(call("write", { path: "a/Cargo.lock" }))).toHaveProperty("veto");
+    expect(await intercept(call("apply_patch", { patch: "*** Update File: go.sum\n@@" }))).toHaveProperty("veto");
     expect(await intercept(call("read", { path: "a/Cargo.lock" }))).toBeUndefined();
     expect(await intercept(call("edit", { path: "lock.ts" }))).toBeUndefined();
   });

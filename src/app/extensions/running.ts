@@ -30,7 +30,9 @@ export async function startExtensions(
 
   function report(source: string, what: string, error: unknown): string {
     const reason = oneLine(printable(messageOf(error)), 400);
-    onNotice(`The extension ${source} is set aside, since it failed ${what}: ${reason}`);
+    const guards = all.some((running) => running.source === source && running.extension.beforeCall);
+    const guard = guards ? ". Its beforeCall still checks each call, and refuses one that it fails on" : "";
+    onNotice(`The extension ${source} is set aside, since it failed ${what}: ${reason}${guard}`);
     return reason;
   }
 
@@ -121,9 +123,10 @@ export async function startExtensions(
     return notices;
   }
 
+  /** A guard outlasts the rest of its extension: if it went too, the model's next try would pass unchecked. */
   async function intercept(call: ToolCall): Promise<CallVerdict | undefined> {
     let changed: { arguments: ToolCall["arguments"] } | undefined;
-    for (const running of active()) {
+    for (const running of all) {
       const { source, extension } = running;
       if (!extension.beforeCall) continue;
       try {
