@@ -31,7 +31,7 @@ export type Skill = {
   collection: string;
   /** False for `disable-model-invocation: true`: it is not in the prompt, and only `/skill:name` loads it. */
   forModel: boolean;
-  /** False for `user-invocable: false`: menus leave it out. */
+  /** False for `user-invocable: false`: it has no `/skill:name`. */
   forUser: boolean;
 };
 

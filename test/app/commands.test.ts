@@ -10,6 +10,14 @@ import { put } from "../support/scratch.ts";
 
 const edit = (path: string, oldText: string, newText: string) => calls("edit", { path, edits: [{ oldText, newText }] });
 
+test("a skill that is for the model alone is listed, and is no command", async () => {
+  const { session } = await startAgent({
+    ".weft/skills/inner/SKILL.md": "---\ndescription: Background\nuser-invocable: false\n---\nFacts.",
+  });
+  expect((await runCommand(session, "/skills")).text).toMatch(/^inner +Background/);
+  await expect(runCommand(session, "/skill:inner")).rejects.toThrow("There is no command");
+});
+
 test("an unknown command gets a suggestion and is not sent, and a path is no command", async () => {
   const { session, requests } = await startAgent();
   await expect(runCommand(session, "/compcat")).rejects.toThrow("Did you mean /compact?");

@@ -15,7 +15,11 @@ function skills({ resources }: Session, args: string): Outcome {
   const words = args.toLowerCase().split(/\s+/);
   const rows = resources.sources.skills
     .filter(({ name, description }) => words.every((word) => `${name} ${description}`.toLowerCase().includes(word)))
-    .map(({ name, description, source }) => [`/skill:${name}`, oneLine(description, 70), source]);
+    .map(({ name, description, source, forUser }) => [
+      forUser ? `/skill:${name}` : name,
+      oneLine(description, 70),
+      source,
+    ]);
   return {
     text: table(rows) || (args ? "No skill matches." : "There are no skills. Put one in .weft/skills/NAME/SKILL.md."),
   };
@@ -46,7 +50,7 @@ async function remember(session: Session, args: string): Promise<Outcome> {
   return { text: `Saved in ${path}.` };
 }
 
-async function servers({ resources: { mcp } }: Session): Promise<Outcome> {
+async function servers({ resources: { mcp, mcpConfig } }: Session): Promise<Outcome> {
   await mcp?.ready(2000);
   const rows = (mcp?.status() ?? []).map(({ name, state, transport, tools, source, detail }) => [
     name,
@@ -56,8 +60,9 @@ async function servers({ resources: { mcp } }: Session): Promise<Outcome> {
     source,
     detail,
   ]);
-  return {
-    text:
-      table(rows) || "No MCP server is set up. Add one to mcp.json in the weft home, or to the project's .mcp.json.",
-  };
+  const none =
+    mcpConfig.untrusted.length > 0
+      ? "No MCP server is running, since this folder is not trusted. /trust starts the project's."
+      : "No MCP server is set up. Add one to mcp.json in the weft home, or to the project's .mcp.json.";
+  return { text: table(rows) || none };
 }

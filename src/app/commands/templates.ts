@@ -92,7 +92,8 @@ async function guardedShell(session: Session, command: string, signal: AbortSign
 
 /** A skill's body and its arguments are separate entries, so that a body which outlives its request repeats no order. */
 export function skillCommands({ resources }: Session): SlashCommand[] {
-  return resources.sources.skills.map((skill) => ({
+  const offered = resources.sources.skills.filter(({ forUser }) => forUser);
+  return offered.map((skill) => ({
     name: `skill:${skill.name}`,
     hint: skill.argumentHint,
     description: skill.description,

@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { planned } from "../mcp/support.ts";
+import { stage } from "../support/command.ts";
+import { put } from "../support/scratch.ts";
+
+test("/trust takes up a project's servers for good, /mcp shows their state, and /trust no withdraws it", async () => {
+  const { weft, home, workspace } = await stage();
+  const mcpServers = {
+    lively: planned(home, "lively", { tools: [{ name: "ping", inputSchema: { type: "object" } }] }),
+    dead: planned(home, "dead", { crash: "no luck" }),
+  };
+  put(`${workspace}/.mcp.json`, JSON.stringify({ mcpServers }));
+  const untrusted = {
+    code: 0,
+    stdout: expect.stringContaining("No MCP server is running, since this folder is not trusted"),
+    stderr: expect.stringMatching(/not trusted.*\.mcp\.json/),
+  };
+  expect(await weft(["-p", "/mcp"])).toMatchObject(untrusted);
+
+  expect((await weft(["-p", "/trust"])).stdout).toMatch(/is now trusted.*added +MCP server lively/s);
+  const { stdout, stderr } = await weft(["-p", "/mcp"]);
+  // On a busy machine, a server may take longer to start than /mcp waits.
+  expect(stdout).toMatch(/^lively +(ready|starting) +stdio +\d tools? +\S*\.mcp\.json/m);
+  expect(stdout).toMatch(/^dead +(failed .*no luck|starting)/m);
+  expect(stderr).not.toContain("not trusted");
+
+  expect((await weft(["-p", "/trust no", "--trust"])).stdout).toContain("no longer trusted, but this session");
+  expect(await weft(["-p", "/mcp"])).toMatchObject(untrusted);
+}, 60_000);
