@@ -11,7 +11,7 @@ const MOST = { files: 1000, commands: 6, failures: 4, names: 60, outlined: 40, l
 /** Records one result. */
 export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage): void {
   const { id, label, call, files = [] } = item;
-  for (const { path, action, hash } of files) {
+  for (const { path, action, hash: left, unseen } of files) {
     const index = ledger.files.findLastIndex((file) => file.path === path);
     const [known] = index < 0 ? [] : ledger.files.splice(index, 1);
     const text = action === "read" ? textOf(result.content) : call && files.length === 1 ? argumentText(call) : "";
@@ -19,6 +19,7 @@ export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage
     const changed = action !== "read" || known?.changed === true;
     const found = action === "read" ? importedNames(text, MOST.names) : [];
     const imports = found.length > 0 ? found : (known?.imports ?? []);
+    const hash = unseen ? known?.hash : left;
     keepLast(ledger.files, { path, changed, ...(hash ? { hash } : {}), names, imports }, MOST.files);
     // Every checkpoint stores the ledger, and only the newest files' names ever fit in one.
     const aged = ledger.files.at(-1 - MOST.outlined);

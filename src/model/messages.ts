@@ -46,6 +46,8 @@ export type FileTouch = {
   action: "read" | "changed" | "deleted";
   /** Identifies the content as the tool left it, so that a later change by someone else can be told. */
   hash?: string;
+  /** The file also holds changes that the model has not seen, so `hash` is not of what it knows. */
+  unseen?: true;
   /** The blob that holds the content before a change, or null if there was no file. */
   before?: string | null;
 };

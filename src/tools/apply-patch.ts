@@ -4,7 +4,7 @@ import { realPath, shownPath } from "../host/paths.ts";
 import { spliceBytes } from "../host/splice.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { messageOf, oneLine } from "../model/text.ts";
-import { commit, editable, loadBytes, type Plan, previewOf } from "./changes.ts";
+import { commit, editable, loadBytes, type Plan, previewOf, refuseStale } from "./changes.ts";
 import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
 import { missingFile } from "./read.ts";
 import { renamed } from "./spellings.ts";
@@ -39,7 +39,11 @@ export function applyPatchTool(bench: Workbench): Tool<{ patch: string }> {
       return { kind: "edit", title, writes, preview: async () => (await planPatch(operations, bench)).map(previewOf) };
     },
     async run({ patch }, context) {
-      const plans = await planPatch(parsePatch(patch), bench);
+      const operations = parsePatch(patch);
+      const plans = await planPatch(operations, bench);
+      // To delete a file and add it again is to write it whole.
+      const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, bench.places) : []));
+      for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, bench, context);
       const details = await commit(plans, bench, context);
       const verb = ({ before, after }: Plan): string => (after ? (before ? "Updated" : "Added") : "Deleted");
       return {

@@ -51,6 +51,13 @@ export function changedSinceSeen({ path, before }: Plan, { tally }: ToolContext)
   return seen !== undefined && seen.hash !== hashOf(before);
 }
 
+/** New content for a whole file comes from the model's own copy, and would undo what it has not seen. */
+export function refuseStale(plan: Plan, { places }: Workbench, context: ToolContext): void {
+  if (!changedSinceSeen(plan, context)) return;
+  const name = shownPath(plan.path, places);
+  throw new Error(`${name} has changed since you last saw it, so it was not written. Read it again first`);
+}
+
 export function previewOf({ path, before, after }: Plan): Change {
   const text = (bytes: Uint8Array | undefined): string | null => (bytes ? (decode(bytes)?.text ?? "[binary]\n") : null);
   return { path, before: text(before), after: text(after) };
@@ -63,8 +70,9 @@ export async function commit(plans: Plan[], bench: Workbench, context: ToolConte
   for (const plan of plans) {
     const { path, after } = plan;
     const before = plan.before ? await context.blobs.put(plan.before) : null;
+    const unseen = changedSinceSeen(plan, context) && { unseen: true as const };
     touches.push(
-      after ? { path, action: "changed", hash: hashOf(after), before } : { path, action: "deleted", before },
+      after ? { path, action: "changed", hash: hashOf(after), before, ...unseen } : { path, action: "deleted", before },
     );
     diff += await unifiedDiff(previewOf(plan), shownPath(path, bench.places));
   }

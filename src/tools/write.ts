@@ -4,7 +4,7 @@ import { shownPath } from "../host/paths.ts";
 import { encode } from "../host/splice.ts";
 import { defineTool, type Tool } from "../loop/tool.ts";
 import { counted } from "../model/text.ts";
-import { changedSinceSeen, commit, loadBytes, type Plan, previewOf } from "./changes.ts";
+import { commit, loadBytes, type Plan, previewOf, refuseStale } from "./changes.ts";
 import { countLines } from "./limits.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
 import { absolutePath, type Workbench } from "./workbench.ts";
@@ -27,9 +27,7 @@ export function writeTool(bench: Workbench): Tool<WriteArgs> {
     async run(args, context) {
       const plan = await planWrite(args, bench);
       const name = shownPath(plan.path, bench.places);
-      if (changedSinceSeen(plan, context)) {
-        throw new Error(`${name} has changed since you last saw it, so it was not written. Read it again first`);
-      }
+      refuseStale(plan, bench, context);
       const details = await commit([plan], bench, context);
       const size = counted(countLines(args.content), "line");
       return { content: `${plan.before ? "Replaced" : "Created"} ${name} (${size}).${plan.remark}`, details };

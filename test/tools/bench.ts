@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { noteResult } from "../../src/context/ledger.ts";
+import { emptyTally } from "../../src/context/tally.ts";
 import { diskFiles } from "../../src/host/files.ts";
 import { weftIgnore } from "../../src/host/ignore-file.ts";
 import { createProcesses } from "../../src/host/processes.ts";
@@ -26,7 +28,7 @@ export async function bench(content: Record<string, string | Uint8Array> = {}, o
       return { write: (bytes) => chunks.push(bytes), end: () => put(Buffer.concat(chunks)) };
     },
   };
-  const tally = { ledger: { files: [] } };
+  const tally = emptyTally();
 
   function prepare(name, input) {
     const tool = tools.find((candidate) => candidate.name === name);
@@ -41,7 +43,11 @@ export async function bench(content: Record<string, string | Uint8Array> = {}, o
       const signal = new AbortController().signal;
       const base = { callId: "c1", signal, tally, roomTokens: 100_000, blobs, onOutput() {} };
       const output = await tool.run(args, { ...base, ...context });
-      tally.ledger.files.push(...(output.details?.files ?? []));
+      noteResult(
+        tally.ledger,
+        { id: "c1", label: name, files: output.details?.files },
+        { content: [], isError: false },
+      );
       return {
         isError: false,
         ...output,

@@ -180,6 +180,22 @@ describe("write", () => {
     expect(text("f")).toBe("y");
   });
 
+  test.each(["f", "link"])("an edit of %s does not make someone else's change count as seen", async (path) => {
+    const { call, text, root } = await bench({ f: "one\n" });
+    symlinkSync("f", join(root, "link"));
+    await call("read", { path: "f" });
+    put(join(root, "f"), "one\nmine\n");
+    await call("edit", { path, oldText: "one", newText: "two" });
+    const patch = "*** Begin Patch\n*** Delete File: f\n*** Add File: f\n+three\n*** End Patch";
+    expect((await call("write", { path: "f", content: "three\n" })).text).toContain("has changed since");
+    expect((await call("apply_patch", { patch })).text).toContain("has changed since");
+    expect(text("f")).toBe("two\nmine\n");
+    await call("read", { path: "f" });
+    await call("edit", { path, oldText: "two", newText: "2" });
+    await call("write", { path: "f", content: "three\n" });
+    expect(text("f")).toBe("three\n");
+  });
+
   test("keeps the mode and the link, and leaves no draft", async () => {
     const { call, text, root } = await bench({ f: "one" });
     chmodSync(join(root, "f"), 0o751);
