@@ -243,3 +243,13 @@ test.each([
   expect(textOf((await reply({ prefill: "{" })).content)).toBe('{"a":1}');
   expect(requests[0].body.messages.at(-1)).toEqual({ role: "assistant", content: "{" });
 });
+
+test("reasoning that comes inside the text is shown as thinking, and goes back as it came", async () => {
+  const text = "<think>\nHm.\n</think>\n\nFour.";
+  const { reply, requests, progress } = await scripted([{ text }]);
+  const first = await reply();
+  expect(first.content).toMatchObject([{ thinking: "\nHm.\n" }, { text: "Four." }]);
+  expect(progress.map((event) => (event.type === "text" ? event.text : "")).join("")).toBe("Four.");
+  await reply({ messages: [user("hi"), first, user("and?")] });
+  expect(requests[1].body.messages[2]).toEqual({ role: "assistant", content: text });
+});

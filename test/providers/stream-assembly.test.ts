@@ -4,6 +4,7 @@ import { callsOf, textOf } from "../../src/model/messages.ts";
 import { readArguments } from "../../src/providers/arguments.ts";
 import { messageFrom, newDraft } from "../../src/providers/draft.ts";
 import { callAssembler } from "../../src/providers/formats/chat-calls.ts";
+import { inlineThinking } from "../../src/providers/inline-thinking.ts";
 import type { Script } from "../support/servers/server.ts";
 import { client, PRICES } from "./calling.ts";
 import { FORMATS } from "./formats.ts";
@@ -54,6 +55,27 @@ test("calls come out whole, however a server numbers, names and splits them", ()
       expect(new Set(callsOf(message).map((call) => call.id)).size).toBe(given.length);
     }),
     { numRuns: 1000 },
+  );
+});
+
+test.each([
+  ["\n<think>\na < b </thin\n</think>\n\nUse <think>.", "\na < b </thin\n", "Use <think>."],
+  ["<think>cut at </th", "cut at </th", ""],
+  [" <thin ice", "", " <thin ice"],
+  ["<", "", "<"],
+  ["Write <think>a</think>", "", "Write <think>a</think>"],
+])("only a leading think tag is reasoning, wherever %j is split", (whole, thinking, answer) => {
+  fc.assert(
+    fc.property(places, (at) => {
+      const got = { thinking: "", answer: "" };
+      const splitter = inlineThinking(
+        (text) => (got.thinking += text),
+        (text) => (got.answer += text),
+      );
+      for (const piece of split(whole, at)) splitter.add(piece);
+      splitter.end();
+      expect(got).toEqual({ thinking, answer });
+    }),
   );
 });
 

@@ -1,10 +1,11 @@
 import type { ThinkingBlock } from "../../model/messages.ts";
 import { addText, countsWithin, type Draft } from "../draft.ts";
+import { inlineThinking, THINK_OPENING } from "../inline-thinking.ts";
 import { count, type Fields, fields, list, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { callAssembler } from "./chat-calls.ts";
 
-/** A thinking block's signature is the name of the field that it came in, or the JSON of `reasoning_details`. */
+/** A thinking block's signature is the field or the tag that it came in, or the JSON of `reasoning_details`. */
 export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"];
 
 const STOPS: Record<string, Draft["stop"]> = { length: "length", content_filter: "refused", sensitive: "refused" };
@@ -26,9 +27,14 @@ export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => voi
     if (words) draft.report({ type: "thinking", text: words });
   }
 
+  const inline = inlineThinking(
+    (words) => think(words, THINK_OPENING),
+    (words) => addText(draft, words),
+  );
+
   function say(words: string): void {
     if (!words) return;
-    addText(draft, words.startsWith(echo) ? words.slice(echo.length) : words);
+    inline.add(words.startsWith(echo) ? words.slice(echo.length) : words);
     echo = "";
   }
 
@@ -44,6 +50,7 @@ export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => voi
     }
     say(text(delta.content) || text(delta.refusal));
     for (const part of list(delta.content)) say(text(fields(part).text));
+    if (choice.finish_reason || list(delta.tool_calls).length) inline.end();
     for (const [index, call] of list(delta.tool_calls).entries()) {
       addCall(choice.delta ? fields(call) : { ...fields(call), index });
     }

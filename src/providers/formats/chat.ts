@@ -13,6 +13,7 @@ import { arranged } from "../arrangement.ts";
 import { breakpoints } from "../breakpoints.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { THINK_CLOSING, THINK_OPENING } from "../inline-thinking.ts";
 import { type Fields, fields, fromJson, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { isStrict } from "../schemas.ts";
@@ -137,16 +138,19 @@ function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
   };
 }
 
-/** Reasoning goes back in the field that it came in. */
+/** Reasoning goes back the way that it came. */
 function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
   const thoughts = message.content.filter((block) => block.type === "thinking");
   const signature = thoughts[0]?.thinkingSignature ?? "";
+  const words = thoughts.map((block) => block.thinking).join("\n");
+  if (signature === THINK_OPENING) {
+    return { content: `${THINK_OPENING}${words}${THINK_CLOSING}\n\n${textOf(message.content)}` };
+  }
   const saved = REASONING_FIELDS.includes(signature) ? { field: signature } : fromJson(signature);
   // pi wraps the details, or the field's name, in an object.
   const details = fields(saved).details ?? saved;
   if (Array.isArray(details)) return { reasoning_details: details };
   const field = quirks.requiresReasoningContentOnAssistantMessages ? "reasoning_content" : text(fields(saved).field);
-  const words = thoughts.map((block) => block.thinking).join("\n");
   return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : {};
 }
 

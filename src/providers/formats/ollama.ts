@@ -4,6 +4,7 @@ import { arranged } from "../arrangement.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { inlineThinking } from "../inline-thinking.ts";
 import { count, type Fields, fields, list, text } from "../json.ts";
 import type { Quirks } from "../quirks.ts";
 import { thinkingOf } from "../thinking.ts";
@@ -62,10 +63,15 @@ function wireMessage(message: Message): Fields {
 }
 
 function reader(draft: Draft): (line: Fields) => void {
+  const inline = inlineThinking(
+    (words) => addThinking(draft, words),
+    (words) => addText(draft, words),
+  );
   return (line) => {
     const message = fields(line.message);
     addThinking(draft, text(message.thinking));
-    addText(draft, text(message.content));
+    inline.add(text(message.content));
+    if (line.done === true || list(message.tool_calls).length) inline.end();
     for (const call of list(message.tool_calls).map(fields)) {
       const { name, arguments: given } = fields(call.function);
       draft.blocks.push({ type: "toolCall", id: text(call.id), name: text(name), json: JSON.stringify(given ?? {}) });
