@@ -29,6 +29,10 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
     emit(progress);
   };
   const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress });
+  if (reply.discarded) {
+    const { provider: name, id } = provider.model;
+    journal.append({ type: "usage", kind: "discarded", provider: name, model: id, usage: reply.discarded });
+  }
   if ("failure" in reply) return recover(turn, request, reply.failure);
 
   const elapsedMs = now() - sentAt;

@@ -136,6 +136,7 @@ async function ask(job: Job, provider: Provider, request: Request): Promise<Atte
     signal,
     onProgress: (progress) => progress.type === "waiting" && emit(progress),
   });
+  job.usage = addUsage(job.usage, reply.discarded ?? NO_USAGE);
   if ("failure" in reply) {
     const { kind, message } = reply.failure;
     if (kind === "overflow") return { failure: message, again: "shorter-input" };

@@ -1,5 +1,6 @@
 import type { AssistantMessage, Message } from "./messages.ts";
 import type { Model, ThinkingLevel } from "./model.ts";
+import type { Usage } from "./usage.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -36,8 +37,11 @@ export type Failure =
   /** `unavailable` is a passing fault that outlasted the retries. */
   | { kind: "unavailable" | "no-credit" | "bad-key" | "invalid"; message: string };
 
-/** A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. */
-export type Reply = { message: AssistantMessage } | { failure: Failure };
+/**
+ * A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. `discarded` is
+ * what the server counted for attempts that came to nothing.
+ */
+export type Reply = ({ message: AssistantMessage } | { failure: Failure }) & { discarded?: Usage };
 
 export type Progress =
   | { type: "text"; text: string }

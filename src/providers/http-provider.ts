@@ -1,6 +1,7 @@
 import { textOf } from "../model/messages.ts";
 import type { CallOptions, Provider, Reply, Request } from "../model/provider.ts";
 import { messageOf } from "../model/text.ts";
+import { addUsage, NO_USAGE, priceUsage } from "../model/usage.ts";
 import { attempt } from "./attempt.ts";
 import { addText, type Draft, messageFrom, newDraft } from "./draft.ts";
 import type { Api, Endpoint, TransportOptions } from "./endpoint.ts";
@@ -27,7 +28,7 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
   let wire: Wire | undefined;
   let transport: Transport | undefined;
 
-  async function complete(asked: Request, call: CallOptions): Promise<Reply> {
+  async function complete(asked: Request, call: CallOptions, drafts: Draft[]): Promise<Reply> {
     const { signal, onProgress } = call;
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
     wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
@@ -36,6 +37,7 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
       const sentAt = Date.now();
       const sent = adapt(request, onProgress);
       const draft = newDraft(onProgress);
+      drafts.push(draft);
       if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
       const mishap = await attempt(transport, wire, withHeaders(wire.encode(sent), sent, endpoint), draft, call);
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
@@ -60,8 +62,17 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
 
   return {
     model: endpoint.model,
-    complete: (request, call) =>
-      complete(request, call).catch((error: unknown) => ({ failure: { kind: "invalid", message: messageOf(error) } })),
+    async complete(request: Request, call: CallOptions): Promise<Reply> {
+      const drafts: Draft[] = [];
+      const reply = await complete(request, call, drafts).catch(
+        (error: unknown): Reply => ({ failure: { kind: "invalid", message: messageOf(error) } }),
+      );
+      if ("message" in reply) drafts.pop();
+      const discarded = drafts
+        .map(({ counts }) => priceUsage(counts, endpoint.model.prices))
+        .reduce(addUsage, NO_USAGE);
+      return discarded.totalTokens > 0 ? { ...reply, discarded } : reply;
+    },
     close: async () => transport?.close(),
   };
 }

@@ -5,7 +5,7 @@ import { code } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
 import type { Script } from "../support/servers/server.ts";
 import { client, PNG } from "./calling.ts";
-import { FORMATS, type Format } from "./formats.ts";
+import { ANTHROPIC, FORMATS, type Format } from "./formats.ts";
 
 // The real engine, tools and session files, against each strict server.
 
@@ -61,14 +61,23 @@ async function stage(
         const session = await agent.session({ resume: true });
         session.subscribe((event) => events.push(event));
         if (compact) await session.compact();
-        expect(await session.send(prompt)).toMatchObject({ stop: { reason: "answered" }, text: "Done." });
+        const result = await session.send(prompt);
+        expect(result).toMatchObject({ stop: { reason: "answered" }, text: "Done." });
         expect(scripts).toEqual([]);
+        return result;
       } finally {
         await agent.close();
       }
     },
   };
 }
+
+test("what the server counted for a reply that broke off is part of the turn's usage", async () => {
+  const { turn, requests } = await stage(ANTHROPIC);
+  const { usage } = await turn("Look around.", [{ text: "VOID", cut: true }]);
+  expect(requests).toHaveLength(2);
+  expect(usage.input + usage.cacheRead + usage.cacheWrite).toBe(requests[0].input + requests[1].input);
+});
 
 describe.each(FORMATS)("$name", (format) => {
   test("a turn with thinking, parallel calls, an image and a cut stream, then a resume from the cache", async () => {
