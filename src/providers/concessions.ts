@@ -11,6 +11,9 @@ const LEAST_OUTPUT = 1024;
 const BAD_REASONING =
   /bound to a different conversation|invalid \W?signature|without its required|invalid_encrypted_content|corrupted thought signature/i;
 
+const BAD_THINKING_LEVEL =
+  /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
+
 /** `request` as it was asked for, and as it was `sent`. */
 type Exchange = { request: Request; sent: Request; verdict: Verdict };
 
@@ -41,7 +44,13 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): C
     refused.reasoning.add(lastReply);
     return { request, warning: "The model's earlier reasoning was refused, so it is left out." };
   }
-  if (sent.thinking && /reasoning[_.]effort|thinking.?level|support thinking/i.test(said)) {
+  if (!quirks.requiresNoReasoningWithTools && /function tools with reasoning_effort/i.test(said)) {
+    quirks.requiresNoReasoningWithTools = true;
+    const warning =
+      "Over Chat Completions this model cannot both think and call tools, so it does not think. Use the openai-responses API for it.";
+    return { request, warning };
+  }
+  if (sent.thinking && BAD_THINKING_LEVEL.test(said)) {
     refused.thinkingLevel = true;
     return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
   }
@@ -64,6 +73,8 @@ function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks
   if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(said)) {
     return { maxTokensField: "max_completion_tokens" };
   }
+  if (quirks.supportsReasoningSummary && /reasoning.summar(y|ies)/.test(said))
+    return { supportsReasoningSummary: false };
   if (quirks.supportsUsageInStreaming && /stream_options/.test(said)) return { supportsUsageInStreaming: false };
   if (
     quirks.dropsStaleReasoning &&

@@ -9,6 +9,10 @@ const DEFAULTS = {
   supportsFinishReason: true,
   supportsDeveloperRole: false,
   supportsReasoningEffort: true,
+  /** Chat Completions takes tools only with `reasoning_effort: "none"`. */
+  requiresNoReasoningWithTools: false,
+  /** OpenAI gives summaries only to verified organisations. */
+  supportsReasoningSummary: true,
   /** How Chat Completions is told to think: openai, openrouter, deepseek, zai, qwen or qwen-chat-template. */
   thinkingFormat: "openai",
   requiresReasoningContentOnAssistantMessages: false,

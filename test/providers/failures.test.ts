@@ -258,13 +258,34 @@ describe("an output allowance that is too large is lowered", () => {
 test.each([
   ["Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.", "max_tokens", {}],
   ["Unknown field stream_options", "stream_options", {}],
-  ["Function tools with reasoning_effort are not supported", "reasoning_effort", { thinking: "low" as const }],
+  ["Unrecognized request argument: reasoning_effort", "reasoning_effort", { thinking: "low" as const }],
+  [
+    "Reasoning is mandatory for this endpoint and cannot be disabled.",
+    "reasoning_effort",
+    { thinking: "off" as const },
+  ],
   ["response_format is unavailable", "response_format", { tools: [], outputSchema: { type: "object" } }],
 ])("an option that the server refuses is left out from then on: %s", async (message, field, request) => {
   const { reply, requests } = await scripted([{ status: 400, message }], once);
   await reply(request);
   await reply(request);
   expect(requests.map(({ body }) => field in body)).toEqual([true, false, false]);
+});
+
+test("a model that calls tools only without reasoning is told so, though no level was chosen", async () => {
+  const message = "Function tools with reasoning_effort are not supported for gpt-5.6 in /v1/chat/completions.";
+  const { reply, requests, progress } = await scripted([{ status: 400, message }], once);
+  await reply();
+  await reply({ thinking: "high" });
+  expect(requests.map(({ body }) => body.reasoning_effort)).toEqual([undefined, "none", "none"]);
+  expect(progress).toContainEqual(expect.objectContaining({ text: expect.stringContaining("openai-responses") }));
+});
+
+test("an account that may not have summaries of reasoning still reasons", async () => {
+  const message = "Your organization must be verified to generate reasoning summaries.";
+  const { reply, requests } = await scripted([{ status: 400, message }], RESPONSES.setup, RESPONSES.start);
+  await reply({ thinking: "high" });
+  expect(requests.map(({ body }) => body.reasoning)).toEqual([{ effort: "high", summary: "auto" }, { effort: "high" }]);
 });
 
 test("a tool whose schema is refused, or is too large, is set aside with one warning, and the others work", async () => {

@@ -80,6 +80,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
         ? { require_parameters: true, ...fields(endpoint.compat?.openRouterRouting) }
         : endpoint.compat?.openRouterRouting,
     ...(thinking && thinkingSettings(thinking, quirks)),
+    ...(quirks.requiresNoReasoningWithTools && request.tools.length > 0 && { reasoning_effort: "none" }),
     ...endpoint.samplingParams,
   };
 }

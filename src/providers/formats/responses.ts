@@ -63,7 +63,10 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
     prompt_cache_key: quirks.supportsPromptCacheKey ? request.cacheKey.slice(0, 64) : undefined,
     prompt_cache_options: explicit && request.purpose === "summary" ? { mode: "explicit" } : undefined,
     include: endpoint.reasoning ? ["reasoning.encrypted_content"] : undefined,
-    reasoning: thinking && { effort: thinking.effort, summary: thinking.on ? "auto" : undefined },
+    reasoning: thinking && {
+      effort: thinking.effort,
+      summary: thinking.on && quirks.supportsReasoningSummary ? "auto" : undefined,
+    },
     text: schema && { format: { type: "json_schema", name: "answer", schema, strict: isStrict(schema) } },
     ...endpoint.samplingParams,
     instructions: (!explicit && request.system) || undefined,
