@@ -106,7 +106,7 @@ function withVariables(text: string, env: Places["env"], unset: Set<string>): st
 }
 
 /** Built on use, since most starts have no server. */
-function entrySchema() {
+const entrySchema = z.lazy(() => {
   const scalar = z.union([z.string(), z.number(), z.boolean()]);
   return z.partial(
     z.object({
@@ -120,14 +120,14 @@ function entrySchema() {
       timeout: z.coerce.number().check(z.positive()),
     }),
   );
-}
+});
 
 /** The server, or what is wrong with its entry. */
 function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServer, "name" | "source"> | string {
   const given = isRecord(entry)
     ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null))
     : entry;
-  const parsed = parse(entrySchema(), given);
+  const parsed = parse(entrySchema, given);
   if ("problems" in parsed) return parsed.problems.map((problem) => problem.message).join("; ");
   const { command, args = [], env = {}, cwd = ".", url, headers = {}, timeout } = parsed.value;
   const type = parsed.value.type?.toLowerCase().replace(/^streamable[-_]?/, "") ?? (command ? "stdio" : "http");

@@ -1,15 +1,10 @@
-// A name's stand-in depends on that name alone, so it is the same in every request and after a resume.
+import { shortHash } from "../log/ids.ts";
 
-/** Eight hexadecimal digits of FNV-1a. `node:crypto` would cost start-up time, and nothing here is secret. */
-function digest(source: string): string {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < source.length; index++) hash = Math.imul(hash ^ source.charCodeAt(index), 0x01000193);
-  return (hash >>> 0).toString(16).padStart(8, "0");
-}
+// A name's stand-in depends on that name alone, so it is the same in every request and after a resume.
 
 function standIn(name: string): string {
   const plain = name.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z_])/, "_");
-  return `${plain.slice(0, 55)}_${digest(name)}`;
+  return `${plain.slice(0, 55)}_${shortHash(name)}`;
 }
 
 export function portableToolName(name: string): string {
@@ -27,7 +22,7 @@ export function isPortableId(id: string): boolean {
 /** A portable call id that is made from `seed` and is not among those `taken`. */
 export function freshId(seed: string, taken: ReadonlySet<string>): string {
   for (let serial = taken.size; ; serial++) {
-    const id = `call_${digest(`${serial}:${seed}`)}`;
+    const id = `call_${shortHash(`${serial}:${seed}`)}`;
     if (!taken.has(id)) return id;
   }
 }
