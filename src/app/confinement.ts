@@ -1,6 +1,6 @@
 import type { Places } from "../host/places.ts";
 import { type Limits, Sandbox } from "../host/sandbox.ts";
-import { explainFailure, JOBS_ENDED } from "../host/sandbox-notes.ts";
+import { explainFailure, JOBS_ENDED, seemsToFail } from "../host/sandbox-notes.ts";
 import type { ShellWrapper } from "../host/shell-wrapper.ts";
 import type { Decision } from "../log/facts.ts";
 import { decideHost, guardSettings, hostLabel } from "../permissions/decide.ts";
@@ -86,7 +86,8 @@ export async function startConfinement(options: Options): Promise<Confinement | 
       if (made.length > 0) {
         onNotice(`${made.join(", ")} appeared while a command ran, and can make code run later. Check what is in it.`);
       }
-      const hint = exitCode && refusals.size === 0 ? explainFailure(output, temp, given.readOnly) : undefined;
+      const unexplained = refusals.size === 0 && seemsToFail(exitCode, output);
+      const hint = unexplained ? explainFailure(output, temp, given.readOnly) : undefined;
       const ended = process.platform === "linux" && !background && leavesJobs(command) ? JOBS_ENDED : undefined;
       const notes = [launch.finish?.(exitCode, output), ...[...refusals].slice(0, 5), hint, ended];
       return notes.filter(Boolean).join("\n") || undefined;

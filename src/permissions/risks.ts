@@ -145,17 +145,22 @@ export function riskOf(part: Part, isPath: (word: Arg) => boolean): string | und
   const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
   const shaped = SHAPES.get(program)?.find(([terms]) => fits(terms, args, true));
   if (shaped) return shaped[1];
-  return program === "git" && checksOutFiles(args, isPath)
+  return program === "git" && checksOutFiles(part, isPath)
     ? "discards work or history"
     : unshapedRisk(program, args, part);
 }
 
 /** `git checkout NAME` switches to a branch, or overwrites a file's uncommitted changes. Only the disk tells which. */
-function checksOutFiles([verb, ...args]: Arg[], isPath: (word: Arg) => boolean): boolean {
+function checksOutFiles({ words }: Part, isPath: (word: Arg) => boolean): boolean {
+  const [, verb, ...args] = plainWords(words);
   if (verb?.text !== "checkout" || fits(["-b|--orphan"], args, true)) return false;
   const operands = args.filter(({ text }) => !text.startsWith("-"));
+  const folder = words.find((_, index) => words[index - 1]?.text === "-C")?.text ?? ".";
   // No branch's name has a wildcard or a colon, and git expands them even in quotes.
-  const couldBeFiles = (word: Arg): boolean => word.kind !== "literal" || /[*?[:]/.test(word.text) || isPath(word);
+  const couldBeFiles = (word: Arg): boolean =>
+    word.kind !== "literal" ||
+    /[*?[:]/.test(word.text) ||
+    isPath({ ...word, text: word.text.replace(/^(?![/~])/, () => `${folder}/`) });
   return operands.length > 1 || operands.some(couldBeFiles);
 }
 

@@ -156,6 +156,7 @@ git checkout .
 git checkout -f main
 git checkout src/a.ts
 git checkout src
+git -C src checkout a.ts
 cd src && git checkout a.ts
 git checkout '*.ts'
 git checkout HEAD~2 lib/b.ts
