@@ -8,6 +8,7 @@ import {
   ask,
   askedBy,
   deniedBy,
+  EVERY_CHANGE,
   insist,
   type Location,
   READ_ONLY,
@@ -86,7 +87,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
   }
   if (what) return ask(situation, what, always);
   if (confinement === "none") return ask(situation, "There is no sandbox to confine the command.", always);
-  if (situation.approval === "always") return ask(situation, "--approval always asks before every change.", always);
+  if (situation.approval === "always") return ask(situation, EVERY_CHANGE, always);
   return allow("It runs in the sandbox.");
 }
 

@@ -5,6 +5,7 @@ import {
   ask,
   askedBy,
   deniedBy,
+  EVERY_CHANGE,
   insist,
   type Location,
   READ_ONLY,
@@ -39,6 +40,8 @@ export function decideCall(call: Call, situation: Situation): Ruling {
   const asked = named(rules.ask);
   const allowed = call.kind === "other" ? ruleForTool(rules.allow, call.name) : named(rules.allow);
   const rulings = asked ? [askedBy(situation, asked)] : [];
+  if (call.name === "memory" && situation.approval === "always")
+    rulings.push(allowed ? allowedBy(allowed) : ask(situation, EVERY_CHANGE, [call.name]));
   if (call.kind === "think") return strictest(rulings, allow("It touches only weft's own state."));
   for (const path of call.reads) rulings.push(decideRead(situation.locate(path), situation));
   for (const path of call.writes) rulings.push(decideWrite(situation.locate(path), situation, allowed));
@@ -127,7 +130,7 @@ export function decideWrite(location: Location, situation: Situation, blanket?: 
   if (allowed) rulings.push(allowedBy(allowed));
   else if (situation.approval === "always" && rulings.length === 0) {
     const pattern = isWithin(real, situation.workspace) ? "**" : patternFor(real, situation);
-    rulings.push(ask(situation, "--approval always asks before every change.", [`edit(${pattern})`]));
+    rulings.push(ask(situation, EVERY_CHANGE, [`edit(${pattern})`]));
   }
   return strictest(rulings, allow("It edits a file that it may change."));
 }

@@ -67,6 +67,8 @@ export function insist(situation: Situation, reason: string, always: string[], r
   return { verdict: "ask", reason, always, remedy };
 }
 
+export const EVERY_CHANGE = "--approval always asks before every change.";
+
 export const READ_ONLY = refuse("This session is read-only (--read-only), and the call could change something.");
 
 /** A refusal wins over a question, and a question over a yes. Several questions become one. */

@@ -83,6 +83,8 @@ describe("tools that are not files or commands", () => {
     expect(decide("other", { readOnly: true, allow: ["mcp__db"] }).verdict).toBe("refuse");
     expect(decide("think", { readOnly: true, approval: "always" }).verdict).toBe("allow");
     const remember = { name: "memory", kind: "think", reads: [], writes: [] };
+    expect(decideCall(remember, situation({ approval: "always" }))).toMatchObject({ always: ["memory"] });
+    expect(decideCall(remember, situation({ approval: "always", allow: ["memory"] })).verdict).toBe("allow");
     expect(decideCall(remember, situation({ readOnly: true })).verdict).toBe("refuse");
   });
 });
