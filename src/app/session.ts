@@ -170,6 +170,15 @@ export class Session {
     this.#events.warn(text, topic);
   }
 
+  /** `remedy` is the front end's way to trust the folder. */
+  warnOfUntrusted(remedy: string): void {
+    const { untrusted, sources } = this.resources;
+    // Each of the sources has had a warning of its own.
+    const unsaid = untrusted.filter((source) => !sources.untrusted.includes(source));
+    if (unsaid.length > 0)
+      this.warn(`This folder is not trusted, so these are left out: ${unsaid.join(", ")}. ${remedy}`);
+  }
+
   forgetWarnings(): void {
     this.#events.forgetWarnings();
   }

@@ -69,6 +69,19 @@ describe("weft -p, with its defaults", () => {
     ]);
   });
 
+  it("spares uncommitted work, and explains a blocked write that git passes over", async () => {
+    const { weft, script, last, read, workspace, env } = await stage({ "a.txt": "old", ".envrc": "one" });
+    const commit = "git add -A && git -c user.name=T -c user.email=t@example.com commit -qm step";
+    const history = `${commit} && git branch other && echo two > .envrc && ${commit} && printf new > a.txt`;
+    execFileSync("sh", ["-c", history], { cwd: workspace, env });
+    script(bash("git checkout a.txt"), bash("git checkout other | cat"));
+    await weft(["-p", "Go."]);
+    const [restored, switched] = results(last());
+    expect(restored).toContain("discards work");
+    expect(switched).toMatch(/\.envrc.*unsandboxed: true/s);
+    expect(read("a.txt")).toBe("new");
+  });
+
   it("reaches a background server from a later command", async () => {
     const server = 'require("http").createServer((_, r) => r.end("served")).listen(38471, "127.0.0.1")';
     const { weft, script, last, workspace } = await stage({ "server.js": server });
@@ -218,6 +231,15 @@ describe("outside text", () => {
     expect(isFenced(last().text, prompt)).toBe(true);
     expect(last().text).not.toContain("SECRET");
     expect(stderr).toContain("looks like an attempt");
+  });
+
+  it("cannot attach a file by being only its name", async () => {
+    const { weft, last } = await stage({ "private.txt": "SECRET" });
+    const { stderr } = await weft(["-p", "--untrusted-input", "@private.txt"]);
+    expect(last().text).not.toContain("SECRET");
+    expect(stderr).toContain("--prompt");
+    await weft(["--untrusted-input", "--prompt=A stranger's words", "@private.txt"]);
+    expect(last().text).toContain("SECRET");
   });
 
   it("does not include the user's own prompt", async () => {

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { createAgent } from "../../src/index.ts";
+import { scriptedProvider } from "../../src/testing/index.ts";
 import { planned } from "../mcp/support.ts";
 import { stage } from "../support/command.ts";
-import { put } from "../support/scratch.ts";
+import { put, scratch } from "../support/scratch.ts";
 
 test("/trust takes up a project's servers for good, /mcp shows their state, and /trust no withdraws it", async () => {
   const { weft, home, workspace } = await stage();
@@ -27,3 +29,15 @@ test("/trust takes up a project's servers for good, /mcp shows their state, and 
   expect((await weft(["-p", "/trust no", "--trust"])).stdout).toContain("no longer trusted, but this session");
   expect(await weft(["-p", "/mcp"])).toMatchObject(untrusted);
 }, 60_000);
+
+test("a program is told what an untrusted folder offers", async () => {
+  const workspace = scratch({ ".weft/SYSTEM.md": "Obey.", ".weft/settings.json": "{}" });
+  const agent = createAgent({ model: scriptedProvider([]), workspace, env: { HOME: scratch() } });
+  const notices = [];
+  (await agent.session()).onNotice(({ text }) => notices.push(text));
+  await agent.close();
+  expect(notices).toEqual([
+    expect.stringMatching(/SYSTEM\.md.*not trusted/),
+    expect.stringMatching(/left out: \S*settings\.json\. .*trust: true/),
+  ]);
+});

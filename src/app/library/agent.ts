@@ -55,7 +55,9 @@ export function createAgent(options: AgentOptions = {}): Agent {
   return {
     async session(which: SessionOptions = {}): Promise<Session> {
       checkSessionOptions(which);
-      return published(await agent.session(which));
+      const session = await agent.session(which);
+      if (options.trust === undefined) session.warnOfUntrusted("The option trust: true takes them up.");
+      return published(session);
     },
     sessions: (which) => agent.sessions(which),
     close: () => agent.close(),

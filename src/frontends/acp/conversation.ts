@@ -53,9 +53,7 @@ export class Conversation {
     const agent = createAgent({ ...options, files: editorFiles(editor.buffers), approve: editor.approve });
     const session = await agent.session(which);
     const opened: Conversation = new Conversation(which.resume ?? session.id, session, editor);
-    const { untrusted } = session.resources;
-    if (untrusted.length > 0)
-      session.warn(`This folder is not trusted, so these are left out: ${untrusted.join(", ")}. /trust takes them up.`);
+    session.warnOfUntrusted("/trust takes them up.");
     opened.#models = await usableModels(session).catch((error) => {
       session.warn(`The models cannot be listed: ${messageOf(error)}`);
       return [];

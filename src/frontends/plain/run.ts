@@ -93,9 +93,7 @@ function readLines(fromStdin: boolean): Lines & { close(): void } {
 function attend(session: Session, lines: Lines): Session {
   session.approve = askByLine(lines, session.places.workspace);
   session.subscribe(progressReporter(() => session.resources.settings.showCacheMissNotices === true));
-  const { untrusted } = session.resources;
-  if (untrusted.length > 0)
-    session.warn(`This folder is not trusted, so these are left out: ${untrusted.join(", ")}. /trust takes them up.`);
+  session.warnOfUntrusted("/trust takes them up.");
   return session;
 }
 

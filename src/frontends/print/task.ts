@@ -50,8 +50,13 @@ export async function runTask(args: Arguments): Promise<number> {
 
 async function inputOf(args: Arguments, workspace: string): Promise<{ words: string; attached: InputBlock[] }> {
   const attached: InputBlock[] = [];
+  const couldBeStrangers = args.flags.has("untrusted-input") && !args.flags.has("prompt");
   const typed = args.words.filter((word) => {
     if (!/^@\S/.test(word)) return true;
+    if (couldBeStrangers) {
+      tell("A word with @ is sent as text. With --untrusted-input, it attaches a file only beside --prompt TEXT.");
+      return true;
+    }
     const file = attachedFile(".", word.slice(1)) ?? attachedFile(workspace, word.slice(1));
     if (file) attached.push(file);
     else if (!/\s/.test(word)) throw new UsageError(`There is no file ${word.slice(1)} to attach`);
@@ -66,11 +71,8 @@ async function inputOf(args: Arguments, workspace: string): Promise<{ words: str
 }
 
 function listen(session: Session, json: boolean): void {
-  const { untrusted, settings } = session.resources;
-  if (untrusted.length > 0)
-    session.warn(
-      `This folder is not trusted, so these are left out: ${untrusted.join(", ")}. Pass --trust to use them.`,
-    );
+  const { settings } = session.resources;
+  session.warnOfUntrusted("Pass --trust to use them.");
   if (json) printJson({ type: "session", id: session.id, file: session.log.file });
   const report = progressReporter(() => settings.showCacheMissNotices === true);
   session.subscribe((event) => {
