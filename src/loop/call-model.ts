@@ -101,8 +101,9 @@ function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefin
   const window = stated ?? Math.floor(Math.min(before.window, before.used) * GUESSED_WINDOW);
   const corrects =
     failure.window !== undefined && (failure.inputTokens ?? 0) > before.window && before.used < before.limit;
-  if (stated === undefined && !corrects && window < 2 * (before.used - before.history))
-    return { reason: "provider-error", failure };
+  // A guess is kept with the session, so one that leaves no room beside the fixed prompt would end it for good.
+  const leastGuess = 2 * (before.used - before.history);
+  if (stated === undefined && !corrects && window < leastGuess) return { reason: "provider-error", failure };
 
   const learn = (size: number): void => {
     const fact = {
@@ -117,7 +118,11 @@ function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefin
   const after = budget(view, { model, compaction });
   // Some servers count the output that is allowed too, and a smaller window allows less.
   const asksLess = stated !== undefined && nextRequest(turn).request.maxOutputTokens < refused.maxOutputTokens;
-  if (after.used <= after.limit && !asksLess) learn(Math.floor(after.used * GUESSED_WINDOW));
+  if (after.used <= after.limit && !asksLess) {
+    const guess = Math.floor(after.used * GUESSED_WINDOW);
+    if (guess < leastGuess) return { reason: "provider-error", failure };
+    learn(guess);
+  }
   const text = `The provider refused the request as too long. Working to a window of ${grouped(budget(view, { model, compaction }).window)} tokens from now on.`;
   emit({ type: "notice", level: "warning", text });
   return undefined;

@@ -407,12 +407,15 @@ describe("it always finishes", () => {
     expect(agent.lastText()).toContain(plan);
   });
 
-  test("a server that calls every request too long ends the turn, and does not spoil the session", async () => {
-    const { session, script } = await startAgent();
-    script({ failure: { kind: "overflow", message: "too long" } });
-    expect((await session.send("hi")).stop.reason).toBe("provider-error");
-    expect((await session.send("hi")).text).toBe("Done.");
-  });
+  test.each([{}, { window: 100_000 }])(
+    "a server that calls a greeting too long (%j) ends the turn, and does not spoil the session",
+    async (figures) => {
+      const { session, script } = await startAgent();
+      script({ failure: { kind: "overflow", message: "too long", ...figures } });
+      expect((await session.send("hi")).stop.reason).toBe("provider-error");
+      expect((await session.send("hi")).text).toBe("Done.");
+    },
+  );
 
   test("a result of half a window at 70% full is capped, and what is typed during the compaction arrives once, in order", async () => {
     const asides = ["first aside", "second aside"];
