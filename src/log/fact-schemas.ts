@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { ThinkingLevel } from "../model/model.ts";
 import { isRecord, UsageError } from "../model/parse.ts";
 import { FORMAT_VERSION } from "./entries.ts";
 import type { Checkpoint, Decision, Fact, NoticeDetails, PromptPart, Rebuild, Stop } from "./facts.ts";
@@ -24,6 +25,7 @@ const rebuild = z.lazy(() =>
     compactedToolResultCount: number,
     deltaItemCount: number,
     checkpointReused: z.boolean(),
+    fallback: z.optional(text),
     cost: number,
     dropsReasoning: z.boolean(),
   }),
@@ -77,7 +79,7 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
     words: z.array(z.object({ id: text, text })),
     wordsOmitted: number,
     skills: texts,
-    carried: z.array(z.object({ id: text, label: text })),
+    carried: z.array(z.object({ id: text, label: text, path: z.optional(text) })),
     folded: texts,
     needs: texts,
     tally: z.object({
@@ -85,10 +87,23 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       replies: number,
       prompts: number,
       name: z.optional(text),
+      model: z.optional(z.object({ provider: text, id: text })),
+      thinking: z.optional(word<ThinkingLevel>()),
+      cache: z.optional(
+        z.object({ tokens: number, at: number, model: text, reported: z.boolean(), change: z.optional(text) }),
+      ),
       scales: byModel,
       windows: byModel,
       ledger: z.object({
-        files: z.array(z.object({ path: text, changed: z.boolean() })),
+        files: z.array(
+          z.object({
+            path: text,
+            changed: z.boolean(),
+            hash: z.optional(text),
+            names: z.optional(texts),
+            imports: z.optional(texts),
+          }),
+        ),
         listed: texts,
         commands: z.array(z.object({ id: text, command: text, exitCode: z.nullable(number) })),
         failures: z.array(z.object({ id: text, call: text, error: text })),
