@@ -44,9 +44,10 @@ export function composeCheckpoint(
 ): { summary: string; details: Omit<Checkpoint, "rebuild">; resume: Notice } {
   const { tally } = view;
   const last = view.checkpoint?.details;
-  const leaving = view.items.slice(0, cut.start).filter((item) => !cut.carried.includes(item));
-  const allWords = [...(last?.words ?? []), ...view.items.slice(0, cut.start).filter(startsTurn).map(wordsOf)];
   const carriedIds = new Set(cut.carried.map((item) => item.id));
+  const activeIds = new Set(tally.active);
+  const leaving = view.items.slice(0, cut.start).filter(({ id }) => !carriedIds.has(id));
+  const allWords = [...(last?.words ?? []), ...view.items.slice(0, cut.start).filter(startsTurn).map(wordsOf)];
 
   let left = size.room - keptTokens(view, cut) - WORDING_TOKENS;
   const spend = (text: string): string => {
@@ -54,7 +55,7 @@ export function composeCheckpoint(
     return text;
   };
   const active = fitWords(
-    allWords.filter(({ id }) => tally.active.includes(id)),
+    allWords.filter(({ id }) => activeIds.has(id)),
     Math.min(left * 0.8, size.room * 0.6),
   );
   const activeText = spend(wordsText(active.filter(({ id }) => !carriedIds.has(id))));
@@ -64,7 +65,7 @@ export function composeCheckpoint(
   const parsed = parseSections(summary ?? lastSections(view));
   const sections = spend(sectionsText(parsed, Math.min(size.summary, left * 0.3)));
   const finished = fitWords(
-    allWords.filter(({ id }) => !tally.active.includes(id)),
+    allWords.filter(({ id }) => !activeIds.has(id)),
     Math.min(size.words, left * 0.6),
   );
   const wordsOmitted = (last?.wordsOmitted ?? 0) + allWords.length - active.length - finished.length;

@@ -36,6 +36,7 @@ export type Item = Readonly<{
 
 /** What a role marker and its separators cost. */
 const MESSAGE_TOKENS = 4;
+const CARRIED_HEADING_TOKENS = 16;
 
 export function blockTokens(block: Message["content"][number]): number {
   switch (block.type) {
@@ -159,6 +160,12 @@ export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"]
       ? userMessage([...noticeMessage(heading).content, ...fenceContent("user", content)])
       : dataMessage(heading, content);
   return withMessage({ id: entry.id, entry, kind: "carried", label, files }, shown);
+}
+
+/** About its size once it is carried. Over hundreds of short reads, the headings outweigh the text. */
+export function carriedTokens({ entry, kind, label, tokens }: Item): number {
+  const getsHeading = entry.type === "message" && kind !== "shell" && kind !== "carried";
+  return getsHeading ? tokens + CARRIED_HEADING_TOKENS + estimateTokens(label) : tokens;
 }
 
 /** Whether it is a request from outside, as against a step of the work on one. */

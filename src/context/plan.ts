@@ -2,7 +2,7 @@ import type { RebuildTrigger } from "../log/facts.ts";
 import { modelName } from "../model/model.ts";
 import type { Setup } from "./budget.ts";
 import { foldItems, foldSaving } from "./fold.ts";
-import { type Item, startsTurn, tokensOf } from "./items.ts";
+import { carriedTokens, type Item, startsTurn, tokensOf } from "./items.ts";
 import { rates, type Sizes, sizes } from "./policy.ts";
 import { estimatedTokens, type View } from "./view.ts";
 import { historyStart, protectedItems, tailStart } from "./working-set.ts";
@@ -70,7 +70,8 @@ function tokensAfterFold(items: readonly Item[], fold: readonly Item[]): number 
 
 /** What stays whole after a cut. */
 export function keptTokens(view: View, cut: Cut): number {
-  return tokensOf(cut.carried) + tokensAfterFold(view.items.slice(cut.start), cut.folded);
+  const carried = cut.carried.reduce((sum, item) => sum + carriedTokens(item), 0);
+  return carried + tokensAfterFold(view.items.slice(cut.start), cut.folded);
 }
 
 /** About the size of the checkpoint itself: the last one, or a first one's parts, and the user's words since. */

@@ -230,9 +230,10 @@ function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
 function compact(state: State, entry: EntryOf<"compaction">): void {
   const { details } = entry;
   const start = state.items.findIndex((item) => item.id === entry.firstKeptEntryId);
+  const entries = new Map(state.items.map((item) => [item.id, item.entry]));
   const carried = (details?.carried ?? []).flatMap((record) => {
-    const item = state.items.find(({ id }) => id === record.id);
-    return (item && carriedItem(item.entry, record)) ?? [];
+    const earlier = entries.get(record.id);
+    return (earlier && carriedItem(earlier, record)) ?? [];
   });
   // pi may name a first kept entry that the model never sees, and then only the kept entries have been folded in.
   const kept = details ? (start < 0 ? [] : state.items.slice(start)) : state.items.slice(Math.max(0, start));

@@ -1,4 +1,4 @@
-import { type Item, skillOf, startsTurn } from "./items.ts";
+import { carriedTokens, type Item, skillOf, startsTurn } from "./items.ts";
 import type { Sizes } from "./policy.ts";
 import type { View } from "./view.ts";
 
@@ -57,11 +57,11 @@ export function protectedItems(view: View, { workingSet, skill }: Pick<Sizes, "w
     const reads = item.files?.filter((file) => file.action === "read") ?? [];
     for (const file of item.files ?? []) if (file.action !== "read") actedOn.add(file.path);
     const wanted = item.kind === "attachment" || reads.some((file) => !actedOn.has(file.path));
-    if (!wanted || tokens + item.tokens > workingSet) continue;
+    if (!wanted || tokens + carriedTokens(item) > workingSet) continue;
     const key = JSON.stringify(item.call?.arguments ?? item.id);
     if (readAgain.has(key)) continue;
     readAgain.add(key);
-    tokens += item.tokens;
+    tokens += carriedTokens(item);
     kept.add(item);
   }
   return kept;

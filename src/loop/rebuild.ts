@@ -146,7 +146,8 @@ function checkpoint(bench: Workbench, trigger: RebuildTrigger, cut: Cut, outcome
     workspace,
   };
   const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, materials);
-  const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !cut.carried.includes(item));
+  const carried = new Set(cut.carried);
+  const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !carried.has(item));
   const record: Rebuild = {
     trigger,
     strategy: view.checkpoint ? "checkpoint-delta" : "checkpoint",
@@ -163,7 +164,10 @@ function checkpoint(bench: Workbench, trigger: RebuildTrigger, cut: Cut, outcome
   };
   // Only a turn that was under way goes on, and a request that is still the newest message needs no reminder.
   const interrupted = trigger !== "manual" && (isMidRound(view) || cut.start === view.items.length);
-  const shortened = details.words.some((words) => words.shortened && view.tally.active.includes(words.id));
+  const told = new Set(view.checkpoint?.details?.words.flatMap(({ id, shortened }) => (shortened ? [id] : [])));
+  const shortened = details.words.some(
+    ({ id, shortened }) => shortened && !told.has(id) && view.tally.active.includes(id),
+  );
   journal.append({
     type: "compaction",
     summary,

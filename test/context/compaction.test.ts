@@ -397,6 +397,18 @@ describe("it always finishes", () => {
     expect(events).toContainEqual(expect.objectContaining({ text: expect.stringMatching(/build\.log does not fit/) }));
   });
 
+  test("hundreds of short reads are carried within the size that the rebuild reports", async () => {
+    const names = Array.from({ length: 600 }, (_, n) => `f${n}.ts`);
+    const agent = await startAgent(Object.fromEntries(names.map((name) => [name, "a"])), small(16_000));
+    for (let n = 0; n < 600; n += 50) agent.script(calls("read", ...names.slice(n, n + 50).map((path) => ({ path }))));
+    await agent.session.send("compare");
+    const index = agent.events.findIndex(({ type }) => type === "rebuild");
+    const [rebuilt, sent] = agent.events.slice(index, index + 2);
+    expect(
+      sent?.type === "request" && rebuilt?.type === "rebuild" && sent.tokens / rebuilt.rebuild.tokensAfter,
+    ).toBeCloseTo(1, 1);
+  });
+
   test("the newest notes stay through a fold", async () => {
     const agent = await startAgent({}, { compaction: { maxHistoryTokens: 12_000, keepRecentTokens: 500 } });
     const plan = Array.from({ length: 60 }, (_, n) => `- [ ] look at step number ${n}`).join("\n");
