@@ -16,6 +16,8 @@ const DEFAULTS = {
   /** How Chat Completions is told to think: openai, openrouter, deepseek, zai, qwen or qwen-chat-template. */
   thinkingFormat: "openai",
   requiresReasoningContentOnAssistantMessages: false,
+  /** What that field holds when there was no reasoning. Kimi takes an empty one for a missing one. */
+  absentReasoning: "",
   requiresThinkingAsText: false,
   requiresToolResultName: false,
   requiresAssistantAfterToolResult: false,
@@ -120,7 +122,11 @@ const RULES: Rule[] = [
   },
   {
     provider: /^(kimi|moonshot)/,
-    quirks: { requiresReasoningContentOnAssistantMessages: true, ...levels("low", "high", "max") },
+    quirks: {
+      requiresReasoningContentOnAssistantMessages: true,
+      absentReasoning: " ",
+      ...levels("low", "high", "max"),
+    },
   },
   {
     provider: /^(kimi|moonshot)/,

@@ -253,3 +253,17 @@ test("reasoning that comes inside the text is shown as thinking, and goes back a
   await reply({ messages: [user("hi"), first, user("and?")] });
   expect(requests[1].body.messages[2]).toEqual({ role: "assistant", content: text });
 });
+
+test("Kimi gets reasoning that is not empty with a call that had none", async () => {
+  const { reply, requests } = await scripted([], { model: { provider: "moonshotai", id: "kimi-k2.7-code" } });
+  const call = foreign([{ type: "toolCall", id: "a", name: "read", arguments: {} }]);
+  await reply({ messages: [user("hi"), ...answered(call)] });
+  expect(requests[0].body.messages[2].reasoning_content).toBe(" ");
+});
+
+test("a call that the end of the window cut off never runs", async () => {
+  const delta = piece({ index: 0, id: "a" }, "read", A1 + A2);
+  const raw = sse([{ choices: [{ delta, finish_reason: "model_context_window_exceeded" }] }]);
+  const message = await (await scripted([{ raw }])).reply();
+  expect(message).toMatchObject({ stopReason: "length", content: [{ fault: expect.stringContaining("cut off") }] });
+});

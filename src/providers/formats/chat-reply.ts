@@ -8,7 +8,12 @@ import { callAssembler } from "./chat-calls.ts";
 /** A thinking block's signature is the field or the tag that it came in, or the JSON of `reasoning_details`. */
 export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"];
 
-const STOPS: Record<string, Draft["stop"]> = { length: "length", content_filter: "refused", sensitive: "refused" };
+const STOPS: Record<string, Draft["stop"]> = {
+  length: "length",
+  model_context_window_exceeded: "length",
+  content_filter: "refused",
+  sensitive: "refused",
+};
 
 export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => void {
   const addCall = callAssembler(draft);

@@ -133,7 +133,7 @@ function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
   return {
     role: "assistant",
     content: textOf(message.content),
-    ...(quirks.requiresReasoningContentOnAssistantMessages ? { reasoning_content: "" } : {}),
+    ...(quirks.requiresReasoningContentOnAssistantMessages ? { reasoning_content: quirks.absentReasoning } : {}),
     ...reasoningFields(message, quirks),
     tool_calls: calls.length ? calls : undefined,
   };
