@@ -11,6 +11,8 @@ const LEAST_OUTPUT = 1024;
 const BAD_REASONING =
   /bound to a different conversation|invalid \W?signature|without its required|invalid_encrypted_content|corrupted thought signature/i;
 
+const BAD_TOOL_SCHEMA = /tools\.function\.parameters|schema conversion failed|failed to parse grammar/i;
+
 const BAD_THINKING_LEVEL =
   /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
 
@@ -37,6 +39,12 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): C
   const tool = blamedTool(said, request, sent);
   if (tool) {
     refused.tools.set(tool, "the server refused its schema");
+    return { request };
+  }
+  // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
+  const suspects = BAD_TOOL_SCHEMA.test(said) ? sent.tools.filter(({ name }) => name.startsWith("mcp__")) : [];
+  if (suspects.length > 0) {
+    for (const { name } of suspects) refused.tools.set(name, "the server refused a schema, and did not say whose");
     return { request };
   }
   const lastReply = request.messages.findLast((message) => message.role === "assistant");

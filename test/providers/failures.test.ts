@@ -288,6 +288,13 @@ test("an account that may not have summaries of reasoning still reasons", async 
   expect(requests.map(({ body }) => body.reasoning)).toEqual([{ effort: "high", summary: "auto" }, { effort: "high" }]);
 });
 
+test("when a schema is refused and no tool is named, those of MCP servers are set aside", async () => {
+  const message = "Invalid request: tools.function.parameters is not a valid moonshot flavored json schema";
+  const { reply, requests } = await scripted([{ status: 400, message }], once);
+  await reply({ tools: [READ, { ...READ, name: "mcp" }, { ...READ, name: "mcp__a__b" }] });
+  expect(requests[1].body.tools.map((tool) => tool.function.name)).toEqual(["read", "mcp"]);
+});
+
 test("a tool whose schema is refused, or is too large, is set aside with one warning, and the others work", async () => {
   const level = (n: number) => ({ properties: { a: { $ref: `#/$defs/${n + 1}` }, b: { $ref: `#/$defs/${n + 1}` } } });
   const huge = {
