@@ -45,3 +45,8 @@ export function findShell(env: Places["env"], platform: NodeJS.Platform = proces
   if (!found) throw new Error("No bash was found. Install Git for Windows, or put bash.exe on the PATH");
   return found;
 }
+
+/** Git's bash prints `C:\a` as `/c/a`, and a model gives that back as a path. */
+export function fromShellPath(path: string, platform: NodeJS.Platform = process.platform): string {
+  return platform === "win32" ? path.replace(/^\/([a-z])(?:\/|$)/i, (_, drive) => `${drive.toUpperCase()}:/`) : path;
+}

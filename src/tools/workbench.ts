@@ -4,6 +4,7 @@ import type { Files } from "../host/files.ts";
 import { expandHome, shownPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import type { Processes } from "../host/processes.ts";
+import { fromShellPath } from "../host/shell.ts";
 import type { ShellWrapper } from "../host/shell-wrapper.ts";
 
 /** What the working tools act on. */
@@ -20,10 +21,13 @@ export type Workbench = {
 
 /** The absolute form of a path that a model wrote, perhaps with `~`, or with the `@` of the user's mention. */
 export function absolutePath(path: string, places: Places): string {
-  const literal = resolve(places.workspace, expandHome(path, places.userHome));
-  if (!path.startsWith("@") || existsSync(literal)) return literal;
-  const mentioned = absolutePath(path.slice(1), places);
-  return existsSync(mentioned) ? mentioned : literal;
+  const resolved = (name: string): string =>
+    resolve(places.workspace, expandHome(fromShellPath(name), places.userHome));
+  const literal = resolved(path);
+  const bare = path.replace(/^@/, "");
+  // macOS names a screenshot with a narrow space before AM or PM, which a model writes as a plain one.
+  const spellings = new Set([path, bare, bare.replace(/(?<=\d) (?=[AP]M\.\w+$)/, "\u202f")]);
+  return spellings.size > 1 ? ([...spellings].map(resolved).find(existsSync) ?? literal) : literal;
 }
 
 export function refuseIgnored(path: string, { ignores, places }: Workbench): void {

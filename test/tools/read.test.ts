@@ -125,3 +125,9 @@ test.each([
   }));
   expect(countTokens(JSON.stringify(sent))).toBeLessThan(850);
 });
+
+test("a screenshot of macOS is found though its narrow space is written as a plain one", async () => {
+  const { call } = await bench({ "Shot at 9.41.00\u202fAM.txt": "narrow", "Shot at 9.42.00 AM.txt": "plain" });
+  expect((await call("read", { path: "Shot at 9.41.00 AM.txt" })).text).toBe("narrow");
+  expect((await call("read", { path: "@Shot at 9.42.00 AM.txt" })).text).toBe("plain");
+});
