@@ -380,6 +380,8 @@ type FileTouch = {
     action: "read" | "changed" | "deleted";
     /** Identifies the content as the tool left it, so that a later change by someone else can be told. */
     hash?: string;
+    /** The file also holds changes that the model has not seen, so `hash` is not of what it knows. */
+    unseen?: true;
     /** The blob that holds the content before a change, or null if there was no file. */
     before?: string | null;
 };
@@ -547,11 +549,16 @@ type Rebuild = {
 
 type RebuildTrigger = "price" | "cache-expired" | "window" | "threshold" | "manual" | "reload";
 
-/** A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. */
-type Reply = {
+/**
+ * A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. `discarded` is
+ * what the server counted for attempts that came to nothing.
+ */
+type Reply = ({
     message: AssistantMessage;
 } | {
     failure: Failure;
+}) & {
+    discarded?: Usage;
 };
 
 type Request = {
