@@ -261,9 +261,12 @@ test("Kimi gets reasoning that is not empty with a call that had none", async ()
   expect(requests[0].body.messages[2].reasoning_content).toBe(" ");
 });
 
-test("a call that the end of the window cut off never runs", async () => {
-  const delta = piece({ index: 0, id: "a" }, "read", A1 + A2);
-  const raw = sse([{ choices: [{ delta, finish_reason: "model_context_window_exceeded" }] }]);
-  const message = await (await scripted([{ raw }])).reply();
-  expect(message).toMatchObject({ stopReason: "length", content: [{ fault: expect.stringContaining("cut off") }] });
+test("a full window cuts a call off, and is an overflow if nothing was said", async () => {
+  const full = (delta) => ({ raw: sse({ choices: [{ delta, finish_reason: "model_context_window_exceeded" }] }) });
+  const { reply, failure } = await scripted([full(piece({ index: 0, id: "a" }, "read", A1 + A2)), full({})]);
+  expect(await reply()).toMatchObject({
+    stopReason: "length",
+    content: [{ fault: expect.stringContaining("cut off") }],
+  });
+  expect(await failure()).toMatchObject({ kind: "overflow" });
 });

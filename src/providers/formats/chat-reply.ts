@@ -8,9 +8,11 @@ import { callAssembler } from "./chat-calls.ts";
 /** A thinking block's signature is the field or the tag that it came in, or the JSON of `reasoning_details`. */
 export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"];
 
+const WINDOW_FULL = "model_context_window_exceeded";
+
 const STOPS: Record<string, Draft["stop"]> = {
   length: "length",
-  model_context_window_exceeded: "length",
+  [WINDOW_FULL]: "length",
   content_filter: "refused",
   sensitive: "refused",
 };
@@ -65,6 +67,7 @@ export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => voi
     const finish = text(choice.finish_reason);
     if (chunk.object === "error") draft.error = { error: chunk };
     else if (choice.error || /error|insufficient_system/.test(finish)) draft.error = { error: choice.error ?? finish };
+    else if (finish === WINDOW_FULL && !draft.blocks.length) draft.error = { error: finish };
     else if (finish) draft.stop = STOPS[finish] ?? "stop";
     if (draft.stop && thought && details.length) thought.thinkingSignature = JSON.stringify(details);
   };
