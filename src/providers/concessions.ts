@@ -92,6 +92,11 @@ function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks
     return { dropsStaleReasoning: false };
   }
   if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(said)) return { requiresAlternatingRoles: true };
+  if (!quirks.requiresAssistantAfterToolResult && /role 'user' after role 'tool'|roles must alternate/i.test(said)) {
+    return { requiresAssistantAfterToolResult: true };
+  }
+  if (quirks.takesReasoningBack && /reasoning(_content)?\W+ is unsupported/.test(said))
+    return { takesReasoningBack: false };
   if (sent.prefill && /prefill|ending with a model turn/i.test(said)) return { supportsPrefill: false };
   if (
     sent.outputSchema &&

@@ -31,9 +31,9 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
   async function complete(asked: Request, call: CallOptions, drafts: Draft[]): Promise<Reply> {
     const { signal, onProgress } = call;
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
-    wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
     const tried: Tried = { retries: 0, waitedMs: 0 };
     for (let request = asked; ; ) {
+      wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
       const sentAt = Date.now();
       const sent = adapt(request, onProgress);
       const draft = newDraft(onProgress);
@@ -51,7 +51,8 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
         : nextTry(verdict, tried, request.purpose, options);
       if ("failure" in next) return next;
       if (concession?.warning) onProgress({ type: "notice", level: "warning", text: concession.warning });
-      if (concession) request = concession.request;
+      // A wire remembers how it encoded each message, which a concession may have changed.
+      if (concession) [request, wire] = [concession.request, undefined];
       else tried.retries++;
       if (!concession || draft.blocks.length)
         onProgress({ type: "retry", attempt: Math.max(1, tried.retries), ...next });

@@ -18,6 +18,8 @@ const DEFAULTS = {
   requiresReasoningContentOnAssistantMessages: false,
   /** What that field holds when there was no reasoning. Kimi takes an empty one for a missing one. */
   absentReasoning: "",
+  /** Some servers refuse the very field in which they sent their reasoning. */
+  takesReasoningBack: true,
   requiresThinkingAsText: false,
   requiresToolResultName: false,
   requiresAssistantAfterToolResult: false,

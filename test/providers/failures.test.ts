@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { textOf } from "../../src/model/messages.ts";
 import { chatStream } from "../support/servers/chat.ts";
 import { type Script, sse } from "../support/servers/server.ts";
-import { client, READ, scripted } from "./calling.ts";
+import { answered, client, READ, scripted, user } from "./calling.ts";
 import { ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES } from "./formats.ts";
 
 const once = { transport: { maxRetries: 0 } };
@@ -293,6 +293,20 @@ test("when a schema is refused and no tool is named, those of MCP servers are se
   const { reply, requests } = await scripted([{ status: 400, message }], once);
   await reply({ tools: [READ, { ...READ, name: "mcp" }, { ...READ, name: "mcp__a__b" }] });
   expect(requests[1].body.tools.map((tool) => tool.function.name)).toEqual(["read", "mcp"]);
+});
+
+test("a server that refuses its own reasoning, or the user after a result, gets neither again", async () => {
+  const { reply, requests } = await scripted(
+    [
+      { thinking: "Hm.", calls: [{ name: "read", arguments: {} }] },
+      { status: 400, message: "'messages.2' : property 'reasoning_content' is unsupported" },
+      { status: 400, message: "Unexpected role 'user' after role 'tool'" },
+    ],
+    once,
+  );
+  await reply({ messages: [user("hi"), ...answered(await reply()), user("and?")] });
+  expect(requests.slice(1).map(({ text }) => text.includes("Hm."))).toEqual([true, false, false]);
+  expect(requests[3].body.messages.map(({ role }) => role).slice(3)).toEqual(["tool", "assistant", "user"]);
 });
 
 test("a tool whose schema is refused, or is too large, is set aside with one warning, and the others work", async () => {

@@ -133,8 +133,7 @@ function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
   return {
     role: "assistant",
     content: textOf(message.content),
-    ...(quirks.requiresReasoningContentOnAssistantMessages ? { reasoning_content: quirks.absentReasoning } : {}),
-    ...reasoningFields(message, quirks),
+    ...(quirks.takesReasoningBack && reasoningFields(message, quirks)),
     tool_calls: calls.length ? calls : undefined,
   };
 }
@@ -144,15 +143,17 @@ function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
   const thoughts = message.content.filter((block) => block.type === "thinking");
   const signature = thoughts[0]?.thinkingSignature ?? "";
   const words = thoughts.map((block) => block.thinking).join("\n");
+  const required = quirks.requiresReasoningContentOnAssistantMessages;
+  const least = required ? { reasoning_content: quirks.absentReasoning } : {};
   if (signature === THINK_OPENING) {
-    return { content: `${THINK_OPENING}${words}${THINK_CLOSING}\n\n${textOf(message.content)}` };
+    return { ...least, content: `${THINK_OPENING}${words}${THINK_CLOSING}\n\n${textOf(message.content)}` };
   }
   const saved = REASONING_FIELDS.includes(signature) ? { field: signature } : fromJson(signature);
   // pi wraps the details, or the field's name, in an object.
   const details = fields(saved).details ?? saved;
-  if (Array.isArray(details)) return { reasoning_details: details };
-  const field = quirks.requiresReasoningContentOnAssistantMessages ? "reasoning_content" : text(fields(saved).field);
-  return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : {};
+  if (Array.isArray(details)) return { ...least, reasoning_details: details };
+  const field = required ? "reasoning_content" : text(fields(saved).field);
+  return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : least;
 }
 
 function wireCall(call: ToolCall, needsSignature: boolean): Fields {
