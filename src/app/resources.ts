@@ -8,6 +8,7 @@ import { type Extensions, loadExtensions } from "./extensions/load.ts";
 import type { HostOptions } from "./options.ts";
 import { type LoadedSettings, loadSettings } from "./settings.ts";
 import type { Settings } from "./settings-schema.ts";
+import { isGuarded } from "./situation.ts";
 import { BUILT_IN_TOOLS } from "./toolbox.ts";
 import { isTrusted } from "./trust.ts";
 
@@ -44,7 +45,8 @@ export function readSources(
 ): Promise<Sources> {
   const skillDirectories = [...(options.skillDirectories ?? []), ...(settings.skillDirectories ?? [])];
   const contextFiles = options.contextFiles !== false && options.prependWorkspaceInstructions !== false;
-  return loadSources({ places, window, trusted, contextFiles, skillDirectories, ignores });
+  const guards = (path: string): boolean => isGuarded(path, places, settings.permissions);
+  return loadSources({ places, window, trusted, contextFiles, skillDirectories, ignores, guards });
 }
 
 /**

@@ -3,6 +3,7 @@ import { isAbsolute, join, resolve, sep } from "node:path";
 import { expandHome, realPath, slashed } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { UsageError } from "../model/parse.ts";
+import { decideRead } from "../permissions/decide.ts";
 import { CREDENTIALS } from "../permissions/paths.ts";
 import type { Location, Policy, Situation } from "../permissions/policy.ts";
 import { parseRule, type Rule } from "../permissions/rules.ts";
@@ -42,6 +43,22 @@ export function situationsIn(places: Places): (policy: Policy, extras: Extras) =
     locate,
     exists: existsSync,
   });
+}
+
+/** Whether a file is kept from the model by a `read` rule, or as a store of credentials. */
+export function isGuarded(path: string, places: Places, rules: Partial<Policy["rules"]> = {}): boolean {
+  const { allow = [], ask = [], deny = [] } = rules;
+  const policy: Policy = {
+    approval: "risky",
+    readOnly: true,
+    sandbox: false,
+    allowOutsideWorkspace: true,
+    rules: { allow, ask, deny },
+    allowedHosts: [],
+    writablePaths: [],
+  };
+  const situation = situationsIn(places)(policy, { approved: [], readable: () => [], writable: [] });
+  return decideRead(situation.locate(path), situation).verdict !== "allow";
 }
 
 function ruleOf(text: string): Rule {

@@ -76,7 +76,7 @@ function importsOf(survey: Survey, origin: Origin, document: Document): Origin[]
     const written = expandHome(mention, survey.places.userHome).replaceAll("\\", "/");
     const besideLink = resolve(dirname(origin.path), written);
     const path = [besideLink, resolve(dirname(document.real), written)].find((each) => statOf(each)?.isFile());
-    if (path) return [{ ...origin, path }];
+    if (path) return [{ ...origin, path, imported: true }];
     // `@scope/package` and `@/components/button.tsx` are prose. A missing document is worth a word.
     if (/\.(md|txt)$/i.test(mention)) {
       skip(survey, { ...origin, path: besideLink }, `${document.source} imports it, but there is no such file`);

@@ -24,6 +24,7 @@ export type SourceOptions = {
   skillDirectories: readonly string[];
   /** Whether `.weftignore` hides an absolute path. */
   ignores?(path: string): boolean;
+  guards?: Survey["guards"];
 };
 
 export type Sources = {
@@ -43,7 +44,7 @@ export type Sources = {
 /** Finds everything on disk that shapes the prompt. A bad file never stops it: each becomes a part with its reason. */
 export async function loadSources(options: SourceOptions): Promise<Sources> {
   const { places, window, contextFiles } = options;
-  const survey = { ...startSurvey(places, options.trusted), ignores: options.ignores };
+  const survey = { ...startSurvey(places, options.trusted), ignores: options.ignores, guards: options.guards };
   const system = findSystemFile(survey, "SYSTEM.md");
   const appendSystem = findSystemFile(survey, "APPEND_SYSTEM.md");
   const skills = await findSkills(survey, options.skillDirectories);

@@ -13,6 +13,8 @@ export type Survey = {
   trusted: boolean;
   /** Whether the user hides an absolute path from the model. */
   ignores?(path: string): boolean;
+  /** Whether the `read` tool would need a yes for it, or be refused, wherever it lies. */
+  guards?(path: string): boolean;
   repository: Repository | undefined;
   /** The top of the checkout, or the workspace if there is none. */
   root: string;
@@ -24,7 +26,7 @@ export type Survey = {
 };
 
 /** A file or folder to read. One that came with a project may lead outside `boundary` only once that is trusted. */
-export type Origin = { path: string; layer: PromptPart["layer"]; boundary?: string };
+export type Origin = { path: string; layer: PromptPart["layer"]; boundary?: string; imported?: true };
 
 export type SourceFile = { source: string; real: string; text: string; cut: boolean };
 
@@ -86,7 +88,12 @@ export function withhold(survey: Survey, origin: Origin, cause: string): undefin
 function admit(survey: Survey, origin: Origin): string | undefined {
   if (!statOf(origin.path)) return skip(survey, origin, "it is a link that leads nowhere");
   const real = realPath(origin.path);
-  if (survey.ignores?.(origin.path)) return pass(survey, origin, ".weftignore hides it");
+  if (survey.ignores?.(origin.path) || (real !== origin.path && survey.ignores?.(real)))
+    return pass(survey, origin, ".weftignore hides it");
+  // The model may edit a project's files, so an import or a link there must not open what the model could not read.
+  const isPointedAt = origin.boundary !== undefined && (origin.imported || real !== origin.path);
+  if (isPointedAt && survey.guards?.(origin.path))
+    return skip(survey, origin, "it may hold credentials, or a read rule in permissions covers it");
   if (survey.trusted || origin.boundary === undefined) return real;
   if (!isInside(origin.boundary, real)) return withhold(survey, origin, "it leads outside the project");
   return PRIVATE.test(below(origin.boundary, real)) ? withhold(survey, origin, "it may hold secrets") : real;

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createAgent } from "../../src/index.ts";
 import { scriptedProvider } from "../../src/testing/index.ts";
@@ -40,4 +41,21 @@ test("a program is told what an untrusted folder offers", async () => {
     expect.stringMatching(/SYSTEM\.md.*not trusted/),
     expect.stringMatching(/left out: \S*settings\.json\. .*trust: true/),
   ]);
+});
+
+test("trust does not let an import or a link open what the model may not read", async () => {
+  const { weft, home, workspace, last } = await stage({
+    "AGENTS.md": "See @~/.aws/config.txt and @config/live.yaml and @~/shared.md too.",
+    "config/live.yaml": "SECRET-denied",
+    ".weft/rules/plain.md": "A rule.",
+  });
+  put(`${home}/.aws/config.txt`, "SECRET-imported");
+  put(`${home}/.netrc`, "SECRET-linked");
+  put(`${home}/shared.md`, "Shared advice.");
+  put(`${home}/.weft/settings.json`, JSON.stringify({ permissions: { deny: ["read(live.yaml)"] } }));
+  symlinkSync(`${home}/.netrc`, `${workspace}/.weft/rules/linked.md`);
+  const { stderr } = await weft(["-p", "Go", "--trust"]);
+  expect(last().text).toContain("Shared advice.");
+  expect(last().text).not.toContain("SECRET");
+  expect(stderr.match(/may hold credentials/g)).toHaveLength(3);
 });

@@ -1,7 +1,7 @@
 import { estimateTokens, headWithin } from "../../context/tokens.ts";
 import type { Notice } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
-import type { Tool } from "../../loop/tool.ts";
+import type { Tool, ToolOutput } from "../../loop/tool.ts";
 import { unlessAborted } from "../../model/abort.ts";
 import { type ToolCall, textContent } from "../../model/messages.ts";
 import { isRecord } from "../../model/parse.ts";
@@ -64,7 +64,7 @@ export async function startExtensions(
     for (const tool of own) {
       tools.push({
         ...tool,
-        async run(args, context) {
+        async run(args, context): Promise<ToolOutput> {
           checkActive();
           return tool.run(args, context);
         },
@@ -75,7 +75,7 @@ export async function startExtensions(
         name: command.name,
         description: command.description,
         source,
-        async run(args, { signal }) {
+        async run(args, { signal }): Promise<string | { prompt: string } | undefined> {
           checkActive();
           const result: unknown = await unlessAborted(signal, async () => command.run(args, { signal })).catch(
             (error) => {

@@ -120,7 +120,7 @@ export function stackedChart(options: ChartOptions): Chart {
   return {
     element: element("div", "", canvas, legend),
     draw,
-    select(request) {
+    select(request: number): void {
       chosen = request;
       if (plot?.status === 1) plot.redraw(false);
       describe(request);

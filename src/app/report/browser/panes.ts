@@ -45,14 +45,14 @@ export function transcriptPane(
   const pane = element("section", "pane transcript", element("h2", "", "Transcript"), key, list);
   return {
     element: pane,
-    select(request, pieces) {
+    select(request: number, pieces: readonly Piece[]): void {
       const sent = new Map(pieces.map((piece) => [piece.row, piece.folded ? "folded" : "whole"]));
       const chosen = rows.findIndex((row) => row.request === request);
       for (const [index, { dataset }] of lines.entries())
         dataset.sent = index === chosen ? "answer" : (sent.get(index) ?? "no");
       centre(list, lines[chosen]);
     },
-    reveal(row) {
+    reveal(row: number): void {
       lines[row]?.setAttribute("open", "");
       centre(list, lines[row]);
       pane.scrollIntoView();
@@ -77,7 +77,7 @@ export function requestPane({ steps, rows }: Report, choose: (request: number) =
     before + (quotes ? rows[row]?.text : "") + after;
   return {
     element: element("section", "pane seen", element("h2", "", "What the model saw", controls), facts, list),
-    select(request, pieces) {
+    select(request: number, pieces: readonly Piece[]): void {
       const step = steps[request - 1];
       if (!step) return;
       number.value = String(request);
