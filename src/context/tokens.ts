@@ -2,8 +2,7 @@ import { head, tail } from "../model/text.ts";
 import { sumCosts } from "./character-kinds.ts";
 import { CELLS, costOf } from "./token-costs.ts";
 
-const COSTS = new Float32Array(CELLS.length);
-for (let cell = 0; cell < CELLS.length; cell++) COSTS[cell] = costOf(CELLS.charCodeAt(cell));
+const COSTS = new Float32Array(new TextEncoder().encode(CELLS)).map(costOf);
 
 /** About what `o200k_base` would count. */
 export function estimateTokens(text: string): number {

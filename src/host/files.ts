@@ -1,4 +1,19 @@
-import * as fs from "node:fs";
+import {
+  accessSync,
+  closeSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { realPath } from "./paths.ts";
 import { findRepository } from "./repository.ts";
@@ -17,19 +32,19 @@ export const WHOLE_FILE_LIMIT = 16 * 1024 * 1024;
 
 export const diskFiles: Files = {
   async read(path: string): Promise<Uint8Array | undefined> {
-    return fileStats(path) && fs.readFileSync(path);
+    return fileStats(path) && readFileSync(path);
   },
   async write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
     replaceFile(realPath(path), bytes, mode);
   },
   async remove(path: string): Promise<void> {
-    fs.rmSync(path, { force: true });
+    rmSync(path, { force: true });
   },
 };
 
 /** Undefined if nothing is there. It throws for a folder, and for a pipe or a device, which could block for ever. */
-export function fileStats(path: string): fs.Stats | undefined {
-  const stats = fs.statSync(path, { throwIfNoEntry: false });
+export function fileStats(path: string): Stats | undefined {
+  const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isFile()) return stats;
   throw new Error(`${path} is ${stats.isDirectory() ? "a folder" : "not a regular file"}`);
 }
@@ -52,8 +67,8 @@ const SET_GROUP = 0o2000;
 function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefined): void {
   const old = fileStats(path);
   // A rename would go through a read-only file's protection.
-  if (old) fs.accessSync(path, fs.constants.W_OK);
-  else fs.mkdirSync(dirname(path), { recursive: true });
+  if (old) accessSync(path, constants.W_OK);
+  else mkdirSync(dirname(path), { recursive: true });
   // A process that is killed leaves its draft behind. In git's own folder, it can never be committed by mistake.
   const gitFolder = findRepository(dirname(path))?.gitFolder;
   try {
@@ -69,33 +84,33 @@ function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefine
 
 /** Whether a file that is made in one folder and moved to the other is like one that was made there. */
 function givesSameAccess(one: string, other: string): boolean {
-  const [a, b] = [fs.statSync(one), fs.statSync(other)];
+  const [a, b] = [statSync(one), statSync(other)];
   return a.dev === b.dev && a.gid === b.gid && (a.mode & SET_GROUP) === (b.mode & SET_GROUP);
 }
 
-function writeThrough(folder: string, path: string, bytes: Uint8Array, old?: fs.Stats, newMode?: number): void {
+function writeThrough(folder: string, path: string, bytes: Uint8Array, old?: Stats, newMode?: number): void {
   const draft = join(folder, `.weft-${Math.random().toString(36).slice(2)}.tmp`);
-  const descriptor = fs.openSync(draft, "wx", old ? 0o600 : newMode);
+  const descriptor = openSync(draft, "wx", old ? 0o600 : newMode);
   try {
     try {
-      fs.writeFileSync(descriptor, bytes);
+      writeFileSync(descriptor, bytes);
       if (old) copyAccess(descriptor, old);
-      fs.fsyncSync(descriptor);
+      fsyncSync(descriptor);
     } finally {
-      fs.closeSync(descriptor);
+      closeSync(descriptor);
     }
-    fs.renameSync(draft, path);
+    renameSync(draft, path);
   } catch (error) {
-    fs.rmSync(draft, { force: true });
+    rmSync(draft, { force: true });
     throw error;
   }
 }
 
-function copyAccess(descriptor: number, old: fs.Stats): void {
+function copyAccess(descriptor: number, old: Stats): void {
   try {
-    fs.fchownSync(descriptor, old.uid, old.gid);
+    fchownSync(descriptor, old.uid, old.gid);
   } catch {
     // Only root may give a file away, and some file systems have no owners.
   }
-  fs.fchmodSync(descriptor, old.mode);
+  fchmodSync(descriptor, old.mode);
 }

@@ -1,5 +1,5 @@
 import { readdirSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, sep } from "node:path";
 import type { Header } from "../../log/entries.ts";
 import { shortHash } from "../../log/ids.ts";
 import type { SessionSummary } from "../../log/store.ts";
@@ -85,7 +85,7 @@ function glanceAt(file: string, bytes: number): ReturnType<typeof glance> {
 function filesIn(folder: string): string[] {
   return namesIn(folder)
     .filter((name) => name.endsWith(EXTENSION))
-    .map((name) => join(folder, name));
+    .map((name) => folder + sep + name);
 }
 
 function namesIn(folder: string): string[] {

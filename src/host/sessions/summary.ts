@@ -15,6 +15,8 @@ const HEAD_BYTES = 1024 * 1024;
 
 const PROMPT_LENGTH = 200;
 
+const FACT_START = '{"type":"custom",';
+
 export type Glance = Pick<SessionSummary, "name" | "firstPrompt"> & { header: Header | undefined };
 
 /** What a list shows of a session, from the head and the tail of its file. */
@@ -24,7 +26,7 @@ export function glance(source: ByteSource, size: number): Glance {
   let earlyName: string | undefined;
   for (const line of linesForward(source, 0, size)) {
     if (line.at === 0) header = parseHeader(recordOn(line))?.header;
-    else if (line.bytes.includes('"user"') || line.bytes.includes('"untrusted"')) firstPrompt = promptOn(line);
+    else if (mayBePrompt(line)) firstPrompt = promptOn(line);
     else if (line.bytes.includes('"session_info"')) earlyName = nameOn(line) ?? earlyName;
     if (firstPrompt !== undefined || line.at > HEAD_BYTES) break;
   }
@@ -46,6 +48,12 @@ export function latestName(source: ByteSource, size: number): string | undefined
     if (name !== undefined || size - line.at > TAIL_BYTES) return name;
   }
   return undefined;
+}
+
+/** The saved system prompt has these words too, and parsing it would double the time of a list. */
+function mayBePrompt({ bytes }: Line): boolean {
+  if (bytes.toString("latin1", 0, FACT_START.length) === FACT_START) return false;
+  return bytes.includes('"user"') || bytes.includes('"untrusted"');
 }
 
 function promptOn(line: Line): string | undefined {
