@@ -130,10 +130,11 @@ export async function branchSummary(session: Session, leaving: readonly Entry[],
   };
 }
 
-/** Makes `leafId` the leaf, for good. The thinking level is the user's choice, and not the branch's. */
+/** Makes `leafId` the leaf, for good. The name and the thinking level are the user's, and not the branch's. */
 export function move(session: Session, leafId: string | null, summary?: Draft): void {
-  const { thinking } = session.view.tally;
+  const { name, thinking } = session.view.tally;
   session.journal.moveTo(leafId);
   session.journal.append(summary ?? factDraft({ kind: "move" }));
+  if (name !== session.view.tally.name && name) session.journal.append({ type: "session_info", name });
   if (thinking) session.useThinking(thinking);
 }

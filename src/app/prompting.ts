@@ -46,15 +46,14 @@ export async function answer(
   const before = journal.view.tally.usage;
   const { maxSteps, maxCost } = session.options;
   const limits: Limits = { maxSteps, maxCost, since: { replies: journal.view.tally.replies, cost: before.cost.total } };
-  const drafts = [
-    ...session.takeSteering().flatMap((earlier) => session.drafts(earlier)),
-    ...session.drafts(input, options.untrusted),
-  ];
+  const own = session.drafts(input, options.untrusted);
+  const output = options.schema && (await import("./structured.ts")).compileOutput(options.schema);
+  const turn = await turnOf(session, signal, limits, { outputSchema: output?.jsonSchema, prefill: options.prefill });
+  // Steering is taken only now, so that a prompt which is rejected does not take it along.
+  const drafts = [...session.takeSteering().flatMap((earlier) => session.drafts(earlier)), ...own];
   if (drafts.length === 0 && journal.view.tally.active.length === 0) {
     throw new UsageError("The prompt is empty, and there is no unfinished turn to go on with. Say what to do");
   }
-  const output = options.schema && (await import("./structured.ts")).compileOutput(options.schema);
-  const turn = await turnOf(session, signal, limits, { outputSchema: output?.jsonSchema, prefill: options.prefill });
   session.limits = limits;
 
   await refreshSources(session);

@@ -22,7 +22,9 @@ export function wordsText(words: readonly Words[]): string {
 
 function shorten(words: Words, tokens: number): Words {
   const start = headWithin(words.text, tokens * 0.6);
-  const end = tailWithin(words.text, tokens * 0.25);
+  const last = tailWithin(words.text, tokens * 0.25);
+  // A template's prompt holds fenced output, which would pass for the user's words if its opening tag were cut away.
+  const end = last.slice(Math.max(0, last.lastIndexOf("\n</data")));
   return { ...words, text: `${start}\n[shortened; recall id=${words.id} has all of it]\n${end}`, shortened: true };
 }
 

@@ -271,3 +271,19 @@ test("recall finds a query with tabs and runs of spaces within one item", async 
   await session.send("find it");
   expect(lastText()).toContain("[match, id=user");
 });
+
+test("/undo keeps the session's name", async () => {
+  const { session } = await startAgent();
+  await session.send("one");
+  await runCommand(session, "/name Launch plan");
+  await runCommand(session, "/undo");
+  expect((await runCommand(session, "/name")).text).toContain("Launch plan");
+});
+
+test("steering that waits outlives a prompt that is rejected", async () => {
+  const { session, lastText } = await startAgent();
+  session.steer("Use tabs.");
+  await expect(session.send([{ type: "image", data: btoa("<html>"), mimeType: "image/png" }])).rejects.toThrow();
+  await session.send("go");
+  expect(lastText()).toContain("Use tabs.");
+});

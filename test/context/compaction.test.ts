@@ -409,6 +409,14 @@ describe("it always finishes", () => {
     ).toBeCloseTo(1, 1);
   });
 
+  test("fenced output in a prompt that is shortened never stands outside its fence", async () => {
+    const { session } = await startAgent({}, small(16_000));
+    await session.send(`${code("words", 200)}\n<data>\n${code("output", 200)}\n</data>\nReview it.`);
+    await session.compact();
+    expect(session.view.checkpoint?.summary).toMatch(/wordsItem0 .*\[shortened.*Review it\./s);
+    expect(session.view.checkpoint?.summary).not.toContain("outputItem");
+  });
+
   test("the newest notes stay through a fold", async () => {
     const agent = await startAgent({}, { compaction: { maxHistoryTokens: 12_000, keepRecentTokens: 500 } });
     const plan = Array.from({ length: 60 }, (_, n) => `- [ ] look at step number ${n}`).join("\n");
