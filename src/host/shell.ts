@@ -50,3 +50,8 @@ export function findShell(env: Places["env"], platform: NodeJS.Platform = proces
 export function fromShellPath(path: string, platform: NodeJS.Platform = process.platform): string {
   return platform === "win32" ? path.replace(/^\/([a-z])(?:\/|$)/i, (_, drive) => `${drive.toUpperCase()}:/`) : path;
 }
+
+/** One word of a command, whatever it holds. */
+export function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,8 +1,10 @@
 import * as z from "zod/mini";
+import { slashed } from "../host/paths.ts";
+import { shellQuoted } from "../host/shell.ts";
 import { defineTool, type Intent, type Tool } from "../loop/tool.ts";
 import { oneLine } from "../model/text.ts";
 import { renamed } from "./spellings.ts";
-import type { Workbench } from "./workbench.ts";
+import { absolutePath, type Workbench } from "./workbench.ts";
 
 const DEFAULT_TIMEOUT = 600;
 
@@ -43,7 +45,10 @@ export function bashTool(bench: Workbench): Tool<BashArgs> {
       "Long output keeps its start and end.",
     schema,
     repair(input) {
-      const { id, background, run_in_background, ...rest } = renamed(input, { cmd: "command", input: "command" });
+      const { id, background, run_in_background, ...rest } = inFolder(
+        renamed(input, { cmd: "command", input: "command" }),
+        bench,
+      );
       const action = background === true || run_in_background === true ? "start" : undefined;
       return { action, ...rest, id: typeof id === "number" ? String(id) : id };
     },
@@ -53,6 +58,15 @@ export function bashTool(bench: Workbench): Tool<BashArgs> {
       return runShellRequest(requestOf(args), bench, context);
     },
   });
+}
+
+/** Other agents' shells take a folder. Were it ignored, the command would run in the wrong one. */
+function inFolder({ workdir, cwd, ...rest }: Record<string, unknown>, { places }: Workbench): Record<string, unknown> {
+  const given = workdir ?? cwd;
+  if (typeof given !== "string" || typeof rest.command !== "string" || rest.action === "write") return rest;
+  const folder = absolutePath(given, places);
+  if (folder === places.workspace) return rest;
+  return { ...rest, command: `cd ${shellQuoted(slashed(folder))} || exit\n${rest.command}` };
 }
 
 function requestOf({ command, timeout, action, id, unsandboxed = false }: BashArgs): ShellRequest {

@@ -242,3 +242,11 @@ describe("a background process", () => {
     await eventually(() => expect(processes.snapshots()).toMatchObject([{ status: "exited", exitCode: 7 }]));
   });
 });
+
+test("a command runs in the folder that the model names, or not at all", async () => {
+  const { call, intent } = await bench({ "it's $here/inner": "" });
+  expect((await call("bash", { command: "ls", workdir: "it's $here" })).text).toBe("inner");
+  const lost = await call("bash", { command: "true; echo ran", cwd: "absent" });
+  expect([lost.isError, lost.text.split("\n").includes("ran")]).toEqual([true, false]);
+  expect(intent("bash", { command: "ls", workdir: "." }).command).toBe("ls");
+});

@@ -1,6 +1,7 @@
 import { join, sep } from "node:path";
 import { estimateTokens, headWithin } from "../../context/tokens.ts";
 import { slashed } from "../../host/paths.ts";
+import { shellQuoted } from "../../host/shell.ts";
 import type { Stop } from "../../log/facts.ts";
 import type { Event } from "../../loop/events.ts";
 import type { Approve } from "../../loop/guard.ts";
@@ -161,7 +162,7 @@ async function handBack({ parent, copying }: Team, worktree: Worktree): Promise<
     const summary = await worktree.savePatch(path);
     await copying(worktree.remove);
     if (summary === undefined) return "It changed no file.";
-    const quoted = `'${slashed(path).replaceAll("'", "'\\''")}'`;
+    const quoted = shellQuoted(slashed(path));
     return `Its changes are not applied yet:\n${summary}\nTo apply them, run: git apply ${quoted}`;
   } catch (error) {
     return `Its changes could not be handed back (${messageOf(error)}). They are in ${worktree.workspace}.`;
