@@ -91,14 +91,17 @@ function jsonSchemaOf(schema: z.ZodMiniType): JsonSchema {
   return parameters;
 }
 
-const declaredTypes = z.object({ properties: z.record(z.string(), z.object({ type: z.optional(z.unknown()) })) });
+const declaredTypes = z.object({
+  properties: z.record(z.string(), z.partial(z.object({ type: z.unknown(), enum: z.array(z.unknown()) }))),
+});
 
-/** Some models send null for an argument that they mean to leave out, and lists or numbers as JSON text. */
+/** Some models send null or `""` for an argument that they mean to leave out, and lists or numbers as JSON text. */
 function withDeclaredTypes(input: Record<string, unknown>, parameters: JsonSchema): Record<string, unknown> {
   const properties = declaredTypes.safeParse(parameters).data?.properties ?? {};
   const pairs = Object.entries(input).flatMap(([key, value]): [string, unknown][] => {
     if (value === null) return [];
-    const type = properties[key]?.type;
+    const { type, enum: choices } = properties[key] ?? {};
+    if (value === "" && (choices ? !choices.includes("") : type !== undefined && type !== "string")) return [];
     if (typeof value !== "string" || type === undefined || type === "string") return [[key, value]];
     try {
       return [[key, JSON.parse(value)]];

@@ -250,3 +250,8 @@ test("a command runs in the folder that the model names, or not at all", async (
   expect([lost.isError, lost.text.split("\n").includes("ran")]).toEqual([true, false]);
   expect(intent("bash", { command: "ls", workdir: "." }).command).toBe("ls");
 });
+
+test("an empty text stands for a choice or a number that is left out", async () => {
+  const { call } = await bench();
+  expect((await call("bash", { command: "echo hi", action: "", id: "", timeout: "" })).text).toBe("hi");
+});
