@@ -121,3 +121,16 @@ describe("code", () => {
     );
   });
 });
+
+test.each([
+  ["*.py, *.md", "a.py c.md"],
+  ["*.{py,md}", "a.py c.md"],
+  ["*.ts,!*.test.ts", "src/lib/b.ts"],
+  ["lib", "src/lib/b.test.ts src/lib/b.ts"],
+  ["!src/", "a.py c.md"],
+  ["ROOT/**/*.py", "a.py"],
+])("the glob %s finds %s", async (glob, expected) => {
+  const { call, root } = await bench({ "a.py": "", "c.md": "", "src/lib/b.ts": "", "src/lib/b.test.ts": "" });
+  const { text } = await call("search", { mode: "files", glob: glob.replace("ROOT", root) });
+  expect(text.split("\n").join(" ")).toBe(expected);
+});

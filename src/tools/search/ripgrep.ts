@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import picomatch from "picomatch";
-import { shownPath } from "../../host/paths.ts";
+import { shownPath, slashed } from "../../host/paths.ts";
 import { findRepository } from "../../host/repository.ts";
 import { head, oneLine } from "../../model/text.ts";
 import type { Workbench } from "../workbench.ts";
@@ -53,15 +53,25 @@ export async function findLines(scope: Scope, options: string[]): Promise<Hit[]>
   return hits.sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
 }
 
-/** A glob without a slash goes by the file's name. Any other may start at the folder searched or at the workspace. */
-export function globMatcher(glob: string, scope: Scope): (relative: string) => boolean {
-  if (glob.startsWith("!")) {
-    const excluded = globMatcher(glob.slice(1), scope);
-    return (relative) => !excluded(relative);
-  }
-  const matches = picomatch(glob.replace(/^\.\//, ""), { dot: true, basename: !glob.includes("/") });
-  const prefix = shownPath(scope.folder, scope.bench.places);
-  return (relative) => matches(relative) || matches(`${prefix}/${relative}`);
+/** Takes globs apart by commas. One that starts with `!` leaves files out. */
+export function globMatcher(globs: string, scope: Scope): (relative: string) => boolean {
+  const all = globs.split(/,\s*(?![^{]*\})/).filter((glob) => glob && glob !== "!");
+  const wanted = all.filter((glob) => !glob.startsWith("!")).map((glob) => singleMatcher(glob, scope));
+  const unwanted = all.filter((glob) => glob.startsWith("!")).map((glob) => singleMatcher(glob.slice(1), scope));
+  return (relative) =>
+    (!wanted.length || wanted.some((matches) => matches(relative))) && !unwanted.some((matches) => matches(relative));
+}
+
+/**
+ * A glob without a slash goes by the name, at any depth. Any other may start at the folder searched, the workspace or
+ * the root. One without a star may name a folder.
+ */
+function singleMatcher(glob: string, { folder, bench }: Scope): (relative: string) => boolean {
+  const bare = glob.replace(/^\.\/|\/$/g, "") || "**";
+  const whole = bare.includes("/") ? bare : `**/${bare}`;
+  const matches = picomatch(bare.includes("*") && !glob.endsWith("/") ? whole : [whole, `${whole}/**`], { dot: true });
+  const prefix = isAbsolute(glob) ? slashed(folder) : shownPath(folder, bench.places);
+  return (relative) => matches(relative) || (whole === bare && matches(`${prefix}/${relative}`));
 }
 
 /** Gives a file's absolute path if it may be shown. Globs are applied here, since ripgrep's would override .gitignore. */
