@@ -67,8 +67,10 @@ export type ToolDefinition<Args> = Omit<Tool<Args>, "parameters" | "interpret" |
 
 export function defineTool<Args>({ schema, repair, ...rest }: ToolDefinition<Args>): Tool<Args> {
   const parameters = jsonSchemaOf(schema);
+  let declared: DeclaredTypes | undefined;
   function repaired(input: Record<string, unknown>): Record<string, unknown> {
-    const typed = withDeclaredTypes(input, parameters);
+    declared ??= declaredTypes.safeParse(parameters.properties).data ?? {};
+    const typed = withDeclaredTypes(input, declared);
     return repair ? repair(typed) : typed;
   }
   return {
@@ -91,13 +93,13 @@ function jsonSchemaOf(schema: z.ZodMiniType): JsonSchema {
   return parameters;
 }
 
-const declaredTypes = z.object({
-  properties: z.record(z.string(), z.partial(z.object({ type: z.unknown(), enum: z.array(z.unknown()) }))),
-});
+const declaredTypes = z.lazy(() =>
+  z.record(z.string(), z.partial(z.object({ type: z.unknown(), enum: z.array(z.unknown()) }))),
+);
+type DeclaredTypes = z.infer<typeof declaredTypes>;
 
 /** Some models send null or `""` for an argument that they mean to leave out, and lists or numbers as JSON text. */
-function withDeclaredTypes(input: Record<string, unknown>, parameters: JsonSchema): Record<string, unknown> {
-  const properties = declaredTypes.safeParse(parameters).data?.properties ?? {};
+function withDeclaredTypes(input: Record<string, unknown>, properties: DeclaredTypes): Record<string, unknown> {
   const pairs = Object.entries(input).flatMap(([key, value]): [string, unknown][] => {
     if (value === null) return [];
     const { type, enum: choices } = properties[key] ?? {};

@@ -37,12 +37,12 @@ export function arranged(messages: readonly Message[], quirks: Quirks): Message[
   }
 
   const waiting: Message[] = [];
-  for (const [index, message] of messages.entries()) {
-    const apart = message.role === "toolResult" ? imagesApart(message) : { result: message };
-    add(apart.result);
-    if (apart.images) waiting.push(apart.images);
-    if (messages[index + 1]?.role !== "toolResult") waiting.splice(0).forEach(add);
-  }
+  messages.forEach((message, index) => {
+    const apart = message.role === "toolResult" ? imagesApart(message) : undefined;
+    add(apart?.result ?? message);
+    if (apart?.images) waiting.push(apart.images);
+    if (waiting.length > 0 && messages[index + 1]?.role !== "toolResult") waiting.splice(0).forEach(add);
+  });
   return out;
 }
 
