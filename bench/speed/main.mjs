@@ -55,6 +55,8 @@ const GROUPS = {
       }
       note("Start with no guard, ms", weft, (await weft.run(project, [...UNGUARDED, ...TASK])).firstMs);
       for (const agent of agents) note("Editor ready for typing, ms", agent, await editorReadyMs(agent, project));
+      rmSync(join(weft.env.HOME, ".weft/cache"), { recursive: true, force: true });
+      note("First start after an install, ms", weft, (await weft.run(project, TASK)).firstMs);
     },
 
   steps:
