@@ -1,3 +1,4 @@
+import { budget } from "../context/budget.ts";
 import { startsTurn } from "../context/items.ts";
 import { type Draft, type Notice, noticeDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
@@ -6,6 +7,7 @@ import { run } from "../loop/run.ts";
 import type { Turn } from "../loop/turn.ts";
 import { textContent, textOf } from "../model/messages.ts";
 import { UsageError } from "../model/parse.ts";
+import { grouped } from "../model/text.ts";
 import { type Usage, usageSince } from "../model/usage.ts";
 import { type Input, wordsIn } from "./input.ts";
 import { currentPrompt } from "./layers.ts";
@@ -55,6 +57,7 @@ export async function answer(
     throw new UsageError("The prompt is empty, and there is no unfinished turn to go on with. Say what to do");
   }
   session.limits = limits;
+  warnOfUnusedReserve(session);
 
   await refreshSources(session);
   syncPrompt(session, currentPrompt(session, output?.instruction));
@@ -63,6 +66,16 @@ export async function answer(
   const result = output ? await conform(turn, output, stop) : { text: answerText(turn), stop };
   session.emit({ type: "stop", stop: result.stop });
   return { ...result, usage: usageSince(before, journal.view.tally.usage) };
+}
+
+function warnOfUnusedReserve(session: Session): void {
+  const { reserveTokens } = session.setup.compaction;
+  if (reserveTokens === undefined) return;
+  const { window, reservedForReply } = budget(session.view, session.setup);
+  if (reservedForReply === reserveTokens) return;
+  session.warn(
+    `compaction.reserveTokens is too much for a window of ${grouped(window)}, so ${grouped(reservedForReply)} are kept for the reply.`,
+  );
 }
 
 /** Looks again at the instruction files, but for the first time, when they have just been read. */

@@ -16,7 +16,6 @@ import { closeInterruptedCalls } from "../loop/run-tools.ts";
 import type { Tool } from "../loop/tool.ts";
 import type { Model, ThinkingLevel } from "../model/model.ts";
 import { UsageError } from "../model/parse.ts";
-import type { Provider } from "../model/provider.ts";
 import { messageOf } from "../model/text.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { type Admission, openAdmission, withoutKeys } from "./admission.ts";
@@ -24,13 +23,14 @@ import type { Broadcast } from "./broadcast.ts";
 import { type Input, inputDrafts } from "./input.ts";
 import { currentPrompt } from "./layers.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
-import { choose, type ModelChoice, release } from "./model-choice.ts";
+import type { ModelChoice } from "./model-choice.ts";
 import type { ApprovalMode, HostOptions } from "./options.ts";
 import { docsFolder } from "./places.ts";
 import { syncPrompt } from "./prompt-sync.ts";
 import { answer, type Result, type SendOptions } from "./prompting.ts";
 import { awaitServers, closeResources, type Resources } from "./resources.ts";
 import { createSafety, type Safety } from "./safety.ts";
+import { type ModelWish, SessionModels } from "./session-models.ts";
 import { patchFolder } from "./subagents/tool.ts";
 import { ownTools } from "./toolbox.ts";
 import { workbenchOf } from "./turn.ts";
@@ -65,7 +65,7 @@ export class Session {
   readonly admission: Admission;
   readonly memory: SessionMemory;
   readonly safety: Safety;
-  choice: ModelChoice;
+  readonly models: SessionModels;
   resources: Resources;
   sourcesAreFresh = true;
   /** A front end may change these two in mid-session. */
@@ -77,8 +77,6 @@ export class Session {
   readonly #events: Broadcast;
   readonly #onClose: () => void;
   #ownTools: Tool[];
-  readonly #summaryChoices = new Map<string, Promise<ModelChoice>>();
-  #modelWish: Pick<HostOptions, "model" | "baseUrl" | "local"> | undefined;
   #steering: Input[] = [];
   #queue: Promise<unknown> = Promise.resolve();
   #pending = 0;
@@ -94,7 +92,7 @@ export class Session {
     this.journal = parts.journal;
     this.project = parts.project;
     this.sibling = parts.sibling;
-    this.choice = parts.choice;
+    this.models = new SessionModels(this, parts.choice);
     this.resources = parts.resources;
     this.approve = parts.options.approve;
     this.approval = parts.options.approval;
@@ -123,6 +121,10 @@ export class Session {
 
   get view(): View {
     return this.journal.view;
+  }
+
+  get choice(): ModelChoice {
+    return this.models.choice;
   }
 
   get model(): Model {
@@ -253,59 +255,20 @@ export class Session {
 
   /** Opens another log with the choices that the user has made in this session. */
   successor(log: SessionLog): Promise<Session> {
-    const { model, baseUrl, local } = this.#modelWish ?? this.options;
-    const { approve, approval } = this;
-    return this.sibling(log, {
-      ...this.options,
-      model,
-      baseUrl,
-      local,
-      approve,
-      approval,
-      thinking: this.view.tally.thinking,
-    });
+    const chosen = { approve: this.approve, approval: this.approval, thinking: this.view.tally.thinking };
+    return this.sibling(log, { ...this.options, ...this.models.wish, ...chosen });
   }
 
   /** Switches the model from the next prompt on. */
-  async useModel(wish: Pick<HostOptions, "model" | "local">): Promise<void> {
-    const choice = await choose(this.places, this.resources.settings, wish);
-    if (!choice.provider) throw new UsageError(choice.missing);
-    const old = this.choice;
-    this.choice = choice;
-    this.#modelWish = wish;
+  async useModel(wish: ModelWish): Promise<void> {
+    const settle = await this.models.switchTo(wish);
     this.#ownTools = ownTools(this);
-    const change: Draft = { type: "model_change", provider: choice.model.provider, modelId: choice.model.id };
-    this.journal.append(change);
-    for (const warning of choice.warnings) this.warn(warning);
-    // A turn that is running keeps the old one until it ends, and its replies would make a resume choose that one.
-    this.#queue = this.#queue
-      .then(() => {
-        const { provider, id } = this.view.tally.model ?? choice.model;
-        if (this.choice === choice && (provider !== change.provider || id !== change.modelId))
-          this.journal.append(change);
-        return release(old);
-      })
-      .catch((error) => this.warn(messageOf(error)));
+    this.#queue = this.#queue.then(settle).catch((error) => this.warn(messageOf(error)));
   }
 
   useThinking(thinkingLevel: ThinkingLevel): void {
     if (thinkingLevel !== this.view.tally.thinking)
       this.journal.append({ type: "thinking_level_change", thinkingLevel });
-  }
-
-  /** The model of `compaction.model`. If it cannot be had, the session's own writes the summaries. */
-  async summaryModel(): Promise<Provider | undefined> {
-    const { settings } = this.resources;
-    const model = this.options.compaction?.model ?? settings.compaction?.model;
-    if (!model) return undefined;
-    try {
-      const choice = this.#summaryChoices.get(model) ?? choose(this.places, settings, { model });
-      this.#summaryChoices.set(model, choice);
-      return (await choice).provider;
-    } catch (error) {
-      this.warn(`compaction.model is not used: ${messageOf(error)}`);
-      return undefined;
-    }
   }
 
   /** Stops any turn, ends every process and connection, and frees the log. */
@@ -317,8 +280,7 @@ export class Session {
         this.safety.close(),
         closeResources(this.resources),
         this.memory.close(),
-        release(this.choice),
-        ...[...this.#summaryChoices.values()].map((choice) => choice.then(release)),
+        this.models.close(),
       ]);
       this.log.close();
       this.#onClose();

@@ -20,7 +20,7 @@ export async function workbenchOf(session: Session, signal: AbortSignal): Promis
     journal,
     provider: choice.provider,
     compaction: session.setup.compaction,
-    summariser: session.resources.extensions.summarise ?? (await session.summaryModel()),
+    summariser: session.resources.extensions.summarise ?? (await session.models.summariser()),
     cacheKey: log.header.id,
     workspace: places.workspace,
     processes: () =>

@@ -16,7 +16,7 @@ import { callLabel, filesTouched } from "./calls.ts";
 import { fence, fenceContent } from "./fence.ts";
 import { imageTokens } from "./images.ts";
 import { estimateTokens } from "./tokens.ts";
-import { BRANCH_SUMMARY, UNTRUSTED_PROMPT } from "./wording.ts";
+import { BRANCH_SUMMARY, CHECKPOINT, UNTRUSTED_PROMPT } from "./wording.ts";
 
 /** One entry as the model is shown it. */
 export type Item = Readonly<{
@@ -86,8 +86,13 @@ export function itemOf(entry: Entry, call?: ToolCall): Item | undefined {
   switch (entry.type) {
     case "custom_message":
       return noticeItem(entry);
-    case "compaction":
-      return withMessage({ ...base, kind: "checkpoint", label: "checkpoint" }, noticeMessage(entry.summary));
+    case "compaction": {
+      // All of one of pi's is a model's text.
+      const text = entry.details
+        ? entry.summary
+        : `${CHECKPOINT.opening}\n\n${CHECKPOINT.sections}\n${fence("summary", entry.summary)}`;
+      return withMessage({ ...base, kind: "checkpoint", label: "checkpoint" }, noticeMessage(text));
+    }
     case "branch_summary": {
       const message = noticeMessage(`${BRANCH_SUMMARY}\n${fence("summary", entry.summary)}`);
       return withMessage({ ...base, kind: "info", label: "branch summary" }, message);

@@ -56,7 +56,7 @@ test("/reload takes up another compaction.model", async () => {
   for (const { id } of models) {
     put(join(agent.home, ".weft/settings.json"), JSON.stringify({ compaction: { model: `own/${id}` } }));
     await runCommand(agent.session, "/reload");
-    expect((await agent.session.summaryModel())?.model.id).toBe(id);
+    expect((await agent.session.models.summariser())?.model.id).toBe(id);
   }
 });
 

@@ -219,3 +219,16 @@ test("weft auth saves a piped key privately", async () => {
   expect(JSON.parse(readFileSync(join(home, ".weft/auth.json"), "utf8")).deepseek.key).toBe(key);
   expect(statSync(join(home, ".weft/auth.json")).mode & 0o077).toBe(0);
 });
+
+test("compaction.model finds a model of the same provider at --base-url", async () => {
+  const { weft, home, server, requests } = await stage();
+  put(join(home, ".weft/models.json"), "{}");
+  put(join(home, ".weft/settings.json"), '{ "compaction": { "model": "custom/cheap" } }');
+  const flags = ["--base-url", server.url, "--model", "custom/dear", "--context-window", "50k"];
+  await weft(["-p", "hi", ...flags]);
+  await weft(["-p", "/compact", "-c", ...flags]);
+  expect(requests.map(({ body, summary }) => [body.model, summary])).toEqual([
+    ["dear", false],
+    ["cheap", true],
+  ]);
+});

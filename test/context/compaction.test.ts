@@ -276,6 +276,7 @@ describe("it always finishes", () => {
     expect((await session.send("hi")).stop.reason).toBe("answered");
     expect(rebuilds(events)).toEqual([]);
     expect(last().maxOutputTokens).toBeLessThan(16_000 - 3000);
+    expect(JSON.stringify(events)).toContain("reserveTokens is too much for a window of 16,000, so 3,200 are kept");
   });
 
   test("a fixed prompt that cannot fit is an error that names its largest part", async () => {

@@ -81,7 +81,7 @@ async function model(session: Session, args: string): Promise<Outcome> {
   const name = args.replace(/\s+now$/, "");
   if (session.choice.provider && name === modelName(session.model)) return { text: `The model stays ${name}.` };
   if (name === args && session.view.tally.cache) {
-    const choice = await choose(places, resources.settings, { model: name });
+    const choice = await choose(places, resources.settings, session.models.wishFor(name));
     await release(choice);
     const options = [
       { label: `Switch to ${modelName(choice.model)}`, command: `/model ${name} now` },
@@ -89,7 +89,7 @@ async function model(session: Session, args: string): Promise<Outcome> {
     ];
     if (choice.provider) return { choose: { title: switchCost(session, choice.model), options } };
   }
-  await session.useModel({ model: name });
+  await session.useModel(session.models.wishFor(name));
   return {
     text: `The model is now ${modelName(session.model)}.${session.busy ? " The turn that is running keeps the old one." : ""}`,
   };
