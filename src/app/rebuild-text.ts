@@ -15,6 +15,8 @@ const WHY: Record<RebuildTrigger, string> = {
 /** One line for the user. */
 export function rebuildText(rebuild: Rebuild, withCost = true): string {
   const { strategy, trigger, compactedToolResultCount: results, fallback } = rebuild;
+  if (trigger === "manual" && strategy === "fold" && fallback)
+    return `Nothing was compacted, since ${fallback.replace(/\.$/, "")}. Try again, or set compaction.model.`;
   const what =
     strategy !== "fold"
       ? "Made a checkpoint"

@@ -26,7 +26,7 @@ export function wantedFiles(view: View, cut: Cut): WantedFile[] {
   return view.tally.ledger.files
     .slice(-RECENT_FILES)
     .reverse()
-    .filter(({ path }) => !shown.has(path))
+    .filter(({ path, dropped }) => !dropped && !shown.has(path))
     .map(({ path }) => {
       const call = view.items.findLast((item) => item.files?.some((file) => file.path === path))?.call;
       const offset = call?.arguments.offset;

@@ -218,6 +218,10 @@ function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
   const { tally } = state;
   if (record.trigger !== "reload") breakCache(tally, `a rebuild (${record.strategy})`);
   takeUpPrompt(state);
+  if (record.trigger === "manual" && record.strategy === "fold") {
+    const paths = state.items.flatMap(({ id, files = [] }) => (ids.includes(id) ? files.map(({ path }) => path) : []));
+    for (const file of tally.ledger.files) if (paths.includes(file.path)) file.dropped = true;
+  }
   const folded = foldItems(state.items, new Set(ids));
   setItems(state, record.dropsReasoning ? folded.map(withoutReasoning) : folded);
   state.repliesSinceRebuild = 0;

@@ -116,8 +116,8 @@ export type Fact =
 
 /** What was done, as recorded by code. */
 export type Ledger = {
-  /** Oldest first, by last use. */
-  files: { path: string; changed: boolean; hash?: string; names?: string[]; imports?: string[] }[];
+  /** Oldest first, by last use. A checkpoint does not bring back one that the user `dropped` after that. */
+  files: { path: string; changed: boolean; dropped?: true; hash?: string; names?: string[]; imports?: string[] }[];
   /** Files that listings and searches have shown, newest first. */
   listed: string[];
   /** The latest commands, oldest first. */

@@ -22,8 +22,11 @@ export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Pro
   const { trigger, cut } = plan;
   emit({ type: "rebuild-start", trigger });
   const summary = cut && (await summaryFor(bench, cut, trigger, focus));
-  // By choice, a checkpoint is worth having only with a summary. The window and the user get one regardless.
-  const checkpoints = cut && summary && !signal.aborted && !("failure" in summary && trigger === "price");
+  const failed = summary && "failure" in summary ? summary : undefined;
+  // Another /compact may well go better, so one that got a bad summary gives up nothing.
+  const untouched = trigger === "manual" && failed?.unusable === true;
+  // By choice, a checkpoint is worth having only with a summary. The window and the user get the fallback.
+  const checkpoints = cut && summary && !signal.aborted && !untouched && !(failed && trigger === "price");
   if (!checkpoints && summary && summary.usage.totalTokens > 0) {
     journal.append({
       type: "usage",
@@ -35,7 +38,9 @@ export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Pro
   }
   if (signal.aborted) return undefined;
   const unseen = trigger === "window" ? unseenAttachments(journal.view) : [];
-  const record = checkpoints ? checkpoint(bench, trigger, cut, summary) : fold(journal, setupOf(bench), plan, summary);
+  const record = checkpoints
+    ? checkpoint(bench, trigger, cut, summary)
+    : fold(journal, setupOf(bench), untouched ? { trigger, fold: [] } : plan, summary);
   emit({ type: "rebuild", rebuild: record });
   for (const { id, label } of unseen) {
     if (journal.view.items.some((item) => item.id === id && !item.folded)) continue;

@@ -14,8 +14,8 @@ import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
 import { nextRequest } from "./request.ts";
 import type { Summariser, Workbench } from "./turn.ts";
 
-/** A summary, or why there is none. Either way it may have cost something. */
-export type Summary = ({ text: string } | { failure: string }) & { usage: Usage };
+/** A summary, or why there is none. Either way it may have cost something. `unusable` is a reply that was no summary. */
+export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };
 
 /** `again` says how another try could go better. */
 type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
@@ -47,7 +47,12 @@ export async function summarise(
   const warm = items ? undefined : await fromWarmCache(job);
   const attempt =
     warm && !("again" in warm) ? warm : await fromTranscript(job, items ?? view.items, items ? "" : lastSections(view));
-  return { ...("text" in attempt ? { text: attempt.text } : { failure: attempt.failure }), usage: job.usage };
+  if ("text" in attempt) return { text: attempt.text, usage: job.usage };
+  return {
+    failure: attempt.failure,
+    unusable: attempt.again === "more-room" || attempt.again === "plainer",
+    usage: job.usage,
+  };
 }
 
 /** Asks at the end of the unchanged conversation, so that the cache pays for nearly all of the request. */

@@ -66,6 +66,7 @@ test("a pinned item stays whole through rebuilds and a resume, and a dropped one
   for (const _ of [1, 2]) {
     await agent.session.compact();
     await agent.session.send("more");
+    expect(agent.lastText()).not.toContain('lookUp("junk"');
   }
   await agent.session.close();
   await (await agent.open({ resume: true })).send("again");

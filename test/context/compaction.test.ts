@@ -307,7 +307,7 @@ describe("it always finishes", () => {
     ["an unfinished thought", "<think>Let me see. HALF"],
     ["a cut summary", { text: "## Goal\nHALF", cutOff: true }],
     ["a tool call", calls("write", { path: "oops", content: "HALF" })],
-  ])("a summariser that gives %s is asked again, and what it gave is never stored or run", async (_, bad) => {
+  ])("a summariser that gives %s is asked again, and then the history stays as it was", async (_, bad) => {
     let good = true;
     const agent = await startAgent(
       {},
@@ -316,13 +316,31 @@ describe("it always finishes", () => {
     await agent.session.send("one");
     await agent.session.compact();
     good = false;
+    agent.script("A finding.");
     await agent.session.send("two");
-    expect((await agent.session.compact())?.fallback).toBeTruthy();
+    expect((await runCommand(agent.session, "/compact")).text).toMatch(/^Nothing was compacted, since the/);
     expect(summaries(agent.requests).length).toBeGreaterThan(2);
     await agent.session.send("three");
-    expect(agent.lastText()).toContain("The first summary.");
+    expect(agent.lastText()).toMatch(/The first summary\.[\s\S]*A finding\./);
     expect(agent.lastText()).not.toContain("HALF");
     expect(existsSync(join(agent.workspace, "oops"))).toBe(false);
+  });
+
+  test("a summariser that is down gives the fallback: the last summary, with the new words and a fresh ledger", async () => {
+    let down = false;
+    const agent = await startAgent(
+      {},
+      small(200_000, () =>
+        down ? { failure: { kind: "unavailable", message: "down" } } : "## Goal\nThe first summary.",
+      ),
+    );
+    await agent.session.send("one");
+    await agent.session.compact();
+    down = true;
+    agent.script(calls("bash", { command: "true" }));
+    await agent.session.send("two");
+    expect(await agent.session.compact()).toMatchObject({ strategy: "checkpoint-delta", fallback: "down" });
+    expect(agent.session.view.checkpoint?.summary).toMatch(/<user>\ntwo[\s\S]*The first summary\.[\s\S]*ran true/);
   });
 
   test("a cut summary is asked for again with more room", async () => {
