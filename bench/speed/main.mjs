@@ -138,7 +138,7 @@ if (!Number.isInteger(rounds) || rounds < 1 || !chosen.every((name) => Object.ha
 const pi = piVersion();
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "weft-bench-")));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
-process.on("SIGINT", () => process.exit(130));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 const model = await startModel();
 const [node, ...agents] = ["node", "weft", ...(pi ? ["pi"] : [])].map((name) =>
   agentAt(name, join(scratch, `${name}-home`), model),
