@@ -63,14 +63,18 @@ async function readPath(bench: Workbench, args: ReadArgs, { roomTokens, signal }
   return { content: decoded ? await page(decoded.text, range, room, path) : binaryNote(bytes.length), details };
 }
 
-export function missingFile(path: string, { places, ignores }: Workbench): string {
+export function missingFile(
+  path: string,
+  { places, ignores }: Workbench,
+  remedy = "Use search to find it, or write to create it.",
+): string {
   const folder = dirname(path);
   const siblings = existsSync(folder) ? readdirSync(folder).slice(0, 1000) : [];
   const hint = suggestion(
     basename(path),
     siblings.filter((name) => !ignores(join(folder, name))),
   );
-  return `There is no file ${shownPath(path, places)}.${hint || " Use search to find it."}`;
+  return `There is no file ${shownPath(path, places)}.${hint || ` ${remedy}`}`;
 }
 
 function folderListing(folder: string, { ignores }: Workbench): string {

@@ -38,3 +38,23 @@ test("an 8k window gets through several compactions", async () => {
   expect(rebuilds.length).toBeGreaterThanOrEqual(3);
   for (const { tokensBefore, tokensAfter } of rebuilds) expect(tokensAfter).toBeLessThan(tokensBefore);
 });
+
+test("the model writes checkpoints, and answers after them", async () => {
+  const server = await startLlamaServer(QUICK_MODEL);
+  onTestFinished(server.stop);
+  const { root } = repository({ "README.md": "A shop.\n" });
+  const live = { baseUrl: `${server.url}/v1`, models: [{ id: "quick", maxTokens: 200 }] };
+  const home = scratch({ "models.json": JSON.stringify({ providers: { live } }) });
+
+  const wishes = ["What colour is a ripe banana?", "What is the capital of France?", "Name one fruit."];
+  for (const wish of wishes) {
+    const { stop, stderr } = await weft(root, home, ["-c", "--max-steps", "1", wish]);
+    expect(UNHARMED, stderr).toContain(stop?.reason);
+    const { events } = await weft(root, home, ["-c", "/compact"]);
+    console.log(JSON.stringify(events.find(({ type }) => type === "rebuild")));
+  }
+  const { events } = await weft(root, home, ["-c", "/checkpoint"]);
+  const shown = JSON.stringify(events);
+  console.log(shown);
+  for (const text of [wishes[0], "Machine-written"]) expect(shown).toContain(text);
+});

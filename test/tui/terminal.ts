@@ -28,9 +28,7 @@ type Options = { cols?: number; rows?: number; env?: Record<string, string>; bac
 export function terminal(world: Awaited<ReturnType<typeof stage>>, args: string[] = [], options: Options = {}) {
   const { cols = 100, rows = 30, background = "1111/1111/1111", program = [process.execPath, CLI] } = options;
   const term = new xterm.Terminal({ cols, rows, scrollback: 20_000, allowProposedApi: true });
-  // No server is looked for and no hub is asked, but those that a test sets up.
-  const contained = { WEFT_LOCAL_SERVERS: "", HF_ENDPOINT: world.server.url };
-  const env = { ...world.env, ...contained, TERM: "xterm-256color", COLORTERM: "truecolor", ...options.env };
+  const env = { ...world.env, TERM: "xterm-256color", COLORTERM: "truecolor", ...options.env };
   const [file = "", ...first] = program;
   const child = spawn(file, [...first, ...args], { cols, rows, cwd: world.workspace, env });
   let raw = "";

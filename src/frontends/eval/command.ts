@@ -13,13 +13,12 @@ import { UsageError } from "../../model/parse.ts";
 import { counted } from "../../model/text.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import type { FlagName } from "../flags.ts";
-import { print, printJson, tell } from "../output.ts";
+import { print, printJson, SIGNAL_STATUS, tell } from "../output.ts";
 import { chosenShard, chosenSuite, chosenVariants, listFlag } from "./choices.ts";
 import { startProgress } from "./progress.ts";
 import { reportHtml } from "./report-html.ts";
 import { reportText } from "./report-text.ts";
 
-const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 };
 const MOST_AT_ONCE = 100;
 /** A task has its own repository, session and form of answer. */
 const NOT_FOR_TASKS: FlagName[] = [
@@ -46,7 +45,7 @@ export async function evaluate(args: Arguments): Promise<number> {
 async function interruptible(work: (signal: AbortSignal) => Promise<number>): Promise<number> {
   const controller = new AbortController();
   let interrupted: number | undefined;
-  for (const [signal, status] of Object.entries(SIGNALS)) {
+  for (const [signal, status] of Object.entries(SIGNAL_STATUS)) {
     process.on(signal, () => {
       if (interrupted) process.exit(status);
       interrupted = status;

@@ -24,7 +24,7 @@ export async function runSearch(
   const path = absolutePath(args.path ?? ".", bench.places);
   refuseIgnored(path, bench);
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Error(missingFile(path, bench));
+  if (!stats) throw new Error(missingFile(path, bench, "Leave path out to search the whole workspace."));
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is not a regular file`);
   const [folder, file] = stats.isFile() ? [dirname(path), basename(path)] : [path];
   const scope: Scope = { bench, signal, folder, file, glob: args.glob, remarks: new Set() };
