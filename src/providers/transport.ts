@@ -10,6 +10,7 @@ const WAITING_EVERY_MS = 10_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long a request waits for the last reply's final bytes, which free its socket. */
 const DRAIN_MS = 20;
+const MOST_STALE = 16;
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
 
 /** Takes the reply's text as it comes, and returns true once it has all it needs. */
@@ -50,7 +51,7 @@ export class Transport {
     this.#agent ??= await this.#newAgent();
     if (this.#draining) await this.#drained(this.#draining);
     // A kept socket that the server has just closed is no fault of the request: take another.
-    while ((await this.#send(post, options, receive)) === "stale");
+    for (let left = MOST_STALE; (await this.#send(post, options, receive, left > 0)) === "stale"; left--);
   }
 
   close(): void {
@@ -79,7 +80,12 @@ export class Transport {
     });
   }
 
-  #send(post: Post, options: CallOptions, receive: (response: IncomingMessage) => Receiver): Promise<"done" | "stale"> {
+  #send(
+    post: Post,
+    options: CallOptions,
+    receive: (response: IncomingMessage) => Receiver,
+    mayBeStale: boolean,
+  ): Promise<"done" | "stale"> {
     const { signal, onProgress } = options;
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
@@ -108,7 +114,9 @@ export class Transport {
       }
 
       request.on("error", (error: NodeJS.ErrnoException) => {
-        if (!answered && request.reusedSocket && /^(ECONNRESET|EPIPE)$/.test(error.code ?? "")) {
+        // Newer Nodes also drop a fresh tunnel, before anything is sent, if its handshake's answer came very quickly.
+        const stale = request.reusedSocket || (!request.socket && error.message === "socket hang up");
+        if (mayBeStale && !answered && stale && /^(ECONNRESET|EPIPE)$/.test(error.code ?? "")) {
           if (!settled) resolve("stale");
         }
         fail(error);

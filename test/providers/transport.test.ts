@@ -163,6 +163,8 @@ test("HTTPS needs a trusted certificate, shares one tunnel, and lets the process
     response.end(WHOLE),
   );
   secure.keepAliveTimeout = 0;
+  let handshakes = 0;
+  secure.on("secureConnection", () => handshakes++);
   const origin = await listen(secure);
   expect((await client(`https://${origin}`).failure()).message).toContain("NODE_EXTRA_CA_CERTS");
 
@@ -203,5 +205,6 @@ test("HTTPS needs a trusted certificate, shares one tunnel, and lets the process
     env,
     timeout: 60_000,
   });
-  expect([stdout, tunnels]).toEqual(["Whole.\n".repeat(4), [origin]]);
+  // One handshake is the direct provider's. A tunnel that Node drops unused never finishes one.
+  expect([stdout, handshakes, [...new Set(tunnels)]]).toEqual(["Whole.\n".repeat(4), 2, [origin]]);
 });
