@@ -5,14 +5,14 @@ import { abbreviateHome, expandHome, pathFrom, realPath, shownPath } from "../..
 import { scratch } from "../support/scratch.ts";
 
 test.each([
-  ["/work/a/b.ts", "a/b.ts"],
-  ["/work", ""],
-  ["/work/..hidden", "..hidden"],
-  ["/work/a/../../x", undefined],
-  ["/workshop/x", undefined],
-])("%s from /work is %s", (path, expected) => {
-  expect(pathFrom("/work/", path)).toBe(expected);
-  expect(shownPath(path, { workspace: "/work" })).toBe(expected === "" ? "." : (expected ?? path));
+  ["/repo/a/b.ts", "a/b.ts"],
+  ["/repo", ""],
+  ["/repo/..hidden", "..hidden"],
+  ["/repo/a/../../x", undefined],
+  ["/reposhop/x", undefined],
+])("%s from /repo is %s", (path, expected) => {
+  expect(pathFrom("/repo/", path)).toBe(expected);
+  expect(shownPath(path, { workspace: "/repo" })).toBe(expected === "" ? "." : (expected ?? path));
 });
 
 test("only a tilde that stands alone at the start is the home folder", () => {
