@@ -29,8 +29,12 @@ function labelOf(entry: Entry): string | undefined {
   return `${message.role === "user" ? "you" : "weft"}: ${oneLine([textOf(message.content), ...said].join(" "), 160)}`;
 }
 
-/** The whole tree with only ids and labels, since a session can be far larger than memory. */
-function outline(log: SessionLog): {
+/** The whole tree with only ids and labels, since a session can be far larger than memory. One entry is kept whole. */
+function outline(
+  log: SessionLog,
+  targetId?: string,
+): {
+  target: Entry | undefined;
   roots: TreeNode[];
   labels: Map<string, string>;
   parents: Map<string, string>;
@@ -38,6 +42,7 @@ function outline(log: SessionLog): {
 } {
   const labels = new Map<string, string>();
   const leadIns = new Set<string>();
+  let target: Entry | undefined;
   function* bare(): Iterable<Entry> {
     for (const entry of log.entries()) {
       const { id, parentId, timestamp } = entry;
@@ -45,6 +50,7 @@ function outline(log: SessionLog): {
       // A slice of a text would keep all of it alive.
       if (label) labels.set(id, [...label].join(""));
       if (leadsIn(entry)) leadIns.add(id);
+      if (id === targetId) target = entry;
       yield { type: "foreign", id, parentId, timestamp, raw: {} };
     }
   }
@@ -57,7 +63,7 @@ function outline(log: SessionLog): {
       pending.push(child);
     }
   }
-  return { roots, labels, parents, leadIns };
+  return { roots, labels, parents, leadIns, target };
 }
 
 /** What was appended only because of the prompt that follows it. */
@@ -96,10 +102,8 @@ export function points(log: SessionLog): Point[] {
 }
 
 export function destination(log: SessionLog, id: string): Destination {
-  let target: Entry | undefined;
-  for (const entry of log.entries()) if (entry.id === id) target = entry;
+  const { parents, leadIns, target } = outline(log, id);
   if (!target) throw new UsageError(`This session has no entry ${oneLine(id, 40)}. /tree lists them`);
-  const { parents, leadIns } = outline(log);
   const prompt = promptContent(target);
   let leafId: string | null = id;
   if (prompt) {

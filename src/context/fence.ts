@@ -1,3 +1,4 @@
+import { shortHash } from "../log/ids.ts";
 import type { Content } from "../model/messages.ts";
 
 // Text is fenced, never escaped: what the model reads must stay byte for byte what is in the file.
@@ -21,9 +22,7 @@ export function fenceContent(tag: string, content: Content): Content {
   return content.map((block) => (block.type === "text" ? { type: "text", text: fence(tag, block.text) } : block));
 }
 
-/** FNV-1a: quick and stable, and no guard against collisions made on purpose. */
+/** `shortHash` in base 36: quick and stable, and no guard against collisions made on purpose. */
 export function digest(text: string): string {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
-  return (hash >>> 0).toString(36).padStart(7, "0");
+  return Number.parseInt(shortHash(text), 16).toString(36).padStart(7, "0");
 }

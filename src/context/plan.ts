@@ -35,12 +35,11 @@ export function manualPlan(view: View, setup: Setup): Plan | undefined {
   const size = sizes(view, setup);
   const first = historyStart(view);
   if (first === view.items.length) return undefined;
-  if (view.itemTokens > size.room) return { ...forcedPlan(view, size, "manual", true), trigger: "manual" };
+  if (view.itemTokens > size.room) return forcedPlan(view, size, "manual", true);
   const { fold, cut } = candidates(view, size);
   const keepsByChoice =
     setup.compaction.keepRecentTurns !== undefined || setup.compaction.keepRecentTokens !== undefined;
-  if (cut.start > first) return { trigger: "manual", fold, cut };
-  if (keepsByChoice) return { trigger: "manual", fold, cut };
+  if (cut.start > first || keepsByChoice) return { trigger: "manual", fold, cut };
   return {
     trigger: "manual",
     fold,
