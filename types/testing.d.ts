@@ -32,6 +32,8 @@ type AssistantMessage = {
 type CallOptions = {
     signal: AbortSignal;
     onProgress(progress: Progress): void;
+    /** Part of a tool call has come. Calls are not streamed, so only this dates the start of a reply with no text. */
+    onCall?(): void;
 };
 
 type Content = (TextBlock | ImageBlock)[];

@@ -24,11 +24,14 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
   emit({ type: "request", tokens });
   const sentAt = now();
   let firstTokenAt: number | undefined;
+  const begin = (): void => {
+    firstTokenAt ??= now();
+  };
   const onProgress = (progress: Progress): void => {
-    if (progress.type === "text" || progress.type === "thinking") firstTokenAt ??= now();
+    if (progress.type === "text" || progress.type === "thinking") begin();
     emit(progress);
   };
-  const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress });
+  const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress, onCall: begin });
   if (reply.discarded) {
     const { provider: name, id } = provider.model;
     journal.append({ type: "usage", kind: "discarded", provider: name, model: id, usage: reply.discarded });

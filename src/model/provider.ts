@@ -54,7 +54,12 @@ export type Progress =
   | { type: "download"; label: string; done: number; total: number }
   | { type: "notice"; level: "info" | "warning"; text: string };
 
-export type CallOptions = { signal: AbortSignal; onProgress(progress: Progress): void };
+export type CallOptions = {
+  signal: AbortSignal;
+  onProgress(progress: Progress): void;
+  /** Part of a tool call has come. Calls are not streamed, so only this dates the start of a reply with no text. */
+  onCall?(): void;
+};
 
 /** A model that can be called. `complete` retries passing faults itself, and never throws. */
 export type Provider = {

@@ -33,6 +33,7 @@ export async function attempt(
       if (event.error) draft.error = event;
       else read(event);
       if (draft.error) draft.ended = true;
+      if (draft.calling || draft.blocks.at(-1)?.type === "toolCall") options.onCall?.();
     },
     done(): void {
       draft.ended = true;

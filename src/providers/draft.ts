@@ -19,6 +19,8 @@ export type Draft = {
   blocks: (TextBlock | ThinkingBlock | DraftCall)[];
   counts: TokenCounts;
   responseId?: string;
+  /** A call has begun that is not among the blocks yet. */
+  calling?: boolean;
   /** Why the model stopped. Without it the stream was cut. */
   stop?: "stop" | "length" | "refused";
   /** Nothing more will come. */

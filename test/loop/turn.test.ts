@@ -36,6 +36,24 @@ function reporting(inner: Provider, report: (counts: TokenCounts, number: number
 }
 
 describe("tool calls", () => {
+  test("a reply's first token is the start of its call, where it has no text", async () => {
+    vi.useFakeTimers({ toFake: ["Date"] });
+    const inner = scriptedProvider([calls("note", { text: "plan" })]);
+    const model: Provider = {
+      model: inner.model,
+      complete(request, options) {
+        for (const wait of [100, 900]) {
+          vi.advanceTimersByTime(wait);
+          options.onCall?.();
+        }
+        return inner.complete(request, options);
+      },
+    };
+    const { session, events } = await startAgent({}, { model, maxSteps: 1 });
+    await session.send("plan");
+    expect(events.find(({ type }) => type === "reply")?.message).toMatchObject({ firstTokenMs: 100, elapsedMs: 1000 });
+  });
+
   test("reads run together, and anything else alone and in order", async () => {
     const log: string[] = [];
     const tool = (name: string, readOnly: boolean) => ({

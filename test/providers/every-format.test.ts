@@ -31,6 +31,17 @@ describe.each(FORMATS)("$name", ({ start, setup }) => {
     expect([requests.length, server.connections()]).toEqual([2, 1]);
   });
 
+  test("tells when a call begins, though the reply never ends, and not of text", async () => {
+    const { provider } = await talk([{ text: "Hello" }, { calls: [read("a")], cut: true }]);
+    const request = { system: "", tools: [READ], messages: [user("hi")], maxOutputTokens: 8000, staleMessages: 0 };
+    const control = new AbortController();
+    const options = { signal: control.signal, onProgress() {}, onCall: () => control.abort() };
+    for (const stopReason of ["stop", "aborted"])
+      expect(await provider.complete({ ...request, purpose: "turn", cacheKey: "" }, options)).toMatchObject({
+        message: { stopReason },
+      });
+  });
+
   test("reports the server's usage, priced, and reads the last request from the cache", async () => {
     const { reply, requests } = await talk([{ thinking: "Hm.", calls: [read("a")] }]);
     const first = await reply({ system: LONG });

@@ -153,6 +153,9 @@ function reader(draft: Draft): (event: Fields) => void {
       case "response.reasoning_summary_part.added":
         if (count(event.summary_index)) draft.report({ type: "thinking", text: "\n\n" });
         break;
+      case "response.output_item.added":
+        draft.calling ||= fields(event.item).type === "function_call";
+        break;
       case "response.output_item.done":
         finished.set(typeof event.output_index === "number" ? event.output_index : finished.size, fields(event.item));
         break;
