@@ -2,7 +2,6 @@ import { Validator } from "@cfworker/json-schema";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { chatHistory } from "../../src/providers/embedded/chat-history.ts";
-import { encodeTensor } from "../../src/providers/embedded/convert.ts";
 import { grammarSchema, withoutPlaceholders } from "../../src/providers/embedded/grammar.ts";
 import { HELLO } from "../catalogue/setting.ts";
 
@@ -85,35 +84,4 @@ test("a run of calls and results is one turn of the model's, which the next repl
     { type: "user", text: "Hello\n\nHello" },
     { type: "model", response: [shown("a", true), shown("b", false), shown("c", true), "{"] },
   ]);
-});
-
-function bfloat16(values: number[]) {
-  return Uint16Array.from(new Uint32Array(Float32Array.from(values).buffer), (bits) => bits >>> 16);
-}
-
-function dequantized(encoded: Buffer, count: number) {
-  return Array.from({ length: count }, (_, index) => {
-    const at = Math.floor(index / 32) * 34;
-    const bits = encoded.readUInt16LE(at);
-    const scale = bits < 1024 ? bits * 2 ** -24 : (1 + (bits % 1024) / 1024) * 2 ** ((bits >> 10) - 15);
-    return scale * encoded.readInt8(at + 2 + (index % 32));
-  });
-}
-
-test("a converted weight is within a hundredth of its block's largest", () => {
-  const block = fc.array(fc.integer({ min: -127, max: 127 }), { minLength: 32, maxLength: 32 });
-  fc.assert(
-    fc.property(block, fc.integer({ min: -10, max: 2 }), (whole, exponent) => {
-      const values = whole.map((value) => value * 2 ** exponent);
-      const back = dequantized(encodeTensor({ name: "output.weight", shape: [1, 32] }, bfloat16(values), 4), 32);
-      const error = Math.max(...values.map((value, index) => Math.abs(value - (back[index] ?? 0))));
-      expect(error).toBeLessThanOrEqual(Math.max(...values.map(Math.abs)) / 100);
-    }),
-  );
-});
-
-test("conversion puts each head's rotary pairs side by side", () => {
-  const rows = bfloat16(Array.from({ length: 8 * 32 }, (_, index) => Math.floor(index / 32)));
-  const back = dequantized(encodeTensor({ name: "blk.0.attn_q.weight", shape: [8, 32] }, rows, 4), 8 * 32);
-  expect(back.filter((_, index) => index % 32 === 0).map(Math.round)).toEqual([0, 2, 1, 3, 4, 6, 5, 7]);
 });

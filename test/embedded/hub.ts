@@ -22,7 +22,7 @@ export function repository(repo: string, files: Record<string, Buffer>) {
     path,
     size: content.length,
     oid: createHash("sha1").update(`blob ${content.length}\0`).update(content).digest("hex"),
-    lfs: path.endsWith(".json") ? undefined : { oid: createHash("sha256").update(content).digest("hex") },
+    lfs: /\.(json|jinja)$/.test(path) ? undefined : { oid: createHash("sha256").update(content).digest("hex") },
   }));
   const downloads = entries.map(([path, content]) => [`/${repo}/resolve/main/${path}`, sendRange(content)]);
   return { [`/api/models/${repo}/tree/main`]: listing, ...Object.fromEntries(downloads) };

@@ -1,6 +1,6 @@
 import type { AssistantMessage, Content } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
-import type { FunctionCall, HistoryItem } from "./library.ts";
+import type { FunctionCall, HistoryItem, ResponsePart } from "./library.ts";
 
 function plain(content: Content): string {
   return content
@@ -12,7 +12,7 @@ function plain(content: Content): string {
 export function chatHistory({ system, messages, prefill }: Request): HistoryItem[] {
   const history: HistoryItem[] = system ? [{ type: "system", text: system }] : [];
   const calls = new Map<string, FunctionCall>();
-  const response = (): Extract<HistoryItem, { type: "model" }>["response"] => {
+  const response = (): ResponsePart[] => {
     const last = history.at(-1);
     if (last?.type === "model") return last.response;
     history.push({ type: "model", response: [] });

@@ -2,6 +2,8 @@ import type { Places } from "../../host/places.ts";
 import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
 import { grouped } from "../../model/text.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { bareCallReader } from "./bare-call.ts";
+import { chatForm, type Showing } from "./chat-form.ts";
 import { chatHistory } from "./chat-history.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
@@ -11,7 +13,7 @@ import type { Weights } from "./weights.ts";
 /** A loaded model with its KV cache. It serves one request at a time. */
 export type Engine = {
   /** Writes the reply into `draft`. Throws if it is cancelled. */
-  generate(request: Request, draft: Draft, signal: AbortSignal): Promise<Failure | undefined>;
+  generate(request: Request, draft: Draft, options: CallOptions): Promise<Failure | undefined>;
   close(): Promise<void>;
 };
 
@@ -19,8 +21,9 @@ export type Engine = {
 const LEAST_REPLY = 64;
 /** Kept free for the tokens that the runtime adds around calls. At the window's end it would drop history unasked. */
 const MARGIN = 32;
+const MOST_CALLS = 4;
 /** A penalty on repeats would spoil the exact copies that edits need. */
-const SAMPLING = { temperature: 0.3, topK: 20, repeatPenalty: false, maxParallelFunctionCalls: 4 } as const;
+const SAMPLING = { temperature: 0.3, topK: 20, repeatPenalty: false } as const;
 
 function functionsOf(tools: readonly ToolSchema[], form: (schema: unknown) => unknown): Functions {
   return Object.fromEntries(
@@ -43,15 +46,8 @@ export async function startEngine(
   const window = context.contextSize;
   const sequence = context.getSequence();
 
-  // Plain ChatML has no form for calls. Such models follow Qwen's, which is ChatML too, better than the generic one.
-  const detected = library.resolveChatWrapper(model);
-  const chatWrapper =
-    detected.wrapperName === "ChatML" ? new library.QwenChatWrapper({ _flatFunctionResultString: true }) : detected;
-  // The runtime takes one schema for both the prompt and the grammar. The prompt must show the real one.
-  let shown: Functions = {};
-  const render = chatWrapper.generateContextState.bind(chatWrapper);
-  chatWrapper.generateContextState = (state): ReturnType<typeof render> =>
-    render({ ...state, availableFunctions: shown });
+  let shown: Showing = { functions: {}, thinks: false };
+  const { wrapper: chatWrapper, borrowed } = chatForm(library, model, () => shown);
   const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper });
 
   function tokensOf(history: HistoryItem[]): number[] {
@@ -71,8 +67,13 @@ export async function startEngine(
     return reused;
   }
 
-  async function generate(request: Request, draft: Draft, signal: AbortSignal): Promise<Failure | undefined> {
-    shown = functionsOf(request.tools, (schema) => schema);
+  async function generate(
+    request: Request,
+    draft: Draft,
+    { signal, onCall }: CallOptions,
+  ): Promise<Failure | undefined> {
+    const thinks = (request.thinking ?? "off") !== "off";
+    shown = { functions: functionsOf(request.tools, (schema) => schema), thinks };
     const history = chatHistory(request);
     const tokens = tokensOf(history);
     const room = window - tokens.length - MARGIN;
@@ -85,23 +86,39 @@ export async function startEngine(
     draft.counts = countsWithin(tokens.length, 0, reused);
     addText(draft, request.prefill ?? "");
 
+    const mayCall = request.purpose === "turn";
+    const watched = borrowed && mayCall && !request.prefill ? Object.keys(shown.functions) : [];
+    const bare = bareCallReader(watched, (text) => addText(draft, text));
+    const called = new AbortController();
     let unfinished: string | undefined;
     const { functionCalls = [], metadata } = await chat.generateResponse(history, {
       ...SAMPLING,
-      functions: request.purpose === "turn" ? functionsOf(request.tools, (schema) => grammarSchema(schema)) : undefined,
+      functions: mayCall ? functionsOf(request.tools, (schema) => grammarSchema(schema)) : undefined,
+      // Given the chance, a weak model edits a file in the very reply that asks to read it.
+      maxParallelFunctionCalls: borrowed ? 1 : MOST_CALLS,
       maxTokens: Math.min(request.maxOutputTokens, room),
       budgets: request.thinking === "off" ? { thoughtTokens: 0 } : undefined,
-      signal,
-      onResponseChunk: ({ type, text }) => (type ? addThinking(draft, text) : addText(draft, text)),
+      signal: AbortSignal.any([signal, called.signal]),
+      stopOnAbortSignal: true,
+      onResponseChunk({ type, text }): void {
+        if (type) addThinking(draft, text);
+        const call = type ? undefined : bare.add(text);
+        if (call) onCall?.();
+        if (call?.whole) called.abort();
+      },
       onFunctionCallParamsChunk({ functionName, done }): void {
+        onCall?.();
         unfinished = done ? undefined : functionName;
       },
     });
+    const untagged = bare.end();
+    signal.throwIfAborted();
+    if (untagged) draft.blocks.push({ type: "toolCall", id: "", name: untagged.name, json: untagged.json });
     for (const { functionName: name, params } of functionCalls) {
-      const json = JSON.stringify(withoutPlaceholders(params ?? {}, shown[name]?.params));
+      const json = JSON.stringify(withoutPlaceholders(params ?? {}, shown.functions[name]?.params));
       draft.blocks.push({ type: "toolCall", id: "", name, json });
     }
-    const cut = metadata.stopReason === "maxTokens";
+    const cut = metadata.stopReason === "maxTokens" && !untagged?.whole;
     if (cut && unfinished) draft.blocks.push({ type: "toolCall", id: "", name: unfinished, json: "" });
     draft.counts.output = sequence.tokenMeter.usedOutputTokens - outputBefore;
     draft.stop = cut ? "length" : "stop";

@@ -11,7 +11,7 @@ export function importLibrary(folder: string): Promise<Library> {
 export type Library = {
   getLlama(options: { build: "never"; logLevel: "disabled"; progressLogs: false }): Promise<Llama>;
   resolveChatWrapper(model: LlamaModel): ChatWrapper;
-  QwenChatWrapper: new (options: { _flatFunctionResultString: true }) => ChatWrapper;
+  QwenChatWrapper: new (options: { _flatFunctionResultString: true; keepOnlyLastThought: false }) => ChatWrapper;
   LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => Chat;
 };
 
@@ -24,6 +24,7 @@ export type Llama = {
 
 export type LlamaModel = {
   trainContextSize: number;
+  fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
   tokenizer: unknown;
   tokenize(text: string): number[];
   createContext(options: {
@@ -53,11 +54,16 @@ export type FunctionCall = {
   startsNewChunk: boolean;
 };
 
-export type HistoryItem =
-  { type: "system" | "user"; text: string } | { type: "model"; response: (string | FunctionCall)[] };
+/** `raw` is what the prompt holds of it. */
+type Thought = { type: "segment"; segmentType: "thought"; text: string; ended: boolean; raw: unknown };
+
+export type ResponsePart = string | FunctionCall | Thought;
+
+export type HistoryItem = { type: "system" | "user"; text: string } | { type: "model"; response: ResponsePart[] };
 
 export type ChatWrapper = {
   wrapperName: string;
+  addAvailableFunctionsSystemMessageToHistory(history: HistoryItem[], ...rest: unknown[]): HistoryItem[];
   generateContextState(options: { chatHistory: HistoryItem[]; availableFunctions?: Functions }): {
     contextText: { tokenize(tokenizer: unknown): number[] };
   };
@@ -75,6 +81,7 @@ export type Chat = {
       topK: number;
       repeatPenalty: false;
       signal: AbortSignal;
+      stopOnAbortSignal: true;
       onResponseChunk(chunk: { type?: "segment"; text: string }): void;
       onFunctionCallParamsChunk(chunk: { functionName: string; done: boolean }): void;
     },

@@ -82,7 +82,8 @@ export async function obtainWeights(places: Places, { path, missing }: Weights, 
       done += file.size;
     }
     if (!missing.convert) return;
-    await convert(folder, path, signal, reporter(`Converting ${repo}`));
+    const names = files.map((file) => file.path);
+    await convert({ folder, names }, path, signal, reporter(`Converting ${repo}`));
     for (const file of files) rmSync(targetOf(file));
   });
 }

@@ -36,11 +36,12 @@ export async function chooseEmbedded(
       ticker.refresh();
       options.onProgress(progress);
     };
+    const call = { ...options, signal, onProgress };
     const draft = newDraft(onProgress);
     try {
       signal.throwIfAborted();
-      engine ??= await startEngine(places, weights, model.contextWindow, { signal, onProgress });
-      const failure = await engine.generate(request, draft, signal);
+      engine ??= await startEngine(places, weights, model.contextWindow, call);
+      const failure = await engine.generate(request, draft, call);
       if (failure) return { failure };
     } catch (error) {
       if (!signal.aborted) return { failure: { kind: "invalid", message: messageOf(error) } };

@@ -8,9 +8,9 @@ import { UsageError } from "../../model/parse.ts";
 import { describeModel } from "../catalogue/describe.ts";
 import { LOCAL } from "../catalogue/vendors.ts";
 import { fetchJson } from "../fetch-url.ts";
-import { convertibleWindow, ORIGINAL_FILES } from "./convert.ts";
 import { peekGguf } from "./gguf.ts";
 import { type HubFile, hubFetching, hubUrl, listFiles } from "./hub.ts";
+import { convertibleWindow, originalFiles } from "./original.ts";
 
 /** A model's GGUF file, and what must be fetched if it is not there yet. */
 export type Weights = {
@@ -29,6 +29,7 @@ const GB = 1024 ** 3;
 const DEFAULTS = [
   { repo: "unsloth/Qwen3-30B-A3B-Instruct-2507-GGUF", memory: 30 * GB },
   { repo: "unsloth/Qwen3-4B-Instruct-2507-GGUF", memory: 7 * GB },
+  { repo: "HuggingFaceTB/SmolLM3-3B", memory: 7 * GB },
   { repo: "unsloth/Qwen3-1.7B-GGUF", memory: 3.5 * GB },
   { repo: "HuggingFaceTB/SmolLM2-1.7B-Instruct", memory: 5 * GB },
   { repo: "HuggingFaceTB/SmolLM2-360M-Instruct", memory: 0 },
@@ -155,8 +156,8 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
     files.sort((a, b) => (a.path < b.path ? 1 : -1));
     return { id, path: join(folder, basename(first)), missing: { repo, files, convert: false } };
   }
-  const files = ORIGINAL_FILES.flatMap((name) => listed.find(({ path }) => path === name) ?? []);
-  if (!quantization && files.length === ORIGINAL_FILES.length) {
+  const files = originalFiles(listed);
+  if (!quantization && files) {
     const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetching(places, signal));
     if ("problem" in config && config.status) return { refused: config.status };
     const trainedWindow = "value" in config ? convertibleWindow(config.value) : undefined;
