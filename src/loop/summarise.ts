@@ -20,7 +20,14 @@ export type Summary = ({ text: string } | { failure: string; unusable?: boolean 
 /** `again` says how another try could go better. */
 type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
 
-type Job = { bench: Workbench; tokens: number; instruction: string; focus: string | undefined; usage: Usage };
+type Job = {
+  bench: Workbench;
+  tokens: number;
+  words: number;
+  instruction: string;
+  focus: string | undefined;
+  usage: Usage;
+};
 
 const INSTRUCTION_TOKENS = 300;
 const BLOCK_TOKENS = 1000;
@@ -39,6 +46,7 @@ export async function summarise(
   const job: Job = {
     bench,
     tokens: Math.max(150, Math.floor(tokens)),
+    words,
     instruction: summaryInstruction(words, focus),
     focus,
     usage: NO_USAGE,
@@ -90,17 +98,14 @@ async function fromTranscript(job: Job, items: readonly Item[], earlier: string)
     if ("failure" in attempt) return attempt;
     previous = attempt.text;
   }
-  return validated(previous);
+  return validated(previous, job);
 }
 
-async function fromFunction(
-  { bench, instruction, focus }: Job,
-  write: Summariser,
-  piece: string[],
-  previous: string,
-): Promise<Attempt> {
+async function fromFunction(job: Job, write: Summariser, piece: string[], previous: string): Promise<Attempt> {
+  const { bench, instruction, focus } = job;
   try {
-    return validated(await write({ transcript: piece.join("\n"), previous, focus, instruction, signal: bench.signal }));
+    const text = await write({ transcript: piece.join("\n"), previous, focus, instruction, signal: bench.signal });
+    return validated(text, job);
   } catch (error) {
     return { failure: messageOf(error) };
   }
@@ -153,9 +158,17 @@ async function ask(job: Job, provider: Provider, request: Request): Promise<Atte
   if (message.stopReason === "length") return { failure: "the summary was cut off", again: "more-room" };
   if (callsOf(message).length > 0)
     return { failure: "the model called a tool in place of a summary", again: "plainer" };
-  return validated(textOf(message.content));
+  return validated(textOf(message.content), job);
 }
 
-function validated(text: string): Attempt {
-  return parseSections(text).size > 0 ? { text } : { failure: "the summary was empty", again: "more-room" };
+/** A small model may copy the instruction, which in a checkpoint would go on telling it to call no tools. */
+function validated(reply: string, { words }: Job): Attempt {
+  const orders = summaryInstruction(words, undefined)
+    .split(/\n|(?<=\.) /)
+    .filter((sentence) => !sentence.startsWith("##"));
+  const text = orders.reduce((rest, order) => rest.replaceAll(order, ""), reply);
+  if (parseSections(text).size > 0) return { text };
+  return text === reply
+    ? { failure: "the summary was empty", again: "more-room" }
+    : { failure: "the model only repeated the instruction", again: "plainer" };
 }

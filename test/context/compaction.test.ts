@@ -301,17 +301,30 @@ describe("it always finishes", () => {
     );
   });
 
+  test("a summary keeps none of the instruction that it repeats", async () => {
+    const echo = (request) => `${/The conversation is about[^<]*/.exec(requestText(request))?.[0]}\n## Goal\nShip.`;
+    const { session, lastText } = await startAgent({}, small(200_000, echo));
+    await session.send("one");
+    await session.compact();
+    await session.send("two");
+    expect(lastText()).toContain("### Goal\nShip.");
+    expect(lastText()).not.toMatch(/Call no tools|Build on the earlier/);
+  });
+
   test.each([
     ["nothing", ""],
     ["only reasoning", { thinking: "Let me see." }],
     ["an unfinished thought", "<think>Let me see. HALF"],
     ["a cut summary", { text: "## Goal\nHALF", cutOff: true }],
     ["a tool call", calls("write", { path: "oops", content: "HALF" })],
+    ["its instruction back", (request) => /The conversation is about[^<]*/.exec(requestText(request))?.[0]],
   ])("a summariser that gives %s is asked again, and then the history stays as it was", async (_, bad) => {
     let good = true;
     const agent = await startAgent(
       {},
-      small(200_000, () => (good ? "## Goal\nThe first summary." : bad)),
+      small(200_000, (request) =>
+        good ? "## Goal\nThe first summary." : bad instanceof Function ? bad(request) : bad,
+      ),
     );
     await agent.session.send("one");
     await agent.session.compact();
