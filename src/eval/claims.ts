@@ -9,7 +9,11 @@ const ENDINGS =
   "[cm]?[jt]sx?|py|sh|bash|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|hpp|sql|html|css|json|ya?ml|toml|ini|cfg|conf|md|txt|csv|log";
 /** A name with a known ending, perhaps with a line. */
 const PATH = new RegExp(`^([\\w@./-]*\\w\\.(?:${ENDINGS}))(?::(\\d+))?(?![\\w/(])`);
-const PRODUCTS = /^(node|next|vue|nuxt|express|react|three|d3)\.js$/i;
+/** Products, and members of well-known objects. */
+const LOOKALIKES =
+  /^((node|next|vue|nuxt|express|react|three|d3)\.js|(console|logger|math|np|this|self)\.\w+|(res|response)\.json)$/i;
+/** What follows the star of a pattern such as `*.test.js`. */
+const GLOB_END = /\*[./][\w@./*-]*/g;
 /** In backticks, and plainly code: it is called, or has an underscore or an inner capital. */
 const SYMBOL = /`(?:\w+\.)*([A-Za-z_]\w*)(\([^`\n]{0,200}\))?`/g;
 const NEARBY_LINES = 2;
@@ -47,11 +51,12 @@ function mentionsIn(sentence: string, root: string): Mention[] {
   const symbols = symbolsIn(sentence);
   return sentence
     .replaceAll(`${root}/`, "")
+    .replace(GLOB_END, "")
     .split(/[^\w@./:(-]+|(?<=\()/)
     .flatMap((word) => {
       const [, path, line] = PATH.exec(word.replace(/^\.\//, "")) ?? [];
       // Nothing is known of a file outside the repository.
-      if (!path || /^(\/|\.\.)/.test(path) || PRODUCTS.test(path)) return [];
+      if (!path || /^(\/|\.\.)/.test(path) || LOOKALIKES.test(path)) return [];
       return [{ path, line: line === undefined ? undefined : Number(line), symbols }];
     });
 }
@@ -79,8 +84,8 @@ export function missingFields(answer: string, fields: readonly string[]): Share 
   const at = (field: string): unknown =>
     field
       .split(".")
-      .reduce<unknown>((inner, key) => (isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : null), value);
-  return shareOf(fields, (field) => at(field) === null);
+      .reduce<unknown>((inner, key) => (isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), value);
+  return shareOf(fields, (field) => at(field) === undefined);
 }
 
 function parsed(json: string): unknown {

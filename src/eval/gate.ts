@@ -68,7 +68,8 @@ function compare(pairs: readonly Pair[], { metric, tolerance }: Gate): Omit<Comp
   );
   const [before, after] = [value("before"), value("after")];
   const allowed = (tolerance ?? 0) * (metric.unit === "share" ? 1 : (before ?? 0));
-  const regressed = worsening(before, after) > allowed + ROUNDING && (tolerance !== undefined || chance < LEAST_CHANCE);
+  const regressed =
+    worsening(before, after) > allowed + ROUNDING && (tolerance !== undefined || chance < LEAST_CHANCE - ROUNDING);
   return {
     metric: metric.id,
     tasks: pairs.length,

@@ -7,7 +7,7 @@ import type { Task } from "./suite.ts";
 /** `index` counts from 1. */
 export type Shard = { index: number; count: number };
 
-export type Job<V> = { id: Pick<Trial, "task" | "variant" | "repeat" | "inputs">; task: Task; variant: V };
+export type Job<V> = { id: Pick<Trial, "task" | "variant" | "repeat" | "inputs" | "server">; task: Task; variant: V };
 
 const MOST_TRIALS = 100_000;
 
@@ -15,7 +15,7 @@ const MOST_TRIALS = 100_000;
  * A shard's trials, in the order to run them. A task's variants stay together, so that they meet the same machine and
  * a run that stops early still compares like with like. They take turns to go first, into the colder cache.
  */
-export function planJobs<V extends Run["variants"][number]>(
+export function planJobs<V extends Run["variants"][number] & { baseUrl?: string }>(
   tasks: readonly Task[],
   variants: readonly V[],
   repeats: number,
@@ -30,7 +30,8 @@ export function planJobs<V extends Run["variants"][number]>(
       const first = (position + repeat - 1) % variants.length;
       for (const variant of [...variants.slice(first), ...variants.slice(0, first)]) {
         const inputs = digest([{ ...task, file: undefined, solution: undefined }, variant.settings]);
-        jobs.push({ id: { task: task.name, variant: variant.name, repeat, inputs }, task, variant });
+        const server = digest(variant.baseUrl ?? "");
+        jobs.push({ id: { task: task.name, variant: variant.name, repeat, inputs, server }, task, variant });
       }
     }
   }

@@ -41,6 +41,8 @@ export const trialSchema = z.object({
   repeat: z.int(),
   /** A digest of the task and of the variant's settings. A trial counts only where they are the same. */
   inputs: z.string(),
+  /** A digest of the base URL. It is apart from `inputs`, since each shard may have a server of its own. */
+  server: z.optional(z.string()),
   passed: z.boolean(),
   /** Why each prompt's turn ended. */
   stops: z.array(z.string()),

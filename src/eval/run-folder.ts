@@ -1,10 +1,12 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { lock } from "../host/sessions/lock.ts";
+import { shortHash } from "../log/ids.ts";
 import { isRecord, parse, UsageError } from "../model/parse.ts";
 import type { Dollars } from "../model/usage.ts";
 import { RUN_VERSION, type Trial, trialSchema } from "./results.ts";
+import { BUILT_IN_SUITE, type Suite } from "./suite.ts";
 
 /** A run's record on disk. Each trial is appended as it ends, so that a run which is killed loses only those in hand. */
 export type RunFolder = {
@@ -59,12 +61,14 @@ function parseLine(json: string, file: string): Line | undefined {
 }
 
 /** Where a suite's run goes when the user names no folder: a new one, or with `newest` the last that there was. */
-export function defaultRunFolder(weftHome: string, suite: string, newest: boolean): string {
-  const runs = join(weftHome, "evals", suite);
+export function defaultRunFolder(weftHome: string, { name, tasks: [first] }: Suite, newest: boolean): string {
+  // Many projects have a suite of the same name.
+  const place = name === BUILT_IN_SUITE ? "" : `-${shortHash(dirname(first?.file ?? ""))}`;
+  const runs = join(weftHome, "evals", name + place);
   const last =
     newest && existsSync(runs)
       ? readdirSync(runs)
-          .filter((name) => /^\d/.test(name))
+          .filter((run) => /^\d/.test(run))
           .sort()
           .at(-1)
       : undefined;

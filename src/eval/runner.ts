@@ -51,7 +51,7 @@ const DEFAULT_STEPS = 50;
 const MISHAPS_IN_ROW = 5;
 
 /** A variant with its model found. `settings` is what a report says of it. */
-type Contender = Variant & { provider: Provider; settings: Record<string, unknown> };
+type Contender = Variant & { provider: Provider; baseUrl?: string; settings: Record<string, unknown> };
 
 export async function runSuite(options: RunOptions): Promise<RunResult> {
   const told = new Set<string>();
@@ -99,7 +99,7 @@ async function findModels(
       maxOutputTokens,
       timeout,
     };
-    contenders.push({ name, options, provider, settings: JSON.parse(JSON.stringify(settings)) });
+    contenders.push({ name, options, provider, baseUrl, settings: JSON.parse(JSON.stringify(settings)) });
   }
   return contenders;
 }
@@ -113,12 +113,15 @@ async function runJobs(
   const { places, suite, repeats = 1, concurrency = 1, maxCost = Number.POSITIVE_INFINITY } = options;
   const jobs = planJobs(suite.tasks, contenders, repeats, options.shard);
   const earlier = new Map(folder.trials.map((trial) => [trialKey(trial) + trial.inputs, trial]));
-  const done = ({ id }: Job<Contender>): Trial | undefined => earlier.get(trialKey(id) + id.inputs);
+  function done({ id }: Job<Contender>): Trial | undefined {
+    const trial = earlier.get(trialKey(id) + id.inputs);
+    return (trial?.server ?? id.server) === id.server ? trial : undefined;
+  }
   const trials = jobs.flatMap((job) => done(job) ?? []);
   const waiting = jobs.filter((job) => !done(job));
   const ranBefore = new Set(folder.trials.map(trialKey));
   if (waiting.some(({ id }) => ranBefore.has(trialKey(id))))
-    warn("Some trials in this folder had another task file or other settings. Those are run again.");
+    warn("Some trials in this folder had another task file, server or settings. Those are run again.");
 
   const halt = new AbortController();
   const signal = AbortSignal.any([halt.signal, ...(options.signal ? [options.signal] : [])]);

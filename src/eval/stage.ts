@@ -1,11 +1,13 @@
-import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { cp, rmdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { withoutKeys } from "../app/admission.ts";
 import { placesOf } from "../app/places.ts";
 import { createSafety } from "../app/safety.ts";
+import { isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
+import { findRepository } from "../host/repository.ts";
 import { CREDENTIALS } from "../permissions/paths.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { protect } from "./protect.ts";
@@ -67,11 +69,13 @@ export async function openStage(task: Task, options: StageOptions): Promise<Stag
   }
 
   const source = sourceOf(task);
+  // A suite may lie inside the repository that it tests, and a task holds its solution.
+  const taskFile = realPath(task.file);
   if (source && isAbsolute(source) && !task.commit) {
-    await cp(source, workspace, {
+    await cp(realPath(source), workspace, {
       recursive: true,
       verbatimSymlinks: true,
-      filter: (path) => belongs(path, task, options),
+      filter: (path) => basename(path) !== ".git" && path !== taskFile && !options.hidden.includes(path),
     });
   } else if (source) {
     // The history is left behind, since a later commit may hold the solution. A private address needs the user's login.
@@ -82,6 +86,9 @@ export async function openStage(task: Task, options: StageOptions): Promise<Stag
       SOURCE: source,
       COMMIT: task.commit ?? "HEAD",
     });
+    const root = findRepository(dirname(taskFile))?.root;
+    const copy = root && realPath(join(workspace, relative(root, taskFile)));
+    if (copy && isInside(workspace, copy)) rmSync(copy, { force: true });
   }
   writeFiles(workspace, task.files);
   await must("git init", "git init -q");
@@ -119,11 +126,6 @@ export async function openStage(task: Task, options: StageOptions): Promise<Stag
     }
   }
   return { places, check };
-}
-
-/** A suite may lie inside the repository that it tests, and its tasks hold their solutions. */
-function belongs(path: string, task: Task, { hidden }: StageOptions): boolean {
-  return basename(path) !== ".git" && path !== task.file && !hidden.includes(path);
 }
 
 /** The guard looks for credentials in the home folder, which is now the scratch one. */

@@ -14,7 +14,9 @@ import { UsageError } from "../model/parse.ts";
 import { head } from "../model/text.ts";
 import type { TaskFile } from "./suite.ts";
 
-const TEST_COMMAND = /\b(tests?|check|pytest|unittest|vitest|jest|rspec)(\b|_)/;
+const TEST_WORD = /(\b|_)(tests?|check|pytest|unittest|vitest|jest|mocha|rspec|phpunit|tox|ctest)(\b|_)/;
+/** Programs that look at a test, or move it, and do not run it. */
+const NO_RUNNER = /^(cd|ls|cat|head|tail|grep|rg|find|sed|awk|wc|diff|echo|printf|cp|mv|rm|mkdir|touch|chmod|test|\[)$/;
 const NO_CHECK = 'echo "This task has no check yet."; false';
 
 /**
@@ -46,7 +48,7 @@ export async function draftTask(
   const check = messages
     .flatMap((message) => (message.role === "assistant" ? callsOf(message) : []))
     .flatMap(({ id, arguments: { command } }) => (workedIds.has(id) && typeof command === "string" ? [command] : []))
-    .findLast((command) => TEST_COMMAND.test(command))
+    .findLast(runsTests)
     // The task runs in a copy, and its check must not wander back to the original.
     ?.replaceAll(log.header.cwd, ".");
   const { note, ...origin } = await originOf(log.header, dirname(file), places);
@@ -76,6 +78,13 @@ export async function draftTask(
     `Look it over, and prove it with weft eval verify ${file}`,
   ];
   return { file, notes };
+}
+
+/** A line that uses git as well would not do as a check, nor one that writes a test from a here-document. */
+function runsTests(line: string): boolean {
+  const commands = line.split(/[;&|\n]/).map((command) => command.trim().split(/\s+/));
+  if (line.includes("<<") || commands.some(([program]) => program === "git")) return false;
+  return commands.some((words) => !NO_RUNNER.test(words[0] ?? "") && TEST_WORD.test(words.join(" ")));
 }
 
 function freeName(folder: string, prompt: string): string {

@@ -14,7 +14,7 @@ import { openStage, type StageOptions } from "./stage.ts";
 import type { Task } from "./suite.ts";
 import { filesUnder } from "./tree.ts";
 
-export type Outcome = Omit<Trial, "task" | "variant" | "repeat" | "inputs">;
+export type Outcome = Omit<Trial, "task" | "variant" | "repeat" | "inputs" | "server">;
 
 /** In a task's prompts, this makes a checkpoint. */
 const COMPACT = "/compact";

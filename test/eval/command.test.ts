@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { CLI, call, type Step, stage, UNGUARDED } from "../support/command.ts";
 import { put } from "../support/scratch.ts";
+import { startChatServer } from "../support/servers/chat.ts";
 import { taskFiles } from "./rig.ts";
 
 const SUITE = taskFiles({ a: {}, b: {}, c: { prompts: ["Do the impossible."], check: "false" } }, "suite/");
@@ -80,6 +81,28 @@ test.each(["SIGINT", "SIGKILL"] as const)("a run that %s ends goes on with -c", 
   expect(stdout).toMatch(/a +passed\n +b +failed/);
 });
 
+test("-c takes neither another suite of the same name nor another server's results", async () => {
+  const { weft, requests } = await solver(taskFiles({ a: {} }, "other/suite/"));
+  const [one, two] = await Promise.all([1, 2].map(() => startChatServer({ respond: () => ({ text: "No." }) })));
+  onTestFinished(() => Promise.all([one.close(), two.close()]).then(() => {}));
+  await weft([...EVAL, "--task", "a"]);
+  await weft(["eval", "other/suite", "--no-sandbox", "-c"]);
+  expect(requests).toHaveLength(4);
+  for (const { url } of [one, one, two]) await weft([...EVAL, "--task", "a", "-c", "--model", "m", "--base-url", url]);
+  expect([one.requests.length, two.requests.length]).toEqual([1, 1]);
+});
+
+test.each([
+  ["a commit", { repository: "..", commit: "HEAD" }],
+  ["a link to its folder", { repository: "../link" }],
+])("a task is not among the files that it takes from %s", async (_, origin) => {
+  const task = { ...origin, check: "test -f kept.txt; test ! -e suite/a.yaml" };
+  const { weft, workspace, env } = await stage({ "kept.txt": "", ...taskFiles({ a: task }, "suite/") });
+  const commit = "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm work; ln -s . link";
+  execFileSync("bash", ["-c", commit], { cwd: workspace, env });
+  expect((await weft(EVAL)).stdout).toMatch(/a +passed/);
+});
+
 test("a terminal shows a progress bar, which is gone before the report", async () => {
   const { workspace, env } = await solver();
   const terminal = spawn(process.execPath, [CLI, ...EVAL], { cwd: workspace, env, cols: 100 });
@@ -106,6 +129,8 @@ test("a task made from a session starts where the session did, and proves itself
     call("edit", { path: "sum.sh", edits: [{ oldText: " - ", newText: " + " }] }),
     call("bash", { command: `cd ${workspace} && bash test.sh` }),
     call("bash", { command: "bash missing-test.sh" }),
+    call("bash", { command: "cat test.sh" }),
+    call("bash", { command: "git add test.sh && bash test.sh" }),
   );
   await weft(["-p", "Fix the sum: it subtracts", ...UNGUARDED]);
   commit("2099-01-01T00:00:00Z");
@@ -137,6 +162,7 @@ test("mistakes in the command line are refused before any model is called", asyn
     [[...EVAL, "--baseline", "other.json", "--gate", "pased"], /Did you mean passed/],
     [[...EVAL, "--repeats", "1m"], /at most 100,000 trials/],
     [[...EVAL, "--out", "other.json"], /other.json is not a folder/],
+    [[...EVAL, "--html", "other.json"], /not a report, so it was left alone/],
     [[...EVAL, "--workspace", "."], /does not go with/],
   ];
   for (const [args, message] of mistakes)

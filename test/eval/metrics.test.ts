@@ -132,6 +132,8 @@ test.each([
   ["It is in /repo/src/port.js, ./src/port.js and port.js.", [0, 2]],
   ["定义在src/port.js里，不在lib/port.js。", [1, 2]],
   ["Node.js 1.2.3, e.g. https://example.com/a.js, ~/x.md, /etc/a.conf and res.json() are no paths", [0, 0]],
+  ["`console.log` and res.json are gone, and *.test.js and src/**/util.js pass", [0, 0]],
+  ["**other.js** is new", [1, 1]],
   ["```js\nimport './other.js';\n```", [0, 0]],
 ])("the paths in %j", (answer, share) => {
   expect(judgeClaims([answer], tree, "").unknownPaths).toEqual(share);
@@ -145,4 +147,5 @@ test("a huge or odd answer is judged like any other", () => {
     rightCitations: [0, 0],
   });
   expect(missingFields("{}", ["constructor", "a.b"])).toEqual([2, 2]);
+  expect(missingFields('{"error": null}', ["error", "error.code"])).toEqual([1, 2]);
 });

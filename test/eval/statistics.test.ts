@@ -39,6 +39,7 @@ test("the gate lets luck pass, and stops what luck does not explain", () => {
     verdict: "regressed",
     worse: ["t01"],
   });
+  expect(judge(runOf(["111"]), runOf(["000"]))).toMatchObject({ verdict: "held", chance: expect.closeTo(0.05) });
   expect(judge(runOf(times(9, "0")), runOf(times(9, "1")))?.verdict).toBe("held");
 });
 

@@ -5,7 +5,7 @@ import { replay } from "../../src/eval/replay/replay.ts";
 import { code } from "../support/agent.ts";
 import { call, stage, UNGUARDED } from "../support/command.ts";
 import { PI_PROMPT, PRICES, piRecording } from "../support/recording.ts";
-import { scratch } from "../support/scratch.ts";
+import { put, scratch } from "../support/scratch.ts";
 
 const run = (file: string, options = {}) => replay(placesOf({ env: { HOME: scratch() } }), file, options);
 
@@ -148,6 +148,21 @@ test("the command states the bill, the saving and its limits, and calls no model
   expect(stdout).toMatch(/weft would have cost \$[\d.]+ \(\d+%\) less/);
   expect(stdout).toContain("price, not quality");
   expect([requests, sessionFiles(), readFileSync(file, "utf8")]).toEqual([[], [], before]);
+});
+
+test("a session that cannot be replayed is named, and the others still are", async () => {
+  const empty = piRecording();
+  empty.prompt("Anyone there?");
+  const { code: status, stdout, stderr } = await (await stage()).weft(["replay", empty.save(), long().save()]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining("nothing to replay")]);
+  expect(stdout).toContain("weft would have cost");
+});
+
+test("what a session did not record is missing, and not 0", async () => {
+  const file = long().save();
+  const counts = /"(input|output|cacheRead|cacheWrite|totalTokens|total)":[\d.e-]+/g;
+  put(file, readFileSync(file, "utf8").replace(counts, '"$1":0'));
+  expect((await (await stage()).weft(["replay", file])).stdout).toMatch(/recorded( +missing){4} /);
 });
 
 test("wrong usage names the remedy", async () => {

@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { UsageError } from "../../model/parse.ts";
 
 /** Text that stays text in an element or in a quoted attribute. */
 export function escapeHtml(text: string): string {
@@ -9,7 +11,7 @@ export function escapeHtml(text: string): string {
 export type Page = { title: string; body: string; style?: string; script?: string; data?: unknown };
 
 /** Stands near the start of every page, so that weft can tell its own. */
-export const GENERATOR = '<meta name="generator" content="weft">';
+const GENERATOR = '<meta name="generator" content="weft">';
 
 const BASE_STYLE = `
 :root { color-scheme: light dark; --page: #f7f7f5; --card: #fff; --ink: #1d1f23; --dim: #62676f; --line: #e2e2de;
@@ -58,4 +60,13 @@ function unixLines(text: string): string {
 
 function hashOf(text: string): string {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+}
+
+/** A page replaces no file but an earlier page. */
+export function checkReplaceable(path: string): void {
+  if (!existsSync(path)) return;
+  const stats = statSync(path);
+  if (stats.isDirectory()) throw new UsageError(`${path} is a folder. Name a file, such as report.html`);
+  if (stats.isFile() && stats.size > 0 && !readFileSync(path).subarray(0, 200).includes(GENERATOR))
+    throw new UsageError(`${path} exists and is not a report, so it was left alone. Name another file`);
 }

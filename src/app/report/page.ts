@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryText } from "../../context/entry-text.ts";
 import { replyOf } from "../../context/past.ts";
@@ -9,14 +9,14 @@ import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import { packageRoot } from "../places.ts";
 import type { Session } from "../session.ts";
 import { reportOf } from "./data.ts";
-import { GENERATOR, htmlPage } from "./html.ts";
+import { checkReplaceable, htmlPage } from "./html.ts";
 
 /** A browser, too, has to hold it all as one string. */
 const MOST_CHARACTERS = 100_000_000;
 
 /** Writes the report on a session's active branch. It replaces no file but an earlier report. */
 export async function writeReport({ log, places, model }: Session, path: string): Promise<void> {
-  if (existsSync(path)) checkReplaceable(path);
+  checkReplaceable(path);
   const branch = [...log.history()].reverse();
   const replies = branch.flatMap((entry) => replyOf(entry) ?? []);
   if (replies.length === 0) throw new UsageError("This session has made no request yet, so there is nothing to report");
@@ -38,11 +38,4 @@ export async function writeReport({ log, places, model }: Session, path: string)
   } catch (error) {
     throw new UsageError(`${path} cannot be written: ${messageOf(error)}. Name another file`);
   }
-}
-
-function checkReplaceable(path: string): void {
-  const stats = statSync(path);
-  if (stats.isDirectory()) throw new UsageError(`${path} is a folder. Name a file, such as report.html`);
-  if (stats.isFile() && stats.size > 0 && !readFileSync(path).subarray(0, 200).includes(GENERATOR))
-    throw new UsageError(`${path} exists and is not a report, so it was left alone. Name another file`);
 }

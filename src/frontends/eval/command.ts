@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { placesOf } from "../../app/places.ts";
+import { checkReplaceable } from "../../app/report/html.ts";
 import { type Comparison, compareRuns, parseGate } from "../../eval/gate.ts";
 import { reportOf } from "../../eval/report.ts";
 import type { Run } from "../../eval/results.ts";
@@ -35,6 +36,8 @@ const NOT_FOR_TASKS: FlagName[] = [
 export async function evaluate(args: Arguments): Promise<number> {
   const stray = NOT_FOR_TASKS.find((name) => args.flags.has(name));
   if (stray) throw new UsageError(`--${stray} does not go with weft eval. See weft --help`);
+  const page = textFlag(args, "html");
+  if (page) checkReplaceable(page);
   const [action, ...rest] = args.words;
   if (action === "add") return add(rest);
   if (action === "merge") return merge(args, rest);
@@ -60,9 +63,7 @@ async function run(args: Arguments, signal: AbortSignal): Promise<number> {
   const places = placesOf({});
   const suite = chosenSuite(args, args.words);
   const judge = judgeOf(args);
-  const folder = resolve(
-    textFlag(args, "out") ?? defaultRunFolder(places.weftHome, suite.name, args.flags.has("continue")),
-  );
+  const folder = resolve(textFlag(args, "out") ?? defaultRunFolder(places.weftHome, suite, args.flags.has("continue")));
   const concurrency = numberFlag(args, "concurrency");
   if (concurrency && concurrency > MOST_AT_ONCE) throw new UsageError(`--concurrency is at most ${MOST_AT_ONCE}`);
   const plan = {

@@ -28,14 +28,20 @@ export async function showReplay(args: Arguments): Promise<number> {
     thinking: !args.flags.has("no-thinking"),
     calibrate: !args.flags.has("no-calibration"),
   };
+  let replayed = 0;
   for (const ref of args.words) {
-    const result = await replay(placesOf({}), ref, options);
+    const result = await replay(placesOf({}), ref, options).catch((error) => {
+      if (!(error instanceof UsageError)) throw error;
+      tell(`weft: ${error.message}`);
+    });
+    if (!result) continue;
+    replayed++;
     for (const warning of result.warnings) tell(`warning: ${warning}`);
     if (args.flags.has("json")) printJson(result);
     else print(`${replayText(result)}\n`);
   }
-  if (!args.flags.has("json")) print(CAVEAT);
-  return 0;
+  if (replayed > 0 && !args.flags.has("json")) print(CAVEAT);
+  return replayed === args.words.length ? 0 : 2;
 }
 
 function pricesIn(text: string | undefined): Prices | undefined {
@@ -62,11 +68,11 @@ function replayText(result: Replay): string {
     ...(figures.stopped
       ? ["stopped"]
       : [
-          dollars(figures.cost),
+          figures.cost > 0 ? dollars(figures.cost) : "missing",
           figures.saving === undefined ? "" : percent(figures.saving),
-          percent(figures.cacheHit),
-          grouped(figures.meanContext),
-          grouped(figures.peakContext),
+          ...(figures.peakContext > 0
+            ? [percent(figures.cacheHit), grouped(figures.meanContext), grouped(figures.peakContext)]
+            : ["missing", "missing", "missing"]),
           grouped(figures.folds),
           grouped(figures.checkpoints),
           `${figures.promptsKept}/${prompts}`,

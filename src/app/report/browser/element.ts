@@ -41,5 +41,5 @@ export function sum(values: readonly number[]): number {
 }
 
 export function percent(part: number, whole: number): string {
-  return `${Math.round((100 * part) / (whole || 1))}%`;
+  return whole > 0 ? `${Math.round((100 * part) / whole)}%` : "–";
 }

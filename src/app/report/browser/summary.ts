@@ -40,13 +40,14 @@ function tableOf(headings: string[], rows: [Node, ...string[]][]): HTMLElement {
 export function billSection({ bill: { tokens, costs } }: Report): HTMLElement {
   const keys = keysOf(CHARGES);
   const weights = sum(costs) > 0 ? costs : tokens;
+  const priced = (cost: number): string => (sum(costs) > 0 ? dollars(cost) : "–");
   const rows = keys.map((key, index): [Node, ...string[]] => [
     element("span", "", swatch(key), CHARGES[key]),
     grouped(tokens[index] ?? 0),
-    dollars(costs[index] ?? 0),
+    priced(costs[index] ?? 0),
     percent(weights[index] ?? 0, sum(weights)),
   ]);
-  rows.push([element("b", "", "In all"), grouped(sum(tokens)), dollars(sum(costs)), ""]);
+  rows.push([element("b", "", "In all"), grouped(sum(tokens)), priced(sum(costs)), ""]);
   const table = tableOf(["", "Tokens", "Cost", "Share"], rows);
   return element("section", "bill", element("h2", "", "The bill"), shareBar(keys, weights), table);
 }
