@@ -190,6 +190,8 @@ export type Question = {
     reason: string;
     command?: string;
     changes?: Change[];
+    /** Those of a call that no command, change or path describes. Its title may hold only their start. */
+    arguments?: Record<string, unknown>;
     /** The rules that answering `always` adds. None when it cannot be offered. */
     always: string[];
 };
@@ -302,6 +304,8 @@ type Budget = {
 type CallOptions = {
     signal: AbortSignal;
     onProgress(progress: Progress): void;
+    /** Part of a tool call has come. Calls are not streamed, so only this dates the start of a reply with no text. */
+    onCall?(): void;
 };
 
 type CallVerdict = {

@@ -128,6 +128,7 @@ export function createSafety(options: SafetyOptions): Safety {
       title,
       command,
       changes: await intent.preview?.(),
+      ...((command ?? intent.reads ?? intent.writes) === undefined ? { arguments: call.arguments } : {}),
     });
     const outcome = await settle(await judge(intent.name ?? call.name, intent), subject, signal);
     if (command !== undefined && outcome.verdict === "allowed") lastCommandId = call.id;

@@ -17,6 +17,11 @@ export function questionTitle({ kind, title, command }: Question): string {
   return command === undefined ? `Allow ${spelledOut(title)}?` : "Run this command?";
 }
 
+/** All of a call's arguments, unless its title has room for them. */
+export function argumentsText({ title, arguments: given }: Question): string | undefined {
+  return given && !title.includes(JSON.stringify(given)) ? spelledOut(JSON.stringify(given, null, 2)) : undefined;
+}
+
 /** A unified diff of the changes that a question is about. */
 export async function changesText(changes: readonly Change[], workspace: string): Promise<string> {
   const { structuredPatch } = await import("diff");
@@ -27,7 +32,10 @@ export async function changesText(changes: readonly Change[], workspace: string)
         ({ oldStart, oldLines, newStart, newLines, lines }) =>
           `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@\n${lines.join("\n")}`,
       );
-    const [old = "", fresh = ""] = [before, after].map((text) => (text ?? "").replaceAll("\r\n", "\n"));
+    // Returns are left out only where every line has one, before and after. Otherwise they may be what changes.
+    const sides = [before ?? "", after ?? ""];
+    const allCrlf = !sides.some((text) => /(?<!\r)\n/.test(text));
+    const [old = "", fresh = ""] = sides.map((text) => (allCrlf ? text.replaceAll("\r\n", "\n") : text));
     const header = [
       `--- ${before === null ? "/dev/null" : `a/${name}`}`,
       `+++ ${after === null ? "/dev/null" : `b/${name}`}`,

@@ -15,6 +15,8 @@ export type Question = {
   reason: string;
   command?: string;
   changes?: Change[];
+  /** Those of a call that no command, change or path describes. Its title may hold only their start. */
+  arguments?: Record<string, unknown>;
   /** The rules that answering `always` adds. None when it cannot be offered. */
   always: string[];
 };

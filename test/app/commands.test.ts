@@ -154,6 +154,20 @@ describe("going back", () => {
     expect(await seen("/new")).toEqual([]);
     expect((await runCommand(session, "/resume")).choose?.options).toHaveLength(3);
   });
+
+  test("/new and /resume wait for the turn, which leaving the session would stop", async () => {
+    const { session, script, open } = await startAgent();
+    const other = await open();
+    await other.send("apples");
+    await other.close();
+    script(calls("bash", { command: "sleep 0.2" }));
+    let ended = false;
+    void session.send("work").then(() => {
+      ended = true;
+    });
+    const endedBefore = (line: string) => runCommand(session, line).then(() => ended);
+    expect(await Promise.all(["/new", `/resume ${other.id}`].map(endedBefore))).toEqual([true, true]);
+  });
 });
 
 describe("the user's files", () => {

@@ -86,6 +86,22 @@ test("Esc stops a command, keeps its output, and returns waiting messages to the
   expect(world.last().text).toContain("started-42");
 });
 
+test("a shell command that is taken back is not joined with a prompt", async () => {
+  const world = await stage();
+  world.script(call("bash", { command: "sleep 600" }));
+  const ui = terminal(world, [...UNGUARDED, "run it"]);
+  await ui.sees(/sleep 600 +\ds/);
+  ui.type("!echo tested\rthen never run `touch made`");
+  await ui.sees("touch made");
+  ui.type(KEYS.escape);
+  await ui.sees("Not run, and kept in the history: !echo tested");
+  await ui.idle();
+  await ui.enter("", "Done.");
+  expect(world.last().text).toContain("then never run `touch made`");
+  ui.type(KEYS.up + KEYS.up);
+  await ui.until(() => ui.screen().includes("› !echo tested"));
+});
+
 test("a provider's error is a sentence, and escape codes in a reply or a file never reach the terminal", async () => {
   const attack = "\x1b]0;title\x07\x1b[2J\x1b[?1049h";
   const world = await stage({ "log.txt": `before${attack}after\n` });

@@ -126,6 +126,28 @@ test("Ctrl+G lends the prompt to the user's editor", async () => {
   expect(lastPrompt()).toBe("some and more");
 });
 
+test("Ctrl+C in the user's editor ends only that, and the prompt is kept", async () => {
+  const folder = scratch({ "edit.sh": "echo editing; sleep 600" });
+  const { ui, lastPrompt } = await opened({}, { env: { EDITOR: `sh ${join(folder, "edit.sh")}` } });
+  ui.type(`some${KEYS.ctrl("g")}`);
+  await ui.sees("editing");
+  ui.type(KEYS.ctrl("c"));
+  await ui.sees(/editing.*› some/s);
+  await ui.enter("", "Done.");
+  expect(lastPrompt()).toBe("some");
+});
+
+test("a draft that is folded to a marker still attaches its files, and a paste does not", async () => {
+  const folder = scratch({ "edit.sh": 'printf "see\\t@a.txt" > "$1"' });
+  const files = { "a.txt": "first words", "b.txt": "second words" };
+  const { world, ui } = await opened(files, { env: { EDITOR: `sh ${join(folder, "edit.sh")}` } });
+  ui.type(KEYS.ctrl("g"));
+  await ui.sees("[paste #1");
+  ui.paste("\t@b.txt");
+  await ui.enter("", "Done.");
+  expect(["first words", "second words"].map((words) => world.last().text.includes(words))).toEqual([true, false]);
+});
+
 test.runIf(process.platform === "linux")("Ctrl+V attaches the image that the clipboard program gives", async () => {
   const folder = scratch({ "wl-paste": '#!/bin/sh\ncat "$(dirname "$0")/held.png"', "held.png": PNG });
   chmodSync(join(folder, "wl-paste"), 0o755);

@@ -68,6 +68,15 @@ test.each([
   expect(shown(text)).toEqual(lines);
 });
 
+test.each([
+  ["PATH=$HOME/bin:$PATH, *then* echo $$ and $$ x", "PATH=$HOME/bin:$PATH, then echo $$ and $$ x"],
+  ["| Run | Does |\n|---|---|\n| `ps | grep x` | finds it |", /`ps \| grep x` │ finds it/],
+  ["| Run |\n|---|\n| one | more |", "| one | more |"],
+  ["```py\n    ```\na*b*c\n```", /```\n +a\*b\*c/],
+])("no part of %j is lost", (text, kept) => {
+  expect(shown(text, 80).join("\n")).toMatch(kept);
+});
+
 test("a removed line that looks like a diff's header is still a line", () => {
   const rows = diffRows("--- a/q.sql\n+++ b/q.sql\n@@ -9,2 +9,2 @@\n--- old\n+++ new\n same\n");
   expect(diffLines(rows, { theme: NO_COLOURS, width: 40, expanded: false })).toEqual([

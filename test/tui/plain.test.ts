@@ -16,6 +16,12 @@ test("with no terminal, each line is a prompt or a command, and the output is pl
   expect([code, world.requests.length]).toEqual([2, 2]);
 });
 
+test("a shell command that fails sets the exit status", async () => {
+  const world = await stage();
+  expect((await world.weft([], { input: "!true\n" })).code).toBe(0);
+  expect((await world.weft([], { input: "!exit 3\n!true\n" })).code).toBe(1);
+});
+
 test("the next line answers a question, and one that is no answer refuses and is kept as a prompt", async () => {
   const world = await stage();
   const touch = (name: string) => call("bash", { command: `touch ${name}` });

@@ -1,6 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { changesText } from "../../src/frontends/question-text.ts";
+import { choice, picker } from "../../src/frontends/tui/dialogs.ts";
+import { Stage } from "../../src/frontends/tui/stage.ts";
 import { defaultRepos } from "../../src/providers/embedded/weights.ts";
 import { serve } from "../catalogue/setting.ts";
 import { gguf, repository } from "../embedded/hub.ts";
@@ -61,6 +64,45 @@ test("keys that are typed as a question arrives go to the editor, and do not ans
   await ui.sees(`› ${/› (y+)/.exec(ui.screen())?.[1]}yyy`).finally(() => clearInterval(typing));
   await ui.sees("Run this command?");
   expect(existsSync(join(world.workspace, "made"))).toBe(false);
+});
+
+test("a key in a picker, after Enter, or as a question appears does not answer it", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const stage = new Stage();
+  const press = async (keys: string, thenWait: number) => {
+    for (const key of keys) stage.key(key);
+    await vi.advanceTimersByTimeAsync(thenWait);
+  };
+  const picked = stage.ask(picker("Model", [{ label: "gpt" }, { label: "claude" }]));
+  await press("", 0);
+  await press("cl", 0);
+  const answered = vi.fn();
+  void stage.question(choice("Run?", "", [{ key: "a", label: "Always" }])).then(answered);
+  await press("", 300);
+  await press("a\r", 300);
+  expect(await picked).toEqual({ label: "claude" });
+  await press("go\r", 300);
+  await press("a", 900);
+  await press("a", 1500);
+  expect([stage.early, stage.composer.text, answered.mock.calls]).toEqual([["go"], "aa", []]);
+  await press("a", 0);
+  expect(answered).toHaveBeenCalledWith({ key: "a", label: "Always" });
+});
+
+test("a call with no command or diff shows all its arguments", async () => {
+  const world = await stage({ ".weft/settings.json": '{ "permissions": { "ask": ["memory"] } }' });
+  world.script(call("memory", { save: `${"Tests come first. ".repeat(30)}Then-the-last-word.` }));
+  const ui = terminal(world, ["--trust", "go"]);
+  await ui.sees("? Allow remember");
+  expect(ui.text()).toContain("Then-the-last-word.");
+});
+
+test.each([
+  ["a\nb\n", "a\r\nb\n", "-a\n+a\\u000d\n b"],
+  ["a\r\nb\r\n", "c\r\nb\r\n", "-a\n+c\n b"],
+])("a question's diff from %j to %j shows line ends only where they change", async (before, after, lines) => {
+  expect(await changesText([{ path: "/project/a.txt", before, after }], "/project")).toContain(lines);
 });
 
 test("a folder's extensions wait for the user's trust, which is remembered", async () => {

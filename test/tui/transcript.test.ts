@@ -30,3 +30,9 @@ test("a retry says that the answer so far is void, and the new one starts outsid
     "  • whole",
   ]);
 });
+
+test("the full view has the finished lines of a reply that is still arriving", () => {
+  const transcript = new Transcript();
+  transcript.onEvent({ type: "text", text: "one\ntwo\npart" });
+  expect(transcript.blocks.flatMap((block) => block.lines(LOOK))).toEqual(["  one", "  two"]);
+});

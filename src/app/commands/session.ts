@@ -1,4 +1,5 @@
 import { processLine } from "../../context/ledger.ts";
+import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { UsageError } from "../../model/parse.ts";
@@ -16,9 +17,8 @@ export const SESSION_COMMANDS: SlashCommand[] = [
   {
     name: "new",
     description: "Start a new session",
-    run: async (session: Session): Promise<Outcome> => ({
-      session: await session.successor(session.store.create(session.places.workspace)),
-    }),
+    run: (session: Session): Promise<Outcome> =>
+      leaveFor(session, () => session.store.create(session.places.workspace)),
   },
   { name: "resume", hint: "[id]", description: "Go on with another session", run: resume },
   {
@@ -77,10 +77,15 @@ function describe({ log, view, model, id }: Session): Outcome {
   return { text: table(rows) };
 }
 
+/** It waits for the turn, since a front end closes the session that it leaves. */
+function leaveFor(session: Session, open: () => SessionLog): Promise<Outcome> {
+  return session.exclusive(async () => ({ session: await session.successor(open()) }));
+}
+
 async function resume(session: Session, ref: string): Promise<Outcome> {
   const { store, places } = session;
   if (ref && session.id.startsWith(ref)) return { text: "This is that session." };
-  if (ref) return { session: await session.successor(store.open(ref, places.workspace)) };
+  if (ref) return leaveFor(session, () => store.open(ref, places.workspace));
   const options = store
     .list(places.workspace)
     .filter(({ id }) => id !== session.id)

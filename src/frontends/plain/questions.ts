@@ -1,6 +1,6 @@
 import type { Answer, Approve } from "../../loop/guard.ts";
 import { tell } from "../output.ts";
-import { changesText, questionTitle, spelledOut } from "../question-text.ts";
+import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
 
 export type Lines = {
   /** Undefined at the end of the input, or once `signal` aborts. `prompt` is shown to someone who is typing. */
@@ -15,6 +15,8 @@ export function askByLine(lines: Lines, workspace: string): Approve {
     const { command, changes, reason, always } = question;
     if (command !== undefined) tell(spelledOut(command));
     if (changes) tell(await changesText(changes, workspace));
+    const given = argumentsText(question);
+    if (given) tell(given);
     const offer = always.length > 0 ? `, a (always: ${always.join(", ")})` : "";
     tell(`${questionTitle(question)} ${reason}\nAnswer y${offer}, n, or n: and a reason.`);
     const line = await lines.next("? ", signal);

@@ -53,6 +53,7 @@ export async function runPlain(args: Arguments): Promise<number> {
         }
         const text = outcomeText(outcome);
         if (text) print(text);
+        if (outcome.failed) status = 1;
         if (outcome.send && !(await answered(session, outcome.send, attached))) status = 1;
         attached = [];
         if (outcome.quit) break;
@@ -97,14 +98,14 @@ function attend(session: Session, lines: Lines): Session {
   return session;
 }
 
-async function outcomeOf(session: Session, line: string): Promise<Outcome> {
+async function outcomeOf(session: Session, line: string): Promise<Outcome & { failed?: boolean }> {
   if (!line) return {};
   if (commandIn(line)) return runCommand(session, line);
   const shell = shellIn(line);
   if (!shell)
     return { send: { input: [{ type: "text", text: line }, ...mentionedFiles(line, session.places).values()] } };
-  const { output } = await runShell(session, shell.command, { hidden: shell.hidden, onOutput: () => {} });
-  return { text: output.trimEnd() };
+  const { output, exitCode } = await runShell(session, shell.command, { hidden: shell.hidden, onOutput: () => {} });
+  return { text: output.trimEnd(), failed: exitCode !== 0 };
 }
 
 async function answered(

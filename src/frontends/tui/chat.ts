@@ -4,7 +4,7 @@ import { mentionedFiles } from "../../app/mentions.ts";
 import type { Session } from "../../app/session.ts";
 import type { Event } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
-import { messageOf } from "../../model/text.ts";
+import { messageOf, oneLine } from "../../model/text.ts";
 import { shellIn } from "../shell-line.ts";
 import { Appearance } from "./appearance.ts";
 import { contextBlock, echoBlock, promptBlock, textBlock } from "./blocks.ts";
@@ -77,7 +77,7 @@ export class Chat {
     else if (shellIn(typed)) void this.work(() => this.#shell(line));
     else {
       try {
-        const files = mentionedFiles(typed, this.session.places);
+        const files = mentionedFiles(this.stage.composer.pastes.expand(typed, "draft"), this.session.places);
         const message = {
           typed,
           input: [{ type: "text" as const, text: line }, ...files.values()],
@@ -140,9 +140,17 @@ export class Chat {
     this.#toEditor(this.outbox.takeQueued());
   }
 
+  /** A command is never joined with other text, which Enter would then run as a part of it. */
   #toEditor(texts: readonly string[]): void {
+    if (texts.length === 0) return;
     const { composer } = this.stage;
-    if (texts.length > 0) composer.text = [...texts, composer.text].filter(Boolean).join("\n\n");
+    const all = [...texts, composer.text].filter(Boolean);
+    const apart = all.length > 1 ? all.filter((text) => shellIn(text.trim()) || commandIn(text.trim())) : [];
+    for (const line of apart) {
+      composer.shelve(line);
+      this.transcript.say("info", `Not run, and kept in the history: ${oneLine(line, 100)}`);
+    }
+    composer.text = all.filter((text) => !apart.includes(text)).join("\n\n");
   }
 
   #rest(): void {

@@ -66,13 +66,18 @@ export class Composer {
   /** Empties the editor, and gives what it held. Up brings it back. */
   take(): string {
     const typed = this.text.trim();
-    this.#editor.addToHistory(typed);
+    this.shelve(typed);
     this.text = "";
     return typed;
   }
 
+  /** Keeps text for Up to bring back, with its markers as they are. */
+  shelve(typed: string): void {
+    this.#editor.addToHistory(typed);
+  }
+
   remember(prompt: string): void {
-    this.#editor.addToHistory(this.pastes.fold(prompt, "draft"));
+    this.shelve(this.pastes.fold(prompt, "draft"));
   }
 
   /** Fills an open menu again, after the vocabulary has grown. */

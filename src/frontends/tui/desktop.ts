@@ -70,7 +70,7 @@ function folderUntilExit(): string {
   return folder;
 }
 
-/** Lends the terminal to the user's editor, and gives the text as they saved it. */
+/** Lends the terminal to the user's editor, and gives the text as they saved it, or as it was if they interrupt it. */
 export async function editElsewhere(text: string, screen: Screen): Promise<string> {
   const editor = process.env.VISUAL || process.env.EDITOR || (process.platform === "win32" ? "notepad" : "vi");
   const folder = mkdtempSync(join(tmpdir(), "weft-prompt-"));
@@ -82,6 +82,7 @@ export async function editElsewhere(text: string, screen: Screen): Promise<strin
     const command = `${editor} "${process.platform === "win32" ? "%WEFT_PROMPT%" : "$WEFT_PROMPT"}"`;
     const child = spawn(command, { shell: true, stdio: "inherit", env: { ...process.env, WEFT_PROMPT: file } });
     const status = await new Promise((resolve, reject) => child.on("error", reject).on("close", resolve));
+    if (status === null) return text;
     if (status !== 0)
       throw new Error(
         `${editor} ended with status ${status}, so the prompt is unchanged. Set EDITOR to choose another.`,

@@ -55,7 +55,7 @@ export function markdownPieces(text: string): Piece[] {
 function read(state: State, line: string): Piece[] {
   const [, spaces = "", mark = "", info = ""] = /^( *)(`{3,}|~{3,})([^`]*)$/.exec(line) ?? [];
   const { fence } = state;
-  if (fence && mark.startsWith(fence.mark) && !info.trim()) {
+  if (fence && mark.startsWith(fence.mark) && !info.trim() && spaces.length < fence.indent + 4) {
     state.fence = undefined;
     state.blankOwed = true;
     return [];
@@ -95,7 +95,7 @@ export function pieceLines(pieces: readonly Piece[], width: number, theme: Theme
   let code: Extract<Piece, { kind: "code" }>[] = [];
   for (const [index, piece] of pieces.entries()) {
     if (piece.kind === "line") lines.push(proseLines(piece.text, width, theme));
-    else if (piece.kind === "table") lines.push(laidOut(piece.rows, width - 2, theme).map((line) => MARGIN + line));
+    else if (piece.kind === "table") lines.push(tableLines(piece.rows, width, theme));
     else {
       code.push(piece);
       if (pieces[index + 1]?.kind === "code") continue;
@@ -105,6 +105,14 @@ export function pieceLines(pieces: readonly Piece[], width: number, theme: Theme
     }
   }
   return lines.flat();
+}
+
+/** The parser drops the cells that the header has no column for, so such a table shows as it was written. */
+function tableLines(rows: readonly string[], width: number, theme: Theme): string[] {
+  const escaped = rows.map((row) => row.replace(/`[^`]*`/g, (code) => code.replace(/\\?\|/g, "\\|")));
+  const [columns = 0, ...cells] = escaped.map((row) => row.replace(/(?<!\\)\|$/, "").split(/(?<!\\)\|/).length);
+  if (cells.some((count) => count > columns)) return rows.flatMap((row) => proseLines(row, width, theme));
+  return laidOut(escaped, width - 2, theme).map((line) => MARGIN + line);
 }
 
 function proseLines(line: string, width: number, theme: Theme): string[] {
@@ -128,7 +136,7 @@ function proseLines(line: string, width: number, theme: Theme): string[] {
 }
 
 function inline(text: string, theme: Theme): string {
-  if (!/[*_`[~\\$]/.test(text) || text.length > MOST_PARSED_CHARACTERS) return text;
+  if (!/[*_`[~\\]/.test(text) || text.length > MOST_PARSED_CHARACTERS) return text;
   // The leading word keeps the parser from taking the line for a block, such as a link's definition, that shows nothing.
   return laidOut([`x ${text}`], text.length * 4 + 20, theme)
     .join(" ")
@@ -153,7 +161,8 @@ function laidOut(lines: readonly string[], width: number, theme: Theme): string[
     strikethrough,
     underline,
   };
-  return new Markdown(lines.join("\n"), 0, 0, style)
+  // Dollar signs in an agent's replies are nearly always the shell's.
+  return new Markdown(lines.join("\n"), 0, 0, style, undefined, { renderLatex: false })
     .render(Math.max(4, width))
     .map((line) => line.trimEnd().replace(/[─│┌┬┐├┼┤└┴┘]+/g, (rule) => theme.fg("borderMuted", rule)));
 }

@@ -5,6 +5,8 @@ const MARKER = /\[paste #\d+ [^\]]{1,30}\]/g;
 /** A `draft` is a prompt that comes back to be edited, so it is left open far longer. */
 const MOST_SHOWN = { paste: { lines: 10, characters: 1000 }, draft: { lines: 200, characters: 20_000 } };
 
+type Kind = keyof typeof MOST_SHOWN;
+
 export type Span = { start: number; end: number };
 
 /**
@@ -13,24 +15,29 @@ export type Span = { start: number; end: number };
  */
 export type Pastes = {
   /** The text itself if the editor can hold it unchanged, or else a marker for it. */
-  fold(text: string, kind?: keyof typeof MOST_SHOWN): string;
-  expand(text: string): string;
+  fold(text: string, kind?: Kind): string;
+  /** Puts back the text of every marker, or only of those of one kind. */
+  expand(text: string, only?: Kind): string;
   markersIn(line: string): Span[];
 };
 
 export function createPastes(): Pastes {
-  const texts = new Map<string, string>();
+  const texts = new Map<string, { text: string; kind: Kind }>();
   return {
-    fold(text: string, kind: keyof typeof MOST_SHOWN = "paste"): string {
+    fold(text: string, kind: Kind = "paste"): string {
       const lines = text.replace(/\n$/, "").split("\n").length;
       const fits = lines <= MOST_SHOWN[kind].lines && text.length <= MOST_SHOWN[kind].characters;
       if (fits && !text.includes("\t") && !text.includes("[paste #") && printable(text) === text) return text;
       const size = lines > 1 ? `+${counted(lines, "line")}` : counted(text.length, "char");
       const marker = `[paste #${texts.size + 1} ${size}]`;
-      texts.set(marker, text);
+      texts.set(marker, { text, kind });
       return marker;
     },
-    expand: (text) => text.replace(MARKER, (marker) => texts.get(marker) ?? marker),
+    expand: (text, only) =>
+      text.replace(MARKER, (marker) => {
+        const folded = texts.get(marker);
+        return folded && (only ?? folded.kind) === folded.kind ? folded.text : marker;
+      }),
     markersIn: (line) =>
       [...line.matchAll(MARKER)]
         .filter(([marker]) => texts.has(marker))

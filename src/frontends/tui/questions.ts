@@ -1,6 +1,6 @@
 import type { Session } from "../../app/session.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
-import { changesText, questionTitle, spelledOut } from "../question-text.ts";
+import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
 import { choice, textPrompt } from "./dialogs.ts";
 import { diffLines, diffRows } from "./diff.ts";
 import { highlight } from "./highlight.ts";
@@ -9,7 +9,7 @@ import type { Stage } from "./stage.ts";
 import { bold } from "./theme.ts";
 import type { Transcript } from "./transcript.ts";
 
-/** The command or the diff goes into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */
+/** The command, the diff or the arguments go into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */
 export async function askApproval(
   question: Question,
   signal: AbortSignal,
@@ -28,13 +28,15 @@ export async function askApproval(
       lines: (look) => [...hang(bold(spelledOut(title)), look.width), ...diffLines(rows, { ...look, expanded: true })],
     });
   }
+  const given = argumentsText(question);
+  if (given) transcript.add({ lines: ({ width }) => hang(given, width) });
   const answers = [
     { key: "y", label: "Yes, once" },
     ...(always.length > 0 ? [{ key: "a", label: `Always, in this folder: ${spelledOut(always.join(", "))}` }] : []),
     { key: "n", label: "No, and say why" },
   ];
   for (;;) {
-    const answer = await stage.ask(choice(questionTitle(question), reason, answers), { signal });
+    const answer = await stage.question(choice(questionTitle(question), reason, answers), signal);
     if (!answer) return undefined;
     if (answer.key !== "n") {
       const running = transcript.running.get(callId);
@@ -42,9 +44,10 @@ export async function askApproval(
         Object.assign(running, { previewed: changes !== undefined, since: Date.now() });
       return { allow: answer.key === "a" ? "always" : "once" };
     }
-    const why = await stage.ask(textPrompt("What should it do instead?", "enter sends, with or without a reason"), {
+    const why = await stage.question(
+      textPrompt("What should it do instead?", "enter sends, with or without a reason"),
       signal,
-    });
+    );
     if (why !== undefined) return { allow: "no", reason: why || undefined };
   }
 }
@@ -55,7 +58,7 @@ export async function askTrust(stage: Stage, { places, resources }: Session): Pr
     { key: "n", label: "Not now: work without them" },
     { key: "y", label: "Trust it, and use them from now on" },
   ];
-  return (await stage.ask(choice("Trust this folder?", detail, answers)))?.key === "y";
+  return (await stage.question(choice("Trust this folder?", detail, answers)))?.key === "y";
 }
 
 export async function askEmbedded(stage: Stage, missing: string): Promise<boolean> {
@@ -63,5 +66,5 @@ export async function askEmbedded(stage: Stage, missing: string): Promise<boolea
     { key: "y", label: "Download the embedded model at the first prompt, and run it here" },
     { key: "n", label: "Not now" },
   ];
-  return (await stage.ask(choice("Use the embedded model?", missing, answers)))?.key === "y";
+  return (await stage.question(choice("Use the embedded model?", missing, answers)))?.key === "y";
 }

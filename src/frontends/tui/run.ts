@@ -6,7 +6,9 @@ import { Stage } from "./stage.ts";
 export async function runTerminal(args: Arguments): Promise<number> {
   const stage = new Stage();
   process.on("exit", () => stage.screen.release());
-  for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => stage.quit(SIGNAL_STATUS[signal]));
+  process.on("SIGTERM", () => stage.quit(SIGNAL_STATUS.SIGTERM));
+  // While the user's editor has the terminal, Ctrl+C is a signal, and is meant for that.
+  process.on("SIGINT", () => (stage.screen.held || stage.isLeaving) && stage.quit(SIGNAL_STATUS.SIGINT));
   // A window that is closed shows in several ways at once, which must not count as being asked twice.
   const hangUp = (): void => (stage.isLeaving ? undefined : stage.quit(SIGNAL_STATUS.SIGHUP));
   process.on("SIGHUP", hangUp);

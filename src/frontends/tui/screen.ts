@@ -53,6 +53,11 @@ export class Screen {
     return { width: Math.max(8, this.terminal.columns), height: this.terminal.rows };
   }
 
+  /** False while another program has the terminal. */
+  get held(): boolean {
+    return this.#held;
+  }
+
   take(): void {
     this.#held = true;
     this.terminal.start(

@@ -17,14 +17,25 @@ export type Scene = {
   act(action: Action): void;
 };
 
-type Open = { dialog: Dialog; cancel(): void; fullScreen: boolean };
+/** Only a question has `takes`, which says whether the key that has come is for it. If not, it has closed. */
+type Open = { dialog: Dialog; cancel(): void; fullScreen: boolean; takes?(): boolean };
+
+type Showing = Pick<Open, "takes"> & { signal?: AbortSignal; fullScreen?: boolean };
 
 const SECOND_PRESS_MS = 1500;
 const DOUBLE_PRESS_MS = 500;
 /** A dialog waits for this long a pause in typing, so that a key meant for the editor cannot answer it. */
 const TYPING_PAUSE_MS = 700;
+/** Someone who typed this recently may be only thinking. Their next key is no answer until they could have seen a question. */
+const MID_THOUGHT_MS = 5000;
+const NOTICING_MS = 500;
 const BACKGROUND_REPLY_MS = 100;
 const LAST_INPUT_MS = 30;
+
+async function pauseAfter(lastKey: () => number, signal?: AbortSignal): Promise<void> {
+  while (!signal?.aborted && Date.now() < lastKey() + TYPING_PAUSE_MS)
+    await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS / 5));
+}
 
 /** Lays out the live area, and sends each key to the dialog, the menu, an action or the editor. */
 export class Stage {
@@ -43,7 +54,10 @@ export class Stage {
   #open: Open[] = [];
   #leave: ((status: number) => void) | undefined;
   #flash: { text: string; timer: NodeJS.Timeout } | undefined;
+  /** The last key in a prompt that is not yet submitted. */
   #lastTyped = 0;
+  /** The last key of any kind, but those that answer a question. */
+  #lastKey = 0;
   #lastClear = 0;
   #lastIdleInterrupt = 0;
 
@@ -59,7 +73,7 @@ export class Stage {
     });
     this.screen = new Screen({
       frame: (size) => this.#frame(size),
-      onKey: (data) => this.#onKey(data),
+      onKey: (data) => this.key(data),
       onBackground: (light) => {
         this.#light = light;
         this.useTheme(this.#themeFor);
@@ -110,12 +124,26 @@ export class Stage {
   }
 
   /** Shows a dialog, over any that is open. Undefined if it was cancelled. */
-  async ask<T>(
-    ask: Ask<T>,
-    { signal, fullScreen = false }: { signal?: AbortSignal; fullScreen?: boolean } = {},
-  ): Promise<T | undefined> {
-    while (!fullScreen && !signal?.aborted && Date.now() < this.#lastTyped + TYPING_PAUSE_MS)
-      await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS / 5));
+  async ask<T>(ask: Ask<T>, { fullScreen = false } = {}): Promise<T | undefined> {
+    if (!fullScreen) await pauseAfter(() => this.#lastTyped);
+    return this.#openDialog(ask, { fullScreen });
+  }
+
+  /** Shows a dialog that the user did not call up. A key that comes too soon sends it back to wait for the next pause. */
+  async question<T>(ask: Ask<T>, signal?: AbortSignal): Promise<T | undefined> {
+    await pauseAfter(() => this.#lastKey, signal);
+    const deafUntil = Date.now() < this.#lastKey + MID_THOUGHT_MS ? Date.now() + NOTICING_MS : 0;
+    const tooSoon = new AbortController();
+    const takes = (): boolean => {
+      if (Date.now() < deafUntil) tooSoon.abort();
+      return !tooSoon.signal.aborted;
+    };
+    const either = AbortSignal.any([tooSoon.signal, ...(signal ? [signal] : [])]);
+    const answer = await this.#openDialog(ask, { signal: either, takes });
+    return tooSoon.signal.aborted ? this.question(ask, signal) : answer;
+  }
+
+  async #openDialog<T>(ask: Ask<T>, { signal, fullScreen = false, takes }: Showing): Promise<T | undefined> {
     if (signal?.aborted || this.isLeaving) return undefined;
     for (const open of this.#open) if (open.fullScreen) open.cancel();
     return new Promise((resolve) => {
@@ -126,7 +154,7 @@ export class Stage {
         resolve(answer);
       };
       signal?.addEventListener("abort", cancel);
-      this.#show([...this.#open, { dialog: ask(done), cancel, fullScreen }]);
+      this.#show([...this.#open, { dialog: ask(done), cancel, fullScreen, takes }]);
     });
   }
 
@@ -159,9 +187,10 @@ export class Stage {
     return { finished, live };
   }
 
-  #onKey(data: string): void {
+  key(data: string): void {
     const { composer, scene } = this;
-    const open = this.#open.at(-1);
+    const open = this.#open.findLast(({ takes }) => takes?.() ?? true);
+    if (!open?.takes) this.#lastKey = Date.now();
     open?.dialog.key(data);
     if (open || composer.menuKey(data)) return;
     const action = actionOf(data);

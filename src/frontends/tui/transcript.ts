@@ -39,6 +39,7 @@ export class Transcript {
   #latestThought: Kept[] = [];
 
   get blocks(): readonly Block[] {
+    this.#settle();
     return this.#blocks;
   }
 
