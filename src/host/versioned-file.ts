@@ -1,7 +1,6 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
 import type * as z from "zod/mini";
 import { isRecord, parse } from "../model/parse.ts";
+import { writePrivateJson } from "./private-file.ts";
 import { readTextFile } from "./text-file.ts";
 
 /** Reads a small JSON file that weft wrote. A problem is a whole sentence. Undefined if there is no file. */
@@ -27,10 +26,6 @@ export function readVersioned<T>(
   return "value" in parsed ? parsed : { problem: `${path}: ${parsed.problems[0]?.message}. Correct it or delete it.` };
 }
 
-/** A reader sees the old file or the new one, never half of it. */
 export function writeVersioned(path: string, version: number, value: Record<string, unknown>): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, `${JSON.stringify({ version, ...value }, null, 2)}\n`, { mode: 0o600 });
-  renameSync(draft, path);
+  writePrivateJson(path, { version, ...value });
 }

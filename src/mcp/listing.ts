@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
+import { writeVersioned } from "../host/versioned-file.ts";
 import { nestsTooDeeply, schemaFault } from "../model/json-schema.ts";
 import { isRecord } from "../model/parse.ts";
 import { printable } from "../model/printable.ts";
@@ -91,12 +92,8 @@ export function rememberedListing(server: McpServer, places: Places): Listing | 
 }
 
 export function rememberListing(server: McpServer, places: Places, listing: Listing): void {
-  const path = fileOf(server, places);
-  const draft = `${path}.${randomUUID()}`;
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(draft, JSON.stringify({ version: 1, address: digest(server.address), listing }));
-    renameSync(draft, path);
+    writeVersioned(fileOf(server, places), 1, { address: digest(server.address), listing });
   } catch {
     // Without the file, the next start waits for the server's own list.
   }

@@ -1,8 +1,8 @@
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readJsonFile } from "../../host/json-file.ts";
 import { realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
+import { writePrivateJson } from "../../host/private-file.ts";
 import { readTextFile } from "../../host/text-file.ts";
 import { isRecord, UsageError } from "../../model/parse.ts";
 import { alternatives, suggestion } from "../../model/suggest.ts";
@@ -95,15 +95,8 @@ export async function saveKey(places: Places, name: string, key: string): Promis
   if (!/^[\x20-\x7e]+$/.test(key.trim())) throw new UsageError("A key is one line of ASCII text. Nothing was saved");
 
   const auth = { ...(await readAuthFile(places)), [provider]: { type: "api_key", key: key.trim() } };
-  mkdirSync(places.weftHome, { recursive: true, mode: 0o700 });
   const path = realPath(authPath(places));
-  const draft = `${path}.${process.pid}.tmp`;
-  try {
-    writeFileSync(draft, `${JSON.stringify(auth, null, 2)}\n`, { mode: 0o600, flush: true });
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  writePrivateJson(path, auth);
   return { provider, path };
 }
 
