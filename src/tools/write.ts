@@ -37,6 +37,7 @@ export function writeTool(bench: Workbench): Tool<WriteArgs> {
 
 /** A file that is replaced keeps its encoding, its byte order mark and its line endings. */
 async function planWrite({ path: given, content }: WriteArgs, bench: Workbench): Promise<Plan & { remark: string }> {
+  if (given.endsWith("/")) throw new Error(`${given} names a folder. Give a file's path, and its folders are made`);
   const path = absolutePath(given, bench.places);
   const before = await loadBytes(path, bench);
   const old = before && decode(before);

@@ -131,6 +131,11 @@ test.each(["/v1/chat/completions", "/v1/responses", "/v1/messages"])(
   },
 );
 
+test("a server that is still loading its model is not taken for a wrong address", async () => {
+  const { url } = await serve({ "/v1/models": (_, response) => response.writeHead(503).end() });
+  await expect(chooseModel({ places: home(), baseUrl: url })).rejects.toThrow(/HTTP 503.*try again in a moment/);
+});
+
 test("a server that lists nothing works once its model is named", async () => {
   const { url, close } = await serve({});
   expect(await chosen(home(), { baseUrl: url, name: "m" })).toMatchObject({

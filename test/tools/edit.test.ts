@@ -166,6 +166,13 @@ describe("write", () => {
     expect(applyPatch("", details.diff)).toBe("hi");
   });
 
+  test("makes no file of a folder's name", async () => {
+    const { call, text } = await bench();
+    expect((await call("write", { path: "new/", content: "" })).text).toContain("new/ names a folder");
+    await call("write", { path: "new/a.txt", content: "hi" });
+    expect(text("new/a.txt")).toBe("hi");
+  });
+
   test("refuses a file that changed since it was read, under any name, until it is read again", async () => {
     const { call, text, root } = await bench({ f: "one" });
     symlinkSync("f", join(root, "link"));

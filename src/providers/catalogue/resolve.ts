@@ -87,10 +87,11 @@ export async function resolveAddress(wish: Wish, typed: string, name = ""): Prom
   if ("problem" in server) {
     if (vendor) return resolveNamed(wish, named, address);
     if (id) return build(wish, { provider: CUSTOM, id }, connection);
-    throw new UsageError(
-      `The server at ${new URL(address.baseUrl).host} ${server.problem}. Check --base-url, set WEFT_API_KEY if it ` +
-        "wants a key, or name its model with --model",
-    );
+    const remedy =
+      server.status === 503
+        ? "It may still be loading its model: try again in a moment"
+        : "Check --base-url, set WEFT_API_KEY if it wants a key, or name its model with --model";
+    throw new UsageError(`The server at ${new URL(address.baseUrl).host} ${server.problem}. ${remedy}`);
   }
   // Servers name open models by their publisher, as in `openai/gpt-oss-20b`, which is then no provider.
   const listed = server.models.some((model) => model.id === name);
@@ -98,7 +99,7 @@ export async function resolveAddress(wish: Wish, typed: string, name = ""): Prom
   return resolveServed(wish, server, server.kind ?? CUSTOM, listed ? name : id, connection);
 }
 
-async function inspect(wish: Wish, connection: Connection): Promise<Server | { problem: string }> {
+async function inspect(wish: Wish, connection: Connection): Promise<Server | { problem: string; status?: number }> {
   return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchingOf(wish, connection));
 }
 

@@ -41,7 +41,10 @@ function kindOf(owner: unknown): ServerKind | undefined {
 }
 
 /** Asks a server what it is and what it serves. A `problem` completes the sentence "The server ...". */
-export async function inspectServer(address: string, fetching: Fetching): Promise<Server | { problem: string }> {
+export async function inspectServer(
+  address: string,
+  fetching: Fetching,
+): Promise<Server | { problem: string; status?: number }> {
   const baseUrl = withVersion(address);
   const listing = await fetchJson(`${baseUrl}/models`, fetching);
   if ("problem" in listing) return listing;
