@@ -5,6 +5,7 @@ import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
 import { bareCallReader } from "./bare-call.ts";
 import { chatForm, type Showing } from "./chat-form.ts";
 import { chatHistory } from "./chat-history.ts";
+import { keepSpaces } from "./exact-text.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
 import { loadModel } from "./runtime.ts";
@@ -38,6 +39,7 @@ export async function startEngine(
   options: CallOptions,
 ): Promise<Engine> {
   const { library, llama, model, threads } = await loadModel(places, weights, options);
+  keepSpaces(model);
   const contextSize = { max: Math.min(wanted, model.trainContextSize) };
   const context = await model.createContext({ contextSize, threads }).catch(async (error) => {
     await llama.dispose();

@@ -22,10 +22,16 @@ export type Llama = {
   dispose(): Promise<void>;
 };
 
+/** Control tokens are left out, unless `special`. */
+type Detokenize = (tokens: readonly number[], special?: boolean) => string;
+
+type Vocabulary = { model?: string; tokens?: readonly string[]; token_type?: readonly number[] };
+
 export type LlamaModel = {
   trainContextSize: number;
-  fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
-  tokenizer: unknown;
+  fileInfo: { metadata: { tokenizer?: { chat_template?: string; ggml?: Vocabulary } } };
+  tokenizer: ((text: string) => number[]) & { detokenize: Detokenize };
+  detokenize: Detokenize;
   tokenize(text: string): number[];
   createContext(options: {
     contextSize: { max: number };
