@@ -11,7 +11,7 @@ const ENDINGS =
 const PATH = new RegExp(`^([\\w@./-]*\\w\\.(?:${ENDINGS}))(?::(\\d+))?(?![\\w/(])`);
 /** Products, and members of well-known objects. */
 const LOOKALIKES =
-  /^((node|next|vue|nuxt|express|react|three|d3)\.js|(console|logger|math|np|this|self)\.\w+|(res|response)\.json)$/i;
+  /^((node|next|vue|nuxt|express|react|three|d3)\.js|(console|logger|math|np)\.log|(res|response)\.json)$/i;
 /** What follows the star of a pattern such as `*.test.js`. */
 const GLOB_END = /\*[./][\w@./*-]*/g;
 /** In backticks, and plainly code: it is called, or has an underscore or an inner capital. */

@@ -65,12 +65,13 @@ export function defaultRunFolder(weftHome: string, { name, tasks: [first] }: Sui
   // Many projects have a suite of the same name.
   const place = name === BUILT_IN_SUITE ? "" : `-${shortHash(dirname(first?.file ?? ""))}`;
   const runs = join(weftHome, "evals", name + place);
-  const last =
-    newest && existsSync(runs)
-      ? readdirSync(runs)
-          .filter((run) => /^\d/.test(run))
-          .sort()
-          .at(-1)
-      : undefined;
-  return join(runs, last ?? new Date().toISOString().replace(/[:.]/g, "-"));
+  // Runs that were saved under the name alone can still be gone on with.
+  const last = newest ? (lastRunIn(runs) ?? lastRunIn(join(weftHome, "evals", name))) : undefined;
+  return last ?? join(runs, new Date().toISOString().replace(/[:.]/g, "-"));
+}
+
+function lastRunIn(folder: string): string | undefined {
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d/.test(name)) : [];
+  const last = names.sort().at(-1);
+  return last && join(folder, last);
 }

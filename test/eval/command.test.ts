@@ -92,6 +92,12 @@ test("-c takes neither another suite of the same name nor another server's resul
   expect([one.requests.length, two.requests.length]).toEqual([1, 1]);
 });
 
+test("-c finds a run that was saved under the suite's name alone", async () => {
+  const { weft, home } = await solver();
+  await weft([...EVAL, "--task", "a", "--out", join(home, ".weft/evals/suite/2026-01-01T00-00-00-000Z")]);
+  expect((await weft([...EVAL, "-c"])).stderr).toContain("1/3 were done before");
+});
+
 test.each([
   ["a commit", { repository: "..", commit: "HEAD" }],
   ["a link to its folder", { repository: "../link" }],

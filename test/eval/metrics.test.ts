@@ -133,7 +133,7 @@ test.each([
   ["定义在src/port.js里，不在lib/port.js。", [1, 2]],
   ["Node.js 1.2.3, e.g. https://example.com/a.js, ~/x.md, /etc/a.conf and res.json() are no paths", [0, 0]],
   ["`console.log` and res.json are gone, and *.test.js and src/**/util.js pass", [0, 0]],
-  ["**other.js** is new", [1, 1]],
+  ["**other.js** and math.py are new", [2, 2]],
   ["```js\nimport './other.js';\n```", [0, 0]],
 ])("the paths in %j", (answer, share) => {
   expect(judgeClaims([answer], tree, "").unknownPaths).toEqual(share);
