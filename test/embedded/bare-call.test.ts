@@ -27,6 +27,11 @@ test("a reply that starts as a call gives that call's arguments and no text, how
   );
 });
 
+test("a call may be laid out on several lines", () => {
+  const reply = JSON.stringify({ name: "read", arguments: { path: "a b" } }, null, 2);
+  expect(JSON.parse(read(reply, 3).call.json)).toEqual({ path: "a b" });
+});
+
 test.each([
   '{"name": "harbour", "version": "1.0.0"}',
   '{"name": "read", "version": "1.0.0"}',

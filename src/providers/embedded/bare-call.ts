@@ -10,11 +10,11 @@ export type BareCallReader = {
 };
 
 /**
- * A small model often leaves out the tags around a call. A reply that starts exactly as a call of one of `tools` does
- * is taken for one. Any other goes to `passOn`, as soon as that is clear.
+ * A small model often leaves out the tags around a call. A reply that starts as a call of one of `tools` does, however it
+ * is spaced, is taken for one. Any other goes to `passOn`, as soon as that is clear.
  */
 export function bareCallReader(tools: readonly string[], passOn: (text: string) => void): BareCallReader {
-  const openings = new Map(tools.map((name) => [`{"name": ${JSON.stringify(name)}, "arguments": {`, name]));
+  const openings = new Map(tools.map((name) => [`{"name":${JSON.stringify(name)},"arguments":{`, name]));
   let held: string | undefined = "";
   let call: BareCall | undefined;
   let state = scan("{");
@@ -35,7 +35,7 @@ export function bareCallReader(tools: readonly string[], passOn: (text: string) 
         } else if (held === undefined) rest += character;
         else {
           held += character;
-          const start = held.trimStart();
+          const start = held.replace(/\s/g, "");
           const name = openings.get(start);
           if (name) call = { name, json: "{", whole: false };
           else if (![...openings.keys()].some((opening) => opening.startsWith(start))) release();
