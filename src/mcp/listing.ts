@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
-import { writeVersioned } from "../host/versioned-file.ts";
+import { writePrivateJson } from "../host/private-file.ts";
 import { nestsTooDeeply, schemaFault } from "../model/json-schema.ts";
 import { isRecord } from "../model/parse.ts";
 import { printable } from "../model/printable.ts";
@@ -93,7 +93,12 @@ export function rememberedListing(server: McpServer, places: Places): Listing | 
 
 export function rememberListing(server: McpServer, places: Places, listing: Listing): void {
   try {
-    writeVersioned(fileOf(server, places), 1, { address: digest(server.address), listing });
+    // A cache is not worth a wait for the disk.
+    writePrivateJson(
+      fileOf(server, places),
+      { version: 1, address: digest(server.address), listing },
+      { flush: false },
+    );
   } catch {
     // Without the file, the next start waits for the server's own list.
   }

@@ -42,7 +42,7 @@ export class Composer {
     this.#editor = new BareEditor(new TuiMainScreen(terminal), { borderColor: plain, selectList });
     this.#editor.focused = true;
     this.#onSubmit = (typed) => {
-      this.#editor.addToHistory(typed);
+      this.shelve(typed);
       if (typed) onSubmit(typed);
     };
     this.#editor.onSubmit = this.#onSubmit;

@@ -1,6 +1,5 @@
+import { TOKEN_TYPES } from "./gguf.ts";
 import type { LlamaModel } from "./library.ts";
-
-const NORMAL_TOKEN = 1;
 
 /** A byte-level vocabulary writes each byte as a visible character: itself where it is one, or else the next from U+0100. */
 function bytesByCharacter(): Map<string, number> {
@@ -23,7 +22,7 @@ export function keepSpaces(model: LlamaModel): void {
   if (kind !== "gpt2" || !spellings || !types || tidied(model.tokenize("a .")) === "a .") return;
   const bytes = bytesByCharacter();
   const bytesOf = (token: number, special?: boolean): number[] =>
-    types[token] === NORMAL_TOKEN
+    types[token] === TOKEN_TYPES.normal
       ? [...(spellings[token] ?? "")].flatMap((character) => bytes.get(character) ?? [])
       : [...Buffer.from(tidied([token], special))];
   model.detokenize = (tokens, special): string =>

@@ -7,6 +7,8 @@ export type Value = { u32: number } | { f32: number } | boolean | string | strin
 /** `shape` has the slowest dimension first. A vector is stored as F32, and a matrix as Q8_0. */
 export type Tensor = { name: string; shape: number[] };
 
+export const TOKEN_TYPES = { normal: 1, control: 3, userDefined: 4 };
+
 const TYPES = { u32: 4, i32: 5, f32: 6, bool: 7, string: 8, array: 9 };
 const F32 = 0;
 const Q8_0 = 8;

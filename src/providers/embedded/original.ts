@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { parse } from "../../model/parse.ts";
-import type { Value } from "./gguf.ts";
+import { TOKEN_TYPES, type Value } from "./gguf.ts";
 
 // Some mirrors carry a publisher's original weights and no GGUF at all. For those, SmolLM2 and SmolLM3 are converted
 // here, so that there is always a model to fall back on. Other families differ in tokenizer or layers.
@@ -43,8 +43,6 @@ const tokenizerFile = z.object({
     merges: z.array(z.union([z.string(), z.array(z.string())])),
   }),
 });
-
-const TOKEN_TYPES = { normal: 1, control: 3, userDefined: 4 };
 
 /** What a conversion needs of a repository's files. Undefined if any of it is not there. */
 export function originalFiles<File extends { path: string }>(listed: readonly File[]): File[] | undefined {
