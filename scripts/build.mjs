@@ -29,7 +29,11 @@ const options = {
 rmSync("dist", { recursive: true, force: true });
 const library = build({
   ...options,
-  entryPoints: { index: "src/index.ts", context: "src/engine/index.ts", testing: "src/testing/index.ts" },
+  entryPoints: {
+    index: "src/library/agent/index.ts",
+    context: "src/library/context/index.ts",
+    testing: "src/library/testing/index.ts",
+  },
   outdir: "dist",
   format: "esm",
   splitting: true,

@@ -7,7 +7,11 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const ENTRIES = { index: "index.d.ts", context: "engine/index.d.ts", testing: "testing/index.d.ts" };
+const ENTRIES = {
+  index: "library/agent/index.d.ts",
+  context: "library/context/index.d.ts",
+  testing: "library/testing/index.d.ts",
+};
 
 /** The text of each file of types/, by its name. */
 export function declarations() {

@@ -1,11 +1,11 @@
-// Fits src/context/token-costs.ts to o200k_base. It imports TypeScript, so it needs Node 24:
+// Fits src/context/tokens/token-costs.ts to o200k_base. It imports TypeScript, so it needs Node 24:
 //   node scripts/fit-tokens.mjs CORPUS
 // CORPUS holds a folder of UTF-8 files, of a few kilobytes each, for each kind of text. Every kind counts the same.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { countTokens, decode } from "gpt-tokenizer/encoding/o200k_base";
 
-const TARGET = new URL("../src/context/token-costs.ts", import.meta.url);
+const TARGET = new URL("../src/context/tokens/token-costs.ts", import.meta.url);
 const HAN_COUNT = 700;
 const SCALE = 50;
 const ZERO = "(".charCodeAt(0);
@@ -45,7 +45,7 @@ function commonHan() {
 
 const han = commonHan();
 write(han, []);
-const { CELL_COUNT, KIND_COUNT, sumCosts } = await import("../src/context/character-kinds.ts");
+const { CELL_COUNT, KIND_COUNT, sumCosts } = await import("../src/context/tokens/character-kinds.ts");
 
 function sample(text, weight) {
   const uses = new Map();

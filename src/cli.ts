@@ -1,7 +1,7 @@
 import { type Arguments, parseArguments } from "./frontends/arguments.ts";
 import { claimStdout, exitWith, print, tell } from "./frontends/output.ts";
-import { UsageError } from "./model/parse.ts";
-import { messageOf } from "./model/text.ts";
+import { UsageError } from "./parse/parse.ts";
+import { messageOf } from "./text/strings.ts";
 
 export async function run(argv: readonly string[]): Promise<void> {
   exitWith(await main(argv));

@@ -1,5 +1,5 @@
 import type { FileTouch, ToolCall, ToolResultMessage } from "../model/messages.ts";
-import { oneLine } from "../model/text.ts";
+import { oneLine } from "../text/strings.ts";
 
 // What a call was about, as far as its stored form tells. This also reads the calls of pi and of other people's loops.
 

@@ -1,6 +1,6 @@
 import type { Entry } from "../log/entries.ts";
 import { type Message, type ToolCall, textOf } from "../model/messages.ts";
-import { isRecord } from "../model/parse.ts";
+import { isRecord } from "../parse/parse.ts";
 
 /** A call with its arguments as plain text. JSON would escape them, and recall must give the exact text. */
 export function callText(call: ToolCall): string {

@@ -11,11 +11,11 @@ import {
   textOf,
   type UserMessage,
 } from "../model/messages.ts";
-import { oneLine } from "../model/text.ts";
+import { oneLine } from "../text/strings.ts";
 import { callLabel, filesTouched } from "./calls.ts";
 import { fence, fenceContent } from "./fence.ts";
-import { imageTokens } from "./images.ts";
-import { estimateTokens } from "./tokens.ts";
+import { estimateTokens } from "./tokens/estimate.ts";
+import { imageTokens } from "./tokens/images.ts";
 import { BRANCH_SUMMARY, CHECKPOINT, UNTRUSTED_PROMPT } from "./wording.ts";
 
 /** One entry as the model is shown it. */

@@ -1,6 +1,6 @@
 import { LAYERS, type Layer, type PartStatus, type SavedPrompt } from "../log/facts.ts";
 import type { ToolSchema } from "../model/provider.ts";
-import { estimateTokens } from "./tokens.ts";
+import { estimateTokens } from "./tokens/estimate.ts";
 
 /** One block of a request, or one thing that was left out of it. */
 export type Part = {

@@ -5,7 +5,7 @@ import { addUsage, NO_USAGE, promptTokens } from "../model/usage.ts";
 import { messageText } from "./entry-text.ts";
 import { digest } from "./fence.ts";
 import type { Item } from "./items.ts";
-import { noteResult } from "./ledger.ts";
+import { noteResult } from "./rebuild/ledger.ts";
 
 /** A report further than this from the estimate is a fault of the server's, and teaches nothing. */
 export const BELIEVABLE_SCALE = { least: 0.55, most: 4 };

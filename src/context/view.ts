@@ -2,9 +2,9 @@ import type { Entry, EntryOf } from "../log/entries.ts";
 import type { Checkpoint, Fact, Rebuild, Tally } from "../log/facts.ts";
 import { callsOf, type ToolCall } from "../model/messages.ts";
 import { addUsage } from "../model/usage.ts";
-import { foldItems, withoutReasoning } from "./fold.ts";
 import { carriedItem, type Item, itemOf, startsTurn, tokensOf, withMessage } from "./items.ts";
 import { type Prompt, promptChanges, promptOf } from "./prompt.ts";
+import { foldItems, withoutReasoning } from "./rebuild/fold.ts";
 import { breakCache, calibrate, copyTally, countPrompt, countReply, countResult, emptyTally } from "./tally.ts";
 import { IMAGE_REMOVED } from "./wording.ts";
 

@@ -1,5 +1,5 @@
-import { UsageError } from "../model/parse.ts";
-import { alternatives, suggestion } from "../model/suggest.ts";
+import { UsageError } from "../parse/parse.ts";
+import { alternatives, suggestion } from "../text/suggest.ts";
 import { FLAG_NAMES, type FlagName, flagNamed, SUBCOMMANDS, type Subcommand } from "./flags.ts";
 
 /** `flags` holds each value that a flag was given. A switch has none. */

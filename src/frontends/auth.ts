@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
-import { placesOf } from "../app/places.ts";
-import { UsageError } from "../model/parse.ts";
+import { placesOf } from "../app/settings/places.ts";
+import { UsageError } from "../parse/parse.ts";
 import { saveKey } from "../providers/catalogue/choose.ts";
 import type { Arguments } from "./arguments.ts";
 import { tell } from "./output.ts";

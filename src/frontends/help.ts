@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { docsFolder, packageRoot } from "../app/places.ts";
-import { table } from "../app/table.ts";
+import { docsFolder, packageRoot } from "../app/settings/places.ts";
+import { table } from "../text/table.ts";
 import { FLAG_NAMES, flagNamed, SUBCOMMANDS } from "./flags.ts";
 
 export function versionText(): string {

@@ -1,5 +1,5 @@
 import { isatty } from "node:tty";
-import { UsageError } from "../model/parse.ts";
+import { UsageError } from "../parse/parse.ts";
 import type { Arguments } from "./arguments.ts";
 
 /** `weft` with no `-p`: a conversation, in the terminal if there is one. Returns the exit status. */

@@ -1,7 +1,7 @@
-import { createAgent } from "../app/agent.ts";
-import { modelRows, sessionRows } from "../app/listings.ts";
-import { table } from "../app/table.ts";
+import { modelRows, sessionRows } from "../app/commands/listings.ts";
+import { createAgent } from "../app/session/agent.ts";
 import { listModels } from "../providers/catalogue/choose.ts";
+import { table } from "../text/table.ts";
 import { type Arguments, textFlag } from "./arguments.ts";
 import { print, printJson, tell } from "./output.ts";
 

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import type { SessionOptions } from "../app/agent.ts";
-import { textIn } from "../app/attachments.ts";
-import { APPROVAL_MODES, type HostOptions } from "../app/options.ts";
+import { textIn } from "../app/prompt/attachments.ts";
+import type { SessionOptions } from "../app/session/agent.ts";
+import { APPROVAL_MODES, type HostOptions } from "../app/settings/options.ts";
 import { POLICIES } from "../context/budget.ts";
 import { THINKING_LEVELS } from "../model/model.ts";
-import { UsageError } from "../model/parse.ts";
-import { messageOf } from "../model/text.ts";
+import { UsageError } from "../parse/parse.ts";
+import { messageOf } from "../text/strings.ts";
 import { type Arguments, choiceFlag, numberFlag, textFlag } from "./arguments.ts";
 import type { FlagName } from "./flags.ts";
 
@@ -30,7 +30,7 @@ export async function agentOptions(args: Arguments): Promise<HostOptions> {
     workspaceDescription: textOrFile(args, "workspace-description"),
     contextFiles: off("no-context-files"),
     compaction: policy && { policy },
-    examples: examples && (await (await import("../app/structured.ts")).readExamples(examples)),
+    examples: examples && (await (await import("../app/prompt/structured.ts")).readExamples(examples)),
     approval: choiceFlag(args, "approval", APPROVAL_MODES),
     sandbox: off("no-sandbox"),
     readOnly: on("read-only"),

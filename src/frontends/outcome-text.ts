@@ -1,5 +1,5 @@
 import type { Outcome } from "../app/commands/command.ts";
-import { table } from "../app/table.ts";
+import { table } from "../text/table.ts";
 import { contextText } from "./report/context-text.ts";
 
 /** A command's outcome for a front end that has only text. A choice becomes the commands to type. */

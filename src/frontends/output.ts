@@ -1,4 +1,4 @@
-import { printable } from "../model/printable.ts";
+import { printable } from "../text/printable.ts";
 
 // Text from models and files passes through here, so none of it can drive the user's terminal.
 

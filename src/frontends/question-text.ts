@@ -1,7 +1,7 @@
 import { shownPath } from "../host/paths.ts";
 import type { Question } from "../loop/guard.ts";
 import type { Change } from "../loop/tool.ts";
-import { printable } from "../model/printable.ts";
+import { printable } from "../text/printable.ts";
 
 const MOST_DIFF_EDITS = 2000;
 

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { findRepository, type Repository } from "./repository.ts";
-import { errorCode, readTextFile } from "./text-file.ts";
+import { errorCode, readTextFile } from "./text/text-file.ts";
 
 export type GitOptions = {
   folder: string;

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { UsageError } from "../model/parse.ts";
+import { UsageError } from "../parse/parse.ts";
 import { pathFrom, realPath } from "./paths.ts";
-import { readTextFile } from "./text-file.ts";
+import { readTextFile } from "./text/text-file.ts";
 
 /** Says whether the workspace's `.weftignore` hides an absolute path, under that name or the one that it links to. */
 export async function weftIgnore(workspace: string): Promise<(path: string) => boolean> {

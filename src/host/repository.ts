@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { realPath } from "./paths.ts";
-import { readTextFile } from "./text-file.ts";
+import { readTextFile } from "./text/text-file.ts";
 
 export type Repository = {
   /** The top of this checkout. */

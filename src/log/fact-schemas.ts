@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { ThinkingLevel } from "../model/model.ts";
-import { isRecord, UsageError } from "../model/parse.ts";
+import { isRecord, UsageError } from "../parse/parse.ts";
 import { FORMAT_VERSION } from "./entries.ts";
 import type { Checkpoint, Decision, Fact, NoticeDetails, PromptPart, Rebuild, Stop } from "./facts.ts";
 

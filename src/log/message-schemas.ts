@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { type Content, type Message, type ToolDetails, textContent } from "../model/messages.ts";
-import { isRecord } from "../model/parse.ts";
 import { NO_USAGE, promptTokens, type Usage } from "../model/usage.ts";
+import { isRecord } from "../parse/parse.ts";
 import type { ShellMessage } from "./entries.ts";
 
 // pi validates nothing, so its files hold every variant that it or an extension ever wrote. These give each one shape.

@@ -1,4 +1,4 @@
-import { isRecord } from "../model/parse.ts";
+import { isRecord } from "../parse/parse.ts";
 import { nthEntryId } from "./ids.ts";
 import type { LogRecord } from "./records.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { THINKING_LEVELS } from "../model/model.ts";
-import { isRecord } from "../model/parse.ts";
+import { isRecord } from "../parse/parse.ts";
 import type { Draft, Entry, Header } from "./entries.ts";
 import { isCheckpoint, isFact, isNoticeDetails } from "./fact-schemas.ts";
 import { content, count, flag, label, parseMessage, usage } from "./message-schemas.ts";

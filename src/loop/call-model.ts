@@ -1,5 +1,4 @@
 import { budget } from "../context/budget.ts";
-import { cacheMiss } from "../context/cache-miss.ts";
 import { blockTokens } from "../context/items.ts";
 import { BELIEVABLE_SCALE } from "../context/tally.ts";
 import { factDraft } from "../log/entries.ts";
@@ -7,8 +6,9 @@ import type { Stop } from "../log/facts.ts";
 import type { Message } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import type { Failure, Progress, Request } from "../model/provider.ts";
-import { grouped } from "../model/text.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
+import { cacheMiss } from "../report/cache-miss.ts";
+import { grouped } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
 import type { Turn } from "./turn.ts";
 

@@ -1,8 +1,8 @@
 import { blockTokens } from "../context/items.ts";
-import { middleOut } from "../context/transcript.ts";
+import { middleOut } from "../context/rebuild/transcript.ts";
 import type { Blobs } from "../log/store.ts";
 import { type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
-import { counted } from "../model/text.ts";
+import { counted } from "../text/strings.ts";
 
 /** A result's fence and role marker. */
 const FRAME_TOKENS = 12;

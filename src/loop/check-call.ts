@@ -1,11 +1,11 @@
 import { argumentText } from "../context/calls.ts";
-import { holdsStub } from "../context/fold.ts";
+import { holdsStub } from "../context/rebuild/fold.ts";
 import { HOLDS_STUB } from "../context/wording.ts";
 import { factDraft } from "../log/entries.ts";
 import type { Decision } from "../log/facts.ts";
 import type { ToolCall, ToolDetails } from "../model/messages.ts";
-import { suggestion } from "../model/suggest.ts";
-import { messageOf } from "../model/text.ts";
+import { messageOf } from "../text/strings.ts";
+import { suggestion } from "../text/suggest.ts";
 import type { Intent, Tool, ToolOutput } from "./tool.ts";
 import type { Turn } from "./turn.ts";
 

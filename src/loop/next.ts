@@ -1,11 +1,11 @@
 import { budget, type Setup } from "../context/budget.ts";
-import { whyTooLarge } from "../context/explain.ts";
 import { startsTurn } from "../context/items.ts";
-import { dueRebuild, type Plan } from "../context/plan.ts";
+import { dueRebuild, type Plan } from "../context/rebuild/plan.ts";
 import type { View } from "../context/view.ts";
 import type { Stop } from "../log/facts.ts";
 import type { ToolCall } from "../model/messages.ts";
 import type { Dollars } from "../model/usage.ts";
+import { whyTooLarge } from "../report/explain.ts";
 
 export type Step =
   | { step: "call-model" }

@@ -4,7 +4,7 @@ import { HELD_FOR_RULES, INTERRUPTED, NOT_STARTED } from "../context/wording.ts"
 import { factDraft, type Notice, noticeDraft } from "../log/entries.ts";
 import type { Decision } from "../log/facts.ts";
 import { type ToolCall, type ToolResultMessage, textContent } from "../model/messages.ts";
-import { messageOf } from "../model/text.ts";
+import { messageOf } from "../text/strings.ts";
 import { capResults } from "./cap-results.ts";
 import { type Checked, checkCall, rejection } from "./check-call.ts";
 import type { ToolOutput } from "./tool.ts";

@@ -1,7 +1,7 @@
 import type { Draft } from "../log/entries.ts";
 import { factDraft, promptContent } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
-import { messageOf } from "../model/text.ts";
+import { messageOf } from "../text/strings.ts";
 import { callModel } from "./call-model.ts";
 import { next } from "./next.ts";
 import { rebuild } from "./rebuild.ts";

@@ -1,16 +1,16 @@
 import { budget } from "../context/budget.ts";
-import { lastSections } from "../context/checkpoint.ts";
 import { fence } from "../context/fence.ts";
 import { type Item, noticeMessage } from "../context/items.ts";
-import { cacheIsCold } from "../context/plan.ts";
-import { parseSections } from "../context/sections.ts";
-import { headWithin } from "../context/tokens.ts";
-import { pieces, transcript } from "../context/transcript.ts";
+import { lastSections } from "../context/rebuild/checkpoint.ts";
+import { cacheIsCold } from "../context/rebuild/plan.ts";
+import { parseSections } from "../context/rebuild/sections.ts";
+import { pieces, transcript } from "../context/rebuild/transcript.ts";
+import { headWithin } from "../context/tokens/estimate.ts";
 import { SUMMARISER_ROLE, summaryInstruction } from "../context/wording.ts";
 import { callsOf, textContent, textOf } from "../model/messages.ts";
 import type { Provider, Request } from "../model/provider.ts";
-import { messageOf } from "../model/text.ts";
 import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
+import { messageOf } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
 import type { Summariser, Workbench } from "./turn.ts";
 

@@ -2,9 +2,9 @@ import * as z from "zod/mini";
 import type { Tally } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
 import type { Content, ToolCall, ToolDetails } from "../model/messages.ts";
-import { type Parsed, parse } from "../model/parse.ts";
 import type { JsonSchema, ToolSchema } from "../model/provider.ts";
 import type { Usage } from "../model/usage.ts";
+import { type Parsed, parse } from "../parse/parse.ts";
 
 /** A file's text before and after a call; null where there is no file. */
 export type Change = { path: string; before: string | null; after: string | null };

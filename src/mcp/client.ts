@@ -11,7 +11,7 @@ import * as z from "zod/mini";
 import manifest from "../../package.json" with { type: "json" };
 import type { Places } from "../host/places.ts";
 import { within } from "../host/within.ts";
-import { grouped, messageOf } from "../model/text.ts";
+import { grouped, messageOf } from "../text/strings.ts";
 import type { McpServer } from "./config.ts";
 import { type Listing, listingOf, type RemoteTool } from "./listing.ts";
 import { StdioTransport } from "./stdio.ts";

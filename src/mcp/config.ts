@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
-import { readJsonFile } from "../host/json-file.ts";
 import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
-import { isRecord, parse } from "../model/parse.ts";
+import { readJsonFile } from "../host/text/json-file.ts";
+import { isRecord, parse } from "../parse/parse.ts";
 
 /** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
 export type McpServerConfig = { enabled?: boolean; timeout?: number } & (

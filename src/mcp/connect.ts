@@ -1,11 +1,11 @@
-import { estimateTokens } from "../context/tokens.ts";
+import { estimateTokens } from "../context/tokens/estimate.ts";
 import type { Places } from "../host/places.ts";
 import { within } from "../host/within.ts";
 import type { PromptPart } from "../log/facts.ts";
 import type { Tool } from "../loop/tool.ts";
-import { schemaFault } from "../model/json-schema.ts";
-import { printable } from "../model/printable.ts";
-import { counted } from "../model/text.ts";
+import { schemaFault } from "../parse/json-schema.ts";
+import { printable } from "../text/printable.ts";
+import { counted } from "../text/strings.ts";
 import type { McpServer } from "./config.ts";
 import { Connection } from "./connection.ts";
 import { gatewayTool } from "./gateway.ts";

@@ -1,9 +1,9 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { unlessAborted } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
 import { within } from "../host/within.ts";
-import { unlessAborted } from "../model/abort.ts";
-import { printable } from "../model/printable.ts";
-import { head, messageOf, tail } from "../model/text.ts";
+import { printable } from "../text/printable.ts";
+import { head, messageOf, tail } from "../text/strings.ts";
 import type { CallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
 import { digest, type Listing, type RemoteTool, rememberedListing, rememberListing } from "./listing.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { defineTool, type Intent, type Meaning, type Tool, type ToolOutput } from "../loop/tool.ts";
-import type { Parsed } from "../model/parse.ts";
-import { alternatives, suggestion } from "../model/suggest.ts";
-import { counted, head, oneLine } from "../model/text.ts";
+import type { Parsed } from "../parse/parse.ts";
+import { counted, head, oneLine } from "../text/strings.ts";
+import { alternatives, suggestion } from "../text/suggest.ts";
 import type { Connection } from "./connection.ts";
 import type { Arguments, Route } from "./remote-tool.ts";
 

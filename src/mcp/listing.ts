@@ -3,12 +3,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
-import { writePrivateJson } from "../host/private-file.ts";
-import { nestsTooDeeply, schemaFault } from "../model/json-schema.ts";
-import { isRecord } from "../model/parse.ts";
-import { printable } from "../model/printable.ts";
+import { writePrivateJson } from "../host/text/private-file.ts";
 import type { JsonSchema } from "../model/provider.ts";
-import { oneLine } from "../model/text.ts";
+import { nestsTooDeeply, schemaFault } from "../parse/json-schema.ts";
+import { isRecord } from "../parse/parse.ts";
+import { printable } from "../text/printable.ts";
+import { oneLine } from "../text/strings.ts";
 import type { McpServer } from "./config.ts";
 
 const remoteTool = z.object({

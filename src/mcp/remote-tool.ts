@@ -1,10 +1,10 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { Intent, Tool, ToolOutput } from "../loop/tool.ts";
-import { parseJson, schemaFault } from "../model/json-schema.ts";
 import type { Content } from "../model/messages.ts";
-import type { Parsed } from "../model/parse.ts";
-import { printable } from "../model/printable.ts";
-import { oneLine } from "../model/text.ts";
+import { parseJson, schemaFault } from "../parse/json-schema.ts";
+import type { Parsed } from "../parse/parse.ts";
+import { printable } from "../text/printable.ts";
+import { oneLine } from "../text/strings.ts";
 import type { Connection } from "./connection.ts";
 import { digest, type RemoteTool } from "./listing.ts";
 

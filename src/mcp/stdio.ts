@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import type { Places } from "../host/places.ts";
-import { errorCode } from "../host/text-file.ts";
+import { errorCode } from "../host/text/text-file.ts";
 import { within } from "../host/within.ts";
-import { messageOf, tail } from "../model/text.ts";
+import { messageOf, tail } from "../text/strings.ts";
 import type { StdioAddress } from "./config.ts";
 
 /** What a program needs to find its files and the network. Keys are passed only by a server's own `env`. */

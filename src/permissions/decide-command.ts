@@ -1,4 +1,4 @@
-import { oneLine } from "../model/text.ts";
+import { oneLine } from "../text/strings.ts";
 import { decideRead, decideWrite, guardSettings, hasReadRules, restriction } from "./decide.ts";
 import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleWrites } from "./effects.ts";
 import { isWithin } from "./paths.ts";

@@ -1,5 +1,5 @@
-import { printable } from "../model/printable.ts";
-import { head, oneLine } from "../model/text.ts";
+import { printable } from "../text/printable.ts";
+import { head, oneLine } from "../text/strings.ts";
 
 // Every repeat is bounded, so the time is linear in the text.
 const ENGLISH = [

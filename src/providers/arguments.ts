@@ -1,8 +1,8 @@
-import { isRecord } from "../model/parse.ts";
 import type { JsonSchema } from "../model/provider.ts";
-import { messageOf, oneLine } from "../model/text.ts";
-import { type Fields, fields, fromJson } from "./json.ts";
-import { portableParameterName, renameKeys } from "./names.ts";
+import { type Fields, fields, fromJson } from "../parse/fields.ts";
+import { isRecord } from "../parse/parse.ts";
+import { messageOf, oneLine } from "../text/strings.ts";
+import { portableParameterName, renameKeys } from "./adapt/names.ts";
 
 const MAX_DEPTH = 200;
 

@@ -8,8 +8,8 @@ import {
 import type { Model } from "../model/model.ts";
 import type { CallOptions, Request } from "../model/provider.ts";
 import { priceUsage, type TokenCounts } from "../model/usage.ts";
+import { freshId, portableToolName } from "./adapt/names.ts";
 import { readArguments } from "./arguments.ts";
-import { freshId, portableToolName } from "./names.ts";
 
 /** `json` is the arguments as they came. */
 export type DraftCall = { type: "toolCall"; id: string; name: string; json: string; thoughtSignature?: string };

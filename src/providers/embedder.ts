@@ -1,14 +1,14 @@
 import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
-import { parse, UsageError } from "../model/parse.ts";
 import type { Progress } from "../model/provider.ts";
+import { parse, UsageError } from "../parse/parse.ts";
 import { parseAddress, withVersion } from "./catalogue/address.ts";
 import { bearerHeaders, connectionTo } from "./catalogue/connection.ts";
 import { readModelsFile } from "./catalogue/models-file.ts";
 import { isEmbeddedName, splitName } from "./catalogue/names.ts";
 import { discoverServers } from "./catalogue/servers.ts";
 import { CUSTOM, findVendor, LOCAL } from "./catalogue/vendors.ts";
-import { fetchJson } from "./fetch-url.ts";
+import { fetchJson } from "./http/fetch-url.ts";
 
 export type EmbedderOptions = {
   places: Places;

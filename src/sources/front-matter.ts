@@ -1,4 +1,4 @@
-import { isRecord } from "../model/parse.ts";
+import { isRecord } from "../parse/parse.ts";
 
 /** Keys are in lower case, with hyphens for underscores. Values stay text, so that `name: 1.10` is not a number. */
 export type Fields = ReadonlyMap<string, string | string[]>;

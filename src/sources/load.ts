@@ -1,18 +1,18 @@
 import { join } from "node:path";
 import type { Places } from "../host/places.ts";
 import type { PromptPart } from "../log/facts.ts";
-import { INDEX_LIMIT, newShelf, type Shelf, shelve, shelveWithImports } from "./documents.ts";
-import { fit } from "./fit.ts";
-import { shelveFolderInstructions, shelveUserInstructions } from "./instruction-files.ts";
+import { INDEX_LIMIT, newShelf, type Shelf, shelve, shelveWithImports } from "./instructions/documents.ts";
+import { shelveFolderInstructions, shelveUserInstructions } from "./instructions/files.ts";
+import { fit } from "./instructions/fit.ts";
+import { type RulesFor, watchTouches } from "./instructions/on-touch.ts";
+import { findRules, type Rule } from "./instructions/rules.ts";
+import { findSystemFile, type SystemFile } from "./instructions/system-files.ts";
 import { withoutComments } from "./markdown.ts";
 import { INDEX_NAME, memoryFolders } from "./memory/folders.ts";
-import { type RulesFor, watchTouches } from "./on-touch.ts";
 import { isPresent } from "./paths.ts";
-import { findRules, type Rule } from "./rules.ts";
-import { skillParts } from "./skill-list.ts";
-import { findSkills, type Skill } from "./skills.ts";
+import { skillParts } from "./skills/skill-list.ts";
+import { findSkills, type Skill } from "./skills/skills.ts";
 import { allowReading, type Origin, readSource, type Survey, startSurvey } from "./survey.ts";
-import { findSystemFile, type SystemFile } from "./system-files.ts";
 
 export type SourceOptions = {
   places: Places;

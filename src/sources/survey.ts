@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { below, isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository, type Repository } from "../host/repository.ts";
-import { errorCode, readTextFile } from "../host/text-file.ts";
+import { errorCode, readTextFile } from "../host/text/text-file.ts";
 import type { PromptPart } from "../log/facts.ts";
-import { grouped } from "../model/text.ts";
+import { grouped } from "../text/strings.ts";
 import { type FolderEntry, foldersDownTo, listFolder, shown, statOf } from "./paths.ts";
 
 /** One look through the user's files: where it looks, and what it has to report. */

@@ -1,5 +1,5 @@
-import { estimateTokens } from "../context/tokens.ts";
-import { head, tail } from "../model/text.ts";
+import { estimateTokens } from "../context/tokens/estimate.ts";
+import { head, tail } from "../text/strings.ts";
 
 /** The most that one result may hold. */
 export type Room = { lines: number; bytes: number; tokens: number };

@@ -1,16 +1,16 @@
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { imageProblem, imageSize } from "../context/images.ts";
-import { asBuffer, decode, detectEncoding } from "../host/encoding.ts";
+import { imageProblem, imageSize } from "../context/tokens/images.ts";
 import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
 import { shownPath } from "../host/paths.ts";
+import { asBuffer, decode, detectEncoding } from "../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
-import { suggestion } from "../model/suggest.ts";
-import { counted, grouped } from "../model/text.ts";
+import { counted, grouped } from "../text/strings.ts";
+import { suggestion } from "../text/suggest.ts";
+import { absolutePath, refuseIgnored, type Workbench } from "./host.ts";
 import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
-import { absolutePath, refuseIgnored, type Workbench } from "./workbench.ts";
 
 const schema = z.object({
   path: z.string(),

@@ -1,12 +1,12 @@
 import { setImmediate } from "node:timers/promises";
-import { listing, type Recalled, recallById, search, type WholeOutput } from "../context/recall.ts";
-import { hitsText, MOST_HITS, partOfText } from "../context/recall-text.ts";
-import { decode } from "../host/encoding.ts";
+import { hitsText, MOST_HITS, partOfText } from "../context/recall/answer.ts";
+import { listing, type Recalled, recallById, search, type WholeOutput } from "../context/recall/lookup.ts";
+import { decode } from "../host/text/encoding.ts";
 import { type Entry, promptContent } from "../log/entries.ts";
 import type { SessionLog, SessionStore } from "../log/store.ts";
 import type { ToolContext, ToolOutput } from "../loop/tool.ts";
 import { textContent } from "../model/messages.ts";
-import { oneLine } from "../model/text.ts";
+import { oneLine } from "../text/strings.ts";
 
 /** This session's log, and the store that holds its subagents' and the project's earlier sessions. */
 export type Archive = { log: SessionLog; store: SessionStore; workspace: string };

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { defineTool, type Intent, type Tool, type ToolOutput } from "../loop/tool.ts";
-import { oneLine } from "../model/text.ts";
+import { oneLine } from "../text/strings.ts";
 import type { Archive } from "./recall-lookup.ts";
 
 export function recallTool(archive: Archive): Tool {

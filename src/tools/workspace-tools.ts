@@ -1,11 +1,11 @@
 import type { Tool } from "../loop/tool.ts";
-import { applyPatchTool } from "./apply-patch.ts";
-import { bashTool } from "./bash.ts";
-import { editTool } from "./edit.ts";
+import { applyPatchTool } from "./edit/apply-patch.ts";
+import { editTool } from "./edit/edit.ts";
+import { writeTool } from "./edit/write.ts";
+import type { Workbench } from "./host.ts";
 import { readTool } from "./read.ts";
-import { searchTool } from "./search.ts";
-import type { Workbench } from "./workbench.ts";
-import { writeTool } from "./write.ts";
+import { searchTool } from "./search/search.ts";
+import { bashTool } from "./shell/bash.ts";
 
 /** `patch` offers `apply_patch` in place of `edit`, for models that were trained on it. Both can always be called. */
 export function workspaceTools({ patch, ...bench }: Workbench & { patch: boolean }): Tool[] {

@@ -2,9 +2,9 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
+import { runShell } from "../../src/app/commands/shell.ts";
 import { commandIn } from "../../src/app/commands/syntax.ts";
-import { mentionedFiles } from "../../src/app/mentions.ts";
-import { runShell } from "../../src/app/user-shell.ts";
+import { mentionedFiles } from "../../src/app/prompt/mentions.ts";
 import { calls, code, count, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
-import { scriptedProvider } from "../../src/testing/scripted-provider.ts";
+import { scriptedProvider } from "../../src/library/testing/scripted-provider.ts";
 import { calls, code, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
 import { startChatServer } from "../support/servers/chat.ts";

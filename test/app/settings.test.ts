@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { placesOf } from "../../src/app/places.ts";
-import { loadSettings } from "../../src/app/settings.ts";
+import { placesOf } from "../../src/app/settings/places.ts";
+import { loadSettings } from "../../src/app/settings/settings.ts";
 import { scratch } from "../support/scratch.ts";
 
 function load(home: Record<string, string | Uint8Array>, project: Record<string, string> = {}, trusted = true) {

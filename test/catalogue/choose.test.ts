@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { UsageError } from "../../src/model/parse.ts";
+import { UsageError } from "../../src/parse/parse.ts";
 import { chooseModel, listModels, lookUpModel } from "../../src/providers/catalogue/choose.ts";
 import { VENDORS } from "../../src/providers/catalogue/vendors.ts";
 import { chosen, HELLO, home, QUIETLY, serve } from "./setting.ts";

@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
+import type { ScriptedStep } from "../../src/library/testing/scripted-provider.ts";
 import type { Event } from "../../src/loop/events.ts";
 import { textOf } from "../../src/model/messages.ts";
 import type { Request } from "../../src/model/provider.ts";
-import type { ScriptedStep } from "../../src/testing/scripted-provider.ts";
 import { calls, code, count, requestText, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
 

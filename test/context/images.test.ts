@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { imageProblem, imageSize, imageTokens } from "../../src/context/images.ts";
+import { imageProblem, imageSize, imageTokens } from "../../src/context/tokens/images.ts";
 
 const bytes = (...parts: (string | number[])[]) =>
   Buffer.concat(parts.map((part) => (typeof part === "string" ? Buffer.from(part, "latin1") : Buffer.from(part))));

@@ -1,19 +1,19 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createAgent } from "../../src/app/agent.ts";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
+import { createAgent } from "../../src/app/session/agent.ts";
 import { POLICIES } from "../../src/context/budget.ts";
 import { entryText, messageText } from "../../src/context/entry-text.ts";
 import { fence } from "../../src/context/fence.ts";
-import { recallById } from "../../src/context/recall.ts";
+import { parseSections, sectionsText } from "../../src/context/rebuild/sections.ts";
+import { recallById } from "../../src/context/recall/lookup.ts";
 import { render } from "../../src/context/render.ts";
-import { parseSections, sectionsText } from "../../src/context/sections.ts";
-import { estimateTokens } from "../../src/context/tokens.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
 import { type View, view } from "../../src/context/view.ts";
+import { type ScriptedReply, scriptedProvider } from "../../src/library/testing/scripted-provider.ts";
 import type { Entry } from "../../src/log/entries.ts";
 import { callsOf, type Message } from "../../src/model/messages.ts";
 import type { Request } from "../../src/model/provider.ts";
-import { type ScriptedReply, scriptedProvider } from "../../src/testing/scripted-provider.ts";
 import { code } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { terms } from "../../src/context/terms.ts";
+import { terms } from "../../src/text/terms.ts";
 
 test("an identifier gives itself and its parts", () => {
   expect(terms("parseHTTPReply(max_age)").join(" ")).toBe("parsehttpreply parse http reply max_age max age");

@@ -3,9 +3,9 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { CELL_COUNT } from "../../src/context/character-kinds.ts";
-import { CELLS } from "../../src/context/token-costs.ts";
-import { estimateTokens, headWithin, tailWithin } from "../../src/context/tokens.ts";
+import { CELL_COUNT } from "../../src/context/tokens/character-kinds.ts";
+import { estimateTokens, headWithin, tailWithin } from "../../src/context/tokens/estimate.ts";
+import { CELLS } from "../../src/context/tokens/token-costs.ts";
 
 // The estimate was fitted on none of these samples.
 

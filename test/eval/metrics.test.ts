@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { judgeClaims, missingFields } from "../../src/eval/claims.ts";
-import { METRICS } from "../../src/eval/metrics.ts";
-import { reportOf } from "../../src/eval/report.ts";
-import type { TaskFile } from "../../src/eval/suite.ts";
+import { judgeClaims, missingFields } from "../../src/eval/results/claims.ts";
+import { METRICS } from "../../src/eval/results/metrics.ts";
+import { reportOf } from "../../src/eval/results/report.ts";
+import type { TaskFile } from "../../src/eval/suite/suite.ts";
+import type { ScriptedStep } from "../../src/library/testing/scripted-provider.ts";
 import type { Provider } from "../../src/model/provider.ts";
-import type { ScriptedStep } from "../../src/testing/scripted-provider.ts";
 import { calls, code } from "../support/agent.ts";
 import { bench, PRICED, playing, runOf, SOLVE } from "./rig.ts";
 

@@ -1,13 +1,17 @@
 import { join } from "node:path";
 import { stringify } from "yaml";
-import type { HostOptions } from "../../src/app/options.ts";
-import { placesOf } from "../../src/app/places.ts";
-import { reportOf } from "../../src/eval/report.ts";
-import type { Run, Trial } from "../../src/eval/results.ts";
-import { type RunOptions, runSuite } from "../../src/eval/runner.ts";
-import { readSuite, type TaskFile } from "../../src/eval/suite.ts";
+import type { HostOptions } from "../../src/app/settings/options.ts";
+import { placesOf } from "../../src/app/settings/places.ts";
+import { reportOf } from "../../src/eval/results/report.ts";
+import type { Run, Trial } from "../../src/eval/results/results.ts";
+import { type RunOptions, runSuite } from "../../src/eval/run/runner.ts";
+import { readSuite, type TaskFile } from "../../src/eval/suite/suite.ts";
+import {
+  type ScriptedStep,
+  type ScriptOptions,
+  scriptedProvider,
+} from "../../src/library/testing/scripted-provider.ts";
 import type { Provider } from "../../src/model/provider.ts";
-import { type ScriptedStep, type ScriptOptions, scriptedProvider } from "../../src/testing/scripted-provider.ts";
 import { calls } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
 

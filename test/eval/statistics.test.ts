@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compareRuns, parseGate } from "../../src/eval/gate.ts";
-import { planJobs } from "../../src/eval/plan.ts";
-import { reportOf } from "../../src/eval/report.ts";
-import { type Run, trialKey } from "../../src/eval/results.ts";
-import { mergeRuns } from "../../src/eval/saved-runs.ts";
-import { chanceOfSoFew, wilson } from "../../src/eval/statistics.ts";
+import { compareRuns, parseGate } from "../../src/eval/results/gate.ts";
+import { reportOf } from "../../src/eval/results/report.ts";
+import { type Run, trialKey } from "../../src/eval/results/results.ts";
+import { mergeRuns } from "../../src/eval/results/saved-runs.ts";
+import { chanceOfSoFew, wilson } from "../../src/eval/results/statistics.ts";
+import { planJobs } from "../../src/eval/run/plan.ts";
 import { runOf, TASK } from "./rig.ts";
 
 const times = (count: number, outcome: string) => Array<string>(count).fill(outcome);

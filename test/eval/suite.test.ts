@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { placesOf } from "../../src/app/places.ts";
-import { readSuite, type Task } from "../../src/eval/suite.ts";
-import { readVariants } from "../../src/eval/variants.ts";
-import { verifyTask } from "../../src/eval/verify.ts";
+import { placesOf } from "../../src/app/settings/places.ts";
+import { readSuite, type Task } from "../../src/eval/suite/suite.ts";
+import { readVariants } from "../../src/eval/suite/variants.ts";
+import { verifyTask } from "../../src/eval/suite/verify.ts";
 import { calls } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
 import { bench, playing, TASK } from "./rig.ts";

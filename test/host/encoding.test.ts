@@ -1,6 +1,6 @@
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
-import { decode } from "../../src/host/encoding.ts";
+import { decode } from "../../src/host/text/encoding.ts";
 
 const SAMPLES = {
   gb18030: ["中", "# 中文", "规则", "x=1 // 初始化变量", "提交前必须运行测试。", "使用pnpm安装", "张三,北京"],

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findShell, fromShellPath } from "../../src/host/shell.ts";
+import { findShell, fromShellPath } from "../../src/host/process/shell.ts";
 import { scratch } from "../support/scratch.ts";
 
 test("the bash on the PATH comes before the system's", () => {

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
-import { createAgent, defineTool, fileStore, UsageError } from "../../src/index.ts";
-import { memoryStore, scriptedProvider } from "../../src/testing/index.ts";
+import { createAgent, defineTool, fileStore, UsageError } from "../../src/library/agent/index.ts";
+import { memoryStore, scriptedProvider } from "../../src/library/testing/index.ts";
 import { calls, requestText } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -2,7 +2,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import fc from "fast-check";
 import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
-import { createContext } from "../../src/engine/index.ts";
+import { createContext } from "../../src/library/context/index.ts";
 import { code } from "../support/agent.ts";
 import { startAnthropicServer } from "../support/servers/anthropic.ts";
 import { startChatServer } from "../support/servers/chat.ts";

@@ -2,10 +2,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { memoryStore } from "../../src/host/sessions/memory.ts";
+import { scriptedProvider } from "../../src/library/testing/scripted-provider.ts";
 import { textOf } from "../../src/model/messages.ts";
 import type { Provider, Request } from "../../src/model/provider.ts";
 import { NO_PRICES, priceUsage, type TokenCounts } from "../../src/model/usage.ts";
-import { scriptedProvider } from "../../src/testing/scripted-provider.ts";
 import { calls, code, count, requestText, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
 

@@ -22,7 +22,7 @@ tail -n 100 logs/app.log
 du -sh node_modules
 tree -L 2 -I node_modules
 mkdir -p src/components/forms
-touch src/index.ts
+touch src/library/agent/index.ts
 cp .env.example .env
 cp -r templates/base apps/new
 mv src/old.ts src/new.ts

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { parse } from "../../src/model/parse.ts";
+import { parse } from "../../src/parse/parse.ts";
 import { decideCall, decideHost } from "../../src/permissions/decide.ts";
 import { exactly, matchesPath, matchesWildcard } from "../../src/permissions/rules.ts";
 import { permissionsSchema, sandboxSchema } from "../../src/permissions/settings.ts";

@@ -4,7 +4,7 @@ import type { Model } from "../../src/model/model.ts";
 import type { Progress, Request } from "../../src/model/provider.ts";
 import { NO_USAGE } from "../../src/model/usage.ts";
 import type { Endpoint, TransportOptions } from "../../src/providers/endpoint.ts";
-import { httpProvider } from "../../src/providers/http-provider.ts";
+import { httpProvider } from "../../src/providers/http/provider.ts";
 import { startChatServer } from "../support/servers/chat.ts";
 import { inOrder, type Script } from "../support/servers/server.ts";
 

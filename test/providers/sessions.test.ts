@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createAgent } from "../../src/app/agent.ts";
+import { createAgent } from "../../src/app/session/agent.ts";
 import type { Event } from "../../src/loop/events.ts";
 import { code } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";

@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { textOf } from "../../src/model/messages.ts";
-import { isNearby, proxyFor } from "../../src/providers/proxy.ts";
+import { isNearby, proxyFor } from "../../src/providers/http/proxy.ts";
 import { scratch } from "../support/scratch.ts";
 import { chatStream } from "../support/servers/chat.ts";
 import { client, PRICES, scripted } from "./calling.ts";
@@ -179,7 +179,7 @@ test("HTTPS needs a trusted certificate, shares one tunnel, and lets the process
   );
   const banner = { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' };
   await build({
-    entryPoints: ["src/providers/http-provider.ts"],
+    entryPoints: ["src/providers/http/provider.ts"],
     outfile: bundle,
     bundle: true,
     format: "esm",

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { placesOf } from "../../src/app/places.ts";
+import { placesOf } from "../../src/app/settings/places.ts";
 import { replay } from "../../src/eval/replay/replay.ts";
 import { code } from "../support/agent.ts";
 import { call, stage, UNGUARDED } from "../support/command.ts";

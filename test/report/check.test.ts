@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
-import type { Session } from "../../src/app/session.ts";
-import { check } from "../../src/context/check.ts";
-import { explain } from "../../src/context/explain.ts";
+import type { Session } from "../../src/app/session/session.ts";
 import { factDraft } from "../../src/log/entries.ts";
+import { check } from "../../src/report/check.ts";
+import { explain } from "../../src/report/explain.ts";
 import { code, startAgent } from "../support/agent.ts";
 import { stage } from "../support/command.ts";
 import { piRecording } from "../support/recording.ts";

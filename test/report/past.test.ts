@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { pastRequests } from "../../src/context/past.ts";
 import { render } from "../../src/context/render.ts";
+import { pastRequests } from "../../src/report/past.ts";
 import { stage } from "../support/command.ts";
 import { PI_PROMPT, piRecording } from "../support/recording.ts";
 import { eventfulSession } from "./history.ts";

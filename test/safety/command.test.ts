@@ -4,7 +4,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { trustFolder } from "../../src/app/trust.ts";
+import { trustFolder } from "../../src/app/safety/trust.ts";
 import { call, stage, UNGUARDED } from "../support/command.ts";
 import { put, scratch } from "../support/scratch.ts";
 

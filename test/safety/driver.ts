@@ -1,7 +1,7 @@
 // Runs sessions for sandbox.test.ts in a process of their own, which can belong to another user and must end by itself.
-import { createSafety } from "../../src/app/safety.ts";
-import { startChild } from "../../src/host/child.ts";
-import { shellLaunch } from "../../src/host/shell.ts";
+import { createSafety } from "../../src/app/safety/safety.ts";
+import { startChild } from "../../src/host/process/child.ts";
+import { shellLaunch } from "../../src/host/process/shell.ts";
 
 const sessions = new Map();
 const { signal } = new AbortController();

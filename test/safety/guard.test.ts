@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { createSafety } from "../../src/app/safety.ts";
-import { isTrusted, trustFolder } from "../../src/app/trust.ts";
+import { createSafety } from "../../src/app/safety/safety.ts";
+import { isTrusted, trustFolder } from "../../src/app/safety/trust.ts";
 import { put } from "../support/scratch.ts";
 import { POLICY, world } from "./world.ts";
 

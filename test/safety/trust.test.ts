@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { createAgent } from "../../src/index.ts";
-import { scriptedProvider } from "../../src/testing/index.ts";
+import { createAgent } from "../../src/library/agent/index.ts";
+import { scriptedProvider } from "../../src/library/testing/index.ts";
 import { planned } from "../mcp/support.ts";
 import { stage } from "../support/command.ts";
 import { put, scratch } from "../support/scratch.ts";

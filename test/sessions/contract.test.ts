@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { memoryStore } from "../../src/host/sessions/memory.ts";
 import { fileStore } from "../../src/host/sessions/store.ts";
 import type { Entry } from "../../src/log/entries.ts";
-import { UsageError } from "../../src/model/parse.ts";
+import { UsageError } from "../../src/parse/parse.ts";
 import { scratch } from "../support/scratch.ts";
 import { checkpoint, said, words } from "./drafts.ts";
 

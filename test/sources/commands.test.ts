@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findCommand, loadCommands } from "../../src/sources/commands.ts";
-import { expandCommand } from "../../src/sources/template.ts";
+import { findCommand, loadCommands } from "../../src/sources/skills/commands.ts";
+import { expandCommand } from "../../src/sources/skills/template.ts";
 import { SAVED_AS, scene } from "./scene.ts";
 
 const session = { workspace: "/w", sessionId: "s3", rootSessionId: "s1", parentSessionId: "s2" };

@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { estimateTokens } from "../../src/context/tokens.ts";
-import { fit } from "../../src/sources/fit.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
+import { fit } from "../../src/sources/instructions/fit.ts";
 import { put } from "../support/scratch.ts";
 import { count, SAVED_AS, scene } from "./scene.ts";
 

@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, utimesSync } from "node:fs";
 import { basename, delimiter } from "node:path";
 import { describe, expect, test } from "vitest";
-import { estimateTokens } from "../../src/context/tokens.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
 import { runGit } from "../../src/host/git.ts";
-import { detectProject } from "../../src/sources/project.ts";
+import { detectProject } from "../../src/sources/project/project.ts";
 import { put } from "../support/scratch.ts";
 import { scene } from "./scene.ts";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { estimateTokens } from "../../src/context/tokens.ts";
-import { skillNotice } from "../../src/sources/skills.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
+import { skillNotice } from "../../src/sources/skills/skills.ts";
 import { scene, textOf } from "./scene.ts";
 
 const skill = (description, more = "") => `---\ndescription: ${description}\n${more}---\nSecret body\n`;

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import * as mini from "zod/mini";
-import { compileOutput, readExamples, readSchemaFile } from "../../src/app/structured.ts";
-import { UsageError } from "../../src/model/parse.ts";
+import { compileOutput, readExamples, readSchemaFile } from "../../src/app/prompt/structured.ts";
+import { UsageError } from "../../src/parse/parse.ts";
 import { scratch } from "../support/scratch.ts";
 
 const person = Object.freeze({

@@ -1,9 +1,9 @@
 import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { openApprovals } from "../../src/app/approvals.ts";
-import { loadSettings } from "../../src/app/settings.ts";
-import { isTrusted } from "../../src/app/trust.ts";
+import { openApprovals } from "../../src/app/safety/approvals.ts";
+import { isTrusted } from "../../src/app/safety/trust.ts";
+import { loadSettings } from "../../src/app/settings/settings.ts";
 import { messageText } from "../../src/context/entry-text.ts";
 import { render } from "../../src/context/render.ts";
 import { view } from "../../src/context/view.ts";

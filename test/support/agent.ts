@@ -1,10 +1,14 @@
 import { onTestFinished } from "vitest";
-import { createAgent } from "../../src/app/agent.ts";
-import type { HostOptions } from "../../src/app/options.ts";
+import { createAgent } from "../../src/app/session/agent.ts";
+import type { HostOptions } from "../../src/app/settings/options.ts";
 import { messageText } from "../../src/context/entry-text.ts";
+import {
+  type ScriptedStep,
+  type ScriptOptions,
+  scriptedProvider,
+} from "../../src/library/testing/scripted-provider.ts";
 import type { Event } from "../../src/loop/events.ts";
 import type { Request } from "../../src/model/provider.ts";
-import { type ScriptedStep, type ScriptOptions, scriptedProvider } from "../../src/testing/scripted-provider.ts";
 import { scratch } from "./scratch.ts";
 
 export const calls = (name: string, ...each: Record<string, unknown>[]) => ({

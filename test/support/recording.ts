@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { estimateTokens } from "../../src/context/tokens.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
 import { NO_USAGE, priceUsage } from "../../src/model/usage.ts";
 import { code } from "./agent.ts";
 import { put, scratch } from "./scratch.ts";

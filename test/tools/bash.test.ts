@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { estimateTokens } from "../../src/context/tokens.ts";
-import { printable } from "../../src/model/printable.ts";
-import { liveText } from "../../src/tools/tidy.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
+import { printable } from "../../src/text/printable.ts";
+import { liveText } from "../../src/tools/shell/tidy.ts";
 import { scratch } from "../support/scratch.ts";
 import { bench } from "./bench.ts";
 

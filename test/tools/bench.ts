@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { noteResult } from "../../src/context/ledger.ts";
+import { noteResult } from "../../src/context/rebuild/ledger.ts";
 import { emptyTally } from "../../src/context/tally.ts";
 import { diskFiles } from "../../src/host/files.ts";
 import { weftIgnore } from "../../src/host/ignore-file.ts";
-import { createProcesses } from "../../src/host/processes.ts";
+import { createProcesses } from "../../src/host/process/processes.ts";
 import { textOf } from "../../src/model/messages.ts";
 import { workspaceTools } from "../../src/tools/workspace-tools.ts";
 import { scratch } from "../support/scratch.ts";

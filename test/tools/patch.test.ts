@@ -4,7 +4,7 @@ import { structuredPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { diskFiles } from "../../src/host/files.ts";
-import { PatchError, parsePatch } from "../../src/tools/patch-grammar.ts";
+import { PatchError, parsePatch } from "../../src/tools/edit/patch-grammar.ts";
 import { put } from "../support/scratch.ts";
 import { bench } from "./bench.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { estimateTokens } from "../../src/context/tokens.ts";
+import { estimateTokens } from "../../src/context/tokens/estimate.ts";
 import { currentHash, diskFiles } from "../../src/host/files.ts";
 import { put } from "../support/scratch.ts";
 import { bench } from "./bench.ts";

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { diffLines, diffRows } from "../../src/frontends/tui/diff.ts";
-import { markdownPieces, markdownReader, pieceLines } from "../../src/frontends/tui/markdown.ts";
-import { createPastes } from "../../src/frontends/tui/pastes.ts";
+import { diffLines, diffRows } from "../../src/frontends/tui/draw/diff.ts";
+import { markdownPieces, markdownReader, pieceLines } from "../../src/frontends/tui/draw/markdown.ts";
+import { NO_COLOURS } from "../../src/frontends/tui/draw/theme.ts";
+import { createPastes } from "../../src/frontends/tui/input/pastes.ts";
 import { visibleWidth } from "../../src/frontends/tui/pi-tui.ts";
-import { NO_COLOURS } from "../../src/frontends/tui/theme.ts";
-import { printable } from "../../src/model/printable.ts";
+import { printable } from "../../src/text/printable.ts";
 
 const shown = (text: string, width = 40) => pieceLines(markdownPieces(text), width, NO_COLOURS).map(printable);
 const made = (...parts: string[]) =>

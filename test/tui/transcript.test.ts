@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { NO_COLOURS } from "../../src/frontends/tui/theme.ts";
+import { NO_COLOURS } from "../../src/frontends/tui/draw/theme.ts";
 import { Transcript } from "../../src/frontends/tui/transcript.ts";
 
 const LOOK = { theme: NO_COLOURS, width: 100, expanded: false };

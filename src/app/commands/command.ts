@@ -1,7 +1,7 @@
-import type { Explanation } from "../../context/explain.ts";
 import type { Draft } from "../../log/entries.ts";
-import type { Input } from "../input.ts";
-import type { Session } from "../session.ts";
+import type { Explanation } from "../../report/explain.ts";
+import type { Input } from "../prompt/input.ts";
+import type { Session } from "../session/session.ts";
 
 /** One option of a choice. Picking it runs `command`, so every front end can offer it, if only as a line to type. */
 export type Option = { label: string; description?: string; command: string; current?: boolean };

@@ -1,8 +1,8 @@
 import type { Rebuild } from "../../log/facts.ts";
-import { dollars, grouped } from "../../model/text.ts";
-import { rebuildText } from "../rebuild-text.ts";
-import type { Session } from "../session.ts";
-import { table } from "../table.ts";
+import { rebuildText } from "../../report/rebuild-text.ts";
+import { dollars, grouped } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const COMPACTION_COMMANDS: SlashCommand[] = [

@@ -1,7 +1,7 @@
-import { UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
-import type { Session } from "../session.ts";
-import { table } from "../table.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
+import { table } from "../../text/table.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { COMPACTION_COMMANDS } from "./compaction.ts";
 import { EXPORT } from "./export.ts";

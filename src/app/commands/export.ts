@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { expandHome } from "../../host/paths.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const EXPORT: SlashCommand = {

@@ -1,11 +1,11 @@
 import type { Item } from "../../context/items.ts";
 import { factDraft } from "../../log/entries.ts";
 import { rebuild } from "../../loop/rebuild.ts";
-import { UsageError } from "../../model/parse.ts";
-import { counted, oneLine } from "../../model/text.ts";
-import { rebuildText } from "../rebuild-text.ts";
-import type { Session } from "../session.ts";
-import { workbenchOf } from "../turn.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { rebuildText } from "../../report/rebuild-text.ts";
+import { counted, oneLine } from "../../text/strings.ts";
+import type { Session } from "../session/session.ts";
+import { workbenchOf } from "../session/turn.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const ITEM_COMMANDS: SlashCommand[] = [

@@ -1,14 +1,14 @@
 import { budget } from "../../context/budget.ts";
-import { cacheIsCold } from "../../context/plan.ts";
+import { cacheIsCold } from "../../context/rebuild/plan.ts";
 import { type Model, modelName, THINKING_LEVELS } from "../../model/model.ts";
-import { UsageError } from "../../model/parse.ts";
-import { alternatives, suggestion } from "../../model/suggest.ts";
-import { dollars, grouped, oneLine } from "../../model/text.ts";
 import { writePrice } from "../../model/usage.ts";
+import { UsageError } from "../../parse/parse.ts";
 import { listModels } from "../../providers/catalogue/choose.ts";
-import { choose, release } from "../model-choice.ts";
-import { APPROVAL_MODES } from "../options.ts";
-import type { Session } from "../session.ts";
+import { dollars, grouped, oneLine } from "../../text/strings.ts";
+import { alternatives, suggestion } from "../../text/suggest.ts";
+import { choose, release } from "../session/model-choice.ts";
+import type { Session } from "../session/session.ts";
+import { APPROVAL_MODES } from "../settings/options.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const MODEL_COMMANDS: SlashCommand[] = [

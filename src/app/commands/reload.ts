@@ -1,11 +1,11 @@
 import { budget } from "../../context/budget.ts";
 import { reloadPrompt } from "../../loop/rebuild.ts";
-import { UsageError } from "../../model/parse.ts";
-import { dollars, grouped } from "../../model/text.ts";
 import { writePrice } from "../../model/usage.ts";
-import { type Groundwork, layGroundwork, loadResources, type Resources } from "../resources.ts";
-import type { Session } from "../session.ts";
-import { trustFolder } from "../trust.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { dollars, grouped } from "../../text/strings.ts";
+import { trustFolder } from "../safety/trust.ts";
+import { type Groundwork, layGroundwork, loadResources, type Resources } from "../session/resources.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { templatesOf } from "./templates.ts";
 

@@ -1,14 +1,14 @@
-import { processLine } from "../../context/ledger.ts";
+import { processLine } from "../../context/rebuild/ledger.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
-import { UsageError } from "../../model/parse.ts";
-import { counted, dollars, grouped, oneLine } from "../../model/text.ts";
 import { addUsage, NO_USAGE, promptTokens } from "../../model/usage.ts";
-import { ago } from "../listings.ts";
-import type { Session } from "../session.ts";
-import { table } from "../table.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
+import { ago } from "./listings.ts";
 
 const QUIT = (): Outcome => ({ quit: true });
 

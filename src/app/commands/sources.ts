@@ -1,7 +1,7 @@
-import { UsageError } from "../../model/parse.ts";
-import { counted, oneLine } from "../../model/text.ts";
-import type { Session } from "../session.ts";
-import { table } from "../table.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { counted, oneLine } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const SOURCE_COMMANDS: SlashCommand[] = [

@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { fence } from "../../context/fence.ts";
 import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
 import { textOf } from "../../model/messages.ts";
-import { UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
-import { type Command, findCommand, loadCommands } from "../../sources/commands.ts";
-import { skillNotice } from "../../sources/skills.ts";
-import { expandCommand } from "../../sources/template.ts";
-import type { Session } from "../session.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { type Command, findCommand, loadCommands } from "../../sources/skills/commands.ts";
+import { skillNotice } from "../../sources/skills/skills.ts";
+import { expandCommand } from "../../sources/skills/template.ts";
+import { suggestion } from "../../text/suggest.ts";
+import type { Session } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 // The commands that come from the user's files. Each ends in an ordinary turn.

@@ -1,10 +1,10 @@
 import { type Entry, promptContent } from "../../log/entries.ts";
 import { textOf } from "../../model/messages.ts";
-import { UsageError } from "../../model/parse.ts";
-import { counted, oneLine } from "../../model/text.ts";
-import { branchSummary, destination, move, points } from "../branches.ts";
-import { changesIn, restoreFiles } from "../restore-files.ts";
-import type { Session } from "../session.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { counted, oneLine } from "../../text/strings.ts";
+import { branchSummary, destination, move, points } from "../session/branches.ts";
+import { changesIn, restoreFiles } from "../session/restore-files.ts";
+import type { Session } from "../session/session.ts";
 import type { Option, Outcome, SlashCommand } from "./command.ts";
 
 const WAYS = ["go", "summary", "files"];

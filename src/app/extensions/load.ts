@@ -5,7 +5,7 @@ import type { Notice } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { Tool } from "../../loop/tool.ts";
 import type { ToolCall } from "../../model/messages.ts";
-import { messageOf } from "../../model/text.ts";
+import { messageOf } from "../../text/strings.ts";
 import type { CallVerdict, ExtensionCommand, SummaryInput } from "./api.ts";
 
 export type ExtensionOptions = {

@@ -4,9 +4,9 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Jiti } from "jiti";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
-import { readTextFile } from "../../host/text-file.ts";
-import { isRecord, parse } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
+import { readTextFile } from "../../host/text/text-file.ts";
+import { isRecord, parse } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
 import type { Extension } from "./api.ts";
 
 // Importing it would have Node scan its source for exports, which triples the time to load it.

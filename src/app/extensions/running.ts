@@ -1,12 +1,12 @@
-import { estimateTokens, headWithin } from "../../context/tokens.ts";
+import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { unlessAborted } from "../../host/async.ts";
 import type { Notice } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { Tool, ToolOutput } from "../../loop/tool.ts";
-import { unlessAborted } from "../../model/abort.ts";
 import { type ToolCall, textContent } from "../../model/messages.ts";
-import { isRecord } from "../../model/parse.ts";
-import { printable } from "../../model/printable.ts";
-import { grouped, messageOf, oneLine } from "../../model/text.ts";
+import { isRecord } from "../../parse/parse.ts";
+import { printable } from "../../text/printable.ts";
+import { grouped, messageOf, oneLine } from "../../text/strings.ts";
 import type { CallVerdict, Extension, SummaryInput } from "./api.ts";
 import type { ExtensionOptions, Extensions } from "./load.ts";
 import { importExtension, packageFile } from "./module.ts";

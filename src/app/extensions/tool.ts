@@ -1,9 +1,9 @@
+import { unlessAborted } from "../../host/async.ts";
 import type { Intent, Tool, ToolOutput } from "../../loop/tool.ts";
-import { unlessAborted } from "../../model/abort.ts";
-import { UsageError } from "../../model/parse.ts";
-import { printable } from "../../model/printable.ts";
-import { oneLine } from "../../model/text.ts";
-import { compileSchema, type Schema } from "../schema.ts";
+import { compileSchema, type Schema } from "../../parse/compile-schema.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { printable } from "../../text/printable.ts";
+import { oneLine } from "../../text/strings.ts";
 
 /** A tool from an extension or a program. */
 export type CustomTool<Args = unknown> = {

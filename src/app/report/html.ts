@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { UsageError } from "../../model/parse.ts";
+import { UsageError } from "../../parse/parse.ts";
 
 /** Text that stays text in an element or in a quoted attribute. */
 export function escapeHtml(text: string): string {

@@ -1,14 +1,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryText } from "../../context/entry-text.ts";
-import { replyOf } from "../../context/past.ts";
 import { type Model, modelName } from "../../model/model.ts";
-import { UsageError } from "../../model/parse.ts";
-import { messageOf } from "../../model/text.ts";
+import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
-import { packageRoot } from "../places.ts";
-import type { Session } from "../session.ts";
-import { reportOf } from "./data.ts";
+import { reportOf } from "../../report/page-data.ts";
+import { replyOf } from "../../report/past.ts";
+import { messageOf } from "../../text/strings.ts";
+import type { Session } from "../session/session.ts";
+import { packageRoot } from "../settings/places.ts";
 import { checkReplaceable, htmlPage } from "./html.ts";
 
 /** A browser, too, has to hold it all as one string. */

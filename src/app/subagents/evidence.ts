@@ -1,5 +1,5 @@
 import { resolve, sep } from "node:path";
-import { counted, oneLine } from "../../model/text.ts";
+import { counted, oneLine } from "../../text/strings.ts";
 
 export type Scene = {
   workspace: string;

@@ -3,12 +3,12 @@ import { pathFrom, slashed } from "../../host/paths.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { openJournal } from "../../loop/journal.ts";
 import type { Policy } from "../../permissions/policy.ts";
-import { openApprovals } from "../approvals.ts";
-import { openBroadcast } from "../broadcast.ts";
-import { SYSTEM_FLAG } from "../layers.ts";
-import type { HostOptions } from "../options.ts";
-import type { Resources } from "../resources.ts";
-import { Session } from "../session.ts";
+import { SYSTEM_FLAG } from "../prompt/layers.ts";
+import { openApprovals } from "../safety/approvals.ts";
+import { openBroadcast } from "../session/broadcast.ts";
+import type { Resources } from "../session/resources.ts";
+import { Session } from "../session/session.ts";
+import type { HostOptions } from "../settings/options.ts";
 
 const MAX_STEPS = 100;
 const READING_TOOLS = ["read", "search", "bash", "recall"];

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { defineTool, type Intent, type Tool, type ToolOutput } from "../../loop/tool.ts";
-import { oneLine } from "../../model/text.ts";
-import type { Session } from "../session.ts";
+import { oneLine } from "../../text/strings.ts";
+import type { Session } from "../session/session.ts";
 
 const MAX_TASKS = 8;
 

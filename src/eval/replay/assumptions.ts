@@ -1,7 +1,7 @@
 import type { Places } from "../../host/places.ts";
 import { type Model, modelName } from "../../model/model.ts";
-import { UsageError } from "../../model/parse.ts";
 import { type Prices, type TokenCounts, writePrice } from "../../model/usage.ts";
+import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import type { Recording } from "./recording.ts";
 

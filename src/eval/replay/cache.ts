@@ -1,4 +1,4 @@
-import { estimateTokens } from "../../context/tokens.ts";
+import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Message } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
 

@@ -1,5 +1,5 @@
 import { type ToolCall, type ToolResultMessage, textOf } from "../../model/messages.ts";
-import { isRecord } from "../../model/parse.ts";
+import { isRecord } from "../../parse/parse.ts";
 
 /** What a recording has shown of each file, as lines. One that was never shown is empty. */
 export type KnownFiles = Map<string, string[]>;

@@ -1,6 +1,6 @@
 import { argumentText } from "../../context/calls.ts";
 import { messageTokens } from "../../context/items.ts";
-import { headWithin } from "../../context/tokens.ts";
+import { headWithin } from "../../context/tokens/estimate.ts";
 import type { Entry } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
 import type { AssistantMessage, Message } from "../../model/messages.ts";

@@ -1,10 +1,10 @@
-import { cacheMiss } from "../../context/cache-miss.ts";
 import { messageText } from "../../context/entry-text.ts";
-import { type Calibration, calibration, pastRequests, replyOf, usageOf } from "../../context/past.ts";
 import type { Entry, Header } from "../../log/entries.ts";
 import { callsOf, type Message } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
+import { cacheMiss } from "../../report/cache-miss.ts";
+import { type Calibration, calibration, pastRequests, replyOf, usageOf } from "../../report/past.ts";
 import { linesOf, type Replacement, replacementsOf } from "./files.ts";
 
 /** A replacement, with the lines of its old text that the recorded model had before it. */

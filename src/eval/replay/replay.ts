@@ -1,11 +1,11 @@
 import { POLICIES, type Policy } from "../../context/budget.ts";
-import { replyOf } from "../../context/past.ts";
 import type { Places } from "../../host/places.ts";
 import { fileStore } from "../../host/sessions/store.ts";
 import { type Entry, promptContent } from "../../log/entries.ts";
 import { modelName } from "../../model/model.ts";
-import { UsageError } from "../../model/parse.ts";
 import { type Dollars, type Prices, promptTokens, type TokenCounts } from "../../model/usage.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { replyOf } from "../../report/past.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { readRecording } from "./recording.ts";
 import { type Run, recordedRun, simulatePolicy, simulateUnchanged } from "./simulate.ts";

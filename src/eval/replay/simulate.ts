@@ -1,6 +1,5 @@
 import { type Policy, roomForResults, type Setup } from "../../context/budget.ts";
-import { RESUME_SOURCE } from "../../context/checkpoint.ts";
-import { pastRequests, replyOf, usageOf } from "../../context/past.ts";
+import { RESUME_SOURCE } from "../../context/rebuild/checkpoint.ts";
 import { render } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
 import { memoryBlobs } from "../../host/sessions/blobs.ts";
@@ -20,6 +19,7 @@ import {
   textOf,
 } from "../../model/messages.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
+import { pastRequests, replyOf, usageOf } from "../../report/past.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
 import { openMeter, standInPrompt, standInReply } from "./meter.ts";

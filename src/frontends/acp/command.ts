@@ -1,4 +1,4 @@
-import { UsageError } from "../../model/parse.ts";
+import { UsageError } from "../../parse/parse.ts";
 import type { Arguments } from "../arguments.ts";
 import { claimStdout, inertJson, stdout } from "../output.ts";
 

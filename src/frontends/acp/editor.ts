@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
-import type { Buffers } from "../../app/editor-files.ts";
+import type { Buffers } from "../../app/session/editor-files.ts";
+import { unlessAborted } from "../../host/async.ts";
 import { pathFrom, realPath } from "../../host/paths.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
-import { unlessAborted } from "../../model/abort.ts";
-import { printable } from "../../model/printable.ts";
-import { messageOf } from "../../model/text.ts";
+import { printable } from "../../text/printable.ts";
+import { messageOf } from "../../text/strings.ts";
 import { codeBlock, literal, textPart } from "./markdown.ts";
 
 export type Client = { peer: acp.AgentContext; capabilities: acp.ClientCapabilities };

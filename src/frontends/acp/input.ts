@@ -1,9 +1,9 @@
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { attachment } from "../../app/attachments.ts";
-import type { InputBlock } from "../../app/input.ts";
-import { UsageError } from "../../model/parse.ts";
-import { oneLine } from "../../model/text.ts";
+import { attachment } from "../../app/prompt/attachments.ts";
+import type { InputBlock } from "../../app/prompt/input.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { oneLine } from "../../text/strings.ts";
 
 /** A link is only named: the model reads it with a tool, so permissions, rules and the editor's buffer all apply. */
 export function inputBlock(block: ContentBlock): InputBlock {

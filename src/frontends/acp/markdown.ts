@@ -1,5 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
-import { printable } from "../../model/printable.ts";
+import { printable } from "../../text/printable.ts";
 
 // Editors render an agent's text as Markdown. Only the model's own words are meant as that.
 

@@ -1,11 +1,11 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { runCommand } from "../../app/commands/dispatch.ts";
-import { APPROVAL_MODES, type ApprovalMode } from "../../app/options.ts";
-import type { Session } from "../../app/session.ts";
+import type { Session } from "../../app/session/session.ts";
+import { APPROVAL_MODES, type ApprovalMode } from "../../app/settings/options.ts";
 import { modelName, THINKING_LEVELS } from "../../model/model.ts";
-import { UsageError } from "../../model/parse.ts";
-import { alternatives } from "../../model/suggest.ts";
-import { oneLine } from "../../model/text.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { oneLine } from "../../text/strings.ts";
+import { alternatives } from "../../text/suggest.ts";
 
 const MODES: Record<ApprovalMode, { name: string; description: string }> = {
   always: { name: "Always ask", description: "Ask before every change" },

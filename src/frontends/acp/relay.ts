@@ -1,6 +1,6 @@
-import type { Session } from "../../app/session.ts";
+import type { Session } from "../../app/session/session.ts";
 import type { Event } from "../../loop/events.ts";
-import { tail } from "../../model/text.ts";
+import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
 import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";

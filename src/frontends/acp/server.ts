@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
-import { createAgent } from "../../app/agent.ts";
-import type { HostOptions } from "../../app/options.ts";
-import { UsageError } from "../../model/parse.ts";
-import { messageOf, oneLine } from "../../model/text.ts";
+import { createAgent } from "../../app/session/agent.ts";
+import type { HostOptions } from "../../app/settings/options.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { messageOf, oneLine } from "../../text/strings.ts";
 import type { Arguments } from "../arguments.ts";
 import { versionText } from "../help.ts";
 import { agentOptions } from "../options.ts";

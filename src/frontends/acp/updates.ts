@@ -1,6 +1,6 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import type { Session } from "../../app/session.ts";
+import type { Session } from "../../app/session/session.ts";
 import { budget } from "../../context/budget.ts";
 import { callLabel } from "../../context/calls.ts";
 import type { Entry } from "../../log/entries.ts";

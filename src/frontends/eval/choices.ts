@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import picomatch from "picomatch";
 import { POLICIES } from "../../context/budget.ts";
-import type { Shard } from "../../eval/plan.ts";
-import { BUILT_IN_SUITE, readSuite, type Suite } from "../../eval/suite.ts";
-import { combineVariants, readVariants, type Variant } from "../../eval/variants.ts";
-import { UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
+import type { Shard } from "../../eval/run/plan.ts";
+import { BUILT_IN_SUITE, readSuite, type Suite } from "../../eval/suite/suite.ts";
+import { combineVariants, readVariants, type Variant } from "../../eval/suite/variants.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
 import { type Arguments, choiceFlag, textFlag } from "../arguments.ts";
 import type { FlagName } from "../flags.ts";
 import { agentOptions } from "../options.ts";

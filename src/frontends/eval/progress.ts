@@ -1,5 +1,5 @@
-import type { RunEvent } from "../../eval/runner.ts";
-import { dollars } from "../../model/text.ts";
+import type { RunEvent } from "../../eval/run/runner.ts";
+import { dollars } from "../../text/strings.ts";
 import { tell } from "../output.ts";
 import { passesText } from "./report-text.ts";
 

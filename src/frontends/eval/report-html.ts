@@ -1,9 +1,9 @@
 import { escapeHtml, htmlPage } from "../../app/report/html.ts";
-import type { Comparison } from "../../eval/gate.ts";
-import { type Estimate, METRICS, type Metric, valueText } from "../../eval/metrics.ts";
-import { type Report, trialsByTask } from "../../eval/report.ts";
-import type { Trial } from "../../eval/results.ts";
-import { counted, grouped } from "../../model/text.ts";
+import type { Comparison } from "../../eval/results/gate.ts";
+import { type Estimate, METRICS, type Metric, valueText } from "../../eval/results/metrics.ts";
+import { type Report, trialsByTask } from "../../eval/results/report.ts";
+import type { Trial } from "../../eval/results/results.ts";
+import { counted, grouped } from "../../text/strings.ts";
 import { comparisonText, headline, intervalText, LEGEND, MISSING, passesText } from "./report-text.ts";
 
 const STYLE = `

@@ -1,9 +1,9 @@
-import { table } from "../../app/table.ts";
-import type { Comparison } from "../../eval/gate.ts";
-import { type Estimate, METRICS, type Metric, valueText } from "../../eval/metrics.ts";
-import { type Report, trialsByTask } from "../../eval/report.ts";
-import type { Trial } from "../../eval/results.ts";
-import { counted } from "../../model/text.ts";
+import type { Comparison } from "../../eval/results/gate.ts";
+import { type Estimate, METRICS, type Metric, valueText } from "../../eval/results/metrics.ts";
+import { type Report, trialsByTask } from "../../eval/results/report.ts";
+import type { Trial } from "../../eval/results/results.ts";
+import { counted } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
 
 export const MISSING = "missing";
 export const LEGEND = `In brackets: the 95% interval, where there is enough data. "${MISSING}": the logs hold nothing to compute it from.`;

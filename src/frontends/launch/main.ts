@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { homesOf } from "../../app/homes.ts";
+import { homesOf } from "../../app/settings/homes.ts";
 import { runCached } from "./code-cache.ts";
 
 // This is dist/cli.js. It starts src/cli.ts, which the build has made into one script with all that it imports.

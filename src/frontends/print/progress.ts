@@ -1,7 +1,7 @@
-import { cacheMissText, rebuildText } from "../../app/rebuild-text.ts";
 import type { Event } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
-import { oneLine } from "../../model/text.ts";
+import { cacheMissText, rebuildText } from "../../report/rebuild-text.ts";
+import { oneLine } from "../../text/strings.ts";
 
 /** The line of progress that an event is worth, for a front end that prints plain lines. */
 export function progressLine(event: Event, showCosts: boolean): string | undefined {

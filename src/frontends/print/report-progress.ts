@@ -1,5 +1,5 @@
 import type { Event } from "../../loop/events.ts";
-import { printable } from "../../model/printable.ts";
+import { printable } from "../../text/printable.ts";
 import { tell } from "../output.ts";
 import { progressLine } from "./progress.ts";
 

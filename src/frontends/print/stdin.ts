@@ -1,6 +1,6 @@
 import { fstatSync, readSync } from "node:fs";
-import { MOST_ATTACHED_BYTES } from "../../app/attachments.ts";
-import { UsageError } from "../../model/parse.ts";
+import { MOST_ATTACHED_BYTES } from "../../app/prompt/attachments.ts";
+import { UsageError } from "../../parse/parse.ts";
 import { tell } from "../output.ts";
 
 const PATIENCE_MS = 3000;

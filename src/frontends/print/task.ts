@@ -1,11 +1,11 @@
-import { createAgent } from "../../app/agent.ts";
-import { attachedFile, attachment, textIn } from "../../app/attachments.ts";
 import { commandIn } from "../../app/commands/syntax.ts";
-import { blocksOf, type InputBlock } from "../../app/input.ts";
-import type { SendOptions } from "../../app/prompting.ts";
-import type { Session } from "../../app/session.ts";
-import { stopText } from "../../app/stops.ts";
-import { UsageError } from "../../model/parse.ts";
+import type { SendOptions } from "../../app/prompt/answer.ts";
+import { attachedFile, attachment, textIn } from "../../app/prompt/attachments.ts";
+import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
+import { createAgent } from "../../app/session/agent.ts";
+import type { Session } from "../../app/session/session.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { stopText } from "../../report/stop-text.ts";
 import { type Arguments, choiceFlag, textFlag } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { print, printJson, SIGNAL_STATUS, tell } from "../output.ts";
@@ -18,7 +18,9 @@ export async function runTask(args: Arguments): Promise<number> {
     throw new UsageError("-r needs the terminal, to choose in. With -p, use -c or --session ID");
   const json = choiceFlag(args, "output", ["text", "json"]) === "json";
   const schemaFile = textFlag(args, "schema");
-  const schema = schemaFile ? await (await import("../../app/structured.ts")).readSchemaFile(schemaFile) : undefined;
+  const schema = schemaFile
+    ? await (await import("../../app/prompt/structured.ts")).readSchemaFile(schemaFile)
+    : undefined;
   const options: SendOptions = {
     schema,
     prefill: textFlag(args, "prefill"),

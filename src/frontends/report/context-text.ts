@@ -1,10 +1,10 @@
-import { table } from "../../app/table.ts";
 import type { Budget } from "../../context/budget.ts";
-import type { Explanation } from "../../context/explain.ts";
 import type { Part } from "../../context/prompt.ts";
 import { LAYERS, type Layer } from "../../log/facts.ts";
-import { printable } from "../../model/printable.ts";
-import { counted, grouped, oneLine } from "../../model/text.ts";
+import type { Explanation } from "../../report/explain.ts";
+import { printable } from "../../text/printable.ts";
+import { counted, grouped, oneLine } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
 
 /** What a piece of the text is, so that a front end can colour it. */
 export type Role = Layer | "reserved" | "free" | "dim" | "warning" | "heading";

@@ -1,8 +1,8 @@
 import { structuredPatch } from "diff";
-import { table } from "../../app/table.ts";
-import type { Change, Difference } from "../../context/difference.ts";
-import { printable } from "../../model/printable.ts";
-import { counted, grouped, oneLine } from "../../model/text.ts";
+import type { Change, Difference } from "../../report/difference.ts";
+import { printable } from "../../text/printable.ts";
+import { counted, grouped, oneLine } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
 
 const MARKS: Record<Change["change"], string> = { added: "+", changed: "~", folded: "~", removed: "-" };
 const LARGEST_SHOWN = 8;

@@ -1,10 +1,10 @@
-import { placesOf } from "../../app/places.ts";
-import { table } from "../../app/table.ts";
+import { placesOf } from "../../app/settings/places.ts";
 import type { ReplayOptions } from "../../eval/replay/assumptions.ts";
 import { type Figures, type Replay, replay } from "../../eval/replay/replay.ts";
-import { UsageError } from "../../model/parse.ts";
-import { counted, dollars, grouped } from "../../model/text.ts";
 import { type Prices, writePrice } from "../../model/usage.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { counted, dollars, grouped } from "../../text/strings.ts";
+import { table } from "../../text/table.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import { type FlagName, flagNamed } from "../flags.ts";
 import { print, printJson, tell } from "../output.ts";

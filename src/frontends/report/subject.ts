@@ -1,17 +1,17 @@
-import { currentPrompt } from "../../app/layers.ts";
-import { choose } from "../../app/model-choice.ts";
-import { syncPrompt } from "../../app/prompt-sync.ts";
-import { cacheMissText, rebuildIn } from "../../app/rebuild-text.ts";
-import type { Session } from "../../app/session.ts";
-import { cacheMiss } from "../../context/cache-miss.ts";
-import { type Block, blocksOf } from "../../context/difference.ts";
-import { type Explanation, explain } from "../../context/explain.ts";
-import { calibration, explainPast, pastRequests, replyOf } from "../../context/past.ts";
+import { currentPrompt } from "../../app/prompt/layers.ts";
+import { syncPrompt } from "../../app/prompt/sync.ts";
+import { choose } from "../../app/session/model-choice.ts";
+import type { Session } from "../../app/session/session.ts";
 import type { View } from "../../context/view.ts";
 import type { Entry } from "../../log/entries.ts";
-import { UsageError } from "../../model/parse.ts";
-import { counted, dollars, grouped } from "../../model/text.ts";
 import { promptTokens, type Usage } from "../../model/usage.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { cacheMiss } from "../../report/cache-miss.ts";
+import { type Block, blocksOf } from "../../report/difference.ts";
+import { type Explanation, explain } from "../../report/explain.ts";
+import { calibration, explainPast, pastRequests, replyOf } from "../../report/past.ts";
+import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
+import { counted, dollars, grouped } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 
 /** The request that `weft context` is asked about. Only a past one has a `record`. */
@@ -32,7 +32,7 @@ export async function nextSubject(session: Session, args: Arguments): Promise<Su
   await session.sync();
   const schemaFile = textFlag(args, "schema");
   if (schemaFile) {
-    const { compileOutput, readSchemaFile } = await import("../../app/structured.ts");
+    const { compileOutput, readSchemaFile } = await import("../../app/prompt/structured.ts");
     syncPrompt(session, currentPrompt(session, compileOutput(await readSchemaFile(schemaFile)).instruction));
   }
   for (const draft of session.drafts(args.words.join(" "), args.flags.has("untrusted-input")))

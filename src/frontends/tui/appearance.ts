@@ -1,13 +1,13 @@
 import * as z from "zod/mini";
-import { type JsonFile, readKeyBindings, readTheme, themeFiles } from "../../app/appearance.ts";
-import type { Session } from "../../app/session.ts";
-import { isRecord, parse, UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
-import { messageOf } from "../../model/text.ts";
-import { bindKeys, isBindable, isKey } from "./keys.ts";
+import type { Session } from "../../app/session/session.ts";
+import { type JsonFile, readKeyBindings, readTheme, themeFiles } from "../../app/settings/appearance.ts";
+import { isRecord, parse, UsageError } from "../../parse/parse.ts";
+import { messageOf } from "../../text/strings.ts";
+import { suggestion } from "../../text/suggest.ts";
+import { type Colour, createTheme, isColour } from "./draw/theme.ts";
+import { bindKeys, isBindable, isKey } from "./input/keys.ts";
 import { type KeyId, parseColor } from "./pi-tui.ts";
 import type { Stage } from "./stage.ts";
-import { type Colour, createTheme, isColour } from "./theme.ts";
 
 type Places = Session["places"];
 

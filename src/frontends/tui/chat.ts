@@ -1,15 +1,15 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
 import { commandIn } from "../../app/commands/syntax.ts";
-import { mentionedFiles } from "../../app/mentions.ts";
-import type { Session } from "../../app/session.ts";
+import { mentionedFiles } from "../../app/prompt/mentions.ts";
+import type { Session } from "../../app/session/session.ts";
 import type { Event } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
-import { messageOf, oneLine } from "../../model/text.ts";
+import { messageOf, oneLine } from "../../text/strings.ts";
 import { shellIn } from "../shell-line.ts";
 import { Appearance } from "./appearance.ts";
-import { contextBlock, echoBlock, promptBlock, textBlock } from "./blocks.ts";
 import { copyText } from "./desktop.ts";
 import { picker } from "./dialogs.ts";
+import { contextBlock, echoBlock, promptBlock, textBlock } from "./draw/blocks.ts";
 import { type Message, Outbox } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
 import { askApproval } from "./questions.ts";
@@ -187,7 +187,7 @@ export class Chat {
 
   async #shell(line: string): Promise<void> {
     const { command = "", hidden = false } = shellIn(line) ?? {};
-    const { runShell } = await import("../../app/user-shell.ts");
+    const { runShell } = await import("../../app/commands/shell.ts");
     const { transcript } = this;
     transcript.running.set(line, { title: `${hidden ? "!!" : "!"} ${command}`, since: Date.now(), output: "" });
     this.#inShell = true;

@@ -2,8 +2,8 @@ import { spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { MOST_ATTACHED_BYTES, textIn } from "../../app/attachments.ts";
-import { imageSize } from "../../context/images.ts";
+import { MOST_ATTACHED_BYTES, textIn } from "../../app/prompt/attachments.ts";
+import { imageSize } from "../../context/tokens/images.ts";
 import type { Screen } from "./screen.ts";
 
 // The user's other programs: the clipboard and the text editor.

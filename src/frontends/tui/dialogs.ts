@@ -1,10 +1,10 @@
-import { dotted, hint, pressed } from "./keys.ts";
-import { clean, hang, inputRow } from "./lines.ts";
-import { menuLines, moveSelection, type Row } from "./menu.ts";
-import { pastedText } from "./pastes.ts";
+import { clean, hang, inputRow } from "./draw/lines.ts";
+import { bold, type Theme } from "./draw/theme.ts";
+import { dotted, hint, pressed } from "./input/keys.ts";
+import { menuLines, moveSelection, type Row } from "./input/menu.ts";
+import { pastedText } from "./input/pastes.ts";
 import { decodePrintableKey, fuzzyFilter, Input } from "./pi-tui.ts";
 import type { Size } from "./screen.ts";
-import { bold, type Theme } from "./theme.ts";
 
 /** Takes the editor's place, and its keys, until it has an answer. */
 export type Dialog = { lines(size: Size, theme: Theme): string[]; key(data: string): void };

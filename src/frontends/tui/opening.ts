@@ -1,11 +1,11 @@
-import { createAgent } from "../../app/agent.ts";
+import { createAgent } from "../../app/session/agent.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
+import { welcomeBlock } from "./draw/welcome.ts";
 import { askEmbedded, askTrust } from "./questions.ts";
 import { sceneOf, vocabularyOf } from "./scene.ts";
 import type { Stage } from "./stage.ts";
-import { welcomeBlock } from "./welcome.ts";
 
 /** From opening the session until the user leaves. `farewell` says how to come back. */
 export async function holdConversation(stage: Stage, args: Arguments): Promise<{ status: number; farewell?: string }> {

@@ -1,9 +1,9 @@
 import type { Outcome } from "../../app/commands/command.ts";
-import { type Input, wordsIn } from "../../app/input.ts";
-import { oneLine } from "../../model/text.ts";
-import { hint } from "./keys.ts";
-import { clean, clip } from "./lines.ts";
-import type { Theme } from "./theme.ts";
+import { type Input, wordsIn } from "../../app/prompt/input.ts";
+import { oneLine } from "../../text/strings.ts";
+import { clean, clip } from "./draw/lines.ts";
+import type { Theme } from "./draw/theme.ts";
+import { hint } from "./input/keys.ts";
 
 /** A prompt: as it was `typed`, with its pastes folded, and as it is sent. */
 export type Message = NonNullable<Outcome["send"]> & { typed: string; attached: string[] };

@@ -1,8 +1,8 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
-import type { Session } from "../../app/session.ts";
-import { table } from "../../app/table.ts";
+import type { Session } from "../../app/session/session.ts";
+import { table } from "../../text/table.ts";
 import { type Appearance, themeNames } from "./appearance.ts";
-import { ACTIONS, keysFor } from "./keys.ts";
+import { ACTIONS, keysFor } from "./input/keys.ts";
 import { getKeybindings, type Keybinding, TUI_KEYBINDINGS } from "./pi-tui.ts";
 
 /** The commands that mean something only in a terminal. */

@@ -1,12 +1,12 @@
-import type { Session } from "../../app/session.ts";
+import type { Session } from "../../app/session/session.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
 import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
 import { choice, textPrompt } from "./dialogs.ts";
-import { diffLines, diffRows } from "./diff.ts";
-import { highlight } from "./highlight.ts";
-import { cleanLines, hang } from "./lines.ts";
+import { diffLines, diffRows } from "./draw/diff.ts";
+import { highlight } from "./draw/highlight.ts";
+import { cleanLines, hang } from "./draw/lines.ts";
+import { bold } from "./draw/theme.ts";
 import type { Stage } from "./stage.ts";
-import { bold } from "./theme.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** The command, the diff or the arguments go into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */

@@ -1,11 +1,11 @@
-import { rebuildText } from "../../app/rebuild-text.ts";
 import { callLabel } from "../../context/calls.ts";
 import { type Entry, promptContent, type ShellMessage } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { type Content, callsOf, textContent, textOf } from "../../model/messages.ts";
-import { grouped, oneLine } from "../../model/text.ts";
-import { type Block, promptBlock } from "./blocks.ts";
-import { toolBlock } from "./tool-block.ts";
+import { rebuildText } from "../../report/rebuild-text.ts";
+import { grouped, oneLine } from "../../text/strings.ts";
+import { type Block, promptBlock } from "./draw/blocks.ts";
+import { toolBlock } from "./draw/tool-block.ts";
 import { commandOf, type Transcript } from "./transcript.ts";
 
 const MOST_MESSAGES = 120;

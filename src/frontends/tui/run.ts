@@ -26,7 +26,7 @@ export async function runTerminal(args: Arguments): Promise<number> {
 async function loadConversation(): Promise<typeof import("./opening.ts").holdConversation> {
   const echo = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
   await echo();
-  await import("./markdown.ts");
+  await import("./draw/markdown.ts");
   await echo();
   return (await import("./opening.ts")).holdConversation;
 }

@@ -1,15 +1,15 @@
 import type { SlashCommand } from "../../app/commands/command.ts";
-import { mentionablePaths } from "../../app/mentions.ts";
+import { mentionablePaths } from "../../app/prompt/mentions.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
-import { messageOf } from "../../model/text.ts";
+import { messageOf } from "../../text/strings.ts";
 import type { Chat } from "./chat.ts";
-import type { Vocabulary } from "./completion.ts";
 import { clipboardImage, editElsewhere } from "./desktop.ts";
-import { footerLines } from "./footer.ts";
-import { type Action, dotted, hint } from "./keys.ts";
-import { clean, duration } from "./lines.ts";
+import { footerLines } from "./draw/footer.ts";
+import { clean, duration } from "./draw/lines.ts";
+import type { Theme } from "./draw/theme.ts";
+import type { Vocabulary } from "./input/completion.ts";
+import { type Action, dotted, hint } from "./input/keys.ts";
 import type { Scene } from "./stage.ts";
-import type { Theme } from "./theme.ts";
 import { viewer } from "./viewer.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

@@ -1,4 +1,4 @@
-import { clip } from "./lines.ts";
+import { clip } from "./draw/lines.ts";
 import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, parseOscColorResponse, visibleWidth } from "./pi-tui.ts";
 
 export type Size = { width: number; height: number };

@@ -1,8 +1,8 @@
-import { Composer } from "./composer.ts";
 import type { Ask, Dialog } from "./dialogs.ts";
-import { type Action, actionOf, bindKeys, hint } from "./keys.ts";
+import { createTheme, NO_COLOURS, type Theme } from "./draw/theme.ts";
+import { Composer } from "./input/composer.ts";
+import { type Action, actionOf, bindKeys, hint } from "./input/keys.ts";
 import { type Frame, Screen, type Size } from "./screen.ts";
-import { createTheme, NO_COLOURS, type Theme } from "./theme.ts";
 
 /** What stands around the editor once a session is open, and acts on what the user does. */
 export type Scene = {

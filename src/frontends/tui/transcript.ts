@@ -1,12 +1,12 @@
-import { rebuildText } from "../../app/rebuild-text.ts";
-import { stopText } from "../../app/stops.ts";
 import type { Event } from "../../loop/events.ts";
 import type { AssistantMessage, ToolCall } from "../../model/messages.ts";
-import { tail } from "../../model/text.ts";
+import { rebuildText } from "../../report/rebuild-text.ts";
+import { stopText } from "../../report/stop-text.ts";
+import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
-import { type Block, type Look, markdownBlock, noticeBlock, ruleBlock, type Tone } from "./blocks.ts";
-import { type MarkdownReader, markdownReader, type Piece } from "./markdown.ts";
-import { type Running, runningLines, toolBlock } from "./tool-block.ts";
+import { type Block, type Look, markdownBlock, noticeBlock, ruleBlock, type Tone } from "./draw/blocks.ts";
+import { type MarkdownReader, markdownReader, type Piece } from "./draw/markdown.ts";
+import { type Running, runningLines, toolBlock } from "./draw/tool-block.ts";
 
 /** Text that is arriving. `settled` are its finished pieces that no block holds yet. */
 type Stream = { thinking: boolean; reader: MarkdownReader; settled: Piece[]; begun: boolean };

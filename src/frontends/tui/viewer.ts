@@ -1,9 +1,9 @@
-import type { Block, Look } from "./blocks.ts";
 import type { Ask } from "./dialogs.ts";
-import { dotted, hint, pressed } from "./keys.ts";
+import type { Block, Look } from "./draw/blocks.ts";
+import type { Theme } from "./draw/theme.ts";
+import { dotted, hint, pressed } from "./input/keys.ts";
 import { decodePrintableKey, matchesKey, wrapTextWithAnsi } from "./pi-tui.ts";
 import type { Size } from "./screen.ts";
-import type { Theme } from "./theme.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** The transcript with nothing folded. It is laid out from its end, and only as far back as it is scrolled. */

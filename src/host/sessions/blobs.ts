@@ -2,8 +2,8 @@ import type { Hash } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Blobs } from "../../log/store.ts";
-import { messageOf } from "../../model/text.ts";
-import { errorCode } from "../text-file.ts";
+import { messageOf } from "../../text/strings.ts";
+import { errorCode } from "../text/text-file.ts";
 
 const BLOB_ID = /^[0-9a-f]{64}$/;
 

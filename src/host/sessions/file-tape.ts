@@ -1,7 +1,7 @@
 import type { Entry } from "../../log/entries.ts";
 import { type LogRecord, parseEntry, parseRecord } from "../../log/records.ts";
 import type { Slot, Tape, Warn } from "../../log/tree.ts";
-import { grouped } from "../../model/text.ts";
+import { grouped } from "../../text/strings.ts";
 import { type ByteSource, type Line, linesBackward, linesForward } from "./lines.ts";
 
 /** Ends a torn line once the user has been told of it, so that they are told only once. */

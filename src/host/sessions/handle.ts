@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { SessionStore } from "../../log/store.ts";
-import { UsageError } from "../../model/parse.ts";
+import { UsageError } from "../../parse/parse.ts";
 import { memoryStore as inMemory } from "./memory.ts";
 import { fileStore as inFiles } from "./store.ts";
 

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync 
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { shortHash } from "../../log/ids.ts";
-import { errorCode } from "../text-file.ts";
+import { errorCode } from "../text/text-file.ts";
 
 // A lock is a folder of claims, each named for its process. A claimant adds its own and then looks for living rivals,
 // so nobody ever takes over another's file, and two who arrive together can both lose but never both win.

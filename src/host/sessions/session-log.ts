@@ -4,7 +4,7 @@ import { recentOf } from "../../log/recent.ts";
 import { withParent } from "../../log/records.ts";
 import type { Blobs, SessionLog } from "../../log/store.ts";
 import { branchOf, type Placed, readable, type Slot, type Tape, type Warn } from "../../log/tree.ts";
-import { UsageError } from "../../model/parse.ts";
+import { UsageError } from "../../parse/parse.ts";
 
 /** Where a session's entries are kept. `add` returns the entry as it was stored. */
 export type Storage = Tape & { add(entry: Entry): Entry; close(): void };

@@ -4,7 +4,7 @@ import type { Entry, Header } from "../../log/entries.ts";
 import type { SessionLog, SessionStore } from "../../log/store.ts";
 import type { Warn } from "../../log/tree.ts";
 import { realPath } from "../paths.ts";
-import { errorCode } from "../text-file.ts";
+import { errorCode } from "../text/text-file.ts";
 import { fileBlobs } from "./blobs.ts";
 import { fileFor, findSession, summaries } from "./catalog.ts";
 import { readSessionFile } from "./reader.ts";

@@ -2,8 +2,8 @@ import type { Entry, Header } from "../../log/entries.ts";
 import { parseEntry, parseHeader } from "../../log/records.ts";
 import type { SessionSummary } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
-import { isRecord } from "../../model/parse.ts";
-import { oneLine } from "../../model/text.ts";
+import { isRecord } from "../../parse/parse.ts";
+import { oneLine } from "../../text/strings.ts";
 import { recordOn } from "./file-tape.ts";
 import { type ByteSource, type Line, linesBackward, linesForward } from "./lines.ts";
 

@@ -3,7 +3,7 @@ import type { Model } from "../../model/model.ts";
 import type { Provider } from "../../model/provider.ts";
 import type { Embedder, EmbedderOptions } from "../embedder.ts";
 import type { TransportOptions } from "../endpoint.ts";
-import { httpProvider } from "../http-provider.ts";
+import { httpProvider } from "../http/provider.ts";
 import { describeModel, knownSettings } from "./describe.ts";
 import type { ModelRow } from "./list.ts";
 import { declaredIds, readModelsFile } from "./models-file.ts";

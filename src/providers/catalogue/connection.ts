@@ -1,6 +1,6 @@
 import type { Places } from "../../host/places.ts";
-import { UsageError } from "../../model/parse.ts";
-import { alternatives, suggestion } from "../../model/suggest.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { alternatives, suggestion } from "../../text/suggest.ts";
 import { APIS, type Api } from "../endpoint.ts";
 import { parseAddress } from "./address.ts";
 import { findKey, resolveValue } from "./keys.ts";

@@ -1,5 +1,5 @@
 import type { Model } from "../../model/model.ts";
-import { grouped } from "../../model/text.ts";
+import { grouped } from "../../text/strings.ts";
 import { declaredIds, type ModelSettings, type ModelsFile, settingsOf } from "./models-file.ts";
 import { traitsOf } from "./traits.ts";
 import { findVendor } from "./vendors.ts";

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { readJsonFile } from "../../host/json-file.ts";
 import { realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
-import { writePrivateJson } from "../../host/private-file.ts";
-import { readTextFile } from "../../host/text-file.ts";
-import { isRecord, UsageError } from "../../model/parse.ts";
-import { alternatives, suggestion } from "../../model/suggest.ts";
+import { readJsonFile } from "../../host/text/json-file.ts";
+import { writePrivateJson } from "../../host/text/private-file.ts";
+import { readTextFile } from "../../host/text/text-file.ts";
+import { isRecord, UsageError } from "../../parse/parse.ts";
+import { alternatives, suggestion } from "../../text/suggest.ts";
 import { type ModelsFile, modelsPath, readModelsFile } from "./models-file.ts";
 import { findVendor, SERVER_KEY_VARIABLES, VENDORS } from "./vendors.ts";
 

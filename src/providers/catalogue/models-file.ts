@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { readJsonFile } from "../../host/json-file.ts";
 import type { Places } from "../../host/places.ts";
-import { parse, UsageError } from "../../model/parse.ts";
+import { readJsonFile } from "../../host/text/json-file.ts";
+import { parse, UsageError } from "../../parse/parse.ts";
 
 const tokens = z.optional(z.int().check(z.positive()));
 const price = z.optional(z.number().check(z.nonnegative()));

@@ -1,5 +1,5 @@
-import { UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
 import type { Named } from "./describe.ts";
 import { declaredIds, type ModelsFile } from "./models-file.ts";
 import { CUSTOM, findVendor, LOCAL, SERVER_KINDS, VENDORS } from "./vendors.ts";

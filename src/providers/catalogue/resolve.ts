@@ -1,8 +1,8 @@
-import { UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
 import type { Endpoint } from "../endpoint.ts";
-import type { Fetching } from "../fetch-url.ts";
-import { isNearby } from "../proxy.ts";
+import type { Fetching } from "../http/fetch-url.ts";
+import { isNearby } from "../http/proxy.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
 import { type Address, bearerHeaders, type Connection, connectionTo, type Search } from "./connection.ts";
 import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";

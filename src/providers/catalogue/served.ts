@@ -1,5 +1,5 @@
-import { grouped } from "../../model/text.ts";
-import type { Fetching } from "../fetch-url.ts";
+import { grouped } from "../../text/strings.ts";
+import type { Fetching } from "../http/fetch-url.ts";
 import type { ModelSettings } from "./models-file.ts";
 import { type ServedModel, type Server, showOllamaModel } from "./servers.ts";
 

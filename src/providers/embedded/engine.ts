@@ -1,6 +1,6 @@
 import type { Places } from "../../host/places.ts";
 import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
-import { grouped } from "../../model/text.ts";
+import { grouped } from "../../text/strings.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
 import { bareCallReader } from "./bare-call.ts";
 import { chatForm, type Showing } from "./chat-form.ts";

@@ -1,6 +1,6 @@
-import { isRecord } from "../../model/parse.ts";
 import type { JsonSchema } from "../../model/provider.ts";
-import { fields, list } from "../json.ts";
+import { fields, list } from "../../parse/fields.ts";
+import { isRecord } from "../../parse/parse.ts";
 
 // The runtime builds a grammar from a subset of JSON Schema in which every property is required.
 

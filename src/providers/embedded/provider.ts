@@ -1,6 +1,6 @@
 import type { Places } from "../../host/places.ts";
 import type { CallOptions, Progress, Provider, Reply, Request } from "../../model/provider.ts";
-import { messageOf } from "../../model/text.ts";
+import { messageOf } from "../../text/strings.ts";
 import { messageFrom, newDraft } from "../draft.ts";
 import { type Engine, startEngine } from "./engine.ts";
 import { embeddedModel, findWeights } from "./weights.ts";

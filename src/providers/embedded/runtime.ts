@@ -4,7 +4,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import type { CallOptions } from "../../model/provider.ts";
-import { messageOf, tail } from "../../model/text.ts";
+import { messageOf, tail } from "../../text/strings.ts";
 import { secretNames } from "../catalogue/keys.ts";
 import { importLibrary, type Library, type Llama, type LlamaModel } from "./library.ts";
 import { makeOnce, obtainWeights } from "./obtain.ts";

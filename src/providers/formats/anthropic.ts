@@ -1,15 +1,15 @@
 import type { AssistantMessage, Content, Message, ThinkingBlock } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { turnsJson } from "../arrangement.ts";
-import { breakpoints } from "../breakpoints.ts";
+import { count, type Fields, fields, text } from "../../parse/fields.ts";
+import type { Quirks } from "../adapt/quirks.ts";
+import { isStrict } from "../adapt/schemas.ts";
+import { thinkingOf } from "../adapt/thinking.ts";
 import { addText, type Draft, type DraftCall } from "../draft.ts";
-import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { count, type Fields, fields, text } from "../json.ts";
-import type { Quirks } from "../quirks.ts";
-import { isStrict } from "../schemas.ts";
-import { thinkingOf } from "../thinking.ts";
-import { basePath, type Wire } from "../wire.ts";
+import { turnsJson } from "./arrangement.ts";
+import { breakpoints } from "./breakpoints.ts";
+import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
+import { basePath, type Wire } from "./wire.ts";
 
 const MARKER = { type: "ephemeral" };
 const LEAST_BUDGET = 1024;

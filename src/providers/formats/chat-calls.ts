@@ -1,6 +1,6 @@
+import { type Fields, fields, text } from "../../parse/fields.ts";
 import { isClosed, type Scan, scan } from "../arguments.ts";
 import type { Draft, DraftCall } from "../draft.ts";
-import { type Fields, fields, text } from "../json.ts";
 
 type Piece = { index: unknown; id: string; name: string; json: string };
 type Open = { call: DraftCall; index: unknown; state: Scan };

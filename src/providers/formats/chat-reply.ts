@@ -1,8 +1,8 @@
 import type { ThinkingBlock } from "../../model/messages.ts";
+import { count, type Fields, fields, list, text } from "../../parse/fields.ts";
+import type { Quirks } from "../adapt/quirks.ts";
 import { addText, countsWithin, type Draft } from "../draft.ts";
 import { inlineThinking, THINK_OPENING } from "../inline-thinking.ts";
-import { count, type Fields, fields, list, text } from "../json.ts";
-import type { Quirks } from "../quirks.ts";
 import { callAssembler } from "./chat-calls.ts";
 
 /** A thinking block's signature is the field or the tag that it came in, or the JSON of `reasoning_details`. */

@@ -9,17 +9,17 @@ import {
   textOf,
 } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { arranged } from "../arrangement.ts";
-import { breakpoints } from "../breakpoints.ts";
-import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "../encoding.ts";
+import { type Fields, fields, fromJson, text } from "../../parse/fields.ts";
+import type { Quirks } from "../adapt/quirks.ts";
+import { isStrict } from "../adapt/schemas.ts";
+import { type Thinking, thinkingOf } from "../adapt/thinking.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { THINK_CLOSING, THINK_OPENING } from "../inline-thinking.ts";
-import { type Fields, fields, fromJson, text } from "../json.ts";
-import type { Quirks } from "../quirks.ts";
-import { isStrict } from "../schemas.ts";
-import { type Thinking, thinkingOf } from "../thinking.ts";
-import { basePath, bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
+import { arranged } from "./arrangement.ts";
+import { breakpoints } from "./breakpoints.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
+import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
+import { basePath, bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "./wire.ts";
 
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {

@@ -1,13 +1,13 @@
 import { type AssistantMessage, callsOf, type Message, type TextBlock, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { arranged, turnsJson } from "../arrangement.ts";
+import { count, type Fields, fields, list, text } from "../../parse/fields.ts";
+import type { Quirks } from "../adapt/quirks.ts";
+import { thinkingOf } from "../adapt/thinking.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
-import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { count, type Fields, fields, list, text } from "../json.ts";
-import type { Quirks } from "../quirks.ts";
-import { thinkingOf } from "../thinking.ts";
-import { basePath, FOREIGN_SIGNATURE, type Wire } from "../wire.ts";
+import { arranged, turnsJson } from "./arrangement.ts";
+import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
+import { basePath, FOREIGN_SIGNATURE, type Wire } from "./wire.ts";
 
 const FILTERED = /SAFETY|RECITATION|BLOCK|PROHIBITED|SPII|LANGUAGE|ESCALATION|PUP_/;
 

@@ -1,14 +1,14 @@
 import { callsOf, type Message, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { arranged } from "../arrangement.ts";
+import { count, type Fields, fields, list, text } from "../../parse/fields.ts";
+import type { Quirks } from "../adapt/quirks.ts";
+import { thinkingOf } from "../adapt/thinking.ts";
 import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
-import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { inlineThinking } from "../inline-thinking.ts";
-import { count, type Fields, fields, list, text } from "../json.ts";
-import type { Quirks } from "../quirks.ts";
-import { thinkingOf } from "../thinking.ts";
-import { basePath, bearer, type Wire } from "../wire.ts";
+import { arranged } from "./arrangement.ts";
+import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
+import { basePath, bearer, type Wire } from "./wire.ts";
 
 /** Ollama's native chat. Unlike its `/v1`, it lets the window be set, and can refuse a long prompt in place of cutting it. */
 export function ollamaChat(endpoint: Endpoint, quirks: Quirks): Wire {

@@ -1,14 +1,14 @@
 import { type AssistantMessage, type Content, type Message, textContent, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { breakpoints } from "../breakpoints.ts";
+import { count, type Fields, fields, fromJson, list, text } from "../../parse/fields.ts";
+import type { Quirks } from "../adapt/quirks.ts";
+import { isStrict } from "../adapt/schemas.ts";
+import { thinkingOf } from "../adapt/thinking.ts";
 import { addText, countsWithin, type Draft } from "../draft.ts";
-import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "../encoding.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { count, type Fields, fields, fromJson, list, text } from "../json.ts";
-import type { Quirks } from "../quirks.ts";
-import { isStrict } from "../schemas.ts";
-import { thinkingOf } from "../thinking.ts";
-import { basePath, bearer, dataUrl, type Wire } from "../wire.ts";
+import { breakpoints } from "./breakpoints.ts";
+import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
+import { basePath, bearer, dataUrl, type Wire } from "./wire.ts";
 
 // What must go back is kept in the blocks' signatures: a thinking block's is its whole item, a text's is its item's id
 // and phase (both as in pi), and a call's is its item's id.

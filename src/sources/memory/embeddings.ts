@@ -2,8 +2,8 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { diskFiles } from "../../host/files.ts";
-import { readTextFile } from "../../host/text-file.ts";
-import { messageOf } from "../../model/text.ts";
+import { readTextFile } from "../../host/text/text-file.ts";
+import { messageOf } from "../../text/strings.ts";
 import { hashOf } from "./folders.ts";
 
 /** One vector for each text, in order. */

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import type { Notice } from "../../log/entries.ts";
-import { UsageError } from "../../model/parse.ts";
-import { suggestion } from "../../model/suggest.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
 import { resumed, startSurvey } from "../survey.ts";
 import type { Embed } from "./embeddings.ts";
 import { type MemoryFolder, type MemoryScope, memoryFolders } from "./folders.ts";

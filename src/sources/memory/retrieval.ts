@@ -1,6 +1,6 @@
-import { estimateTokens } from "../../context/tokens.ts";
+import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Notice } from "../../log/entries.ts";
-import { head, tail } from "../../model/text.ts";
+import { head, tail } from "../../text/strings.ts";
 import { type Embedding, nearnessBy } from "./embeddings.ts";
 import { type Keywords, keywordsOf, matchKeywords } from "./keywords.ts";
 import type { Remembered } from "./store.ts";

@@ -1,10 +1,10 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { decode } from "../../host/encoding.ts";
 import { diskFiles } from "../../host/files.ts";
-import { errorCode, readTextFile } from "../../host/text-file.ts";
-import { UsageError } from "../../model/parse.ts";
-import { grouped, head, oneLine } from "../../model/text.ts";
+import { decode } from "../../host/text/encoding.ts";
+import { errorCode, readTextFile } from "../../host/text/text-file.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { grouped, head, oneLine } from "../../text/strings.ts";
 import { parseFrontMatter, textField } from "../front-matter.ts";
 import { withoutComments } from "../markdown.ts";
 import { statOf } from "../paths.ts";

@@ -2,13 +2,13 @@ import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { shownPath } from "../../host/paths.ts";
 import type { ToolContext } from "../../loop/tool.ts";
-import { counted } from "../../model/text.ts";
+import { counted } from "../../text/strings.ts";
+import { absolutePath, refuseIgnored, type Workbench } from "../host.ts";
 import { countLines, firstLines, type Room, roomFor, shareOf } from "../limits.ts";
 import { missingFile } from "../read.ts";
-import type { SearchArgs } from "../search.ts";
-import { absolutePath, refuseIgnored, type Workbench } from "../workbench.ts";
 import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
 import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
+import type { SearchArgs } from "./search.ts";
 import { searchText } from "./text.ts";
 
 const PATHS_SHOWN = 200;

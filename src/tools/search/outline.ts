@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { shownPath } from "../../host/paths.ts";
-import { readTextFile } from "../../host/text-file.ts";
-import { counted } from "../../model/text.ts";
+import { readTextFile } from "../../host/text/text-file.ts";
+import { counted } from "../../text/strings.ts";
 import { countLines, firstLines, type Room } from "../limits.ts";
 import { LANGUAGE_NAMES, languageOf } from "./languages.ts";
 import { findLines, listFiles, type Scope } from "./ripgrep.ts";

@@ -3,8 +3,8 @@ import { isAbsolute, resolve } from "node:path";
 import picomatch from "picomatch";
 import { shownPath, slashed } from "../../host/paths.ts";
 import { findRepository } from "../../host/repository.ts";
-import { head, oneLine } from "../../model/text.ts";
-import type { Workbench } from "../workbench.ts";
+import { head, oneLine } from "../../text/strings.ts";
+import type { Workbench } from "../host.ts";
 
 /** Where one search looks, and what it has had to leave out. */
 export type Scope = {

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type * as TreeSitter from "@vscode/tree-sitter-wasm";
-import { oneLine } from "../../model/text.ts";
+import { oneLine } from "../../text/strings.ts";
 import { type Language, languageOf } from "./languages.ts";
 
 export type Declaration = {

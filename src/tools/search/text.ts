@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { decode } from "../../host/encoding.ts";
-import { LEGACY_ENCODINGS } from "../../host/legacy-encoding.ts";
 import { shownPath } from "../../host/paths.ts";
-import { encode } from "../../host/splice.ts";
-import { printable } from "../../model/printable.ts";
-import { counted } from "../../model/text.ts";
+import { decode } from "../../host/text/encoding.ts";
+import { LEGACY_ENCODINGS } from "../../host/text/legacy-encoding.ts";
+import { encode } from "../../host/text/splice.ts";
+import { printable } from "../../text/printable.ts";
+import { counted } from "../../text/strings.ts";
 import { findLines, type Hit, PatternError, type Scope } from "./ripgrep.ts";
 
 const HITS_SHOWN = 100;

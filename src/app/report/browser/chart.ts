@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { keysOf, type Step } from "../shape.ts";
+import { keysOf, type Step } from "../../../report/page-types.ts";
 import { element, sum, swatch } from "./element.ts";
 
 export type ChartOptions = {

@@ -1,5 +1,5 @@
-import { dollars, grouped } from "../../../model/text.ts";
-import { CHARGES, KINDS, type Report } from "../shape.ts";
+import { CHARGES, KINDS, type Report } from "../../../report/page-types.ts";
+import { dollars, grouped } from "../../../text/strings.ts";
 import { stackedChart } from "./chart.ts";
 import { element, sum } from "./element.ts";
 import { piecesOf, requestPane, transcriptPane } from "./panes.ts";

@@ -1,5 +1,5 @@
-import { counted, dollars, grouped } from "../../../model/text.ts";
-import { KINDS, keysOf, type Piece, type Report } from "../shape.ts";
+import { KINDS, keysOf, type Piece, type Report } from "../../../report/page-types.ts";
+import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, shareBar, sum, swatch } from "./element.ts";
 
 /** `select` shows a request, given its pieces. */

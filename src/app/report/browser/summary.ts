@@ -1,5 +1,5 @@
-import { counted, dollars, grouped } from "../../../model/text.ts";
-import { CHARGES, keysOf, type Report } from "../shape.ts";
+import { CHARGES, keysOf, type Report } from "../../../report/page-types.ts";
+import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, percent, shareBar, sum, swatch } from "./element.ts";
 
 const LARGEST_SHOWN = 7;

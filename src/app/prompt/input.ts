@@ -1,0 +1,77 @@
+import { imageProblem } from "../../context/tokens/images.ts";
+import { type Draft, noticeDraft } from "../../log/entries.ts";
+import { type Content, type ImageBlock, textContent } from "../../model/messages.ts";
+import { UsageError } from "../../parse/parse.ts";
+
+/** Text from somewhere other than the user, such as a file. The model is told that it is data. */
+export type Attachment = { type: "attachment"; source: string; text: string };
+
+export type InputBlock = { type: "text"; text: string } | ImageBlock | Attachment;
+export type Input = string | readonly InputBlock[];
+
+const MOST_CHARACTERS = 32 * 1024 * 1024;
+
+export function blocksOf(input: Input): readonly InputBlock[] {
+  return typeof input === "string" ? [{ type: "text", text: input }] : input;
+}
+
+/** The user's own words in an input. */
+export function wordsIn(input: Input): string {
+  return blocksOf(input)
+    .flatMap((block) => (block.type === "text" ? [block.text] : []))
+    .join("\n");
+}
+
+/**
+ * The entries for an input, in its order. `admit` sees whatever is not the user's own, which with `untrusted` is all
+ * of it. An input with no words of the user's is a request all the same.
+ */
+export function inputDrafts(
+  input: Input,
+  untrusted: boolean,
+  admit: (text: string, source: string) => string,
+): Draft[] {
+  const blocks = blocksOf(input).filter((block) => block.type !== "text" || block.text.trim());
+  check(blocks);
+  const drafts: Draft[] = [];
+  let run: Content = [];
+  const endRun = (): void => {
+    if (run.length === 0) return;
+    const content = run;
+    run = [];
+    drafts.push(
+      untrusted
+        ? noticeDraft({ kind: "untrusted", source: "an untrusted prompt", content })
+        : { type: "message", message: { role: "user", content, timestamp: Date.now() } },
+    );
+  };
+  const onlyAttachments = blocks.every((block) => block.type === "attachment");
+  if (onlyAttachments && blocks.length > 0) run.push({ type: "text", text: "See what is attached." });
+  for (const block of blocks) {
+    if (block.type === "attachment") {
+      endRun();
+      drafts.push(
+        noticeDraft({
+          kind: "attachment",
+          source: block.source,
+          content: textContent(admit(block.text, block.source)),
+        }),
+      );
+    } else {
+      run.push(block.type === "text" && untrusted ? { type: "text", text: admit(block.text, "the prompt") } : block);
+    }
+  }
+  endRun();
+  return drafts;
+}
+
+function check(blocks: readonly InputBlock[]): void {
+  let characters = 0;
+  for (const block of blocks) {
+    if (block.type !== "image") characters += block.text.length;
+    const problem = block.type === "image" ? imageProblem(Buffer.from(block.data, "base64")) : undefined;
+    if (problem) throw new UsageError(`An image in the prompt cannot be sent: ${problem}`);
+  }
+  if (characters > MOST_CHARACTERS)
+    throw new UsageError("The prompt is over 32 MB. Put it in a file, and ask for that to be read");
+}

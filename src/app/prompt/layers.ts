@@ -1,0 +1,96 @@
+import { basename } from "node:path";
+import { DEFAULT_ROLE } from "../../context/prompt.ts";
+import { ROLE, TOOL_RULES } from "../../context/wording.ts";
+import { findShell } from "../../host/process/shell.ts";
+import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
+import type { Session } from "../session/session.ts";
+import { docsFolder } from "../settings/places.ts";
+
+export const SYSTEM_FLAG = "--system";
+const SYSTEMS: Record<string, string> = { darwin: "macOS", linux: "Linux", win32: "Windows" };
+
+function part(layer: PromptPart["layer"], source: string, text: string | undefined, reason: string): PromptPart[] {
+  return text?.trim() ? [{ layer, source, text: text.trim(), status: "included", reason }] : [];
+}
+
+/**
+ * Layers 1 to 6 as they would be now. What a flag set stays for the session unless the flag is given again, and so
+ * does the project layer, which would otherwise change with every commit.
+ */
+export function currentPrompt(session: Session, outputFormat: string | undefined): SavedPrompt {
+  const { options, resources, view } = session;
+  const { sources, extensions, mcp } = resources;
+  const saved = (view.pendingPrompt ?? view.prompt)?.saved.parts ?? [];
+  const flag = (layer: PromptPart["layer"], source: string, text: string | undefined, reason: string): PromptPart[] =>
+    text === undefined ? saved.filter((old) => old.source === source) : part(layer, source, text, reason);
+  const file = (flagged: PromptPart[], found: typeof sources.system, reason: string): PromptPart[] => {
+    if (!found) return flagged;
+    const [winner] = flagged;
+    if (!winner) return part("role", found.source, found.text, reason);
+    return [
+      winner,
+      {
+        layer: "role",
+        source: found.source,
+        text: "",
+        status: "skipped",
+        reason: `${winner.source} is used in its place`,
+      },
+    ];
+  };
+
+  const replaced = "replaces weft's role and general rules";
+  const role = file(flag("role", SYSTEM_FLAG, options.systemPrompt, replaced), sources.system, replaced);
+  const added = "adds to the role";
+  const description = options.workspaceDescription && `About this workspace: ${options.workspaceDescription}`;
+  const bare = options.prependWorkspaceInstructions === false;
+  const workspace = [
+    ...file(flag("role", "--append-system", options.appendSystemPrompt, added), sources.appendSystem, added),
+    ...part("workspace", "environment", environment(session), "where the model is, and what it may touch"),
+    ...flag("workspace", "--workspace-description", description, "the user's description of the workspace"),
+    ...part("workspace", "tool rules", TOOL_RULES, "how to use the tools, and what counts as data"),
+    ...part("workspace", "date", `Today is ${today()}.`, "the date"),
+    ...(session.project ? [session.project] : saved.filter((old) => old.layer === "project")),
+    ...sources.parts,
+    ...untrustedParts(session),
+  ];
+  const parts = [
+    ...(role.length > 0 ? role : part("role", DEFAULT_ROLE, ROLE, "the default role and general rules")),
+    ...(bare ? part("role", "--append-system", options.appendSystemPrompt, added) : workspace),
+    ...extensions.parts,
+    ...(mcp?.parts() ?? []),
+    ...flag("instructions", "--instructions", options.instructions, "this session's task rules"),
+    ...flag("instructions", "--examples", options.examples, "examples of input and output"),
+    ...part("instructions", "--schema", outputFormat, "the form that the answer must take"),
+  ];
+  const tools = session
+    .tools()
+    .flatMap(({ name, description, parameters, source = "built-in", hidden }) =>
+      hidden ? [] : [{ name, description, parameters, source }],
+    );
+  return { tools, parts };
+}
+
+function environment({ places, policy }: Session): string {
+  const reach = policy.readOnly
+    ? "This session is read-only: change nothing."
+    : policy.allowOutsideWorkspace
+      ? "You may work outside it when the task needs that."
+      : "Change files only inside it.";
+  return [
+    `The workspace is ${places.workspace} (${SYSTEMS[process.platform] ?? process.platform}, ${basename(findShell(places.env))}). Paths start there. ${reach}`,
+    `For questions about weft itself, read its manual in ${docsFolder()}.`,
+  ].join("\n");
+}
+
+function today(): string {
+  const now = new Date();
+  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}
+
+function untrustedParts({ resources: { untrusted, sources } }: Session): PromptPart[] {
+  const reason = "the folder is not trusted: pass --trust, or use /trust";
+  return untrusted
+    .filter((source) => !sources.parts.some((listed) => listed.source === source))
+    .map((source) => ({ layer: "workspace", source, text: "", status: "skipped", reason }));
+}

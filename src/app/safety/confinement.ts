@@ -1,0 +1,125 @@
+import type { Places } from "../../host/places.ts";
+import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
+import { explainFailure, JOBS_ENDED, seemsToFail } from "../../host/sandbox/hints.ts";
+import { type Limits, Sandbox } from "../../host/sandbox/sandbox.ts";
+import type { Decision } from "../../log/facts.ts";
+import { decideHost, guardSettings, hostLabel } from "../../permissions/decide.ts";
+import { isWithin, SETTINGS } from "../../permissions/paths.ts";
+import type { Ruling, Situation } from "../../permissions/policy.ts";
+import { plainPath, type Rule } from "../../permissions/rules.ts";
+import { analyse } from "../../permissions/shell.ts";
+
+export type Outcome = Omit<Decision, "callId">;
+
+type Options = {
+  places: Places;
+  situation(): Situation;
+  /** Turns a ruling on a host into a decision, asking the user if need be. */
+  settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<Outcome>;
+  onNotice(text: string): void;
+};
+
+export type Confinement = { temp: string; wrap: ShellWrapper; close(): Promise<void> };
+
+/** Starts a session's sandbox and holds its commands to the policy. Undefined, after a notice, if it cannot start. */
+export async function startConfinement(options: Options): Promise<Confinement | undefined> {
+  const { places, situation, settleHost, onNotice } = options;
+  /** For each running command, the refusals that it may have met. The proxy cannot tell whose a connection is. */
+  const running = new Set<Set<string>>();
+  /** An answer lasts until the next command ends, since one command opens many connections. */
+  const answers = new Map<string, { outcome: Promise<Outcome>; settled: boolean }>();
+  let idle = new AbortController();
+
+  async function filter(host: string, port: number): Promise<string | undefined> {
+    if (running.size === 0) return "No command is running.";
+    const label = hostLabel(host, port);
+    const answer = answers.get(label) ?? {
+      outcome: settleHost(decideHost(host, port, situation()), label, idle.signal),
+      settled: false,
+    };
+    answers.set(label, answer);
+    const { verdict, reason } = await answer.outcome;
+    answer.settled = true;
+    if (verdict === "allowed") return undefined;
+    for (const refusals of running) refusals.add(`The sandbox blocked a connection to ${label}. ${reason}`);
+    return reason;
+  }
+
+  function limits(background: boolean): Limits {
+    const now = situation();
+    const hostRules = now.rules.allow.flatMap(({ name, pattern }) => (name === "host" && pattern ? [pattern] : []));
+    const ownHome = isWithin(now.workspace, `${now.weftHome}/`) ? [] : [now.weftHome];
+    return {
+      readOnly: now.readOnly,
+      writable: now.writable(),
+      guarded: [...guardedSettings(now), ...ownHome, ...plainPaths(now.rules.deny, "edit", now)],
+      unreadable: [...now.credentials(), ...plainPaths(now.rules.deny, "read", now)],
+      allowedHosts: [...now.allowedHosts, ...hostRules],
+      background,
+    };
+  }
+
+  const sandbox = await Sandbox.start(places, limits(false), filter);
+  if (!(sandbox instanceof Sandbox)) {
+    const meanwhile =
+      situation().approval === "never"
+        ? "With --approval never, commands run unconfined"
+        : "Until then, a command that could change anything needs your yes";
+    onNotice(`The sandbox cannot start: ${sandbox.message}. ${sandbox.remedy}. ${meanwhile}.`);
+    return undefined;
+  }
+
+  const wrap: ShellWrapper = async (launch, { command, background }) => {
+    const given = limits(background);
+    const confined = await sandbox.confine(launch, given);
+    const refusals = new Set<string>();
+    running.add(refusals);
+
+    function finish(exitCode: number | null, output: string): string | undefined {
+      running.delete(refusals);
+      for (const [label, { settled }] of answers) if (settled || running.size === 0) answers.delete(label);
+      if (running.size === 0) {
+        idle.abort();
+        idle = new AbortController();
+      }
+      const made = confined.release();
+      if (made.length > 0) {
+        onNotice(`${made.join(", ")} appeared while a command ran, and can make code run later. Check what is in it.`);
+      }
+      const unexplained = refusals.size === 0 && seemsToFail(exitCode, output);
+      const hint = unexplained ? explainFailure(output, temp, given.readOnly) : undefined;
+      const ended = process.platform === "linux" && !background && leavesJobs(command) ? JOBS_ENDED : undefined;
+      const notes = [launch.finish?.(exitCode, output), ...[...refusals].slice(0, 5), hint, ended];
+      return notes.filter(Boolean).join("\n") || undefined;
+    }
+    return { ...confined.launch, finish };
+  };
+
+  const { temp } = sandbox;
+  return {
+    temp,
+    wrap,
+    close(): Promise<void> {
+      idle.abort();
+      return sandbox.close();
+    },
+  };
+}
+
+/** Those that no rule has opened. */
+function guardedSettings(situation: Situation): string[] {
+  const paths = SETTINGS.map((name) => `${situation.workspace}/${name}`);
+  return paths.filter((path) => guardSettings({ named: path, real: path }, situation)?.verdict !== "allow");
+}
+
+/** The sandbox takes paths, not patterns, so it enforces the rules that have no wildcard. */
+function plainPaths(rules: Rule[], access: string, situation: Situation): string[] {
+  return rules.flatMap(({ name, pattern }) =>
+    name === access && pattern ? (plainPath(pattern, situation) ?? []) : [],
+  );
+}
+
+function leavesJobs(command: string): boolean {
+  const { parts, startsJob } = analyse(command);
+  return startsJob === true && !parts.some(({ words }) => /^(wait|kill)$/.test(words[0]?.text ?? ""));
+}

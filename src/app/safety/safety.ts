@@ -1,0 +1,156 @@
+import { unlessAborted } from "../../host/async.ts";
+import type { Places } from "../../host/places.ts";
+import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
+import type { Decision } from "../../log/facts.ts";
+import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
+import type { Intent } from "../../loop/tool.ts";
+import { decideCall, decideRead, restrictsReadsIn } from "../../permissions/decide.ts";
+import { allow, type Policy, type Ruling, type Situation } from "../../permissions/policy.ts";
+import { messageOf } from "../../text/strings.ts";
+import { openApprovals } from "./approvals.ts";
+import type { Confinement, Outcome } from "./confinement.ts";
+import { situationsIn } from "./situation.ts";
+
+export type SafetyOptions = {
+  places: Places;
+  /** Read anew for each decision, so that it can change in mid-session. */
+  policy(): Policy;
+  /** Undefined when there is nobody to ask. */
+  approve(): Approve | undefined;
+  /** Files and folders outside the workspace that file tools may read. */
+  readable(): readonly string[];
+  onNotice(text: string): void;
+  /** A decision on a host. It is made while a command runs, so the guard cannot return it for the log. */
+  onHostDecision?(decision: Decision): void;
+};
+
+export type Safety = {
+  guard: Guard;
+  wrap: ShellWrapper;
+  /** For a search, which the guard judges only by its folder: tells which files in it could not be read unasked. */
+  withheldIn(folder: string): (path: string) => boolean;
+  close(): Promise<void>;
+};
+
+type Subject = Omit<Question, "reason" | "always">;
+
+/** One session's guard and sandbox. The shell parser and the sandbox are loaded by the first command that needs them. */
+export function createSafety(options: SafetyOptions): Safety {
+  const { places, policy, readable, onNotice } = options;
+  const approvals = openApprovals(places, onNotice);
+  const situationOf = situationsIn(places);
+  let starting: Promise<Confinement | undefined> | undefined;
+  let temp: string[] = [];
+  let lastCommandId = "";
+  let lastQuestion: Promise<unknown> = Promise.resolve();
+  let closed = false;
+
+  function situation(): Situation {
+    return situationOf(policy(), { approved: approvals.list(), readable, writable: temp });
+  }
+
+  async function confinement(): Promise<Confinement | undefined> {
+    if (!policy().sandbox) return undefined;
+    if (closed) throw new Error("The session is closed, so no command can run.");
+    starting ??= import("./confinement.ts").then(({ startConfinement }) =>
+      startConfinement({ places, situation, settleHost, onNotice }),
+    );
+    const started = await starting;
+    temp = started ? [started.temp] : [];
+    return started;
+  }
+
+  async function settle(ruling: Ruling, subject: () => Promise<Subject>, signal: AbortSignal): Promise<Outcome> {
+    if (ruling.verdict !== "ask") {
+      return { verdict: ruling.verdict === "allow" ? "allowed" : "refused", by: ruling.by, reason: ruling.reason };
+    }
+    const { reason, always, remedy } = ruling;
+    const approve = options.approve();
+    if (!approve) {
+      return {
+        verdict: "refused",
+        by: "nobody-to-ask",
+        reason: `${reason} Nobody is here to approve it. To allow it, ${remedy}.`,
+      };
+    }
+    let answer: Answer;
+    try {
+      const question = { ...(await subject()), reason, always };
+      // A background command can raise a question while another is on the screen.
+      const asking = lastQuestion.then(() => unlessAborted(signal, () => approve(question, signal)));
+      lastQuestion = asking.catch(() => {});
+      answer = (await asking) ?? { allow: "no" };
+    } catch (error) {
+      // An edit that would fail has no preview, and is not worth a question.
+      return { verdict: "refused", by: "mode", reason: signal.aborted ? "It was cancelled." : messageOf(error) };
+    }
+    if (answer.allow === "always" && always.length > 0) {
+      approvals.add(always);
+      return { verdict: "allowed", by: "user", reason: `Always allowed: ${always.join(", ")}.` };
+    }
+    if (answer.allow === "once" || answer.allow === "always") {
+      return { verdict: "allowed", by: "user", reason: "Allowed once." };
+    }
+    // Whatever else an untyped callback returns is a no.
+    const why = answer.allow === "no" && answer.reason ? `: ${answer.reason}` : ".";
+    return { verdict: "refused", by: "user", reason: `The user said no${why}` };
+  }
+
+  async function settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<Outcome> {
+    const callId = lastCommandId;
+    const outcome = await settle(ruling, async () => ({ kind: "host", callId, title: host }), signal);
+    options.onHostDecision?.({ ...outcome, callId, reason: `Connection to ${host}: ${outcome.reason}` });
+    if (outcome.by === "nobody-to-ask") onNotice(outcome.reason);
+    return outcome;
+  }
+
+  async function judge(name: string, intent: Intent): Promise<Ruling> {
+    const { kind, command, reads = [], writes = [] } = intent;
+    if (kind !== "execute") return decideCall({ name, kind, reads, writes }, situation());
+    if (command === undefined) return decideCall({ name, kind: "other", reads, writes }, situation());
+    const { approval, sandbox, readOnly, rules } = policy();
+    if (approval === "never" && !sandbox && !readOnly && rules.deny.length === 0) {
+      return allow("--approval never and --no-sandbox allow it.");
+    }
+    const [{ decideCommand }, confined] = await Promise.all([
+      import("../../permissions/decide-command.ts"),
+      confinement(),
+    ]);
+    const inside = intent.unsandboxed ? "leaving" : "sandboxed";
+    return decideCommand(name, command, confined ? inside : "none", situation());
+  }
+
+  const guard: Guard = async (call, intent, signal) => {
+    const { title, command } = intent;
+    const subject = async (): Promise<Subject> => ({
+      kind: "tool",
+      callId: call.id,
+      title,
+      command,
+      changes: await intent.preview?.(),
+      ...((command ?? intent.reads ?? intent.writes) === undefined ? { arguments: call.arguments } : {}),
+    });
+    const outcome = await settle(await judge(intent.name ?? call.name, intent), subject, signal);
+    if (command !== undefined && outcome.verdict === "allowed") lastCommandId = call.id;
+    return outcome;
+  };
+
+  const wrap: ShellWrapper = async (launch, how) => {
+    const confined = how.unsandboxed ? undefined : await confinement();
+    return confined ? confined.wrap(launch, how) : launch;
+  };
+
+  function withheldIn(folder: string): (path: string) => boolean {
+    const now = situation();
+    if (!restrictsReadsIn(now.locate(folder).real, now)) return () => false;
+    return (path) => decideRead(now.locate(path), now).verdict !== "allow";
+  }
+
+  async function close(): Promise<void> {
+    if (closed) return;
+    closed = true;
+    await (await starting)?.close();
+  }
+
+  return { guard, wrap, withheldIn, close };
+}

@@ -1,0 +1,73 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join, resolve, sep } from "node:path";
+import { expandHome, realPath, slashed } from "../../host/paths.ts";
+import type { Places } from "../../host/places.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { decideRead } from "../../permissions/decide.ts";
+import { CREDENTIALS } from "../../permissions/paths.ts";
+import type { Location, Policy, Situation } from "../../permissions/policy.ts";
+import { parseRule, type Rule } from "../../permissions/rules.ts";
+
+/** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
+export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
+
+/** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
+export function situationsIn(places: Places): (policy: Policy, extras: Extras) => Situation {
+  const { workspace, userHome } = places;
+  const real = (path: string): string => slashed(realPath(resolve(workspace, expandHome(path, userHome))));
+  const homes = lazily(() => ({ home: real(userHome), weftHome: real(places.weftHome) }));
+  const stores = [
+    ...CREDENTIALS.map((name) => join(userHome, name)),
+    ...[places.weftHome, places.piHome].flatMap((folder) => [join(folder, "auth.json"), join(folder, "models.json")]),
+    join(places.weftHome, "mcp.json"),
+  ];
+  const credentials = lazily(() => stores.map(real));
+
+  function locate(path: string): Location {
+    const absolute = isAbsolute(path) ? path : workspace + sep + path;
+    return { named: slashed(resolve(absolute)), real: slashed(realPath(absolute)) };
+  }
+
+  return (policy, extras) => ({
+    ...policy,
+    ...homes(),
+    rules: {
+      allow: [...policy.rules.allow, ...extras.approved].map(ruleOf),
+      ask: policy.rules.ask.map(ruleOf),
+      deny: policy.rules.deny.map(ruleOf),
+    },
+    workspace: slashed(workspace),
+    readable: lazily(() => extras.readable().map(real)),
+    writable: lazily(() => [...policy.writablePaths, ...extras.writable].map(real)),
+    credentials,
+    locate,
+    exists: existsSync,
+  });
+}
+
+/** Whether a file is kept from the model by a `read` rule, or as a store of credentials. */
+export function isGuarded(path: string, places: Places, rules: Partial<Policy["rules"]> = {}): boolean {
+  const { allow = [], ask = [], deny = [] } = rules;
+  const policy: Policy = {
+    approval: "risky",
+    readOnly: true,
+    sandbox: false,
+    allowOutsideWorkspace: true,
+    rules: { allow, ask, deny },
+    allowedHosts: [],
+    writablePaths: [],
+  };
+  const situation = situationsIn(places)(policy, { approved: [], readable: () => [], writable: [] });
+  return decideRead(situation.locate(path), situation).verdict !== "allow";
+}
+
+function ruleOf(text: string): Rule {
+  const rule = parseRule(text);
+  if ("problem" in rule) throw new UsageError(`A permission rule ${rule.problem}`);
+  return rule;
+}
+
+function lazily<T>(make: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= make());
+}

@@ -1,0 +1,130 @@
+import { existsSync } from "node:fs";
+import type { Places } from "../../host/places.ts";
+import { memoryStore } from "../../host/sessions/memory.ts";
+import { fileStore } from "../../host/sessions/store.ts";
+import type { PromptPart } from "../../log/facts.ts";
+import type { SessionLog, SessionStore, SessionSummary } from "../../log/store.ts";
+import { openJournal } from "../../loop/journal.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { withoutKeys } from "../safety/text-filter.ts";
+import type { HostOptions } from "../settings/options.ts";
+import { placesOf } from "../settings/places.ts";
+import { openBroadcast } from "./broadcast.ts";
+import { choose, release } from "./model-choice.ts";
+import { closeResources, type Groundwork, layGroundwork, loadResources } from "./resources.ts";
+import { Session } from "./session.ts";
+
+/** With none of these, a session is new. An id may be shortened, and a file's path serves as one. */
+export type SessionOptions = {
+  /** The session to go on with. `true` is the workspace's newest, or a new one if it has none. */
+  resume?: string | true;
+  /** The session to copy, and go on from. */
+  fork?: string;
+  /** False keeps whatever happens out of the store. */
+  save?: boolean;
+};
+
+export type Agent = {
+  readonly places: Places;
+  session(which?: SessionOptions): Promise<Session>;
+  /** The workspace's saved sessions, or those of `all` folders, newest first. */
+  sessions(which?: { all?: boolean }): SessionSummary[];
+  /** Closes every session that is open. */
+  close(): Promise<void>;
+};
+
+/** Nothing is read or started until a session is opened. */
+export function createAgent(agentOptions: HostOptions = {}): Agent {
+  const places = placesOf(agentOptions);
+  const store = agentOptions.store ?? fileStore(places.weftHome);
+  const open = new Set<Session>();
+
+  async function start(home: SessionStore, log: SessionLog, options: HostOptions): Promise<Session> {
+    const here = options.workspace === agentOptions.workspace ? places : placesOf(options);
+    const events = openBroadcast();
+    const undo: (() => unknown)[] = [() => log.close()];
+    try {
+      const ground = await layGroundwork(here, options);
+      const journal = openJournal(log);
+      const project = journal.view.prompt ? undefined : projectPart(here, options, ground);
+      const choice = await choose(here, ground.settings, options, journal.view.tally.model);
+      undo.push(() => release(choice));
+      for (const warning of [...log.warnings, ...choice.warnings]) events.warn(warning);
+      const resources = await loadResources(here, options, ground, choice.model.contextWindow, events.warn);
+      undo.push(() => closeResources(resources));
+      const session: Session = new Session({
+        options,
+        places: here,
+        store: home,
+        log,
+        journal,
+        choice,
+        resources,
+        events,
+        project: await project,
+        sibling: (other, otherOptions = options) => start(home, other, otherOptions),
+        onClose: () => open.delete(session),
+      });
+      const thinking = options.thinking ?? journal.view.tally.thinking ?? ground.settings.defaultThinkingLevel;
+      if (thinking) session.useThinking(thinking);
+      open.add(session);
+      return session;
+    } catch (error) {
+      await Promise.allSettled(undo.map(async (step) => step()));
+      throw error;
+    }
+  }
+
+  return {
+    places,
+    async session({ resume, fork, save = true }: SessionOptions = {}): Promise<Session> {
+      if (resume && fork) throw new UsageError("A session is either resumed or forked. Ask for one of the two");
+      const home = save ? store : memoryStore();
+      const ref = resume === true ? store.latest(places.workspace) : (resume ?? fork);
+      if (ref === undefined) return start(home, home.create(places.workspace), agentOptions);
+      if (save && fork) return start(store, forkOf(store, fork, places.workspace), agentOptions);
+      const log = save ? store.open(ref, places.workspace) : store.peek(ref);
+      // One of this user's own sessions goes on where it was. A file from elsewhere does not get to choose a folder.
+      const { cwd } = log.header;
+      const moves =
+        !agentOptions.workspace &&
+        cwd !== places.workspace &&
+        existsSync(cwd) &&
+        store.list(cwd).some(({ file }) => file === log.file);
+      const session = await start(home, log, moves ? { ...agentOptions, workspace: cwd } : agentOptions);
+      if (moves) session.warn(`This session belongs to ${cwd}, and goes on there. Pass --workspace to move it.`);
+      return session;
+    },
+    sessions: ({ all = false } = {}) => store.list(all ? undefined : places.workspace),
+    async close(): Promise<void> {
+      await Promise.all([...open].map((session) => session.close()));
+    },
+  };
+}
+
+function forkOf(store: SessionStore, ref: string, cwd: string): SessionLog {
+  const source = store.peek(ref);
+  try {
+    return store.fork(source, cwd);
+  } finally {
+    source.close();
+  }
+}
+
+/** It is started early, so that git works while the rest is read. */
+async function projectPart(
+  places: Places,
+  options: HostOptions,
+  { settings, ignores }: Groundwork,
+): Promise<PromptPart | undefined> {
+  if (options.prependWorkspaceInstructions === false) return undefined;
+  if (settings.projectContext !== false)
+    return (await import("../../sources/project/project.ts")).detectProject(withoutKeys(places), ignores);
+  return {
+    layer: "project",
+    source: "project",
+    text: "",
+    status: "skipped",
+    reason: "turned off by the projectContext setting",
+  };
+}

@@ -1,0 +1,82 @@
+import type { Places } from "../../host/places.ts";
+import type { Tally } from "../../log/facts.ts";
+import { type Model, modelName } from "../../model/model.ts";
+import type { Provider } from "../../model/provider.ts";
+import { NO_PRICES } from "../../model/usage.ts";
+import { UsageError } from "../../parse/parse.ts";
+import { type ChooseOptions, chooseModel, lookUpModel } from "../../providers/catalogue/choose.ts";
+import type { HostOptions } from "../settings/options.ts";
+import type { Settings } from "../settings/schema.ts";
+
+/** With no `provider`, `missing` says why, and `model` is what is assumed for showing the context. */
+export type ModelChoice = { model: Model; warnings: string[]; keys: string[] } & (
+  | { provider: Provider; owned: boolean }
+  | { provider?: undefined; missing: string }
+);
+
+const ASSUMED: Model = {
+  provider: "none",
+  id: "assumed",
+  contextWindow: 128_000,
+  maxOutputTokens: 16_384,
+  prices: NO_PRICES,
+};
+
+type Wish = Pick<HostOptions, "model" | "baseUrl" | "local" | "contextWindow" | "offline">;
+
+/** The model that was asked for; else the one that the session last used; else the settings' default; else any. */
+export async function choose(
+  places: Places,
+  settings: Settings,
+  wish: Wish,
+  last?: Tally["model"],
+): Promise<ModelChoice> {
+  const { model: asked, baseUrl, local, contextWindow } = wish;
+  if (typeof asked === "object") {
+    const model = contextWindow ? { ...asked.model, contextWindow } : asked.model;
+    const provider: Provider = { model, complete: (request, options) => asked.complete(request, options) };
+    return { model, provider, owned: false, warnings: [], keys: [] };
+  }
+  const preferred = [settings.defaultProvider, settings.defaultModel].filter(Boolean).join("/") || undefined;
+  if (wish.offline) {
+    const known = await lookUpModel(places, asked ?? (last && modelName(last)) ?? preferred).catch(() => undefined);
+    const model = { ...(known ?? ASSUMED), ...(contextWindow ? { contextWindow } : {}) };
+    const warnings =
+      asked && !known && !contextWindow ? [`Nothing is known of ${asked} offline, so its window is assumed.`] : [];
+    return { model, missing: "This session was opened only to look at.", warnings, keys: [] };
+  }
+
+  const { enabled, ...retry } = settings.retry ?? {};
+  const options: ChooseOptions = {
+    places,
+    baseUrl,
+    local,
+    contextWindow,
+    transport: enabled === false ? { ...retry, maxRetries: 0 } : retry,
+  };
+  if (asked || baseUrl || local) return chosen({ ...options, name: asked });
+  if (!last) return chosen({ ...options, name: preferred });
+  try {
+    return await chosen({ ...options, name: modelName(last) });
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    const other = await chosen({ ...options, name: preferred });
+    const warning = `This session last used ${modelName(last)}, which is not available. Going on with ${modelName(other.model)}.`;
+    return other.provider ? { ...other, warnings: [warning, ...other.warnings] } : { ...other, missing: error.message };
+  }
+}
+
+async function chosen(options: ChooseOptions): Promise<ModelChoice> {
+  const choice = await chooseModel(options);
+  if ("provider" in choice) return { ...choice, model: choice.provider.model, owned: true };
+  return {
+    model: { ...ASSUMED, contextWindow: options.contextWindow ?? ASSUMED.contextWindow },
+    missing: choice.none,
+    warnings: [],
+    keys: [],
+  };
+}
+
+export async function release(choice: ModelChoice | undefined): Promise<void> {
+  if (choice?.provider && choice.owned) await choice.provider.close?.();
+}

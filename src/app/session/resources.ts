@@ -1,0 +1,105 @@
+import { weftIgnore } from "../../host/ignore-file.ts";
+import type { Places } from "../../host/places.ts";
+import { type McpConfig, readMcpConfig } from "../../mcp/config.ts";
+import type { Mcp } from "../../mcp/connect.ts";
+import { loadSources, type Sources } from "../../sources/load.ts";
+import type { Command } from "../../sources/skills/commands.ts";
+import { type Extensions, loadExtensions } from "../extensions/load.ts";
+import { isGuarded } from "../safety/situation.ts";
+import { isTrusted } from "../safety/trust.ts";
+import type { HostOptions } from "../settings/options.ts";
+import type { Settings } from "../settings/schema.ts";
+import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
+import { BUILT_IN_TOOLS } from "./tools.ts";
+
+/** What a session has read from the disk. `/reload` replaces it. */
+export type Resources = {
+  trusted: boolean;
+  settings: Settings;
+  ignores: Awaited<ReturnType<typeof weftIgnore>>;
+  sources: Sources;
+  extensions: Extensions;
+  mcp: Mcp | undefined;
+  mcpConfig: McpConfig;
+  templates?: Promise<Command[]>;
+  /** What the project offers and is left out until the user trusts it. */
+  untrusted: string[];
+};
+
+/** The part of the resources that choosing a model needs, and so comes first. */
+export type Groundwork = LoadedSettings & Pick<Resources, "trusted" | "ignores">;
+
+/** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
+const MCP_GRACE_MS = 2000;
+
+export async function layGroundwork(places: Places, options: HostOptions): Promise<Groundwork> {
+  const trusted = options.trust ?? isTrusted(places);
+  return { ...(await loadSettings(places, trusted)), trusted, ignores: await weftIgnore(places.workspace) };
+}
+
+export function readSources(
+  places: Places,
+  options: HostOptions,
+  { trusted, settings, ignores }: Pick<Resources, "trusted" | "settings" | "ignores">,
+  window: number,
+): Promise<Sources> {
+  const skillDirectories = [...(options.skillDirectories ?? []), ...(settings.skillDirectories ?? [])];
+  const contextFiles = options.contextFiles !== false && options.prependWorkspaceInstructions !== false;
+  const guards = (path: string): boolean => isGuarded(path, places, settings.permissions);
+  return loadSources({ places, window, trusted, contextFiles, skillDirectories, ignores, guards });
+}
+
+/**
+ * With `old`, it is a reload: servers that have not changed stay connected, and so does the old set of servers or of
+ * extensions if the new one has a fault. The caller closes whatever was replaced.
+ */
+export async function loadResources(
+  places: Places,
+  options: HostOptions,
+  ground: Groundwork,
+  window: number,
+  warn: (text: string) => void,
+  old?: Resources,
+): Promise<Resources> {
+  const { trusted, settings, ignores } = ground;
+  const sources = await readSources(places, options, ground, window);
+  const mcpConfig = await readMcpConfig({ places, trusted, extra: options.mcpServers });
+  for (const warning of [...ground.warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
+  const keepsOld = old?.trusted === trusted;
+
+  let extensions = await loadExtensions({
+    places,
+    trusted,
+    packages: settings.extensions ?? [],
+    reserved: [...BUILT_IN_TOOLS, ...(options.tools ?? []).map(({ name }) => name)],
+    onNotice: warn,
+  });
+  if (keepsOld && setAside(extensions).some((source) => !setAside(old.extensions).includes(source))) {
+    await extensions.close();
+    extensions = old.extensions;
+    warn("The extensions stay as they were until that is mended.");
+  }
+
+  const untrusted = [...ground.untrusted, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
+  const common = { trusted, settings, ignores, sources, extensions, untrusted };
+  const broke = mcpConfig.warnings.some((warning) => !old?.mcpConfig.warnings.includes(warning));
+  const same =
+    JSON.stringify(old?.mcpConfig.servers) === JSON.stringify(mcpConfig.servers) &&
+    !old?.mcp?.status().some(({ state }) => state === "failed");
+  if (keepsOld && old.mcp && (broke || same)) return { ...common, mcp: old.mcp, mcpConfig: old.mcpConfig };
+  if (mcpConfig.servers.length === 0) return { ...common, mcp: undefined, mcpConfig };
+  const { connectMcp } = await import("../../mcp/connect.ts");
+  return { ...common, mcp: connectMcp(mcpConfig.servers, { places, onNotice: warn }), mcpConfig };
+}
+
+function setAside({ parts }: Extensions): string[] {
+  return parts.flatMap(({ source, status }) => (status === "skipped" ? [source] : []));
+}
+
+export async function awaitServers({ mcp }: Resources): Promise<void> {
+  await mcp?.ready(MCP_GRACE_MS);
+}
+
+export async function closeResources({ extensions, mcp }: Resources): Promise<void> {
+  await Promise.all([extensions.close(), mcp?.close()]);
+}

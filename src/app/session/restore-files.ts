@@ -1,0 +1,73 @@
+import { callLabel } from "../../context/calls.ts";
+import { shortPath } from "../../context/rebuild/ledger.ts";
+import { currentHash, diskFiles } from "../../host/files.ts";
+import type { Entry } from "../../log/entries.ts";
+import { callsOf, type FileTouch } from "../../model/messages.ts";
+import { counted, messageOf } from "../../text/strings.ts";
+import type { Session } from "./session.ts";
+
+const MOST_LISTED = 10;
+
+/** The changes that weft's file tools made in `entries`, which are newest first, in the same order. */
+export function changesIn(entries: readonly Entry[]): FileTouch[] {
+  return entries.flatMap((entry) =>
+    entry.type === "message" && entry.message.role === "toolResult"
+      ? (entry.message.details?.files ?? []).filter(({ before }) => before !== undefined).reverse()
+      : [],
+  );
+}
+
+/**
+ * Takes those changes back one by one, and reports it. A change is taken back only while the file is exactly as it
+ * left it, so whatever someone else did since is spared, with all that came before it.
+ */
+export async function restoreFiles(session: Session, entries: readonly Entry[]): Promise<string> {
+  const files = session.options.files ?? diskFiles;
+  const restored = new Set<string>();
+  const spared = new Map<string, string>();
+  for (const { path, hash, before } of changesIn(entries)) {
+    if (spared.has(path)) continue;
+    try {
+      if (session.policy.readOnly) throw new Error("the session is read-only");
+      if ((await currentHash(files, path)) !== hash) throw new Error("it was changed by someone else since");
+      const bytes = before ? await session.log.blobs.get(before) : undefined;
+      if (before && !bytes) throw new Error("its saved copy is gone");
+      await (bytes ? files.write(path, bytes) : files.remove(path));
+      restored.add(path);
+    } catch (error) {
+      spared.set(path, messageOf(error));
+    }
+  }
+
+  const shown = (path: string): string => shortPath(path, session.places.workspace);
+  const whole = [...restored].filter((path) => !spared.has(path));
+  const commands = commandsIn(entries);
+  return [
+    whole.length > 0 ? `Put back: ${whole.map(shown).join(", ")}` : spared.size === 0 && "No file had to be put back.",
+    ...[...spared].map(
+      ([path, why]) => `${restored.has(path) ? "Put back in part" : "Left as it is"}: ${shown(path)}, because ${why}.`,
+    ),
+    commands.length > 0 && `What ${counted(commands.length, "shell command")} did cannot be undone:`,
+    ...commands.slice(-MOST_LISTED).map((command) => `  ${command}`),
+    commands.length > MOST_LISTED && `  and ${commands.length - MOST_LISTED} before those`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** The shell commands that really ran, oldest first. */
+function commandsIn(entries: readonly Entry[]): string[] {
+  const messages = entries.flatMap((entry) => (entry.type === "message" ? [entry.message] : [])).reverse();
+  const rejected = new Set(
+    messages.flatMap((message) =>
+      message.role === "toolResult" && message.details?.rejected ? [message.toolCallId] : [],
+    ),
+  );
+  return messages.flatMap((message) => {
+    if (message.role === "bashExecution") return [`! ${message.command}`];
+    if (message.role !== "assistant") return [];
+    return callsOf(message)
+      .filter((call) => call.name === "bash" && call.arguments.command && !rejected.has(call.id))
+      .map(callLabel);
+  });
+}

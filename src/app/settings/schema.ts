@@ -1,0 +1,44 @@
+import * as z from "zod/mini";
+import { COMPACTION_KEYS } from "../../context/compaction-schema.ts";
+import { THINKING_LEVELS } from "../../model/model.ts";
+import { permissionsSchema, sandboxSchema } from "../../permissions/settings.ts";
+import { APPROVAL_MODES } from "./options.ts";
+
+const count = z.int().check(z.minimum(0));
+const name = z.string().check(z.minLength(1));
+
+export const compactionSchema = z.partial(z.object({ ...COMPACTION_KEYS, model: name }));
+
+/** `settings.json`. Where pi has a key, it has the same name here. */
+export const settingsSchema = z.partial(
+  z.object({
+    $schema: z.string(),
+    version: z.literal(1),
+    defaultProvider: name,
+    defaultModel: name,
+    defaultThinkingLevel: z.enum(THINKING_LEVELS),
+    retry: z.partial(
+      z.object({
+        enabled: z.boolean(),
+        maxRetries: count,
+        baseDelayMs: count,
+        firstByteTimeoutMs: count,
+        idleTimeoutMs: count,
+      }),
+    ),
+    compaction: compactionSchema,
+    projectContext: z.boolean(),
+    skillDirectories: z.array(name),
+    extensions: z.array(name),
+    embedding: z.partial(z.object({ model: name, baseUrl: name })),
+    approval: z.enum(APPROVAL_MODES),
+    permissions: permissionsSchema,
+    sandbox: sandboxSchema,
+    theme: name,
+    quietStartup: z.boolean(),
+    hideThinkingBlock: z.boolean(),
+    showCacheMissNotices: z.boolean(),
+  }),
+);
+
+export type Settings = z.infer<typeof settingsSchema>;

@@ -1,0 +1,97 @@
+import { type AssistantMessage, type ToolCall, textContent } from "../../model/messages.ts";
+import { counted } from "../../text/strings.ts";
+import { argumentText, changesFiles } from "../calls.ts";
+import { entryText } from "../entry-text.ts";
+import { blockTokens, type Item, noticeMessage, withMessage } from "../items.ts";
+import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
+
+/** About what a stub costs. */
+const STUB_TOKENS = 45;
+/** Under this, a stub would save too little to be worth a recall. */
+const SMALLEST_FOLDED = 150;
+/** A stub names one declaration for this many tokens that it replaces, so that it stays a small part of them. */
+const TOKENS_PER_NAME = 50;
+const MOST_NAMES = 60;
+
+const NEVER_FOLDED: readonly Item["kind"][] = ["prompt", "untrusted", "checkpoint", "rule", "change"];
+
+const savings = new WeakMap<Item, number>();
+
+/** About how many tokens folding an item would save. Asked at every step, so it is remembered. */
+export function foldSaving(item: Item): number {
+  let saving = savings.get(item);
+  if (saving === undefined) {
+    saving = item.folded || NEVER_FOLDED.includes(item.kind) ? 0 : measureSaving(item);
+    savings.set(item, saving);
+  }
+  return saving;
+}
+
+function measureSaving(item: Item): number {
+  const { message, call } = item;
+  if (message.role === "assistant") {
+    return message.content.reduce((sum, block) => sum + (block.type === "thinking" ? blockTokens(block) : 0), 0);
+  }
+  const tokens = item.tokens + (call && foldsWithCall(call) ? blockTokens(call) : 0);
+  return tokens >= SMALLEST_FOLDED ? tokens - STUB_TOKENS : 0;
+}
+
+/** A stub may never stand in an argument, where a model would copy it. So a bulky call leaves with its result. */
+export function foldsWithCall(call: ToolCall): boolean {
+  return changesFiles(call) || blockTokens(call) >= 2 * SMALLEST_FOLDED;
+}
+
+/** The same items, with those in `ids` folded: a reply loses its reasoning, and anything else becomes a stub. */
+export function foldItems(items: readonly Item[], ids: ReadonlySet<string>): Item[] {
+  const chosen = (item: Item): boolean => ids.has(item.id) && !item.folded;
+  const leaving = new Set(
+    items.flatMap((item) => (chosen(item) && item.call && foldsWithCall(item.call) ? [item.call] : [])),
+  );
+  return items.map((item) => {
+    const { message } = item;
+    if (message.role === "assistant") {
+      return without(item, message, (block) =>
+        block.type === "toolCall" ? leaving.has(block) : block.type === "thinking" && ids.has(item.id),
+      );
+    }
+    if (!chosen(item)) return item;
+    const withCall = item.call !== undefined && leaving.has(item.call);
+    const text = stub(item, withCall ? item.call : undefined);
+    const folded =
+      message.role === "toolResult" && !withCall ? { ...message, content: textContent(text) } : noticeMessage(text);
+    return withMessage({ ...item, folded: true }, folded);
+  });
+}
+
+export function withoutReasoning(item: Item): Item {
+  return item.message.role === "assistant" ? without(item, item.message, ({ type }) => type === "thinking") : item;
+}
+
+function without(
+  item: Item,
+  reply: AssistantMessage,
+  leaves: (block: AssistantMessage["content"][number]) => boolean,
+): Item {
+  const content = reply.content.filter((block) => !leaves(block));
+  return content.length === reply.content.length ? item : withMessage(item, { ...reply, content });
+}
+
+function stub(item: Item, call: ToolCall | undefined): string {
+  const text = entryText(item.entry) ?? "";
+  const failed = item.message.role === "toolResult" && item.message.isError;
+  const facts = [call ? `you ran ${item.label}` : `${item.label}, ${counted(text.split("\n").length, "line")}`];
+  if (failed) facts.push("it failed");
+  const most = Math.min(MOST_NAMES, Math.ceil((item.tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
+  const names = failed ? [] : declaredNames(call ? argumentText(call) : text, most);
+  if (names.length > 0) facts.push(`declares ${names.join(", ")}`);
+  const imports = failed || call ? [] : importedNames(text, most - names.length / 2);
+  if (imports.length > 0) facts.push(`imports ${imports.join("; ")}`);
+  const listed = call || item.files?.length ? [] : byFolder(listedFiles(text, most * 3));
+  if (listed.length > 0) facts.push(`lists ${listed.join(", ")}`);
+  return `[folded: ${facts.join("; ")}; recall id=${item.id}]`;
+}
+
+/** Whether `text` holds the stub of one of these items. A file that merely speaks of stubs does not. */
+export function holdsStub(text: string, items: readonly Item[]): boolean {
+  return text.includes("[folded") && items.some((item) => item.folded && text.includes(`recall id=${item.id}]`));
+}

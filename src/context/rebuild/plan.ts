@@ -1,0 +1,191 @@
+import type { RebuildTrigger } from "../../log/facts.ts";
+import { modelName } from "../../model/model.ts";
+import type { Setup } from "../budget.ts";
+import { carriedTokens, type Item, startsTurn, tokensOf } from "../items.ts";
+import { estimatedTokens, type View } from "../view.ts";
+import { foldItems, foldSaving } from "./fold.ts";
+import { rates, type Sizes, sizes } from "./policy.ts";
+import { historyStart, protectedItems, tailStart } from "./working-set.ts";
+
+/** Where a checkpoint cuts: the items from `start` on stay, and so do `carried`. */
+export type Cut = { start: number; carried: Item[]; folded: Item[] };
+
+/** With a `cut`, `fold` is what happens in its place if no summary can be had and none is needed. */
+export type Plan = { trigger: RebuildTrigger; fold: Item[]; cut?: Cut };
+
+export const BREAKER_FAILURES = 3;
+
+/** About what a summary's text and the checkpoint's own wording take. */
+const USUAL_SUMMARY = 1200;
+/** Rebuilding in mid-round costs a model with bound reasoning its train of thought, so it has to pay several times. */
+const MID_ROUND_PENALTY = 3;
+
+/** The rebuild that is due before the next request, if one is. */
+export function dueRebuild(view: View, setup: Setup, now: number): Plan | undefined {
+  if (setup.compaction.enabled === false) return undefined;
+  const size = sizes(view, setup);
+  if (view.itemTokens > size.room) return forcedPlan(view, size, "window");
+  if (view.repliesSinceRebuild === 0) return undefined;
+  if (view.itemTokens > size.threshold) return thresholdPlan(view, size);
+  return estimatedTokens(view) >= size.floor ? chosenPlan(view, setup, size, now) : undefined;
+}
+
+/** What `/compact` does. A history that is all tail is summarised whole, since the user asked for a summary. */
+export function manualPlan(view: View, setup: Setup): Plan | undefined {
+  const size = sizes(view, setup);
+  const first = historyStart(view);
+  if (first === view.items.length) return undefined;
+  if (view.itemTokens > size.room) return forcedPlan(view, size, "manual", true);
+  const { fold, cut } = candidates(view, size);
+  const keepsByChoice =
+    setup.compaction.keepRecentTurns !== undefined || setup.compaction.keepRecentTokens !== undefined;
+  if (cut.start > first || keepsByChoice) return { trigger: "manual", fold, cut };
+  return {
+    trigger: "manual",
+    fold,
+    cut: { ...cut, start: view.items.length, carried: [...protectedItems(view, size)] },
+  };
+}
+
+function candidates(view: View, size: Sizes): { fold: Item[]; cut: Cut } {
+  const start = tailStart(view, size.tail);
+  const kept = protectedItems(view, size);
+  const old = view.items.slice(0, start);
+  // A checkpoint has its own copy of the notes. Until then the only one is in the call that wrote them.
+  const notes = view.items.findLast(holdsNotes);
+  return {
+    fold: old.filter((item) => !kept.has(item) && item !== notes && foldSaving(item) > 0),
+    cut: { start, carried: old.filter((item) => kept.has(item)), folded: [] },
+  };
+}
+
+function holdsNotes({ entry }: Item): boolean {
+  return entry.type === "message" && entry.message.role === "toolResult" && entry.message.details?.notes !== undefined;
+}
+
+function tokensAfterFold(items: readonly Item[], fold: readonly Item[]): number {
+  return tokensOf(foldItems(items, new Set(fold.map((item) => item.id))));
+}
+
+/** What stays whole after a cut. */
+export function keptTokens(view: View, cut: Cut): number {
+  const carried = cut.carried.reduce((sum, item) => sum + carriedTokens(item), 0);
+  return carried + tokensAfterFold(view.items.slice(cut.start), cut.folded);
+}
+
+/** About the size of the checkpoint itself: the last one, or a first one's parts, and the user's words since. */
+function checkpointTokens(view: View, size: Sizes, cut: Cut): number {
+  const words = tokensOf(view.items.slice(0, cut.start).filter(startsTurn));
+  const [first] = view.items;
+  const base =
+    first?.kind === "checkpoint" ? first.tokens : Math.min(USUAL_SUMMARY, size.summary) + size.ledger / 2 + size.files;
+  return base + Math.min(words, size.words + size.room / 2);
+}
+
+/**
+ * Rebuilding loses the cache, so it waits until carrying the tokens that could go has cost as much as writing the rest
+ * again. Each item has paid rent for every request since it left the tail.
+ */
+function chosenPlan(view: View, setup: Setup, size: Sizes, now: number): Plan | undefined {
+  const { fold, cut } = candidates(view, size);
+  const total = estimatedTokens(view);
+  const saving = fold.reduce((sum, item) => sum + foldSaving(item), 0);
+  if (cacheIsCold(view, setup, now)) {
+    // Everything is written again anyway, so a fold is free. A summary would read it all at the full price.
+    return saving >= total / 20 ? { trigger: "cache-expired", fold } : undefined;
+  }
+
+  const rent = { fold: 0, rest: 0 };
+  const folding = new Set(fold);
+  const carried = new Set(cut.carried);
+  let requests = 0;
+  for (const item of view.items.slice(0, cut.start).reverse()) {
+    if (item.kind === "reply") requests++;
+    if (carried.has(item) || startsTurn(item) || item.kind === "checkpoint") continue;
+    const foldable = folding.has(item) ? foldSaving(item) : 0;
+    rent.fold += foldable * Math.min(requests, view.repliesSinceRebuild);
+    rent.rest += (item.tokens - foldable) * Math.min(requests, view.repliesSinceCheckpoint);
+  }
+
+  const price = rates(setup);
+  const penalty = setup.model.bindsReasoning && isMidRound(view) ? MID_ROUND_PENALTY : 1;
+  const pays = (tokenRent: number, cost: number): boolean => tokenRent * price.read > cost * penalty;
+  const rewrite = (tokens: number): number => tokens * (price.write - price.read);
+
+  const afterFold = view.itemTokens - saving;
+  const afterCut = keptTokens(view, cut) + checkpointTokens(view, size, cut);
+  const summary = total * price.read + USUAL_SUMMARY * price.output;
+  const cutHelps = view.tally.summaryFailures < BREAKER_FAILURES && afterCut < afterFold * 0.9;
+  if (cutHelps && pays(rent.fold + rent.rest, rewrite(afterCut) + summary)) return { trigger: "price", fold, cut };
+  return saving >= total / 10 && pays(rent.fold, rewrite(afterFold)) ? { trigger: "price", fold } : undefined;
+}
+
+export function cacheIsCold({ tally: { cache } }: View, { model }: Setup, now: number): boolean {
+  if (!cache) return false;
+  return cache.model !== modelName(model) || now - cache.at > (model.cacheSeconds ?? Number.POSITIVE_INFINITY) * 1000;
+}
+
+/** Whether the model is waiting for the results of its calls. */
+export function isMidRound(view: View): boolean {
+  return (
+    view.items.findLast((item) => item.kind === "result" || item.kind === "reply" || startsTurn(item))?.kind ===
+    "result"
+  );
+}
+
+/** A threshold too low to get under must not mean a rebuild at every step, so one that gains little is not made. */
+function thresholdPlan(view: View, size: Sizes): Plan | undefined {
+  const room = size.threshold;
+  const scaled = { ...size, tail: { ...size.tail, most: room / 2 }, files: Math.min(size.files, room / 10) };
+  const { fold, cut } = candidates(view, scaled);
+  const afterFold = tokensAfterFold(view.items, fold);
+  if (afterFold <= room * 0.6) return { trigger: "threshold", fold };
+  const afterCut = keptTokens(view, cut) + checkpointTokens(view, scaled, cut);
+  if (Math.min(afterCut, afterFold) > view.itemTokens * 0.8) return undefined;
+  return afterCut < afterFold ? { trigger: "threshold", fold, cut } : { trigger: "threshold", fold };
+}
+
+/** The shares of the tail and of the working set that are tried in turn, until what stays leaves room to work in. */
+const SQUEEZES = [
+  [1, 1],
+  [0.5, 1],
+  [0.25, 1],
+  [0.25, 0.5],
+  [0, 0.25],
+  [0, 0],
+] as const;
+
+function forcedPlan(view: View, size: Sizes, trigger: RebuildTrigger, mustCut = false): Plan {
+  let plan = candidates(view, size);
+  for (const [tailShare, setShare] of SQUEEZES) {
+    const tail = { ...size.tail, most: size.tail.most * tailShare };
+    plan = candidates(view, {
+      ...size,
+      tail,
+      workingSet: size.workingSet * setShare,
+      skill: size.skill * Math.ceil(setShare),
+    });
+    const afterFold = mustCut ? Number.POSITIVE_INFINITY : tokensAfterFold(view.items, plan.fold);
+    const afterCut = keptTokens(view, plan.cut) + checkpointTokens(view, size, plan.cut);
+    if (afterFold <= size.room * 0.5 || afterFold <= Math.min(size.room * 0.75, afterCut * 1.15))
+      return { trigger, fold: plan.fold };
+    if (afterCut <= size.room * 0.75) return { trigger, ...plan };
+  }
+
+  // Only the newest unit is left. It stays whole if it can, then as stubs, and at the last goes behind the checkpoint.
+  const { fold, cut } = plan;
+  const isPinned = (item: Item): boolean => view.tally.pins.includes(item.id);
+  const newest = view.items.slice(cut.start);
+  const active = tokensOf(view.items.slice(0, cut.start).filter((item) => view.tally.active.includes(item.id)));
+  const space = size.room * 0.8 - Math.min(active, size.room / 2);
+  if (!mustCut && tokensAfterFold(view.items, fold) <= size.room && keptTokens(view, cut) > space)
+    return { trigger, fold };
+  const bare = { ...cut, carried: cut.carried.filter(isPinned) };
+  const stubbed = { ...bare, folded: newest.filter((item) => !isPinned(item) && foldSaving(item) > 0) };
+  const fitting = [cut, bare, stubbed].find((option) => keptTokens(view, option) <= space);
+  return {
+    trigger,
+    fold,
+    cut: fitting ?? { start: view.items.length, carried: view.items.filter(isPinned), folded: [] },
+  };
+}

@@ -1,0 +1,74 @@
+import { writePrice } from "../../model/usage.ts";
+import { budget, type Policy, type Setup } from "../budget.ts";
+import type { View } from "../view.ts";
+
+/** `floor` is the size under which a rebuild is never made by choice. */
+const POLICY_SIZES: Record<Policy, { tokens: number; replies: number; floor: number; ledger: number; files: number }> =
+  {
+    balanced: { tokens: 16_000, replies: 20, floor: 40_000, ledger: 1500, files: 2000 },
+    frugal: { tokens: 8000, replies: 10, floor: 20_000, ledger: 1000, files: 600 },
+    full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000 },
+  };
+
+/** The window from which the sizes above apply in full. */
+const ROOMY_WINDOW = 100_000;
+
+/** The sizes that a rebuild works to, all in estimated tokens. */
+export type Sizes = {
+  window: number;
+  /** What the checkpoint and the history may take together. */
+  room: number;
+  floor: number;
+  /** `maxHistoryTokens`. */
+  threshold: number;
+  /** The tail stays whole until it has this many tokens, replies and turns, but takes no more than `most`. */
+  tail: { tokens: number; replies: number; turns: number; most: number };
+  /** For files read in this turn and not yet acted on. */
+  workingSet: number;
+  /** For the user's finished messages. */
+  words: number;
+  ledger: number;
+  files: number;
+  skill: number;
+  summary: number;
+};
+
+export function sizes(view: View, setup: Setup): Sizes {
+  const {
+    policy = "balanced",
+    keepRecentTokens,
+    keepRecentTurns,
+    maxHistoryTokens,
+    summaryMaxOutputTokens,
+  } = setup.compaction;
+  const real = budget(view, setup);
+  const window = real.window / real.scale;
+  // The prompt that a rebuild takes up may be larger than the one in force.
+  const fixed = Math.max(view.prompt?.tokens ?? 0, view.pendingPrompt?.tokens ?? 0);
+  const room = real.limit / real.scale - fixed;
+  const own = POLICY_SIZES[policy];
+  const shrink = Math.min(1, real.window / ROOMY_WINDOW) / real.scale;
+  const tail =
+    keepRecentTokens === undefined && keepRecentTurns === undefined
+      ? { tokens: own.tokens * shrink, replies: own.replies, turns: 0 }
+      : { tokens: (keepRecentTokens ?? 0) / real.scale, replies: 0, turns: keepRecentTurns ?? 0 };
+  return {
+    window,
+    room,
+    floor: own.floor * shrink,
+    threshold: (maxHistoryTokens ?? Number.POSITIVE_INFINITY) / real.scale,
+    tail: { ...tail, most: room / 2 },
+    workingSet: window / 2,
+    words: window / 10,
+    ledger: Math.min(own.ledger, room / 12),
+    files: own.files * shrink,
+    skill: Math.min(12_000, room / 4),
+    summary: Math.min(summaryMaxOutputTokens ?? 4000, room / 6),
+  };
+}
+
+/** Prices for one token. A model with none, a local one too, still pays in time, in about these ratios. */
+export function rates({ model: { prices } }: Setup): { write: number; read: number; output: number } {
+  if (prices.input <= 0) return { write: 1, read: 0.1, output: 5 };
+  return { write: writePrice(prices), read: prices.cacheRead || prices.input * 0.1, output: prices.output };
+}

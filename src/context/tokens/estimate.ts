@@ -1,0 +1,37 @@
+import { head, tail } from "../../text/strings.ts";
+import { sumCosts } from "./character-kinds.ts";
+import { CELLS, costOf } from "./token-costs.ts";
+
+const COSTS = new Float32Array(new TextEncoder().encode(CELLS)).map(costOf);
+
+/** About what `o200k_base` would count. */
+export function estimateTokens(text: string): number {
+  return Math.ceil(sumCosts(text, COSTS));
+}
+
+/** The longest start of `text` that fits in `tokens`. */
+export function headWithin(text: string, tokens: number): string {
+  return within(text, tokens, head);
+}
+
+/** The longest end of `text` that fits in `tokens`. */
+export function tailWithin(text: string, tokens: number): string {
+  return within(text, tokens, tail);
+}
+
+/** Doubles and then halves, so that the work follows what is kept and not the size of `text`. */
+function within(text: string, tokens: number, cut: typeof head): string {
+  const fits = (length: number): boolean => estimateTokens(cut(text, length)) <= tokens;
+  let fitting = 0;
+  let tooLong = Math.max(1, Math.ceil(tokens * 4));
+  for (; fits(tooLong); tooLong *= 2) {
+    if (tooLong >= text.length) return text;
+    fitting = tooLong;
+  }
+  while (tooLong - fitting > 1) {
+    const middle = Math.floor((fitting + tooLong) / 2);
+    if (fits(middle)) fitting = middle;
+    else tooLong = middle;
+  }
+  return cut(text, fitting);
+}

@@ -1,0 +1,82 @@
+import { UsageError } from "../../parse/parse.ts";
+import { suggestion } from "../../text/suggest.ts";
+import { METRICS, type Metric } from "./metrics.ts";
+import { trialsByTask } from "./report.ts";
+import { type Run, type Share, shareOf, type Trial } from "./results.ts";
+import { chanceOfSoFew } from "./statistics.ts";
+
+/** With a `tolerance`, the metric may worsen by that share. With none, by as much as chance explains. */
+export type Gate = { metric: Metric; tolerance?: number };
+
+/** One metric of one variant against the baseline, over the tasks that both ran. A null value is missing. */
+export type Comparison = {
+  variant: string;
+  metric: string;
+  tasks: number;
+  before: number | null;
+  after: number | null;
+  /** The tasks that got worse. */
+  worse: string[];
+  /** How often luck alone would look this bad. */
+  chance: number;
+  /** A gate that cannot be judged does not pass. */
+  verdict: "held" | "regressed" | "unknown";
+};
+
+const LEAST_CHANCE = 0.05;
+const ROUNDING = 1e-9;
+
+/** `passed`, or `input-tokens=10%`. */
+export function parseGate(text: string): Gate {
+  const [, id = text, percent] = /^([\w-]+)=(\d+(?:\.\d+)?)%?$/.exec(text) ?? [];
+  const metric = METRICS.find((known) => known.id === id);
+  if (metric) return { metric, tolerance: percent === undefined ? undefined : Number(percent) / 100 };
+  const ids = METRICS.map((known) => known.id);
+  throw new UsageError(
+    `--gate takes METRIC or METRIC=N%, not "${text}".${suggestion(id, ids) || ` The metrics are ${ids.join(", ")}`}`,
+  );
+}
+
+/** Each variant is held to the baseline's of the same name, or to its only one. */
+export function compareRuns(baseline: Run, run: Run, gates: readonly Gate[]): Comparison[] {
+  const [only, second] = baseline.variants;
+  return run.variants.flatMap(({ name }) => {
+    const earlier = trialsByTask(baseline, only && !second ? only.name : name);
+    const pairs = [...trialsByTask(run, name)].flatMap(([task, after]) => {
+      const before = earlier.get(task);
+      return before ? [{ task, before, after }] : [];
+    });
+    return gates.map((gate) => ({ variant: name, ...compare(pairs, gate) }));
+  });
+}
+
+type Pair = { task: string; before: Trial[]; after: Trial[] };
+
+function compare(pairs: readonly Pair[], { metric, tolerance }: Gate): Omit<Comparison, "variant"> {
+  const value = (side: "before" | "after", among = pairs): number | null =>
+    metric.estimate(among.map((pair) => pair[side]))?.value ?? null;
+  const worsening = (from: number | null, to: number | null): number =>
+    from === null || to === null ? 0 : metric.better === "higher" ? from - to : to - from;
+  const changes = pairs.map((pair) => ({ ...pair, by: worsening(value("before", [pair]), value("after", [pair])) }));
+  const passes = (trials: Trial[]): Share => shareOf(trials, ({ passed }) => passed);
+  const chance = chanceOfSoFew(
+    changes.map(({ before, after, by }): { before: Share; after: Share } =>
+      metric.id === "passed"
+        ? { before: passes(before), after: passes(after) }
+        : { before: [Number(by > 0), 1], after: [Number(by < 0), 1] },
+    ),
+  );
+  const [before, after] = [value("before"), value("after")];
+  const allowed = (tolerance ?? 0) * (metric.unit === "share" ? 1 : (before ?? 0));
+  const regressed =
+    worsening(before, after) > allowed + ROUNDING && (tolerance !== undefined || chance < LEAST_CHANCE - ROUNDING);
+  return {
+    metric: metric.id,
+    tasks: pairs.length,
+    before,
+    after,
+    worse: changes.filter(({ by }) => by > 0).map(({ task }) => task),
+    chance,
+    verdict: before === null || after === null ? "unknown" : regressed ? "regressed" : "held",
+  };
+}

@@ -1,0 +1,43 @@
+import { createHash } from "node:crypto";
+import { UsageError } from "../../parse/parse.ts";
+import { grouped } from "../../text/strings.ts";
+import type { Run, Trial } from "../results/results.ts";
+import type { Task } from "../suite/suite.ts";
+
+/** `index` counts from 1. */
+export type Shard = { index: number; count: number };
+
+export type Job<V> = { id: Pick<Trial, "task" | "variant" | "repeat" | "inputs" | "server">; task: Task; variant: V };
+
+const MOST_TRIALS = 100_000;
+
+/**
+ * A shard's trials, in the order to run them. A task's variants stay together, so that they meet the same machine and
+ * a run that stops early still compares like with like. They take turns to go first, into the colder cache.
+ */
+export function planJobs<V extends Run["variants"][number] & { baseUrl?: string }>(
+  tasks: readonly Task[],
+  variants: readonly V[],
+  repeats: number,
+  { index, count }: Shard = { index: 1, count: 1 },
+): Job<V>[] {
+  if (tasks.length * variants.length * repeats > MOST_TRIALS)
+    throw new UsageError(`A run has at most ${grouped(MOST_TRIALS)} trials. Use fewer repeats, variants or tasks`);
+  const jobs: Job<V>[] = [];
+  for (let repeat = 1; repeat <= repeats; repeat++) {
+    for (const [position, task] of tasks.entries()) {
+      if (((repeat - 1) * tasks.length + position) % count !== index - 1) continue;
+      const first = (position + repeat - 1) % variants.length;
+      for (const variant of [...variants.slice(first), ...variants.slice(0, first)]) {
+        const inputs = digest([{ ...task, file: undefined, solution: undefined }, variant.settings]);
+        const server = digest(variant.baseUrl ?? "");
+        jobs.push({ id: { task: task.name, variant: variant.name, repeat, inputs, server }, task, variant });
+      }
+    }
+  }
+  return jobs;
+}
+
+function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
+}

@@ -1,0 +1,46 @@
+import type { Session } from "../../../app/session/session.ts";
+import { abbreviateHome } from "../../../host/paths.ts";
+import { counted, grouped } from "../../../text/strings.ts";
+import { dotted } from "../input/keys.ts";
+import type { Block, Look } from "./blocks.ts";
+import { gaugeOf } from "./gauge.ts";
+import { clean, flow, hang, rounded } from "./lines.ts";
+import { bold } from "./theme.ts";
+
+const FILES_NAMED = 6;
+
+/** What weft found here, and what it costs before a word is typed. */
+export function welcomeBlock({ view, setup, places, resources }: Session): Block {
+  const { workspace, userHome } = places;
+  const parts = view.prompt?.saved.parts ?? [];
+  const facts = parts.find(({ layer }) => layer === "project")?.text ?? "";
+  const found = (pattern: RegExp): string[] => [...facts.matchAll(pattern)].map(([, value = ""]) => value);
+  const project = dotted(...found(/^Name: (.*)$/gm), ...found(/^Stack: (.*)$/gm), ...found(/^Git: ([^:(\n]*)/gm));
+  const files = parts.filter(({ layer, text }) => layer === "instruction-files" && text);
+  const { skills } = resources.sources;
+  const loaded = dotted(
+    ...files.slice(0, FILES_NAMED).map(({ source, status }) => (status === "clipped" ? `${source} (cut)` : source)),
+    files.length > FILES_NAMED && counted(files.length - FILES_NAMED, "more file"),
+    skills.length > 0 && counted(skills.length, "skill"),
+  );
+  const { used, window, shares } = gaugeOf(view, setup);
+  const folder = abbreviateHome(workspace, userHome);
+  return {
+    lines({ theme, width }: Look): string[] {
+      const row = (label: string, text: string): string[] =>
+        text ? hang(text, width, theme.fg("dim", `  ${label.padEnd(9)}`)) : [];
+      const legend = shares.map(
+        ({ name, colour, tokens }) => `${theme.fg(colour, "━")} ${theme.fg("muted", `${name} ${rounded(tokens)}`)}`,
+      );
+      return [
+        ...hang(theme.fg("muted", clean(folder)), width, `  ${bold(theme.fg("accent", "weft"))}     `),
+        ...row("project", clean(project)),
+        ...row("loaded", clean(loaded)),
+        ...row(
+          "context",
+          flow([`${grouped(used)} of ${grouped(window)} tokens`, ...legend], width - 11, "  ").join("\n"),
+        ),
+      ];
+    },
+  };
+}

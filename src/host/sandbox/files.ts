@@ -1,0 +1,86 @@
+import { existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isInside, realPath } from "../paths.ts";
+import { findRepository } from "../repository.ts";
+import { errorCode, readTextFile } from "../text/text-file.ts";
+
+const GIT_SETTINGS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
+
+function textOf(path: string): string | undefined {
+  const file = readTextFile(path, 65_536);
+  return file && "text" in file ? file.text.trim() : undefined;
+}
+
+/** The folders that a commit writes to, also from a linked worktree, a submodule or a part of the repository. */
+export function gitFolders(workspace: string): string[] {
+  const repository = findRepository(workspace);
+  if (!repository) return [];
+  const { root, mainRoot } = repository;
+  if (lstatSync(join(root, ".git")).isDirectory()) return [join(root, ".git")];
+  // A command can write a `.git` file that names any folder, so that folder must lie elsewhere and point back.
+  const folder = realPath(repository.gitFolder);
+  if (isInside(root, folder)) return [];
+  const common = realPath(repository.commonFolder);
+  if (mainRoot !== root) return dirname(folder) === join(common, "worktrees") ? [common] : [];
+  const worktree = /^\s*worktree = (.+)$/m.exec(textOf(join(folder, "config")) ?? "")?.[1];
+  return worktree && resolve(folder, worktree) === root ? [folder] : [];
+}
+
+/** The files that decide what git runs. */
+export function gitSettings(workspace: string): string[] {
+  const repository = findRepository(workspace);
+  if (!repository) return [];
+  const dotGit = join(repository.root, ".git");
+  const folders = [...new Set([repository.gitFolder, repository.commonFolder])];
+  const settings = folders.flatMap((folder) => GIT_SETTINGS.map((name) => join(folder, name)));
+  return repository.gitFolder === dotGit ? settings : [dotGit, ...settings];
+}
+
+/** A copy of `.npmrc` without its secrets, so that installs still go to the user's registry. */
+export function copyWithoutSecrets(npmrc: string, copy: string): void {
+  const lines = (textOf(npmrc) ?? "").split("\n");
+  writeFileSync(
+    copy,
+    lines.filter((line) => !/^[^=]*(_auth|password|token|key|otp)|:\/\/[^/]*@/i.test(line)).join("\n"),
+  );
+}
+
+const IGNORE_HOLDS = "/.gitignore\n/held-by-*";
+
+/**
+ * Linux can only protect a path that exists, so a workspace with no `.weft` gets one while commands run. Git does not
+ * see it. Each command leaves its mark in it, and the last to end, of any process, removes it.
+ */
+export function holdSettingsFolder(workspace: string): () => void {
+  const folder = join(workspace, ".weft");
+  const ignore = join(folder, ".gitignore");
+  const mark = join(folder, `held-by-${process.pid}-${Math.random().toString(36).slice(2)}`);
+  try {
+    // `git clone URL .` and project generators need an empty folder to stay empty.
+    if (existsSync(folder) ? textOf(ignore) !== IGNORE_HOLDS : readdirSync(workspace).length === 0) return () => {};
+    mkdirSync(folder, { recursive: true });
+    if (!existsSync(ignore)) writeFileSync(ignore, IGNORE_HOLDS, { flag: "wx" });
+    writeFileSync(mark, "", { flag: "wx" });
+  } catch {
+    // Where weft cannot write, neither can its commands.
+  }
+  return () => {
+    try {
+      rmSync(mark, { force: true });
+      const marks = readdirSync(folder).filter((name) => name.startsWith("held-by-"));
+      if (marks.some((name) => isAlive(Number(name.split("-")[2])))) return;
+      for (const name of [...marks, ".gitignore"]) rmSync(join(folder, name), { force: true });
+      rmdirSync(folder);
+    } catch {
+      // The user has put settings there since, or has removed it.
+    }
+  };
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === "EPERM";
+  }
+}

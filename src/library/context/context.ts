@@ -1,0 +1,163 @@
+import { roomForResults, type Setup } from "../../context/budget.ts";
+import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
+import { beforeRequest } from "../../loop/next.ts";
+import { rebuild } from "../../loop/rebuild.ts";
+import type { Workbench } from "../../loop/turn.ts";
+import { textOf } from "../../model/messages.ts";
+import type { Model } from "../../model/model.ts";
+import { NO_PRICES, NO_USAGE, priceUsage } from "../../model/usage.ts";
+import { isRecord, UsageError } from "../../parse/parse.ts";
+import { type Explanation, explain } from "../../report/explain.ts";
+import { messageOf } from "../../text/strings.ts";
+import { ANTHROPIC } from "./anthropic.ts";
+import { openMirror } from "./mirror.ts";
+import { OPENAI } from "./openai.ts";
+import {
+  type ContextOptions,
+  checkContextOptions,
+  checkPrepareOptions,
+  type Format,
+  type PrepareOptions,
+} from "./options.ts";
+import { outgoing } from "./outgoing.ts";
+import { type RecallTools, recall, recallTools } from "./recall.ts";
+import { asText, blocksIn, type Fields, fieldsAt, type Piece, type Shape, textAt } from "./shape.ts";
+import { summariserOf } from "./summariser.ts";
+
+export type Prepared<Message> = {
+  /** What to send. Until the next rebuild, each list starts with the last. */
+  messages: Message[];
+  explanation: Explanation;
+  /** The rebuilds that this call made. Usually there are none. */
+  rebuilds: Rebuild[];
+};
+
+/** The context of one conversation. */
+export type Context<F extends Format = Format> = {
+  /** Takes the whole conversation so far, which it never changes, and gives the messages for the next request. */
+  prepare<Message extends { role: string }>(
+    messages: readonly Message[],
+    options?: PrepareOptions,
+  ): Promise<Prepared<Message>>;
+  /** Takes the `usage` of the reply to the last request, as the provider gave it, to correct the token counts by. */
+  report(usage: object | null | undefined): void;
+  /** Offer this tool to the model: stubs and checkpoints tell it to use it. */
+  readonly recallTool: RecallTools[F];
+  /** Answers a call of `recallTool`, given its arguments as an object or as JSON. It never rejects. */
+  recall(args: unknown): Promise<string>;
+};
+
+type Read = { message: Fields; pieces: Piece[] };
+
+export function createContext<F extends Format>(options: ContextOptions<F>): Context<F> {
+  checkContextOptions(options);
+  const { format, window, prices, cacheSeconds, compaction = {} } = options;
+  const shape = format === "openai" ? OPENAI : ANTHROPIC;
+  const { input = 0, output = input * 5, cacheRead = input / 10, cacheWrite = 0 } = prices ?? NO_PRICES;
+  const model: Model = {
+    provider: format,
+    id: "model",
+    contextWindow: window,
+    maxOutputTokens: window,
+    prices: { input, output, cacheRead, cacheWrite },
+    cacheSeconds,
+    bindsReasoning: format === "anthropic",
+  };
+  const setup: Setup = { model, compaction };
+  const mirror = openMirror(model);
+  const { journal } = mirror;
+  const summariser = summariserOf(model, options);
+  let last = { at: Date.now(), usage: NO_USAGE };
+  let queue: Promise<unknown> = Promise.resolve();
+
+  async function fit(signal: AbortSignal): Promise<Rebuild[]> {
+    const bench: Workbench = {
+      journal,
+      provider: summariser,
+      summariser,
+      compaction,
+      cacheKey: "",
+      workspace: "",
+      processes: () => [],
+      readFile: () => undefined,
+      signal,
+      now: Date.now,
+      emit: () => {},
+    };
+    const rebuilds: Rebuild[] = [];
+    for (;;) {
+      signal.throwIfAborted();
+      const step = beforeRequest(journal.view, setup, Date.now());
+      if (step.step === "call-model") return rebuilds;
+      if (step.step === "stop") throw new UsageError("message" in step.stop ? step.stop.message : step.stop.reason);
+      const made = await rebuild(bench, step.plan);
+      if (made) rebuilds.push(made);
+    }
+  }
+
+  async function prepared(all: readonly Read[], extras: PrepareOptions): Promise<Prepared<Fields>> {
+    const start = all.findIndex(({ pieces }) => pieces[0]?.role !== "system");
+    const leading = start < 0 ? all : all.slice(0, start);
+    const history = all.slice(leading.length);
+    mirror.follow(
+      history.map(({ pieces }) => pieces),
+      promptOf(leading, extras),
+      last,
+    );
+    const rebuilds = await fit(extras.signal ?? new AbortController().signal);
+    last = { at: Date.now(), usage: NO_USAGE };
+    const given = history.map(({ message, pieces }) => ({ message, pieces: pieces.length }));
+    const messages = [...leading.map(({ message }) => message), ...outgoing(mirror, given, shape)];
+    return { messages, explanation: explain(journal.view, setup), rebuilds };
+  }
+
+  function prepare<Message>(messages: readonly Message[], extras?: PrepareOptions): Promise<Prepared<Message>>;
+  async function prepare(messages: readonly unknown[], extras: PrepareOptions = {}): Promise<Prepared<unknown>> {
+    checkPrepareOptions(extras);
+    const all = readAll(messages, shape);
+    const done = queue.then(() => prepared(all, extras));
+    queue = done.catch(() => {});
+    return done;
+  }
+
+  return {
+    prepare,
+    report(usage: object | null | undefined): void {
+      if (!usage) return;
+      const counts = shape.usage(fieldsAt(usage));
+      if (!counts) throw new UsageError(`report takes the usage field of a reply in the format "${format}"`);
+      last = { ...last, usage: priceUsage(counts, model.prices) };
+    },
+    recallTool: recallTools()[format],
+    recall: (args) => recall(mirror.entries, args, roomForResults(journal.view, setup)),
+  };
+}
+
+function readAll(messages: readonly unknown[], shape: Shape): Read[] {
+  if (!Array.isArray(messages)) throw new UsageError("prepare takes a list of messages");
+  return Array.from(messages, (message: unknown, index): Read => {
+    try {
+      if (!isRecord(message)) throw new Error("is not an object");
+      return { message, pieces: shape.read(message) };
+    } catch (error) {
+      throw new UsageError(`prepare: messages[${index}] ${messageOf(error)}`);
+    }
+  });
+}
+
+function promptOf(leading: readonly Read[], { system, tools = [] }: PrepareOptions): SavedPrompt {
+  const texts = [
+    { source: "system", text: textOf(blocksIn(system).map(asText)) },
+    ...leading.map(({ pieces }, index) => ({ source: `messages[${index}]`, text: textOf(pieces[0]?.content ?? []) })),
+  ];
+  return {
+    tools: tools.map((tool) => {
+      const { name, description, ...rest } = fieldsAt(fieldsAt(tool).function ?? fieldsAt(tool).custom ?? tool);
+      const parameters = fieldsAt(rest.parameters ?? rest.input_schema ?? rest);
+      return { name: textAt(name), description: textAt(description), parameters, source: "your tool" };
+    }),
+    parts: texts
+      .filter(({ text }) => text)
+      .map((part) => ({ ...part, layer: "role", status: "included", reason: "your system prompt" })),
+  };
+}

@@ -1,0 +1,84 @@
+import { type Draft, type Entry, factDraft, noticeDraft } from "../../log/entries.ts";
+import type { SavedPrompt } from "../../log/facts.ts";
+import { type Journal, openJournal } from "../../loop/journal.ts";
+import type { Model } from "../../model/model.ts";
+import { NO_USAGE, type Usage } from "../../model/usage.ts";
+import type { Piece } from "./shape.ts";
+
+/** Which message an entry stands for, counted from the first after the system prompt, and which piece of it. */
+export type Origin = { message: number; piece: number };
+
+/** A log that follows the caller's list of messages, with the engine's rebuilds between them. */
+export type Mirror = {
+  journal: Journal;
+  entries: readonly Entry[];
+  originOf(id: string): Origin | undefined;
+  /** `last` tells of the request that the next new reply answers. */
+  follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void;
+};
+
+export function openMirror(model: Model): Mirror {
+  const entries: Entry[] = [];
+  const origins = new Map<string, Origin>();
+  /** For each message: what it said, and how many entries came before it. */
+  const seen: { content: string; start: number }[] = [];
+  let nextId: string | undefined;
+
+  const journal = openJournal({
+    recent: () => entries,
+    append(draft: Draft): Entry {
+      const id = nextId ?? `w${entries.length}`;
+      nextId = undefined;
+      const entry = { ...draft, id, parentId: entries.at(-1)?.id ?? null, timestamp: "" };
+      entries.push(entry);
+      return entry;
+    },
+    moveTo(id: string | null): void {
+      entries.length = entries.findLastIndex((entry) => entry.id === id) + 1;
+    },
+  });
+
+  function draftOf(piece: Piece, timestamp: number, usage: Usage): Draft {
+    switch (piece.role) {
+      case "system":
+        return noticeDraft({ kind: "rule", source: "a system message", content: piece.content });
+      case "user":
+        return { type: "message", message: { role: "user", content: piece.content, timestamp } };
+      case "assistant": {
+        const stopReason = piece.content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
+        const from = { api: "", provider: model.provider, model: model.id };
+        return { type: "message", message: { ...piece, ...from, usage, stopReason, timestamp } };
+      }
+      case "result": {
+        const { callId: toolCallId, content, isError } = piece;
+        const toolName = journal.view.openCalls.find(({ id }) => id === toolCallId)?.name ?? "tool";
+        return { type: "message", message: { role: "toolResult", toolCallId, toolName, content, isError, timestamp } };
+      }
+    }
+  }
+
+  function follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void {
+    // Compared by content, since a caller may change a message in place, or parse the whole list afresh.
+    const contents = messages.map((pieces) => JSON.stringify(pieces));
+    const edited = seen.findIndex(({ content }, index) => content !== contents[index]);
+    const answering = edited < 0 ? seen.length : undefined;
+    const [firstGone] = edited < 0 ? [] : seen.splice(edited);
+    if (firstGone) journal.moveTo(entries[firstGone.start - 1]?.id ?? null);
+
+    for (const content of contents.slice(seen.length)) {
+      const message = seen.push({ content, start: entries.length }) - 1;
+      // A copy, so that a later change in place cannot reach the log.
+      const pieces: Piece[] = JSON.parse(content);
+      pieces.forEach((each, piece) => {
+        // Ids follow from the list alone, so those in the model's earlier calls to `recall` outlive this process.
+        nextId = piece === 0 ? `m${message}` : `m${message}.${piece}`;
+        origins.set(nextId, { message, piece });
+        journal.append(draftOf(each, last.at, message === answering ? last.usage : NO_USAGE));
+      });
+    }
+    if (JSON.stringify(journal.view.prompt?.saved) !== JSON.stringify(prompt))
+      journal.append(factDraft({ kind: "prompt", prompt }));
+  }
+
+  return { journal, entries, originOf: (id) => origins.get(id), follow };
+}

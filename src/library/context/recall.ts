@@ -1,0 +1,60 @@
+import * as z from "zod/mini";
+import { hitsText, MOST_HITS, partOfText } from "../../context/recall/answer.ts";
+import { listing, recallById, search } from "../../context/recall/lookup.ts";
+import { type Entry, promptContent } from "../../log/entries.ts";
+import { parse } from "../../parse/parse.ts";
+import { messageOf, oneLine } from "../../text/strings.ts";
+
+/** The `recall` tool as each format's `tools` takes it. */
+export type RecallTools = {
+  openai: { type: "function"; function: { name: "recall"; description: string; parameters: RecallSchema } };
+  anthropic: { name: "recall"; description: string; input_schema: RecallSchema };
+};
+
+type RecallSchema = { type: "object"; properties: Record<string, object> };
+
+export function recallTools(): RecallTools {
+  const name = "recall";
+  const description =
+    "Get back the exact text of anything earlier in this conversation, even if [folded] or compacted. Give id, or query to search, or both to search within one item. Never copy a [folded] stub into a file.";
+  const schema: RecallSchema = {
+    type: "object",
+    properties: {
+      id: { type: "string" },
+      query: { type: "string" },
+      offset: { type: "number", description: "Characters to skip" },
+    },
+  };
+  return {
+    openai: { type: "function", function: { name, description, parameters: schema } },
+    anthropic: { name, description, input_schema: schema },
+  };
+}
+
+const lookupSchema = z.object({
+  id: z.nullish(z.string()),
+  query: z.nullish(z.string()),
+  offset: z.nullish(z.number()),
+});
+
+/** The engine is given results whole, so none has more of it kept elsewhere. */
+const noBlobs = async (): Promise<undefined> => undefined;
+
+/** The arguments are a model's, so what is wrong with them is the answer, and never an exception. */
+export async function recall(entries: readonly Entry[], args: unknown, roomTokens: number): Promise<string> {
+  try {
+    const parsed = parse(lookupSchema, typeof args === "string" ? JSON.parse(args) : args);
+    if ("problems" in parsed) return parsed.problems.map(({ message }) => message).join("; ");
+    const [id, query, offset] = [parsed.value.id?.trim(), parsed.value.query?.trim(), parsed.value.offset ?? 0];
+    const history = entries.toReversed();
+    if (!id) return query ? hitsText(await search(history, query, noBlobs, MOST_HITS)) : "Give an id or a query.";
+    const text =
+      id === "user"
+        ? listing(history, (entry) => promptContent(entry) !== undefined)
+        : (await recallById(history, id, noBlobs))?.text;
+    if (text === undefined) return `Nothing has the id ${oneLine(id, 80)}. Search for it with query.`;
+    return partOfText(text, { id, query, offset }, roomTokens);
+  } catch (error) {
+    return messageOf(error);
+  }
+}

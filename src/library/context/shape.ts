@@ -1,0 +1,63 @@
+import type { AssistantMessage, Content, ImageBlock, TextBlock, ToolResultMessage } from "../../model/messages.ts";
+import type { TokenCounts } from "../../model/usage.ts";
+import { isRecord } from "../../parse/parse.ts";
+
+/** A message or a block of the caller's, with whatever fields it has. */
+export type Fields = Record<string, unknown>;
+
+export type Block = AssistantMessage["content"][number];
+
+/** What the engine sees of a message. One of Anthropic's may hold several results and a prompt, a piece each. */
+export type Piece =
+  | { role: "system" | "user"; content: Content }
+  | { role: "assistant"; content: Block[] }
+  | { role: "result"; callId: string; content: Content; isError: boolean };
+
+/** One message format. Whatever it writes from a message of the caller's keeps the fields that it does not know. */
+export type Shape = {
+  /** Throws, with the end of a sentence about the message, if it is not of this format. */
+  read(message: Fields): Piece[];
+  /** A reply with only some of its blocks, which are counted as `read` gave them. */
+  trimReply(message: Fields, keeps: (block: number) => boolean): Fields;
+  /** A message with only these of its pieces, some of them as stubs. */
+  withPieces(message: Fields, pieces: readonly { index: number; stub: string | undefined }[]): Fields;
+  /** The result of a call that the caller never answered. */
+  result(message: ToolResultMessage): Fields;
+  image(image: ImageBlock): Fields;
+  usage(usage: Fields): TokenCounts | undefined;
+};
+
+export function textAt(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+export function fieldsAt(value: unknown): Fields {
+  return isRecord(value) ? value : {};
+}
+
+export function countAt(value: unknown): number {
+  return typeof value === "number" && value > 0 ? value : 0;
+}
+
+/** Both formats take a string for a single text block. */
+export function blocksIn(content: unknown): Fields[] {
+  if (typeof content === "string") return [{ type: "text", text: content }];
+  if (content === null || content === undefined) return [];
+  if (Array.isArray(content) && content.every(isRecord)) return content;
+  throw new Error("has content that is neither a string nor a list of blocks");
+}
+
+/** A block of an unknown kind counts as its JSON, less the encoded data, which is not billed as text. */
+export function asText(block: Fields): TextBlock {
+  if (block.type === "text") return { type: "text", text: textAt(block.text) };
+  const visible = (key: string, value: unknown): unknown =>
+    key === "cache_control" || (typeof value === "string" && value.length > 1000 && !value.includes(" "))
+      ? undefined
+      : value;
+  return { type: "text", text: JSON.stringify(block, visible) };
+}
+
+/** An image that is only linked has no data, and counts as one of the usual size. */
+export function imageOf(data = "", mimeType = ""): ImageBlock {
+  return { type: "image", data, mimeType };
+}

@@ -1,0 +1,18 @@
+import * as z from "zod/mini";
+import { suggestion } from "../text/suggest.ts";
+import { isRecord, parse, UsageError } from "./parse.ts";
+
+/** Throws a `UsageError` for options that a JavaScript caller got wrong. An unknown key is a slip, not an extra. */
+export function checkOptions(subject: string, shape: Record<string, z.ZodMiniType>, options: unknown): void {
+  if (!isRecord(options)) throw new UsageError(`${subject} takes an object of options`);
+  const unknown = Object.keys(options).find((key) => !Object.hasOwn(shape, key));
+  if (unknown) throw new UsageError(`${subject} has no option ${unknown}.${suggestion(unknown, Object.keys(shape))}`);
+  const parsed = parse(z.object(shape), options);
+  if ("problems" in parsed) {
+    throw new UsageError(`${subject}: ${parsed.problems.map(({ message }) => message).join("; ")}`);
+  }
+}
+
+export function aFunction(): z.ZodMiniType {
+  return z.custom((value) => typeof value === "function", "must be a function");
+}

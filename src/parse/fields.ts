@@ -1,0 +1,32 @@
+import { isRecord } from "./parse.ts";
+
+// Servers that claim one format differ in what they leave out, so each field is read with a neutral default.
+
+export type Fields = Record<string, unknown>;
+
+export function fields(value: unknown): Fields {
+  return isRecord(value) ? value : {};
+}
+
+export function list(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function text(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+export function count(value: unknown): number {
+  return typeof value === "number" && Number.isFinite(value) && value > 0 ? value : 0;
+}
+
+/** Undefined if `source` is not JSON. */
+export function fromJson(source: string): unknown {
+  // Every reply has an empty one or two, and an exception costs more than all the rest of reading it.
+  if (source === "") return undefined;
+  try {
+    return JSON.parse(source);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,117 @@
+import type { Request } from "../../model/provider.ts";
+import type { Verdict } from "../http/failures.ts";
+import { outputLimitIn, overflowIn } from "../http/overflow.ts";
+import { portableToolName } from "./names.ts";
+import type { Quirks } from "./quirks.ts";
+import type { Refused } from "./request.ts";
+
+/** With less room than this for a reply, it is the input that must shrink. */
+const LEAST_OUTPUT = 1024;
+
+const BAD_REASONING =
+  /bound to a different conversation|invalid \W?signature|without its required|invalid_encrypted_content|corrupted thought signature/i;
+
+const BAD_TOOL_SCHEMA = /tools\.function\.parameters|schema conversion failed|failed to parse grammar/i;
+
+const BAD_THINKING_LEVEL =
+  /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
+
+/** `request` as it was asked for, and as it was `sent`. */
+type Exchange = { request: Request; sent: Request; verdict: Verdict };
+
+export type Concession = { request: Request; warning?: string };
+
+/**
+ * If the server refused something that the request can do without, gives the request to send next. What holds for
+ * later requests too is noted in `quirks` and `refused`. Each concession takes something away, so they come to an end.
+ */
+export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Concession | undefined {
+  const { request, sent, verdict } = exchange;
+  const { said, failure } = verdict;
+  if (failure.kind === "overflow") return withLessOutput(exchange);
+  if (failure.kind !== "invalid") return undefined;
+
+  const limit = outputLimitIn(said);
+  if (limit && limit < sent.maxOutputTokens) {
+    refused.outputAbove = limit;
+    return { request };
+  }
+  const tool = blamedTool(said, request, sent);
+  if (tool) {
+    refused.tools.set(tool, "the server refused its schema");
+    return { request };
+  }
+  // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
+  const suspects = BAD_TOOL_SCHEMA.test(said) ? sent.tools.filter(({ name }) => name.startsWith("mcp__")) : [];
+  if (suspects.length > 0) {
+    for (const { name } of suspects) refused.tools.set(name, "the server refused a schema, and did not say whose");
+    return { request };
+  }
+  const lastReply = request.messages.findLast((message) => message.role === "assistant");
+  if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(said)) {
+    refused.reasoning.add(lastReply);
+    return { request, warning: "The model's earlier reasoning was refused, so it is left out." };
+  }
+  if (!quirks.requiresNoReasoningWithTools && /function tools with reasoning_effort/i.test(said)) {
+    quirks.requiresNoReasoningWithTools = true;
+    const warning =
+      "Over Chat Completions this model cannot both think and call tools, so it does not think. Use the openai-responses API for it.";
+    return { request, warning };
+  }
+  if (sent.thinking && BAD_THINKING_LEVEL.test(said)) {
+    refused.thinkingLevel = true;
+    return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
+  }
+  const lesson = lessonFrom(said, sent, quirks);
+  Object.assign(quirks, lesson);
+  return lesson && { request };
+}
+
+/** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
+function withLessOutput({ request, sent, verdict }: Exchange): Concession | undefined {
+  const { window, inputTokens, atLeast } = overflowIn(verdict.said) ?? {};
+  if (!window || !inputTokens || inputTokens >= window) return undefined;
+  const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
+  return room >= LEAST_OUTPUT && room < sent.maxOutputTokens
+    ? { request: { ...request, maxOutputTokens: room } }
+    : undefined;
+}
+
+function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks> | undefined {
+  if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(said)) {
+    return { maxTokensField: "max_completion_tokens" };
+  }
+  if (quirks.supportsReasoningSummary && /reasoning.summar(y|ies)/.test(said))
+    return { supportsReasoningSummary: false };
+  if (quirks.supportsUsageInStreaming && /stream_options/.test(said)) return { supportsUsageInStreaming: false };
+  if (
+    quirks.dropsStaleReasoning &&
+    sent.staleMessages &&
+    (/block_binding|thinking-binding/.test(said) || BAD_REASONING.test(said))
+  ) {
+    return { dropsStaleReasoning: false };
+  }
+  if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(said)) return { requiresAlternatingRoles: true };
+  if (!quirks.requiresAssistantAfterToolResult && /role 'user' after role 'tool'|roles must alternate/i.test(said)) {
+    return { requiresAssistantAfterToolResult: true };
+  }
+  if (quirks.takesReasoningBack && /reasoning(_content)?\W+ is unsupported/.test(said))
+    return { takesReasoningBack: false };
+  if (sent.prefill && /prefill|ending with a model turn/i.test(said)) return { supportsPrefill: false };
+  if (
+    sent.outputSchema &&
+    /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i.test(said)
+  ) {
+    return { supportsOutputSchema: false };
+  }
+  return undefined;
+}
+
+/** The tool whose schema an error points to, by name or by position. */
+function blamedTool(said: string, request: Request, sent: Request): string | undefined {
+  if (!/schema|parameters/i.test(said)) return undefined;
+  const position = /function_?declarations\[(\d+)/i.exec(said) ?? /\btools[.[](\d+)/.exec(said);
+  const name = /for function '([\w-]+)'/.exec(said)?.[1] ?? sent.tools[Number(position?.[1])]?.name;
+  if (!sent.tools.some((tool) => tool.name === name)) return undefined;
+  return request.tools.find((tool) => portableToolName(tool.name) === name)?.name;
+}

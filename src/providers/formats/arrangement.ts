@@ -1,0 +1,61 @@
+import { type Message, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import type { Quirks } from "../adapt/quirks.ts";
+import { arrayJson, type Json, remembered } from "./encoding.ts";
+
+const ACKNOWLEDGEMENT: Message = {
+  role: "assistant",
+  content: [{ type: "text", text: "Noted." }],
+  api: "",
+  provider: "",
+  model: "",
+  usage: NO_USAGE,
+  stopReason: "stop",
+  timestamp: 0,
+};
+
+const imagesApart = remembered((result: ToolResultMessage): { result: Message; images?: Message } => {
+  const images = result.content.filter((block) => block.type === "image");
+  if (!images.length) return { result };
+  const label = textContent(`From the result of ${result.toolName}:`);
+  return {
+    result: { ...result, content: textContent(textOf(result.content) || "The image follows.") },
+    images: { role: "user", content: [...label, ...images], timestamp: result.timestamp },
+  };
+});
+
+/** For the formats whose results hold only text: their images follow the last of a run of results, as the user's. */
+export function arranged(messages: readonly Message[], quirks: Quirks): Message[] {
+  const out: Message[] = [];
+  function add(message: Message): void {
+    const last = out.at(-1);
+    if (message.role === "user" && last?.role === "user" && quirks.requiresAlternatingRoles) {
+      out[out.length - 1] = { ...last, content: [...last.content, ...message.content] };
+    } else if (message.role === "user" && last?.role === "toolResult" && quirks.requiresAssistantAfterToolResult) {
+      out.push(ACKNOWLEDGEMENT, message);
+    } else out.push(message);
+  }
+
+  const waiting: Message[] = [];
+  messages.forEach((message, index) => {
+    const apart = message.role === "toolResult" ? imagesApart(message) : undefined;
+    add(apart?.result ?? message);
+    if (apart?.images) waiting.push(apart.images);
+    if (waiting.length > 0 && messages[index + 1]?.role !== "toolResult") waiting.splice(0).forEach(add);
+  });
+  return out;
+}
+
+/**
+ * The array of turns, for the formats in which neighbours of one kind are a single turn. A piece is the items of one
+ * message, and `opening` is the JSON of a turn up to its array of them.
+ */
+export function turnsJson<Kind>(pieces: readonly { kind: Kind; json: Json }[], opening: (kind: Kind) => string): Json {
+  const runs: { kind: Kind; items: Json[] }[] = [];
+  for (const { kind, json } of pieces) {
+    const last = runs.at(-1);
+    if (last && last.kind === kind) last.items.push(json);
+    else runs.push({ kind, items: [json] });
+  }
+  return arrayJson(runs.map(({ kind, items }) => [opening(kind), arrayJson(items), "}"]));
+}

@@ -1,0 +1,64 @@
+import type { Fields } from "../../parse/fields.ts";
+
+// A request is mostly the last one again. So each message is encoded once, and a body is put together from the bytes.
+
+/** JSON text in pieces. */
+export type Json = string | Buffer | readonly Json[];
+
+const COMMA = Buffer.from(",");
+
+/** JSON in which half a surrogate pair, which APIs refuse, has become U+FFFD. */
+export function toJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (found) => (found.length === 2 ? found : "\ufffd"));
+}
+
+/** An object: `plain`, then members that are JSON already. An undefined member is left out. */
+export function objectJson(plain: Fields, encoded: Record<string, Json | undefined>): Json {
+  const opening = toJson(plain).slice(0, -1);
+  const pieces: Json[] = [opening];
+  for (const [key, value] of Object.entries(encoded)) {
+    if (value !== undefined) pieces.push(`${opening.length > 1 || pieces.length > 1 ? "," : ""}"${key}":`, value);
+  }
+  return [pieces, "}"];
+}
+
+export function arrayJson(items: readonly Json[]): Json {
+  const pieces: Json[] = [];
+  for (const item of items) pieces.push(pieces.length ? COMMA : "[", item);
+  return pieces.length ? [pieces, "]"] : "[]";
+}
+
+/** The items of an array without its brackets, to be joined with others. */
+export function itemsJson(items: readonly Fields[]): string {
+  return toJson(items).slice(1, -1);
+}
+
+export function bytesOf(json: Json): Buffer {
+  const buffers: Buffer[] = [];
+  function add(piece: Json): void {
+    if (typeof piece === "string") buffers.push(Buffer.from(piece));
+    else if (piece instanceof Uint8Array) buffers.push(piece);
+    else piece.forEach(add);
+  }
+  add(json);
+  return Buffer.concat(buffers);
+}
+
+/** Computes once for each object, and holds none alive. */
+export function remembered<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    let value = known.get(key);
+    if (value === undefined) {
+      value = compute(key);
+      known.set(key, value);
+    }
+    return value;
+  };
+}
+
+export function encodedOnce<Key extends object>(encode: (key: Key) => string): (key: Key) => Json {
+  return remembered((key) => Buffer.from(encode(key)));
+}

@@ -1,0 +1,70 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { CallOptions } from "../../model/provider.ts";
+import { fromJson } from "../../parse/fields.ts";
+import type { Draft } from "../draft.ts";
+import type { Post, Wire } from "../formats/wire.ts";
+import { framer } from "./framing.ts";
+import type { Transport } from "./transport.ts";
+
+const MAX_ERROR_LENGTH = 100_000;
+
+/** How one attempt went wrong, before anyone has judged it. */
+export type Mishap =
+  /** `body` is JSON, or else text. An error inside a stream has the status 200. */
+  | { kind: "refusal"; status: number; headers: IncomingHttpHeaders; body: unknown }
+  | { kind: "connection"; error: unknown }
+  | { kind: "cut" }
+  /** A 200 that held nothing of this wire format. */
+  | { kind: "foreign" };
+
+/** Sends a request once, and reads its reply into `draft`. Gives nothing if the reply is whole. */
+export async function attempt(
+  transport: Transport,
+  wire: Wire,
+  post: Post,
+  draft: Draft,
+  options: CallOptions,
+): Promise<Mishap | undefined> {
+  const read = wire.reader(draft);
+  let garbled = false;
+  const frames = framer(wire.framing, {
+    event(event): void {
+      if (draft.ended) return;
+      if (event.error) draft.error = event;
+      else read(event);
+      if (draft.error) draft.ended = true;
+      if (draft.calling || draft.blocks.at(-1)?.type === "toolCall") options.onCall?.();
+    },
+    done(): void {
+      draft.ended = true;
+    },
+    garbled(): void {
+      garbled = true;
+    },
+  });
+
+  let status = 0;
+  let headers: IncomingHttpHeaders = {};
+  let body = "";
+  let broken: Mishap | undefined;
+  try {
+    await transport.post(post, options, (response) => {
+      status = response.statusCode ?? 0;
+      headers = response.headers;
+      return (text) => {
+        if (status < 300) frames.feed(text);
+        else body += text;
+        return draft.ended === true || body.length > MAX_ERROR_LENGTH;
+      };
+    });
+  } catch (error) {
+    broken = { kind: "connection", error };
+  }
+
+  if (status >= 300) return { kind: "refusal", status, headers, body: fromJson(body) ?? body };
+  frames.end();
+  if (draft.error) return { kind: "refusal", status, headers, body: draft.error };
+  if (draft.stop && !garbled && (draft.ended || !broken)) return undefined;
+  const streamed = /event-stream|ndjson/.test(headers["content-type"] ?? "");
+  return broken ?? { kind: streamed || draft.blocks.length ? "cut" : "foreign" };
+}

@@ -1,0 +1,63 @@
+import { createParser } from "eventsource-parser";
+import { type Fields, fromJson } from "../../parse/fields.ts";
+import { isRecord } from "../../parse/parse.ts";
+import type { Wire } from "../formats/wire.ts";
+
+const DONE = Symbol();
+
+/** `end` passes on what is still held. */
+export type Framer = { feed(text: string): void; end(): void };
+
+export type Listener = { event(event: Fields): void; done(): void; garbled(): void };
+
+/** Splits a reply into JSON events. A server that ignores the framing and sends one JSON value is understood too. */
+export function framer(framing: Wire["framing"], listener: Listener): Framer {
+  let stray = "";
+  function end(): void {
+    // Older builds of llama.cpp send `error: {…}`.
+    const whole = fromJson(stray.replace(/^error: *(.*)\n$/, '{"error":$1}'));
+    for (const event of [whole].flat()) if (isRecord(event)) listener.event(event);
+  }
+
+  if (framing === "lines") {
+    let rest = "";
+    const feed = (text: string): void => {
+      const lines = text.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? "";
+      for (const line of lines) {
+        const event = stray ? undefined : fromJson(line);
+        if (isRecord(event)) listener.event(event);
+        else if (line.trim()) stray += `${line}\n`;
+      }
+    };
+    return {
+      feed,
+      end(): void {
+        feed("\n");
+        end();
+      },
+    };
+  }
+
+  const parser = createParser({
+    onEvent({ event: name, data }): void {
+      const event = data.trim() === "[DONE]" ? DONE : fromJson(data);
+      if (event === DONE) listener.done();
+      else if (name === "error") listener.event({ error: (isRecord(event) && event.error) || event || data });
+      else if (isRecord(event)) listener.event(event);
+      // To go on without a damaged event would lose part of a text or of a call's arguments.
+      else if (data.startsWith("{")) listener.garbled();
+    },
+    onError({ line }): void {
+      if (line) stray += `${line}\n`;
+    },
+  });
+  return {
+    feed: (text) => parser.feed(text),
+    end(): void {
+      parser.feed("\n\n");
+      end();
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { textOf } from "../../model/messages.ts";
+import type { CallOptions, Provider, Reply, Request } from "../../model/provider.ts";
+import { addUsage, NO_USAGE, priceUsage } from "../../model/usage.ts";
+import { messageOf } from "../../text/strings.ts";
+import { renameKeys } from "../adapt/names.ts";
+import { quirksOf } from "../adapt/quirks.ts";
+import { type Refused, requestAdapter } from "../adapt/request.ts";
+import { addText, type Draft, messageFrom, newDraft } from "../draft.ts";
+import type { Api, Endpoint, TransportOptions } from "../endpoint.ts";
+import type { Post, Wire, WireFormat } from "../formats/wire.ts";
+import { attempt } from "./attempt.ts";
+import { nextTry, pause, type Tried } from "./retries.ts";
+import { Transport } from "./transport.ts";
+
+const FORMATS: Record<Api, () => Promise<WireFormat>> = {
+  "openai-completions": async () => (await import("../formats/chat.ts")).chatCompletions,
+  "openai-responses": async () => (await import("../formats/responses.ts")).responses,
+  "anthropic-messages": async () => (await import("../formats/anthropic.ts")).anthropicMessages,
+  "google-generative-ai": async () => (await import("../formats/gemini.ts")).gemini,
+  "ollama-chat": async () => (await import("../formats/ollama.ts")).ollamaChat,
+};
+
+/** A model behind one of the wire formats. Nothing is loaded or opened until the first request. */
+export function httpProvider(endpoint: Endpoint, options: TransportOptions): Provider {
+  const quirks = quirksOf(endpoint);
+  const refused: Refused = { tools: new Map(), reasoning: new WeakSet() };
+  const adapt = requestAdapter(endpoint, quirks, refused);
+  let wire: Wire | undefined;
+  let transport: Transport | undefined;
+
+  async function complete(asked: Request, call: CallOptions, drafts: Draft[]): Promise<Reply> {
+    const { signal, onProgress } = call;
+    transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
+    const tried: Tried = { retries: 0, waitedMs: 0 };
+    for (let request = asked; ; ) {
+      wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
+      const sentAt = Date.now();
+      const sent = adapt(request, onProgress);
+      const draft = newDraft(onProgress);
+      drafts.push(draft);
+      if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
+      const mishap = await attempt(transport, wire, withHeaders(wire.encode(sent), sent, endpoint), draft, call);
+      if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
+      if (!mishap) return replyFrom(draft, request, endpoint, sentAt);
+
+      const [{ judge }, { concede }] = await Promise.all([import("./failures.ts"), import("../adapt/concessions.ts")]);
+      const verdict = judge(mishap, endpoint, options.env);
+      const concession = concede({ request, sent, verdict }, quirks, refused);
+      const next = concession
+        ? { delayMs: 0, reason: "The request was adjusted" }
+        : nextTry(verdict, tried, request.purpose, options);
+      if ("failure" in next) return next;
+      if (concession?.warning) onProgress({ type: "notice", level: "warning", text: concession.warning });
+      // A wire remembers how it encoded each message, which a concession may have changed.
+      if (concession) [request, wire] = [concession.request, undefined];
+      else tried.retries++;
+      if (!concession || draft.blocks.length)
+        onProgress({ type: "retry", attempt: Math.max(1, tried.retries), ...next });
+      tried.waitedMs += next.delayMs;
+      await pause(next.delayMs, signal);
+    }
+  }
+
+  return {
+    model: endpoint.model,
+    async complete(request: Request, call: CallOptions): Promise<Reply> {
+      const drafts: Draft[] = [];
+      const reply = await complete(request, call, drafts).catch(
+        (error: unknown): Reply => ({ failure: { kind: "invalid", message: messageOf(error) } }),
+      );
+      if ("message" in reply) drafts.pop();
+      const discarded = drafts
+        .map(({ counts }) => priceUsage(counts, endpoint.model.prices))
+        .reduce(addUsage, NO_USAGE);
+      return discarded.totalTokens > 0 ? { ...reply, discarded } : reply;
+    },
+    close: async () => transport?.close(),
+  };
+}
+
+function baseUrlOf({ baseUrl, model }: Endpoint): URL {
+  if (/^https?:\/\//i.test(baseUrl) && URL.canParse(baseUrl)) return new URL(baseUrl);
+  throw new Error(`The base URL of ${model.provider} must be an address like http://localhost:8080/v1.`);
+}
+
+function withHeaders(post: Post, request: Request, endpoint: Endpoint): Post {
+  const given = renameKeys(endpoint.headers ?? {}, (name) => name.toLowerCase());
+  const betas = [given["anthropic-beta"], post.headers["anthropic-beta"]].filter(Boolean).join(",");
+  const headers = {
+    "content-type": "application/json",
+    "user-agent": "weft",
+    ...post.headers,
+    ...(request.purpose === "summary" ? { "x-request-purpose": "summary" } : {}),
+    ...given,
+    ...(betas ? { "anthropic-beta": betas } : {}),
+  };
+  return { ...post, headers };
+}
+
+function replyFrom(draft: Draft, request: Request, endpoint: Endpoint, sentAt: number): Reply {
+  const message = messageFrom(draft, request, endpoint, sentAt);
+  if (draft.stop !== "refused") return { message };
+  const text = `The content filter of ${endpoint.model.provider} stopped the reply. Reword the request, or choose another model.`;
+  if (!textOf(message.content).trim()) return { failure: { kind: "invalid", message: text } };
+  draft.report({ type: "notice", level: "warning", text });
+  return { message };
+}

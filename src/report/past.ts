@@ -1,0 +1,78 @@
+import type { Setup } from "../context/budget.ts";
+import type { Part, Prompt } from "../context/prompt.ts";
+import { BELIEVABLE_SCALE } from "../context/tally.ts";
+import { advance, estimatedTokens, type View, view } from "../context/view.ts";
+import type { Entry } from "../log/entries.ts";
+import type { AssistantMessage } from "../model/messages.ts";
+import { modelName } from "../model/model.ts";
+import { promptTokens, type Usage } from "../model/usage.ts";
+import { type Explanation, explain } from "./explain.ts";
+
+/** A request that was answered. `view` is the state that it was rendered from, and holds only until the next one. */
+export type PastRequest = { number: number; index: number; view: View; reply: AssistantMessage };
+
+/** How a session's reported sizes relate to the estimate: `reported = scale * (estimate + unsavedPrompt)`. */
+export type Calibration = { scale: number; unsavedPrompt: number };
+
+export function replyOf(entry: Entry): AssistantMessage | undefined {
+  return entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
+}
+
+/** What an entry was billed, if anything. */
+export function usageOf(entry: Entry): Usage | undefined {
+  const holder = entry.type === "message" ? entry.message : entry;
+  return "usage" in holder ? holder.usage : undefined;
+}
+
+/** The requests of a whole branch, numbered from 1, in one pass. */
+export function* pastRequests(branch: readonly Entry[]): Generator<PastRequest, undefined> {
+  let current = view([]);
+  let number = 0;
+  for (const [index, entry] of branch.entries()) {
+    const reply = replyOf(entry);
+    if (reply) yield { number: ++number, index, view: current, reply };
+    // Where one of pi's compactions cuts can be told only from the entries themselves.
+    if (entry.type === "compaction" && !entry.details) current = view(branch.slice(0, index + 1));
+    else advance(current, entry);
+  }
+}
+
+/**
+ * pi saves no prompt, so its size is what the first request's report leaves unexplained. Later requests tell how much
+ * of that is only the model's tokens being smaller than estimated ones.
+ */
+export function calibration(branch: readonly Entry[]): Calibration {
+  let first: { reported: number; estimated: number } | undefined;
+  const sum = { reported: 0, estimated: 0 };
+  for (const { view: before, reply } of pastRequests(branch)) {
+    const size = { reported: promptTokens(reply.usage), estimated: estimatedTokens(before) };
+    if (size.reported === 0) continue;
+    if (!before.prompt) first ??= size;
+    const origin = before.prompt ? undefined : first;
+    sum.reported += size.reported - (origin?.reported ?? 0);
+    sum.estimated += size.estimated - (origin?.estimated ?? 0);
+  }
+  const scale = believable(sum.reported / sum.estimated) ?? 1;
+  return { scale, unsavedPrompt: first ? Math.max(0, Math.round(first.reported / scale - first.estimated)) : 0 };
+}
+
+function believable(scale: number): number | undefined {
+  return scale >= BELIEVABLE_SCALE.least && scale <= BELIEVABLE_SCALE.most ? scale : undefined;
+}
+
+/** A past request's view, with pi's prompt accounted for, and the scale at which it adds up to what was reported. */
+export function measured({ view: before, reply }: PastRequest, fit: Calibration): { view: View; scale: number } {
+  const whole = before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt) };
+  return { view: whole, scale: believable(promptTokens(reply.usage) / estimatedTokens(whole)) ?? fit.scale };
+}
+
+function unsavedPrompt(tokens: number): Prompt {
+  const reason = "pi does not save it: this is the gap between the reported usage and the estimate";
+  const part: Part = { layer: "role", source: "pi's prompt and tools", tokens, status: "included", reason };
+  return { id: "", saved: { tools: [], parts: [] }, system: "", tools: [], parts: [part], tokens };
+}
+
+export function explainPast(request: PastRequest, fit: Calibration, setup: Setup): Explanation {
+  const { view: whole, scale } = measured(request, fit);
+  return explain({ ...whole, tally: { ...whole.tally, scales: { [modelName(setup.model)]: scale } } }, setup);
+}

@@ -1,0 +1,40 @@
+import type { Entry } from "../log/entries.ts";
+import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
+import { counted, dollars, grouped } from "../text/strings.ts";
+import type { CacheMiss } from "./cache-miss.ts";
+
+const WHY: Record<RebuildTrigger, string> = {
+  price: "since it now pays",
+  "cache-expired": "while the cache was cold",
+  window: "since the window was full",
+  threshold: "at maxHistoryTokens",
+  manual: "as asked",
+  reload: "to take up the new prompt",
+};
+
+/** One line for the user. */
+export function rebuildText(rebuild: Rebuild, withCost = true): string {
+  const { strategy, trigger, compactedToolResultCount: results, fallback } = rebuild;
+  if (trigger === "manual" && strategy === "fold" && fallback)
+    return `Nothing was compacted, since ${fallback.replace(/\.$/, "")}. Try again, or set compaction.model.`;
+  const what =
+    strategy !== "fold"
+      ? "Made a checkpoint"
+      : results > 0
+        ? `Folded ${counted(results, "result")}`
+        : "Rebuilt the context";
+  const cost = (withCost || trigger === "reload") && rebuild.cost > 0 ? `, for ${dollars(rebuild.cost)}` : "";
+  const sizes = `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)} tokens`;
+  return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
+}
+
+export function cacheMissText({ tokens, cost, cause }: CacheMiss): string {
+  return `Cache miss on ${grouped(tokens)} tokens${cost > 0 ? ` (${dollars(cost)})` : ""}: ${cause}.`;
+}
+
+/** The same line for an entry, if it is a rebuild. */
+export function rebuildIn(entry: Entry): string | undefined {
+  if (entry.type === "custom" && entry.data.kind === "fold") return rebuildText(entry.data.rebuild);
+  if (entry.type !== "compaction") return undefined;
+  return entry.details ? rebuildText(entry.details.rebuild) : `pi compacted at ${grouped(entry.tokensBefore)} tokens.`;
+}

@@ -1,0 +1,81 @@
+import { dirname, join } from "node:path";
+import { below, isInside } from "../../host/paths.ts";
+import { grouped } from "../../text/strings.ts";
+import { flagField, listField, parseFrontMatter } from "../front-matter.ts";
+import { filesUnder, type Origin, readSource, resourceFolders, type Survey } from "../survey.ts";
+import { type Document, FILE_LIMIT } from "./documents.ts";
+
+/** A rule with no `globs` always applies. They are matched from each of `bases`. */
+export type Rule = { origin: Origin; document: Document; globs: string[]; bases: string[] };
+
+/** A pattern's time to match grows as a power of its number of wildcards. */
+const MOST_WILDCARDS = 6;
+const LONGEST_GLOBS = 4000;
+
+/** The user's rules, and then the project's, nearest last. */
+export async function findRules(survey: Survey): Promise<Rule[]> {
+  const { weftHome, userHome, workspace } = survey.places;
+  const folders = resourceFolders(survey, "instruction-files", {
+    project: [".weft/rules", ".claude/rules"],
+    user: [join(weftHome, "rules"), join(userHome, ".claude", "rules")],
+  });
+  const rules: Rule[] = [];
+  for (const folder of folders.reverse()) {
+    const bases = folder.boundary ? [dirname(dirname(folder.path))] : [survey.root, workspace];
+    for (const origin of filesUnder(survey, folder, /\.mdc?$/i)) {
+      const rule = await readRule(survey, origin, bases);
+      if (rule) rules.push(rule);
+    }
+  }
+  return rules;
+}
+
+async function readRule(survey: Survey, origin: Origin, bases: string[]): Promise<Rule | undefined> {
+  const file = readSource(survey, origin);
+  if (!file) return undefined;
+  const { fields, body, problem } = await parseFrontMatter(file.text);
+  if (problem) survey.warnings.push(`${file.source}: ${problem}`);
+  const written = flagField(fields, "alwaysapply")
+    ? []
+    : [...listField(fields, "paths"), ...listField(fields, "globs")];
+  const tooHard =
+    written.join().length > LONGEST_GLOBS || written.some((glob) => glob.split(/\*+|\{/).length > MOST_WILDCARDS + 1);
+  if (tooHard) {
+    const limits = `${MOST_WILDCARDS} wildcards each or ${grouped(LONGEST_GLOBS)} characters in all`;
+    survey.warnings.push(`${file.source}: its patterns have more than ${limits}, so the rule applies everywhere`);
+  }
+  const globs = tooHard ? [] : written;
+  const document: Document = {
+    ...file,
+    text: body,
+    linesBefore: file.text.split("\n").length - body.split("\n").length,
+    title: "Rule from",
+    scope: globs.length > 0 ? `for ${globs.join(", ")}` : undefined,
+    reason: "a rule for every file",
+    rank: origin.boundary ? 2 : 1,
+    limit: FILE_LIMIT,
+  };
+  return { origin, document, globs, bases };
+}
+
+/** As in `.gitignore`, a pattern with no slash matches at any depth, a folder covers its files, and `!` excepts. */
+export async function matcherOf({ globs, bases }: Rule): Promise<(path: string) => boolean> {
+  const { default: picomatch } = await import("picomatch");
+
+  function anyOf(patterns: string[]): (path: string) => boolean {
+    const expanded = patterns.flatMap((pattern) => {
+      const bare = pattern.replace(/\\(?![[\](){}])/g, "/").replace(/\/$/, "");
+      const anchored = bare.includes("/") ? bare.replace(/^\.?\//, "") : `**/${bare}`;
+      // Parentheses name route folders, and would otherwise be taken for a regular expression's group.
+      const literal = anchored.replace(/(?<!\\)[()]/g, "\\$&");
+      return !literal ? [] : literal.endsWith("*") ? [literal] : [literal, `${literal}/**`];
+    });
+    return picomatch(expanded, { dot: true, noextglob: true, nonegate: true, windows: false });
+  }
+
+  const wanted = globs.filter((glob) => !glob.startsWith("!"));
+  const matches = anyOf(wanted.length > 0 ? wanted : ["**"]);
+  const excepted = anyOf(globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)));
+  return (path) =>
+    bases.some((base) => isInside(base, path) && matches(below(base, path)) && !excepted(below(base, path)));
+}

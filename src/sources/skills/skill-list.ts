@@ -1,0 +1,80 @@
+import { basename, dirname } from "node:path";
+import { estimateTokens } from "../../context/tokens/estimate.ts";
+import type { Places } from "../../host/places.ts";
+import type { PromptPart } from "../../log/facts.ts";
+import { counted, grouped, oneLine } from "../../text/strings.ts";
+import { shown } from "../paths.ts";
+import type { Skill } from "./skills.ts";
+
+const WINDOW_SHARE = 0.03;
+const LEAST_BUDGET = 400;
+const MOST_BUDGET = 6000;
+const SHORT_DESCRIPTION = 100;
+const MOST_FOLDERS = 12;
+
+const HEADING = "# Skills\n\nWhen a task matches a skill, read its file first. Paths in it start at its folder.";
+
+/** The list of skills in the fullest form that fits its budget, and a part for each skill kept from the model. */
+export function skillParts(all: readonly Skill[], places: Places, window: number, warnings: string[]): PromptPart[] {
+  const layer = "workspace";
+  const skills = all.filter(({ forModel }) => forModel);
+  const unlisted = all
+    .filter(({ forModel }) => !forModel)
+    .map(
+      ({ name, source }): PromptPart => ({
+        layer,
+        source,
+        text: "",
+        status: "deferred",
+        reason: `only /skill:${name} loads it`,
+      }),
+    );
+  if (skills.length === 0) return unlisted;
+
+  const budget = Math.min(MOST_BUDGET, Math.max(LEAST_BUDGET, Math.floor(window * WINDOW_SHARE)));
+  const forms = [
+    { how: "in full", list: (): string => described(skills, Number.POSITIVE_INFINITY) },
+    { how: "with short descriptions", list: (): string => described(skills, SHORT_DESCRIPTION) },
+    { how: "by name only", list: (): string => named(skills) },
+  ];
+  const form = forms.find(({ list }) => estimateTokens(`${HEADING}\n${list()}`) <= budget) ?? {
+    how: "by folder only, for the model to search",
+    list: (): string => searchable(skills, places),
+  };
+  const whole = form === forms[0];
+  const reason = `${counted(skills.length, "skill")} listed ${form.how}, within ${grouped(budget)} tokens`;
+  if (!whole) warnings.push(`The skill list was shortened: ${reason}. /skill:name still loads any of them`);
+  const text = `${HEADING}\n${form.list()}`;
+  return [{ layer, source: "skills", text, status: whole ? "included" : "clipped", reason }, ...unlisted];
+}
+
+function described(skills: readonly Skill[], length: number): string {
+  return skills
+    .map(({ name, description, source }) => `- ${name} (${source}): ${oneLine(description, length)}`)
+    .join("\n");
+}
+
+/** Skills whose paths differ only in their name share a line. */
+function named(skills: readonly Skill[]): string {
+  const byPattern = new Map<string, string[]>();
+  for (const { name, source } of skills) {
+    const folder = dirname(source);
+    const pattern = basename(folder) === name ? `${dirname(folder)}/NAME/${basename(source)}` : source;
+    const names = byPattern.get(pattern) ?? [];
+    names.push(name);
+    byPattern.set(pattern, names);
+  }
+  return [...byPattern].map(([pattern, names]) => `- ${pattern}: ${names.join(", ")}`).join("\n");
+}
+
+function searchable(skills: readonly Skill[], places: Places): string {
+  let folders = [...new Set(skills.map(({ collection }) => collection))];
+  // Skills that are linked in one by one are each a collection, and are found from the folder that holds them.
+  if (folders.length > MOST_FOLDERS) {
+    const holder = ({ collection, path }: Skill): string =>
+      basename(collection) === basename(dirname(path)) ? dirname(collection) : collection;
+    folders = [...new Set(skills.map(holder))];
+  }
+  const list = folders.map((folder) => shown(folder, places)).join(", ");
+  return `There are ${grouped(skills.length)}, too many to list. Search the SKILL.md files under ${list} for the task's keywords.`;
+}

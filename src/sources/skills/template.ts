@@ -1,0 +1,143 @@
+import { UsageError } from "../../parse/parse.ts";
+import { counted } from "../../text/strings.ts";
+import type { Command } from "./commands.ts";
+
+export type Expansion = {
+  workspace: string;
+  sessionId: string;
+  rootSessionId: string;
+  parentSessionId?: string;
+  /** Gives a command's output. Without it, a template's shell commands stay as they are written. */
+  runShell?(command: string): Promise<string>;
+  warn?(message: string): void;
+};
+
+/** What a placeholder stands for: as text, and as the words of a shell command. */
+type Value = { text: string; words: string[]; isArgument: boolean };
+
+/** Undefined for what only looks like a placeholder. */
+type Lookup = (placeholder: string) => Value | undefined;
+
+/** A digit stands alone, so that `$100` and `$0.50` stay prices. */
+const PLACEHOLDER = /\$(?:ARGUMENTS\[\d+\]|[A-Za-z_]\w*|@|\d(?!\d|[.,]\d)|\{[^{}\n]{1,200}\})/g;
+const INLINE_SHELL = /(?<=^|\s)!`([^`\n]+)`|^```!\n([^`]+)\n```$/gm;
+const SHELL_PIECE = new RegExp(`${PLACEHOLDER.source}|\\\\.|["']`, "gs");
+const PLAIN_WORD = /^[\p{L}\p{N}_./:,+@-]*$/u;
+/** Where quotes nest, count for nothing or are read twice, so that no quoting is sure to hold. */
+const UNQUOTABLE = /\$[('[]|\$\{[^}]*[^\w}]|\(\(|\[\[|<<|(^|\s)#|\b(eval|ssh|let|xargs|declare)\b|\s-[a-z]*[ce]\s/;
+
+/**
+ * The prompt that a command stands for. It makes one pass, so nothing in the arguments or in a shell command's output
+ * is taken for a placeholder or run.
+ */
+export async function expandCommand(command: Command, args: string, expansion: Expansion): Promise<string> {
+  const { template, dialect, source } = command;
+  const typed = args.trim();
+  const find = lookupFor(command, typed, expansion);
+  let argumentsUsed = false;
+
+  function lookup(placeholder: string): Value | undefined {
+    const value = find(placeholder);
+    argumentsUsed ||= value?.isArgument === true;
+    return value;
+  }
+
+  const filled = (text: string): string => text.replace(PLACEHOLDER, (found) => lookup(found)?.text ?? found);
+  const inline = dialect === "claude" ? [...template.matchAll(INLINE_SHELL)] : [];
+  const { runShell } = expansion;
+  if (inline.length > 0 && !runShell) {
+    expansion.warn?.(`${source}: ${counted(inline.length, "shell command")} not run, as this folder is not trusted`);
+  }
+  // Every command is made before any runs, so that a refusal leaves nothing half done.
+  const steps = inline.map((match) => ({
+    match,
+    script: runShell && shellScript(match[1] ?? match[2] ?? "", lookup, source),
+  }));
+  let prompt = "";
+  let done = 0;
+  for (const { match, script } of steps) {
+    prompt += filled(template.slice(done, match.index));
+    prompt += script && runShell ? (await runShell(script)).trimEnd() : match[0];
+    done = match.index + match[0].length;
+  }
+  prompt += filled(template.slice(done));
+  if (argumentsUsed || !typed) return prompt;
+  return `${prompt}\n\n${dialect === "claude" ? "ARGUMENTS:" : "Arguments:"} ${typed}`;
+}
+
+function lookupFor(command: Command, typed: string, expansion: Expansion): Lookup {
+  const { dialect, template, argumentNames } = command;
+  const words = splitWords(typed);
+  // Claude Code once counted from $1 and now counts from $0. A template shows which it was written for.
+  const first =
+    dialect === "claude" &&
+    template
+      .replace(/'\{[^'\n]*'/g, "")
+      .match(PLACEHOLDER)
+      ?.includes("$0")
+      ? 0
+      : 1;
+  const variables = new Map([
+    ["WORKSPACE", expansion.workspace],
+    ["SESSION_ID", expansion.sessionId],
+    ["ROOT_SESSION_ID", expansion.rootSessionId],
+    ["PARENT_SESSION_ID", expansion.parentSessionId ?? ""],
+    ["CLAUDE_PROJECT_DIR", expansion.workspace],
+    ["CLAUDE_SESSION_ID", expansion.sessionId],
+    ["CLAUDE_SKILL_DIR", command.folder],
+  ]);
+  const argument = (some: string[], text = some.join(" ")): Value => ({ text, words: some, isArgument: true });
+  const at = (index: number): Value => argument(words.slice(index, index + 1));
+
+  return (placeholder) => {
+    const name = placeholder.replace(/^\$\{(.*)\}$|^\$/, "$1");
+    const variable = variables.get(name);
+    if (variable !== undefined) return { text: variable, words: [variable], isArgument: false };
+    if (name === "ARGUMENTS") return argument(words, typed);
+    if (dialect === "ai4j") return undefined;
+    if (name.startsWith("ARGUMENTS[")) return at(Number.parseInt(name.slice("ARGUMENTS[".length), 10));
+    if (argumentNames.includes(name)) return at(argumentNames.indexOf(name));
+    if (/^\d+$/.test(name)) return Number(name) < first ? undefined : at(Number(name) - first);
+    if (dialect === "claude") return undefined;
+    if (name === "@") return argument(words, typed);
+    const [, position, fallback] = /^([1-9]\d*|@|ARGUMENTS):-(.*)$/.exec(name) ?? [];
+    if (position) return argument([(/\d/.test(position) ? words[Number(position) - 1] : typed) || fallback || ""]);
+    const [, from, length] = /^@:(\d+)(?::(\d+))?$/.exec(name) ?? [];
+    if (!from) return undefined;
+    return argument(words.slice(Math.max(0, Number(from) - 1)).slice(0, length ? Number(length) : undefined));
+  };
+}
+
+/** Splits at spaces outside quotes. A quote opens only at a word's start or after `=`, so that `don't` is a word. */
+function splitWords(typed: string): string[] {
+  const words = typed.matchAll(/([\w-]{1,100}=)?(?:"([^"]*)"|'([^']*)'|“([^“”]*)”)(?=\s|$)|\S+/g);
+  return [...words].map(([whole, key = "", double, single, curly]) => {
+    const quoted = double ?? single ?? curly;
+    return quoted === undefined ? whole : key + quoted;
+  });
+}
+
+/** Fills a shell command's placeholders so that each value stays data, whichever quotes stand around it. */
+function shellScript(written: string, lookup: Lookup, source: string): string {
+  const canQuote = process.platform !== "win32" && !UNQUOTABLE.test(written);
+  let quote = "";
+  return written.replace(SHELL_PIECE, (piece) => {
+    if (piece === '"' || piece === "'") quote = quote === piece ? "" : quote || piece;
+    // A backslash escapes nothing between single quotes.
+    else if (piece === "\\'" && quote === "'") quote = "";
+    // There `$1` is awk's or sed's.
+    const value = piece.startsWith("$") && !(quote === "'" && /^\$\d/.test(piece)) ? lookup(piece) : undefined;
+    if (!value) return piece;
+    if (value.words.every((word) => PLAIN_WORD.test(word))) return value.words.join(" ");
+    if (!canQuote) {
+      throw new UsageError(
+        `${source}: ${piece} cannot be quoted safely in \`${written}\`. Use letters, digits and _./:,+@- only`,
+      );
+    }
+    return quote ? quote + singleQuoted(value.text) + quote : value.words.map(singleQuoted).join(" ");
+  });
+}
+
+function singleQuoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,108 @@
+import * as z from "zod/mini";
+import { fileStats } from "../../host/files.ts";
+import { realPath, shownPath } from "../../host/paths.ts";
+import { spliceBytes } from "../../host/text/splice.ts";
+import { defineTool, type Tool } from "../../loop/tool.ts";
+import { messageOf, oneLine } from "../../text/strings.ts";
+import { absolutePath, type Workbench } from "../host.ts";
+import { missingFile } from "../read.ts";
+import { renamed } from "../spellings.ts";
+import { commit, editable, loadBytes, type Plan, previewOf, refuseStale } from "./changes.ts";
+import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
+
+const DESCRIPTION = `Add, change, move or delete files. All of it is applied, or none.
+*** Begin Patch
+*** Add File: path
++line
+*** Update File: path
+*** Move to: new path (optional)
+@@ enclosing line (optional)
+ context
+-old line
++new line
+*** Delete File: path
+*** End Patch`;
+
+export function applyPatchTool(bench: Workbench): Tool<{ patch: string }> {
+  return defineTool({
+    name: "apply_patch",
+    description: DESCRIPTION,
+    schema: z.object({ patch: z.string() }),
+    repair: (input) => renamed(input, { input: "patch", patchText: "patch" }),
+    describe({ patch }) {
+      const operations = parsePatch(patch);
+      const named = operations.flatMap((each) =>
+        each.kind === "update" && each.moveTo ? [each.path, each.moveTo] : [each.path],
+      );
+      const writes = [...new Set(named.map((path) => absolutePath(path, bench.places)))];
+      const title = oneLine(`patch ${writes.map((path) => shownPath(path, bench.places)).join(", ")}`, 200);
+      return { kind: "edit", title, writes, preview: async () => (await planPatch(operations, bench)).map(previewOf) };
+    },
+    async run({ patch }, context) {
+      const operations = parsePatch(patch);
+      const plans = await planPatch(operations, bench);
+      // To delete a file and add it again is to write it whole.
+      const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, bench.places) : []));
+      for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, bench, context);
+      const details = await commit(plans, bench, context);
+      const verb = ({ before, after }: Plan): string => (after ? (before ? "Updated" : "Added") : "Deleted");
+      return {
+        content: plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, bench.places)}`).join("\n"),
+        details,
+      };
+    },
+  });
+}
+
+/** Works the whole patch out in memory, each operation seeing what those before it did. */
+async function planPatch(operations: Operation[], bench: Workbench): Promise<Plan[]> {
+  const plans = new Map<string, Plan>();
+
+  async function planFor(given: string): Promise<Plan> {
+    const path = absolutePath(given, bench.places);
+    const real = realPath(path);
+    const known = plans.get(real);
+    if (known && known.path !== path)
+      throw new Error(`${given} is the same file as ${known.path}. Use one name for it`);
+    if (known) return known;
+    const before = await loadBytes(path, bench);
+    const plan = { path, before, after: before, mode: fileStats(path)?.mode };
+    plans.set(real, plan);
+    return plan;
+  }
+
+  async function create(path: string, after: Uint8Array, mode?: number): Promise<void> {
+    const plan = await planFor(path);
+    if (plan.after) throw new Error(`${path} exists already. Update it, or delete it first`);
+    Object.assign(plan, { after, mode });
+  }
+
+  for (const operation of operations) {
+    if (operation.kind === "add") {
+      await create(operation.path, Buffer.from(operation.lines.map((line) => `${line}\n`).join("")));
+      continue;
+    }
+    const plan = await planFor(operation.path);
+    if (!plan.after) throw new Error(missingFile(plan.path, bench));
+    const updated = operation.kind === "update" && (await update(plan.path, plan.after, operation, bench));
+    plan.after = undefined;
+    if (updated) await create(operation.moveTo ?? operation.path, updated, plan.mode);
+  }
+  return [...plans.values()].filter(({ before, after }) => before || after);
+}
+
+async function update(
+  path: string,
+  bytes: Uint8Array,
+  { hunks }: { hunks: Hunk[] },
+  bench: Workbench,
+): Promise<Uint8Array> {
+  if (!hunks.length) return bytes;
+  const file = editable(path, bytes, bench);
+  const { hunkSplices } = await import("./patch-hunks.ts");
+  try {
+    return await spliceBytes(bytes, file, hunkSplices(file.text, hunks));
+  } catch (error) {
+    throw new Error(`${shownPath(path, bench.places)}: ${messageOf(error)}`);
+  }
+}

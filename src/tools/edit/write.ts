@@ -1,0 +1,54 @@
+import * as z from "zod/mini";
+import { shownPath } from "../../host/paths.ts";
+import { decode } from "../../host/text/encoding.ts";
+import { encode } from "../../host/text/splice.ts";
+import { defineTool, type Tool } from "../../loop/tool.ts";
+import { counted } from "../../text/strings.ts";
+import { absolutePath, type Workbench } from "../host.ts";
+import { countLines } from "../limits.ts";
+import { PATH_SPELLINGS, renamed } from "../spellings.ts";
+import { commit, loadBytes, type Plan, previewOf, refuseStale } from "./changes.ts";
+
+const schema = z.object({ path: z.string(), content: z.string() });
+
+type WriteArgs = z.infer<typeof schema>;
+
+export function writeTool(bench: Workbench): Tool<WriteArgs> {
+  return defineTool({
+    name: "write",
+    description: "Create a file, or replace all of its content. Folders are made as needed.",
+    schema,
+    repair: (input) => renamed(input, PATH_SPELLINGS),
+    describe(args) {
+      const path = absolutePath(args.path, bench.places);
+      const title = `write ${shownPath(path, bench.places)}`;
+      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planWrite(args, bench))] };
+    },
+    async run(args, context) {
+      const plan = await planWrite(args, bench);
+      const name = shownPath(plan.path, bench.places);
+      refuseStale(plan, bench, context);
+      const details = await commit([plan], bench, context);
+      const size = counted(countLines(args.content), "line");
+      return { content: `${plan.before ? "Replaced" : "Created"} ${name} (${size}).${plan.remark}`, details };
+    },
+  });
+}
+
+/** A file that is replaced keeps its encoding, its byte order mark and its line endings. */
+async function planWrite({ path: given, content }: WriteArgs, bench: Workbench): Promise<Plan & { remark: string }> {
+  if (given.endsWith("/")) throw new Error(`${given} names a folder. Give a file's path, and its folders are made`);
+  const path = absolutePath(given, bench.places);
+  const before = await loadBytes(path, bench);
+  const old = before && decode(before);
+  if (!before || !old) return { path, before, after: Buffer.from(content), remark: "" };
+
+  const toCrlf = old.text.includes("\r\n") && !/(?<!\r)\n/.test(old.text) && !content.includes("\r");
+  const unmarked = old.bomLength ? content.replace(/^\ufeff/, "") : content;
+  const text = toCrlf ? unmarked.replaceAll("\n", "\r\n") : unmarked;
+  const encoded = await encode(text, old.encoding);
+  const after = encoded ? Buffer.concat([before.subarray(0, old.bomLength), encoded]) : Buffer.from(text);
+  const endings = toCrlf ? " It keeps its CRLF line endings." : "";
+  const converted = encoded ? "" : ` It is now UTF-8, because ${old.encoding} cannot hold this text.`;
+  return { path, before, after, remark: endings + converted };
+}

@@ -1,0 +1,38 @@
+import * as z from "zod/mini";
+import { shownPath } from "../../host/paths.ts";
+import { defineTool, type Tool } from "../../loop/tool.ts";
+import { oneLine } from "../../text/strings.ts";
+import { absolutePath, type Workbench } from "../host.ts";
+import { PATH_SPELLINGS, renamed } from "../spellings.ts";
+
+const MODES =
+  "text (default): lines that match the regex pattern. files: paths that match pattern, a glob or part of a name. " +
+  "outline: what a file or folder declares. definition: where the symbol named pattern is declared";
+
+const schema = z.object({
+  pattern: z.optional(z.string()),
+  mode: z.optional(z.enum(["text", "files", "outline", "definition"]).check(z.describe(MODES))),
+  path: z.optional(z.string().check(z.describe("File or folder; default the workspace"))),
+  glob: z.optional(z.string().check(z.describe("Only such files, like *.ts"))),
+});
+
+export type SearchArgs = z.infer<typeof schema>;
+
+export function searchTool(bench: Workbench): Tool<SearchArgs> {
+  return defineTool({
+    name: "search",
+    description: "Find text, files or code, skipping what git ignores. A lower-case pattern matches any case.",
+    schema,
+    repair: (input) => renamed(input, { ...PATH_SPELLINGS, query: "pattern", include: "glob" }),
+    describe({ pattern, mode, path: given = ".", glob }) {
+      const path = absolutePath(given, bench.places);
+      const where = path === bench.places.workspace ? "" : `in ${shownPath(path, bench.places)}`;
+      const words = ["search", mode !== "text" && mode, pattern, where, glob && `(${glob})`];
+      return { kind: "search", title: oneLine(words.filter(Boolean).join(" "), 200), reads: [path] };
+    },
+    async run(args, context) {
+      const { runSearch } = await import("./modes.ts");
+      return { content: await runSearch(args, bench, context) };
+    },
+  });
+}

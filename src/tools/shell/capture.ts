@@ -1,0 +1,105 @@
+import type { Blobs } from "../../log/store.ts";
+import type { ToolContext } from "../../loop/tool.ts";
+import { counted, messageOf } from "../../text/strings.ts";
+import { countBreaks, firstLines, lastLines, roomFor, shareOf } from "../limits.ts";
+import { tidy } from "./tidy.ts";
+
+/** Collects output of any size in bounded memory. */
+export type Capture = {
+  add(bytes: Buffer): void;
+  /** The text for the model, and the blob of the whole when that text is not all of it. */
+  finish(): Promise<{ text: string; fullOutput?: string }>;
+};
+
+/** How much of each end is held. It is more than is shown, since tidying may shrink it a great deal. */
+const END_BYTES = 256 * 1024;
+const SAVED_BYTES = 50 * 1024 * 1024;
+/** Failures and totals are at the end, so that gets more of the room. */
+const HEAD_SHARE = 0.3;
+
+export function captureOutput({ blobs, callId, roomTokens }: ToolContext): Capture {
+  const saved = savedOutput(blobs);
+  let first: Buffer | undefined;
+  let chunks: Buffer[] = [];
+  let [held, total] = [0, 0];
+
+  return {
+    add(bytes: Buffer): void {
+      chunks.push(bytes);
+      held += bytes.length;
+      total += bytes.length;
+      if (first) saved.write(bytes);
+      else if (held > 2 * END_BYTES) {
+        first = Buffer.concat(chunks);
+        saved.write(first);
+      }
+      while (first && held - (chunks[0]?.length ?? 0) > END_BYTES) held -= chunks.shift()?.length ?? 0;
+    },
+
+    async finish(): Promise<{ text: string; fullOutput?: string }> {
+      const last = Buffer.concat(chunks);
+      chunks = [];
+      const room = roomFor(roomTokens);
+      const start = tidy(first ? toLineEnd(first.subarray(0, END_BYTES)) : last);
+      const fits = !first && firstLines(start.text, room) === start.text;
+      if (fits && !start.lossy) return { text: start.text };
+
+      if (!first) saved.write(last);
+      const { id, problem } = await saved.end();
+      const extent = total > SAVED_BYTES ? "the first 50 MB" : "all of it";
+      const advice = id ? `recall id=${callId} gives ${extent}` : `it could not be saved (${problem})`;
+      if (fits) return { text: `${start.text.trimEnd()}\n[The output was tidied; ${advice}.]`, fullOutput: id };
+
+      const top = firstLines(start.text, shareOf(room, HEAD_SHARE));
+      const rest = first ? tidy(fromLineStart(last)).text : start.text.slice(top.length);
+      const bottom = lastLines(rest, shareOf(room, 1 - HEAD_SHARE));
+      const lines = first ? 0 : countBreaks(rest) - countBreaks(bottom);
+      const gap = `${lines ? counted(lines, "line") : "The middle"} left out of ${counted(total, "byte")}`;
+      return { text: `${top.trimEnd()}\n[… ${gap}; ${advice} …]\n${bottom}`, fullOutput: id };
+    },
+  };
+}
+
+function toLineEnd(bytes: Buffer): Buffer {
+  const end = bytes.lastIndexOf("\n") + 1;
+  return end > bytes.length / 2 ? bytes.subarray(0, end) : bytes;
+}
+
+/** Bytes cut from a stream may start inside a character. */
+function fromLineStart(bytes: Buffer): Buffer {
+  const line = bytes.subarray(0, bytes.length / 2).indexOf("\n") + 1;
+  return bytes.subarray(
+    line ||
+      Math.max(
+        0,
+        bytes.subarray(0, 4).findIndex((byte) => (byte & 0xc0) !== 0x80),
+      ),
+  );
+}
+
+/** A blob that starts with its first byte, stops at the cap, and whose failure costs only itself. */
+function savedOutput(blobs: Blobs): { write(bytes: Buffer): void; end(): Promise<{ id?: string; problem?: string }> } {
+  let blob: ReturnType<Blobs["stream"]> | undefined;
+  let problem: string | undefined;
+  let size = 0;
+  return {
+    write(bytes: Buffer): void {
+      if (problem !== undefined || size >= SAVED_BYTES) return;
+      try {
+        blob ??= blobs.stream();
+        blob.write(bytes.subarray(0, SAVED_BYTES - size));
+        size += bytes.length;
+      } catch (error) {
+        problem = messageOf(error);
+      }
+    },
+    async end(): Promise<{ id?: string; problem?: string }> {
+      try {
+        const id = await blob?.end();
+        return problem === undefined ? { id } : { problem };
+      } catch (error) {
+        return { problem: problem ?? messageOf(error) };
+      }
+    },
+  };
+}
