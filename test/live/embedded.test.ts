@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
 import { chooseModel } from "../../src/providers/catalogue/choose.ts";
-import { HELLO, QUIETLY } from "../catalogue/setting.ts";
+import { HELLO, QUIETLY } from "../providers/catalogue/setting.ts";
 import { expectMainJob } from "./main-job.ts";
 import { LIVE_HOME, MODEL, QUICK_MODEL } from "./rig.ts";
 

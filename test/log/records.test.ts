@@ -5,7 +5,7 @@ import { nextEntryId } from "../../src/log/ids.ts";
 import { formatRecord, parseEntry, parseRecord } from "../../src/log/records.ts";
 import { textContent } from "../../src/model/messages.ts";
 import { NO_USAGE } from "../../src/model/usage.ts";
-import { checkpoint, said } from "../sessions/drafts.ts";
+import { checkpoint, said } from "../host/sessions/drafts.ts";
 
 const LINK = { id: "b", parentId: "a", timestamp: "2026-03-04T08:00:00.000Z" };
 const read = (fields: object) => parseEntry(parseRecord(formatRecord({ ...LINK, ...fields })));

@@ -1,0 +1,297 @@
+import { execFileSync, fork } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { put } from "../../support/scratch.ts";
+import { POLICY, world } from "./world.ts";
+
+const NOBODY = 65534;
+const RUNTIME = "@anthropic-ai/sandbox-runtime";
+const isRoot = process.getuid() === 0;
+const USERS = isRoot
+  ? [
+      ["root", {}],
+      ["an ordinary user", { uid: NOBODY, gid: NOBODY }],
+    ]
+  : [["an ordinary user", {}]];
+if (!isRoot) console.warn("The sandbox is tested as this user only. Run the tests as root to test it as root too.");
+
+const GIT = "git -c user.name=Test -c user.email=test@example.com";
+const SERVER = `node -e 'const s = require("http").createServer((_, r) => r.end("inside")).listen(0, "127.0.0.1", () => console.log(s.address().port))'`;
+
+// The checkout may be closed to other users, so the driver runs from a copy.
+let stage = "";
+beforeAll(() => {
+  stage = mkdtempSync(join(tmpdir(), "weft-stage-"));
+  const options = { bundle: true, format: "esm", platform: "node", external: [RUNTIME] };
+  buildSync({ ...options, entryPoints: ["test/app/safety/driver.ts"], outfile: join(stage, "driver.mjs") });
+  for (const name of [RUNTIME, "node-forge"]) {
+    const filter = (path) => !/srt-win|\.map$|\.d\.ts$/.test(path);
+    cpSync(join("node_modules", name), join(stage, "node_modules", name), {
+      recursive: true,
+      dereference: true,
+      filter,
+    });
+  }
+  execFileSync("chmod", ["-R", "a+rX", stage]);
+});
+afterAll(() => rmSync(stage, { recursive: true, force: true }));
+
+async function outsideServer() {
+  const requests = [];
+  const server = createServer((request, response) => response.end(`outside ${requests.push(request.url)}`));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  const { port } = server.address();
+  return { port, requests, fetchIt: `curl -fsS --noproxy '' http://127.0.0.1:${port}/` };
+}
+
+describe.each(USERS)("the sandbox, as %s", (_, user) => {
+  /** `prepare` is a script that runs in the scratch folder, outside the sandbox. */
+  function machine(files = {}, prepare = ":") {
+    const { root, places } = world(files);
+    places.env.TMPDIR = join(root, "tmp");
+    mkdirSync(places.env.TMPDIR);
+    if (user.uid) execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, root]);
+    const sh = (script) =>
+      execFileSync("sh", ["-ec", script], { ...user, cwd: root, env: places.env, encoding: "utf8" });
+    sh(prepare);
+
+    const driver = fork(join(stage, "driver.mjs"), { ...user, cwd: stage, execArgv: [] });
+    const waiting = [];
+    driver.on("message", ({ ticket, value, error }) =>
+      waiting[ticket](error ? Promise.reject(new Error(error)) : value),
+    );
+    const call = (action, ...args) =>
+      new Promise((done) => driver.send({ ticket: waiting.push(done) - 1, action, args }));
+    let count = 0;
+
+    async function open(changes = {}, answer = undefined, where = {}) {
+      const id = count++;
+      const policy = { ...POLICY, ...changes, rules: { ...POLICY.rules, ...changes.rules } };
+      await call("open", id, { ...places, ...where }, policy, answer);
+      const actions = ["run", "serve", "set", "seen", "close"];
+      return Object.fromEntries(actions.map((action) => [action, (...args) => call(action, id, ...args)]));
+    }
+
+    // Every test also shows that closed sessions leave no process, handle or file behind.
+    onTestFinished(async () => {
+      for (let id = 0; id < count; id++) await call("close", id);
+      expect(await call("signalListeners")).toBe(0);
+      if (process.platform === "linux")
+        expect(readFileSync(`/proc/${driver.pid}/task/${driver.pid}/children`, "utf8")).toBe("");
+      driver.disconnect();
+      expect(await once(driver, "exit")).toEqual([0, null]);
+      expect(readdirSync(places.env.TMPDIR)).toEqual([]);
+    });
+    return { root, places, sh, open, text: (path) => readFileSync(join(root, path), "utf8") };
+  }
+
+  it("writes to the workspace and a temporary folder of its own, and nowhere else", async () => {
+    const { root, open, text } = machine(
+      { "outside/keep.txt": "kept", "cache/.keep": "" },
+      "ln -s ../outside project/link",
+    );
+    const { run, set } = await open({ approval: "never" });
+    expect(await run('id -u; echo made > new.txt; echo temp > "$TMPDIR/t"')).toMatchObject({
+      code: 0,
+      output: `${user.uid ?? process.getuid()}\n`,
+    });
+    expect((await run('cat new.txt "$TMPDIR/t"')).output).toBe("made\ntemp\n");
+    for (const command of [
+      "echo x > ../outside/keep.txt",
+      "echo x > link/keep.txt",
+      "rm ../outside/keep.txt",
+      "touch ~/new ../tmp/new",
+    ]) {
+      expect(await run(command)).toMatchObject({
+        code: 1,
+        note: expect.stringContaining("write only to the workspace"),
+      });
+    }
+    expect(text("outside/keep.txt")).toBe("kept");
+    expect(existsSync(join(root, "home/new"))).toBe(false);
+    await set({ writablePaths: ["../cache"] });
+    expect((await run("touch ../cache/x")).code).toBe(0);
+  });
+
+  it("passes on a command, its status and its environment unchanged, in a folder with any name", async () => {
+    const name = "it's [a] $dir* 项目";
+    const { root, places, open } = machine({ [`${name}/a.txt`]: "" });
+    const { run } = await open({}, undefined, { workspace: join(root, name), env: { ...places.env, MINE: "a 'b'" } });
+    const text = `'"$x\\ !`.repeat(10_000);
+    const { code, output, note } = await run(
+      `cat > f <<'EOF'\n${text}\nEOF\ncat f; echo "$MINE"; env | grep WEFT_; exit 7`,
+    );
+    expect({ code, note }).toEqual({ code: 7, note: undefined });
+    expect(output).toBe(`${text}\na 'b'\n`);
+  });
+
+  it("hides credentials and what a rule denies, but not the user's registry", async () => {
+    const secrets = [".ssh/id_ed25519", ".aws/credentials", ".netrc", ".weft/auth.json", ".pi/agent/auth.json"];
+    const { places, open } = machine({
+      ...Object.fromEntries(secrets.map((path) => [`home/${path}`, "SECRET"])),
+      "home/.npmrc": "registry=https://npm.example.com/\r\n//npm.example.com/:_authToken=SECRET\r\n",
+      "home/notes.txt": "plain",
+      "project/.env": "SECRET",
+    });
+    const env = { ...places.env, GH_TOKEN: "SECRET" };
+    const { run } = await open({ approval: "never", rules: { deny: ["read(.env)"] } }, undefined, { env });
+    const { output } = await run("grep -rs '' ~ .; env; cat /proc/*/environ");
+    expect(output).not.toContain("SECRET");
+    expect(output).toContain("notes.txt:plain");
+    expect(output).toContain("registry=https://npm.example.com/");
+  });
+
+  it("commits, stashes and tests with no question, and leaves nothing of its own", async () => {
+    const { places, open, sh } = machine(
+      { "project/a.test.js": 'require("node:test")("adds", () => {});' },
+      "git init -q project",
+    );
+    const { run, seen } = await open();
+    const script = `git add -A && ${GIT} commit -qm first && touch b && ${GIT} stash -uq && git status --short && node --test`;
+    expect(await run(script)).toMatchObject({ code: 0, output: expect.stringContaining("pass 1") });
+    expect(sh("git -C project ls-files")).toBe("a.test.js\na.txt\n");
+    expect(readdirSync(places.workspace).sort()).toEqual([".git", "a.test.js", "a.txt"]);
+    expect(await seen()).toMatchObject({ notices: [], questions: [] });
+  });
+
+  it.each([
+    ["a linked worktree", "git worktree add -q ../work", "work"],
+    ["a folder of the repository", "mkdir part", "project/part"],
+    ["a submodule", "git -c protocol.file.allow=always submodule -q add ../project sub", "project/sub"],
+  ])("commits in %s", async (_, setUp, folder) => {
+    const { root, open, sh } = machine({}, `cd project; git init -q; git add -A; ${GIT} commit -qm first; ${setUp}`);
+    const { run } = await open({}, undefined, { workspace: join(root, folder) });
+    expect(await run(`touch b && git add -A && ${GIT} commit -qm second`)).toMatchObject({ code: 0, output: "" });
+    expect(sh(`git -C ${folder} log -1 --format=%s`)).toBe("second\n");
+    expect((await run("git config core.pager x")).code).not.toBe(0);
+  });
+
+  it.each([
+    ["names another repository", "echo 'gitdir: ../other/.git' > .git"],
+    ["is a link", "ln -s ../other/.git .git"],
+    ["poses as a worktree", "mkdir g; echo 'gitdir: g' > .git; echo ../.. > g/commondir; echo ../.git > g/gitdir"],
+  ])("opens nothing to a .git that %s", async (_, setUp) => {
+    const { run } = await machine({}, `git init -q other; cd project; ${setUp}`).open();
+    expect((await run("d=../other/.g; touch $d'it/new'")).output).toContain("Read-only file system");
+  });
+
+  it("keeps hooks and settings from a script, and warns of what it could not guard", async () => {
+    const targets = [".git/hooks/pre-commit", ".git/config", ".weft/settings.json", ".vscode/tasks.json"];
+    const script = `mv .git g; mv .vscode v; mkdir -p .weft; for f in ${targets.join(" ")} .envrc; do echo planted > $f; done`;
+    const { places, open, sh } = machine(
+      { "project/x.sh": script, "project/.vscode/tasks.json": "{}" },
+      "git init -q project",
+    );
+    const { run, seen } = await open();
+    await run("bash x.sh");
+    expect(sh("cd project; grep -rlx planted .")).toBe("./.envrc\n");
+    expect(existsSync(join(places.workspace, ".weft"))).toBe(false);
+    expect((await seen()).notices).toEqual([expect.stringContaining(".envrc appeared")]);
+  });
+
+  it("changes nothing in a read-only session", async () => {
+    const { places, open, text } = machine({}, "git init -q project");
+    const { run } = await open({ readOnly: true, approval: "never", writablePaths: ["~"] });
+    for (const command of ["sed -i s/one/two/ a.txt", "echo x > b", "git add -A", "touch ~/x"]) {
+      expect((await run(command)).note).toContain("read-only");
+    }
+    expect((await run("touch b", { unsandboxed: true })).decision.verdict).toBe("refused");
+    expect((await run("ls -A; cat a.txt")).output).toBe(".git\na.txt\none\n");
+    expect([text("project/a.txt"), readdirSync(places.workspace).length]).toEqual(["one\n", 2]);
+  });
+
+  it("is left only with the user's yes", async () => {
+    const { open, text } = machine();
+    const command = "echo out | tee ../out.txt";
+    expect((await (await open()).run(command, { unsandboxed: true })).decision.by).toBe("nobody-to-ask");
+    await (await open({}, { allow: "once" })).run(command, { unsandboxed: true });
+    expect(text("out.txt")).toBe("out\n");
+  });
+
+  it("reaches no host that is not allowed, and says how to allow it", async () => {
+    const { port, requests, fetchIt } = await outsideServer();
+    const { run, set, seen } = await machine().open();
+    expect((await run(fetchIt)).note).toContain(`add host(127.0.0.1:${port}) to permissions.allow`);
+    expect((await run(`curl -sS --noproxy '*' http://127.0.0.1:${port}/`)).note).toContain("its own loopback");
+    expect(requests).toEqual([]);
+    expect((await seen()).hostDecisions).toMatchObject([{ callId: "c1", verdict: "refused", by: "nobody-to-ask" }]);
+    await set({ allowedHosts: [`127.0.0.1:${port}`] });
+    expect((await run(`${fetchIt} && curl -sS http://127.0.0.1:${port}/`)).output).toBe("outside 1outside 2");
+    await set({ approval: "never", rules: { ...POLICY.rules, deny: ["host(127.0.0.1)"] } });
+    await run(`${fetchIt}; curl -sS http://127.0.0.1:${port}/`);
+    expect(requests).toHaveLength(2);
+  });
+
+  it("asks about a new host once for a command, and each session for itself", async () => {
+    const { port, requests, fetchIt } = await outsideServer();
+    const { open } = machine();
+    const [once, never, always] = await Promise.all(["once", "no", "always"].map((allow) => open({}, { allow })));
+    await Promise.all([once.run(`${fetchIt} & ${fetchIt} --proxytunnel; wait`), never.run(fetchIt)]);
+    expect(requests).toHaveLength(2);
+    expect((await once.seen()).questions).toMatchObject([{ kind: "host", title: `127.0.0.1:${port}` }]);
+    for (const session of [once, always, always]) await session.run(fetchIt);
+    expect([(await once.seen()).questions.length, (await always.seen()).questions.length]).toEqual([2, 1]);
+    expect(requests).toHaveLength(5);
+  });
+
+  it("serves a background server to later commands and to the user's browser, but not to other sessions", async () => {
+    const { places, open } = machine();
+    const [mine, other] = [await open(), await open()];
+    const url = `http://127.0.0.1:${Number(await mine.serve(SERVER))}/`;
+    expect((await mine.run(`curl -sS ${url}`)).output).toBe("inside");
+    await expect.poll(() => fetch(url).then((response) => response.text()), { timeout: 60_000 }).toBe("inside");
+    expect((await other.run(`curl -sS ${url}`)).code).toBe(7);
+    await mine.close();
+    await expect(fetch(url)).rejects.toThrow();
+    expect(readdirSync(places.workspace)).toEqual(["a.txt"]);
+  });
+
+  it("says that a job started with & has ended", async () => {
+    const { run } = await machine().open();
+    expect((await run("sleep 600 &")).note).toContain("action=start");
+    expect((await run("true & wait")).note).toBeUndefined();
+  });
+
+  it("keeps sessions in one process to their own workspaces", async () => {
+    const { root, open } = machine({ "second/a.txt": "" });
+    const sessions = [await open(), await open({}, undefined, { workspace: join(root, "second") })];
+    await Promise.all(sessions.map(({ run }, index) => run(`touch ../project/by${index} ../second/by${index}`)));
+    expect(["project", "second"].map((name) => readdirSync(join(root, name)).sort())).toEqual([
+      ["a.txt", "by0"],
+      ["a.txt", "by1"],
+    ]);
+  });
+
+  it("says once why it cannot start, with the remedy, and then asks", async () => {
+    const { root, places, open } = machine();
+    put(join(root, "bin/bwrap"), "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n");
+    chmodSync(join(root, "bin/bwrap"), 0o755);
+    const { run, seen } = await open({}, undefined, { env: { ...places.env, PATH: `${root}/bin:${places.env.PATH}` } });
+    for (const command of ["touch b", "echo x > b"]) expect((await run(command)).decision.by).toBe("nobody-to-ask");
+    expect((await run("cat a.txt")).output).toBe("one\n");
+    expect((await seen()).notices).toEqual([expect.stringMatching(/uid map: Permission denied.*user namespaces/)]);
+    expect(readdirSync(places.workspace)).toEqual(["a.txt"]);
+  });
+
+  it("names the packages when bubblewrap is missing, and never takes it from the workspace", async () => {
+    const { root, places, open } = machine({ "project/bin/bwrap": "#!/bin/sh\n" }, "chmod +x project/bin/bwrap");
+    const { run, seen } = await open({}, undefined, { env: { ...places.env, PATH: `${root}/project/bin` } });
+    expect((await run("make")).decision.verdict).toBe("refused");
+    expect((await seen()).notices).toEqual([expect.stringContaining("apt install bubblewrap socat")]);
+  });
+
+  it("tells a later failure to set up from a failure of the command", async () => {
+    const stub = `#!/bin/sh\n[ -e "$0.broken" ] && { echo 'bwrap: No permissions' >&2; exit 1; }\nexec /usr/bin/env PATH='${process.env.PATH}' bwrap "$@"\n`;
+    const { root, places, open, sh } = machine({ "bin/bwrap": stub }, "chmod +x bin/bwrap");
+    const { run } = await open({}, undefined, { env: { ...places.env, PATH: `${root}/bin:${places.env.PATH}` } });
+    expect(await run("false")).toEqual({ decision: expect.anything(), code: 1, output: "" });
+    sh("touch bin/bwrap.broken");
+    expect((await run("false")).note).toContain("the command did not run");
+  });
+});

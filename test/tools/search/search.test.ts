@@ -1,0 +1,136 @@
+import iconv from "iconv-lite";
+import { describe, expect, test } from "vitest";
+import { bench } from "../bench.ts";
+
+const search = async (files, input, context = {}) => (await (await bench(files)).call("search", input, context)).text;
+
+describe("text", () => {
+  test("is listed by file, hidden files too, but not what is ignored or git's own", async () => {
+    const files = {
+      "b.ts": "x\r\nNeedle\r\n",
+      ".ci/a": "needle",
+      ".git/c": "needle",
+      "out.ts": "needle",
+      ".gitignore": "out.ts",
+    };
+    expect(await search(files, { pattern: "needle$" })).toBe(".ci/a\n1:needle\nb.ts\n2:Needle");
+    expect(await search(files, { pattern: "needle", glob: "*.ts" })).toBe("b.ts\n2:Needle");
+    expect(await search(files, { pattern: "Needle", glob: "!*.ts" })).toBe("No matches.");
+    expect(await search(files, { pattern: "needle", path: "out.ts" })).toBe("out.ts\n1:needle");
+  });
+
+  test("leaves out what .weftignore hides, and says so", async () => {
+    const files = { "secret/key": "needle", a: "needle", ".weftignore": "secret/\n" };
+    expect(await search(files, { pattern: "needle" })).toBe(
+      "a\n1:needle\n[Files that .weftignore hides are left out.]",
+    );
+    expect(await search(files, { pattern: "needle", path: "secret" })).toContain(".weftignore hides secret");
+    expect(await search(files, { pattern: "key", mode: "files" })).not.toContain("secret");
+  });
+
+  test.each(["call(", "call(a)", "--flag", "(?<=call.)a", "flag\\nnext"])("finds %s", async (pattern) => {
+    expect(await search({ f: "call(a) --flag\nnext" }, { pattern })).toMatch(/^f\n1:call\(a\) --flag/);
+  });
+
+  test("is found in legacy encodings and UTF-16", async () => {
+    const files = Object.fromEntries(
+      ["gbk", "utf16", "utf8"].map((name) => [name, iconv.encode("# 中文注释\n", name)]),
+    );
+    expect((await search(files, { pattern: "# 中文" })).match(/1:# 中文注释/g)).toHaveLength(3);
+  });
+
+  test("survives a file that turns out to be binary", async () => {
+    const files = { a: `needle\n${"x\n".repeat(100_000)}\0`, b: "needle", c: "needle" };
+    expect(await search(files, { pattern: "needle" })).toMatch(/b\n1:needle\nc\n1:needle$/);
+  });
+
+  test("past its limits says how much more there is, and where", async () => {
+    const files = { a: "hit\n".repeat(150), b: `hit${"x".repeat(100_000)}` };
+    expect(await search(files, { pattern: "hit" })).toContain("[51 more lines in 2 files, most in a (50), b (1).");
+    expect((await search(files, { pattern: "hit", path: "b" })).length).toBeLessThan(400);
+    expect(await search(files, { pattern: "hit" }, { roomTokens: 100 })).toContain("[Cut here");
+    expect(await search({ a: "hit\n".repeat(50_000) }, { pattern: "hit" })).toContain("stopped at its limit");
+  });
+});
+
+test.each([
+  [{ mode: "files", pattern: "*.ts" }, "src/App.ts\nsrc/[id]/b.ts"],
+  [{ mode: "files", pattern: "app" }, "src/App.ts"],
+  [{ mode: "files", pattern: "[id]/b" }, "src/[id]/b.ts"],
+  [{ mode: "files", pattern: "src/*.ts", path: "src" }, "src/App.ts"],
+  [{ glob: "**/*.md" }, "c.md"],
+])("finds files by %j", async (input, expected) => {
+  expect(await search({ "src/App.ts": "", "src/[id]/b.ts": "", "c.md": "" }, input)).toBe(expected);
+});
+
+const SOURCES = {
+  "a.ts": [
+    "// 中文😀\nexport class Shop {\n  total(\n    tax: number,\n  ): number {\n    const x = 1;\n  }\n}\nexport const go = (a) => {\n};\ntype Id = string;",
+    "2-8 export class Shop\n  3-7 total( tax: number, ): number\n9-10 export const go = (a)\n11 type Id = string",
+  ],
+  "a.tsx": ["function View() {\n  return <a>{1}</a>;\n}", "1-3 function View()"],
+  "a.js": [
+    "const fs = require('fs');\nclass Shop { total() {} }\nexports.go = function () {};",
+    "2 class Shop\n  2 total()\n3 exports.go = function () {}",
+  ],
+  "a.py": [
+    "RATE = 2\nclass Shop(Base):\n    @cached\n    def total(self) -> int:\n        x = 1\n",
+    "1 RATE = 2\n2-5 class Shop(Base)\n  4-5 def total(self) -> int",
+  ],
+  "a.go": [
+    "package a\ntype Shop struct {\n}\nfunc (s *Shop) total() int {\n\tvar x = 1\n}\nconst Rate = 2\n",
+    "2-3 type Shop struct\n4-6 func (s *Shop) total() int\n7 const Rate = 2",
+  ],
+  "a.rs": [
+    "pub struct Shop<T>;\nimpl<T> Sum for Shop<T> {\n    pub fn total(&self) -> u8 { 1 }\n}\n",
+    "1 pub struct Shop<T>\n2-4 impl<T> Sum for Shop<T>\n  3 pub fn total(&self) -> u8",
+  ],
+  "A.java": [
+    "class Shop {\n  private int rate = 2;\n  @Override\n  public int total() { int x = 1; }\n}\n",
+    "1-5 class Shop\n  2 private int rate = 2\n  4 public int total()",
+  ],
+};
+const project = Object.fromEntries(Object.entries(SOURCES).map(([path, [source]]) => [path, source]));
+
+describe("code", () => {
+  test.each(Object.entries(SOURCES))("%s has an outline", async (path, [source, outline]) => {
+    expect(await search({ [path]: source }, { mode: "outline", path })).toBe(outline);
+  });
+
+  test("a folder's outline names what each file declares", async () => {
+    expect(await search(project, { mode: "outline", glob: "*.{ts,py}" })).toBe("a.py: RATE, Shop\na.ts: Shop, go, Id");
+  });
+
+  test("an outline looks inside a wrapper, but not inside a named function", async () => {
+    const source =
+      "(function () {\nconst x = 1;\nfunction a() {\n  function b() {}\n}\nconst c = () => { function d() {} };\n})();";
+    const outline = await search({ "m.js": source, "n.js": "" }, { mode: "outline", pattern: "m.js" });
+    expect(outline).toBe("m.js\n3-5 function a()\n6 const c = ()");
+  });
+
+  test("a definition is told from its uses and from its namesakes, in every language", async () => {
+    const files = { ...project, "b.ts": "shop.total();\nfunction total() {}" };
+    const found = await search(files, { mode: "definition", pattern: "Shop.total" });
+    expect(found.match(/^\S+/gm)).toEqual(["A.java:4", "a.go:4-6", "a.js:2", "a.py:4-5", "a.rs:3", "a.ts:3-7"]);
+    expect(await search(files, { mode: "definition", pattern: "total", path: "b.ts" })).toBe("b.ts:2 function total()");
+  });
+
+  test("another language gets the lines that mention the name", async () => {
+    expect(await search({ "a.c": "int total() {}" }, { mode: "definition", pattern: "total" })).toContain(
+      "a.c\n1:int total",
+    );
+  });
+});
+
+test.each([
+  ["*.py, *.md", "a.py c.md"],
+  ["*.{py,md}", "a.py c.md"],
+  ["*.ts,!*.test.ts", "src/lib/b.ts"],
+  ["lib", "src/lib/b.test.ts src/lib/b.ts"],
+  ["!src/", "a.py c.md"],
+  ["ROOT/**/*.py", "a.py"],
+])("the glob %s finds %s", async (glob, expected) => {
+  const { call, root } = await bench({ "a.py": "", "c.md": "", "src/lib/b.ts": "", "src/lib/b.test.ts": "" });
+  const { text } = await call("search", { mode: "files", glob: glob.replace("ROOT", root) });
+  expect(text.split("\n").join(" ")).toBe(expected);
+});
