@@ -8,7 +8,7 @@ import type { Item } from "./items.ts";
 import { noteResult } from "./rebuild/ledger.ts";
 
 /** A report further than this from the estimate is a fault of the server's, and teaches nothing. */
-export const BELIEVABLE_SCALE = { least: 0.55, most: 4 };
+export const PLAUSIBLE_SCALE = { least: 0.55, most: 4 };
 
 const REMEMBERED_CALLS = 64;
 
@@ -66,7 +66,7 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
 }
 
 export function calibrate(tally: Tally, model: string, scale: number): void {
-  if (scale >= BELIEVABLE_SCALE.least && scale <= BELIEVABLE_SCALE.most) tally.scales[model] = scale;
+  if (scale >= PLAUSIBLE_SCALE.least && scale <= PLAUSIBLE_SCALE.most) tally.scales[model] = scale;
 }
 
 export function countResult(tally: Tally, item: Item, result: ToolResultMessage): void {

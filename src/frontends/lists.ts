@@ -1,5 +1,5 @@
 import { modelRows, sessionRows } from "../app/commands/listings.ts";
-import { createAgent } from "../app/session/agent.ts";
+import { createHost } from "../app/session/agent.ts";
 import { listModels } from "../providers/catalogue/choose.ts";
 import { table } from "../text/table.ts";
 import { type Arguments, textFlag } from "./arguments.ts";
@@ -8,7 +8,7 @@ import { print, printJson, tell } from "./output.ts";
 /** `weft sessions`. */
 export function showSessions(args: Arguments): number {
   const all = args.flags.has("all");
-  const sessions = createAgent({ workspace: textFlag(args, "workspace") }).sessions({ all });
+  const sessions = createHost({ workspace: textFlag(args, "workspace") }).sessions({ all });
   if (args.flags.has("json")) printJson(sessions, 2);
   else if (sessions.length === 0)
     tell(all ? "There are no sessions yet." : "This folder has no sessions. weft sessions --all lists every folder's.");
@@ -18,7 +18,7 @@ export function showSessions(args: Arguments): number {
 
 /** `weft models`. Words narrow the list. */
 export async function showModels(args: Arguments): Promise<number> {
-  const { places } = createAgent({ workspace: textFlag(args, "workspace") });
+  const { places } = createHost({ workspace: textFlag(args, "workspace") });
   const rows = (await listModels(places)).filter(({ name }) =>
     args.words.every((word) => name.toLowerCase().includes(word.toLowerCase())),
   );

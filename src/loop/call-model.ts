@@ -1,6 +1,6 @@
 import { budget } from "../context/budget.ts";
 import { blockTokens } from "../context/items.ts";
-import { BELIEVABLE_SCALE } from "../context/tally.ts";
+import { PLAUSIBLE_SCALE } from "../context/tally.ts";
 import { factDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
 import type { Message } from "../model/messages.ts";
@@ -49,11 +49,11 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
   emit({ type: "reply", id: journal.append({ type: "message", message }).id, message });
   if (miss) emit({ type: "cache-miss", ...miss });
 
-  if (message.stopReason !== "aborted") doubtUsage(turn, request, tokens, message.usage);
+  if (message.stopReason !== "aborted") checkReportedUsage(turn, request, tokens, message.usage);
   return undefined;
 }
 
-function doubtUsage(turn: Turn, { messages }: Request, tokens: number, usage: Usage): void {
+function checkReportedUsage(turn: Turn, { messages }: Request, tokens: number, usage: Usage): void {
   const { journal, provider, compaction, limits, warn } = turn;
   if (limits.maxCost !== undefined && usage.cost.total === 0) {
     const name = modelName(provider.model);
@@ -65,7 +65,7 @@ function doubtUsage(turn: Turn, { messages }: Request, tokens: number, usage: Us
   }
   const reported = promptTokens(usage);
   const fallsShort = (sent: number): boolean =>
-    sent > TRUNCATION_NOTICEABLE && reported > 0 && reported < sent * BELIEVABLE_SCALE.least;
+    sent > TRUNCATION_NOTICEABLE && reported > 0 && reported < sent * PLAUSIBLE_SCALE.least;
   if (!fallsShort(tokens)) return;
   // Many servers leave out earlier reasoning, and a model that takes no images is sent none.
   const optional = messages

@@ -10,7 +10,7 @@ import type { Intent, Tool, ToolOutput } from "./tool.ts";
 import type { Turn } from "./turn.ts";
 
 /** A call that is ready to be judged, or one that already has its answer. `effective` has an extension's changes. */
-export type Checked =
+export type CheckedCall =
   | { call: ToolCall; effective: ToolCall; tool: Tool; args: unknown; intent: Intent }
   | { call: ToolCall; output: ToolOutput };
 
@@ -19,8 +19,8 @@ export function rejection(rejected: NonNullable<ToolDetails["rejected"]>, conten
 }
 
 /** Finds the tool, checks the arguments, and learns what the call would touch. Nothing runs yet. */
-export async function checkCall(turn: Turn, call: ToolCall): Promise<Checked> {
-  const reject = (...args: Parameters<typeof rejection>): Checked => ({ call, output: rejection(...args) });
+export async function checkCall(turn: Turn, call: ToolCall): Promise<CheckedCall> {
+  const reject = (...args: Parameters<typeof rejection>): CheckedCall => ({ call, output: rejection(...args) });
   if (call.fault) return reject("bad-arguments", `This call was not run: ${call.fault}`);
   const tools = turn.tools();
   const called = tools.find(({ name }) => name === call.name);

@@ -14,10 +14,10 @@ import { textOf } from "../model/messages.ts";
 import { NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
 import type { Journal } from "./journal.ts";
 import { type Summary, summarise } from "./summarise.ts";
-import type { Workbench } from "./turn.ts";
+import type { RebuildEnv } from "./turn.ts";
 
 /** Climbs the ladder as far as the plan says. Undefined if it was cancelled, and then the context is as it was. */
-export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
+export async function rebuild(bench: RebuildEnv, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
   const { journal, provider, emit, signal } = bench;
   const { trigger, cut } = plan;
   emit({ type: "rebuild-start", trigger });
@@ -58,7 +58,7 @@ export async function rebuild(bench: Workbench, plan: Plan, focus?: string): Pro
 }
 
 /** The rebuild that only takes up the pending prompt. It needs no model. */
-export function reloadPrompt(journal: Journal, setup: Setup, emit: Workbench["emit"]): Rebuild {
+export function reloadPrompt(journal: Journal, setup: Setup, emit: RebuildEnv["emit"]): Rebuild {
   emit({ type: "rebuild-start", trigger: "reload" });
   const record = fold(journal, setup, { trigger: "reload", fold: [] });
   emit({ type: "rebuild", rebuild: record });
@@ -71,7 +71,7 @@ function unseenAttachments({ items }: View): Item[] {
 }
 
 function summaryFor(
-  bench: Workbench,
+  bench: RebuildEnv,
   cut: Cut,
   trigger: RebuildTrigger,
   focus: string | undefined,
@@ -85,7 +85,7 @@ function summaryFor(
   return summarise(bench, sizes(view, setupOf(bench)).summary, focus);
 }
 
-function setupOf({ provider, compaction }: Workbench): Setup {
+function setupOf({ provider, compaction }: RebuildEnv): Setup {
   return { model: provider.model, compaction };
 }
 
@@ -136,7 +136,7 @@ function fold(journal: Journal, setup: Setup, { trigger, fold: items }: Plan, fa
   return record;
 }
 
-function checkpoint(bench: Workbench, trigger: RebuildTrigger, cut: Cut, outcome: Summary): Rebuild {
+function checkpoint(bench: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome: Summary): Rebuild {
   const { journal, workspace, emit } = bench;
   const { view } = journal;
   const setup = setupOf(bench);

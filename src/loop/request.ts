@@ -1,14 +1,14 @@
 import { budget } from "../context/budget.ts";
 import { render } from "../context/render.ts";
 import type { Request } from "../model/provider.ts";
-import type { Workbench } from "./turn.ts";
+import type { RebuildEnv } from "./turn.ts";
 
 /** The share of the estimate that is kept free in case it is low, since some servers count input and output together. */
 const ESTIMATE_MARGIN = 0.05;
 const LEAST_OUTPUT = 256;
 
 /** The next request of the conversation, and its size in the model's tokens. */
-export function nextRequest({ journal, provider, compaction, cacheKey }: Workbench): {
+export function nextRequest({ journal, provider, compaction, cacheKey }: RebuildEnv): {
   request: Request;
   tokens: number;
 } {

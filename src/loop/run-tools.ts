@@ -6,7 +6,7 @@ import type { Decision } from "../log/facts.ts";
 import { type ToolCall, type ToolResultMessage, textContent } from "../model/messages.ts";
 import { messageOf } from "../text/strings.ts";
 import { capResults } from "./cap-results.ts";
-import { type Checked, checkCall, rejection } from "./check-call.ts";
+import { type CheckedCall, checkCall, rejection } from "./check-call.ts";
 import type { ToolOutput } from "./tool.ts";
 import type { Turn } from "./turn.ts";
 
@@ -35,7 +35,7 @@ export async function runTools(turn: Turn, calls: readonly ToolCall[]): Promise<
   const rules: Notice[] = [];
   let room = roomForResults(journal.view, { model: provider.model, compaction });
   let unanswered = calls.length;
-  let together: Checked[] = [];
+  let together: CheckedCall[] = [];
 
   async function flush(): Promise<void> {
     if (together.length === 0) return;
@@ -70,7 +70,7 @@ export async function runTools(turn: Turn, calls: readonly ToolCall[]): Promise<
 }
 
 /** Asks the guard, and collects the rules that the call reaches. A change waits until the model has seen its rules. */
-async function admit(turn: Turn, checked: Checked, rules: Notice[]): Promise<Checked> {
+async function admit(turn: Turn, checked: CheckedCall, rules: Notice[]): Promise<CheckedCall> {
   const { journal, emit, signal } = turn;
   const { call } = checked;
   const {
@@ -115,7 +115,7 @@ function cannotJudge(error: unknown): Omit<Decision, "callId"> {
   };
 }
 
-async function execute(turn: Turn, checked: Checked, roomTokens: number): Promise<ToolResultMessage> {
+async function execute(turn: Turn, checked: CheckedCall, roomTokens: number): Promise<ToolResultMessage> {
   const { journal, signal, blobs, emit, now } = turn;
   const { call } = checked;
   if ("output" in checked) return resultOf(call, checked.output, now());

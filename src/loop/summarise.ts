@@ -12,7 +12,7 @@ import type { Provider, Request } from "../model/provider.ts";
 import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
 import { messageOf } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
-import type { Summariser, Workbench } from "./turn.ts";
+import type { RebuildEnv, Summariser } from "./turn.ts";
 
 /** A summary, or why there is none. Either way it may have cost something. `unusable` is a reply that was no summary. */
 export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };
@@ -21,7 +21,7 @@ export type Summary = ({ text: string } | { failure: string; unusable?: boolean 
 type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
 
 type Job = {
-  bench: Workbench;
+  bench: RebuildEnv;
   tokens: number;
   words: number;
   instruction: string;
@@ -37,7 +37,7 @@ const MOST_TRIES = 4;
 
 /** Summarises the conversation in about `tokens`, or only `items` of another branch if they are given. */
 export async function summarise(
-  bench: Workbench,
+  bench: RebuildEnv,
   tokens: number,
   focus?: string,
   items?: readonly Item[],

@@ -20,7 +20,7 @@ export type Summariser = (input: {
 }) => Promise<string>;
 
 /** What a rebuild needs of the world. */
-export type Workbench = {
+export type RebuildEnv = {
   journal: Journal;
   provider: Provider;
   compaction: CompactionOptions;
@@ -37,7 +37,7 @@ export type Workbench = {
 };
 
 /** All that a turn needs of the world. The loop itself does no I/O. */
-export type Turn = Workbench & {
+export type Turn = RebuildEnv & {
   limits: Limits;
   output: Pick<Request, "outputSchema" | "prefill">;
   tools(): readonly Tool[];

@@ -22,7 +22,7 @@ const MAX_PAGES = 500;
 /** The SDK's own schema would refuse a whole page for one faulty tool. */
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.nullish(z.string()) });
 
-export type CallOptions = { signal: AbortSignal; onProgress(text: string): void };
+export type McpCallOptions = { signal: AbortSignal; onProgress(text: string): void };
 
 type Hooks = { onToolsChanged(): void; onLost(reason: string): void };
 
@@ -102,7 +102,7 @@ export class McpClient {
     return listingOf(entries, client.getInstructions() ?? "");
   }
 
-  async call(tool: RemoteTool, args: Record<string, unknown>, options: CallOptions): Promise<CallToolResult | Lost> {
+  async call(tool: RemoteTool, args: Record<string, unknown>, options: McpCallOptions): Promise<CallToolResult | Lost> {
     const { name, inputSchema } = tool;
     try {
       return await this.#client.callTool(

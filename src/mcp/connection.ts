@@ -4,7 +4,7 @@ import type { Places } from "../host/places.ts";
 import { within } from "../host/within.ts";
 import { printable } from "../text/printable.ts";
 import { head, messageOf, tail } from "../text/strings.ts";
-import type { CallOptions, McpClient } from "./client.ts";
+import type { McpCallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
 import { digest, type Listing, type RemoteTool, rememberedListing, rememberListing } from "./listing.ts";
 
@@ -126,7 +126,7 @@ export class Connection {
     await unlessAborted(signal, () => within(ms, Promise.all([started, this.#refreshing])));
   }
 
-  async call(judged: RemoteTool, args: Record<string, unknown>, options: CallOptions): Promise<CallToolResult> {
+  async call(judged: RemoteTool, args: Record<string, unknown>, options: McpCallOptions): Promise<CallToolResult> {
     const server = `The MCP server "${this.server.name}"`;
     for (let attempt = 1; ; attempt++) {
       await this.wake(this.server.timeoutMs, options.signal);

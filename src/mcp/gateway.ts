@@ -4,7 +4,7 @@ import type { Parsed } from "../parse/parse.ts";
 import { counted, head, oneLine } from "../text/strings.ts";
 import { alternatives, suggestion } from "../text/suggest.ts";
 import type { Connection } from "./connection.ts";
-import type { Arguments, Route } from "./remote-tool.ts";
+import type { Route, ToolArguments } from "./remote-tool.ts";
 
 const MAX_MATCHES = 15;
 const MAX_SCHEMAS = 3;
@@ -19,7 +19,7 @@ const schema = z.object({
 });
 
 type Query = z.infer<typeof schema>;
-type Call = { route: Route; args: Arguments };
+type Call = { route: Route; args: ToolArguments };
 type Action = { query: Query } | Call;
 
 /** The `mcp` tool. Its schema never changes, so a tool that it finds costs the cache nothing. */
@@ -81,12 +81,12 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
 
   return {
     ...lookup,
-    async interpret(input: Arguments): Promise<Meaning> {
+    async interpret(input: ToolArguments): Promise<Meaning> {
       const parsed = await lookup.parse(input);
       const call = "value" in parsed && callIn(parsed.value);
       return call ? { name: call.route.tool.name, arguments: call.args } : { name: lookup.name, arguments: input };
     },
-    async parse(input: Arguments): Promise<Parsed<Action>> {
+    async parse(input: ToolArguments): Promise<Parsed<Action>> {
       const parsed = await lookup.parse(input);
       if ("problems" in parsed) return parsed;
       const call = callIn(parsed.value);

@@ -8,10 +8,10 @@ import { oneLine } from "../text/strings.ts";
 import type { Connection } from "./connection.ts";
 import { digest, type RemoteTool } from "./listing.ts";
 
-export type Arguments = Record<string, unknown>;
+export type ToolArguments = Record<string, unknown>;
 
 /** The way back from a tool's name to the server's own. Names are looked up here, and never taken apart. */
-export type Route = { server: string; remote: RemoteTool; tool: Tool<Arguments> };
+export type Route = { server: string; remote: RemoteTool; tool: Tool<ToolArguments> };
 
 /** A name that every provider takes. It depends on no other tool, so it is the same in every session. */
 export function toolName(server: string, tool: string): string {
@@ -25,16 +25,16 @@ export function routeTo(connection: Connection, remote: RemoteTool): Route {
   const server = connection.server.name;
   const name = toolName(server, remote.name);
   const { $schema: _, ...schema } = remote.inputSchema;
-  const tool: Tool<Arguments> = {
+  const tool: Tool<ToolArguments> = {
     name,
     description: remote.description || remote.name,
     parameters: { properties: {}, ...schema, type: "object" },
     source: `mcp:${server}`,
-    async parse(input: Arguments): Promise<Parsed<Arguments>> {
+    async parse(input: ToolArguments): Promise<Parsed<ToolArguments>> {
       const parsed = schemaFault(remote.inputSchema) ? undefined : await parseJson(remote.inputSchema, input);
       return parsed && "problems" in parsed ? parsed : { value: input };
     },
-    describe(args: Arguments): Intent {
+    describe(args: ToolArguments): Intent {
       const title = oneLine(printable(`${server}: ${remote.name} ${JSON.stringify(args)}`), 300);
       return { kind: remote.readOnly ? "read" : "other", title, name };
     },

@@ -4,19 +4,19 @@ import { isRecord } from "./parse.ts";
 
 export type Fields = Record<string, unknown>;
 
-export function fields(value: unknown): Fields {
+export function asRecord(value: unknown): Fields {
   return isRecord(value) ? value : {};
 }
 
-export function list(value: unknown): unknown[] {
+export function asList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-export function text(value: unknown): string {
+export function asString(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
 
-export function count(value: unknown): number {
+export function asCount(value: unknown): number {
   return typeof value === "number" && Number.isFinite(value) && value > 0 ? value : 0;
 }
 

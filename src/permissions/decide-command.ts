@@ -18,19 +18,19 @@ import {
 } from "./policy.ts";
 import { canBeRisky, riskOf } from "./risks.ts";
 import { exactly, matchesCommand, parseRule, type Rule, ruleForTool } from "./rules.ts";
-import { analyse, type Part } from "./shell.ts";
+import { analyse, type SimpleCommand } from "./shell.ts";
 import { type Arg, plainWords, programOf } from "./wrappers.ts";
 
 /** `leaving` is a command that asks to run outside a working sandbox, and `none` means that there is no sandbox. */
-export type Confinement = "sandboxed" | "leaving" | "none";
+export type SandboxState = "sandboxed" | "leaving" | "none";
 
 /** `folders` are those that the script may have entered so far, relative to the workspace. */
-type Scene = { situation: Situation; confinement: Confinement; tool: string; folders: string[] };
+type Scene = { situation: Situation; confinement: SandboxState; tool: string; folders: string[] };
 
 const MAX_FOLDERS = 8;
 const NO_SANDBOX = "pass --no-sandbox with --approval never";
 
-export function decideCommand(tool: string, command: string, confinement: Confinement, situation: Situation): Ruling {
+export function decideCommand(tool: string, command: string, confinement: SandboxState, situation: Situation): Ruling {
   const { rules } = situation;
   const scene: Scene = { situation, confinement, tool, folders: ["."] };
   const names = confinement === "leaving" ? [tool, "unsandboxed"] : [tool];
@@ -57,7 +57,7 @@ function decideUnclear(reason: string, { situation, confinement }: Scene): Rulin
   return ask(situation, reason, []);
 }
 
-function decidePart(part: Part, scene: Scene): Ruling {
+function decidePart(part: SimpleCommand, scene: Scene): Ruling {
   const { situation, confinement } = scene;
   const { rules } = situation;
   const restricts = (rule: Rule): boolean => applies(rule, scene) && covers(rule, part);
@@ -92,7 +92,7 @@ function decidePart(part: Part, scene: Scene): Ruling {
 }
 
 /** Path rules and guarded files hold for the files that a command is seen to name. */
-function decideFiles(part: Part, scene: Scene): Ruling[] {
+function decideFiles(part: SimpleCommand, scene: Scene): Ruling[] {
   const { situation, confinement } = scene;
   const reads = hasReadRules(situation) ? possibleReads(part).flatMap((arg) => locations(arg, scene)) : [];
   const writes = visibleWrites(part).flatMap((arg) => locations(arg, scene));
@@ -125,7 +125,7 @@ function blanketRule({ situation, confinement, tool }: Scene): Rule | undefined 
   return situation.rules.allow.find(({ name, pattern }) => name === "unsandboxed" && pattern === undefined);
 }
 
-function staysInside(part: Part, scene: Scene): boolean {
+function staysInside(part: SimpleCommand, scene: Scene): boolean {
   if (programOf(part.words) === "cd" && !/^[^-]/.test(part.words[1]?.text ?? "")) return false;
   return possibleReads(part).every(
     (arg) =>
@@ -137,7 +137,7 @@ function staysInside(part: Part, scene: Scene): boolean {
 }
 
 /** A `cd` may fail or be in a subshell, so a path is judged from every folder that the script may be in. */
-function enter(part: Part, scene: Scene): void {
+function enter(part: SimpleCommand, scene: Scene): void {
   const target = part.words.slice(1).find(({ text }) => !text.startsWith("-")) ?? { text: "~", kind: "literal" };
   const entered = locations(target, scene).map(({ real }) => real);
   scene.folders = [...new Set([".", ...entered, ...scene.folders])].slice(0, MAX_FOLDERS);
@@ -153,7 +153,7 @@ function applies({ name }: Rule, { confinement }: Scene): boolean {
 }
 
 /** A rule that restricts also covers longer commands, and other spellings of the program. */
-function covers({ pattern }: Rule, { words }: Part): boolean {
+function covers({ pattern }: Rule, { words }: SimpleCommand): boolean {
   if (pattern === undefined || words.length === 0) return false;
   return [words, plainWords(words)].some((spelling) =>
     matchesCommand(`${pattern.replace(/ \*$/, "")} *`, lineOf(spelling)),
@@ -161,19 +161,19 @@ function covers({ pattern }: Rule, { words }: Part): boolean {
 }
 
 /** Whether the words that are known agree with the rule, up to one that is not. */
-function mayCover({ pattern = "" }: Rule, part: Part): boolean {
+function mayCover({ pattern = "" }: Rule, part: SimpleCommand): boolean {
   const words = plainWords(part.words);
   const unknown = words.findIndex(({ kind }) => kind === "computed");
   return unknown > 0 && pattern.startsWith(`${lineOf(words.slice(0, unknown))} `);
 }
 
-function permits({ pattern }: Rule, part: Part, confinement: Confinement): boolean {
+function permits({ pattern }: Rule, part: SimpleCommand, confinement: SandboxState): boolean {
   if (pattern === undefined || (confinement !== "sandboxed" && !setsOnlyPlainVariables(part))) return false;
   return matchesCommand(pattern, lineOf(part.words));
 }
 
 /** The rule to offer: for a `broad` one the program and its subcommand, and otherwise the very command. */
-function ruleFor(name: string, part: Part, broad: boolean, confinement: Confinement): string[] {
+function ruleFor(name: string, part: SimpleCommand, broad: boolean, confinement: SandboxState): string[] {
   const [program, verb, script] = part.words;
   let pattern = exactly(lineOf(part.words));
   const runsScript = verb?.text === "run" && script?.kind === "literal" && !script.text.startsWith("-");
@@ -195,7 +195,7 @@ function lineOf(words: Arg[]): string {
     .replace(/\s+/g, " ");
 }
 
-function quoted(part: Part): string {
+function quoted(part: SimpleCommand): string {
   const words = part.words.length > 0 ? part.words : [...part.inputs, ...part.outputs];
   return `\`${oneLine(lineOf(words) || part.assigns.join(" "), 80)}\``;
 }

@@ -1,5 +1,5 @@
-import { byProgram, fits, hasWord, type Shape } from "./shapes.ts";
-import type { Part } from "./shell.ts";
+import { byProgram, type CommandPattern, fits, hasWord } from "./shapes.ts";
+import type { SimpleCommand } from "./shell.ts";
 import { type Arg, plainWords, programOf } from "./wrappers.ts";
 
 /** Their arguments are text, never files. */
@@ -10,7 +10,7 @@ const PRINTERS = new Set(
 const GIT_WRITES = "!--output|--ext-diff|--textconv|--filters|--open-files-in-pager|-O";
 
 /** Commands that change nothing and start no other program. */
-const READERS: Shape[] = [
+const READERS: CommandPattern[] = [
   "cat|head|tail|ls|cut|nl|tac|rev|paste|comm|cmp|diff|stat|df|realpath|readlink|od|column|fold|cd|grep|egrep|fgrep",
   "md5sum|sha1sum|sha256sum|shasum|cksum|jq",
   "wc|du !--files0-from",
@@ -35,17 +35,17 @@ const EXACT_READERS = [
   /^(node|npm|python3?|git|cargo|rustc) --version$/,
 ];
 
-const SHAPES = byProgram(READERS.map((shape): [Shape, true] => [shape, true]));
+const SHAPES = byProgram(READERS.map((shape): [CommandPattern, true] => [shape, true]));
 
 /** Any other variable in capitals may change what a program loads or runs, as PATH and GIT_PAGER do. */
 const PLAIN_VARIABLE = /^([a-z][a-z\d_]*|LANG|LC_\w+|TZ|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_BACKTRACE|RUST_LOG)$/;
 
-export function setsOnlyPlainVariables(part: Part): boolean {
+export function setsOnlyPlainVariables(part: SimpleCommand): boolean {
   return part.assigns.every((name) => PLAIN_VARIABLE.test(name) && !/^npm_|_proxy$|^path$/.test(name));
 }
 
 /** Whether the program is known to change nothing. Redirections are judged apart. */
-export function onlyReads(part: Part): boolean {
+export function onlyReads(part: SimpleCommand): boolean {
   if (!setsOnlyPlainVariables(part)) return false;
   const [name, ...all] = part.words;
   if (!name || part.transparent || PRINTERS.has(name.text)) return true;
@@ -60,7 +60,7 @@ export function onlyReads(part: Part): boolean {
 }
 
 /** The words that may name a file that it reads, such as the value in `--file=x` or `-f/x`. */
-export function possibleReads(part: Part): Arg[] {
+export function possibleReads(part: SimpleCommand): Arg[] {
   const program = programOf(part.words);
   if (PRINTERS.has(program) || program === "printf") return part.inputs;
   const named = part.words.slice(1).map((arg) => ({ ...arg, text: arg.text.replace(/^(--[\w-]*=?|-\w*)/, "") }));
@@ -71,7 +71,7 @@ const WRITES_OPERANDS = new Set(["tee", "touch", "rm", "mv", "mkdir", "rmdir", "
 const WRITES_LAST = new Set(["cp", "ln", "install", "rsync"]);
 
 /** The files that it is seen to change. Any program may change others, which is what the sandbox is for. */
-export function visibleWrites(part: Part): Arg[] {
+export function visibleWrites(part: SimpleCommand): Arg[] {
   const [name, ...args] = plainWords(part.words);
   const program = name?.text ?? "";
   const operands = args.filter(({ text }) => !text.startsWith("-"));

@@ -1,6 +1,6 @@
 import type { Rule, Rules } from "./rules.ts";
 
-export type Policy = {
+export type Permissions = {
   approval: "always" | "risky" | "never";
   readOnly: boolean;
   sandbox: boolean;
@@ -15,7 +15,7 @@ export type Policy = {
 export type Location = { named: string; real: string };
 
 /** All that a decision rests on. Paths are real and absolute, with forward slashes. */
-export type Situation = Pick<Policy, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
+export type Situation = Pick<Permissions, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
   rules: Rules;
   workspace: string;
   home: string;

@@ -1,5 +1,5 @@
-import { byProgram, fits, hasWord, type Shape } from "./shapes.ts";
-import type { Part } from "./shell.ts";
+import { byProgram, type CommandPattern, fits, hasWord } from "./shapes.ts";
+import type { SimpleCommand } from "./shell.ts";
 import { type Arg, plainWords } from "./wrappers.ts";
 
 /** Each class completes the sentence "This command …". */
@@ -101,7 +101,7 @@ const RISKS = {
     "docker|podman compose down -v|--volumes",
     "docker-compose down -v|--volumes",
   ],
-} satisfies Record<string, Shape[]>;
+} satisfies Record<string, CommandPattern[]>;
 
 type Risk = keyof typeof RISKS;
 
@@ -135,11 +135,11 @@ const UPLOAD_OPTIONS = new Map([
 const LOOPBACK = /^(https?:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\w${}]+)?(\/|\?|$)/;
 
 const SHAPES = byProgram(
-  Object.entries(RISKS).flatMap(([risk, shapes]) => shapes.map((shape): [Shape, string] => [shape, risk])),
+  Object.entries(RISKS).flatMap(([risk, shapes]) => shapes.map((shape): [CommandPattern, string] => [shape, risk])),
 );
 
 /** Why a part should not run without a yes, even in the sandbox. `isPath` tells whether a word names a file or folder. */
-export function riskOf(part: Part, isPath: (word: Arg) => boolean): string | undefined {
+export function riskOf(part: SimpleCommand, isPath: (word: Arg) => boolean): string | undefined {
   const [name, ...args] = plainWords(part.words);
   // A package runner takes a version with the name.
   const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
@@ -151,7 +151,7 @@ export function riskOf(part: Part, isPath: (word: Arg) => boolean): string | und
 }
 
 /** `git checkout NAME` switches to a branch, or overwrites a file's uncommitted changes. Only the disk tells which. */
-function checksOutFiles({ words }: Part, isPath: (word: Arg) => boolean): boolean {
+function checksOutFiles({ words }: SimpleCommand, isPath: (word: Arg) => boolean): boolean {
   const [, verb, ...args] = plainWords(words);
   if (verb?.text !== "checkout" || fits(["-b|--orphan"], args, true)) return false;
   const operands = args.filter(({ text }) => !text.startsWith("-"));
@@ -174,7 +174,7 @@ export function canBeRisky(program: string, verb: string): boolean {
   );
 }
 
-function unshapedRisk(program: string, args: Arg[], part: Part): Risk | undefined {
+function unshapedRisk(program: string, args: Arg[], part: SimpleCommand): Risk | undefined {
   const devices = [...part.inputs, ...part.outputs].map(({ text }) => text);
   if (devices.some((path) => /^\/dev\/(tcp|udp)\//.test(path))) return "sends something off this machine";
   if (devices.some((path) => /^\/dev\/(sd|hd|vd|xvd|nvme|r?disk|mmcblk)/.test(path))) return "changes the system";

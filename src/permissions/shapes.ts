@@ -5,10 +5,10 @@ import type { Arg } from "./wrappers.ts";
  * is the program, and further plain words are its first operands. Words with a dash are options that must be present,
  * words after `!` must be absent, and a word after `+` may stand anywhere.
  */
-export type Shape = string;
+export type CommandPattern = string;
 
 /** Shapes by program, so that a command is compared only with its own. */
-export function byProgram<Value>(entries: [Shape, Value][]): Map<string, [string[], Value][]> {
+export function byProgram<Value>(entries: [CommandPattern, Value][]): Map<string, [string[], Value][]> {
   const index = new Map<string, [string[], Value][]>();
   for (const [shape, value] of entries) {
     const [programs = "", ...terms] = shape.split(" ");

@@ -3,7 +3,7 @@ import { grouped } from "../text/strings.ts";
 import { type Arg, innerCommands } from "./wrappers.ts";
 
 /** One simple command of a script. */
-export type Part = {
+export type SimpleCommand = {
   /** The program and its arguments, with quotes removed. Empty for a bare assignment or redirection. */
   words: Arg[];
   /** The names of the variables that it sets. */
@@ -18,7 +18,7 @@ export type Part = {
 };
 
 /** `unclear` says why the parts may not be all that the command runs. `startsJob` says that it has an `&`. */
-export type Analysis = { parts: Part[]; unclear?: string; startsJob?: true };
+export type Analysis = { parts: SimpleCommand[]; unclear?: string; startsJob?: true };
 
 type Walk = Analysis & { wordsLeft: number };
 
@@ -74,7 +74,7 @@ function visit(node: SyntaxNode, walk: Walk, depth: number): void {
   forEachChild(node, (child) => visit(child, walk, depth));
 }
 
-const ARITHMETIC: Part = { words: [{ text: "((", kind: "literal" }], assigns: [], inputs: [], outputs: [] };
+const ARITHMETIC: SimpleCommand = { words: [{ text: "((", kind: "literal" }], assigns: [], inputs: [], outputs: [] };
 
 /** Arithmetic runs any substitution in a subscript that it finds in a variable, so it is never known to only read. */
 function evaluates(node: SyntaxNode): boolean {
@@ -97,7 +97,7 @@ function evaluates(node: SyntaxNode): boolean {
   }
 }
 
-function add(part: Part, walk: Walk, depth: number): void {
+function add(part: SimpleCommand, walk: Walk, depth: number): void {
   walk.wordsLeft -= Math.max(1, part.words.length + part.inputs.length + part.outputs.length);
   if (walk.wordsLeft < 0 || depth > MAX_WRAPPING) {
     walk.unclear ??= depth > MAX_WRAPPING ? "it is nested too deeply" : `it has over ${grouped(MAX_WORDS)} words`;
@@ -112,7 +112,7 @@ function add(part: Part, walk: Walk, depth: number): void {
   if (inner.script !== undefined) visit(parse(inner.script), walk, depth + 1);
 }
 
-function partOf(command: Command): Part {
+function partOf(command: Command): SimpleCommand {
   const words = command.name ? [command.name, ...command.args] : [];
   const assignments = [...command.prefix, ...command.args].filter((node) => node.type === "Assignment");
   return {
@@ -122,8 +122,8 @@ function partOf(command: Command): Part {
   };
 }
 
-function redirections(redirects: readonly Redirection[]): Pick<Part, "inputs" | "outputs" | "stdin"> {
-  const found: Pick<Part, "inputs" | "outputs" | "stdin"> = { inputs: [], outputs: [] };
+function redirections(redirects: readonly Redirection[]): Pick<SimpleCommand, "inputs" | "outputs" | "stdin"> {
+  const found: Pick<SimpleCommand, "inputs" | "outputs" | "stdin"> = { inputs: [], outputs: [] };
   for (const redirect of redirects) {
     if (redirect.type === "HereDoc") found.stdin = redirect.body.text;
     else if (redirect.type === "HereString") found.stdin = redirect.target?.value;

@@ -1,5 +1,5 @@
 import type { JsonSchema } from "../model/provider.ts";
-import { type Fields, fields, fromJson } from "../parse/fields.ts";
+import { asRecord, type Fields, fromJson } from "../parse/fields.ts";
 import { isRecord } from "../parse/parse.ts";
 import { messageOf, oneLine } from "../text/strings.ts";
 import { portableParameterName, renameKeys } from "./adapt/names.ts";
@@ -58,10 +58,10 @@ function withLineBreaksEscaped(json: string): string {
 /** Gives parameters their own names back, and reads a list or an object that was sent as a string of JSON. */
 function fitted(given: Fields, schema: JsonSchema): Fields {
   const branches = [schema, schema.allOf, schema.anyOf, schema.oneOf].flat();
-  const properties = new Map(branches.flatMap((branch) => Object.entries(fields(fields(branch).properties))));
+  const properties = new Map(branches.flatMap((branch) => Object.entries(asRecord(asRecord(branch).properties))));
   const names = new Map([...properties.keys()].map((name) => [portableParameterName(name), name]));
   const named = Object.entries(renameKeys(given, (key) => names.get(key) ?? key));
-  return Object.fromEntries(named.map(([key, value]) => [key, unwrapped(value, fields(properties.get(key)).type)]));
+  return Object.fromEntries(named.map(([key, value]) => [key, unwrapped(value, asRecord(properties.get(key)).type)]));
 }
 
 function unwrapped(value: unknown, type: unknown): unknown {

@@ -12,11 +12,11 @@ import { freshId, portableToolName } from "./adapt/names.ts";
 import { readArguments } from "./arguments.ts";
 
 /** `json` is the arguments as they came. */
-export type DraftCall = { type: "toolCall"; id: string; name: string; json: string; thoughtSignature?: string };
+export type PartialCall = { type: "toolCall"; id: string; name: string; json: string; thoughtSignature?: string };
 
 /** A reply while it streams. */
-export type Draft = {
-  blocks: (TextBlock | ThinkingBlock | DraftCall)[];
+export type PartialReply = {
+  blocks: (TextBlock | ThinkingBlock | PartialCall)[];
   counts: TokenCounts;
   responseId?: string;
   /** A call has begun that is not among the blocks yet. */
@@ -30,11 +30,11 @@ export type Draft = {
   report: CallOptions["onProgress"];
 };
 
-export function newDraft(report: Draft["report"]): Draft {
+export function newDraft(report: PartialReply["report"]): PartialReply {
   return { blocks: [], counts: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }, report };
 }
 
-export function addText(draft: Draft, text: string): void {
+export function addText(draft: PartialReply, text: string): void {
   if (!text) return;
   const last = draft.blocks.at(-1);
   if (last?.type === "text") last.text += text;
@@ -42,7 +42,7 @@ export function addText(draft: Draft, text: string): void {
   draft.report({ type: "text", text });
 }
 
-export function addThinking(draft: Draft, text: string, thinkingSignature?: string): void {
+export function addThinking(draft: PartialReply, text: string, thinkingSignature?: string): void {
   if (!text && !thinkingSignature) return;
   const last = draft.blocks.at(-1);
   if (last?.type === "thinking" && last.thinkingSignature === thinkingSignature) last.thinking += text;
@@ -57,7 +57,7 @@ export function countsWithin(prompt: number, output: number, cacheRead: number, 
 
 /** The message of a draft. One that has no `stop` was cancelled, and keeps only its text. */
 export function messageFrom(
-  draft: Draft,
+  draft: PartialReply,
   request: Request,
   endpoint: { api: string; model: Model },
   timestamp: number,
@@ -78,13 +78,13 @@ export function messageFrom(
   };
 }
 
-function unsignedText(draft: Draft): TextBlock[] {
+function unsignedText(draft: PartialReply): TextBlock[] {
   return draft.blocks.flatMap((block) =>
     block.type === "text" && block.text ? [{ type: "text", text: block.text }] : [],
   );
 }
 
-function finishedBlocks(draft: Draft, request: Request): AssistantMessage["content"] {
+function finishedBlocks(draft: PartialReply, request: Request): AssistantMessage["content"] {
   const taken = new Set<string>();
   for (const message of request.messages) {
     if (message.role === "assistant") for (const call of callsOf(message)) taken.add(call.id);
@@ -99,7 +99,7 @@ function finishedBlocks(draft: Draft, request: Request): AssistantMessage["conte
 }
 
 /** A call that was being written when the reply was stopped never runs: some servers close its JSON for it. */
-function finishedCall({ json, ...call }: DraftCall, request: Request, cut: boolean): ToolCall {
+function finishedCall({ json, ...call }: PartialCall, request: Request, cut: boolean): ToolCall {
   const tool = request.tools.find((candidate) => portableToolName(candidate.name) === call.name);
   const name = tool?.name ?? (call.name || "unnamed");
   if (cut) return { ...call, name, arguments: {}, fault: "The reply was cut off before this call was complete." };

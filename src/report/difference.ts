@@ -5,9 +5,9 @@ import type { View } from "../context/view.ts";
 import type { Message } from "../model/messages.ts";
 
 /** One part of a request with what was sent for it. `key` names the same thing in any request of the session. */
-export type Block = { key: string; part: Part; content: string | Message };
+export type RequestBlock = { key: string; part: Part; content: string | Message };
 
-export type Change = Pick<Part, "layer" | "source" | "id"> & {
+export type BlockChange = Pick<Part, "layer" | "source" | "id"> & {
   change: "added" | "changed" | "folded" | "removed";
   tokensBefore: number;
   tokensAfter: number;
@@ -16,15 +16,15 @@ export type Change = Pick<Part, "layer" | "source" | "id"> & {
 };
 
 /** `sharedTokens` is the start that both requests have in common, which a cache can serve. */
-export type Difference = { tokensBefore: number; tokensAfter: number; sharedTokens: number; changes: Change[] };
+export type Difference = { tokensBefore: number; tokensAfter: number; sharedTokens: number; changes: BlockChange[] };
 
 /** A request in the order that it is sent. It stays as it is when the view moves on. */
-export function blocksOf(view: View): Block[] {
+export function blocksOf(view: View): RequestBlock[] {
   const { parts, messages, tools } = render(view);
   const fixed = parts.length - messages.length;
   const texts = new Map(view.prompt?.saved.parts.map(({ source, text }) => [source, text]));
   let replyId: string | undefined;
-  return parts.flatMap((part, index): Block[] => {
+  return parts.flatMap((part, index): RequestBlock[] => {
     const message = messages[index - fixed];
     if (message?.role === "assistant") replyId = part.id;
     // The results that stand in for interrupted calls bear the id of their reply.
@@ -36,25 +36,30 @@ export function blocksOf(view: View): Block[] {
   });
 }
 
-export function blockText({ content }: Block): string {
+export function blockText({ content }: RequestBlock): string {
   return typeof content === "string" ? content : messageText(content);
 }
 
-function isSame(a: Block, b: Block | undefined): boolean {
+function isSame(a: RequestBlock, b: RequestBlock | undefined): boolean {
   return a.key === b?.key && (a.content === b.content || blockText(a) === blockText(b));
 }
 
 /** How many blocks two requests start with alike. */
-export function sharedBlocks(before: readonly Block[], after: readonly Block[]): number {
+export function sharedBlocks(before: readonly RequestBlock[], after: readonly RequestBlock[]): number {
   const index = after.findIndex((block, at) => !isSame(block, before[at]));
   return index < 0 ? after.length : index;
 }
 
 /** What left comes first, and then the rest in the order of the later request. Sizes are multiplied by `scale`. */
-export function difference(before: readonly Block[], after: readonly Block[], scale: number): Difference {
-  const size = (blocks: readonly (Block | undefined)[]): number =>
+export function difference(before: readonly RequestBlock[], after: readonly RequestBlock[], scale: number): Difference {
+  const size = (blocks: readonly (RequestBlock | undefined)[]): number =>
     Math.round(scale * blocks.reduce((sum, block) => sum + (block?.part.tokens ?? 0), 0));
-  const changeOf = ({ layer, source, id }: Part, change: Change["change"], old?: Block, now?: Block): Change => ({
+  const changeOf = (
+    { layer, source, id }: Part,
+    change: BlockChange["change"],
+    old?: RequestBlock,
+    now?: RequestBlock,
+  ): BlockChange => ({
     change,
     layer,
     source,

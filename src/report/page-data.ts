@@ -7,8 +7,17 @@ import { type Model, modelName } from "../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../model/usage.ts";
 import { oneLine } from "../text/strings.ts";
 import { cacheMiss } from "./cache-miss.ts";
-import { type Block, blocksOf, blockText, sharedBlocks } from "./difference.ts";
-import { CHARGES, KINDS, type Kind, keysOf, type Piece, type Report, type Row, type Step } from "./page-types.ts";
+import { blocksOf, blockText, type RequestBlock, sharedBlocks } from "./difference.ts";
+import {
+  CHARGES,
+  KINDS,
+  type Kind,
+  keysOf,
+  type PageData,
+  type PagePiece,
+  type PageRequest,
+  type TranscriptRow,
+} from "./page-types.ts";
 import { calibration, measured, pastRequests, replyOf, usageOf } from "./past.ts";
 import { cacheMissText, rebuildIn } from "./rebuild-text.ts";
 
@@ -25,17 +34,17 @@ const UNSAVED_NOTE =
   "pi saves no prompt or tools, so their size is the gap between its reported usage and the estimate. Messages are shown in weft's form.";
 
 /** `models` holds what is known of those that answered, by name. */
-export function reportOf(header: Header, branch: readonly Entry[], models: ReadonlyMap<string, Model>): Report {
+export function reportOf(header: Header, branch: readonly Entry[], models: ReadonlyMap<string, Model>): PageData {
   const fit = calibration(branch);
   const rows = transcript(branch, fit.scale, header.cwd);
   const rowOf = new Map(rows.map(({ id }, index) => [id, index]));
-  const pieces: Piece[] = [];
+  const pieces: PagePiece[] = [];
   const known = new Map<string, number>();
-  const steps: Step[] = [];
-  let previous: { blocks: Block[]; index: number } = { blocks: [], index: -1 };
+  const steps: PageRequest[] = [];
+  let previous: { blocks: RequestBlock[]; index: number } = { blocks: [], index: -1 };
   let missCost = 0;
 
-  function pieceFor(block: Block): number {
+  function pieceFor(block: RequestBlock): number {
     const text = blockText(block);
     const identity = `${block.key}\n${text}`;
     const found = known.get(identity);
@@ -86,15 +95,15 @@ export function reportOf(header: Header, branch: readonly Entry[], models: Reado
   };
 }
 
-function chargesOf(usage: Usage): Pick<Step, "tokens" | "costs"> {
+function chargesOf(usage: Usage): Pick<PageRequest, "tokens" | "costs"> {
   const charges = keysOf(CHARGES);
   return { tokens: charges.map((key) => usage[key]), costs: charges.map((key) => Number(usage.cost[key].toFixed(7))) };
 }
 
-function transcript(branch: readonly Entry[], scale: number, workspace: string): Row[] {
+function transcript(branch: readonly Entry[], scale: number, workspace: string): TranscriptRow[] {
   const brief = (label: string): string =>
     workspace.length > 1 ? label.replaceAll(`${workspace}/`, "").replaceAll(`cd ${workspace} && `, "") : label;
-  const rows: Row[] = [];
+  const rows: TranscriptRow[] = [];
   let calls: ToolCall[] = [];
   let request = 0;
   for (const entry of branch) {
@@ -122,13 +131,13 @@ function transcript(branch: readonly Entry[], scale: number, workspace: string):
   return rows;
 }
 
-function kindOf({ part, content }: Block, row: Row | undefined): Kind {
+function kindOf({ part, content }: RequestBlock, row: TranscriptRow | undefined): Kind {
   if (typeof content === "string") return "prompt";
   if (part.layer === "checkpoint") return "checkpoint";
   return !row || row.kind === "event" ? "result" : row.kind;
 }
 
-function pieceOf(block: Block, text: string, row: Row | undefined): Piece {
+function pieceOf(block: RequestBlock, text: string, row: TranscriptRow | undefined): PagePiece {
   const { layer, source, tokens, status, reason, id } = block.part;
   const at = row?.text ? text.indexOf(row.text) : -1;
   return {
@@ -146,7 +155,7 @@ function pieceOf(block: Block, text: string, row: Row | undefined): Piece {
 
 const callSizes = new WeakMap<object, number>();
 
-function sizesOf(blocks: readonly Block[], rowOf: (block: Block) => Row | undefined): number[] {
+function sizesOf(blocks: readonly RequestBlock[], rowOf: (block: RequestBlock) => TranscriptRow | undefined): number[] {
   const sizes = new Map<Kind, number>();
   const add = (kind: Kind, tokens: number): unknown => sizes.set(kind, (sizes.get(kind) ?? 0) + tokens);
   for (const block of blocks) {

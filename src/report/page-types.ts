@@ -24,10 +24,17 @@ export function keysOf<Key extends string>(names: Record<Key, string>): Key[] {
 }
 
 /** One entry of the transcript. A reply has the number of the `request` that it answers. */
-export type Row = { id: string; kind: Kind | "event"; label: string; text: string; tokens: number; request?: number };
+export type TranscriptRow = {
+  id: string;
+  kind: Kind | "event";
+  label: string;
+  text: string;
+  tokens: number;
+  request?: number;
+};
 
 /** One form in which something was sent: whole, or as a stub. Its text is `before`, its row's if it `quotes`, `after`. */
-export type Piece = {
+export type PagePiece = {
   layer: string;
   kind: Kind;
   label: string;
@@ -41,7 +48,7 @@ export type Piece = {
 };
 
 /** A request is the first `keeps` pieces of the one before, and then `adds`. */
-export type Step = {
+export type PageRequest = {
   keeps: number;
   adds: number[];
   scale: number;
@@ -56,14 +63,14 @@ export type Step = {
   miss?: string;
 };
 
-export type Report = {
+export type PageData = {
   title: string;
   subtitle: string;
   notes: string[];
   prompts: number;
   /** All that the branch was billed, summaries and subagents too. */
   bill: { tokens: number[]; costs: number[]; missCost: number };
-  rows: Row[];
-  pieces: Piece[];
-  steps: Step[];
+  rows: TranscriptRow[];
+  pieces: PagePiece[];
+  steps: PageRequest[];
 };

@@ -1,6 +1,6 @@
 import type { Setup } from "../context/budget.ts";
 import type { Part, Prompt } from "../context/prompt.ts";
-import { BELIEVABLE_SCALE } from "../context/tally.ts";
+import { PLAUSIBLE_SCALE } from "../context/tally.ts";
 import { advance, estimatedTokens, type View, view } from "../context/view.ts";
 import type { Entry } from "../log/entries.ts";
 import type { AssistantMessage } from "../model/messages.ts";
@@ -57,7 +57,7 @@ export function calibration(branch: readonly Entry[]): Calibration {
 }
 
 function believable(scale: number): number | undefined {
-  return scale >= BELIEVABLE_SCALE.least && scale <= BELIEVABLE_SCALE.most ? scale : undefined;
+  return scale >= PLAUSIBLE_SCALE.least && scale <= PLAUSIBLE_SCALE.most ? scale : undefined;
 }
 
 /** A past request's view, with pi's prompt accounted for, and the scale at which it adds up to what was reported. */

@@ -1,10 +1,10 @@
 import { isRecord } from "../parse/parse.ts";
 
 /** Keys are in lower case, with hyphens for underscores. Values stay text, so that `name: 1.10` is not a number. */
-export type Fields = ReadonlyMap<string, string | string[]>;
+export type FrontMatterFields = ReadonlyMap<string, string | string[]>;
 
 /** `problem` says why the fields had to be read leniently. */
-export type FrontMatter = { fields: Fields; body: string; problem?: string };
+export type FrontMatter = { fields: FrontMatterFields; body: string; problem?: string };
 
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?=\n|$)/;
@@ -35,20 +35,20 @@ export async function parseFrontMatter(text: string): Promise<FrontMatter> {
 }
 
 /** A field as text. YAML takes `argument-hint: [file]` for a list, so a list gets its brackets back. */
-export function textField(fields: Fields, key: string): string {
+export function textField(fields: FrontMatterFields, key: string): string {
   const value = fields.get(key) ?? "";
   return typeof value === "string" ? value.trim() : `[${value.join(", ")}]`;
 }
 
 /** A list, or text with commas between the items. A comma inside braces belongs to a glob. */
-export function listField(fields: Fields, key: string): string[] {
+export function listField(fields: FrontMatterFields, key: string): string[] {
   const value = fields.get(key) ?? [];
   if (typeof value !== "string") return value.filter(Boolean);
   const items = value.replace(/^\[(.*)\]$/s, "$1").match(/(?:\{[^{}]*\}|[^,\n])+/g) ?? [];
   return items.map((item) => unquoted(item.trim())).filter(Boolean);
 }
 
-export function flagField(fields: Fields, key: string): boolean | undefined {
+export function flagField(fields: FrontMatterFields, key: string): boolean | undefined {
   const value = textField(fields, key);
   return /^(true|yes|on)$/i.test(value) ? true : /^(false|no|off)$/i.test(value) ? false : undefined;
 }
@@ -58,7 +58,7 @@ function keyOf(name: string): string {
 }
 
 /** Most front matter is one-line values and lists of them. Reading those here saves loading the YAML parser. */
-function simpleFields(header: string): Fields | undefined {
+function simpleFields(header: string): FrontMatterFields | undefined {
   const fields = new Map<string, string | string[]>();
   let open: { key: string; items: string[]; indent?: string } | undefined;
   for (const line of header.split("\n")) {
@@ -85,7 +85,7 @@ function simpleValue(written: string): string | undefined {
   return /^[\s\-?:,[\]{}#&*!|>'"%@`]|:(\s|$)|\s#|\s$/.test(written) ? undefined : written;
 }
 
-async function yamlFields(header: string): Promise<Fields | undefined> {
+async function yamlFields(header: string): Promise<FrontMatterFields | undefined> {
   if (header.length > YAML_LIMIT) return undefined;
   // It is CommonJS, so in the bundle it has only a default export.
   const { default: yaml } = await import("yaml");
@@ -108,7 +108,7 @@ function isText(value: unknown): value is string {
 }
 
 /** Each `key:` at the start of a line owns the lines up to the next. */
-function lenientFields(header: string): Fields {
+function lenientFields(header: string): FrontMatterFields {
   const written = new Map<string, string[]>();
   let lines: string[] = [];
   for (const line of header.split("\n")) {

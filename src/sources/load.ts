@@ -5,7 +5,7 @@ import { INDEX_LIMIT, newShelf, type Shelf, shelve, shelveWithImports } from "./
 import { shelveFolderInstructions, shelveUserInstructions } from "./instructions/files.ts";
 import { fit } from "./instructions/fit.ts";
 import { type RulesFor, watchTouches } from "./instructions/on-touch.ts";
-import { findRules, type Rule } from "./instructions/rules.ts";
+import { findRules, type PathRule } from "./instructions/rules.ts";
 import { findSystemFile, type SystemFile } from "./instructions/system-files.ts";
 import { withoutComments } from "./markdown.ts";
 import { INDEX_NAME, memoryFolders } from "./memory/folders.ts";
@@ -80,7 +80,7 @@ const TURNED_OFF: PromptPart = {
 };
 
 /** Shelves what always applies, general first, and returns the rules that wait for a path. */
-async function shelveAll(survey: Survey, shelf: Shelf): Promise<Rule[]> {
+async function shelveAll(survey: Survey, shelf: Shelf): Promise<PathRule[]> {
   const rules = await findRules(survey);
   const always = rules.filter(({ globs }) => globs.length === 0);
   shelveUserInstructions(survey, shelf);
@@ -112,7 +112,7 @@ function shelveMemoryIndexes(survey: Survey, shelf: Shelf): void {
   }
 }
 
-function deferred({ document, globs }: Rule): PromptPart {
+function deferred({ document, globs }: PathRule): PromptPart {
   const reason = `arrives when a tool touches ${globs.join(", ")}`;
   return { layer: "instruction-files", source: document.source, text: "", status: "deferred", reason };
 }

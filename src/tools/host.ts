@@ -8,7 +8,7 @@ import { fromShellPath } from "../host/process/shell.ts";
 import type { ShellWrapper } from "../host/process/shell-wrapper.ts";
 
 /** What the working tools act on. */
-export type Workbench = {
+export type ToolHost = {
   places: Places;
   files: Files;
   processes: Processes;
@@ -30,6 +30,6 @@ export function absolutePath(path: string, places: Places): string {
   return spellings.size > 1 ? ([...spellings].map(resolved).find(existsSync) ?? literal) : literal;
 }
 
-export function refuseIgnored(path: string, { ignores, places }: Workbench): void {
+export function refuseIgnored(path: string, { ignores, places }: ToolHost): void {
   if (ignores(path)) throw new Error(`The user's .weftignore hides ${shownPath(path, places)}. Work without it`);
 }

@@ -8,7 +8,7 @@ import { asBuffer, decode, detectEncoding } from "../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
 import { counted, grouped } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
-import { absolutePath, refuseIgnored, type Workbench } from "./host.ts";
+import { absolutePath, refuseIgnored, type ToolHost } from "./host.ts";
 import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
 import { PATH_SPELLINGS, renamed } from "./spellings.ts";
 
@@ -23,7 +23,7 @@ type Range = { offset: number; limit: number };
 
 const OUTLINE_TOKENS = 1500;
 
-export function readTool(bench: Workbench): Tool<ReadArgs> {
+export function readTool(bench: ToolHost): Tool<ReadArgs> {
   return defineTool({
     name: "read",
     description: "Read a text file or an image. Gives up to 2000 lines or 50 KB; use offset to go on.",
@@ -38,7 +38,7 @@ export function readTool(bench: Workbench): Tool<ReadArgs> {
   });
 }
 
-async function readPath(bench: Workbench, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
+async function readPath(bench: ToolHost, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
   const path = absolutePath(args.path, bench.places);
   refuseIgnored(path, bench);
   if ((args.offset ?? 0) < 0 || (args.limit ?? 0) < 0) throw new Error("offset and limit cannot be negative");
@@ -65,7 +65,7 @@ async function readPath(bench: Workbench, args: ReadArgs, { roomTokens, signal }
 
 export function missingFile(
   path: string,
-  { places, ignores }: Workbench,
+  { places, ignores }: ToolHost,
   remedy = "Use search to find it, or write to create it.",
 ): string {
   const folder = dirname(path);
@@ -77,7 +77,7 @@ export function missingFile(
   return `There is no file ${shownPath(path, places)}.${hint || ` ${remedy}`}`;
 }
 
-function folderListing(folder: string, { ignores }: Workbench): string {
+function folderListing(folder: string, { ignores }: ToolHost): string {
   const entries = readdirSync(folder, { withFileTypes: true });
   const shown = entries.filter(({ name }) => !ignores(join(folder, name)));
   const hidden = shown.length < entries.length ? `; .weftignore hides ${entries.length - shown.length} more` : "";

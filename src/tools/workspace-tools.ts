@@ -2,13 +2,13 @@ import type { Tool } from "../loop/tool.ts";
 import { applyPatchTool } from "./edit/apply-patch.ts";
 import { editTool } from "./edit/edit.ts";
 import { writeTool } from "./edit/write.ts";
-import type { Workbench } from "./host.ts";
+import type { ToolHost } from "./host.ts";
 import { readTool } from "./read.ts";
 import { searchTool } from "./search/search.ts";
 import { bashTool } from "./shell/bash.ts";
 
 /** `patch` offers `apply_patch` in place of `edit`, for models that were trained on it. Both can always be called. */
-export function workspaceTools({ patch, ...bench }: Workbench & { patch: boolean }): Tool[] {
+export function workspaceTools({ patch, ...bench }: ToolHost & { patch: boolean }): Tool[] {
   return [
     readTool(bench),
     writeTool(bench),

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
-import { createAgent } from "../../src/app/session/agent.ts";
+import { createHost } from "../../src/app/session/agent.ts";
 import { POLICIES } from "../../src/context/budget.ts";
 import { entryText, messageText } from "../../src/context/entry-text.ts";
 import { fence } from "../../src/context/fence.ts";
@@ -126,7 +126,7 @@ test("whatever the history, window and failures, each request fits and is paired
         readOnly: name === "read",
         run: ({ tag, output }) => code(tag, output),
       }));
-      const agent = createAgent({
+      const agent = createHost({
         model,
         workspace: home,
         env: { HOME: home },

@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import type { HostOptions } from "../../src/app/settings/options.ts";
 import { placesOf } from "../../src/app/settings/places.ts";
 import { reportOf } from "../../src/eval/results/report.ts";
-import type { Run, Trial } from "../../src/eval/results/results.ts";
+import type { EvalRun, Trial } from "../../src/eval/results/results.ts";
 import { type RunOptions, runSuite } from "../../src/eval/run/runner.ts";
 import { readSuite, type TaskFile } from "../../src/eval/suite/suite.ts";
 import {
@@ -49,7 +49,7 @@ export function bench(tasks: Record<string, Partial<TaskFile>>, files: Record<st
 }
 
 /** A run that never was: for each task, how its repeats ended, as in `"110"`. */
-export function runOf(outcomes: string[], measures: Partial<Trial["measures"]> = {}, variant = "one"): Run {
+export function runOf(outcomes: string[], measures: Partial<Trial["measures"]> = {}, variant = "one"): EvalRun {
   const none: [number, number] = [0, 0];
   const shares = ["wrongTool", "missedTool", "badArguments", "repeatedCalls", "factsKept", "factsLost"];
   const claims = ["unknownPaths", "unknownSymbols", "rightCitations", "missingFields"];
@@ -66,5 +66,5 @@ export function runOf(outcomes: string[], measures: Partial<Trial["measures"]> =
     })),
   );
   const variants = [{ name: variant, settings: { model: "test/model" } }];
-  return { suite: "made-up", tasks, variants, repeats: outcomes[0]?.length ?? 1, trials } as Run;
+  return { suite: "made-up", tasks, variants, repeats: outcomes[0]?.length ?? 1, trials } as EvalRun;
 }

@@ -2,14 +2,14 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compareRuns, parseGate } from "../../src/eval/results/gate.ts";
 import { reportOf } from "../../src/eval/results/report.ts";
-import { type Run, trialKey } from "../../src/eval/results/results.ts";
+import { type EvalRun, trialKey } from "../../src/eval/results/results.ts";
 import { mergeRuns } from "../../src/eval/results/saved-runs.ts";
 import { chanceOfSoFew, wilson } from "../../src/eval/results/statistics.ts";
 import { planJobs } from "../../src/eval/run/plan.ts";
 import { runOf, TASK } from "./rig.ts";
 
 const times = (count: number, outcome: string) => Array<string>(count).fill(outcome);
-const judge = (before: Run, after: Run, gate = "passed") => compareRuns(before, after, [parseGate(gate)])[0];
+const judge = (before: EvalRun, after: EvalRun, gate = "passed") => compareRuns(before, after, [parseGate(gate)])[0];
 
 test("intervals and tests give the textbook's values", () => {
   expect(wilson(0.8, 10).map((bound) => bound.toFixed(3))).toEqual(["0.490", "0.943"]);

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createAgent } from "../../src/app/session/agent.ts";
+import { createHost } from "../../src/app/session/agent.ts";
 import type { Event } from "../../src/loop/events.ts";
 import { code } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
@@ -49,7 +49,7 @@ async function stage(
         ...format.setup,
         model: { ...format.setup.model, contextWindow: declared },
       });
-      const agent = createAgent({
+      const agent = createHost({
         ...place,
         model: provider,
         thinking: "high",

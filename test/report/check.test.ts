@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runCommand } from "../../src/app/commands/dispatch.ts";
-import type { Session } from "../../src/app/session/session.ts";
+import type { LiveSession } from "../../src/app/session/session.ts";
 import { factDraft } from "../../src/log/entries.ts";
 import { check } from "../../src/report/check.ts";
 import { explain } from "../../src/report/explain.ts";
@@ -9,7 +9,7 @@ import { stage } from "../support/command.ts";
 import { piRecording } from "../support/recording.ts";
 import { eventfulSession } from "./history.ts";
 
-function findings({ view, log, setup }: Session) {
+function findings({ view, log, setup }: LiveSession) {
   const found = check({ view, branch: [...log.history()].reverse(), explanation: explain(view, setup) });
   return found.map(({ level, topic, text }) => `${level} ${topic}: ${text}`).join("\n");
 }

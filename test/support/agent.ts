@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { createAgent } from "../../src/app/session/agent.ts";
+import { createHost } from "../../src/app/session/agent.ts";
 import type { HostOptions } from "../../src/app/settings/options.ts";
 import { messageText } from "../../src/context/entry-text.ts";
 import {
@@ -46,7 +46,7 @@ export async function startAgent(
   const events: Event[] = [];
 
   async function open(which = {}, more: HostOptions = {}) {
-    const agent = createAgent({ ...base, ...more });
+    const agent = createHost({ ...base, ...more });
     onTestFinished(() => agent.close());
     const session = await agent.session(which);
     session.subscribe((event) => events.push(event));

@@ -1,7 +1,7 @@
 import type { Draft } from "../../log/entries.ts";
 import type { Explanation } from "../../report/explain.ts";
 import type { Input } from "../prompt/input.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 
 /** One option of a choice. Picking it runs `command`, so every front end can offer it, if only as a line to type. */
 export type Option = { label: string; description?: string; command: string; current?: boolean };
@@ -9,7 +9,7 @@ export type Option = { label: string; description?: string; command: string; cur
 /** What a command asks of the front end. Each does what it can of it, in this order. */
 export type Outcome = {
   /** Go on in this session, and close the old one. */
-  session?: Session;
+  session?: LiveSession;
   /** The active branch is another now, so the transcript is to be drawn again. */
   moved?: true;
   /** Files were read again, so a front end should read its own too. */
@@ -34,5 +34,5 @@ export type SlashCommand = {
   description: string;
   /** How its arguments are written: `[focus]`. */
   hint?: string;
-  run(session: Session, args: string): Outcome | Promise<Outcome>;
+  run(session: LiveSession, args: string): Outcome | Promise<Outcome>;
 };

@@ -2,20 +2,20 @@ import type { Rebuild } from "../../log/facts.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { dollars, grouped } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const COMPACTION_COMMANDS: SlashCommand[] = [
   {
     name: "context",
     description: "Show what the next request holds, and why",
-    run: async (session: Session): Promise<Outcome> => ({ context: await session.context() }),
+    run: async (session: LiveSession): Promise<Outcome> => ({ context: await session.context() }),
   },
   {
     name: "compact",
     hint: "[focus]",
     description: "Make a checkpoint now",
-    async run(session: Session, focus: string): Promise<Outcome> {
+    async run(session: LiveSession, focus: string): Promise<Outcome> {
       const rebuild = await session.compact(focus || undefined);
       return { text: rebuild ? rebuildText(rebuild) : "Nothing was compacted." };
     },
@@ -24,16 +24,16 @@ export const COMPACTION_COMMANDS: SlashCommand[] = [
   {
     name: "checkpoint",
     description: "Show the checkpoint, as the model sees it",
-    run: ({ view }: Session): Outcome => ({ text: view.checkpoint?.summary ?? "There is no checkpoint yet." }),
+    run: ({ view }: LiveSession): Outcome => ({ text: view.checkpoint?.summary ?? "There is no checkpoint yet." }),
   },
   {
     name: "notes",
     description: "Show the model's plan and findings",
-    run: ({ view }: Session): Outcome => ({ text: view.tally.notes || "The model has kept no notes." }),
+    run: ({ view }: LiveSession): Outcome => ({ text: view.tally.notes || "The model has kept no notes." }),
   },
 ];
 
-function listRebuilds({ log }: Session): Outcome {
+function listRebuilds({ log }: LiveSession): Outcome {
   const blocks: string[] = [];
   for (const entry of log.history()) {
     const when = entry.timestamp.slice(0, 19).replace("T", " ");

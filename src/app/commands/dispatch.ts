@@ -1,7 +1,7 @@
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { table } from "../../text/table.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { COMPACTION_COMMANDS } from "./compaction.ts";
 import { EXPORT } from "./export.ts";
@@ -17,7 +17,7 @@ import { TREE_COMMANDS } from "./tree.ts";
 const help = (own: readonly SlashCommand[]): SlashCommand => ({
   name: "help",
   description: "List the commands",
-  async run(session: Session): Promise<Outcome> {
+  async run(session: LiveSession): Promise<Outcome> {
     const rows = (await listCommands(session, own)).filter(({ name }) => !name.startsWith("skill:"));
     return { text: table(rows.map(({ name, hint = "", description }) => [`/${name} ${hint}`.trim(), description])) };
   },
@@ -38,7 +38,7 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
 ];
 
 /** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
-export async function listCommands(session: Session, own: readonly SlashCommand[] = []): Promise<SlashCommand[]> {
+export async function listCommands(session: LiveSession, own: readonly SlashCommand[] = []): Promise<SlashCommand[]> {
   const all = [
     ...builtIns(own),
     ...extensionCommands(session),
@@ -52,7 +52,11 @@ export async function listCommands(session: Session, own: readonly SlashCommand[
 }
 
 /** Runs a line that `commandIn` takes for a command. One that is unknown is an error, and never reaches the model. */
-export async function runCommand(session: Session, line: string, own: readonly SlashCommand[] = []): Promise<Outcome> {
+export async function runCommand(
+  session: LiveSession,
+  line: string,
+  own: readonly SlashCommand[] = [],
+): Promise<Outcome> {
   const { name = "", args = "" } = commandIn(line) ?? {};
   const named = (candidate: SlashCommand): boolean => candidate.name.toLowerCase() === name.toLowerCase();
   const builtIn = builtIns(own).find(named);

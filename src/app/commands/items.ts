@@ -4,7 +4,7 @@ import { rebuild } from "../../loop/rebuild.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { counted, oneLine } from "../../text/strings.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import { workbenchOf } from "../session/turn.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
@@ -14,7 +14,7 @@ export const ITEM_COMMANDS: SlashCommand[] = [
 ];
 
 /** The one item that `args` names, by id or by words of its label. Where that leaves several, the user chooses. */
-function pick(session: Session, command: string, args: string, items: Item[]): Item | Outcome {
+function pick(session: LiveSession, command: string, args: string, items: Item[]): Item | Outcome {
   const exact = items.find(({ id }) => id === args);
   const matching = exact ? [exact] : items.filter(({ label }) => label.toLowerCase().includes(args.toLowerCase()));
   const [only] = matching;
@@ -31,7 +31,7 @@ function pick(session: Session, command: string, args: string, items: Item[]): I
   return { choose: { title: command === "pin" ? "Pin or release" : "Fold", options } };
 }
 
-function pin(session: Session, args: string): Outcome {
+function pin(session: LiveSession, args: string): Outcome {
   const { items, tally } = session.view;
   const picked = pick(
     session,
@@ -46,7 +46,7 @@ function pin(session: Session, args: string): Outcome {
 }
 
 /** The model's own replies are not offered: a stub in its mouth would teach it to write stubs. */
-function drop(session: Session, args: string): Promise<Outcome> {
+function drop(session: LiveSession, args: string): Promise<Outcome> {
   return session.exclusive(async (signal) => {
     const foldable = session.view.items.filter(
       ({ kind, folded }) => !folded && !["reply", "checkpoint", "change", "rule"].includes(kind),

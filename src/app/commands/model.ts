@@ -6,8 +6,8 @@ import { UsageError } from "../../parse/parse.ts";
 import { listModels } from "../../providers/catalogue/choose.ts";
 import { dollars, grouped, oneLine } from "../../text/strings.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
-import { choose, release } from "../session/model-choice.ts";
-import type { Session } from "../session/session.ts";
+import { closeModel, selectModel } from "../session/model-choice.ts";
+import type { LiveSession } from "../session/session.ts";
 import { APPROVAL_MODES } from "../settings/options.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
@@ -41,10 +41,10 @@ function oneOf<T extends string>(
   name: string,
   description: string,
   values: readonly T[],
-  get: (session: Session) => T | undefined,
-  set: (session: Session, value: T) => void,
+  get: (session: LiveSession) => T | undefined,
+  set: (session: LiveSession, value: T) => void,
 ): SlashCommand {
-  function run(session: Session, args: string): Outcome {
+  function run(session: LiveSession, args: string): Outcome {
     if (!args)
       return {
         choose: {
@@ -63,7 +63,7 @@ function oneOf<T extends string>(
   return { name, hint: "[value]", description, run };
 }
 
-async function model(session: Session, args: string): Promise<Outcome> {
+async function model(session: LiveSession, args: string): Promise<Outcome> {
   const { places, resources } = session;
   if (!args) {
     const options = (await listModels(places))
@@ -81,8 +81,8 @@ async function model(session: Session, args: string): Promise<Outcome> {
   const name = args.replace(/\s+now$/, "");
   if (session.choice.provider && name === modelName(session.model)) return { text: `The model stays ${name}.` };
   if (name === args && session.view.tally.cache) {
-    const choice = await choose(places, resources.settings, session.models.wishFor(name));
-    await release(choice);
+    const choice = await selectModel(places, resources.settings, session.models.wishFor(name));
+    await closeModel(choice);
     const options = [
       { label: `Switch to ${modelName(choice.model)}`, command: `/model ${name} now` },
       { label: `Stay with ${modelName(session.model)}`, command: `/model ${modelName(session.model)}` },
@@ -95,7 +95,7 @@ async function model(session: Session, args: string): Promise<Outcome> {
   };
 }
 
-function switchCost({ view, setup }: Session, target: Model): string {
+function switchCost({ view, setup }: LiveSession, target: Model): string {
   const { used } = budget(view, setup);
   const { prices } = setup.model;
   const staying = cacheIsCold(view, setup, Date.now()) ? writePrice(prices) : prices.cacheRead;

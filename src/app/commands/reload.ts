@@ -4,8 +4,8 @@ import { writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { dollars, grouped } from "../../text/strings.ts";
 import { trustFolder } from "../safety/trust.ts";
-import { type Groundwork, layGroundwork, loadResources, type Resources } from "../session/resources.ts";
-import type { Session } from "../session/session.ts";
+import { type Config, loadConfig, loadResources, type Resources } from "../session/resources.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { templatesOf } from "./templates.ts";
 
@@ -14,7 +14,7 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
     name: "reload",
     hint: "[now]",
     description: "Read settings, instructions, skills and the rest again; now also rebuilds",
-    run(session: Session, args: string): Promise<Outcome> {
+    run(session: LiveSession, args: string): Promise<Outcome> {
       if (args && args !== "now") throw new UsageError("/reload takes nothing, or now");
       return session.exclusive(() => reload(session, args === "now"));
     },
@@ -23,7 +23,7 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
     name: "trust",
     hint: "[no]",
     description: "Trust this folder's settings, extensions and MCP servers from now on, or stop",
-    run(session: Session, args: string): Promise<Outcome> {
+    run(session: LiveSession, args: string): Promise<Outcome> {
       if (args && args !== "no") throw new UsageError("/trust takes nothing, or no");
       return session.exclusive(async () => {
         trustFolder(session.places, !args);
@@ -38,11 +38,11 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
   },
 ];
 
-async function reload(session: Session, now: boolean): Promise<Outcome> {
+async function reload(session: LiveSession, now: boolean): Promise<Outcome> {
   const { places, options, resources: old } = session;
   session.forgetWarnings();
   const before = await inventory(session);
-  const ground = await layGroundwork(places, options).catch((error: unknown): Groundwork => {
+  const ground = await loadConfig(places, options).catch((error: unknown): Config => {
     if (!(error instanceof UsageError)) throw error;
     return { ...old, warnings: [`${error.message}\nThe settings stay as they were.`], untrusted: [] };
   });
@@ -75,7 +75,7 @@ async function closeReplaced(old: Resources, fresh: Resources): Promise<void> {
 }
 
 /** Everything that a reload can change, by name, in a form that can be compared. */
-async function inventory(session: Session): Promise<Map<string, string>> {
+async function inventory(session: LiveSession): Promise<Map<string, string>> {
   const { settings, sources, extensions, mcpConfig } = session.resources;
   const named: (readonly [string, unknown])[] = [
     ...Object.entries(settings).map(([key, value]) => [`setting ${key}`, value] as const),
@@ -95,7 +95,7 @@ async function inventory(session: Session): Promise<Map<string, string>> {
   return new Map(texts.filter(([, text]) => !/^(?:[{}[\],]|"\w+":)*$/.test(text)));
 }
 
-function waitingText({ view, setup }: Session): string {
+function waitingText({ view, setup }: LiveSession): string {
   const { used } = budget(view, setup);
   const { prices } = setup.model;
   const cost = prices.input > 0 ? `, about ${dollars((used * (writePrice(prices) - prices.cacheRead)) / 1e6)}` : "";

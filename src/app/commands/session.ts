@@ -6,7 +6,7 @@ import { addUsage, NO_USAGE, promptTokens } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { ago } from "./listings.ts";
 
@@ -17,7 +17,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
   {
     name: "new",
     description: "Start a new session",
-    run: (session: Session): Promise<Outcome> =>
+    run: (session: LiveSession): Promise<Outcome> =>
       leaveFor(session, () => session.store.create(session.places.workspace)),
   },
   { name: "resume", hint: "[id]", description: "Go on with another session", run: resume },
@@ -25,7 +25,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     name: "name",
     hint: "[name]",
     description: "Name this session",
-    run({ journal, view }: Session, args: string): Outcome {
+    run({ journal, view }: LiveSession, args: string): Outcome {
       if (args) journal.append({ type: "session_info", name: oneLine(args, 200) });
       return {
         text: view.tally.name
@@ -38,7 +38,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
   {
     name: "copy",
     description: "Copy the last answer",
-    run({ log }: Session): Outcome {
+    run({ log }: LiveSession): Outcome {
       for (const entry of log.history()) {
         const copy =
           entry.type === "message" && entry.message.role === "assistant" ? textOf(entry.message.content) : "";
@@ -52,7 +52,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
 ];
 
 /** The figures cover every branch, since what was left behind was paid for too. */
-function describe({ log, view, model, id }: Session): Outcome {
+function describe({ log, view, model, id }: LiveSession): Outcome {
   const messages = { user: 0, assistant: 0, toolResult: 0, bashExecution: 0 };
   let usage = NO_USAGE;
   for (const entry of log.entries()) {
@@ -78,11 +78,11 @@ function describe({ log, view, model, id }: Session): Outcome {
 }
 
 /** It waits for the turn, since a front end closes the session that it leaves. */
-function leaveFor(session: Session, open: () => SessionLog): Promise<Outcome> {
+function leaveFor(session: LiveSession, open: () => SessionLog): Promise<Outcome> {
   return session.exclusive(async () => ({ session: await session.successor(open()) }));
 }
 
-async function resume(session: Session, ref: string): Promise<Outcome> {
+async function resume(session: LiveSession, ref: string): Promise<Outcome> {
   const { store, places } = session;
   if (ref && session.id.startsWith(ref)) return { text: "This is that session." };
   if (ref) return leaveFor(session, () => store.open(ref, places.workspace));
@@ -97,7 +97,7 @@ async function resume(session: Session, ref: string): Promise<Outcome> {
   return options.length > 0 ? { choose: { title: "Resume", options } } : { text: "This folder has no other session." };
 }
 
-async function processes({ processes: running, admission }: Session, args: string): Promise<Outcome> {
+async function processes({ processes: running, admission }: LiveSession, args: string): Promise<Outcome> {
   const [action, id] = args.split(/\s+/);
   if (action && (action !== "stop" || !id)) throw new UsageError("/processes takes nothing, or stop and an id");
   if (id) await running.stop(id);

@@ -5,7 +5,7 @@ import type { ShellMessage } from "../../log/entries.ts";
 import { closeInterruptedCalls } from "../../loop/run-tools.ts";
 import { textOf } from "../../model/messages.ts";
 import { runShellRequest } from "../../tools/shell/requests.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 
 const TIMEOUT_SECONDS = 24 * 3600;
 
@@ -14,7 +14,7 @@ const TIMEOUT_SECONDS = 24 * 3600;
  * prompt, unless it is `hidden`. It waits for a turn that is running, and `Session.abort` stops it.
  */
 export function runShell(
-  session: Session,
+  session: LiveSession,
   command: string,
   { hidden, onOutput }: { hidden: boolean; onOutput(text: string): void },
 ): Promise<ShellMessage> {

@@ -1,7 +1,7 @@
 import { UsageError } from "../../parse/parse.ts";
 import { counted, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const SOURCE_COMMANDS: SlashCommand[] = [
@@ -11,7 +11,7 @@ export const SOURCE_COMMANDS: SlashCommand[] = [
   { name: "mcp", description: "Show the state of each MCP server", run: servers },
 ];
 
-function skills({ resources }: Session, args: string): Outcome {
+function skills({ resources }: LiveSession, args: string): Outcome {
   const words = args.toLowerCase().split(/\s+/);
   const rows = resources.sources.skills
     .filter(({ name, description }) => words.every((word) => `${name} ${description}`.toLowerCase().includes(word)))
@@ -25,7 +25,7 @@ function skills({ resources }: Session, args: string): Outcome {
   };
 }
 
-async function memory(session: Session, args: string): Promise<Outcome> {
+async function memory(session: LiveSession, args: string): Promise<Outcome> {
   const [, name] = /^forget\s+(.+)/.exec(args) ?? [];
   if (name) return { text: `Forgot ${(await session.memory.forget(name)).source}.` };
   if (args) throw new UsageError("/memory takes nothing, or forget and a name. /remember saves one");
@@ -43,14 +43,14 @@ async function memory(session: Session, args: string): Promise<Outcome> {
   };
 }
 
-async function remember(session: Session, args: string): Promise<Outcome> {
+async function remember(session: LiveSession, args: string): Promise<Outcome> {
   const text = args.replace(/^--user(\s+|$)/, "");
   if (!text) throw new UsageError("Say what to remember: /remember TEXT");
   const { path } = await session.memory.save(session.admission.scrub(text), text === args ? "project" : "user");
   return { text: `Saved in ${path}.` };
 }
 
-async function servers({ resources: { mcp, mcpConfig } }: Session): Promise<Outcome> {
+async function servers({ resources: { mcp, mcpConfig } }: LiveSession): Promise<Outcome> {
   await mcp?.ready(2000);
   const rows = (mcp?.status() ?? []).map(({ name, state, transport, tools, source, detail }) => [
     name,

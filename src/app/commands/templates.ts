@@ -3,11 +3,11 @@ import { fence } from "../../context/fence.ts";
 import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
 import { textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { type Command, findCommand, loadCommands } from "../../sources/skills/commands.ts";
+import { findCommand, loadCommands, type Template } from "../../sources/skills/commands.ts";
 import { skillNotice } from "../../sources/skills/skills.ts";
 import { expandCommand } from "../../sources/skills/template.ts";
 import { suggestion } from "../../text/suggest.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 // The commands that come from the user's files. Each ends in an ordinary turn.
@@ -17,19 +17,19 @@ function origin(source: string, typed: string): Draft {
 }
 
 /** They are read when first wanted, since most runs use none. */
-export function templatesOf(session: Session): Promise<Command[]> {
+export function templatesOf(session: LiveSession): Promise<Template[]> {
   const { places, resources } = session;
   resources.templates ??= loadCommands(places, { trusted: resources.trusted, warn: (text) => session.warn(text) });
   return resources.templates;
 }
 
-export async function templateCommands(session: Session): Promise<SlashCommand[]> {
+export async function templateCommands(session: LiveSession): Promise<SlashCommand[]> {
   const templates = await templatesOf(session);
   const byName: SlashCommand = {
     name: "cmd",
     hint: "NAME [args]",
     description: "Run a command template, even one that has a built-in command's name",
-    run(_: Session, line: string): Promise<Outcome> {
+    run(_: LiveSession, line: string): Promise<Outcome> {
       const [name = ""] = line.split(/\s/, 1);
       const template = findCommand(templates, name);
       if (template) return expand(session, template, line.slice(name.length));
@@ -50,7 +50,7 @@ export async function templateCommands(session: Session): Promise<SlashCommand[]
   return [byName, ...each];
 }
 
-function expand(session: Session, template: Command, args: string): Promise<Outcome> {
+function expand(session: LiveSession, template: Template, args: string): Promise<Outcome> {
   const { id, ancestors = [] } = session.log.header;
   return session.exclusive(async (signal) => {
     const input = await expandCommand(template, args, {
@@ -68,7 +68,7 @@ function expand(session: Session, template: Command, args: string): Promise<Outc
 const SHELL_TOKENS = 4000;
 
 /** A template's command is judged and confined as the model's own would be, and its output is data. */
-async function guardedShell(session: Session, command: string, signal: AbortSignal): Promise<string> {
+async function guardedShell(session: LiveSession, command: string, signal: AbortSignal): Promise<string> {
   const call = { type: "toolCall", id: randomUUID(), name: "bash", arguments: { command } } as const;
   const bash = session.tools().find(({ name }) => name === call.name);
   const parsed = await bash?.parse(call.arguments);
@@ -91,24 +91,24 @@ async function guardedShell(session: Session, command: string, signal: AbortSign
 }
 
 /** A skill's body and its arguments are separate entries, so that a body which outlives its request repeats no order. */
-export function skillCommands({ resources }: Session): SlashCommand[] {
+export function skillCommands({ resources }: LiveSession): SlashCommand[] {
   const offered = resources.sources.skills.filter(({ forUser }) => forUser);
   return offered.map((skill) => ({
     name: `skill:${skill.name}`,
     hint: skill.argumentHint,
     description: skill.description,
-    run(_: Session, args: string): Outcome {
+    run(_: LiveSession, args: string): Outcome {
       const before = [origin(skill.source, `/skill:${skill.name} ${args}`), noticeDraft(skillNotice(skill))];
       return { send: { input: `Use the skill ${skill.name}${args ? `: ${args}` : "."}`, before } };
     },
   }));
 }
 
-export function extensionCommands(session: Session): SlashCommand[] {
+export function extensionCommands(session: LiveSession): SlashCommand[] {
   return session.resources.extensions.commands.map(({ name, description, source, run }) => ({
     name,
     description,
-    async run(_: Session, args: string): Promise<Outcome> {
+    async run(_: LiveSession, args: string): Promise<Outcome> {
       const said = await session.exclusive(async (signal) => run(args, { signal }));
       if (typeof said !== "object") return { text: said };
       return { send: { input: said.prompt, before: [origin(source, `/${name} ${args}`)] } };

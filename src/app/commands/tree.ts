@@ -4,7 +4,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { counted, oneLine } from "../../text/strings.ts";
 import { branchSummary, destination, move, points } from "../session/branches.ts";
 import { changesIn, restoreFiles } from "../session/restore-files.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import type { Option, Outcome, SlashCommand } from "./command.ts";
 
 const WAYS = ["go", "summary", "files"];
@@ -17,7 +17,7 @@ export const TREE_COMMANDS: SlashCommand[] = [
   {
     name: "clone",
     description: "Go on in a copy of this branch",
-    run: (session: Session): Promise<Outcome> =>
+    run: (session: LiveSession): Promise<Outcome> =>
       session.exclusive(async () => {
         const copy = await session.fork();
         return { session: copy, text: `Cloned into the session ${copy.id}.` };
@@ -25,11 +25,11 @@ export const TREE_COMMANDS: SlashCommand[] = [
   },
 ];
 
-function* prompts({ log }: Session): Generator<Entry, undefined> {
+function* prompts({ log }: LiveSession): Generator<Entry, undefined> {
   for (const entry of log.history()) if (promptContent(entry)) yield entry;
 }
 
-function tree(session: Session, args: string): Outcome | Promise<Outcome> {
+function tree(session: LiveSession, args: string): Outcome | Promise<Outcome> {
   const [id, ...ways] = args.split(/\s+/).filter(Boolean);
   if (!id) {
     const all = points(session.log);
@@ -67,7 +67,7 @@ function offer(id: string, leaving: readonly Entry[]): Outcome["choose"] {
   return { title: "The branch that you leave stays in the tree", options };
 }
 
-function undo(session: Session): Promise<Outcome> {
+function undo(session: LiveSession): Promise<Outcome> {
   return session.exclusive(async () => {
     const last = prompts(session).next().value;
     if (!last) return { text: "There is nothing to undo." };
@@ -78,7 +78,7 @@ function undo(session: Session): Promise<Outcome> {
   });
 }
 
-function fork(session: Session, id: string): Outcome | Promise<Outcome> {
+function fork(session: LiveSession, id: string): Outcome | Promise<Outcome> {
   if (!id) {
     const options: Option[] = [];
     for (const entry of prompts(session))

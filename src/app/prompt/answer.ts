@@ -10,7 +10,7 @@ import { type Usage, usageSince } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { grouped } from "../../text/strings.ts";
 import { awaitServers, readSources } from "../session/resources.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import { turnOf } from "../session/turn.ts";
 import { type Input, wordsIn } from "./input.ts";
 import { currentPrompt } from "./layers.ts";
@@ -39,7 +39,7 @@ const MOST_MEMORY_TOKENS = 1500;
 
 /** One prompt, from its input to its result. An empty input resumes a turn that stopped short. */
 export async function answer(
-  session: Session,
+  session: LiveSession,
   input: Input,
   options: SendOptions,
   signal: AbortSignal,
@@ -68,7 +68,7 @@ export async function answer(
   return { ...result, usage: usageSince(before, journal.view.tally.usage) };
 }
 
-function warnOfUnusedReserve(session: Session): void {
+function warnOfUnusedReserve(session: LiveSession): void {
   const { reserveTokens } = session.setup.compaction;
   if (reserveTokens === undefined) return;
   const { window, reservedForReply } = budget(session.view, session.setup);
@@ -79,7 +79,7 @@ function warnOfUnusedReserve(session: Session): void {
 }
 
 /** Looks again at the instruction files, but for the first time, when they have just been read. */
-async function refreshSources(session: Session): Promise<void> {
+async function refreshSources(session: LiveSession): Promise<void> {
   const { places, options, resources, model } = session;
   await awaitServers(resources);
   if (session.sourcesAreFresh) session.sourcesAreFresh = false;
@@ -89,7 +89,7 @@ async function refreshSources(session: Session): Promise<void> {
   }
 }
 
-async function noticesFor(session: Session, words: string): Promise<Notice[]> {
+async function noticesFor(session: LiveSession, words: string): Promise<Notice[]> {
   if (!words) return [];
   const { options, view, model, memory, resources } = session;
   const remembers = options.contextFiles !== false && options.prependWorkspaceInstructions !== false;

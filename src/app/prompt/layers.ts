@@ -3,7 +3,7 @@ import { DEFAULT_ROLE } from "../../context/prompt.ts";
 import { ROLE, TOOL_RULES } from "../../context/wording.ts";
 import { findShell } from "../../host/process/shell.ts";
 import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import { docsFolder } from "../settings/places.ts";
 
 export const SYSTEM_FLAG = "--system";
@@ -17,7 +17,7 @@ function part(layer: PromptPart["layer"], source: string, text: string | undefin
  * Layers 1 to 6 as they would be now. What a flag set stays for the session unless the flag is given again, and so
  * does the project layer, which would otherwise change with every commit.
  */
-export function currentPrompt(session: Session, outputFormat: string | undefined): SavedPrompt {
+export function currentPrompt(session: LiveSession, outputFormat: string | undefined): SavedPrompt {
   const { options, resources, view } = session;
   const { sources, extensions, mcp } = resources;
   const saved = (view.pendingPrompt ?? view.prompt)?.saved.parts ?? [];
@@ -71,7 +71,7 @@ export function currentPrompt(session: Session, outputFormat: string | undefined
   return { tools, parts };
 }
 
-function environment({ places, policy }: Session): string {
+function environment({ places, policy }: LiveSession): string {
   const reach = policy.readOnly
     ? "This session is read-only: change nothing."
     : policy.allowOutsideWorkspace
@@ -88,7 +88,7 @@ function today(): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-function untrustedParts({ resources: { untrusted, sources } }: Session): PromptPart[] {
+function untrustedParts({ resources: { untrusted, sources } }: LiveSession): PromptPart[] {
   const reason = "the folder is not trusted: pass --trust, or use /trust";
   return untrusted
     .filter((source) => !sources.parts.some((listed) => listed.source === source))

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expandHome } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import { attachedFile } from "./attachments.ts";
 import type { InputBlock } from "./input.ts";
 
@@ -31,7 +31,7 @@ export function mentionedFiles(text: string, { workspace, userHome }: Places): M
 }
 
 /** What `@` can complete to: the workspace's files and folders that are not ignored, the shallowest first. */
-export async function mentionablePaths({ placesForChildren, resources }: Session): Promise<string[]> {
+export async function mentionablePaths({ placesForChildren, resources }: LiveSession): Promise<string[]> {
   const { workspace, env } = placesForChildren;
   const { rgPath } = await import("@vscode/ripgrep");
   const args = ["--files", "--no-config", "--hidden", "--glob=!.git", "--no-require-git", "--path-separator=/"];

@@ -12,14 +12,14 @@ import { messageOf, oneLine } from "../../text/strings.ts";
 export type OutputSchema<T = unknown> = Schema<T>;
 
 /** `json` is the answer as the model wrote it, which keeps digits that a JavaScript number would lose. */
-export type Checked = { value: unknown; json: string } | { correction: string; reason: string };
+export type CheckedAnswer = { value: unknown; json: string } | { correction: string; reason: string };
 
 export type Output = {
   jsonSchema: JsonSchema;
   /** For the `instructions` layer. */
   instruction: string;
   /** `correction` is for the model, and `reason` for the user once the tries are spent. */
-  check(reply: string): Promise<Checked>;
+  check(reply: string): Promise<CheckedAnswer>;
 };
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -27,7 +27,7 @@ const MAX_FILE_BYTES = 1024 * 1024;
 export function compileOutput(schema: OutputSchema): Output {
   const { jsonSchema, parse } = compileSchema(schema, "The output schema");
 
-  async function check(reply: string): Promise<Checked> {
+  async function check(reply: string): Promise<CheckedAnswer> {
     let syntax = "the answer holds no JSON";
     for (const group of jsonCandidates(reply)) {
       let mismatch: string | undefined;
@@ -50,7 +50,7 @@ export function compileOutput(schema: OutputSchema): Output {
   return { jsonSchema, instruction, check };
 }
 
-function refusal(reason: string): Checked {
+function refusal(reason: string): CheckedAnswer {
   return {
     reason,
     correction: `That cannot be used: ${reason}. Reply with the whole corrected JSON and nothing else.`,

@@ -6,14 +6,14 @@ import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import type { Journal } from "../../loop/journal.ts";
 import { reloadPrompt } from "../../loop/rebuild.ts";
 import { textContent } from "../../model/messages.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import { SYSTEM_FLAG } from "./layers.ts";
 
 /**
  * Brings the saved prompt up to date without touching what the cache holds: changes are appended as a notice, and the
  * new layers wait for the next rebuild. Where they cannot wait, that rebuild is made now, and returned.
  */
-export function syncPrompt(session: Session, current: SavedPrompt): Rebuild | undefined {
+export function syncPrompt(session: LiveSession, current: SavedPrompt): Rebuild | undefined {
   const { journal, setup } = session;
   const changes = save(journal, current);
   if (cannotWait(journal.view, setup)) return reloadPrompt(journal, setup, (event) => session.emit(event));

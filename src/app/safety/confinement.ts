@@ -1,7 +1,7 @@
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import { explainFailure, JOBS_ENDED, seemsToFail } from "../../host/sandbox/hints.ts";
-import { type Limits, Sandbox } from "../../host/sandbox/sandbox.ts";
+import { Sandbox, type SandboxRules } from "../../host/sandbox/sandbox.ts";
 import type { Decision } from "../../log/facts.ts";
 import { decideHost, guardSettings, hostLabel } from "../../permissions/decide.ts";
 import { isWithin, SETTINGS } from "../../permissions/paths.ts";
@@ -9,13 +9,13 @@ import type { Ruling, Situation } from "../../permissions/policy.ts";
 import { plainPath, type Rule } from "../../permissions/rules.ts";
 import { analyse } from "../../permissions/shell.ts";
 
-export type Outcome = Omit<Decision, "callId">;
+export type GuardDecision = Omit<Decision, "callId">;
 
 type Options = {
   places: Places;
   situation(): Situation;
   /** Turns a ruling on a host into a decision, asking the user if need be. */
-  settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<Outcome>;
+  settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision>;
   onNotice(text: string): void;
 };
 
@@ -27,7 +27,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
   /** For each running command, the refusals that it may have met. The proxy cannot tell whose a connection is. */
   const running = new Set<Set<string>>();
   /** An answer lasts until the next command ends, since one command opens many connections. */
-  const answers = new Map<string, { outcome: Promise<Outcome>; settled: boolean }>();
+  const answers = new Map<string, { outcome: Promise<GuardDecision>; settled: boolean }>();
   let idle = new AbortController();
 
   async function filter(host: string, port: number): Promise<string | undefined> {
@@ -45,7 +45,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
     return reason;
   }
 
-  function limits(background: boolean): Limits {
+  function limits(background: boolean): SandboxRules {
     const now = situation();
     const hostRules = now.rules.allow.flatMap(({ name, pattern }) => (name === "host" && pattern ? [pattern] : []));
     const ownHome = isWithin(now.workspace, `${now.weftHome}/`) ? [] : [now.weftHome];

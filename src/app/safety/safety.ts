@@ -5,16 +5,16 @@ import type { Decision } from "../../log/facts.ts";
 import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
 import { decideCall, decideRead, restrictsReadsIn } from "../../permissions/decide.ts";
-import { allow, type Policy, type Ruling, type Situation } from "../../permissions/policy.ts";
+import { allow, type Permissions, type Ruling, type Situation } from "../../permissions/policy.ts";
 import { messageOf } from "../../text/strings.ts";
 import { openApprovals } from "./approvals.ts";
-import type { Confinement, Outcome } from "./confinement.ts";
+import type { Confinement, GuardDecision } from "./confinement.ts";
 import { situationsIn } from "./situation.ts";
 
 export type SafetyOptions = {
   places: Places;
   /** Read anew for each decision, so that it can change in mid-session. */
-  policy(): Policy;
+  policy(): Permissions;
   /** Undefined when there is nobody to ask. */
   approve(): Approve | undefined;
   /** Files and folders outside the workspace that file tools may read. */
@@ -60,7 +60,7 @@ export function createSafety(options: SafetyOptions): Safety {
     return started;
   }
 
-  async function settle(ruling: Ruling, subject: () => Promise<Subject>, signal: AbortSignal): Promise<Outcome> {
+  async function settle(ruling: Ruling, subject: () => Promise<Subject>, signal: AbortSignal): Promise<GuardDecision> {
     if (ruling.verdict !== "ask") {
       return { verdict: ruling.verdict === "allow" ? "allowed" : "refused", by: ruling.by, reason: ruling.reason };
     }
@@ -96,7 +96,7 @@ export function createSafety(options: SafetyOptions): Safety {
     return { verdict: "refused", by: "user", reason: `The user said no${why}` };
   }
 
-  async function settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<Outcome> {
+  async function settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision> {
     const callId = lastCommandId;
     const outcome = await settle(ruling, async () => ({ kind: "host", callId, title: host }), signal);
     options.onHostDecision?.({ ...outcome, callId, reason: `Connection to ${host}: ${outcome.reason}` });

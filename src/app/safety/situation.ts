@@ -5,14 +5,14 @@ import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { decideRead } from "../../permissions/decide.ts";
 import { CREDENTIALS } from "../../permissions/paths.ts";
-import type { Location, Policy, Situation } from "../../permissions/policy.ts";
+import type { Location, Permissions, Situation } from "../../permissions/policy.ts";
 import { parseRule, type Rule } from "../../permissions/rules.ts";
 
 /** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
 
 /** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
-export function situationsIn(places: Places): (policy: Policy, extras: Extras) => Situation {
+export function situationsIn(places: Places): (policy: Permissions, extras: Extras) => Situation {
   const { workspace, userHome } = places;
   const real = (path: string): string => slashed(realPath(resolve(workspace, expandHome(path, userHome))));
   const homes = lazily(() => ({ home: real(userHome), weftHome: real(places.weftHome) }));
@@ -46,9 +46,9 @@ export function situationsIn(places: Places): (policy: Policy, extras: Extras) =
 }
 
 /** Whether a file is kept from the model by a `read` rule, or as a store of credentials. */
-export function isGuarded(path: string, places: Places, rules: Partial<Policy["rules"]> = {}): boolean {
+export function isGuarded(path: string, places: Places, rules: Partial<Permissions["rules"]> = {}): boolean {
   const { allow = [], ask = [], deny = [] } = rules;
-  const policy: Policy = {
+  const policy: Permissions = {
     approval: "risky",
     readOnly: true,
     sandbox: false,

@@ -5,18 +5,18 @@ import { oneLine } from "../../text/strings.ts";
 
 const KEY_PLACEHOLDER = "[a model key, hidden by weft]";
 
-export type Admission = {
+export type TextFilter = {
   /** Takes model keys out of a text. */
   scrub(text: string): string;
   /** Does the same to outside text on its way to the model, and tells the user if it tries to give orders. */
   admit(text: string, source: string): string;
 };
 
-export function openAdmission(
+export function createTextFilter(
   places: Places,
   keysInUse: () => readonly string[],
   warn: (text: string) => void,
-): Admission {
+): TextFilter {
   let secrets: { inUse: readonly string[]; values: string[] } | undefined;
   function scrub(text: string): string {
     const inUse = keysInUse();

@@ -10,9 +10,9 @@ import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
 import { openBroadcast } from "./broadcast.ts";
-import { choose, release } from "./model-choice.ts";
-import { closeResources, type Groundwork, layGroundwork, loadResources } from "./resources.ts";
-import { Session } from "./session.ts";
+import { closeModel, selectModel } from "./model-choice.ts";
+import { type Config, closeResources, loadConfig, loadResources } from "./resources.ts";
+import { LiveSession } from "./session.ts";
 
 /** With none of these, a session is new. An id may be shortened, and a file's path serves as one. */
 export type SessionOptions = {
@@ -24,9 +24,9 @@ export type SessionOptions = {
   save?: boolean;
 };
 
-export type Agent = {
+export type SessionHost = {
   readonly places: Places;
-  session(which?: SessionOptions): Promise<Session>;
+  session(which?: SessionOptions): Promise<LiveSession>;
   /** The workspace's saved sessions, or those of `all` folders, newest first. */
   sessions(which?: { all?: boolean }): SessionSummary[];
   /** Closes every session that is open. */
@@ -34,25 +34,25 @@ export type Agent = {
 };
 
 /** Nothing is read or started until a session is opened. */
-export function createAgent(agentOptions: HostOptions = {}): Agent {
+export function createHost(agentOptions: HostOptions = {}): SessionHost {
   const places = placesOf(agentOptions);
   const store = agentOptions.store ?? fileStore(places.weftHome);
-  const open = new Set<Session>();
+  const open = new Set<LiveSession>();
 
-  async function start(home: SessionStore, log: SessionLog, options: HostOptions): Promise<Session> {
+  async function start(home: SessionStore, log: SessionLog, options: HostOptions): Promise<LiveSession> {
     const here = options.workspace === agentOptions.workspace ? places : placesOf(options);
     const events = openBroadcast();
     const undo: (() => unknown)[] = [() => log.close()];
     try {
-      const ground = await layGroundwork(here, options);
+      const ground = await loadConfig(here, options);
       const journal = openJournal(log);
       const project = journal.view.prompt ? undefined : projectPart(here, options, ground);
-      const choice = await choose(here, ground.settings, options, journal.view.tally.model);
-      undo.push(() => release(choice));
+      const choice = await selectModel(here, ground.settings, options, journal.view.tally.model);
+      undo.push(() => closeModel(choice));
       for (const warning of [...log.warnings, ...choice.warnings]) events.warn(warning);
       const resources = await loadResources(here, options, ground, choice.model.contextWindow, events.warn);
       undo.push(() => closeResources(resources));
-      const session: Session = new Session({
+      const session: LiveSession = new LiveSession({
         options,
         places: here,
         store: home,
@@ -77,7 +77,7 @@ export function createAgent(agentOptions: HostOptions = {}): Agent {
 
   return {
     places,
-    async session({ resume, fork, save = true }: SessionOptions = {}): Promise<Session> {
+    async session({ resume, fork, save = true }: SessionOptions = {}): Promise<LiveSession> {
       if (resume && fork) throw new UsageError("A session is either resumed or forked. Ask for one of the two");
       const home = save ? store : memoryStore();
       const ref = resume === true ? store.latest(places.workspace) : (resume ?? fork);
@@ -115,7 +115,7 @@ function forkOf(store: SessionStore, ref: string, cwd: string): SessionLog {
 async function projectPart(
   places: Places,
   options: HostOptions,
-  { settings, ignores }: Groundwork,
+  { settings, ignores }: Config,
 ): Promise<PromptPart | undefined> {
   if (options.prependWorkspaceInstructions === false) return undefined;
   if (settings.projectContext !== false)

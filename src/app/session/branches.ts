@@ -9,7 +9,7 @@ import { summarise } from "../../loop/summarise.ts";
 import { callsOf, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
-import type { Session } from "./session.ts";
+import type { LiveSession } from "./session.ts";
 import { workbenchOf } from "./turn.ts";
 
 /** A place in the tree that the user can go to. `depth` counts the forks above it. */
@@ -120,7 +120,11 @@ export function destination(log: SessionLog, id: string): Destination {
 }
 
 /** A summary of the entries that a move leaves, which are newest first. */
-export async function branchSummary(session: Session, leaving: readonly Entry[], signal: AbortSignal): Promise<Draft> {
+export async function branchSummary(
+  session: LiveSession,
+  leaving: readonly Entry[],
+  signal: AbortSignal,
+): Promise<Draft> {
   const tokens = sizes(session.view, session.setup).summary;
   const items = leaving.toReversed().flatMap((entry) => itemOf(entry) ?? []);
   const outcome = await summarise(await workbenchOf(session, signal), tokens, undefined, items);
@@ -135,7 +139,7 @@ export async function branchSummary(session: Session, leaving: readonly Entry[],
 }
 
 /** Makes `leafId` the leaf, for good. The name and the thinking level are the user's, and not the branch's. */
-export function move(session: Session, leafId: string | null, summary?: Draft): void {
+export function move(session: LiveSession, leafId: string | null, summary?: Draft): void {
   const { name, thinking } = session.view.tally;
   session.journal.moveTo(leafId);
   session.journal.append(summary ?? factDraft({ kind: "move" }));

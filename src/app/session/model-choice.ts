@@ -25,7 +25,7 @@ const ASSUMED: Model = {
 type Wish = Pick<HostOptions, "model" | "baseUrl" | "local" | "contextWindow" | "offline">;
 
 /** The model that was asked for; else the one that the session last used; else the settings' default; else any. */
-export async function choose(
+export async function selectModel(
   places: Places,
   settings: Settings,
   wish: Wish,
@@ -77,6 +77,6 @@ async function chosen(options: ChooseOptions): Promise<ModelChoice> {
   };
 }
 
-export async function release(choice: ModelChoice | undefined): Promise<void> {
+export async function closeModel(choice: ModelChoice | undefined): Promise<void> {
   if (choice?.provider && choice.owned) await choice.provider.close?.();
 }

@@ -3,20 +3,20 @@ import type { Provider } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { HostOptions } from "../settings/options.ts";
-import { choose, type ModelChoice, release } from "./model-choice.ts";
-import type { Session } from "./session.ts";
+import { closeModel, type ModelChoice, selectModel } from "./model-choice.ts";
+import type { LiveSession } from "./session.ts";
 
-export type ModelWish = Pick<HostOptions, "model" | "baseUrl" | "local">;
+export type ModelSelector = Pick<HostOptions, "model" | "baseUrl" | "local">;
 
 /** The models that a session holds open: its own, and any that writes its summaries. */
 export class SessionModels {
   choice: ModelChoice;
   /** How the present model was asked for. */
-  wish: ModelWish;
-  readonly #session: Session;
+  wish: ModelSelector;
+  readonly #session: LiveSession;
   readonly #summarisers = new Map<string, Promise<ModelChoice>>();
 
-  constructor(session: Session, choice: ModelChoice) {
+  constructor(session: LiveSession, choice: ModelChoice) {
     const { model, baseUrl, local } = session.options;
     this.#session = session;
     this.choice = choice;
@@ -24,15 +24,15 @@ export class SessionModels {
   }
 
   /** A model of the provider that `--base-url` led to is looked for there too. */
-  wishFor(model: string): ModelWish {
+  wishFor(model: string): ModelSelector {
     return { model, baseUrl: model.startsWith(`${this.choice.model.provider}/`) ? this.wish.baseUrl : undefined };
   }
 
   /** A turn that is running keeps the old model. So what this returns is to be called once that turn has ended. */
-  async switchTo({ model, baseUrl, local }: ModelWish): Promise<() => Promise<void>> {
+  async switchTo({ model, baseUrl, local }: ModelSelector): Promise<() => Promise<void>> {
     const { places, resources, journal } = this.#session;
     const wish = { model, baseUrl, local };
-    const choice = await choose(places, resources.settings, wish);
+    const choice = await selectModel(places, resources.settings, wish);
     if (!choice.provider) throw new UsageError(choice.missing);
     const old = this.choice;
     this.choice = choice;
@@ -44,7 +44,7 @@ export class SessionModels {
       // That turn's replies would make a resume choose the old one.
       const { provider, id } = journal.view.tally.model ?? choice.model;
       if (this.choice === choice && (provider !== change.provider || id !== change.modelId)) journal.append(change);
-      return release(old);
+      return closeModel(old);
     };
   }
 
@@ -54,7 +54,7 @@ export class SessionModels {
     const name = options.compaction?.model ?? resources.settings.compaction?.model;
     if (!name) return undefined;
     try {
-      const choice = this.#summarisers.get(name) ?? choose(places, resources.settings, this.wishFor(name));
+      const choice = this.#summarisers.get(name) ?? selectModel(places, resources.settings, this.wishFor(name));
       this.#summarisers.set(name, choice);
       return (await choice).provider;
     } catch (error) {
@@ -65,8 +65,8 @@ export class SessionModels {
 
   async close(): Promise<void> {
     await Promise.allSettled([
-      release(this.choice),
-      ...[...this.#summarisers.values()].map((choice) => choice.then(release)),
+      closeModel(this.choice),
+      ...[...this.#summarisers.values()].map((choice) => choice.then(closeModel)),
     ]);
   }
 }

@@ -3,7 +3,7 @@ import type { Places } from "../../host/places.ts";
 import { type McpConfig, readMcpConfig } from "../../mcp/config.ts";
 import type { Mcp } from "../../mcp/connect.ts";
 import { loadSources, type Sources } from "../../sources/load.ts";
-import type { Command } from "../../sources/skills/commands.ts";
+import type { Template } from "../../sources/skills/commands.ts";
 import { type Extensions, loadExtensions } from "../extensions/load.ts";
 import { isGuarded } from "../safety/situation.ts";
 import { isTrusted } from "../safety/trust.ts";
@@ -21,18 +21,18 @@ export type Resources = {
   extensions: Extensions;
   mcp: Mcp | undefined;
   mcpConfig: McpConfig;
-  templates?: Promise<Command[]>;
+  templates?: Promise<Template[]>;
   /** What the project offers and is left out until the user trusts it. */
   untrusted: string[];
 };
 
 /** The part of the resources that choosing a model needs, and so comes first. */
-export type Groundwork = LoadedSettings & Pick<Resources, "trusted" | "ignores">;
+export type Config = LoadedSettings & Pick<Resources, "trusted" | "ignores">;
 
 /** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
 const MCP_GRACE_MS = 2000;
 
-export async function layGroundwork(places: Places, options: HostOptions): Promise<Groundwork> {
+export async function loadConfig(places: Places, options: HostOptions): Promise<Config> {
   const trusted = options.trust ?? isTrusted(places);
   return { ...(await loadSettings(places, trusted)), trusted, ignores: await weftIgnore(places.workspace) };
 }
@@ -56,7 +56,7 @@ export function readSources(
 export async function loadResources(
   places: Places,
   options: HostOptions,
-  ground: Groundwork,
+  ground: Config,
   window: number,
   warn: (text: string) => void,
   old?: Resources,

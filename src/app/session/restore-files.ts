@@ -4,7 +4,7 @@ import { currentHash, diskFiles } from "../../host/files.ts";
 import type { Entry } from "../../log/entries.ts";
 import { callsOf, type FileTouch } from "../../model/messages.ts";
 import { counted, messageOf } from "../../text/strings.ts";
-import type { Session } from "./session.ts";
+import type { LiveSession } from "./session.ts";
 
 const MOST_LISTED = 10;
 
@@ -21,7 +21,7 @@ export function changesIn(entries: readonly Entry[]): FileTouch[] {
  * Takes those changes back one by one, and reports it. A change is taken back only while the file is exactly as it
  * left it, so whatever someone else did since is spared, with all that came before it.
  */
-export async function restoreFiles(session: Session, entries: readonly Entry[]): Promise<string> {
+export async function restoreFiles(session: LiveSession, entries: readonly Entry[]): Promise<string> {
   const files = session.options.files ?? diskFiles;
   const restored = new Set<string>();
   const spared = new Map<string, string>();

@@ -15,7 +15,7 @@ import { closeInterruptedCalls } from "../../loop/run-tools.ts";
 import type { Tool } from "../../loop/tool.ts";
 import type { Model, ThinkingLevel } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
-import type { Policy } from "../../permissions/policy.ts";
+import type { Permissions } from "../../permissions/policy.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { answer, type Result, type SendOptions } from "../prompt/answer.ts";
@@ -23,14 +23,14 @@ import { type Input, inputDrafts } from "../prompt/input.ts";
 import { currentPrompt } from "../prompt/layers.ts";
 import { syncPrompt } from "../prompt/sync.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
-import { type Admission, openAdmission, withoutKeys } from "../safety/text-filter.ts";
+import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import type { ApprovalMode, HostOptions } from "../settings/options.ts";
 import { docsFolder } from "../settings/places.ts";
 import { patchFolder } from "../subagents/tool.ts";
 import type { Broadcast } from "./broadcast.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { ModelChoice } from "./model-choice.ts";
-import { type ModelWish, SessionModels } from "./models.ts";
+import { type ModelSelector, SessionModels } from "./models.ts";
 import { awaitServers, closeResources, type Resources } from "./resources.ts";
 import { ownTools } from "./tools.ts";
 import { workbenchOf } from "./turn.ts";
@@ -47,12 +47,12 @@ export type SessionParts = {
   /** Detected for a new session. One that is resumed has it in its saved prompt. */
   project: PromptPart | undefined;
   /** Opens another session of the same agent on a log. */
-  sibling(log: SessionLog, options?: HostOptions): Promise<Session>;
+  sibling(log: SessionLog, options?: HostOptions): Promise<LiveSession>;
   onClose(): void;
 };
 
 /** One conversation, and all that it holds open. Its state is in the log; this owns only resources. */
-export class Session {
+export class LiveSession {
   readonly options: HostOptions;
   readonly places: Places;
   readonly placesForChildren: Places;
@@ -62,7 +62,7 @@ export class Session {
   readonly project: PromptPart | undefined;
   readonly sibling: SessionParts["sibling"];
   readonly processes = createProcesses();
-  readonly admission: Admission;
+  readonly admission: TextFilter;
   readonly memory: SessionMemory;
   readonly safety: Safety;
   readonly models: SessionModels;
@@ -99,7 +99,7 @@ export class Session {
     this.#events = parts.events;
     this.#onClose = parts.onClose;
     const warn = (text: string): void => this.warn(text);
-    this.admission = openAdmission(this.places, () => this.choice.keys, warn);
+    this.admission = createTextFilter(this.places, () => this.choice.keys, warn);
     this.memory = sessionMemory(this);
     this.safety = createSafety({
       places: this.placesForChildren,
@@ -135,7 +135,7 @@ export class Session {
     return { model: this.model, compaction: { ...this.resources.settings.compaction, ...this.options.compaction } };
   }
 
-  get policy(): Policy {
+  get policy(): Permissions {
     const { options } = this;
     const { approval = "risky", sandbox, permissions } = this.resources.settings;
     return {
@@ -249,18 +249,18 @@ export class Session {
   }
 
   /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */
-  fork(leafId?: string | null): Promise<Session> {
+  fork(leafId?: string | null): Promise<LiveSession> {
     return this.successor(this.store.fork(this.log, this.places.workspace, leafId));
   }
 
   /** Opens another log with the choices that the user has made in this session. */
-  successor(log: SessionLog): Promise<Session> {
+  successor(log: SessionLog): Promise<LiveSession> {
     const chosen = { approve: this.approve, approval: this.approval, thinking: this.view.tally.thinking };
     return this.sibling(log, { ...this.options, ...this.models.wish, ...chosen });
   }
 
   /** Switches the model from the next prompt on. */
-  async useModel(wish: ModelWish): Promise<void> {
+  async useModel(wish: ModelSelector): Promise<void> {
     const settle = await this.models.switchTo(wish);
     this.#ownTools = ownTools(this);
     this.#queue = this.#queue.then(settle).catch((error) => this.warn(messageOf(error)));

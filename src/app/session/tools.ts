@@ -6,7 +6,7 @@ import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
 import { toTool } from "../extensions/tool.ts";
 import { delegateTool } from "../subagents/tool.ts";
-import type { Session } from "./session.ts";
+import type { LiveSession } from "./session.ts";
 
 export const BUILT_IN_TOOLS = [
   "read",
@@ -25,7 +25,7 @@ export const BUILT_IN_TOOLS = [
 export const PROGRAM = "the program";
 
 /** The tools that are weft's own or the program's, in the order that is sent. They last as long as the model does. */
-export function ownTools(session: Session): Tool[] {
+export function ownTools(session: LiveSession): Tool[] {
   const { places, options, log, store, processes, safety } = session;
   const builtIn = [
     ...workspaceTools({

@@ -4,16 +4,16 @@ import { readTextFile } from "../../host/text/text-file.ts";
 import type { Notice } from "../../log/entries.ts";
 import type { Limits } from "../../loop/next.ts";
 import type { Intent } from "../../loop/tool.ts";
-import type { Turn, Workbench } from "../../loop/turn.ts";
+import type { RebuildEnv, Turn } from "../../loop/turn.ts";
 import { UsageError } from "../../parse/parse.ts";
-import type { Session } from "./session.ts";
+import type { LiveSession } from "./session.ts";
 
 // What the loop is given of a session.
 
 const RESTORED_BYTES = 1024 * 1024;
 const PATHS_IN_A_COMMAND = 20;
 
-export async function workbenchOf(session: Session, signal: AbortSignal): Promise<Workbench> {
+export async function workbenchOf(session: LiveSession, signal: AbortSignal): Promise<RebuildEnv> {
   const { journal, log, places, processes, choice } = session;
   if (!choice.provider) throw new UsageError(choice.missing);
   return {
@@ -33,7 +33,7 @@ export async function workbenchOf(session: Session, signal: AbortSignal): Promis
 }
 
 export async function turnOf(
-  session: Session,
+  session: LiveSession,
   signal: AbortSignal,
   limits: Limits,
   output: Turn["output"],
@@ -54,7 +54,7 @@ export async function turnOf(
 }
 
 /** No guard sees this read, and a path may have become a link since a tool used it. So it keeps to the workspace. */
-function restoredText({ places, resources, admission }: Session, path: string): string | undefined {
+function restoredText({ places, resources, admission }: LiveSession, path: string): string | undefined {
   try {
     const real = realPath(resolve(places.workspace, path));
     if (real !== resolve(places.workspace, path) || !isInside(places.workspace, real) || resources.ignores(real))
@@ -67,7 +67,7 @@ function restoredText({ places, resources, admission }: Session, path: string): 
 }
 
 async function rulesFor(
-  session: Session,
+  session: LiveSession,
   { reads = [], writes = [], command = "" }: Intent,
   loaded: ReadonlySet<string>,
 ): Promise<Notice[]> {

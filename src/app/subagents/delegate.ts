@@ -9,7 +9,7 @@ import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { counted, messageOf } from "../../text/strings.ts";
-import type { Session } from "../session/session.ts";
+import type { LiveSession } from "../session/session.ts";
 import { workbenchOf } from "../session/turn.ts";
 import { checkEvidence } from "./evidence.ts";
 import { Subagent } from "./subagent.ts";
@@ -23,7 +23,7 @@ type Report = { text: string; answered: boolean };
 
 /** What the children of one call share. */
 type Team = {
-  parent: Session;
+  parent: LiveSession;
   context: ToolContext;
   children: Subagent[];
   reportTokens: number;
@@ -46,7 +46,7 @@ function queue(): Queue {
 
 /** Runs a subagent on each task. One that fails takes no other with it, and what all have spent is counted. */
 export async function delegate(
-  parent: Session,
+  parent: LiveSession,
   tasks: readonly string[],
   write: boolean,
   context: ToolContext,

@@ -1,7 +1,7 @@
 import { resolve, sep } from "node:path";
 import { counted, oneLine } from "../../text/strings.ts";
 
-export type Scene = {
+export type EvidenceFiles = {
   workspace: string;
   /** Files that the child touched, by which a bare name is understood. */
   touched: readonly string[];
@@ -18,7 +18,7 @@ const SLACK_LINES = 2;
 const MAX_SHOWN = 10;
 
 /** One line on whether the places that a report cites exist, and hold what it quotes. Empty if it cites none. */
-export function checkEvidence(report: string, scene: Scene): string {
+export function checkEvidence(report: string, scene: EvidenceFiles): string {
   const files = new Map<string, string[] | undefined>();
   const faults = new Map<string, string | undefined>();
   for (const [citation, , name = "", first, last = first, quote] of report.matchAll(CITATION)) {
@@ -34,7 +34,7 @@ export function checkEvidence(report: string, scene: Scene): string {
   return wrong.length === 0 ? held : `${held} Not found: ${wrong.slice(0, MAX_SHOWN).join("; ")}`;
 }
 
-function linesOf(name: string, { workspace, touched, readFile }: Scene): string[] | undefined {
+function linesOf(name: string, { workspace, touched, readFile }: EvidenceFiles): string[] | undefined {
   const [namesake, ...others] = touched.filter((path) => path.endsWith(sep + name.replaceAll("/", sep)));
   const text = readFile(resolve(workspace, name)) ?? (namesake && others.length === 0 ? readFile(namesake) : undefined);
   return text?.replace(/\r?\n$/, "").split("\n");

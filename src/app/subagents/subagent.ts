@@ -2,12 +2,12 @@ import { join, relative } from "node:path";
 import { pathFrom, slashed } from "../../host/paths.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { openJournal } from "../../loop/journal.ts";
-import type { Policy } from "../../permissions/policy.ts";
+import type { Permissions } from "../../permissions/policy.ts";
 import { SYSTEM_FLAG } from "../prompt/layers.ts";
 import { openApprovals } from "../safety/approvals.ts";
 import { openBroadcast } from "../session/broadcast.ts";
 import type { Resources } from "../session/resources.ts";
-import { Session } from "../session/session.ts";
+import { LiveSession } from "../session/session.ts";
 import type { HostOptions } from "../settings/options.ts";
 
 const MAX_STEPS = 100;
@@ -23,13 +23,13 @@ const IN_A_COPY =
  * A session that borrows its parent's model, servers and extensions, and has no `delegate` of its own. It is read-only,
  * unless it is given a `copy` of the workspace to change.
  */
-export class Subagent extends Session {
-  readonly #parent: Session;
+export class Subagent extends LiveSession {
+  readonly #parent: LiveSession;
   readonly #copy: string | undefined;
   /** "Always" answers are kept by workspace, so a copy would have none. */
   readonly #approved: string[];
 
-  constructor(parent: Session, log: SessionLog, copy: string | undefined) {
+  constructor(parent: LiveSession, log: SessionLog, copy: string | undefined) {
     super({
       options: optionsFor(parent, copy),
       places: { ...parent.places, workspace: copy ?? parent.places.workspace },
@@ -51,7 +51,7 @@ export class Subagent extends Session {
   }
 
   /** The parent's as it is at this moment, and never looser. */
-  override get policy(): Policy {
+  override get policy(): Permissions {
     const { policy, places } = this.#parent;
     const copy = this.#copy;
     if (copy === undefined) return { ...policy, readOnly: true };
@@ -64,7 +64,7 @@ export class Subagent extends Session {
   }
 }
 
-function optionsFor(parent: Session, copy: string | undefined): HostOptions {
+function optionsFor(parent: LiveSession, copy: string | undefined): HostOptions {
   const { options, view } = parent;
   // After a resume, what a flag once set is only in the saved prompt.
   const saved = (source: string): string | undefined =>
@@ -83,7 +83,7 @@ function optionsFor(parent: Session, copy: string | undefined): HostOptions {
 }
 
 /** The parent's resources, which the child must not close, and which know files by their paths in the parent's folder. */
-function borrowed({ resources, places }: Session, copy: string | undefined): Resources {
+function borrowed({ resources, places }: LiveSession, copy: string | undefined): Resources {
   const { settings, ignores, sources, extensions, mcp } = resources;
   function original(path: string): string {
     const inside = pathFrom(copy ?? places.workspace, path);

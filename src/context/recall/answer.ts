@@ -1,13 +1,13 @@
 import { grouped, head } from "../../text/strings.ts";
 import { headWithin } from "../tokens/estimate.ts";
-import { type Hit, placesIn } from "./lookup.ts";
+import { placesIn, type RecallHit } from "./lookup.ts";
 
 // What `recall` answers the model.
 
 export const MOST_HITS = 8;
 const MOST_CHARACTERS = 50_000;
 
-export function hitsText(hits: readonly Hit[]): string {
+export function hitsText(hits: readonly RecallHit[]): string {
   if (hits.length === 0) return "Nothing matches.";
   return hits.map(({ id, kind, offset, excerpt }) => `[${kind}, id=${id}, offset=${offset}]\n${excerpt}`).join("\n\n");
 }

@@ -11,7 +11,7 @@ export type WholeOutput = (blob: string) => Promise<string | undefined>;
 export type Recalled = { text: string; images: ImageBlock[] };
 
 /** `offset` is where `excerpt` starts in the text that `recallById` gives. */
-export type Hit = { id: string; kind: string; offset: number; excerpt: string };
+export type RecallHit = { id: string; kind: string; offset: number; excerpt: string };
 
 const MOST_TERMS = 24;
 const CANDIDATES = 200;
@@ -81,7 +81,7 @@ export function listing(history: Iterable<Entry>, wanted: (entry: Entry) => bool
   return texts.reverse().join("\n");
 }
 
-function excerptAt(text: string, index: number): Pick<Hit, "offset" | "excerpt"> {
+function excerptAt(text: string, index: number): Pick<RecallHit, "offset" | "excerpt"> {
   const before = tail(text.slice(Math.max(0, index - EXCERPT), index), EXCERPT / 3);
   const offset = index - before.length;
   return { offset, excerpt: head(text.slice(offset, offset + EXCERPT + 1), EXCERPT) };
@@ -92,8 +92,8 @@ function literally(text: string, flags = "i"): RegExp {
 }
 
 /** Each place in one text where `query` stands, in any letter case. */
-export function placesIn(text: string, query: string, most: number): Pick<Hit, "offset" | "excerpt">[] {
-  const places: Pick<Hit, "offset" | "excerpt">[] = [];
+export function placesIn(text: string, query: string, most: number): Pick<RecallHit, "offset" | "excerpt">[] {
+  const places: Pick<RecallHit, "offset" | "excerpt">[] = [];
   const pattern = literally(head(query, 200), "gi");
   for (let match = pattern.exec(text); match && places.length < most; match = pattern.exec(text)) {
     places.push(excerptAt(text, match.index));
@@ -111,12 +111,12 @@ export async function search(
   query: string,
   wholeOutput: WholeOutput,
   most: number,
-): Promise<Hit[]> {
+): Promise<RecallHit[]> {
   const phrase = head(query.trim(), 200);
   const patterns = [phrase, ...new Set(terms(phrase))].slice(0, MOST_TERMS).map((term) => literally(term));
   const holders = patterns.map(() => 0);
   let total = 0;
-  let candidates: { hit: Hit; matched: number[] }[] = [];
+  let candidates: { hit: RecallHit; matched: number[] }[] = [];
   const score = (matched: number[]): number =>
     matched.reduce((sum, term) => sum + (term === 0 ? 100 : Math.log(1 + total / (holders[term] ?? 1))), 0);
   const best = (count: number): typeof candidates =>

@@ -8,9 +8,9 @@ import { UsageError } from "../../parse/parse.ts";
 import { replyOf } from "../../report/past.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { readRecording } from "./recording.ts";
-import { type Run, recordedRun, simulatePolicy, simulateUnchanged } from "./simulate.ts";
+import { recordedRun, type Simulation, simulatePolicy, simulateUnchanged } from "./simulate.ts";
 
-export type Figures = Omit<Run, "usage" | "sizes"> & {
+export type Figures = Omit<Simulation, "usage" | "sizes"> & {
   cost: Dollars;
   tokens: TokenCounts;
   /** The share of input tokens that came from the cache. */
@@ -80,7 +80,7 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
   };
 }
 
-function figuresOf({ usage, sizes, ...counts }: Run): Figures {
+function figuresOf({ usage, sizes, ...counts }: Simulation): Figures {
   const { input, output, cacheRead, cacheWrite } = usage;
   return {
     cost: usage.cost.total,

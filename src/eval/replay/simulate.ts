@@ -9,7 +9,7 @@ import { capResults } from "../../loop/cap-results.ts";
 import { openJournal } from "../../loop/journal.ts";
 import { beforeRequest } from "../../loop/next.ts";
 import { rebuild } from "../../loop/rebuild.ts";
-import type { Workbench } from "../../loop/turn.ts";
+import type { RebuildEnv } from "../../loop/turn.ts";
 import {
   type AssistantMessage,
   callsOf,
@@ -25,7 +25,7 @@ import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
 import { openMeter, standInPrompt, standInReply } from "./meter.ts";
 import { holds, type Recording } from "./recording.ts";
 
-export type Run = {
+export type Simulation = {
   usage: Usage;
   sizes: readonly number[];
   folds: number;
@@ -39,7 +39,7 @@ export type Run = {
 };
 
 /** The recording's own requests, on the simulated cache and prices: what a policy is fairly compared with. */
-export function simulateUnchanged(recording: Recording, assumptions: Assumptions): Run {
+export function simulateUnchanged(recording: Recording, assumptions: Assumptions): Simulation {
   const meter = openMeter(assumptions);
   const branch = entriesOf(recording, assumptions);
   const [prompt] = standInPrompt(assumptions.unsavedPrompt).parts;
@@ -55,7 +55,7 @@ export function simulateUnchanged(recording: Recording, assumptions: Assumptions
 }
 
 /** What the recording did, with the bill and the sizes that are given. */
-export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Run, "usage" | "sizes">): Run {
+export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Simulation, "usage" | "sizes">): Simulation {
   return {
     usage,
     sizes,
@@ -67,14 +67,18 @@ export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Run, "
 }
 
 /** Puts the recorded prompts, replies and results through the engine, which rebuilds as `policy` has it. */
-export async function simulatePolicy(recording: Recording, assumptions: Assumptions, policy: Policy): Promise<Run> {
+export async function simulatePolicy(
+  recording: Recording,
+  assumptions: Assumptions,
+  policy: Policy,
+): Promise<Simulation> {
   const meter = openMeter(assumptions);
   // Entry ids follow from the header, and stubs quote them. With a new one, no two replays would be quite alike.
   const log = sessionLog(recording.header, undefined, heldStorage([]), memoryBlobs());
   const journal = openJournal(log);
   const files: KnownFiles = new Map();
   const setup: Setup = { model: assumptions.model, compaction: { policy } };
-  const bench: Workbench = {
+  const bench: RebuildEnv = {
     journal,
     provider: meter.provider,
     compaction: setup.compaction,

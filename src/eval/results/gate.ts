@@ -2,7 +2,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { METRICS, type Metric } from "./metrics.ts";
 import { trialsByTask } from "./report.ts";
-import { type Run, type Share, shareOf, type Trial } from "./results.ts";
+import { type EvalRun, type Share, shareOf, type Trial } from "./results.ts";
 import { chanceOfSoFew } from "./statistics.ts";
 
 /** With a `tolerance`, the metric may worsen by that share. With none, by as much as chance explains. */
@@ -38,7 +38,7 @@ export function parseGate(text: string): Gate {
 }
 
 /** Each variant is held to the baseline's of the same name, or to its only one. */
-export function compareRuns(baseline: Run, run: Run, gates: readonly Gate[]): Comparison[] {
+export function compareRuns(baseline: EvalRun, run: EvalRun, gates: readonly Gate[]): Comparison[] {
   const [only, second] = baseline.variants;
   return run.variants.flatMap(({ name }) => {
     const earlier = trialsByTask(baseline, only && !second ? only.name : name);

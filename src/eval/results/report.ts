@@ -1,8 +1,8 @@
 import { type Estimate, METRICS } from "./metrics.ts";
-import { RUN_VERSION, type Run, type Trial } from "./results.ts";
+import { type EvalRun, RUN_VERSION, type Trial } from "./results.ts";
 
 /** A run with its metrics: what `--json` prints, and what a baseline or a merge reads back. */
-export type Report = Run & {
+export type EvalReport = EvalRun & {
   version: typeof RUN_VERSION;
   /** Trials of the plan that have no result. */
   missingTrials: number;
@@ -11,7 +11,7 @@ export type Report = Run & {
 };
 
 /** The same trials give the same report, in whatever order and on however many machines they ran. */
-export function reportOf(run: Run): Report {
+export function reportOf(run: EvalRun): EvalReport {
   const { suite, tasks, variants, repeats } = run;
   const byVariant = variants.map(({ name }) => ({ name, byTask: [...trialsByTask(run, name).values()] }));
   const metrics = byVariant.map(({ name, byTask }) => [
@@ -33,7 +33,7 @@ export function reportOf(run: Run): Report {
 }
 
 /** A variant's trials, in the plan's order. A task that has none is left out. */
-export function trialsByTask({ tasks, trials }: Run, variant: string): Map<string, Trial[]> {
+export function trialsByTask({ tasks, trials }: EvalRun, variant: string): Map<string, Trial[]> {
   const groups = new Map(tasks.map((task): [string, Trial[]] => [task, []]));
   for (const trial of trials.toSorted((a, b) => a.repeat - b.repeat))
     if (trial.variant === variant) groups.get(trial.task)?.push(trial);

@@ -67,7 +67,7 @@ export type Measures = z.infer<typeof measures>;
 export type Trial = z.infer<typeof trialSchema>;
 
 /** `tasks`, `variants` and `repeats` are the whole plan, of which `trials` may be a part. */
-export type Run = z.infer<typeof runSchema>;
+export type EvalRun = z.infer<typeof runSchema>;
 
 export function trialKey({ task, variant, repeat }: Pick<Trial, "task" | "variant" | "repeat">): string {
   return JSON.stringify([task, variant, repeat]);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
-import { RUN_VERSION, type Run, runSchema, type Trial, trialKey } from "./results.ts";
+import { type EvalRun, RUN_VERSION, runSchema, type Trial, trialKey } from "./results.ts";
 
 /** In a run's folder. */
 export const REPORT_FILE = "report.json";
@@ -11,7 +11,7 @@ export const REPORT_FILE = "report.json";
 const MOST_MEGABYTES = 400;
 
 /** `where` is a run's folder, or a file that `--json` printed. */
-export function readRun(where: string): Run {
+export function readRun(where: string): EvalRun {
   const path = statSync(where, { throwIfNoEntry: false })?.isDirectory() ? join(where, REPORT_FILE) : where;
   const refuse = (why: string): UsageError => new UsageError(`${path}: ${why}`);
   const notARun = "Name a run's folder, or what weft eval --json printed";
@@ -32,10 +32,10 @@ export function readRun(where: string): Run {
 }
 
 /** Joins shards, or runs of other tasks or variants of one suite. It refuses what would mix unlike things under one name. */
-export function mergeRuns(runs: readonly Run[]): Run {
+export function mergeRuns(runs: readonly EvalRun[]): EvalRun {
   const suites = [...new Set(runs.map(({ suite }) => suite))];
   if (suites.length > 1) throw new UsageError(`These are runs of different suites: ${suites.join(", ")}`);
-  const variants = new Map<string, Run["variants"][number]>();
+  const variants = new Map<string, EvalRun["variants"][number]>();
   for (const variant of runs.flatMap((run) => run.variants)) {
     if (!isDeepStrictEqual(variants.get(variant.name) ?? variant, variant))
       throw new UsageError(

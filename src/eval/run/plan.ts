@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { UsageError } from "../../parse/parse.ts";
 import { grouped } from "../../text/strings.ts";
-import type { Run, Trial } from "../results/results.ts";
+import type { EvalRun, Trial } from "../results/results.ts";
 import type { Task } from "../suite/suite.ts";
 
 /** `index` counts from 1. */
@@ -15,7 +15,7 @@ const MOST_TRIALS = 100_000;
  * A shard's trials, in the order to run them. A task's variants stay together, so that they meet the same machine and
  * a run that stops early still compares like with like. They take turns to go first, into the colder cache.
  */
-export function planJobs<V extends Run["variants"][number] & { baseUrl?: string }>(
+export function planJobs<V extends EvalRun["variants"][number] & { baseUrl?: string }>(
   tasks: readonly Task[],
   variants: readonly V[],
   repeats: number,

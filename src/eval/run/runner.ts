@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { choose, type ModelChoice, release } from "../../app/session/model-choice.ts";
+import { closeModel, type ModelChoice, selectModel } from "../../app/session/model-choice.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { loadSettings } from "../../app/settings/settings.ts";
 import type { Places } from "../../host/places.ts";
@@ -11,7 +11,7 @@ import type { Provider } from "../../model/provider.ts";
 import type { Dollars } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { dollars, messageOf } from "../../text/strings.ts";
-import { type Run, type Trial, trialKey } from "../results/results.ts";
+import { type EvalRun, type Trial, trialKey } from "../results/results.ts";
 import type { Suite } from "../suite/suite.ts";
 import type { Variant } from "../suite/variants.ts";
 import { type Job, planJobs, type Shard } from "./plan.ts";
@@ -44,7 +44,7 @@ export type RunEvent =
   | { type: "warning"; text: string };
 
 /** `left` counts this shard's trials that have no result, and `stopped` says why the run ended early. */
-export type RunResult = { run: Run; left: number; stopped?: string };
+export type RunResult = { run: EvalRun; left: number; stopped?: string };
 
 const DEFAULT_SECONDS = 900;
 const DEFAULT_STEPS = 50;
@@ -69,7 +69,7 @@ export async function runSuite(options: RunOptions): Promise<RunResult> {
       folder.close();
     }
   } finally {
-    await Promise.allSettled([...choices.values()].map(release));
+    await Promise.allSettled([...choices.values()].map(closeModel));
   }
 }
 
@@ -85,7 +85,7 @@ async function findModels(
   for (const { name, options: given } of run.variants) {
     const { model: wanted, baseUrl, local, ...options } = { ...given, maxSteps: given.maxSteps ?? DEFAULT_STEPS };
     const key = typeof wanted === "object" ? wanted : JSON.stringify([wanted, baseUrl, local, options.contextWindow]);
-    const choice = choices.get(key) ?? (await choose(places, own, given));
+    const choice = choices.get(key) ?? (await selectModel(places, own, given));
     choices.set(key, choice);
     if (!choice.provider) throw new UsageError(choice.missing);
     const { model, provider } = choice;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { createAgent } from "../../app/session/agent.ts";
-import type { Session } from "../../app/session/session.ts";
+import { createHost } from "../../app/session/agent.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import type { Entry } from "../../log/entries.ts";
@@ -12,9 +12,9 @@ import { finalAnswer, measure } from "../results/measure.ts";
 import type { Trial } from "../results/results.ts";
 import type { Task } from "../suite/suite.ts";
 import { filesUnder } from "./tree.ts";
-import { openStage, type StageOptions } from "./workspace.ts";
+import { openWorkspace, type WorkspaceOptions } from "./workspace.ts";
 
-export type Outcome = Omit<Trial, "task" | "variant" | "repeat" | "inputs" | "server">;
+export type TrialOutcome = Omit<Trial, "task" | "variant" | "repeat" | "inputs" | "server">;
 
 /** In a task's prompts, this makes a checkpoint. */
 const COMPACT = "/compact";
@@ -28,12 +28,12 @@ export async function runTrial(
   task: Task,
   agentOptions: HostOptions,
   seconds: number,
-  options: StageOptions,
-): Promise<Outcome> {
-  const stage = await openStage(task, options);
+  options: WorkspaceOptions,
+): Promise<TrialOutcome> {
+  const stage = await openWorkspace(task, options);
   const { workspace, env } = stage.places;
   const atStart = filesUnder(workspace);
-  const agent = createAgent({ ...agentOptions, workspace, env });
+  const agent = createHost({ ...agentOptions, workspace, env });
   let played: { stops: string[]; branch: Entry[]; session: string | undefined };
   try {
     const session = await agent.session();
@@ -65,7 +65,7 @@ export async function runTrial(
 }
 
 async function converse(
-  session: Session,
+  session: LiveSession,
   prompts: readonly string[],
   seconds: number,
   signal: AbortSignal,

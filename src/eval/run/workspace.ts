@@ -9,13 +9,13 @@ import { isInside, realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { findRepository } from "../../host/repository.ts";
 import { CREDENTIALS } from "../../permissions/paths.ts";
-import type { Policy } from "../../permissions/policy.ts";
+import type { Permissions } from "../../permissions/policy.ts";
 import { sourceOf, type Task } from "../suite/suite.ts";
 import { protect } from "./protect.ts";
 import { type Ran, runScript } from "./shell.ts";
 import { emptyFolder, writeFiles } from "./tree.ts";
 
-export type StageOptions = {
+export type WorkspaceOptions = {
   /** The user's own. */
   places: Places;
   /** A scratch folder, whose content is replaced. */
@@ -28,10 +28,10 @@ export type StageOptions = {
 };
 
 /** `restored` are the protected files that had been changed. */
-export type Verdict = Ran & { restored: string[] };
+export type CheckResult = Ran & { restored: string[] };
 
 /** A task's repository in a scratch copy, with a scratch home. */
-export type Stage = { places: Places; check(answer: string): Promise<Verdict> };
+export type TrialWorkspace = { places: Places; check(answer: string): Promise<CheckResult> };
 
 /** These would lead a program back to the user's own files or repository. */
 const LEADS_HOME = /^(WEFT_HOME|PI_CODING_AGENT_DIR|XDG_\w+_HOME|GIT_\w+|BASH_ENV|ENV)$/;
@@ -54,7 +54,7 @@ export async function withScratch<T>({ env }: Places, work: (folder: string) => 
 }
 
 /** It throws if the repository cannot be copied or the task's setup fails. */
-export async function openStage(task: Task, options: StageOptions): Promise<Stage> {
+export async function openWorkspace(task: Task, options: WorkspaceOptions): Promise<TrialWorkspace> {
   const { folder, signal, sandbox, onNotice } = options;
   const [workspace, home] = [join(folder, "repo"), join(folder, "home")];
   await emptyFolder(folder);
@@ -96,13 +96,13 @@ export async function openStage(task: Task, options: StageOptions): Promise<Stag
   await must("The first commit", "git add -A; git commit -q --no-verify --allow-empty -m Start");
   const restore = protect(task, workspace, join(folder, "protected"));
 
-  async function check(answer: string): Promise<Verdict> {
+  async function check(answer: string): Promise<CheckResult> {
     const restored = restore();
     writeFiles(workspace, task.checkFiles);
     const ANSWER = join(folder, "answer.txt");
     writeFileSync(ANSWER, answer);
     // The check runs code that the model wrote, so it is confined as the model's own commands were.
-    const policy: Policy = {
+    const policy: Permissions = {
       approval: "never",
       readOnly: false,
       sandbox,

@@ -1,18 +1,21 @@
 import { messageOf } from "../../text/strings.ts";
 import { runScript } from "../run/shell.ts";
-import { openStage, type StageOptions, withScratch } from "../run/workspace.ts";
+import { openWorkspace, type WorkspaceOptions, withScratch } from "../run/workspace.ts";
 import type { Task } from "./suite.ts";
 
 /** Why a task's check proves nothing, or undefined if it fails at the start and passes after the task's solution. */
-export function verifyTask(task: Task, options: Omit<StageOptions, "folder" | "hidden">): Promise<string | undefined> {
+export function verifyTask(
+  task: Task,
+  options: Omit<WorkspaceOptions, "folder" | "hidden">,
+): Promise<string | undefined> {
   return withScratch(options.places, (folder) => faultOf(task, { ...options, folder, hidden: [] })).catch(messageOf);
 }
 
 /** What the solution prints stands for the answer. */
-async function faultOf(task: Task, options: StageOptions): Promise<string | undefined> {
-  if ((await (await openStage(task, options)).check("")).ok) return "The check passes before anything is done.";
+async function faultOf(task: Task, options: WorkspaceOptions): Promise<string | undefined> {
+  if ((await (await openWorkspace(task, options)).check("")).ok) return "The check passes before anything is done.";
   if (!task.solution) return "The check fails at the start, as it should, but there is no solution to make it pass.";
-  const stage = await openStage(task, options);
+  const stage = await openWorkspace(task, options);
   const solved = await runScript(task.solution, stage.places, options);
   if (!solved.ok) return `The solution fails:\n${solved.output}`;
   const { ok, output, restored } = await stage.check(solved.output);

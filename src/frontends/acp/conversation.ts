@@ -3,9 +3,9 @@ import type { Outcome } from "../../app/commands/command.ts";
 import { listCommands, runCommand } from "../../app/commands/dispatch.ts";
 import { commandIn } from "../../app/commands/syntax.ts";
 import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
-import { createAgent, type SessionOptions } from "../../app/session/agent.ts";
+import { createHost, type SessionOptions } from "../../app/session/agent.ts";
 import { editorFiles } from "../../app/session/editor-files.ts";
-import type { Session } from "../../app/session/session.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import type { Stop } from "../../log/facts.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -36,7 +36,7 @@ const STOP_REASONS: Partial<Record<Stop["reason"], acp.StopReason>> = {
 export class Conversation {
   readonly id: string;
   readonly #editor: Editor;
-  #session: Session;
+  #session: LiveSession;
   #models: acp.SessionConfigSelectOption[] = [];
   #queue: Promise<unknown> = Promise.resolve();
   #cancelling = new AbortController();
@@ -50,7 +50,7 @@ export class Conversation {
     which: SessionOptions & { resume?: string },
   ): Promise<Conversation> {
     const editor = editorOf(client, options.workspace, () => ({ id: opened.id, signal: opened.#signal }));
-    const agent = createAgent({ ...options, files: editorFiles(editor.buffers), approve: editor.approve });
+    const agent = createHost({ ...options, files: editorFiles(editor.buffers), approve: editor.approve });
     const session = await agent.session(which);
     const opened: Conversation = new Conversation(which.resume ?? session.id, session, editor);
     session.warnOfUntrusted("/trust takes them up.");
@@ -61,7 +61,7 @@ export class Conversation {
     return opened;
   }
 
-  private constructor(id: string, session: Session, editor: Editor) {
+  private constructor(id: string, session: LiveSession, editor: Editor) {
     this.id = id;
     this.#session = session;
     this.#editor = editor;
@@ -133,7 +133,7 @@ export class Conversation {
   }
 
   /** Notices from between prompts wait for the next, since not every editor shows what comes outside a turn. */
-  async #shown<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  async #shown<T>(work: (session: LiveSession) => Promise<T>): Promise<T> {
     const stop = relay(this.#session, this.#editor);
     try {
       return await work(this.#session);

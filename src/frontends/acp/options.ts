@@ -1,6 +1,6 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { runCommand } from "../../app/commands/dispatch.ts";
-import type { Session } from "../../app/session/session.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "../../app/settings/options.ts";
 import { modelName, THINKING_LEVELS } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -17,17 +17,17 @@ const MODES: Record<ApprovalMode, { name: string; description: string }> = {
 const DEFAULT_THINKING = "default";
 
 /** What `/model` offers. It looks for local servers too, so it is asked once for a session. */
-export async function usableModels(session: Session): Promise<acp.SessionConfigSelectOption[]> {
+export async function usableModels(session: LiveSession): Promise<acp.SessionConfigSelectOption[]> {
   const { choose } = await runCommand(session, "/model");
   return choose?.options.map(({ label, description }) => ({ value: label, name: label, description })) ?? [];
 }
 
 /** For editors that know modes, and not yet the options that include them. */
-export function modesOf({ policy }: Session): acp.SessionModeState {
+export function modesOf({ policy }: LiveSession): acp.SessionModeState {
   return { currentModeId: policy.approval, availableModes: APPROVAL_MODES.map((id) => ({ id, ...MODES[id] })) };
 }
 
-export function optionsOf(session: Session, models: acp.SessionConfigSelectOption[]): acp.SessionConfigOption[] {
+export function optionsOf(session: LiveSession, models: acp.SessionConfigSelectOption[]): acp.SessionConfigOption[] {
   const select = (
     [id, name, category]: [string, string, string],
     currentValue: string,
@@ -46,7 +46,7 @@ export function optionsOf(session: Session, models: acp.SessionConfigSelectOptio
   ];
 }
 
-export async function setOption(session: Session, id: string, value: string): Promise<void> {
+export async function setOption(session: LiveSession, id: string, value: string): Promise<void> {
   const options = optionsOf(session, []);
   if (options.some((option) => option.id === id && option.currentValue === value)) return;
   if (id === "mode") session.approval = oneOf(APPROVAL_MODES, id, value);

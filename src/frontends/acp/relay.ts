@@ -1,4 +1,4 @@
-import type { Session } from "../../app/session/session.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import type { Event } from "../../loop/events.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
@@ -10,7 +10,7 @@ import { callEnd, callStart, chunk, planUpdate, usageUpdate } from "./updates.ts
 const OUTPUT = { characters: 8000, everyMs: 200 };
 
 /** Shows a session's events in the editor, until the function that it returns is called. */
-export function relay(session: Session, editor: Editor): () => void {
+export function relay(session: LiveSession, editor: Editor): () => void {
   const running = new Map<string, { output: string; timer?: NodeJS.Timeout }>();
   let streamed = false;
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
-import { createAgent } from "../../app/session/agent.ts";
+import { createHost } from "../../app/session/agent.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
@@ -45,7 +45,7 @@ export async function serve(args: Arguments, output: WritableStream<Uint8Array>)
     const live = conversations.get(sessionId);
     if (live) return live;
     // The store would also take the start of an id, or a path, and so give one session a second name.
-    const agent = createAgent({ workspace: absolute(cwd) });
+    const agent = createHost({ workspace: absolute(cwd) });
     const saved = (all: boolean): boolean => agent.sessions({ all }).some(({ id }) => id === sessionId);
     if (!saved(false) && !saved(true)) throw acp.RequestError.resourceNotFound(sessionId);
     const opening = open(params, sessionId);
@@ -139,7 +139,7 @@ function absolute(cwd: string): string {
 function list({ cwd, cursor }: acp.ListSessionsRequest): acp.ListSessionsResponse {
   if (cursor && !/^\d+$/.test(cursor)) throw new UsageError("cursor must be the nextCursor of an earlier list");
   if (cwd && !existsSync(absolute(cwd))) return { sessions: [] };
-  const all = createAgent({ workspace: cwd || undefined }).sessions({ all: !cwd });
+  const all = createHost({ workspace: cwd || undefined }).sessions({ all: !cwd });
   const start = Number(cursor ?? 0);
   const sessions = all.slice(start, start + PAGE).map((session) => ({
     sessionId: session.id,

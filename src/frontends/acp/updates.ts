@@ -1,6 +1,6 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import type { Session } from "../../app/session/session.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import { budget } from "../../context/budget.ts";
 import { callLabel } from "../../context/calls.ts";
 import type { Entry } from "../../log/entries.ts";
@@ -80,7 +80,7 @@ export function planUpdate(notes: string): acp.SessionUpdate {
   return { sessionUpdate: "plan", entries };
 }
 
-export function usageUpdate({ view, setup }: Session): acp.SessionUpdate {
+export function usageUpdate({ view, setup }: LiveSession): acp.SessionUpdate {
   const { used, window } = budget(view, setup);
   const amount = view.tally.usage.cost.total;
   return {
@@ -92,7 +92,7 @@ export function usageUpdate({ view, setup }: Session): acp.SessionUpdate {
 }
 
 /** Sends the whole active branch, what compaction took from the model too. */
-export function replay(session: Session, editor: Editor): void {
+export function replay(session: LiveSession, editor: Editor): void {
   const answered = new Set<string>();
   const updates: acp.SessionUpdate[][] = [];
   for (const entry of session.log.history()) {

@@ -4,7 +4,7 @@ import { checkReplaceable } from "../../app/report/html.ts";
 import { placesOf } from "../../app/settings/places.ts";
 import { type Comparison, compareRuns, parseGate } from "../../eval/results/gate.ts";
 import { reportOf } from "../../eval/results/report.ts";
-import type { Run } from "../../eval/results/results.ts";
+import type { EvalRun } from "../../eval/results/results.ts";
 import { mergeRuns, REPORT_FILE, readRun } from "../../eval/results/saved-runs.ts";
 import { defaultRunFolder } from "../../eval/run/run-folder.ts";
 import { runSuite } from "../../eval/run/runner.ts";
@@ -101,7 +101,7 @@ function merge(args: Arguments, runs: readonly string[]): number {
 }
 
 /** The baseline is read at once, so that a mistake in it shows before the run is paid for. */
-function judgeOf(args: Arguments): (run: Run) => Comparison[] {
+function judgeOf(args: Arguments): (run: EvalRun) => Comparison[] {
   const where = textFlag(args, "baseline");
   const named = listFlag(args, "gate");
   if (where === undefined) {
@@ -113,7 +113,7 @@ function judgeOf(args: Arguments): (run: Run) => Comparison[] {
   return (later) => compareRuns(baseline, later, gates);
 }
 
-function present(args: Arguments, finished: Run, comparisons: Comparison[], folder: string | undefined): number {
+function present(args: Arguments, finished: EvalRun, comparisons: Comparison[], folder: string | undefined): number {
   const report = reportOf(finished);
   const json = { ...report, comparisons };
   if (args.flags.has("json")) printJson(json, 2);

@@ -1,7 +1,7 @@
 import { escapeHtml, htmlPage } from "../../app/report/html.ts";
 import type { Comparison } from "../../eval/results/gate.ts";
 import { type Estimate, METRICS, type Metric, valueText } from "../../eval/results/metrics.ts";
-import { type Report, trialsByTask } from "../../eval/results/report.ts";
+import { type EvalReport, trialsByTask } from "../../eval/results/report.ts";
 import type { Trial } from "../../eval/results/results.ts";
 import { counted, grouped } from "../../text/strings.ts";
 import { comparisonText, headline, intervalText, LEGEND, MISSING, passesText } from "./report-text.ts";
@@ -24,7 +24,7 @@ dd { max-height: 14rem; margin: 0 0 .3rem; overflow: auto; font: .85em/1.4 var(-
 .bad { color: var(--bad) }
 `;
 
-export function reportHtml(report: Report, comparisons: readonly Comparison[]): string {
+export function reportHtml(report: EvalReport, comparisons: readonly Comparison[]): string {
   const names = report.variants.map(({ name }) => name);
   const section = (title: string, rows: string[][]): string =>
     `<section><h2>${title}</h2><table><tr><th>${names.map((name) => `<th>${escapeHtml(name)}`).join("")}\n${rows

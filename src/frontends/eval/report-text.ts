@@ -1,6 +1,6 @@
 import type { Comparison } from "../../eval/results/gate.ts";
 import { type Estimate, METRICS, type Metric, valueText } from "../../eval/results/metrics.ts";
-import { type Report, trialsByTask } from "../../eval/results/report.ts";
+import { type EvalReport, trialsByTask } from "../../eval/results/report.ts";
 import type { Trial } from "../../eval/results/results.ts";
 import { counted } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
@@ -8,7 +8,7 @@ import { table } from "../../text/table.ts";
 export const MISSING = "missing";
 export const LEGEND = `In brackets: the 95% interval, where there is enough data. "${MISSING}": the logs hold nothing to compute it from.`;
 
-export function reportText(report: Report, comparisons: readonly Comparison[]): string {
+export function reportText(report: EvalReport, comparisons: readonly Comparison[]): string {
   const names = report.variants.map(({ name }) => name);
   const byTask = names.map((name) => trialsByTask(report, name));
   const tasks = report.tasks
@@ -24,7 +24,7 @@ export function reportText(report: Report, comparisons: readonly Comparison[]): 
     .join("\n\n");
 }
 
-export function headline({ suite, tasks, variants, repeats, missingTrials }: Report): string {
+export function headline({ suite, tasks, variants, repeats, missingTrials }: EvalReport): string {
   const models = [...new Set(variants.map(({ settings }) => settings.model))].join(", ");
   const plan = [counted(tasks.length, "task"), counted(variants.length, "variant"), counted(repeats, "repeat")];
   const lacking = missingTrials > 0 ? ` No result for ${counted(missingTrials, "trial")}.` : "";

@@ -6,8 +6,8 @@ import { commandIn } from "../../app/commands/syntax.ts";
 import { attachment } from "../../app/prompt/attachments.ts";
 import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
 import { mentionedFiles } from "../../app/prompt/mentions.ts";
-import { createAgent } from "../../app/session/agent.ts";
-import type { Session } from "../../app/session/session.ts";
+import { createHost } from "../../app/session/agent.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -22,7 +22,7 @@ import { askByLine, type Lines } from "./questions.ts";
 
 /** A conversation with no terminal to draw in: a line in is a prompt or a command. The status is that of the last to fail. */
 export async function runPlain(args: Arguments): Promise<number> {
-  const agent = createAgent(await agentOptions(args));
+  const agent = createHost(await agentOptions(args));
   const words = args.words.join(" ");
   // In `git diff | weft "review this"`, the lines are data. Run as prompts and commands, they could do harm.
   const piped = words && !process.stdin.isTTY ? await pipedBytes(false) : undefined;
@@ -91,14 +91,14 @@ function readLines(fromStdin: boolean): Lines & { close(): void } {
   };
 }
 
-function attend(session: Session, lines: Lines): Session {
+function attend(session: LiveSession, lines: Lines): LiveSession {
   session.approve = askByLine(lines, session.places.workspace);
   session.subscribe(progressReporter(() => session.resources.settings.showCacheMissNotices === true));
   session.warnOfUntrusted("/trust takes them up.");
   return session;
 }
 
-async function outcomeOf(session: Session, line: string): Promise<Outcome & { failed?: boolean }> {
+async function outcomeOf(session: LiveSession, line: string): Promise<Outcome & { failed?: boolean }> {
   if (!line) return {};
   if (commandIn(line)) return runCommand(session, line);
   const shell = shellIn(line);
@@ -109,7 +109,7 @@ async function outcomeOf(session: Session, line: string): Promise<Outcome & { fa
 }
 
 async function answered(
-  session: Session,
+  session: LiveSession,
   { input, before }: NonNullable<Outcome["send"]>,
   attached: InputBlock[],
 ): Promise<boolean> {

@@ -2,8 +2,8 @@ import { commandIn } from "../../app/commands/syntax.ts";
 import type { SendOptions } from "../../app/prompt/answer.ts";
 import { attachedFile, attachment, textIn } from "../../app/prompt/attachments.ts";
 import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
-import { createAgent } from "../../app/session/agent.ts";
-import type { Session } from "../../app/session/session.ts";
+import { createHost } from "../../app/session/agent.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { type Arguments, choiceFlag, textFlag } from "../arguments.ts";
@@ -26,7 +26,7 @@ export async function runTask(args: Arguments): Promise<number> {
     prefill: textFlag(args, "prefill"),
     untrusted: args.flags.has("untrusted-input"),
   };
-  const agent = createAgent(await agentOptions(args));
+  const agent = createHost(await agentOptions(args));
   const which = sessionOptions(args);
   const { words, attached } = await inputOf(args, agent.places.workspace);
 
@@ -72,7 +72,7 @@ async function inputOf(args: Arguments, workspace: string): Promise<{ words: str
     : { words: textIn(piped, "The piped input"), attached };
 }
 
-function listen(session: Session, json: boolean): void {
+function listen(session: LiveSession, json: boolean): void {
   const { settings } = session.resources;
   session.warnOfUntrusted("Pass --trust to use them.");
   if (json) printJson({ type: "session", id: session.id, file: session.log.file });
@@ -86,7 +86,7 @@ function listen(session: Session, json: boolean): void {
 }
 
 async function perform(
-  session: Session,
+  session: LiveSession,
   words: string,
   attached: InputBlock[],
   options: SendOptions,

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { createAgent } from "../../app/session/agent.ts";
-import type { Session } from "../../app/session/session.ts";
+import { createHost } from "../../app/session/agent.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import { render } from "../../context/render.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { check } from "../../report/check.ts";
@@ -41,7 +41,7 @@ const LOOK_BACK: readonly FlagName[] = ["request", "diff", "html"];
 export async function showContext(args: Arguments): Promise<number> {
   const { flags } = args;
   refuseClashes(args);
-  const agent = createAgent({ ...(await agentOptions(args)), offline: true });
+  const agent = createHost({ ...(await agentOptions(args)), offline: true });
   try {
     const which = sessionOptions(args);
     const looksBack = LOOK_BACK.some((name) => flags.has(name));
@@ -119,7 +119,7 @@ function heading({ record }: Subject): string {
   return record ? `${printable(record.lines.join("\n"))}\n\n` : "";
 }
 
-function warnIfTooLarge({ view, setup }: Session, { explanation }: Subject): void {
+function warnIfTooLarge({ view, setup }: LiveSession, { explanation }: Subject): void {
   const { tools, prompt, used, limit } = explanation.budget;
   if (tools + prompt > limit) tell(`warning: ${whyTooLarge(view, setup)}`);
   else if (used > limit) tell("This is over the limit, so it will be rebuilt before it is sent.");

@@ -1,10 +1,10 @@
 import { structuredPatch } from "diff";
-import type { Change, Difference } from "../../report/difference.ts";
+import type { BlockChange, Difference } from "../../report/difference.ts";
 import { printable } from "../../text/printable.ts";
 import { counted, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 
-const MARKS: Record<Change["change"], string> = { added: "+", changed: "~", folded: "~", removed: "-" };
+const MARKS: Record<BlockChange["change"], string> = { added: "+", changed: "~", folded: "~", removed: "-" };
 const LARGEST_SHOWN = 8;
 
 /** Of a kind of change with many items it lists the largest, unless `all`. */
@@ -20,9 +20,9 @@ export function differenceText({ tokensBefore, tokensAfter, sharedTokens, change
     const largest = new Set(
       own.toSorted((a, b) => Math.abs(growth([b])) - Math.abs(growth([a]))).slice(0, LARGEST_SHOWN),
     );
-    const isShown = (change: Change): boolean => all || change.id === undefined || largest.has(change);
+    const isShown = (change: BlockChange): boolean => all || change.id === undefined || largest.has(change);
     const rest = own.filter((change) => !isShown(change));
-    const row = (some: Change[], ...cells: string[]): string[] => [
+    const row = (some: BlockChange[], ...cells: string[]): string[] => [
       `${MARKS[kind]} ${kind}`,
       signed(growth(some)),
       ...cells,
@@ -37,7 +37,7 @@ export function differenceText({ tokensBefore, tokensAfter, sharedTokens, change
   return [tokensBefore > 0 ? `${sizes} ${start}` : sizes, table(rows, [1]), ...changes.flatMap(patchOf)].join("\n\n");
 }
 
-function growth(changes: readonly Change[]): number {
+function growth(changes: readonly BlockChange[]): number {
   return changes.reduce((sum, { tokensBefore, tokensAfter }) => sum + tokensAfter - tokensBefore, 0);
 }
 
@@ -45,7 +45,7 @@ function signed(tokens: number): string {
   return `${tokens < 0 ? "-" : "+"}${grouped(Math.abs(tokens))}`;
 }
 
-function patchOf({ source, texts }: Change): string[] {
+function patchOf({ source, texts }: BlockChange): string[] {
   if (!texts) return [];
   const { hunks } = structuredPatch("", "", `${texts.before}\n`, `${texts.after}\n`, "", "", { context: 1 });
   return [printable(`${source}:\n${hunks.map(({ lines }) => lines.join("\n")).join("\n…\n")}`)];

@@ -1,13 +1,13 @@
 import { currentPrompt } from "../../app/prompt/layers.ts";
 import { syncPrompt } from "../../app/prompt/sync.ts";
-import { choose } from "../../app/session/model-choice.ts";
-import type { Session } from "../../app/session/session.ts";
+import { selectModel } from "../../app/session/model-choice.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import type { View } from "../../context/view.ts";
 import type { Entry } from "../../log/entries.ts";
 import { promptTokens, type Usage } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
-import { type Block, blocksOf } from "../../report/difference.ts";
+import { blocksOf, type RequestBlock } from "../../report/difference.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { calibration, explainPast, pastRequests, replyOf } from "../../report/past.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
@@ -23,12 +23,12 @@ export type Subject = {
   record?: { number: number; of: number; usage: Usage; lines: string[] };
 };
 
-function wholeBranch({ log }: Session): Entry[] {
+function wholeBranch({ log }: LiveSession): Entry[] {
   return [...log.history()].reverse();
 }
 
 /** Whatever the next request would add to the session stays in memory. */
-export async function nextSubject(session: Session, args: Arguments): Promise<Subject> {
+export async function nextSubject(session: LiveSession, args: Arguments): Promise<Subject> {
   await session.sync();
   const schemaFile = textFlag(args, "schema");
   if (schemaFile) {
@@ -40,7 +40,7 @@ export async function nextSubject(session: Session, args: Arguments): Promise<Su
   return { view: session.view, explanation: explain(session.view, session.setup), branch: () => wholeBranch(session) };
 }
 
-export async function pastSubject(session: Session, args: Arguments): Promise<Subject> {
+export async function pastSubject(session: LiveSession, args: Arguments): Promise<Subject> {
   const branch = wholeBranch(session);
   const of = branch.filter(replyOf).length;
   const wanted = textFlag(args, "request")?.toLowerCase() === "last" ? of : numberFlag(args, "request");
@@ -48,7 +48,10 @@ export async function pastSubject(session: Session, args: Arguments): Promise<Su
     if (request.number !== wanted) continue;
     const { number, index, view, reply } = request;
     const { places, resources, options, setup } = session;
-    const { model } = await choose(places, resources.settings, options, { provider: reply.provider, id: reply.model });
+    const { model } = await selectModel(places, resources.settings, options, {
+      provider: reply.provider,
+      id: reply.model,
+    });
     const { usage } = reply;
     const sent = `${branch[index]?.timestamp.slice(0, 19).replace("T", " ")} UTC`;
     const bill =
@@ -68,7 +71,7 @@ export async function pastSubject(session: Session, args: Arguments): Promise<Su
 }
 
 /** The request before the subject, and the rebuilds between the two. */
-export function precedent({ branch }: Subject): { blocks: Block[]; rebuilds: string[] } {
+export function precedent({ branch }: Subject): { blocks: RequestBlock[]; rebuilds: string[] } {
   const entries = branch();
   const last = entries.findLastIndex(replyOf);
   const rebuilds = entries.slice(last + 1).flatMap((entry) => rebuildIn(entry) ?? []);

@@ -1,7 +1,7 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
 import { commandIn } from "../../app/commands/syntax.ts";
 import { mentionedFiles } from "../../app/prompt/mentions.ts";
-import type { Session } from "../../app/session/session.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import type { Event } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
@@ -10,7 +10,7 @@ import { Appearance } from "./appearance.ts";
 import { copyText } from "./desktop.ts";
 import { picker } from "./dialogs.ts";
 import { contextBlock, echoBlock, promptBlock, textBlock } from "./draw/blocks.ts";
-import { type Message, Outbox } from "./outbox.ts";
+import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
 import { askApproval } from "./questions.ts";
 import { contentBlock, replay, shellBlock } from "./replay.ts";
@@ -26,7 +26,7 @@ export class Chat {
   readonly outbox = new Outbox();
   readonly appearance: Appearance;
   readonly ownCommands: SlashCommand[];
-  session: Session;
+  session: LiveSession;
   /** When the work in hand began. Undefined while there is none. */
   workingSince: number | undefined;
   inTurn = false;
@@ -36,7 +36,7 @@ export class Chat {
   #hideThinkingSetting: boolean | undefined;
   #unsubscribe = (): void => {};
 
-  constructor(stage: Stage, session: Session) {
+  constructor(stage: Stage, session: LiveSession) {
     this.stage = stage;
     this.session = session;
     this.appearance = new Appearance(stage);
@@ -44,7 +44,7 @@ export class Chat {
   }
 
   /** Reads how things should look. Returns what has changed. */
-  async dress(): Promise<string[]> {
+  async loadAppearance(): Promise<string[]> {
     const { hideThinkingBlock = false, showCacheMissNotices = false } = this.session.resources.settings;
     if (hideThinkingBlock !== this.#hideThinkingSetting) this.transcript.hideThinking = hideThinkingBlock;
     this.#hideThinkingSetting = hideThinkingBlock;
@@ -55,7 +55,7 @@ export class Chat {
   }
 
   /** Draws the session so far, and follows it from here on. */
-  attend(): void {
+  attach(): void {
     const { session, stage, transcript } = this;
     for (const prompt of replay(session.log, transcript)) stage.composer.remember(prompt);
     session.approve = async (question, signal) => {
@@ -106,7 +106,7 @@ export class Chat {
         this.outbox.commands.delete(line);
         if (typed && !outcome?.send) this.transcript.add(echoBlock(typed));
       }
-      await this.#honour(outcome, typed ?? line);
+      await this.#apply(outcome, typed ?? line);
       const option = outcome.choose && (await this.stage.ask(picker(outcome.choose.title, outcome.choose.options)));
       if (option) await this.command(option.command);
       if (outcome.quit) this.stage.quit();
@@ -164,7 +164,7 @@ export class Chat {
     if (this.#jobs === 0) this.takeBack();
   }
 
-  #send(message: Message): void {
+  #send(message: PendingPrompt): void {
     const { session, outbox } = this;
     outbox.starting = message;
     this.inTurn = true;
@@ -200,24 +200,24 @@ export class Chat {
     }
   }
 
-  async #honour(outcome: Outcome, typed: string): Promise<void> {
+  async #apply(outcome: Outcome, typed: string): Promise<void> {
     const { transcript, stage } = this;
     if (outcome.session) {
       await this.session.close();
       this.#unsubscribe();
       if (!outcome.session.log.header.ancestors?.includes(this.session.id)) transcript.drawn.clear();
       this.session = outcome.session;
-      await this.dress();
+      await this.loadAppearance();
       if (!this.session.view.prompt) await this.session.sync();
       const { tally, items } = this.session.view;
       transcript.startOver(tally.name ?? (items.length === 0 ? "new session" : "another session"));
-      this.attend();
+      this.attach();
     } else if (outcome.moved) {
       transcript.startOver("moved in the tree");
       replay(this.session.log, transcript);
     }
     if (outcome.text) transcript.add(textBlock(outcome.text));
-    const changed = outcome.reloaded ? await this.dress() : [];
+    const changed = outcome.reloaded ? await this.loadAppearance() : [];
     if (changed.length > 0)
       transcript.add({ ...textBlock(`Changed in the terminal: ${changed.join(", ")}`), joins: "continues" });
     if (outcome.context) transcript.add(contextBlock(outcome.context));

@@ -1,7 +1,7 @@
 import { clean, hang, inputRow } from "./draw/lines.ts";
 import { bold, type Theme } from "./draw/theme.ts";
 import { dotted, hint, pressed } from "./input/keys.ts";
-import { menuLines, moveSelection, type Row } from "./input/menu.ts";
+import { type MenuRow, menuLines, moveSelection } from "./input/menu.ts";
 import { pastedText } from "./input/pastes.ts";
 import { decodePrintableKey, fuzzyFilter, Input } from "./pi-tui.ts";
 import type { Size } from "./screen.ts";
@@ -33,15 +33,15 @@ function field(): { input: Input; key(data: string): void; line(width: number, t
 }
 
 /** Rows that hold every word keep their order, which in a tree or a list by date means something. */
-function matching<T extends Row>(rows: readonly T[], query: string): readonly T[] {
-  const text = ({ label, description = "" }: Row): string => `${label} ${description}`.toLowerCase();
+function matching<T extends MenuRow>(rows: readonly T[], query: string): readonly T[] {
+  const text = ({ label, description = "" }: MenuRow): string => `${label} ${description}`.toLowerCase();
   const words = query.toLowerCase().split(/\s+/);
   const exact = rows.filter((row) => words.every((word) => text(row).includes(word)));
   return exact.length > 0 ? exact : fuzzyFilter([...rows], query, text);
 }
 
 /** A list that typing narrows. */
-export function picker<T extends Row>(title: string, rows: readonly T[]): Ask<T> {
+export function picker<T extends MenuRow>(title: string, rows: readonly T[]): Ask<T> {
   return (done) => {
     const search = field();
     let shown = rows;

@@ -1,4 +1,4 @@
-import { createAgent } from "../../app/session/agent.ts";
+import { createHost } from "../../app/session/agent.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
@@ -9,10 +9,10 @@ import type { Stage } from "./stage.ts";
 
 /** From opening the session until the user leaves. `farewell` says how to come back. */
 export async function holdConversation(stage: Stage, args: Arguments): Promise<{ status: number; farewell?: string }> {
-  const agent = createAgent(await agentOptions(args));
+  const agent = createHost(await agentOptions(args));
   try {
     const chat = new Chat(stage, await agent.session(sessionOptions(args)));
-    await chat.dress();
+    await chat.loadAppearance();
     await stage.backgroundKnown;
     stage.scene = sceneOf(chat);
     stage.composer.vocabulary = vocabularyOf(chat);
@@ -41,7 +41,7 @@ async function begin(chat: Chat, args: Arguments): Promise<void> {
   if (!session.resources.settings.quietStartup) transcript.add(welcomeBlock(session));
   if (args.flags.has("continue") && session.view.items.length === 0)
     transcript.say("info", "This folder has no session to go on with, so this is a new one.");
-  chat.attend();
+  chat.attach();
   if (args.flags.has("resume")) await chat.command("/resume");
   const { choice } = chat.session;
   if (choice.provider) return;

@@ -6,23 +6,23 @@ import type { Theme } from "./draw/theme.ts";
 import { hint } from "./input/keys.ts";
 
 /** A prompt: as it was `typed`, with its pastes folded, and as it is sent. */
-export type Message = NonNullable<Outcome["send"]> & { typed: string; attached: string[] };
+export type PendingPrompt = NonNullable<Outcome["send"]> & { typed: string; attached: string[] };
 
 const MOST_LISTED = 4;
 
 /** What the user has written and the model has not yet been given. */
 export class Outbox {
   /** Each waits for the work before it to end. A line is read when its turn comes. */
-  readonly queued: (Message | string)[] = [];
+  readonly queued: (PendingPrompt | string)[] = [];
   /** Handed to the session, which gives them to the model at its next step. */
-  steering: Message[] = [];
+  steering: PendingPrompt[] = [];
   /** Commands that were given during a turn, and wait for its end. */
   readonly commands = new Set<string>();
   /** The prompt that is starting a turn. */
-  starting: Message | undefined;
+  starting: PendingPrompt | undefined;
 
   /** The message that has entered the context with these words. */
-  delivered(words: string): Message | undefined {
+  delivered(words: string): PendingPrompt | undefined {
     const message = [...this.steering, this.starting].find((sent) => sent && wordsIn(sent.input) === words);
     this.steering = this.steering.filter((other) => other !== message);
     if (message === this.starting) this.starting = undefined;
@@ -59,6 +59,6 @@ export class Outbox {
   }
 }
 
-function typedOf(message: Message | string): string {
+function typedOf(message: PendingPrompt | string): string {
   return typeof message === "string" ? message : message.typed;
 }

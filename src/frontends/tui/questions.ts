@@ -1,4 +1,4 @@
-import type { Session } from "../../app/session/session.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
 import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
 import { choice, textPrompt } from "./dialogs.ts";
@@ -13,7 +13,7 @@ import type { Transcript } from "./transcript.ts";
 export async function askApproval(
   question: Question,
   signal: AbortSignal,
-  { stage, transcript, session }: { stage: Stage; transcript: Transcript; session: Session },
+  { stage, transcript, session }: { stage: Stage; transcript: Transcript; session: LiveSession },
 ): Promise<Answer | undefined> {
   const { command, changes, always, reason, title, callId = "" } = question;
   if (command !== undefined) {
@@ -52,7 +52,7 @@ export async function askApproval(
   }
 }
 
-export async function askTrust(stage: Stage, { places, resources }: Session): Promise<boolean> {
+export async function askTrust(stage: Stage, { places, resources }: LiveSession): Promise<boolean> {
   const detail = `${places.workspace} has files that can run code or change what weft may do: ${resources.untrusted.join(", ")}.`;
   const answers = [
     { key: "n", label: "Not now: work without them" },

@@ -5,11 +5,11 @@ import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
 import { type Block, type Look, markdownBlock, noticeBlock, ruleBlock, type Tone } from "./draw/blocks.ts";
-import { type MarkdownReader, markdownReader, type Piece } from "./draw/markdown.ts";
+import { type MarkdownPiece, type MarkdownReader, markdownReader } from "./draw/markdown.ts";
 import { type Running, runningLines, toolBlock } from "./draw/tool-block.ts";
 
 /** Text that is arriving. `settled` are its finished pieces that no block holds yet. */
-type Stream = { thinking: boolean; reader: MarkdownReader; settled: Piece[]; begun: boolean };
+type Stream = { thinking: boolean; reader: MarkdownReader; settled: MarkdownPiece[]; begun: boolean };
 
 /** A `hidden` block is left out of the scrollback, and shows when the transcript is viewed in full. */
 type Kept = Block & { hidden?: boolean };

@@ -13,7 +13,7 @@ import { type Platform, type Profile, SandboxUnavailable, startLinux, startMac }
 import type { HostFilter } from "./proxy.ts";
 
 /** What one command may touch. Paths are real and absolute. */
-export type Limits = {
+export type SandboxRules = {
   /** Nothing is writable but the temporary folder. */
   readOnly: boolean;
   writable: string[];
@@ -53,7 +53,7 @@ export class Sandbox {
   readonly #platform: Platform;
   /** Found once, so that no command can widen what the next may write. */
   readonly #gitFolders: string[];
-  readonly #running = new Map<Confined, Limits>();
+  readonly #running = new Map<Confined, SandboxRules>();
   #compiled: { key: string; line: Promise<string> } | undefined;
   readonly temp: string;
 
@@ -67,7 +67,7 @@ export class Sandbox {
   }
 
   /** Runs one command to prove that it works, so that a later failure is the command's own. */
-  static async start(places: Places, limits: Limits, filter: HostFilter): Promise<Sandbox | SandboxUnavailable> {
+  static async start(places: Places, limits: SandboxRules, filter: HostFilter): Promise<Sandbox | SandboxUnavailable> {
     if (process.platform !== "linux" && process.platform !== "darwin") {
       return new SandboxUnavailable("weft has none for this system", "Run weft under WSL 2 or in a container");
     }
@@ -95,7 +95,7 @@ export class Sandbox {
     }
   }
 
-  async confine(launch: Launch, limits: Limits): Promise<Confined> {
+  async confine(launch: Launch, limits: SandboxRules): Promise<Confined> {
     const { workspace } = this.#places;
     const [program, ...entrance] = await this.#platform.entrance(limits.allowedHosts);
     const letGo = process.platform === "linux" && !limits.readOnly ? holdSettingsFolder(workspace) : undefined;

@@ -1,8 +1,8 @@
 import { type CustomTool, toTool } from "../../app/extensions/tool.ts";
 import { answer, type PromptOptions } from "../../app/prompt/answer.ts";
 import type { Input } from "../../app/prompt/input.ts";
-import { createAgent as createOwnAgent, type SessionOptions } from "../../app/session/agent.ts";
-import type { Session as OwnSession } from "../../app/session/session.ts";
+import { createHost, type SessionOptions } from "../../app/session/agent.ts";
+import type { LiveSession } from "../../app/session/session.ts";
 import { PROGRAM } from "../../app/session/tools.ts";
 import type { AgentOptions } from "../../app/settings/options.ts";
 import { storeBehind } from "../../host/sessions/handle.ts";
@@ -51,7 +51,7 @@ export type Session = {
 export function createAgent(options: AgentOptions = {}): Agent {
   checkAgentOptions(options);
   checkTools(options.tools ?? []);
-  const agent = createOwnAgent({ ...options, store: options.store && storeBehind(options.store) });
+  const agent = createHost({ ...options, store: options.store && storeBehind(options.store) });
   return {
     async session(which: SessionOptions = {}): Promise<Session> {
       checkSessionOptions(which);
@@ -78,7 +78,7 @@ function checkTools(tools: readonly CustomTool[]): void {
   }
 }
 
-function published(session: OwnSession): Session {
+function published(session: LiveSession): Session {
   function prompt<T>(input: Input, options?: PromptOptions<T>): Run<T>;
   function prompt(input: Input, options: PromptOptions = {}): Run {
     return startRun(async (emit, left) => {

@@ -1,18 +1,8 @@
 import { type ImageBlock, type TextBlock, textOf } from "../../model/messages.ts";
-import {
-  asText,
-  type Block,
-  blocksIn,
-  countAt,
-  type Fields,
-  fieldsAt,
-  imageOf,
-  type Piece,
-  type Shape,
-  textAt,
-} from "./shape.ts";
+import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
+import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./shape.ts";
 
-export const ANTHROPIC: Shape = {
+export const ANTHROPIC: MessageFormat = {
   read(message: Fields): Piece[] {
     const blocks = blocksIn(message.content);
     if (message.tool_calls || message.role === "tool") throw new Error('is in the format "openai"');
@@ -30,7 +20,7 @@ export const ANTHROPIC: Shape = {
 
   trimReply: (message, keeps) => ({ ...message, content: blocksIn(message.content).filter((_, at) => keeps(at)) }),
 
-  withPieces(message: Fields, pieces: Parameters<Shape["withPieces"]>[1]): Fields {
+  withPieces(message: Fields, pieces: Parameters<MessageFormat["withPieces"]>[1]): Fields {
     const { results, rest } = split(blocksIn(message.content));
     const content = pieces.flatMap(({ index, stub }) => {
       const result = results[index];
@@ -46,13 +36,13 @@ export const ANTHROPIC: Shape = {
   }),
   image: ({ data, mimeType }) => ({ type: "image", source: { type: "base64", media_type: mimeType, data } }),
 
-  usage(usage: Fields): ReturnType<Shape["usage"]> {
+  usage(usage: Fields): ReturnType<MessageFormat["usage"]> {
     if (typeof usage.input_tokens !== "number") return undefined;
     return {
-      input: countAt(usage.input_tokens),
-      output: countAt(usage.output_tokens),
-      cacheRead: countAt(usage.cache_read_input_tokens),
-      cacheWrite: countAt(usage.cache_creation_input_tokens),
+      input: asCount(usage.input_tokens),
+      output: asCount(usage.output_tokens),
+      cacheRead: asCount(usage.cache_read_input_tokens),
+      cacheWrite: asCount(usage.cache_creation_input_tokens),
     };
   },
 };
@@ -66,14 +56,14 @@ function split(blocks: readonly Fields[]): { results: Fields[]; rest: Fields[] }
 
 function inputBlock(block: Fields): TextBlock | ImageBlock {
   if (block.type !== "image") return asText(block);
-  const { data, media_type: mimeType } = fieldsAt(block.source);
-  return imageOf(textAt(data), textAt(mimeType));
+  const { data, media_type: mimeType } = asRecord(block.source);
+  return imageOf(asString(data), asString(mimeType));
 }
 
-function replyBlock(block: Fields): Block {
+function replyBlock(block: Fields): ReplyBlock {
   if (block.type === "thinking" || block.type === "redacted_thinking")
-    return { type: "thinking", thinking: textAt(block.thinking) };
+    return { type: "thinking", thinking: asString(block.thinking) };
   if (block.type !== "tool_use") return asText(block);
   if (typeof block.id !== "string") throw new Error("has a tool_use without an id");
-  return { type: "toolCall", id: block.id, name: textAt(block.name), arguments: fieldsAt(block.input) };
+  return { type: "toolCall", id: block.id, name: asString(block.name), arguments: asRecord(block.input) };
 }

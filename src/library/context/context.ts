@@ -2,10 +2,11 @@ import { roomForResults, type Setup } from "../../context/budget.ts";
 import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import { beforeRequest } from "../../loop/next.ts";
 import { rebuild } from "../../loop/rebuild.ts";
-import type { Workbench } from "../../loop/turn.ts";
+import type { RebuildEnv } from "../../loop/turn.ts";
 import { textOf } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
 import { NO_PRICES, NO_USAGE, priceUsage } from "../../model/usage.ts";
+import { asRecord, asString, type Fields } from "../../parse/fields.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -21,7 +22,7 @@ import {
 } from "./options.ts";
 import { outgoing } from "./outgoing.ts";
 import { type RecallTools, recall, recallTools } from "./recall.ts";
-import { asText, blocksIn, type Fields, fieldsAt, type Piece, type Shape, textAt } from "./shape.ts";
+import { asText, blocksIn, type MessageFormat, type Piece } from "./shape.ts";
 import { summariserOf } from "./summariser.ts";
 
 export type Prepared<Message> = {
@@ -71,7 +72,7 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
   let queue: Promise<unknown> = Promise.resolve();
 
   async function fit(signal: AbortSignal): Promise<Rebuild[]> {
-    const bench: Workbench = {
+    const bench: RebuildEnv = {
       journal,
       provider: summariser,
       summariser,
@@ -124,7 +125,7 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
     prepare,
     report(usage: object | null | undefined): void {
       if (!usage) return;
-      const counts = shape.usage(fieldsAt(usage));
+      const counts = shape.usage(asRecord(usage));
       if (!counts) throw new UsageError(`report takes the usage field of a reply in the format "${format}"`);
       last = { ...last, usage: priceUsage(counts, model.prices) };
     },
@@ -133,7 +134,7 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
   };
 }
 
-function readAll(messages: readonly unknown[], shape: Shape): Read[] {
+function readAll(messages: readonly unknown[], shape: MessageFormat): Read[] {
   if (!Array.isArray(messages)) throw new UsageError("prepare takes a list of messages");
   return Array.from(messages, (message: unknown, index): Read => {
     try {
@@ -152,9 +153,9 @@ function promptOf(leading: readonly Read[], { system, tools = [] }: PrepareOptio
   ];
   return {
     tools: tools.map((tool) => {
-      const { name, description, ...rest } = fieldsAt(fieldsAt(tool).function ?? fieldsAt(tool).custom ?? tool);
-      const parameters = fieldsAt(rest.parameters ?? rest.input_schema ?? rest);
-      return { name: textAt(name), description: textAt(description), parameters, source: "your tool" };
+      const { name, description, ...rest } = asRecord(asRecord(tool).function ?? asRecord(tool).custom ?? tool);
+      const parameters = asRecord(rest.parameters ?? rest.input_schema ?? rest);
+      return { name: asString(name), description: asString(description), parameters, source: "your tool" };
     }),
     parts: texts
       .filter(({ text }) => text)

@@ -6,20 +6,20 @@ import { NO_USAGE, type Usage } from "../../model/usage.ts";
 import type { Piece } from "./shape.ts";
 
 /** Which message an entry stands for, counted from the first after the system prompt, and which piece of it. */
-export type Origin = { message: number; piece: number };
+export type MessagePosition = { message: number; piece: number };
 
 /** A log that follows the caller's list of messages, with the engine's rebuilds between them. */
 export type Mirror = {
   journal: Journal;
   entries: readonly Entry[];
-  originOf(id: string): Origin | undefined;
+  originOf(id: string): MessagePosition | undefined;
   /** `last` tells of the request that the next new reply answers. */
   follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void;
 };
 
 export function openMirror(model: Model): Mirror {
   const entries: Entry[] = [];
-  const origins = new Map<string, Origin>();
+  const origins = new Map<string, MessagePosition>();
   /** For each message: what it said, and how many entries came before it. */
   const seen: { content: string; start: number }[] = [];
   let nextId: string | undefined;

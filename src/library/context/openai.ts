@@ -1,22 +1,12 @@
 import { type Content, type ToolCall, textOf } from "../../model/messages.ts";
+import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
-import {
-  asText,
-  type Block,
-  blocksIn,
-  countAt,
-  type Fields,
-  fieldsAt,
-  imageOf,
-  type Piece,
-  type Shape,
-  textAt,
-} from "./shape.ts";
+import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./shape.ts";
 
 /** Where compatible servers put a reply's reasoning. */
 const REASONING = ["reasoning_content", "reasoning", "reasoning_details"];
 
-export const OPENAI: Shape = {
+export const OPENAI: MessageFormat = {
   read(message: Fields): Piece[] {
     const content = contentOf(message.content);
     switch (message.role) {
@@ -31,10 +21,10 @@ export const OPENAI: Shape = {
         if (typeof message.tool_call_id !== "string") throw new Error("has no tool_call_id");
         return [{ role: "result", callId: message.tool_call_id, content, isError: false }];
       case "assistant": {
-        const thinking = textAt(message.reasoning_content) || textAt(message.reasoning);
-        const text = textOf(content) || textAt(message.refusal) || (message.audio ? "[audio]" : "");
+        const thinking = asString(message.reasoning_content) || asString(message.reasoning);
+        const text = textOf(content) || asString(message.refusal) || (message.audio ? "[audio]" : "");
         const calls = callsIn(message).map(callOf);
-        const reasoning: Block[] = thinking ? [{ type: "thinking", thinking }] : [];
+        const reasoning: ReplyBlock[] = thinking ? [{ type: "thinking", thinking }] : [];
         return [{ role: "assistant", content: [...calls, { type: "text", text }, ...reasoning] }];
       }
       default:
@@ -46,7 +36,7 @@ export const OPENAI: Shape = {
     const calls = callsIn(message);
     const trimmed: Fields = { ...message, tool_calls: calls.filter((_, index) => keeps(index)) };
     if (!calls.some((_, index) => keeps(index))) delete trimmed.tool_calls;
-    if (!keeps(calls.length + 1) && (textAt(message.reasoning_content) || textAt(message.reasoning))) {
+    if (!keeps(calls.length + 1) && (asString(message.reasoning_content) || asString(message.reasoning))) {
       for (const key of REASONING) delete trimmed[key];
       // Some servers refuse a reply that has lost this field, though it may be empty.
       if ("reasoning_content" in message) trimmed.reasoning_content = "";
@@ -58,18 +48,18 @@ export const OPENAI: Shape = {
   result: ({ toolCallId, content }) => ({ role: "tool", tool_call_id: toolCallId, content: textOf(content) }),
   image: ({ data, mimeType }) => ({ type: "image_url", image_url: { url: `data:${mimeType};base64,${data}` } }),
 
-  usage(usage: Fields): ReturnType<Shape["usage"]> {
+  usage(usage: Fields): ReturnType<MessageFormat["usage"]> {
     if (typeof usage.prompt_tokens !== "number") return undefined;
-    const cacheRead = countAt(fieldsAt(usage.prompt_tokens_details).cached_tokens);
-    const input = countAt(usage.prompt_tokens - cacheRead);
-    return { input, output: countAt(usage.completion_tokens), cacheRead, cacheWrite: 0 };
+    const cacheRead = asCount(asRecord(usage.prompt_tokens_details).cached_tokens);
+    const input = asCount(usage.prompt_tokens - cacheRead);
+    return { input, output: asCount(usage.completion_tokens), cacheRead, cacheWrite: 0 };
   },
 };
 
 function contentOf(content: unknown): Content {
   return blocksIn(content).map((block) => {
     if (block.type !== "image_url") return asText(block);
-    const url = textAt(fieldsAt(block.image_url).url);
+    const url = asString(asRecord(block.image_url).url);
     const [start, mimeType] = /^data:([^;,]{1,100});base64,/.exec(url) ?? [];
     return start ? imageOf(url.slice(start.length), mimeType) : imageOf();
   });
@@ -80,10 +70,10 @@ function callsIn({ tool_calls: calls }: Fields): unknown[] {
 }
 
 function callOf(call: unknown): ToolCall {
-  const { id, function: named, custom } = fieldsAt(call);
+  const { id, function: named, custom } = asRecord(call);
   if (typeof id !== "string") throw new Error("has a tool call without an id");
-  const { name, arguments: json, input } = fieldsAt(named ?? custom);
-  return { type: "toolCall", id, name: textAt(name), arguments: argumentsIn(textAt(json ?? input)) };
+  const { name, arguments: json, input } = asRecord(named ?? custom);
+  return { type: "toolCall", id, name: asString(name), arguments: argumentsIn(asString(json ?? input)) };
 }
 
 /** What is not a JSON object still takes its room, and can still be recalled. */

@@ -1,8 +1,9 @@
 import type { Item } from "../../context/items.ts";
 import { paired } from "../../context/render.ts";
 import { type Content, textOf } from "../../model/messages.ts";
+import type { Fields } from "../../parse/fields.ts";
 import type { Mirror } from "./mirror.ts";
-import type { Fields, Shape } from "./shape.ts";
+import type { MessageFormat } from "./shape.ts";
 
 /** One of the caller's messages, and how many pieces it was read as. */
 export type Given = { message: Fields; pieces: number };
@@ -10,7 +11,7 @@ export type Given = { message: Fields; pieces: number };
 type Kept = { given: Given; pieces: { index: number; stub: string | undefined }[] };
 
 /** The history to send. A message that the engine has left alone is the caller's own object. */
-export function outgoing(mirror: Mirror, messages: readonly Given[], shape: Shape): Fields[] {
+export function outgoing(mirror: Mirror, messages: readonly Given[], shape: MessageFormat): Fields[] {
   const sent: (Kept | { made: Fields })[] = [];
   for (const item of paired(mirror.journal.view.items)) {
     const origin = mirror.originOf(item.id);
@@ -33,7 +34,11 @@ export function outgoing(mirror: Mirror, messages: readonly Given[], shape: Shap
 }
 
 /** The message for an item, unless it stands as a piece of `own`. */
-function rewritten({ entry, kind, message, folded }: Item, own: Fields | undefined, shape: Shape): Fields | undefined {
+function rewritten(
+  { entry, kind, message, folded }: Item,
+  own: Fields | undefined,
+  shape: MessageFormat,
+): Fields | undefined {
   const reply = entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
   if (message.role === "user")
     return !own || folded || kind === "carried" ? userMessage(message.content, shape) : undefined;
@@ -44,7 +49,7 @@ function rewritten({ entry, kind, message, folded }: Item, own: Fields | undefin
   return shape.trimReply(own, (block) => kept.has(reply.content[block]));
 }
 
-function userMessage(content: Content, shape: Shape): Fields {
+function userMessage(content: Content, shape: MessageFormat): Fields {
   const images = content.flatMap((block) => (block.type === "image" && block.data ? [shape.image(block)] : []));
   const text = textOf(content);
   return { role: "user", content: images.length > 0 ? [{ type: "text", text }, ...images] : text };

@@ -1,20 +1,18 @@
 import type { AssistantMessage, Content, ImageBlock, TextBlock, ToolResultMessage } from "../../model/messages.ts";
 import type { TokenCounts } from "../../model/usage.ts";
+import { asString, type Fields } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 
-/** A message or a block of the caller's, with whatever fields it has. */
-export type Fields = Record<string, unknown>;
-
-export type Block = AssistantMessage["content"][number];
+export type ReplyBlock = AssistantMessage["content"][number];
 
 /** What the engine sees of a message. One of Anthropic's may hold several results and a prompt, a piece each. */
 export type Piece =
   | { role: "system" | "user"; content: Content }
-  | { role: "assistant"; content: Block[] }
+  | { role: "assistant"; content: ReplyBlock[] }
   | { role: "result"; callId: string; content: Content; isError: boolean };
 
 /** One message format. Whatever it writes from a message of the caller's keeps the fields that it does not know. */
-export type Shape = {
+export type MessageFormat = {
   /** Throws, with the end of a sentence about the message, if it is not of this format. */
   read(message: Fields): Piece[];
   /** A reply with only some of its blocks, which are counted as `read` gave them. */
@@ -27,18 +25,6 @@ export type Shape = {
   usage(usage: Fields): TokenCounts | undefined;
 };
 
-export function textAt(value: unknown): string {
-  return typeof value === "string" ? value : "";
-}
-
-export function fieldsAt(value: unknown): Fields {
-  return isRecord(value) ? value : {};
-}
-
-export function countAt(value: unknown): number {
-  return typeof value === "number" && value > 0 ? value : 0;
-}
-
 /** Both formats take a string for a single text block. */
 export function blocksIn(content: unknown): Fields[] {
   if (typeof content === "string") return [{ type: "text", text: content }];
@@ -49,7 +35,7 @@ export function blocksIn(content: unknown): Fields[] {
 
 /** A block of an unknown kind counts as its JSON, less the encoded data, which is not billed as text. */
 export function asText(block: Fields): TextBlock {
-  if (block.type === "text") return { type: "text", text: textAt(block.text) };
+  if (block.type === "text") return { type: "text", text: asString(block.text) };
   const visible = (key: string, value: unknown): unknown =>
     key === "cache_control" || (typeof value === "string" && value.length > 1000 && !value.includes(" "))
       ? undefined

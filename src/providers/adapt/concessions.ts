@@ -1,5 +1,5 @@
 import type { Request } from "../../model/provider.ts";
-import type { Verdict } from "../http/failures.ts";
+import type { Diagnosis } from "../http/failures.ts";
 import { outputLimitIn, overflowIn } from "../http/overflow.ts";
 import { portableToolName } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
@@ -17,7 +17,7 @@ const BAD_THINKING_LEVEL =
   /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
 
 /** `request` as it was asked for, and as it was `sent`. */
-type Exchange = { request: Request; sent: Request; verdict: Verdict };
+type Exchange = { request: Request; sent: Request; verdict: Diagnosis };
 
 export type Concession = { request: Request; warning?: string };
 

@@ -8,7 +8,7 @@ import { type ModelsFile, settingsOf } from "./models-file.ts";
 import { findVendor } from "./vendors.ts";
 
 export type Address = { baseUrl: string; api?: Api };
-export type Connection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
+export type ServerConnection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
 export type Search = { places: Places; file: ModelsFile; signal?: AbortSignal };
 
 /** Where and how a provider's model is reached. `address`, from a flag or a server that was found, comes first. */
@@ -17,7 +17,7 @@ export async function connectionTo(
   provider: string,
   id: string,
   address?: Address,
-): Promise<Connection> {
+): Promise<ServerConnection> {
   const { places, file, signal } = search;
   const vendor = findVendor(provider);
   const declared = file.providers.get(provider);
@@ -55,6 +55,6 @@ export async function connectionTo(
 }
 
 /** The headers with which an OpenAI-compatible route is asked. */
-export function bearerHeaders({ apiKey, headers }: Connection): Record<string, string> {
+export function bearerHeaders({ apiKey, headers }: ServerConnection): Record<string, string> {
   return { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers };
 }

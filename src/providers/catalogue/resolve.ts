@@ -4,7 +4,7 @@ import type { Endpoint } from "../endpoint.ts";
 import type { Fetching } from "../http/fetch-url.ts";
 import { isNearby } from "../http/proxy.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
-import { type Address, bearerHeaders, type Connection, connectionTo, type Search } from "./connection.ts";
+import { type Address, bearerHeaders, connectionTo, type Search, type ServerConnection } from "./connection.ts";
 import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";
 import { findKey, unsetVariable } from "./keys.ts";
 import { declaredIds } from "./models-file.ts";
@@ -99,7 +99,10 @@ export async function resolveAddress(wish: Wish, typed: string, name = ""): Prom
   return resolveServed(wish, server, server.kind ?? CUSTOM, listed ? name : id, connection);
 }
 
-async function inspect(wish: Wish, connection: Connection): Promise<Server | { problem: string; status?: number }> {
+async function inspect(
+  wish: Wish,
+  connection: ServerConnection,
+): Promise<Server | { problem: string; status?: number }> {
   return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchingOf(wish, connection));
 }
 
@@ -116,7 +119,7 @@ async function resolveServed(
   server: Server,
   provider: string,
   id?: string,
-  known?: Connection,
+  known?: ServerConnection,
 ): Promise<Resolved> {
   const { servedModel } = await import("./served.ts");
   const found = id ? servedModel(server, id) : server.models[0];
@@ -145,11 +148,11 @@ async function resolveServed(
   return resolved;
 }
 
-function fetchingOf({ places, signal }: Search, connection: Connection): Fetching {
+function fetchingOf({ places, signal }: Search, connection: ServerConnection): Fetching {
   return { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: ASK_TIMEOUT_MS };
 }
 
-async function build(wish: Wish, named: Named, connection: Connection, server?: Server): Promise<Resolved> {
+async function build(wish: Wish, named: Named, connection: ServerConnection, server?: Server): Promise<Resolved> {
   const known = await knownSettings(wish.file, named);
   const wanted = wish.contextWindow ?? (wish.file.providers.has(named.provider) ? known.contextWindow : undefined);
   const served = server && (await askServer(server, named.id, wanted, fetchingOf(wish, connection)));

@@ -1,7 +1,7 @@
 import type { Places } from "../../host/places.ts";
 import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
 import { grouped } from "../../text/strings.ts";
-import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
 import { bareCallReader } from "./bare-call.ts";
 import { chatForm, type Showing } from "./chat-form.ts";
 import { chatHistory } from "./chat-history.ts";
@@ -14,7 +14,7 @@ import type { Weights } from "./weights.ts";
 /** A loaded model with its KV cache. It serves one request at a time. */
 export type Engine = {
   /** Writes the reply into `draft`. Throws if it is cancelled. */
-  generate(request: Request, draft: Draft, options: CallOptions): Promise<Failure | undefined>;
+  generate(request: Request, draft: PartialReply, options: CallOptions): Promise<Failure | undefined>;
   close(): Promise<void>;
 };
 
@@ -71,7 +71,7 @@ export async function startEngine(
 
   async function generate(
     request: Request,
-    draft: Draft,
+    draft: PartialReply,
     { signal, onCall }: CallOptions,
   ): Promise<Failure | undefined> {
     const thinks = (request.thinking ?? "off") !== "off";

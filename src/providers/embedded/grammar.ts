@@ -1,5 +1,5 @@
 import type { JsonSchema } from "../../model/provider.ts";
-import { fields, list } from "../../parse/fields.ts";
+import { asList, asRecord } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 
 // The runtime builds a grammar from a subset of JSON Schema in which every property is required.
@@ -18,23 +18,23 @@ const DEEPEST = 8;
 type Property = [name: string, schema: JsonSchema];
 
 export function grammarSchema(given: unknown, depth = 0): JsonSchema {
-  const schema = fields(given);
+  const schema = asRecord(given);
   const inner = (part: unknown): JsonSchema => grammarSchema(part, depth + 1);
   const { type } = schema;
   if (depth > DEEPEST) return ANY;
 
-  const literals = "const" in schema ? [schema.const] : list(schema.enum);
+  const literals = "const" in schema ? [schema.const] : asList(schema.enum);
   if (literals.length > 0)
     return literals.some((value) => value && typeof value === "object") ? ANY : { enum: literals };
   if (type === "object" || isRecord(schema.properties)) {
-    const properties = Object.entries(fields(schema.properties)).map(([name, part]): Property => [name, inner(part)]);
-    if (properties.length > 0) return objectChoices(properties, list(schema.required), depth === 0);
+    const properties = Object.entries(asRecord(schema.properties)).map(([name, part]): Property => [name, inner(part)]);
+    if (properties.length > 0) return objectChoices(properties, asList(schema.required), depth === 0);
     const open = schema.additionalProperties ?? !schema.properties;
     return { type: "object", additionalProperties: isRecord(open) ? inner(open) : open };
   }
   const choices = Array.isArray(type)
     ? type.map((one) => ({ ...schema, type: one }))
-    : list(schema.anyOf ?? schema.oneOf);
+    : asList(schema.anyOf ?? schema.oneOf);
   if (choices.length > 0) return { oneOf: choices.map(inner) };
   if (type === "array") return { type, items: inner(schema.items), minItems: schema.minItems ? 1 : 0 };
   return SCALARS.some((scalar) => scalar === type) ? { type } : ANY;
@@ -61,17 +61,17 @@ function objectChoices(properties: Property[], requiredNames: unknown[], outermo
 
 /** Takes out the nulls with which the grammar let the model pass over an optional property. */
 export function withoutPlaceholders(value: unknown, given: unknown): unknown {
-  const schema = fields(given);
-  const shape = [schema, ...list(schema.anyOf ?? schema.oneOf).map(fields)];
+  const schema = asRecord(given);
+  const shape = [schema, ...asList(schema.anyOf ?? schema.oneOf).map(asRecord)];
   if (Array.isArray(value))
     return value.map((item) => withoutPlaceholders(item, shape.find(({ items }) => items)?.items));
   if (!isRecord(value)) return value;
   const object = shape.find(
-    ({ properties }) => properties && Object.keys(value).every((name) => name in fields(properties)),
+    ({ properties }) => properties && Object.keys(value).every((name) => name in asRecord(properties)),
   );
   if (!object) return value;
-  const kept = Object.entries(value).filter(([name, part]) => part !== null || list(object.required).includes(name));
+  const kept = Object.entries(value).filter(([name, part]) => part !== null || asList(object.required).includes(name));
   return Object.fromEntries(
-    kept.map(([name, part]) => [name, withoutPlaceholders(part, fields(object.properties)[name])]),
+    kept.map(([name, part]) => [name, withoutPlaceholders(part, asRecord(object.properties)[name])]),
   );
 }

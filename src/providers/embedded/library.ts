@@ -12,7 +12,7 @@ export type Library = {
   getLlama(options: { build: "never"; logLevel: "disabled"; progressLogs: false }): Promise<Llama>;
   resolveChatWrapper(model: LlamaModel): ChatWrapper;
   QwenChatWrapper: new (options: { _flatFunctionResultString: true; keepOnlyLastThought: false }) => ChatWrapper;
-  LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => Chat;
+  LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => LlamaChat;
 };
 
 export type Llama = {
@@ -75,7 +75,7 @@ export type ChatWrapper = {
   };
 };
 
-export type Chat = {
+export type LlamaChat = {
   generateResponse(
     history: HistoryItem[],
     options: {

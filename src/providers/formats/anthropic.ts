@@ -1,10 +1,10 @@
 import type { AssistantMessage, Content, Message, ThinkingBlock } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { count, type Fields, fields, text } from "../../parse/fields.ts";
+import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, type Draft, type DraftCall } from "../draft.ts";
+import { addText, type PartialCall, type PartialReply } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { turnsJson } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
@@ -111,7 +111,7 @@ function replyBlocks(block: AssistantMessage["content"][number], quirks: Quirks)
   return [{ type: "thinking", thinking: block.thinking, signature }];
 }
 
-const STOPS: Record<string, Draft["stop"]> = {
+const STOPS: Record<string, PartialReply["stop"]> = {
   max_tokens: "length",
   model_context_window_exceeded: "length",
   refusal: "refused",
@@ -124,9 +124,9 @@ const USAGE_FIELDS = [
   ["cacheWrite", "cache_creation_input_tokens"],
 ] as const;
 
-function reader(draft: Draft): (event: Fields) => void {
-  const open = new Map<unknown, ThinkingBlock | DraftCall>();
-  const streamed = new Set<DraftCall>();
+function reader(draft: PartialReply): (event: Fields) => void {
+  const open = new Map<unknown, ThinkingBlock | PartialCall>();
+  const streamed = new Set<PartialCall>();
   let reason = "";
 
   function start(index: unknown, given: Fields): void {
@@ -134,33 +134,33 @@ function reader(draft: Draft): (event: Fields) => void {
     if (block) {
       open.set(index, block);
       draft.blocks.push(block);
-    } else if (given.type === "text") addText(draft, text(given.text));
+    } else if (given.type === "text") addText(draft, asString(given.text));
   }
 
   function add(index: unknown, delta: Fields): void {
     const block = open.get(index);
-    if (delta.type === "text_delta") addText(draft, text(delta.text));
-    else if (block?.type === "toolCall" && text(delta.partial_json)) {
+    if (delta.type === "text_delta") addText(draft, asString(delta.text));
+    else if (block?.type === "toolCall" && asString(delta.partial_json)) {
       // The block starts with the arguments `{}`, which stand only if no fragment follows.
-      block.json = (streamed.has(block) ? block.json : "") + text(delta.partial_json);
+      block.json = (streamed.has(block) ? block.json : "") + asString(delta.partial_json);
       streamed.add(block);
     } else if (block?.type === "thinking") {
-      block.thinking += text(delta.thinking);
-      block.thinkingSignature += text(delta.signature);
-      if (delta.thinking) draft.report({ type: "thinking", text: text(delta.thinking) });
+      block.thinking += asString(delta.thinking);
+      block.thinkingSignature += asString(delta.signature);
+      if (delta.thinking) draft.report({ type: "thinking", text: asString(delta.thinking) });
     }
   }
 
   return (event) => {
-    const message = fields(event.message);
-    const usage = fields(event.usage ?? message.usage);
+    const message = asRecord(event.message);
+    const usage = asRecord(event.usage ?? message.usage);
     for (const [ours, theirs] of USAGE_FIELDS) {
-      if (typeof usage[theirs] === "number") draft.counts[ours] = count(usage[theirs]);
+      if (typeof usage[theirs] === "number") draft.counts[ours] = asCount(usage[theirs]);
     }
-    draft.responseId ||= text(message.id);
-    if (event.type === "content_block_start") start(event.index, fields(event.content_block));
-    else if (event.type === "content_block_delta") add(event.index, fields(event.delta));
-    else if (event.type === "message_delta") reason = text(fields(event.delta).stop_reason) || reason;
+    draft.responseId ||= asString(message.id);
+    if (event.type === "content_block_start") start(event.index, asRecord(event.content_block));
+    else if (event.type === "content_block_delta") add(event.index, asRecord(event.delta));
+    else if (event.type === "message_delta") reason = asString(asRecord(event.delta).stop_reason) || reason;
     else if (event.type === "message_stop") {
       draft.stop = STOPS[reason] ?? "stop";
       draft.ended = true;
@@ -168,14 +168,19 @@ function reader(draft: Draft): (event: Fields) => void {
   };
 }
 
-function startedBlock(block: Fields): ThinkingBlock | DraftCall | undefined {
+function startedBlock(block: Fields): ThinkingBlock | PartialCall | undefined {
   switch (block.type) {
     case "thinking":
-      return { type: "thinking", thinking: text(block.thinking), thinkingSignature: text(block.signature) };
+      return { type: "thinking", thinking: asString(block.thinking), thinkingSignature: asString(block.signature) };
     case "redacted_thinking":
-      return { type: "thinking", thinking: "", thinkingSignature: text(block.data), redacted: true };
+      return { type: "thinking", thinking: "", thinkingSignature: asString(block.data), redacted: true };
     case "tool_use":
-      return { type: "toolCall", id: text(block.id), name: text(block.name), json: JSON.stringify(block.input ?? {}) };
+      return {
+        type: "toolCall",
+        id: asString(block.id),
+        name: asString(block.name),
+        json: JSON.stringify(block.input ?? {}),
+      };
     default:
       return undefined;
   }

@@ -1,20 +1,20 @@
-import { type Fields, fields, text } from "../../parse/fields.ts";
+import { asRecord, asString, type Fields } from "../../parse/fields.ts";
 import { isClosed, type Scan, scan } from "../arguments.ts";
-import type { Draft, DraftCall } from "../draft.ts";
+import type { PartialCall, PartialReply } from "../draft.ts";
 
 type Piece = { index: unknown; id: string; name: string; json: string };
-type Open = { call: DraftCall; index: unknown; state: Scan };
+type Open = { call: PartialCall; index: unknown; state: Scan };
 
 /**
  * Gives the function that adds one fragment of `tool_calls` to a draft. Servers repeat, omit and change both `index`
  * and `id`, so neither decides alone. Fragments that were wrongly joined are not valid JSON, and so never run.
  */
-export function callAssembler(draft: Draft): (fragment: Fields) => void {
+export function callAssembler(draft: PartialReply): (fragment: Fields) => void {
   const calls: Open[] = [];
   return (fragment) => {
-    const { name, arguments: given } = fields(fragment.function);
-    const json = typeof given === "object" && given !== null ? JSON.stringify(given) : text(given);
-    const piece = { index: fragment.index ?? undefined, id: text(fragment.id), name: text(name), json };
+    const { name, arguments: given } = asRecord(fragment.function);
+    const json = typeof given === "object" && given !== null ? JSON.stringify(given) : asString(given);
+    const piece = { index: fragment.index ?? undefined, id: asString(fragment.id), name: asString(name), json };
     let open = likeliest(calls, piece);
     if (!open || startsAnother(open, piece)) {
       if (!piece.id && !piece.name && !json) return;
@@ -26,7 +26,7 @@ export function callAssembler(draft: Draft): (fragment: Fields) => void {
     open.call.name ||= piece.name;
     open.call.json += json;
     open.state = scan(json, open.state);
-    const signature = text(fields(fields(fragment.extra_content).google).thought_signature);
+    const signature = asString(asRecord(asRecord(fragment.extra_content).google).thought_signature);
     if (signature) open.call.thoughtSignature = signature;
   };
 }

@@ -1,7 +1,7 @@
 import type { ThinkingBlock } from "../../model/messages.ts";
-import { count, type Fields, fields, list, text } from "../../parse/fields.ts";
+import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import { addText, countsWithin, type Draft } from "../draft.ts";
+import { addText, countsWithin, type PartialReply } from "../draft.ts";
 import { inlineThinking, THINK_OPENING } from "../inline-thinking.ts";
 import { callAssembler } from "./chat-calls.ts";
 
@@ -10,14 +10,14 @@ export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_te
 
 const WINDOW_FULL = "model_context_window_exceeded";
 
-const STOPS: Record<string, Draft["stop"]> = {
+const STOPS: Record<string, PartialReply["stop"]> = {
   length: "length",
   [WINDOW_FULL]: "length",
   content_filter: "refused",
   sensitive: "refused",
 };
 
-export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => void {
+export function chatReader(draft: PartialReply, quirks: Quirks): (chunk: Fields) => void {
   const addCall = callAssembler(draft);
   const details: Fields[] = [];
   let thought: ThinkingBlock | undefined;
@@ -46,25 +46,25 @@ export function chatReader(draft: Draft, quirks: Quirks): (chunk: Fields) => voi
   }
 
   return (chunk) => {
-    draft.responseId ||= text(chunk.id);
-    const choice = fields(list(chunk.choices)[0]);
-    const delta = fields(choice.delta ?? choice.message);
-    const field = REASONING_FIELDS.find((name) => text(delta[name]));
-    if (field) think(text(delta[field]), field);
-    for (const detail of list(delta.reasoning_details)) {
+    draft.responseId ||= asString(chunk.id);
+    const choice = asRecord(asList(chunk.choices)[0]);
+    const delta = asRecord(choice.delta ?? choice.message);
+    const field = REASONING_FIELDS.find((name) => asString(delta[name]));
+    if (field) think(asString(delta[field]), field);
+    for (const detail of asList(delta.reasoning_details)) {
       think("", "reasoning");
-      addDetail(details, fields(detail));
+      addDetail(details, asRecord(detail));
     }
-    say(text(delta.content) || text(delta.refusal));
-    for (const part of list(delta.content)) say(text(fields(part).text));
-    if (choice.finish_reason || list(delta.tool_calls).length) inline.end();
-    for (const [index, call] of list(delta.tool_calls).entries()) {
-      addCall(choice.delta ? fields(call) : { ...fields(call), index });
+    say(asString(delta.content) || asString(delta.refusal));
+    for (const part of asList(delta.content)) say(asString(asRecord(part).text));
+    if (choice.finish_reason || asList(delta.tool_calls).length) inline.end();
+    for (const [index, call] of asList(delta.tool_calls).entries()) {
+      addCall(choice.delta ? asRecord(call) : { ...asRecord(call), index });
     }
 
     const usage = chunk.usage ?? choice.usage;
-    if (usage) readUsage(draft, fields(usage), fields(chunk.timings));
-    const finish = text(choice.finish_reason);
+    if (usage) readUsage(draft, asRecord(usage), asRecord(chunk.timings));
+    const finish = asString(choice.finish_reason);
     if (chunk.object === "error") draft.error = { error: chunk };
     else if (choice.error || /error|insufficient_system/.test(finish)) draft.error = { error: choice.error ?? finish };
     else if (finish === WINDOW_FULL && !draft.blocks.length) draft.error = { error: finish };
@@ -81,14 +81,14 @@ function addDetail(details: Fields[], detail: Fields): void {
     details.push(detail);
     return;
   }
-  const joined = text(last[key]) + text(detail[key]);
+  const joined = asString(last[key]) + asString(detail[key]);
   Object.assign(last, Object.fromEntries(Object.entries(detail).filter(([, value]) => value)), { [key]: joined });
 }
 
-function readUsage(draft: Draft, usage: Fields, timings: Fields): void {
-  const details = fields(usage.prompt_tokens_details);
+function readUsage(draft: PartialReply, usage: Fields, timings: Fields): void {
+  const details = asRecord(usage.prompt_tokens_details);
   const reads = [details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, timings.cache_n];
-  const read = reads.map(count).find(Boolean) ?? 0;
-  const written = count(details.cache_write_tokens);
-  draft.counts = countsWithin(count(usage.prompt_tokens), count(usage.completion_tokens), read, written);
+  const read = reads.map(asCount).find(Boolean) ?? 0;
+  const written = asCount(details.cache_write_tokens);
+  draft.counts = countsWithin(asCount(usage.prompt_tokens), asCount(usage.completion_tokens), read, written);
 }

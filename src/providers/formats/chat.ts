@@ -9,7 +9,7 @@ import {
   textOf,
 } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { type Fields, fields, fromJson, text } from "../../parse/fields.ts";
+import { asRecord, asString, type Fields, fromJson } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { type Thinking, thinkingOf } from "../adapt/thinking.ts";
@@ -77,7 +77,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
     plugins: routed ? [{ id: "context-compression", enabled: false }] : undefined,
     provider:
       routed && schema
-        ? { require_parameters: true, ...fields(endpoint.compat?.openRouterRouting) }
+        ? { require_parameters: true, ...asRecord(endpoint.compat?.openRouterRouting) }
         : endpoint.compat?.openRouterRouting,
     ...(thinking && thinkingSettings(thinking, quirks)),
     ...(quirks.requiresNoReasoningWithTools && request.tools.length > 0 && { reasoning_effort: "none" }),
@@ -150,9 +150,9 @@ function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
   }
   const saved = REASONING_FIELDS.includes(signature) ? { field: signature } : fromJson(signature);
   // pi wraps the details, or the field's name, in an object.
-  const details = fields(saved).details ?? saved;
+  const details = asRecord(saved).details ?? saved;
   if (Array.isArray(details)) return { ...least, reasoning_details: details };
-  const field = required ? "reasoning_content" : text(fields(saved).field);
+  const field = required ? "reasoning_content" : asString(asRecord(saved).field);
   return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : least;
 }
 

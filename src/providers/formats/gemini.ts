@@ -1,9 +1,9 @@
 import { type AssistantMessage, callsOf, type Message, type TextBlock, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { count, type Fields, fields, list, text } from "../../parse/fields.ts";
+import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { arranged, turnsJson } from "./arrangement.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
@@ -99,7 +99,7 @@ function textParts({ text, textSignature }: TextBlock): Fields[] {
   return parts.filter((part) => part.text || part.thoughtSignature);
 }
 
-function addSignedText(draft: Draft, words: string, signature: string): void {
+function addSignedText(draft: PartialReply, words: string, signature: string): void {
   const last = draft.blocks.at(-1);
   if (last?.type !== "text" || last.textSignature) draft.blocks.push({ type: "text", text: "" });
   const block = draft.blocks.at(-1);
@@ -108,17 +108,17 @@ function addSignedText(draft: Draft, words: string, signature: string): void {
   addText(draft, words);
 }
 
-function reader(draft: Draft): (chunk: Fields) => void {
+function reader(draft: PartialReply): (chunk: Fields) => void {
   return (chunk) => {
-    draft.responseId ||= text(chunk.responseId);
-    const candidate = fields(list(chunk.candidates)[0]);
-    for (const part of list(fields(candidate.content).parts)) addPart(draft, fields(part));
-    const usage = fields(chunk.usageMetadata);
+    draft.responseId ||= asString(chunk.responseId);
+    const candidate = asRecord(asList(chunk.candidates)[0]);
+    for (const part of asList(asRecord(candidate.content).parts)) addPart(draft, asRecord(part));
+    const usage = asRecord(chunk.usageMetadata);
     if (usage.promptTokenCount) {
-      const output = count(usage.candidatesTokenCount) + count(usage.thoughtsTokenCount);
-      draft.counts = countsWithin(count(usage.promptTokenCount), output, count(usage.cachedContentTokenCount));
+      const output = asCount(usage.candidatesTokenCount) + asCount(usage.thoughtsTokenCount);
+      draft.counts = countsWithin(asCount(usage.promptTokenCount), output, asCount(usage.cachedContentTokenCount));
     }
-    const finish = fields(chunk.promptFeedback).blockReason ? "BLOCKED" : text(candidate.finishReason);
+    const finish = asRecord(chunk.promptFeedback).blockReason ? "BLOCKED" : asString(candidate.finishReason);
     if (!finish) return;
     if (finish === "STOP") draft.stop = "stop";
     else if (/MAX_TOKENS|CONTINUATION/.test(finish)) draft.stop = "length";
@@ -128,19 +128,19 @@ function reader(draft: Draft): (chunk: Fields) => void {
   };
 }
 
-function addPart(draft: Draft, part: Fields): void {
-  const signature = text(part.thoughtSignature);
+function addPart(draft: PartialReply, part: Fields): void {
+  const signature = asString(part.thoughtSignature);
   if (part.functionCall) {
-    const { id, name, args } = fields(part.functionCall);
+    const { id, name, args } = asRecord(part.functionCall);
     const signed = signature ? { thoughtSignature: signature } : {};
     draft.blocks.push({
       type: "toolCall",
-      id: text(id),
-      name: text(name),
+      id: asString(id),
+      name: asString(name),
       json: JSON.stringify(args ?? {}),
       ...signed,
     });
-  } else if (part.thought) addThinking(draft, text(part.text), signature || undefined);
-  else if (signature) addSignedText(draft, text(part.text), signature);
-  else addText(draft, text(part.text));
+  } else if (part.thought) addThinking(draft, asString(part.text), signature || undefined);
+  else if (signature) addSignedText(draft, asString(part.text), signature);
+  else addText(draft, asString(part.text));
 }

@@ -1,9 +1,9 @@
 import { callsOf, type Message, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { count, type Fields, fields, list, text } from "../../parse/fields.ts";
+import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, addThinking, countsWithin, type Draft } from "../draft.ts";
+import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { inlineThinking } from "../inline-thinking.ts";
 import { arranged } from "./arrangement.ts";
@@ -62,25 +62,30 @@ function wireMessage(message: Message): Fields {
   return { role: "assistant", content, thinking: thinking || undefined, tool_calls: calls.length ? calls : undefined };
 }
 
-function reader(draft: Draft): (line: Fields) => void {
+function reader(draft: PartialReply): (line: Fields) => void {
   const inline = inlineThinking(
     (words) => addThinking(draft, words),
     (words) => addText(draft, words),
   );
   return (line) => {
-    const message = fields(line.message);
-    addThinking(draft, text(message.thinking));
-    inline.add(text(message.content));
-    if (line.done === true || list(message.tool_calls).length) inline.end();
-    for (const call of list(message.tool_calls).map(fields)) {
-      const { name, arguments: given } = fields(call.function);
-      draft.blocks.push({ type: "toolCall", id: text(call.id), name: text(name), json: JSON.stringify(given ?? {}) });
+    const message = asRecord(line.message);
+    addThinking(draft, asString(message.thinking));
+    inline.add(asString(message.content));
+    if (line.done === true || asList(message.tool_calls).length) inline.end();
+    for (const call of asList(message.tool_calls).map(asRecord)) {
+      const { name, arguments: given } = asRecord(call.function);
+      draft.blocks.push({
+        type: "toolCall",
+        id: asString(call.id),
+        name: asString(name),
+        json: JSON.stringify(given ?? {}),
+      });
     }
     if (line.done !== true) return;
     draft.counts = countsWithin(
-      count(line.prompt_eval_count),
-      count(line.eval_count),
-      count(line.prompt_eval_cached_count),
+      asCount(line.prompt_eval_count),
+      asCount(line.eval_count),
+      asCount(line.prompt_eval_cached_count),
     );
     draft.stop = line.done_reason === "length" ? "length" : "stop";
     draft.ended = true;

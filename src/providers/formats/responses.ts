@@ -1,10 +1,10 @@
 import { type AssistantMessage, type Content, type Message, textContent, textOf } from "../../model/messages.ts";
 import type { Request, ToolSchema } from "../../model/provider.ts";
-import { count, type Fields, fields, fromJson, list, text } from "../../parse/fields.ts";
+import { asCount, asList, asRecord, asString, type Fields, fromJson } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, countsWithin, type Draft } from "../draft.ts";
+import { addText, countsWithin, type PartialReply } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
@@ -103,61 +103,61 @@ function replyItems(message: AssistantMessage, withReasoning: boolean): Fields[]
 
 function replyItem(block: AssistantMessage["content"][number]): Fields[] {
   if (block.type === "thinking") {
-    const item = fields(fromJson(block.thinkingSignature ?? ""));
-    return item.encrypted_content || list(item.content).length ? [item] : [];
+    const item = asRecord(fromJson(block.thinkingSignature ?? ""));
+    return item.encrypted_content || asList(item.content).length ? [item] : [];
   }
   if (block.type === "toolCall") {
     const { id: call_id, name, thoughtSignature } = block;
     const id = thoughtSignature?.startsWith("fc_") ? thoughtSignature : undefined;
     return [{ type: "function_call", id, call_id, name, arguments: toJson(block.arguments), status: "completed" }];
   }
-  const { id, phase } = fields(fromJson(block.textSignature ?? ""));
+  const { id, phase } = asRecord(fromJson(block.textSignature ?? ""));
   const content = [{ type: "output_text", text: block.text, annotations: [] }];
   return [{ type: "message", id, role: "assistant", content, status: "completed", phase }];
 }
 
 /** Deltas are only shown, and kept in case the user cancels. The reply is made of the finished items. */
-function reader(draft: Draft): (event: Fields) => void {
+function reader(draft: PartialReply): (event: Fields) => void {
   const finished = new Map<number, Fields>();
 
   function end(response: Fields, complete: boolean): void {
     const inOrder = [...finished].sort(([a], [b]) => a - b).map(([, item]) => item);
-    const items = finished.size ? inOrder : list(response.output).map(fields);
+    const items = finished.size ? inOrder : asList(response.output).map(asRecord);
     const blocks = items.flatMap(blocksOf);
     draft.blocks = blocks.some((block) => block.type === "text") ? blocks : [...blocks, ...draft.blocks];
-    const usage = fields(response.usage);
-    const { cached_tokens, cache_write_tokens } = fields(usage.input_tokens_details);
+    const usage = asRecord(response.usage);
+    const { cached_tokens, cache_write_tokens } = asRecord(usage.input_tokens_details);
     draft.counts = countsWithin(
-      count(usage.input_tokens),
-      count(usage.output_tokens),
-      count(cached_tokens),
-      count(cache_write_tokens),
+      asCount(usage.input_tokens),
+      asCount(usage.output_tokens),
+      asCount(cached_tokens),
+      asCount(cache_write_tokens),
     );
-    const filtered = fields(response.incomplete_details).reason === "content_filter";
+    const filtered = asRecord(response.incomplete_details).reason === "content_filter";
     draft.stop = complete ? "stop" : filtered ? "refused" : "length";
     draft.ended = true;
   }
 
   return (event) => {
-    const response = fields(event.response);
-    draft.responseId ||= text(response.id);
+    const response = asRecord(event.response);
+    draft.responseId ||= asString(response.id);
     switch (event.type) {
       case "response.output_text.delta":
       case "response.refusal.delta":
-        addText(draft, text(event.delta));
+        addText(draft, asString(event.delta));
         break;
       case "response.reasoning_summary_text.delta":
       case "response.reasoning_text.delta":
-        draft.report({ type: "thinking", text: text(event.delta) });
+        draft.report({ type: "thinking", text: asString(event.delta) });
         break;
       case "response.reasoning_summary_part.added":
-        if (count(event.summary_index)) draft.report({ type: "thinking", text: "\n\n" });
+        if (asCount(event.summary_index)) draft.report({ type: "thinking", text: "\n\n" });
         break;
       case "response.output_item.added":
-        draft.calling ||= fields(event.item).type === "function_call";
+        draft.calling ||= asRecord(event.item).type === "function_call";
         break;
       case "response.output_item.done":
-        finished.set(typeof event.output_index === "number" ? event.output_index : finished.size, fields(event.item));
+        finished.set(typeof event.output_index === "number" ? event.output_index : finished.size, asRecord(event.item));
         break;
       case "response.completed":
       case "response.incomplete":
@@ -170,9 +170,9 @@ function reader(draft: Draft): (event: Fields) => void {
   };
 }
 
-function blocksOf(item: Fields): Draft["blocks"] {
+function blocksOf(item: Fields): PartialReply["blocks"] {
   const words = (parts: unknown): string[] =>
-    list(parts).map((part) => text(fields(part).text ?? fields(part).refusal));
+    asList(parts).map((part) => asString(asRecord(part).text ?? asRecord(part).refusal));
   if (item.type === "reasoning") {
     const thinking = words(item.summary).join("\n\n") || words(item.content).join("\n\n");
     return [{ type: "thinking", thinking, thinkingSignature: JSON.stringify(item) }];
@@ -182,6 +182,14 @@ function blocksOf(item: Fields): Draft["blocks"] {
     return [{ type: "text", text: words(item.content).join(""), textSignature }];
   }
   if (item.type !== "function_call") return [];
-  const signed = item.id ? { thoughtSignature: text(item.id) } : {};
-  return [{ type: "toolCall", id: text(item.call_id), name: text(item.name), json: text(item.arguments), ...signed }];
+  const signed = item.id ? { thoughtSignature: asString(item.id) } : {};
+  return [
+    {
+      type: "toolCall",
+      id: asString(item.call_id),
+      name: asString(item.name),
+      json: asString(item.arguments),
+      ...signed,
+    },
+  ];
 }

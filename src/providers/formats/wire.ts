@@ -2,7 +2,7 @@ import type { ImageBlock } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
 import type { Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import type { Draft } from "../draft.ts";
+import type { PartialReply } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Json } from "./encoding.ts";
 
@@ -15,7 +15,7 @@ export type Wire = {
   /** `request` has been made portable: its ids, names, schemas, images and reasoning all suit this model. */
   encode(request: Request): Post;
   /** Gives the function that adds each event of one reply to `draft`. */
-  reader(draft: Draft): (event: Fields) => void;
+  reader(draft: PartialReply): (event: Fields) => void;
 };
 
 export type WireFormat = (endpoint: Endpoint, quirks: Quirks) => Wire;

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { CallOptions } from "../../model/provider.ts";
 import { fromJson } from "../../parse/fields.ts";
-import type { Draft } from "../draft.ts";
+import type { PartialReply } from "../draft.ts";
 import type { Post, Wire } from "../formats/wire.ts";
 import { framer } from "./framing.ts";
 import type { Transport } from "./transport.ts";
@@ -22,7 +22,7 @@ export async function attempt(
   transport: Transport,
   wire: Wire,
   post: Post,
-  draft: Draft,
+  draft: PartialReply,
   options: CallOptions,
 ): Promise<Mishap | undefined> {
   const read = wire.reader(draft);

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { modelName } from "../../model/model.ts";
 import type { Failure } from "../../model/provider.ts";
-import { count, fields, fromJson, list, text } from "../../parse/fields.ts";
+import { asCount, asList, asRecord, asString, fromJson } from "../../parse/fields.ts";
 import { printable } from "../../text/printable.ts";
 import { grouped, head, messageOf, oneLine } from "../../text/strings.ts";
 import type { Endpoint } from "../endpoint.ts";
@@ -9,7 +9,7 @@ import type { Mishap } from "./attempt.ts";
 import { overflowIn } from "./overflow.ts";
 import { proxyFor } from "./proxy.ts";
 
-export type Verdict = {
+export type Diagnosis = {
   failure: Failure;
   /** The server's whole error, to match wordings against. It may hold the key, so it is never shown. */
   said: string;
@@ -30,7 +30,7 @@ const NO_TOOLS = /does not support tools|enable-auto-tool-choice|requires --jinj
 const BAD_IMAGE = /(?<![a-z/])images?(?![a-z])|multimodal|mmproj/i;
 
 /** Sorts a mishap, in a sentence that names the remedy. */
-export function judge(mishap: Mishap, endpoint: Endpoint, env: Env): Verdict {
+export function diagnose(mishap: Mishap, endpoint: Endpoint, env: Env): Diagnosis {
   const url = new URL(endpoint.baseUrl);
   const address = url.origin + url.pathname.replace(/\/+$/, "");
   if (mishap.kind === "refusal") return judgeRefusal(mishap, endpoint, address);
@@ -38,7 +38,7 @@ export function judge(mishap: Mishap, endpoint: Endpoint, env: Env): Verdict {
   if (mishap.kind === "foreign") {
     return lasting("invalid", `${address} did not answer in the ${endpoint.api} format. Check the base URL.`);
   }
-  const code = text(fields(mishap.error).code);
+  const code = asString(asRecord(mishap.error).code);
   const detail = shown(messageOf(mishap.error), endpoint, 200) || code;
   const proxied = proxyFor(url, env) !== undefined;
   const target = proxied ? `${address} through the proxy` : address;
@@ -73,25 +73,25 @@ export function judge(mishap: Mishap, endpoint: Endpoint, env: Env): Verdict {
   return passing(`The connection to ${target} broke (${detail})`, "Check the network and try again.");
 }
 
-function lasting(kind: Failure["kind"], message: string, said = ""): Verdict {
+function lasting(kind: Failure["kind"], message: string, said = ""): Diagnosis {
   return { failure: { kind, message }, said };
 }
 
-function passing(reason: string, remedy: string, retry: { afterMs?: number; most?: number } = {}): Verdict {
+function passing(reason: string, remedy: string, retry: { afterMs?: number; most?: number } = {}): Diagnosis {
   return { failure: { kind: "unavailable", message: `${reason}. ${remedy}` }, said: "", retry: { reason, ...retry } };
 }
 
 /** Codes are trusted first, then the status, and prose last: a 429 that speaks of tokens is still throttling. */
-function judgeRefusal(refusal: Extract<Mishap, { kind: "refusal" }>, endpoint: Endpoint, address: string): Verdict {
+function judgeRefusal(refusal: Extract<Mishap, { kind: "refusal" }>, endpoint: Endpoint, address: string): Diagnosis {
   const { body, headers } = refusal;
   const { provider } = endpoint.model;
   const said = head(typeof body === "string" ? body : JSON.stringify(body), 20_000);
-  const inner = count(fields(fields(body).error).code);
+  const inner = asCount(asRecord(asRecord(body).error).code);
   const status = refusal.status < 300 && inner >= 400 && inner < 600 ? inner : refusal.status;
   const words = shown(wordsIn(body), endpoint, 400).replace(/\.$/, "");
   const why = `${status < 300 ? "" : ` (HTTP ${status})`}${words ? `: ${words}` : ""}`;
   const afterMs = waitAsked(headers, said);
-  const refused = (kind: Failure["kind"], what: string, remedy: string): Verdict =>
+  const refused = (kind: Failure["kind"], what: string, remedy: string): Diagnosis =>
     lasting(kind, `${what}${why}. ${remedy}`, said);
 
   if (NO_CREDIT.test(said) || status === 402 || (status === 400 && NO_CREDIT_PROSE.test(said))) {
@@ -172,8 +172,8 @@ function wordsIn(body: unknown, depth = 0): string {
     if (/^\s*</.test(body)) return /<title>([^<]*)/i.exec(body)?.[1] ?? "";
     return /^\s*[[{]/.test(body) ? wordsIn(fromJson(body), depth + 1) : body;
   }
-  const { error, message, detail, msg, metadata, code } = fields(body);
-  const places = [list(body)[0], fields(metadata).raw, message, error, detail, msg, code].filter(Boolean);
+  const { error, message, detail, msg, metadata, code } = asRecord(body);
+  const places = [asList(body)[0], asRecord(metadata).raw, message, error, detail, msg, code].filter(Boolean);
   return places.map((place) => wordsIn(place, depth + 1)).find(Boolean) ?? "";
 }
 
@@ -187,7 +187,7 @@ function shown(words: string, endpoint: Endpoint, length: number): string {
 function waitAsked(headers: IncomingHttpHeaders, said: string): number | undefined {
   const after = headers["retry-after"] ?? "";
   const asked = [
-    Number.parseFloat(text(headers["retry-after-ms"])),
+    Number.parseFloat(asString(headers["retry-after-ms"])),
     /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
     Number(/"retryDelay":"([\d.]+)s"/.exec(said)?.[1]) * 1000,
   ].find(Number.isFinite);

@@ -5,7 +5,7 @@ import { messageOf } from "../../text/strings.ts";
 import { renameKeys } from "../adapt/names.ts";
 import { quirksOf } from "../adapt/quirks.ts";
 import { type Refused, requestAdapter } from "../adapt/request.ts";
-import { addText, type Draft, messageFrom, newDraft } from "../draft.ts";
+import { addText, messageFrom, newDraft, type PartialReply } from "../draft.ts";
 import type { Api, Endpoint, TransportOptions } from "../endpoint.ts";
 import type { Post, Wire, WireFormat } from "../formats/wire.ts";
 import { attempt } from "./attempt.ts";
@@ -28,7 +28,7 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
   let wire: Wire | undefined;
   let transport: Transport | undefined;
 
-  async function complete(asked: Request, call: CallOptions, drafts: Draft[]): Promise<Reply> {
+  async function complete(asked: Request, call: CallOptions, drafts: PartialReply[]): Promise<Reply> {
     const { signal, onProgress } = call;
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
     const tried: Tried = { retries: 0, waitedMs: 0 };
@@ -43,8 +43,11 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
       if (!mishap) return replyFrom(draft, request, endpoint, sentAt);
 
-      const [{ judge }, { concede }] = await Promise.all([import("./failures.ts"), import("../adapt/concessions.ts")]);
-      const verdict = judge(mishap, endpoint, options.env);
+      const [{ diagnose }, { concede }] = await Promise.all([
+        import("./failures.ts"),
+        import("../adapt/concessions.ts"),
+      ]);
+      const verdict = diagnose(mishap, endpoint, options.env);
       const concession = concede({ request, sent, verdict }, quirks, refused);
       const next = concession
         ? { delayMs: 0, reason: "The request was adjusted" }
@@ -64,7 +67,7 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
   return {
     model: endpoint.model,
     async complete(request: Request, call: CallOptions): Promise<Reply> {
-      const drafts: Draft[] = [];
+      const drafts: PartialReply[] = [];
       const reply = await complete(request, call, drafts).catch(
         (error: unknown): Reply => ({ failure: { kind: "invalid", message: messageOf(error) } }),
       );
@@ -97,7 +100,7 @@ function withHeaders(post: Post, request: Request, endpoint: Endpoint): Post {
   return { ...post, headers };
 }
 
-function replyFrom(draft: Draft, request: Request, endpoint: Endpoint, sentAt: number): Reply {
+function replyFrom(draft: PartialReply, request: Request, endpoint: Endpoint, sentAt: number): Reply {
   const message = messageFrom(draft, request, endpoint, sentAt);
   if (draft.stop !== "refused") return { message };
   const text = `The content filter of ${endpoint.model.provider} stopped the reply. Reword the request, or choose another model.`;

@@ -1,7 +1,7 @@
 import type { Failure, Request } from "../../model/provider.ts";
 import { counted } from "../../text/strings.ts";
 import type { TransportOptions } from "../endpoint.ts";
-import type { Verdict } from "./failures.ts";
+import type { Diagnosis } from "./failures.ts";
 
 const MAX_RETRIES = 6;
 const BASE_DELAY_MS = 500;
@@ -14,7 +14,7 @@ export type Tried = { retries: number; waitedMs: number };
 
 /** How long to wait before the next attempt, or the failure to give up with. */
 export function nextTry(
-  verdict: Verdict,
+  verdict: Diagnosis,
   tried: Tried,
   purpose: Request["purpose"],
   options: TransportOptions,

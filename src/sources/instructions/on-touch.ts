@@ -6,7 +6,7 @@ import { resumed, type Survey } from "../survey.ts";
 import { newShelf, type Shelf, shelveWithImports } from "./documents.ts";
 import { isInstructionFile, shelveSubfolderInstructions } from "./files.ts";
 import { fit } from "./fit.ts";
-import { matcherOf, type Rule } from "./rules.ts";
+import { matcherOf, type PathRule } from "./rules.ts";
 
 /** The instructions that these absolute paths reach, apart from those whose source is in `loaded`. */
 export type RulesFor = (
@@ -18,12 +18,12 @@ export type RulesFor = (
 const FOREIGN = /(^|\/)(node_modules|site-packages|\.git)(\/|$)/;
 
 /** Each folder and rule is read once. `atStart` holds what the prompt already has. */
-export function watchTouches(survey: Survey, atStart: Shelf, rules: readonly Rule[], window: number): RulesFor {
+export function watchTouches(survey: Survey, atStart: Shelf, rules: readonly PathRule[], window: number): RulesFor {
   const { root, places } = survey;
-  const known = new Map<string | Rule, Notice[]>();
+  const known = new Map<string | PathRule, Notice[]>();
   let matchers: Promise<((path: string) => boolean)[]> | undefined;
 
-  function noticesOf(key: string | Rule, warnings: string[]): Notice[] {
+  function noticesOf(key: string | PathRule, warnings: string[]): Notice[] {
     const cached = known.get(key);
     if (cached) return cached;
     const look = resumed(survey);

@@ -6,20 +6,20 @@ import { filesUnder, type Origin, readSource, resourceFolders, type Survey } fro
 import { type Document, FILE_LIMIT } from "./documents.ts";
 
 /** A rule with no `globs` always applies. They are matched from each of `bases`. */
-export type Rule = { origin: Origin; document: Document; globs: string[]; bases: string[] };
+export type PathRule = { origin: Origin; document: Document; globs: string[]; bases: string[] };
 
 /** A pattern's time to match grows as a power of its number of wildcards. */
 const MOST_WILDCARDS = 6;
 const LONGEST_GLOBS = 4000;
 
 /** The user's rules, and then the project's, nearest last. */
-export async function findRules(survey: Survey): Promise<Rule[]> {
+export async function findRules(survey: Survey): Promise<PathRule[]> {
   const { weftHome, userHome, workspace } = survey.places;
   const folders = resourceFolders(survey, "instruction-files", {
     project: [".weft/rules", ".claude/rules"],
     user: [join(weftHome, "rules"), join(userHome, ".claude", "rules")],
   });
-  const rules: Rule[] = [];
+  const rules: PathRule[] = [];
   for (const folder of folders.reverse()) {
     const bases = folder.boundary ? [dirname(dirname(folder.path))] : [survey.root, workspace];
     for (const origin of filesUnder(survey, folder, /\.mdc?$/i)) {
@@ -30,7 +30,7 @@ export async function findRules(survey: Survey): Promise<Rule[]> {
   return rules;
 }
 
-async function readRule(survey: Survey, origin: Origin, bases: string[]): Promise<Rule | undefined> {
+async function readRule(survey: Survey, origin: Origin, bases: string[]): Promise<PathRule | undefined> {
   const file = readSource(survey, origin);
   if (!file) return undefined;
   const { fields, body, problem } = await parseFrontMatter(file.text);
@@ -59,7 +59,7 @@ async function readRule(survey: Survey, origin: Origin, bases: string[]): Promis
 }
 
 /** As in `.gitignore`, a pattern with no slash matches at any depth, a folder covers its files, and `!` excepts. */
-export async function matcherOf({ globs, bases }: Rule): Promise<(path: string) => boolean> {
+export async function matcherOf({ globs, bases }: PathRule): Promise<(path: string) => boolean> {
   const { default: picomatch } = await import("picomatch");
 
   function anyOf(patterns: string[]): (path: string) => boolean {

@@ -9,7 +9,7 @@ import { filesUnder, type Origin, readSource, resourceFolders, type Survey, skip
 /** Whose rules a template follows, which its folder decides. */
 export type Dialect = "weft" | "claude" | "pi" | "ai4j";
 
-export type Command = {
+export type Template = {
   /** `review`, or `git:review` for `git/review.md`. */
   name: string;
   description: string;
@@ -27,7 +27,10 @@ export type CommandOptions = { trusted?: boolean; warn?(message: string): void }
 const EXTENSION = /\.(md|txt|prompt)$/i;
 
 /** The command templates, by name. Of two with one name the project's wins. */
-export async function loadCommands(places: Places, { trusted = false, warn }: CommandOptions = {}): Promise<Command[]> {
+export async function loadCommands(
+  places: Places,
+  { trusted = false, warn }: CommandOptions = {},
+): Promise<Template[]> {
   const survey = startSurvey(places, trusted);
   const homes: [Dialect, string, string][] = [
     ["weft", ".weft/commands", join(places.weftHome, "commands")],
@@ -38,7 +41,7 @@ export async function loadCommands(places: Places, { trusted = false, warn }: Co
   const folders = homes.flatMap(([dialect, project, user]) =>
     resourceFolders(survey, "workspace", { project: [project], user: [user] }).map((folder) => ({ dialect, folder })),
   );
-  const commands = new Map<string, Command>();
+  const commands = new Map<string, Template>();
   for (const { dialect, folder } of folders.toSorted((a, b) => nearness(b.folder) - nearness(a.folder))) {
     for (const origin of filesUnder(survey, folder, EXTENSION)) {
       const name = below(folder.path, origin.path).replace(EXTENSION, "").replaceAll("/", ":").replace(/\s+/g, "-");
@@ -51,7 +54,7 @@ export async function loadCommands(places: Places, { trusted = false, warn }: Co
 }
 
 /** By its name in any letter case, or by the end of it if only one has that: `review` for `git:review`. */
-export function findCommand(commands: readonly Command[], typed: string): Command | undefined {
+export function findCommand(commands: readonly Template[], typed: string): Template | undefined {
   const wanted = typed.toLowerCase();
   const endings = commands.filter(({ name }) => name.toLowerCase().endsWith(`:${wanted}`));
   return commands.find(({ name }) => name.toLowerCase() === wanted) ?? (endings.length === 1 ? endings[0] : undefined);
@@ -66,7 +69,7 @@ async function readCommand(
   origin: Origin,
   name: string,
   dialect: Dialect,
-): Promise<Command | undefined> {
+): Promise<Template | undefined> {
   const file = readSource(survey, origin);
   if (!file) return undefined;
   if (file.cut) return skip(survey, origin, "it is over 256 KB. Make it smaller");

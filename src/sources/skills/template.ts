@@ -1,6 +1,6 @@
 import { UsageError } from "../../parse/parse.ts";
 import { counted } from "../../text/strings.ts";
-import type { Command } from "./commands.ts";
+import type { Template } from "./commands.ts";
 
 export type Expansion = {
   workspace: string;
@@ -30,7 +30,7 @@ const UNQUOTABLE = /\$[('[]|\$\{[^}]*[^\w}]|\(\(|\[\[|<<|(^|\s)#|\b(eval|ssh|let
  * The prompt that a command stands for. It makes one pass, so nothing in the arguments or in a shell command's output
  * is taken for a placeholder or run.
  */
-export async function expandCommand(command: Command, args: string, expansion: Expansion): Promise<string> {
+export async function expandCommand(command: Template, args: string, expansion: Expansion): Promise<string> {
   const { template, dialect, source } = command;
   const typed = args.trim();
   const find = lookupFor(command, typed, expansion);
@@ -65,7 +65,7 @@ export async function expandCommand(command: Command, args: string, expansion: E
   return `${prompt}\n\n${dialect === "claude" ? "ARGUMENTS:" : "Arguments:"} ${typed}`;
 }
 
-function lookupFor(command: Command, typed: string, expansion: Expansion): Lookup {
+function lookupFor(command: Template, typed: string, expansion: Expansion): Lookup {
   const { dialect, template, argumentNames } = command;
   const words = splitWords(typed);
   // Claude Code once counted from $1 and now counts from $0. A template shows which it was written for.

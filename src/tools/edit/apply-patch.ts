@@ -4,10 +4,10 @@ import { realPath, shownPath } from "../../host/paths.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
-import { absolutePath, type Workbench } from "../host.ts";
+import { absolutePath, type ToolHost } from "../host.ts";
 import { missingFile } from "../read.ts";
 import { renamed } from "../spellings.ts";
-import { commit, editable, loadBytes, type Plan, previewOf, refuseStale } from "./changes.ts";
+import { commit, editable, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
 import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
 
 const DESCRIPTION = `Add, change, move or delete files. All of it is applied, or none.
@@ -23,7 +23,7 @@ const DESCRIPTION = `Add, change, move or delete files. All of it is applied, or
 *** Delete File: path
 *** End Patch`;
 
-export function applyPatchTool(bench: Workbench): Tool<{ patch: string }> {
+export function applyPatchTool(bench: ToolHost): Tool<{ patch: string }> {
   return defineTool({
     name: "apply_patch",
     description: DESCRIPTION,
@@ -45,7 +45,7 @@ export function applyPatchTool(bench: Workbench): Tool<{ patch: string }> {
       const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, bench.places) : []));
       for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, bench, context);
       const details = await commit(plans, bench, context);
-      const verb = ({ before, after }: Plan): string => (after ? (before ? "Updated" : "Added") : "Deleted");
+      const verb = ({ before, after }: PlannedChange): string => (after ? (before ? "Updated" : "Added") : "Deleted");
       return {
         content: plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, bench.places)}`).join("\n"),
         details,
@@ -55,10 +55,10 @@ export function applyPatchTool(bench: Workbench): Tool<{ patch: string }> {
 }
 
 /** Works the whole patch out in memory, each operation seeing what those before it did. */
-async function planPatch(operations: Operation[], bench: Workbench): Promise<Plan[]> {
-  const plans = new Map<string, Plan>();
+async function planPatch(operations: Operation[], bench: ToolHost): Promise<PlannedChange[]> {
+  const plans = new Map<string, PlannedChange>();
 
-  async function planFor(given: string): Promise<Plan> {
+  async function planFor(given: string): Promise<PlannedChange> {
     const path = absolutePath(given, bench.places);
     const real = realPath(path);
     const known = plans.get(real);
@@ -95,7 +95,7 @@ async function update(
   path: string,
   bytes: Uint8Array,
   { hunks }: { hunks: Hunk[] },
-  bench: Workbench,
+  bench: ToolHost,
 ): Promise<Uint8Array> {
   if (!hunks.length) return bytes;
   const file = editable(path, bytes, bench);

@@ -5,11 +5,16 @@ import { errorCode } from "../../host/text/text-file.ts";
 import type { Change, ToolContext } from "../../loop/tool.ts";
 import type { FileTouch, ToolDetails } from "../../model/messages.ts";
 import { messageOf } from "../../text/strings.ts";
-import { refuseIgnored, type Workbench } from "../host.ts";
+import { refuseIgnored, type ToolHost } from "../host.ts";
 import { missingFile } from "../read.ts";
 
 /** A change that is worked out but not yet made. Undefined bytes mean no file. */
-export type Plan = { path: string; before: Uint8Array | undefined; after: Uint8Array | undefined; mode?: number };
+export type PlannedChange = {
+  path: string;
+  before: Uint8Array | undefined;
+  after: Uint8Array | undefined;
+  mode?: number;
+};
 
 /** A rewrite of more lines than this is shown as one block, since comparing them takes quadratic time. */
 const DIFF_EDITS = 1000;
@@ -22,7 +27,7 @@ const CAUSES: Record<string, string> = {
 };
 
 /** The bytes of a file that is about to change. */
-export async function loadBytes(path: string, bench: Workbench): Promise<Uint8Array | undefined> {
+export async function loadBytes(path: string, bench: ToolHost): Promise<Uint8Array | undefined> {
   const stats = fileStats(path);
   // A change could destroy what the model may not see, and a failed one would quote it.
   if (stats) refuseIgnored(path, bench);
@@ -35,7 +40,7 @@ export async function loadBytes(path: string, bench: Workbench): Promise<Uint8Ar
 export function editable(
   path: string,
   bytes: Uint8Array | undefined,
-  bench: Workbench,
+  bench: ToolHost,
 ): Decoded & { bytes: Uint8Array } {
   if (!bytes) throw new Error(missingFile(path, bench));
   const decoded = decode(bytes);
@@ -44,7 +49,7 @@ export function editable(
 }
 
 /** Whether the file differs from what the model last read or wrote, under this name or a link's. */
-export function changedSinceSeen({ path, before }: Plan, { tally }: ToolContext): boolean {
+export function changedSinceSeen({ path, before }: PlannedChange, { tally }: ToolContext): boolean {
   if (!before) return false;
   const real = realPath(path);
   const seen = tally.ledger.files.findLast((file) => file.hash && (file.path === path || realPath(file.path) === real));
@@ -52,19 +57,19 @@ export function changedSinceSeen({ path, before }: Plan, { tally }: ToolContext)
 }
 
 /** New content for a whole file comes from the model's own copy, and would undo what it has not seen. */
-export function refuseStale(plan: Plan, { places }: Workbench, context: ToolContext): void {
+export function refuseStale(plan: PlannedChange, { places }: ToolHost, context: ToolContext): void {
   if (!changedSinceSeen(plan, context)) return;
   const name = shownPath(plan.path, places);
   throw new Error(`${name} has changed since you last saw it, so it was not written. Read it again first`);
 }
 
-export function previewOf({ path, before, after }: Plan): Change {
+export function previewOf({ path, before, after }: PlannedChange): Change {
   const text = (bytes: Uint8Array | undefined): string | null => (bytes ? (decode(bytes)?.text ?? "[binary]\n") : null);
   return { path, before: text(before), after: text(after) };
 }
 
 /** Makes all of the changes or none, keeping what they replace for `/undo`. */
-export async function commit(plans: Plan[], bench: Workbench, context: ToolContext): Promise<ToolDetails> {
+export async function commit(plans: PlannedChange[], bench: ToolHost, context: ToolContext): Promise<ToolDetails> {
   const touches: FileTouch[] = [];
   let diff = "";
   for (const plan of plans) {
@@ -80,7 +85,7 @@ export async function commit(plans: Plan[], bench: Workbench, context: ToolConte
 
   const put = (path: string, bytes: Uint8Array | undefined, mode: number | undefined): Promise<void> =>
     bytes ? bench.files.write(path, bytes, mode) : bench.files.remove(path);
-  const done: Plan[] = [];
+  const done: PlannedChange[] = [];
   // Removals come last: a write is likelier to fail, and easier to take back.
   for (const plan of [...plans.filter(({ after }) => after), ...plans.filter(({ after }) => !after)]) {
     try {

@@ -3,9 +3,9 @@ import { shownPath } from "../../host/paths.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
-import { absolutePath, type Workbench } from "../host.ts";
+import { absolutePath, type ToolHost } from "../host.ts";
 import { PATH_SPELLINGS, renamed } from "../spellings.ts";
-import { changedSinceSeen, commit, editable, loadBytes, type Plan, previewOf } from "./changes.ts";
+import { changedSinceSeen, commit, editable, loadBytes, type PlannedChange, previewOf } from "./changes.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -23,7 +23,7 @@ const TEXT_SPELLINGS = {
   new_text: "newText",
 };
 
-export function editTool(bench: Workbench): Tool<EditArgs> {
+export function editTool(bench: ToolHost): Tool<EditArgs> {
   return defineTool({
     name: "edit",
     description:
@@ -54,7 +54,10 @@ function withEditList(input: Record<string, unknown>): Record<string, unknown> {
   return { path, edits: list.map((edit) => (isRecord(edit) ? renamed(edit, TEXT_SPELLINGS) : edit)) };
 }
 
-async function planEdit({ path: given, edits }: EditArgs, bench: Workbench): Promise<Plan & { remark: string }> {
+async function planEdit(
+  { path: given, edits }: EditArgs,
+  bench: ToolHost,
+): Promise<PlannedChange & { remark: string }> {
   const path = absolutePath(given, bench.places);
   const file = editable(path, await loadBytes(path, bench), bench);
   const { findReplacements } = await import("./replace.ts");

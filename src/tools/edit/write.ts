@@ -4,16 +4,16 @@ import { decode } from "../../host/text/encoding.ts";
 import { encode } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
-import { absolutePath, type Workbench } from "../host.ts";
+import { absolutePath, type ToolHost } from "../host.ts";
 import { countLines } from "../limits.ts";
 import { PATH_SPELLINGS, renamed } from "../spellings.ts";
-import { commit, loadBytes, type Plan, previewOf, refuseStale } from "./changes.ts";
+import { commit, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
 
 const schema = z.object({ path: z.string(), content: z.string() });
 
 type WriteArgs = z.infer<typeof schema>;
 
-export function writeTool(bench: Workbench): Tool<WriteArgs> {
+export function writeTool(bench: ToolHost): Tool<WriteArgs> {
   return defineTool({
     name: "write",
     description: "Create a file, or replace all of its content. Folders are made as needed.",
@@ -36,7 +36,10 @@ export function writeTool(bench: Workbench): Tool<WriteArgs> {
 }
 
 /** A file that is replaced keeps its encoding, its byte order mark and its line endings. */
-async function planWrite({ path: given, content }: WriteArgs, bench: Workbench): Promise<Plan & { remark: string }> {
+async function planWrite(
+  { path: given, content }: WriteArgs,
+  bench: ToolHost,
+): Promise<PlannedChange & { remark: string }> {
   if (given.endsWith("/")) throw new Error(`${given} names a folder. Give a file's path, and its folders are made`);
   const path = absolutePath(given, bench.places);
   const before = await loadBytes(path, bench);

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { shownPath } from "../../host/paths.ts";
 import type { ToolContext } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
-import { absolutePath, refuseIgnored, type Workbench } from "../host.ts";
+import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { countLines, firstLines, type Room, roomFor, shareOf } from "../limits.ts";
 import { missingFile } from "../read.ts";
 import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
@@ -18,7 +18,7 @@ const RESULT_BYTES = 20 * 1024;
 
 export async function runSearch(
   args: SearchArgs,
-  bench: Workbench,
+  bench: ToolHost,
   { signal, roomTokens }: ToolContext,
 ): Promise<string> {
   const path = absolutePath(args.path ?? ".", bench.places);

@@ -4,11 +4,11 @@ import picomatch from "picomatch";
 import { shownPath, slashed } from "../../host/paths.ts";
 import { findRepository } from "../../host/repository.ts";
 import { head, oneLine } from "../../text/strings.ts";
-import type { Workbench } from "../host.ts";
+import type { ToolHost } from "../host.ts";
 
 /** Where one search looks, and what it has had to leave out. */
 export type Scope = {
-  bench: Workbench;
+  bench: ToolHost;
   signal: AbortSignal;
   folder: string;
   /** Set when only this file of the folder is searched. */

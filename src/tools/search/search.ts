@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { shownPath } from "../../host/paths.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
-import { absolutePath, type Workbench } from "../host.ts";
+import { absolutePath, type ToolHost } from "../host.ts";
 import { PATH_SPELLINGS, renamed } from "../spellings.ts";
 
 const MODES =
@@ -18,7 +18,7 @@ const schema = z.object({
 
 export type SearchArgs = z.infer<typeof schema>;
 
-export function searchTool(bench: Workbench): Tool<SearchArgs> {
+export function searchTool(bench: ToolHost): Tool<SearchArgs> {
   return defineTool({
     name: "search",
     description: "Find text, files or code, skipping what git ignores. A lower-case pattern matches any case.",

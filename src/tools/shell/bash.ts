@@ -3,7 +3,7 @@ import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
 import { defineTool, type Intent, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
-import { absolutePath, type Workbench } from "../host.ts";
+import { absolutePath, type ToolHost } from "../host.ts";
 import { renamed } from "../spellings.ts";
 
 const DEFAULT_TIMEOUT = 600;
@@ -29,15 +29,15 @@ const schema = z.object({
 
 type BashArgs = z.infer<typeof schema>;
 
-export type Command = { command: string; unsandboxed: boolean; timeout: number };
+export type ShellCommand = { command: string; unsandboxed: boolean; timeout: number };
 
 export type ShellRequest =
-  | ({ action: "run" | "start" } & Command)
+  | ({ action: "run" | "start" } & ShellCommand)
   | { action: "write"; id: string; input: string }
   | { action: "logs" | "stop"; id: string }
   | { action: "status" };
 
-export function bashTool(bench: Workbench): Tool<BashArgs> {
+export function bashTool(bench: ToolHost): Tool<BashArgs> {
   return defineTool({
     name: "bash",
     description:
@@ -61,7 +61,7 @@ export function bashTool(bench: Workbench): Tool<BashArgs> {
 }
 
 /** Other agents' shells take a folder. Were it ignored, the command would run in the wrong one. */
-function inFolder({ workdir, cwd, ...rest }: Record<string, unknown>, { places }: Workbench): Record<string, unknown> {
+function inFolder({ workdir, cwd, ...rest }: Record<string, unknown>, { places }: ToolHost): Record<string, unknown> {
   const given = workdir ?? cwd;
   if (typeof given !== "string" || typeof rest.command !== "string" || rest.action === "write") return rest;
   const folder = absolutePath(given, places);
@@ -79,7 +79,7 @@ function requestOf({ command, timeout, action, id, unsandboxed = false }: BashAr
   return { action: action ?? "run", command, unsandboxed, timeout: timeout && timeout > 0 ? timeout : DEFAULT_TIMEOUT };
 }
 
-function intentOf(request: ShellRequest, { processes }: Workbench): Intent {
+function intentOf(request: ShellRequest, { processes }: ToolHost): Intent {
   switch (request.action) {
     case "run":
     case "start": {

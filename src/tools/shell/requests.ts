@@ -6,8 +6,8 @@ import { within } from "../../host/within.ts";
 import type { ProcessSnapshot } from "../../log/facts.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { counted, messageOf, oneLine } from "../../text/strings.ts";
-import type { Workbench } from "../host.ts";
-import type { Command, ShellRequest } from "./bash.ts";
+import type { ToolHost } from "../host.ts";
+import type { ShellCommand, ShellRequest } from "./bash.ts";
 import { captureOutput } from "./capture.ts";
 import { liveOutput } from "./tidy.ts";
 
@@ -18,7 +18,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export async function runShellRequest(
   request: ShellRequest,
-  bench: Workbench,
+  bench: ToolHost,
   context: ToolContext,
 ): Promise<ToolOutput> {
   const { processes } = bench;
@@ -44,16 +44,16 @@ export async function runShellRequest(
 }
 
 async function launchFor(
-  { command, unsandboxed }: Command,
+  { command, unsandboxed }: ShellCommand,
   background: boolean,
-  { wrap, places }: Workbench,
+  { wrap, places }: ToolHost,
   signal: AbortSignal,
 ): Promise<Launch> {
   signal.throwIfAborted();
   return wrap(shellLaunch(command, places.env), { command, unsandboxed, background, signal });
 }
 
-async function runCommand(request: Command, bench: Workbench, context: ToolContext): Promise<ToolOutput> {
+async function runCommand(request: ShellCommand, bench: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const { signal } = context;
   const launch = await launchFor(request, false, bench, signal);
   const capture = captureOutput(context);
@@ -109,7 +109,7 @@ async function runCommand(request: Command, bench: Workbench, context: ToolConte
   };
 }
 
-async function startCommand(request: Command, bench: Workbench, context: ToolContext): Promise<ToolOutput> {
+async function startCommand(request: ShellCommand, bench: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const launch = await launchFor(request, true, bench, context.signal);
   let background: Background;
   try {

@@ -11,6 +11,6 @@ test("the entry points export these values, and no others", async () => {
 
 test("types/ is what the source declares: if a change is meant and breaks no user, run npm run types", () => {
   for (const [name, text] of Object.entries(declarations())) {
-    expect(text, name).toBe(readFileSync(new URL(`../../types/${name}`, import.meta.url), "utf8"));
+    expect(text, name).toBe(readFileSync(new URL(`../../../types/${name}`, import.meta.url), "utf8"));
   }
 });

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { runCommand } from "../../../src/app/commands/dispatch.ts";
-import { createAgent } from "../../../src/app/session/agent.ts";
+import { createHost } from "../../../src/app/session/agent.ts";
 import { messageText } from "../../../src/context/entry-text.ts";
 import { render } from "../../../src/context/render.ts";
 import { view } from "../../../src/context/view.ts";
@@ -57,7 +57,7 @@ test.each([
       }
 
       const model = scriptedProvider(() => "Done.");
-      const agent = createAgent({ model, workspace, env: { HOME: workspace, WEFT_HOME: places.weftHome } });
+      const agent = createHost({ model, workspace, env: { HOME: workspace, WEFT_HOME: places.weftHome } });
       try {
         const session = await agent.session({ resume: file });
         expect((await session.send("Go on.")).stop, struck.join()).toEqual({ reason: "answered" });

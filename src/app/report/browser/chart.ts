@@ -1,12 +1,12 @@
 import uPlot from "uplot";
-import { keysOf, type Step } from "../../../report/page-types.ts";
+import { keysOf, type PageRequest } from "../../../report/page-types.ts";
 import { element, sum, swatch } from "./element.ts";
 
 export type ChartOptions = {
-  steps: readonly Step[];
+  steps: readonly PageRequest[];
   /** The series, from the bottom up. A key names its colour. */
   names: Record<string, string>;
-  valuesOf(step: Step): number[];
+  valuesOf(step: PageRequest): number[];
   height: number;
   /** Whether rebuilds and cache misses are marked. */
   marked: boolean;

@@ -1,11 +1,11 @@
-import { CHARGES, KINDS, type Report } from "../../../report/page-types.ts";
+import { CHARGES, KINDS, type PageData } from "../../../report/page-types.ts";
 import { dollars, grouped } from "../../../text/strings.ts";
 import { stackedChart } from "./chart.ts";
 import { element, sum } from "./element.ts";
 import { piecesOf, requestPane, transcriptPane } from "./panes.ts";
 import { billSection, figures, largestSection } from "./summary.ts";
 
-const report: Report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+const report: PageData = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const { steps } = report;
 const isPriced = sum(report.bill.costs) > 0;
 

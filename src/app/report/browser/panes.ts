@@ -1,11 +1,11 @@
-import { KINDS, keysOf, type Piece, type Report } from "../../../report/page-types.ts";
+import { KINDS, keysOf, type PageData, type PagePiece } from "../../../report/page-types.ts";
 import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, shareBar, sum, swatch } from "./element.ts";
 
 /** `select` shows a request, given its pieces. */
-export type Pane = { element: HTMLElement; select(request: number, pieces: readonly Piece[]): void };
+export type Pane = { element: HTMLElement; select(request: number, pieces: readonly PagePiece[]): void };
 
-export function piecesOf({ steps, pieces }: Report, request: number): Piece[] {
+export function piecesOf({ steps, pieces }: PageData, request: number): PagePiece[] {
   const held: number[] = [];
   for (const { keeps, adds } of steps.slice(0, request)) {
     held.length = keeps;
@@ -28,7 +28,7 @@ function centre(list: HTMLElement, item: HTMLElement | undefined): void {
 }
 
 export function transcriptPane(
-  { rows }: Report,
+  { rows }: PageData,
   choose: (request: number) => void,
 ): Pane & { reveal(row: number): void } {
   const list = element("div", "lines");
@@ -45,7 +45,7 @@ export function transcriptPane(
   const pane = element("section", "pane transcript", element("h2", "", "Transcript"), key, list);
   return {
     element: pane,
-    select(request: number, pieces: readonly Piece[]): void {
+    select(request: number, pieces: readonly PagePiece[]): void {
       const sent = new Map(pieces.map((piece) => [piece.row, piece.folded ? "folded" : "whole"]));
       const chosen = rows.findIndex((row) => row.request === request);
       for (const [index, { dataset }] of lines.entries())
@@ -60,7 +60,7 @@ export function transcriptPane(
   };
 }
 
-export function requestPane({ steps, rows }: Report, choose: (request: number) => void): Pane {
+export function requestPane({ steps, rows }: PageData, choose: (request: number) => void): Pane {
   const number = element("input", "");
   Object.assign(number, { type: "number", min: 1, max: steps.length, ariaLabel: "Request" });
   number.onchange = () => choose(number.valueAsNumber);
@@ -73,11 +73,11 @@ export function requestPane({ steps, rows }: Report, choose: (request: number) =
   );
   const facts = element("div", "facts");
   const list = element("div", "lines");
-  const textOf = ({ before, quotes, row = -1, after = "" }: Piece): string =>
+  const textOf = ({ before, quotes, row = -1, after = "" }: PagePiece): string =>
     before + (quotes ? rows[row]?.text : "") + after;
   return {
     element: element("section", "pane seen", element("h2", "", "What the model saw", controls), facts, list),
-    select(request: number, pieces: readonly Piece[]): void {
+    select(request: number, pieces: readonly PagePiece[]): void {
       const step = steps[request - 1];
       if (!step) return;
       number.value = String(request);

@@ -1,10 +1,10 @@
-import { CHARGES, keysOf, type Report } from "../../../report/page-types.ts";
+import { CHARGES, keysOf, type PageData } from "../../../report/page-types.ts";
 import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, percent, shareBar, sum, swatch } from "./element.ts";
 
 const LARGEST_SHOWN = 7;
 
-export function figures({ steps, bill, prompts }: Report): HTMLElement {
+export function figures({ steps, bill, prompts }: PageData): HTMLElement {
   const sizes = steps.map((step) => sum(step.sizes));
   const [cacheRead = 0, cacheWrite = 0, input = 0] = bill.tokens;
   const misses = steps.filter(({ miss }) => miss).length;
@@ -37,7 +37,7 @@ function tableOf(headings: string[], rows: [Node, ...string[]][]): HTMLElement {
   return element("table", "", line("th", headings), ...rows.map((row) => line("td", row)));
 }
 
-export function billSection({ bill: { tokens, costs } }: Report): HTMLElement {
+export function billSection({ bill: { tokens, costs } }: PageData): HTMLElement {
   const keys = keysOf(CHARGES);
   const weights = sum(costs) > 0 ? costs : tokens;
   const priced = (cost: number): string => (sum(costs) > 0 ? dollars(cost) : "–");
@@ -53,7 +53,7 @@ export function billSection({ bill: { tokens, costs } }: Report): HTMLElement {
 }
 
 /** An item costs its size again in every request that holds it, so that is shown beside the size. */
-export function largestSection({ rows, pieces, steps }: Report, reveal: (row: number) => void): HTMLElement {
+export function largestSection({ rows, pieces, steps }: PageData, reveal: (row: number) => void): HTMLElement {
   const requests = new Map<number | undefined, number>();
   const held: number[] = [];
   for (const { keeps, adds } of steps) {

@@ -5,7 +5,7 @@ import { dotted, hint } from "../input/keys.ts";
 import { visibleWidth } from "../pi-tui.ts";
 import { LAYER_COLOURS } from "./gauge.ts";
 import { cleanLines, enoughOf, hang } from "./lines.ts";
-import { type Piece, pieceLines } from "./markdown.ts";
+import { type MarkdownPiece, pieceLines } from "./markdown.ts";
 import { bold, type Colour, italic, NO_COLOURS, type Theme } from "./theme.ts";
 
 /** How to lay a block out. `expanded` folds nothing. */
@@ -53,7 +53,7 @@ export function ruleBlock(title: string): Block {
   };
 }
 
-export function markdownBlock(pieces: readonly Piece[], thinking: boolean): Block {
+export function markdownBlock(pieces: readonly MarkdownPiece[], thinking: boolean): Block {
   return {
     lines: ({ theme, width }) =>
       thinking

@@ -1,4 +1,4 @@
-import type { Session } from "../../../app/session/session.ts";
+import type { LiveSession } from "../../../app/session/session.ts";
 import { promptTokens } from "../../../model/usage.ts";
 import { dollars } from "../../../text/strings.ts";
 import { dotted } from "../input/keys.ts";
@@ -8,7 +8,7 @@ import { clean, clip, rounded } from "./lines.ts";
 import type { Theme } from "./theme.ts";
 
 /** The context, the cache and the cost; then the model and what it may do. They share a line where they fit. */
-export function footerLines(session: Session, width: number, theme: Theme): string[] {
+export function footerLines(session: LiveSession, width: number, theme: Theme): string[] {
   const { view, model, policy, choice } = session;
   const { usage, thinking } = view.tally;
   const gauge = gaugeOf(view, session.setup);

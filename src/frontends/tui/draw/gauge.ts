@@ -15,10 +15,10 @@ export const LAYER_COLOURS = {
   input: "layerHistory",
 } as const satisfies Record<Layer, Colour>;
 
-export type Share = { name: string; colour: Colour; tokens: number };
+export type GaugeSegment = { name: string; colour: Colour; tokens: number };
 
 /** How full the window is, and with what, in the order that it is sent. */
-export type Gauge = { window: number; used: number; limit: number; shares: Share[] };
+export type Gauge = { window: number; used: number; limit: number; shares: GaugeSegment[] };
 
 export function gaugeOf(view: View, setup: Setup): Gauge {
   const { window, used, limit, tools, prompt, history, scale } = budget(view, setup);
@@ -26,7 +26,7 @@ export function gaugeOf(view: View, setup: Setup): Gauge {
     Math.round(scale * parts.reduce((total, { tokens }) => total + tokens, 0));
   const instructions = sum(view.prompt?.parts.filter(({ layer }) => LAYER_COLOURS[layer] === "layerInstructions"));
   const checkpoint = sum(view.items.filter(({ kind }) => kind === "checkpoint" || kind === "carried"));
-  const shares: Share[] = [
+  const shares: GaugeSegment[] = [
     { name: "tools", colour: "layerTools", tokens: tools },
     { name: "prompt", colour: "layerPrompt", tokens: prompt - instructions },
     { name: "instructions", colour: "layerInstructions", tokens: instructions },

@@ -10,16 +10,16 @@ import { bold, italic, strikethrough, type Theme, underline } from "./theme.ts";
 setCapabilities({ images: null, trueColor: false, hyperlinks: false });
 
 /** Source lines that can be laid out without knowing what follows. `before` is the code above, for its open comments. */
-export type Piece =
+export type MarkdownPiece =
   | { kind: "line"; text: string }
   | { kind: "table"; rows: string[] }
   | { kind: "code"; text: string; language: string; indent: number; before: string[] };
 
 export type MarkdownReader = {
   /** The pieces that `text` completes. */
-  add(text: string): Piece[];
+  add(text: string): MarkdownPiece[];
   /** What has arrived and may still change. */
-  rest(): Piece[];
+  rest(): MarkdownPiece[];
 };
 
 type Fence = { mark: string; language: string; indent: number; before: string[] };
@@ -34,25 +34,25 @@ export function markdownReader(): MarkdownReader {
   const state: State = { fence: undefined, rows: [], started: false, blankOwed: false };
   let partial = "";
   return {
-    add(text: string): Piece[] {
+    add(text: string): MarkdownPiece[] {
       const lines = text.split("\n");
       lines[0] = partial + lines[0];
       partial = lines.pop() ?? "";
       return lines.flatMap((line) => read(state, clean(line)));
     },
-    rest(): Piece[] {
+    rest(): MarkdownPiece[] {
       const trial = { ...state, rows: [...state.rows], fence: state.fence && { ...state.fence } };
       return [...(partial ? read(trial, clean(partial)) : []), ...endTable(trial)];
     },
   };
 }
 
-export function markdownPieces(text: string): Piece[] {
+export function markdownPieces(text: string): MarkdownPiece[] {
   const reader = markdownReader();
   return [...reader.add(text), ...reader.rest()];
 }
 
-function read(state: State, line: string): Piece[] {
+function read(state: State, line: string): MarkdownPiece[] {
   const [, spaces = "", mark = "", info = ""] = /^( *)(`{3,}|~{3,})([^`]*)$/.exec(line) ?? [];
   const { fence } = state;
   if (fence && mark.startsWith(fence.mark) && !info.trim() && spaces.length < fence.indent + 4) {
@@ -78,21 +78,21 @@ function read(state: State, line: string): Piece[] {
 }
 
 /** Blank lines are held back, so that none starts or ends a reply and several count as one. */
-function blank(state: State): Piece[] {
+function blank(state: State): MarkdownPiece[] {
   const owed = state.blankOwed && state.started;
   state.blankOwed = false;
   state.started = true;
   return owed ? [{ kind: "line", text: "" }] : [];
 }
 
-function endTable(state: State): Piece[] {
+function endTable(state: State): MarkdownPiece[] {
   return state.rows.length > 0 ? [...blank(state), { kind: "table", rows: state.rows.splice(0) }] : [];
 }
 
 /** Code is left for the terminal to wrap, so that a long command can be copied whole. */
-export function pieceLines(pieces: readonly Piece[], width: number, theme: Theme): string[] {
+export function pieceLines(pieces: readonly MarkdownPiece[], width: number, theme: Theme): string[] {
   const lines: string[][] = [];
-  let code: Extract<Piece, { kind: "code" }>[] = [];
+  let code: Extract<MarkdownPiece, { kind: "code" }>[] = [];
   for (const [index, piece] of pieces.entries()) {
     if (piece.kind === "line") lines.push(proseLines(piece.text, width, theme));
     else if (piece.kind === "table") lines.push(tableLines(piece.rows, width, theme));

@@ -1,4 +1,4 @@
-import type { Session } from "../../../app/session/session.ts";
+import type { LiveSession } from "../../../app/session/session.ts";
 import { abbreviateHome } from "../../../host/paths.ts";
 import { counted, grouped } from "../../../text/strings.ts";
 import { dotted } from "../input/keys.ts";
@@ -10,7 +10,7 @@ import { bold } from "./theme.ts";
 const FILES_NAMED = 6;
 
 /** What weft found here, and what it costs before a word is typed. */
-export function welcomeBlock({ view, setup, places, resources }: Session): Block {
+export function welcomeBlock({ view, setup, places, resources }: LiveSession): Block {
   const { workspace, userHome } = places;
   const parts = view.prompt?.saved.parts ?? [];
   const facts = parts.find(({ layer }) => layer === "project")?.text ?? "";

@@ -1,5 +1,5 @@
 import { fuzzyFilter } from "../pi-tui.ts";
-import type { Row } from "./menu.ts";
+import type { MenuRow } from "./menu.ts";
 
 export type Vocabulary = {
   commands(): readonly { name: string; description: string; hint?: string }[];
@@ -8,7 +8,7 @@ export type Vocabulary = {
 };
 
 /** Each row's `text` replaces `typed`, which ends at the caret. */
-export type Completion = { kind: "command" | "file"; typed: string; rows: (Row & { text: string })[] };
+export type Completion = { kind: "command" | "file"; typed: string; rows: (MenuRow & { text: string })[] };
 
 const MOST_FILES = 100;
 const MOST_RANKED = 3000;

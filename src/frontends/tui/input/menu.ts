@@ -4,7 +4,7 @@ import { bold, type Theme } from "../draw/theme.ts";
 import { visibleWidth } from "../pi-tui.ts";
 import { pressed } from "./keys.ts";
 
-export type Row = { label: string; description?: string; current?: boolean };
+export type MenuRow = { label: string; description?: string; current?: boolean };
 
 /** The selection after a key, or undefined if the key does not move it. */
 export function moveSelection(data: string, selected: number, count: number, page: number): number | undefined {
@@ -18,7 +18,7 @@ export function moveSelection(data: string, selected: number, count: number, pag
 
 /** At most `height` rows, around the selected one. */
 export function menuLines(
-  rows: readonly Row[],
+  rows: readonly MenuRow[],
   selected: number,
   { width, height, theme }: { width: number; height: number; theme: Theme },
 ): string[] {
