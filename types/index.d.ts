@@ -146,10 +146,30 @@ export type Extension = {
     /** Text to add beside this prompt. */
     beforeTurn?(prompt: string): Awaitable<string | undefined>;
     /** Runs before permissions, which judge the call as it is left. */
-    beforeCall?(call: {
-        name: string;
-        arguments: Record<string, unknown>;
+    beforeCall?(call: ExtensionCall, context?: {
+        caller: Caller;
     }): Awaitable<CallVerdict | undefined>;
+    /** Runs after each call that ran. It may `append` text to the result, or `replace` the result. */
+    afterCall?(call: ExtensionCall & {
+        output: string;
+        isError: boolean;
+    }, context: {
+        caller: Caller;
+        signal: AbortSignal;
+    }): Awaitable<{
+        append: string;
+    } | {
+        replace: string;
+    } | undefined>;
+    /** Runs at each final answer. A `reason` sends the model back to work, as this extension has done `sentBack` times. */
+    beforeStop?(turn: {
+        answer: string;
+        sentBack: number;
+    }, context: {
+        signal: AbortSignal;
+    }): Awaitable<{
+        reason: string;
+    } | undefined>;
     /** Writes the model's part of a checkpoint. */
     summarise?(input: SummaryInput): Awaitable<string>;
     /** Runs when the session ends, and once a reload has replaced it. */
@@ -314,6 +334,9 @@ type CallVerdict = {
     arguments: Record<string, unknown>;
 };
 
+/** Who asked for a call: the model, a command template, or the user with `!command`. */
+type Caller = "model" | "template" | "user";
+
 /** A file's text before and after a call; null where there is no file. */
 type Change = {
     path: string;
@@ -346,6 +369,12 @@ type Decision = {
 };
 
 type Dollars = number;
+
+/** A call in its tool's own spelling. */
+type ExtensionCall = {
+    name: string;
+    arguments: Record<string, unknown>;
+};
 
 type ExtensionCommand = {
     /** Typed as `/name`. */
@@ -471,6 +500,15 @@ type Model = {
     bindsReasoning?: boolean;
     /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
     prefersPatch?: boolean;
+    /** When false, each image is sent as a short note. */
+    images?: boolean;
+};
+
+/** Something that a provider is not sent, because it cannot take it. `name` is a tool's, or else says what it is. */
+type Omission = {
+    kind: "tool" | "images" | "other";
+    name: string;
+    reason: string;
 };
 
 /** A JSON Schema, or a Standard Schema, which also types the value. */
@@ -555,7 +593,7 @@ type RebuildTrigger = "price" | "cache-expired" | "window" | "threshold" | "manu
 
 /**
  * A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. `discarded` is
- * what the server counted for attempts that came to nothing.
+ * the usage of attempts that failed, and `omitted` what the provider had to leave out of the request.
  */
 type Reply = ({
     message: AssistantMessage;
@@ -563,6 +601,7 @@ type Reply = ({
     failure: Failure;
 }) & {
     discarded?: Usage;
+    omitted?: Omission[];
 };
 
 type Request = {
@@ -705,6 +744,8 @@ type ToolCall = {
 
 /** What a tool reports beside its text: for display and the ledger, never sent to the model. */
 type ToolDetails = {
+    /** The call as it was shown while it ran: `read src/app.ts`. */
+    title?: string;
     files?: FileTouch[];
     /** A unified diff of every change made. */
     diff?: string;

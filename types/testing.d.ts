@@ -96,6 +96,15 @@ type Model = {
     bindsReasoning?: boolean;
     /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
     prefersPatch?: boolean;
+    /** When false, each image is sent as a short note. */
+    images?: boolean;
+};
+
+/** Something that a provider is not sent, because it cannot take it. `name` is a tool's, or else says what it is. */
+type Omission = {
+    kind: "tool" | "images" | "other";
+    name: string;
+    reason: string;
 };
 
 /** Dollars per million tokens. */
@@ -146,7 +155,7 @@ type Provider = {
 
 /**
  * A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. `discarded` is
- * what the server counted for attempts that came to nothing.
+ * the usage of attempts that failed, and `omitted` what the provider had to leave out of the request.
  */
 type Reply = ({
     message: AssistantMessage;
@@ -154,6 +163,7 @@ type Reply = ({
     failure: Failure;
 }) & {
     discarded?: Usage;
+    omitted?: Omission[];
 };
 
 type Request = {
@@ -242,6 +252,8 @@ type ToolCall = {
 
 /** What a tool reports beside its text: for display and the ledger, never sent to the model. */
 type ToolDetails = {
+    /** The call as it was shown while it ran: `read src/app.ts`. */
+    title?: string;
     files?: FileTouch[];
     /** A unified diff of every change made. */
     diff?: string;

@@ -32,6 +32,8 @@ export type Item = Readonly<{
   call?: ToolCall;
   files?: FileTouch[];
   folded?: true;
+  /** The message with its images, while a model that takes none is in use. */
+  withImages?: Message;
 }>;
 
 /** What a role marker and its separators cost. */
@@ -58,7 +60,15 @@ export function messageTokens({ content }: Message): number {
 }
 
 export function withMessage(item: Omit<Item, "message" | "tokens">, message: Message): Item {
-  return { ...item, message, tokens: messageTokens(message) };
+  return { ...item, message, tokens: messageTokens(message), withImages: undefined };
+}
+
+/** The item with `note` in place of each image. */
+export function withoutImages(item: Item, note: string): Item {
+  const { message } = item;
+  if (message.role === "assistant" || !message.content.some((block) => block.type === "image")) return item;
+  const content = message.content.flatMap((block) => (block.type === "image" ? textContent(note) : block));
+  return withMessage(item, { ...message, content });
 }
 
 export function tokensOf(items: readonly Item[]): number {

@@ -1,5 +1,5 @@
 import { LAYERS, type Layer, type PartStatus, type SavedPrompt } from "../log/facts.ts";
-import type { ToolSchema } from "../model/provider.ts";
+import type { Omission, ToolSchema } from "../model/provider.ts";
 import { estimateTokens } from "./tokens/estimate.ts";
 
 /** One block of a request, or one thing that was left out of it. */
@@ -29,17 +29,24 @@ export const DEFAULT_ROLE = "weft's role";
 /** What the wrapping of a tool's schema, and the gap after a part of the system text, cost. */
 const OVERHEAD = { tool: 6, part: 1 };
 
-export function promptOf(id: string, saved: SavedPrompt): Prompt {
+/** What is `omitted` for the model in use is not sent, and is listed as skipped. */
+export function promptOf(id: string, saved: SavedPrompt, omitted: readonly Omission[] = []): Prompt {
   const ordered = saved.parts.toSorted((a, b) => LAYERS.indexOf(a.layer) - LAYERS.indexOf(b.layer));
   const tools: ToolSchema[] = [];
   const parts: Part[] = [];
   for (const { source, ...tool } of saved.tools) {
+    if (omitted.some(({ kind, name }) => kind === "tool" && name === tool.name)) continue;
     tools.push(tool);
     const tokens = estimateTokens(JSON.stringify(tool)) + OVERHEAD.tool;
     parts.push({ layer: "tools", source: tool.name, tokens, status: "included", reason: source });
   }
   for (const { text, ...part } of ordered)
     parts.push({ ...part, tokens: text ? estimateTokens(text) + OVERHEAD.part : 0 });
+  for (const { kind, name: source, reason } of omitted) {
+    // An image is explained with the message that holds it.
+    if (kind !== "images")
+      parts.push({ layer: kind === "tool" ? "tools" : "history", source, tokens: 0, status: "skipped", reason });
+  }
   const system = ordered.flatMap((part) => part.text || []).join("\n\n");
   return { id, saved, system, tools, parts, tokens: parts.reduce((sum, part) => sum + part.tokens, 0) };
 }

@@ -51,7 +51,8 @@ function partOf(item: Item, isInput: boolean, isPinned: boolean): Part {
   const { id, kind, label, tokens, folded } = item;
   const layer = kind === "checkpoint" || kind === "carried" ? "checkpoint" : isInput ? "input" : "history";
   const reason = folded ? `folded to a stub; recall id=${id}` : isPinned ? "pinned by the user" : REASONS[kind];
-  return { layer, source: label, tokens, status: folded ? "clipped" : "included", reason, id };
+  const images = item.withImages ? "; its images are left out, since the model takes text only" : "";
+  return { layer, source: label, tokens, status: folded ? "clipped" : "included", reason: reason + images, id };
 }
 
 function saysNothing(message: Message): boolean {

@@ -41,8 +41,15 @@ export function copyTally(tally: Tally): Tally {
 export function countPrompt(tally: Tally, id: string): void {
   tally.prompts++;
   tally.active.push(id);
+  tally.answered = tally.sentBack = undefined;
   tally.rebuildsInRow = 0;
   tally.repeats = noRepeats();
+}
+
+/** A notice has asked for more work, so the prompt that seemed to be answered is open again. */
+export function countSendBack(tally: Tally, source: string): void {
+  tally.sentBack = { ...tally.sentBack, [source]: (tally.sentBack?.[source] ?? 0) + 1 };
+  if (tally.active.length === 0) tally.active = [...(tally.answered ?? [])];
 }
 
 /** `estimate` is the size of the request that the reply answers, if that request is known. */
@@ -53,7 +60,7 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
   tally.rebuildsInRow = 0;
   tally.model = { provider: reply.provider, id: reply.model };
   if (reply.stopReason === "aborted" || (reply.stopReason !== "length" && callsOf(reply).length === 0))
-    tally.active = [];
+    [tally.answered, tally.active] = [tally.active, []];
 
   const model = modelName(tally.model);
   const tokens = promptTokens(reply.usage);

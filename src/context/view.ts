@@ -2,11 +2,20 @@ import type { Entry, EntryOf } from "../log/entries.ts";
 import type { Checkpoint, Fact, Rebuild, Tally } from "../log/facts.ts";
 import { callsOf, type ToolCall } from "../model/messages.ts";
 import { addUsage } from "../model/usage.ts";
-import { carriedItem, type Item, itemOf, startsTurn, tokensOf, withMessage } from "./items.ts";
+import { carriedItem, type Item, itemOf, startsTurn, tokensOf, withMessage, withoutImages } from "./items.ts";
 import { type Prompt, promptChanges, promptOf } from "./prompt.ts";
 import { foldItems, withoutReasoning } from "./rebuild/fold.ts";
-import { breakCache, calibrate, copyTally, countPrompt, countReply, countResult, emptyTally } from "./tally.ts";
-import { IMAGE_REMOVED } from "./wording.ts";
+import {
+  breakCache,
+  calibrate,
+  copyTally,
+  countPrompt,
+  countReply,
+  countResult,
+  countSendBack,
+  emptyTally,
+} from "./tally.ts";
+import { IMAGE_NOT_TAKEN, IMAGE_REMOVED } from "./wording.ts";
 
 type State = {
   prompt: Prompt | undefined;
@@ -103,8 +112,21 @@ export function advance(current: View, entry: Entry): void {
 }
 
 function setItems(state: State, items: Item[]): void {
-  state.items = items;
-  state.itemTokens = tokensOf(items);
+  state.items = items.map((item) => asSent(item, state.tally));
+  state.itemTokens = tokensOf(state.items);
+}
+
+/** Hides an item's images from a model that takes none, and gives them back once another model is in use. */
+function asSent(item: Item, { concession }: Tally): Item {
+  if (!concession?.omitted.some(({ kind }) => kind === "images"))
+    return item.withImages ? withMessage(item, item.withImages) : item;
+  const hidden = withoutImages(item, IMAGE_NOT_TAKEN);
+  return hidden === item ? item : { ...hidden, withImages: item.message };
+}
+
+function setPrompt(state: State, prompt: Prompt | undefined): void {
+  const { concession } = state.tally;
+  state.prompt = prompt && concession ? promptOf(prompt.id, prompt.saved, concession.omitted) : prompt;
 }
 
 function addItem(state: State, entry: Entry): void {
@@ -113,8 +135,9 @@ function addItem(state: State, entry: Entry): void {
 
   const answered =
     message?.role === "toolResult" ? state.openCalls.find(({ id }) => id === message.toolCallId) : undefined;
-  const item = itemOf(entry, answered);
-  if (!item) return;
+  const found = itemOf(entry, answered);
+  if (!found) return;
+  const item = asSent(found, state.tally);
   state.items.push(item);
   state.itemTokens += item.tokens;
 
@@ -128,7 +151,8 @@ function addItem(state: State, entry: Entry): void {
   } else if (startsTurn(item)) {
     state.openCalls = [];
     countPrompt(state.tally, item.id);
-  }
+  } else if (entry.type === "custom_message" && entry.details?.kind === "continue")
+    countSendBack(state.tally, entry.details.source);
 }
 
 function editItem(state: State, { targetId, replacement }: EntryOf<"context_edit">): void {
@@ -174,10 +198,24 @@ function applyFact(state: State, id: string, fact: Fact): void {
       if (fact.inputTokens) calibrate(tally, fact.model, fact.inputTokens / estimatedTokens(state));
       break;
     case "images-refused":
-      setItems(state, state.items.map(withoutImages));
+      setItems(
+        state,
+        state.items.map((item) => withoutImages(item, IMAGE_REMOVED)),
+      );
       state.repliesSinceRebuild = 0;
       state.reasoningIsStale = true;
       breakCache(tally, "refused images were removed");
+      break;
+    case "concession": {
+      const before = estimatedTokens(state);
+      tally.concession = fact.concession;
+      setPrompt(state, state.prompt);
+      setItems(state, state.items);
+      if (estimatedTokens(state) !== before) breakCache(tally, "a change in what the provider takes");
+      break;
+    }
+    case "output":
+      tally.output = fact.output;
       break;
     case "stop":
       if (fact.stop.reason === "cancelled") tally.active = [];
@@ -191,22 +229,13 @@ function applyFact(state: State, id: string, fact: Fact): void {
   }
 }
 
-function withoutImages(item: Item): Item {
-  const { message } = item;
-  if (message.role === "assistant" || !message.content.some((block) => block.type === "image")) return item;
-  const content = message.content.map((block) =>
-    block.type === "image" ? { type: "text" as const, text: IMAGE_REMOVED } : block,
-  );
-  return withMessage(item, { ...message, content });
-}
-
 /** The notices that announced its changes leave, since the layers now say the same. */
 function takeUpPrompt(state: State): void {
   const { prompt, pendingPrompt } = state;
   if (!pendingPrompt) return;
   const [first] = prompt ? promptChanges(prompt.saved, pendingPrompt.saved) : [];
   if (first) breakCache(state.tally, `${first.source} was ${first.change}`);
-  state.prompt = pendingPrompt;
+  setPrompt(state, pendingPrompt);
   state.pendingPrompt = undefined;
   setItems(
     state,
@@ -248,6 +277,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
   if (details) {
     state.tally = copyTally(details.tally);
     state.openCalls = [];
+    setPrompt(state, state.prompt);
     rebuild(state, details.folded, details.rebuild);
   } else {
     state.repliesSinceRebuild = 0;

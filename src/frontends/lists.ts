@@ -1,5 +1,5 @@
 import { modelRows, sessionRows } from "../app/commands/listings.ts";
-import { createHost } from "../app/session/agent.ts";
+import { createHost } from "../app/session/host.ts";
 import { listModels } from "../providers/catalogue/choose.ts";
 import { table } from "../text/table.ts";
 import { type Arguments, textFlag } from "./arguments.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { textIn } from "../app/prompt/attachments.ts";
-import type { SessionOptions } from "../app/session/agent.ts";
+import type { SessionOptions } from "../app/session/host.ts";
 import { APPROVAL_MODES, type HostOptions } from "../app/settings/options.ts";
 import { POLICIES } from "../context/budget.ts";
 import { THINKING_LEVELS } from "../model/model.ts";

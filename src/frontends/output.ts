@@ -54,3 +54,18 @@ export function wantsColour(): boolean {
 
 /** The exit status after each signal that asks weft to end. */
 export const SIGNAL_STATUS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
+
+/**
+ * Calls `stop` at each of those signals. If it returns false, the signal only stopped some work, and weft goes on.
+ * Otherwise the next signal ends the process at once. The function that is returned gives the exit status, if any.
+ */
+export function onSignals(stop: (signal: string) => boolean): () => number | undefined {
+  let interrupted: number | undefined;
+  for (const [signal, status] of Object.entries(SIGNAL_STATUS)) {
+    process.on(signal, () => {
+      if (interrupted) process.exit(status);
+      if (stop(signal)) interrupted = status;
+    });
+  }
+  return () => interrupted;
+}

@@ -10,3 +10,28 @@ export function unlessAborted<T>(signal: AbortSignal, work: () => T | Promise<T>
       .finally(() => signal.removeEventListener("abort", abort));
   });
 }
+
+/** Waits for `event`, but no longer than `ms`. */
+export function within(ms: number, event: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    // After a busy spell timers fire before waiting input is read, so that gets one more turn.
+    const timer = setTimeout(() => setImmediate(resolve), ms);
+    const done = (): void => {
+      clearTimeout(timer);
+      resolve();
+    };
+    event.then(done, done);
+  });
+}
+
+/** Runs a job once all that were given before it have ended, however they ended. */
+export type Queue = <T>(job: () => T | Promise<T>) => Promise<T>;
+
+export function createQueue(): Queue {
+  let last: Promise<unknown> = Promise.resolve();
+  return (job) => {
+    const result = last.then(job);
+    last = result.catch(() => {});
+    return result;
+  };
+}

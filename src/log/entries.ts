@@ -70,15 +70,15 @@ export function factDraft(fact: Fact): Draft {
   return { type: "custom", customType: "weft", data: { version: FORMAT_VERSION, ...fact } };
 }
 
-/** Text for the model from weft itself. */
-export type Notice = Omit<NoticeDetails, "version"> & { content: Content };
+/** Text for the model from weft itself. With `display`, the user is shown it too. */
+export type Notice = Omit<NoticeDetails, "version"> & { content: Content; display?: boolean };
 
-export function noticeDraft({ content, ...details }: Notice): Draft {
+export function noticeDraft({ content, display = false, ...details }: Notice): Draft {
   return {
     type: "custom_message",
     customType: "weft",
     content,
-    display: false,
+    display,
     details: { version: FORMAT_VERSION, ...details },
   };
 }

@@ -1,5 +1,7 @@
 import * as z from "zod/mini";
 import type { ThinkingLevel } from "../model/model.ts";
+import type { Omission } from "../model/provider.ts";
+import type { JsonSchema } from "../parse/json-schema.ts";
 import { isRecord, UsageError } from "../parse/parse.ts";
 import { FORMAT_VERSION } from "./entries.ts";
 import type { Checkpoint, Decision, Fact, NoticeDetails, PromptPart, Rebuild, Stop } from "./facts.ts";
@@ -57,12 +59,22 @@ const decision = z.lazy(() =>
   z.object({ callId: text, verdict: word<Decision["verdict"]>(), by: word<Decision["by"]>(), reason: text }),
 );
 
+const output = z.lazy(() =>
+  z.object({ schema: z.optional(z.custom<JsonSchema>(isRecord)), prefill: z.optional(text) }),
+);
+
+const concession = z.lazy(() =>
+  z.object({ model: text, omitted: z.array(z.object({ kind: word<Omission["kind"]>(), name: text, reason: text })) }),
+);
+
 const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: Kind }>, "kind">> } = {
   prompt: z.lazy(() => z.object({ prompt })),
   fold: z.lazy(() => z.object({ ids: texts, rebuild })),
   pin: z.lazy(() => z.object({ id: text, pinned: z.boolean() })),
   overflow: z.lazy(() => z.object({ model: text, declared: number, window: number })),
   "images-refused": z.lazy(() => z.object({ message: text })),
+  concession: z.lazy(() => z.object({ concession })),
+  output: z.lazy(() => z.object({ output })),
   template: z.lazy(() => z.object({ source: text, typed: text })),
   decision: z.lazy(() => z.object({ decision })),
   move: z.lazy(() => z.object({})),
@@ -71,7 +83,7 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
 
 const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
   const counts = { input: number, output: number, cacheRead: number, cacheWrite: number };
-  const byModel = z.record(text, number);
+  const numbers = z.record(text, number);
   return z.object({
     version: number,
     rebuild,
@@ -92,8 +104,8 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       cache: z.optional(
         z.object({ tokens: number, at: number, model: text, reported: z.boolean(), change: z.optional(text) }),
       ),
-      scales: byModel,
-      windows: byModel,
+      scales: numbers,
+      windows: numbers,
       ledger: z.object({
         files: z.array(
           z.object({
@@ -113,6 +125,10 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       summaryFailures: number,
       rebuildsInRow: number,
       active: texts,
+      answered: z.optional(texts),
+      sentBack: z.optional(numbers),
+      output: z.optional(output),
+      concession: z.optional(concession),
       repeats: z.object({ seen: texts, tool: text, same: number, stale: number }),
     }),
   });

@@ -1,6 +1,7 @@
 import type { ThinkingLevel } from "../model/model.ts";
-import type { Failure, ToolSchema } from "../model/provider.ts";
+import type { Failure, Omission, ToolSchema } from "../model/provider.ts";
 import type { Dollars, Usage } from "../model/usage.ts";
+import type { JsonSchema } from "../parse/json-schema.ts";
 
 // What weft stores beyond pi's format. All of it is released: add optional fields, or raise FORMAT_VERSION and migrate.
 
@@ -97,6 +98,12 @@ export type Decision = {
   reason: string;
 };
 
+/** The form that the final answer must take: valid against a JSON Schema, or starting with some text. */
+export type OutputFormat = { schema?: JsonSchema; prefill?: string };
+
+/** All that is left out of the requests to one model. */
+export type Concession = { model: string; omitted: Omission[] };
+
 export type Fact =
   /** A `pending` prompt waits for the next rebuild, so that the cache holds until then. */
   | { kind: "prompt"; prompt: SavedPrompt; pending?: true }
@@ -107,6 +114,9 @@ export type Fact =
   | { kind: "overflow"; model: string; declared: number; window: number; inputTokens?: number }
   /** The provider refused an image, so those sent so far become notes. */
   | { kind: "images-refused"; message: string }
+  /** Each of these two replaces the last of its kind. */
+  | { kind: "concession"; concession: Concession }
+  | { kind: "output"; output: OutputFormat }
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
   | { kind: "decision"; decision: Decision }
@@ -156,6 +166,12 @@ export type Tally = {
   rebuildsInRow: number;
   /** The entry ids of the user's messages that have no final answer yet. */
   active: string[];
+  /** What `active` held before the last final answer. It comes back if the model is sent back to work. */
+  answered?: string[];
+  /** How often the model was sent back to work on this prompt, by the source of the notice. */
+  sentBack?: Record<string, number>;
+  output?: OutputFormat;
+  concession?: Concession;
   /**
    * Digests of this turn's latest calls with their results. `same` counts the newest run of identical ones, and
    * `stale` the newest run of ones seen before.

@@ -54,6 +54,7 @@ const PI_DIFF = /^[-+ ] *(\d+ |\.\.\.)/;
 const toolDetails: z.ZodMiniType<ToolDetails> = z.lazy(() =>
   z.partial(
     z.looseObject({
+      title: label,
       files: z.array(z.looseObject({ path: text, action: z.enum(["read", "changed", "deleted"]) })),
       diff: text.check(z.refine((diff) => !PI_DIFF.test(diff))),
       exitCode: z.nullable(z.number()),

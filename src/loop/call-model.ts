@@ -5,12 +5,12 @@ import { factDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
 import type { Message } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
-import type { Failure, Progress, Request } from "../model/provider.ts";
+import type { Failure, Omission, Progress, Request } from "../model/provider.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
-import { cacheMiss } from "../report/cache-miss.ts";
 import { grouped } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
 import type { Turn } from "./turn.ts";
+import { setupOf } from "./turn.ts";
 
 /** When an overflow does not say what would fit, this share of the refused request is tried. */
 const GUESSED_WINDOW = 0.8;
@@ -36,6 +36,7 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
     const { provider: name, id } = provider.model;
     journal.append({ type: "usage", kind: "discarded", provider: name, model: id, usage: reply.discarded });
   }
+  if (reply.omitted) logOmissions(turn, reply.omitted);
   if ("failure" in reply) return recover(turn, request, reply.failure);
 
   const elapsedMs = now() - sentAt;
@@ -45,17 +46,24 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
     elapsedMs,
   };
   if (message.stopReason === "error") return { reason: "error", message: message.errorMessage ?? "The model failed." };
-  const miss = cacheMiss(journal.view, message, provider.model);
-  emit({ type: "reply", id: journal.append({ type: "message", message }).id, message });
-  if (miss) emit({ type: "cache-miss", ...miss });
-
+  journal.append({ type: "message", message });
   if (message.stopReason !== "aborted") checkReportedUsage(turn, request, tokens, message.usage);
   return undefined;
 }
 
+/** Logged before the reply, so that the view at that reply is the request as it was sent. Later requests leave them out. */
+function logOmissions({ journal, provider, warn }: Turn, found: readonly Omission[]): void {
+  const known = journal.view.tally.concession?.omitted ?? [];
+  const fresh = found.filter(({ kind, name }) => !known.some((other) => other.kind === kind && other.name === name));
+  const concession = { model: modelName(provider.model), omitted: [...known, ...fresh] };
+  if (fresh.length > 0) journal.append(factDraft({ kind: "concession", concession }));
+  for (const { kind, name, reason } of fresh) if (kind === "tool") warn(`The tool ${name} is set aside: ${reason}.`);
+}
+
+/** Warns if the reported usage makes a cost limit useless, or suggests that the server cut the prompt. */
 function checkReportedUsage(turn: Turn, { messages }: Request, tokens: number, usage: Usage): void {
-  const { journal, provider, compaction, limits, warn } = turn;
-  if (limits.maxCost !== undefined && usage.cost.total === 0) {
+  const { journal, provider, limits, warn } = turn;
+  if (limits().maxCost !== undefined && usage.cost.total === 0) {
     const name = modelName(provider.model);
     const why =
       usage.totalTokens > 0
@@ -71,7 +79,7 @@ function checkReportedUsage(turn: Turn, { messages }: Request, tokens: number, u
   const optional = messages
     .flatMap(({ content }): Message["content"][number][] => content)
     .reduce((sum, block) => sum + (block.type === "thinking" || block.type === "image" ? blockTokens(block) : 0), 0);
-  const { scale } = budget(journal.view, { model: provider.model, compaction });
+  const { scale } = budget(journal.view, setupOf(turn));
   if (!fallsShort(tokens - optional * scale)) return;
   warn(
     `The server counted ${grouped(reported)} tokens of about ${grouped(tokens)} sent, so it may be cutting the prompt. Raise its context size, or give the real one with --context-window.`,

@@ -6,65 +6,61 @@ import type { Decision } from "../log/facts.ts";
 import type { ToolCall, ToolDetails } from "../model/messages.ts";
 import { messageOf } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
+import type { Caller } from "./guard.ts";
 import type { Intent, Tool, ToolOutput } from "./tool.ts";
-import type { Turn } from "./turn.ts";
+import type { CallEnv } from "./turn.ts";
 
-/** A call that is ready to be judged, or one that already has its answer. `effective` has an extension's changes. */
-export type CheckedCall =
-  | { call: ToolCall; effective: ToolCall; tool: Tool; args: unknown; intent: Intent }
-  | { call: ToolCall; output: ToolOutput };
+/** A call that may go on to the guard. `effective` is the call with any changes that an extension made. */
+export type ValidCall = { call: ToolCall; effective: ToolCall; tool: Tool; args: unknown; intent: Intent };
 
-export function rejection(rejected: NonNullable<ToolDetails["rejected"]>, content: string): ToolOutput {
-  return { content, isError: true, details: { rejected } };
+/** A call that will not run, with the output that says why. */
+export type RejectedCall = { call: ToolCall; output: ToolOutput };
+
+export function reject(call: ToolCall, rejected: NonNullable<ToolDetails["rejected"]>, content: string): RejectedCall {
+  return { call, output: { content, isError: true, details: { rejected } } };
 }
 
-/** Finds the tool, checks the arguments, and learns what the call would touch. Nothing runs yet. */
-export async function checkCall(turn: Turn, call: ToolCall): Promise<CheckedCall> {
-  const reject = (...args: Parameters<typeof rejection>): CheckedCall => ({ call, output: rejection(...args) });
-  if (call.fault) return reject("bad-arguments", `This call was not run: ${call.fault}`);
-  const tools = turn.tools();
+export function logDecision({ journal }: CallEnv, { id }: ToolCall, decision: Omit<Decision, "callId">): void {
+  journal.append(factDraft({ kind: "decision", decision: { callId: id, ...decision } }));
+}
+
+/** Finds the tool, asks the `beforeCall` hooks, validates the arguments, and learns what the call would touch. */
+export async function checkCall(env: CallEnv, call: ToolCall, caller: Caller): Promise<ValidCall | RejectedCall> {
+  if (call.fault) return reject(call, "bad-arguments", `This call was not run: ${call.fault}`);
+  const tools = env.tools();
   const called = tools.find(({ name }) => name === call.name);
   if (!called) {
     const names = tools.filter(({ hidden }) => !hidden).map(({ name }) => name);
-    return reject(
-      "unknown-tool",
-      `There is no such tool.${suggestion(call.name, names)} The tools are: ${names.join(", ")}.`,
-    );
+    const text = `There is no such tool.${suggestion(call.name, names)} The tools are: ${names.join(", ")}.`;
+    return reject(call, "unknown-tool", text);
   }
 
-  const meant = { ...call, ...(await called.interpret?.(call.arguments)) };
-  const say = await turn.intercept(meant);
-  if (say) {
-    const decision: Decision =
-      "veto" in say
-        ? { callId: call.id, verdict: "refused", by: "extension", reason: say.veto }
-        : {
-            callId: call.id,
-            verdict: "allowed",
-            by: "extension",
-            reason: `changed the arguments to ${JSON.stringify(say.arguments)}`,
-          };
-    turn.journal.append(factDraft({ kind: "decision", decision }));
-    turn.emit({ type: "decision", decision });
-    if ("veto" in say) return reject("refused", say.veto);
+  const normalised = { ...call, ...(await called.interpret?.(call.arguments)) };
+  const verdict = await env.hooks.beforeCall(normalised, caller);
+  if (verdict && "veto" in verdict) {
+    logDecision(env, call, { verdict: "refused", by: "extension", reason: verdict.veto });
+    return reject(call, "refused", verdict.veto);
   }
-  const effective = say ? { ...meant, ...say } : call;
-  const tool = tools.find(({ name }) => name === effective.name) ?? called;
+  if (verdict) {
+    const reason = `changed the arguments to ${JSON.stringify(verdict.arguments)}`;
+    logDecision(env, call, { verdict: "allowed", by: "extension", reason });
+  }
+  const effective = verdict ? { ...normalised, ...verdict } : normalised;
+  const { name, arguments: args } = verdict ? effective : call;
+  const tool = tools.find((known) => known.name === name) ?? called;
 
   try {
-    const parsed = await tool.parse(effective.arguments);
+    const parsed = await tool.parse(args);
     if ("problems" in parsed) {
-      return reject(
-        "bad-arguments",
-        `Wrong arguments for ${tool.name}: ${parsed.problems.map(({ message }) => message).join("; ")}.`,
-      );
+      const problems = parsed.problems.map(({ message }) => message).join("; ");
+      return reject(call, "bad-arguments", `Wrong arguments for ${tool.name}: ${problems}.`);
     }
     const intent = tool.describe(parsed.value);
     const mayWrite = intent.kind === "edit" || intent.kind === "execute";
-    if (mayWrite && holdsStub(argumentText(effective), turn.journal.view.items))
-      return reject("bad-arguments", HOLDS_STUB);
+    if (mayWrite && caller === "model" && holdsStub(argumentText(effective), env.journal.view.items))
+      return reject(call, "bad-arguments", HOLDS_STUB);
     return { call, effective, tool, args: parsed.value, intent };
   } catch (error) {
-    return reject("bad-arguments", messageOf(error));
+    return reject(call, "bad-arguments", messageOf(error));
   }
 }

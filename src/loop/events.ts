@@ -1,6 +1,10 @@
+import { callLabel, changesFiles } from "../context/calls.ts";
+import type { Entry, ShellMessage } from "../log/entries.ts";
 import type { Decision, Rebuild, RebuildTrigger, Stop } from "../log/facts.ts";
-import type { AssistantMessage, Content, ToolCall, ToolResultMessage } from "../model/messages.ts";
+import type { AssistantMessage, Content, ToolCall, ToolDetails, ToolResultMessage } from "../model/messages.ts";
+import { callsOf, textOf } from "../model/messages.ts";
 import type { Progress } from "../model/provider.ts";
+import { grouped, oneLine } from "../text/strings.ts";
 import type { Intent } from "./tool.ts";
 
 /** All that a front end learns of a turn. Each is plain JSON. `id` is an entry's id. */
@@ -19,3 +23,98 @@ export type Event =
   | { type: "rebuild"; rebuild: Rebuild }
   | { type: "cache-miss"; tokens: number; cost: number; cause: string }
   | { type: "stop"; stop: Stop };
+
+/** Events for weft's own front ends alone. A program's `switch` over `Event` must stay complete, so it gets none. */
+type InternalEvent =
+  | { type: "shell"; id: string; message: ShellMessage }
+  | { type: "attachment"; id: string; source: string }
+  | { type: "untrusted-prompt"; id: string; content: Content }
+  /** A summary that is not one of weft's rebuilds: pi's, or that of a branch which was left. */
+  | { type: "summary"; id: string; text: string };
+
+export type SessionEvent = Event | InternalEvent;
+
+const INTERNAL: readonly string[] = [
+  "shell",
+  "attachment",
+  "untrusted-prompt",
+  "summary",
+] satisfies InternalEvent["type"][];
+
+export function isPublic(event: SessionEvent): event is Event {
+  return !INTERNAL.includes(event.type);
+}
+
+export function toolStart(call: ToolCall, intent: Partial<Intent>): Event {
+  const { kind = "other", title = callLabel(call), reads = [], writes = [] } = intent;
+  return { type: "tool-start", call, kind, title, paths: [...new Set([...writes, ...reads])] };
+}
+
+/** The event that an entry stands for, whether it has just been appended or is read back. */
+export function eventOf(entry: Entry): SessionEvent | undefined {
+  const { id } = entry;
+  switch (entry.type) {
+    case "message": {
+      const { message } = entry;
+      if (message.role === "user") return { type: "prompt", id, content: message.content };
+      if (message.role === "assistant") return { type: "reply", id, message };
+      return message.role === "toolResult" ? { type: "tool-end", id, result: message } : { type: "shell", id, message };
+    }
+    case "custom": {
+      const fact = entry.data;
+      if (fact.kind === "decision") return { type: "decision", decision: fact.decision };
+      if (fact.kind === "fold") return { type: "rebuild", rebuild: fact.rebuild };
+      return fact.kind === "stop" ? { type: "stop", stop: fact.stop } : undefined;
+    }
+    case "custom_message": {
+      const { details, content, display, customType } = entry;
+      if (details?.kind === "attachment") return { type: "attachment", id, source: details.source };
+      if (details?.kind === "untrusted") return { type: "untrusted-prompt", id, content };
+      if (!display) return undefined;
+      return {
+        type: "notice",
+        level: "info",
+        text: `${details?.source ?? customType}: ${oneLine(textOf(content), 200)}`,
+      };
+    }
+    case "compaction":
+      if (entry.details) return { type: "rebuild", rebuild: entry.details.rebuild };
+      return { type: "summary", id, text: `Compacted at ${grouped(entry.tokensBefore)} tokens.` };
+    case "branch_summary":
+      return { type: "summary", id, text: `Summary of a branch that was left: ${oneLine(entry.summary, 200)}` };
+    default:
+      return undefined;
+  }
+}
+
+/** The log does not hold a call's kind, so a past call's is told by its tool. */
+const KINDS = new Map<string, Intent["kind"]>([
+  ["read", "read"],
+  ["search", "search"],
+  ["bash", "execute"],
+  ...["recall", "note", "memory", "delegate"].map((name) => [name, "think"] as const),
+]);
+
+/** The events of past entries, oldest first, so that a front end draws them as it did when they happened. */
+export function* eventsOf(entries: Iterable<Entry>): Generator<SessionEvent, undefined> {
+  let open: ToolCall[] = [];
+  function start(call: ToolCall, details: ToolDetails = {}): Event {
+    const { command } = call.arguments;
+    const { title = typeof command === "string" ? `$ ${oneLine(command, 200)}` : undefined, files = [] } = details;
+    const kind = changesFiles(call) ? "edit" : KINDS.get(call.name);
+    return toolStart(call, { kind, title, reads: files.map(({ path }) => path) });
+  }
+  for (const entry of entries) {
+    const event = eventOf(entry);
+    if (event?.type === "tool-end") {
+      const call = open.find(({ id }) => id === event.result.toolCallId);
+      open = open.filter((other) => other !== call);
+      if (call) yield start(call, event.result.details);
+    } else if (event?.type === "reply" || event?.type === "prompt") {
+      for (const call of open) yield start(call);
+      open = event.type === "reply" ? callsOf(event.message) : [];
+    }
+    if (event) yield event;
+  }
+  for (const call of open) yield start(call);
+}

@@ -1,9 +1,26 @@
 import type { Decision } from "../log/facts.ts";
-import type { ToolCall } from "../model/messages.ts";
+import type { ToolCall, ToolResultMessage } from "../model/messages.ts";
 import type { Change, Intent } from "./tool.ts";
 
-/** Decides whether a described call may run. The loop asks it about every call, one at a time, and logs the answer. */
-export type Guard = (call: ToolCall, intent: Intent, signal: AbortSignal) => Promise<Omit<Decision, "callId">>;
+/** Who asked for a call: the model, a command template, or the user with `!command`. */
+export type Caller = "model" | "template" | "user";
+
+/** Decides whether a call may run. It is asked about every call, one at a time, and its answer is logged. */
+export type Guard = (
+  call: ToolCall,
+  intent: Intent,
+  signal: AbortSignal,
+  caller: Caller,
+) => Promise<Omit<Decision, "callId">>;
+
+export type CallVerdict = { veto: string } | { arguments: Record<string, unknown> };
+
+/** What extensions do around each call. */
+export type CallHooks = {
+  beforeCall(call: ToolCall, caller: Caller): Promise<CallVerdict | undefined>;
+  /** Gives the result as it is to be logged. */
+  afterCall(call: ToolCall, result: ToolResultMessage, caller: Caller, signal: AbortSignal): Promise<ToolResultMessage>;
+};
 
 /** Something that needs the user's yes. */
 export type Question = {

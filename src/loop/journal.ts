@@ -1,6 +1,7 @@
 import { advance, type View, view } from "../context/view.ts";
 import type { Draft, Entry } from "../log/entries.ts";
 import type { SessionLog } from "../log/store.ts";
+import type { ThinkingLevel } from "../model/model.ts";
 
 /** A log with its view kept up. An entry reaches the view only once it is saved. */
 export type Journal = {
@@ -26,4 +27,9 @@ export function openJournal(log: Pick<SessionLog, "recent" | "append" | "moveTo"
       current = view(log.recent());
     },
   };
+}
+
+export function setThinking(journal: Journal, thinkingLevel: ThinkingLevel | undefined): void {
+  if (thinkingLevel && thinkingLevel !== journal.view.tally.thinking)
+    journal.append({ type: "thinking_level_change", thinkingLevel });
 }

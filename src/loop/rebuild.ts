@@ -15,13 +15,14 @@ import { NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
 import type { Journal } from "./journal.ts";
 import { type Summary, summarise } from "./summarise.ts";
 import type { RebuildEnv } from "./turn.ts";
+import { setupOf } from "./turn.ts";
 
-/** Climbs the ladder as far as the plan says. Undefined if it was cancelled, and then the context is as it was. */
-export async function rebuild(bench: RebuildEnv, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
-  const { journal, provider, emit, signal } = bench;
+/** Makes the fold or the checkpoint that `plan` asks for. If it is cancelled, it changes nothing and gives undefined. */
+export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
+  const { journal, provider, emit, signal } = env;
   const { trigger, cut } = plan;
   emit({ type: "rebuild-start", trigger });
-  const summary = cut && (await summaryFor(bench, cut, trigger, focus));
+  const summary = cut && (await summaryFor(env, cut, trigger, focus));
   const failed = summary && "failure" in summary ? summary : undefined;
   // Another /compact may well go better, so one that got a bad summary gives up nothing.
   const untouched = trigger === "manual" && failed?.unusable === true;
@@ -39,9 +40,8 @@ export async function rebuild(bench: RebuildEnv, plan: Plan, focus?: string): Pr
   if (signal.aborted) return undefined;
   const unseen = trigger === "window" ? unseenAttachments(journal.view) : [];
   const record = checkpoints
-    ? checkpoint(bench, trigger, cut, summary)
-    : fold(journal, setupOf(bench), untouched ? { trigger, fold: [] } : plan, summary);
-  emit({ type: "rebuild", rebuild: record });
+    ? checkpoint(env, trigger, cut, summary)
+    : applyFold(journal, setupOf(env), untouched ? { trigger, fold: [] } : plan, summary);
   for (const { id, label } of unseen) {
     if (journal.view.items.some((item) => item.id === id && !item.folded)) continue;
     const text = `What is attached as ${label} does not fit the window, so the model is not shown it. It can search it and read parts, with recall.`;
@@ -57,36 +57,24 @@ export async function rebuild(bench: RebuildEnv, plan: Plan, focus?: string): Pr
   return record;
 }
 
-/** The rebuild that only takes up the pending prompt. It needs no model. */
-export function reloadPrompt(journal: Journal, setup: Setup, emit: RebuildEnv["emit"]): Rebuild {
-  emit({ type: "rebuild-start", trigger: "reload" });
-  const record = fold(journal, setup, { trigger: "reload", fold: [] });
-  emit({ type: "rebuild", rebuild: record });
-  return record;
-}
-
 function unseenAttachments({ items }: View): Item[] {
   const lastReply = items.findLastIndex(({ kind }) => kind === "reply");
   return items.slice(lastReply + 1).filter(({ kind, folded }) => kind === "attachment" && !folded);
 }
 
 function summaryFor(
-  bench: RebuildEnv,
+  env: RebuildEnv,
   cut: Cut,
   trigger: RebuildTrigger,
   focus: string | undefined,
 ): Promise<Summary> | Summary {
-  const { view } = bench.journal;
+  const { view } = env.journal;
   const skipped = (failure: string): Summary => ({ failure, usage: NO_USAGE });
   if (trigger !== "manual" && view.tally.summaryFailures >= BREAKER_FAILURES)
     return skipped("summaries are paused after three failures");
   const work = view.items.slice(historyStart(view), trigger === "manual" ? undefined : cut.start);
   if (work.every(startsTurn)) return { text: "", usage: NO_USAGE };
-  return summarise(bench, sizes(view, setupOf(bench)).summary, focus);
-}
-
-function setupOf({ provider, compaction }: RebuildEnv): Setup {
-  return { model: provider.model, compaction };
+  return summarise(env, sizes(view, setupOf(env)).summary, focus);
 }
 
 function dropsReasoning(view: View, { model }: Setup): boolean {
@@ -114,7 +102,8 @@ function countResults(items: readonly Item[]): number {
   return items.filter((item) => item.kind === "result" && !item.folded).length;
 }
 
-function fold(journal: Journal, setup: Setup, { trigger, fold: items }: Plan, failed?: Summary): Rebuild {
+/** The rebuild that needs no model: the items of the plan become stubs, and a pending prompt takes effect. */
+export function applyFold(journal: Journal, setup: Setup, { trigger, fold: items }: Plan, failed?: Summary): Rebuild {
   const { view } = journal;
   const ids = items.map((item) => item.id);
   const after = foldItems(view.items, new Set(ids));
@@ -136,17 +125,17 @@ function fold(journal: Journal, setup: Setup, { trigger, fold: items }: Plan, fa
   return record;
 }
 
-function checkpoint(bench: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome: Summary): Rebuild {
-  const { journal, workspace, emit } = bench;
+function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome: Summary): Rebuild {
+  const { journal, workspace, emit } = env;
   const { view } = journal;
-  const setup = setupOf(bench);
+  const setup = setupOf(env);
   const files = wantedFiles(view, cut).flatMap((file) => {
-    const text = bench.readFile(file.path);
+    const text = env.readFile?.(file.path);
     return text === undefined ? [] : [{ ...file, text }];
   });
   const materials = {
     summary: ("text" in outcome && outcome.text) || undefined,
-    processes: bench.processes(),
+    processes: env.processes?.() ?? [],
     files,
     workspace,
   };

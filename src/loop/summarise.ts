@@ -13,6 +13,7 @@ import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
 import { messageOf } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
 import type { RebuildEnv, Summariser } from "./turn.ts";
+import { setupOf } from "./turn.ts";
 
 /** A summary, or why there is none. Either way it may have cost something. `unusable` is a reply that was no summary. */
 export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };
@@ -21,7 +22,7 @@ export type Summary = ({ text: string } | { failure: string; unusable?: boolean 
 type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
 
 type Job = {
-  bench: RebuildEnv;
+  env: RebuildEnv;
   tokens: number;
   words: number;
   instruction: string;
@@ -37,21 +38,21 @@ const MOST_TRIES = 4;
 
 /** Summarises the conversation in about `tokens`, or only `items` of another branch if they are given. */
 export async function summarise(
-  bench: RebuildEnv,
+  env: RebuildEnv,
   tokens: number,
   focus?: string,
   items?: readonly Item[],
 ): Promise<Summary> {
   const words = Math.max(60, Math.min(700, Math.floor(tokens / 25) * 10));
   const job: Job = {
-    bench,
+    env,
     tokens: Math.max(150, Math.floor(tokens)),
     words,
     instruction: summaryInstruction(words, focus),
     focus,
     usage: NO_USAGE,
   };
-  const { view } = bench.journal;
+  const { view } = env.journal;
   const warm = items ? undefined : await fromWarmCache(job);
   const attempt =
     warm && !("again" in warm) ? warm : await fromTranscript(job, items ?? view.items, items ? "" : lastSections(view));
@@ -65,28 +66,28 @@ export async function summarise(
 
 /** Asks at the end of the unchanged conversation, so that the cache pays for nearly all of the request. */
 async function fromWarmCache(job: Job): Promise<Attempt | undefined> {
-  const { bench } = job;
-  const { view } = bench.journal;
-  const setup = { model: bench.provider.model, compaction: bench.compaction };
+  const { env } = job;
+  const { view } = env.journal;
+  const setup = setupOf(env);
   const { used, window } = budget(view, setup);
   const space = Math.floor(window - used * 1.02 - INSTRUCTION_TOKENS);
-  if (bench.summariser || space < Math.min(job.tokens, 1500) || cacheIsCold(view, setup, bench.now())) return undefined;
-  const { request } = nextRequest(bench);
+  if (env.summariser || space < Math.min(job.tokens, 1500) || cacheIsCold(view, setup, env.now())) return undefined;
+  const { request } = nextRequest(env);
   const thinks = request.thinking !== undefined && request.thinking !== "off";
-  return ask(job, bench.provider, {
+  return ask(job, env.provider, {
     ...request,
     messages: [...request.messages, noticeMessage(job.instruction)],
-    maxOutputTokens: Math.min(space, bench.provider.model.maxOutputTokens, job.tokens * (thinks ? 4 : 1)),
+    maxOutputTokens: Math.min(space, env.provider.model.maxOutputTokens, job.tokens * (thinks ? 4 : 1)),
     purpose: "summary",
   });
 }
 
 /** Sends a transcript with every block capped, in as many pieces as the summariser's window needs. */
 async function fromTranscript(job: Job, items: readonly Item[], earlier: string): Promise<Attempt> {
-  const { bench } = job;
-  const writer = bench.summariser ?? bench.provider;
-  const { model } = typeof writer === "function" ? bench.provider : writer;
-  const { window, scale } = budget(bench.journal.view, { model, compaction: {} });
+  const { env } = job;
+  const writer = env.summariser ?? env.provider;
+  const { model } = typeof writer === "function" ? env.provider : writer;
+  const { window, scale } = budget(env.journal.view, { model, compaction: {} });
   const tokens = Math.min(job.tokens, window / 5);
   const room = (window * 0.85 - 3 * tokens - INSTRUCTION_TOKENS) / scale;
   let previous = headWithin(earlier, tokens);
@@ -102,9 +103,9 @@ async function fromTranscript(job: Job, items: readonly Item[], earlier: string)
 }
 
 async function fromFunction(job: Job, write: Summariser, piece: string[], previous: string): Promise<Attempt> {
-  const { bench, instruction, focus } = job;
+  const { env, instruction, focus } = job;
   try {
-    const text = await write({ transcript: piece.join("\n"), previous, focus, instruction, signal: bench.signal });
+    const text = await write({ transcript: piece.join("\n"), previous, focus, instruction, signal: env.signal });
     return validated(text, job);
   } catch (error) {
     return { failure: messageOf(error) };
@@ -130,7 +131,7 @@ async function fromPiece(
       messages: [{ role: "user", content: textContent(text), timestamp: 0 }],
       maxOutputTokens: Math.floor(Math.min(output, provider.model.maxOutputTokens)),
       purpose: "summary",
-      cacheKey: job.bench.cacheKey,
+      cacheKey: job.env.cacheKey,
       staleMessages: 0,
     });
     if ("text" in attempt || tries === MOST_TRIES) return attempt;
@@ -141,7 +142,7 @@ async function fromPiece(
 }
 
 async function ask(job: Job, provider: Provider, request: Request): Promise<Attempt> {
-  const { signal, emit } = job.bench;
+  const { signal, emit } = job.env;
   const reply = await provider.complete(request, {
     signal,
     onProgress: (progress) => progress.type === "waiting" && emit(progress),

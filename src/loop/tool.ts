@@ -2,8 +2,9 @@ import * as z from "zod/mini";
 import type { Tally } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
 import type { Content, ToolCall, ToolDetails } from "../model/messages.ts";
-import type { JsonSchema, ToolSchema } from "../model/provider.ts";
-import type { Usage } from "../model/usage.ts";
+import type { ToolSchema } from "../model/provider.ts";
+import type { Dollars, Usage } from "../model/usage.ts";
+import type { JsonSchema } from "../parse/json-schema.ts";
 import { type Parsed, parse } from "../parse/parse.ts";
 
 /** A file's text before and after a call; null where there is no file. */
@@ -37,6 +38,8 @@ export type ToolContext = {
   tally: Readonly<Tally>;
   /** The tokens that the result may take. The loop cuts what is over, but a tool knows better where to cut. */
   roomTokens: number;
+  /** What the prompt may still spend, if it has a limit. */
+  costLeft?: Dollars;
   blobs: Blobs;
   /** Shows output while the call runs. */
   onOutput(text: string): void;
@@ -44,7 +47,7 @@ export type ToolContext = {
 
 export type ToolOutput = { content: string | Content; isError?: boolean; details?: ToolDetails; usage?: Usage };
 
-export type Meaning = Pick<ToolCall, "name" | "arguments">;
+export type NormalisedCall = Pick<ToolCall, "name" | "arguments">;
 
 /** An error thrown by `describe` or `run` goes back to the model as the call's result. */
 export type Tool<Args = unknown> = ToolSchema & {
@@ -53,7 +56,7 @@ export type Tool<Args = unknown> = ToolSchema & {
   /** It can be called, but its schema is not sent. */
   hidden?: boolean;
   /** The call as it will be read, for an extension to check: in the schema's spelling, or of the tool that it leads to. */
-  interpret?(input: Record<string, unknown>): Meaning | Promise<Meaning>;
+  interpret?(input: Record<string, unknown>): NormalisedCall | Promise<NormalisedCall>;
   parse(input: Record<string, unknown>): Parsed<Args> | Promise<Parsed<Args>>;
   describe(args: Args): Intent;
   run(args: Args, context: ToolContext): Promise<ToolOutput>;

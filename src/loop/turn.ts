@@ -1,13 +1,12 @@
-import type { CompactionOptions } from "../context/budget.ts";
+import type { CompactionOptions, Setup } from "../context/budget.ts";
 import type { Draft, Notice } from "../log/entries.ts";
-import type { ProcessSnapshot } from "../log/facts.ts";
+import type { ProcessSnapshot, Stop } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
-import type { ToolCall } from "../model/messages.ts";
 import type { Provider, Request } from "../model/provider.ts";
+import type { Dollars } from "../model/usage.ts";
 import type { Event } from "./events.ts";
-import type { Guard } from "./guard.ts";
+import type { CallHooks, Guard } from "./guard.ts";
 import type { Journal } from "./journal.ts";
-import type { Limits } from "./next.ts";
 import type { Intent, Tool } from "./tool.ts";
 
 /** Writes a summary in place of a model. */
@@ -19,40 +18,61 @@ export type Summariser = (input: {
   signal: AbortSignal;
 }) => Promise<string>;
 
-/** What a rebuild needs of the world. */
-export type RebuildEnv = {
+/** `since` is what the session had used when these limits began to count. */
+export type Limits = { maxSteps?: number; maxCost?: Dollars; since: { replies: number; cost: Dollars } };
+
+// The loop does no I/O of its own. These types are what it is given in place of that.
+
+type Env = {
   journal: Journal;
+  signal: AbortSignal;
+  now(): number;
+  /** For events that no entry stands for, such as streamed text. The others come from the journal. */
+  emit(event: Event): void;
+};
+
+/** What a rebuild needs. */
+export type RebuildEnv = Env & {
   provider: Provider;
   compaction: CompactionOptions;
   /** Another model, or a function, that writes the summaries. */
   summariser?: Provider | Summariser;
   cacheKey: string;
   workspace: string;
-  processes(): ProcessSnapshot[];
+  processes?(): ProcessSnapshot[];
   /** A file's text now, if it may be shown to the model. */
-  readFile(path: string): string | undefined;
-  signal: AbortSignal;
-  now(): number;
-  emit(event: Event): void;
+  readFile?(path: string): string | undefined;
 };
 
-/** All that a turn needs of the world. The loop itself does no I/O. */
-export type Turn = RebuildEnv & {
-  limits: Limits;
-  output: Pick<Request, "outputSchema" | "prefill">;
+/** What a tool call needs. No model is among it, so the user's own commands run without one. */
+export type CallEnv = Env & {
   tools(): readonly Tool[];
   blobs: Blobs;
+  hooks: CallHooks;
   guard: Guard;
-  /** An extension's say on a call, before it is checked. */
-  intercept(call: ToolCall): Promise<{ veto: string } | { arguments: Record<string, unknown> } | undefined>;
-  /** The rules that this call reaches, but for those whose sources are `loaded`. */
+  /** The path rules that a call reaches, except those whose sources are already `loaded`. */
   rulesFor(intent: Intent, loaded: ReadonlySet<string>): Promise<Notice[]>;
-  /** Sees each result's text as it enters, and gives what may be kept of it. */
-  admit(text: string, source: string): string;
-  /** Takes secrets out of text that is only shown or logged. */
-  scrub(text: string): string;
-  /** Gives a warning, once for each topic. */
-  warn(text: string, topic?: string): void;
-  /** What the user has said since the last step. Each message is handed over once. */
-  takeSteering(): Draft[];
+  /** Takes model keys out of a text. */
+  redact(text: string): string;
+  /** Warns the user if text on its way to the model looks like a prompt injection. */
+  screen(text: string, source: string): void;
+  limits?(): Limits;
 };
+
+/** What a whole turn needs. */
+export type Turn = RebuildEnv &
+  CallEnv & {
+    /** Read at each step, since a subagent's share of the money shrinks as its siblings spend. */
+    limits(): Limits;
+    output: Pick<Request, "outputSchema" | "prefill">;
+    /** Judges a final answer: a notice sends the model back to work, a stop ends the turn, and nothing accepts it. */
+    beforeStop(answer: string): Promise<Omit<Notice, "kind"> | Stop | undefined>;
+    /** Gives a warning, once for each topic. */
+    warn(text: string, topic?: string): void;
+    /** What the user has said since the last step. Each message is handed over once. */
+    takeSteering(): Draft[];
+  };
+
+export function setupOf({ provider, compaction }: RebuildEnv): Setup {
+  return { model: provider.model, compaction };
+}

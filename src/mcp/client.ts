@@ -9,8 +9,8 @@ import {
 } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
 import manifest from "../../package.json" with { type: "json" };
+import { within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
-import { within } from "../host/within.ts";
 import { grouped, messageOf } from "../text/strings.ts";
 import type { McpServer } from "./config.ts";
 import { type Listing, listingOf, type RemoteTool } from "./listing.ts";

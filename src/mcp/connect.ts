@@ -1,6 +1,6 @@
 import { estimateTokens } from "../context/tokens/estimate.ts";
+import { within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
-import { within } from "../host/within.ts";
 import type { PromptPart } from "../log/facts.ts";
 import type { Tool } from "../loop/tool.ts";
 import { schemaFault } from "../parse/json-schema.ts";

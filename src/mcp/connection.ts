@@ -1,7 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { unlessAborted } from "../host/async.ts";
+import { createQueue, unlessAborted, within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
-import { within } from "../host/within.ts";
 import { printable } from "../text/printable.ts";
 import { head, messageOf, tail } from "../text/strings.ts";
 import type { McpCallOptions, McpClient } from "./client.ts";
@@ -26,7 +25,7 @@ export class Connection {
   readonly #places: Places;
   readonly #onNotice: (text: string) => void;
   readonly #clients = new Set<McpClient>();
-  #refreshing = Promise.resolve();
+  readonly #refreshes = createQueue();
   #refreshQueued = false;
   #startNow = (): void => {};
 
@@ -80,7 +79,7 @@ export class Connection {
   #refresh(): void {
     if (this.#refreshQueued) return;
     this.#refreshQueued = true;
-    this.#refreshing = this.#refreshing.then(async () => {
+    void this.#refreshes(async () => {
       if (this.state.is === "starting") await this.state.settled;
       this.#refreshQueued = false;
       const listing = this.state.is === "ready" && (await this.state.client.list().catch(() => undefined));
@@ -123,7 +122,7 @@ export class Connection {
     this.#startNow();
     if (this.state.is === "failed") this.state = { is: "starting", settled: this.#start() };
     const started = this.state.is === "starting" && this.state.settled;
-    await unlessAborted(signal, () => within(ms, Promise.all([started, this.#refreshing])));
+    await unlessAborted(signal, () => within(ms, Promise.all([started, this.#refreshes(() => {})])));
   }
 
   async call(judged: RemoteTool, args: Record<string, unknown>, options: McpCallOptions): Promise<CallToolResult> {

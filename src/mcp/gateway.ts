@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { defineTool, type Intent, type Meaning, type Tool, type ToolOutput } from "../loop/tool.ts";
+import { defineTool, type Intent, type NormalisedCall, type Tool, type ToolOutput } from "../loop/tool.ts";
 import type { Parsed } from "../parse/parse.ts";
 import { counted, head, oneLine } from "../text/strings.ts";
 import { alternatives, suggestion } from "../text/suggest.ts";
@@ -81,7 +81,7 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
 
   return {
     ...lookup,
-    async interpret(input: ToolArguments): Promise<Meaning> {
+    async interpret(input: ToolArguments): Promise<NormalisedCall> {
       const parsed = await lookup.parse(input);
       const call = "value" in parsed && callIn(parsed.value);
       return call ? { name: call.route.tool.name, arguments: call.args } : { name: lookup.name, arguments: input };

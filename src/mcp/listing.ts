@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
 import { writePrivateJson } from "../host/text/private-file.ts";
-import type { JsonSchema } from "../model/provider.ts";
+import type { JsonSchema } from "../parse/json-schema.ts";
 import { nestsTooDeeply, schemaFault } from "../parse/json-schema.ts";
 import { isRecord } from "../parse/parse.ts";
 import { printable } from "../text/printable.ts";

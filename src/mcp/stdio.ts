@@ -2,9 +2,9 @@ import { type ChildProcess, execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
+import { within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
 import { errorCode } from "../host/text/text-file.ts";
-import { within } from "../host/within.ts";
 import { messageOf, tail } from "../text/strings.ts";
 import type { StdioAddress } from "./config.ts";
 

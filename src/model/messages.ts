@@ -54,6 +54,8 @@ export type FileTouch = {
 
 /** What a tool reports beside its text: for display and the ledger, never sent to the model. */
 export type ToolDetails = {
+  /** The call as it was shown while it ran: `read src/app.ts`. */
+  title?: string;
   files?: FileTouch[];
   /** A unified diff of every change made. */
   diff?: string;

@@ -17,6 +17,8 @@ export type Model = {
   bindsReasoning?: boolean;
   /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
   prefersPatch?: boolean;
+  /** When false, each image is sent as a short note. */
+  images?: boolean;
 };
 
 /** The name that `--model` takes. */

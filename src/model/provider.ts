@@ -1,8 +1,7 @@
+import type { JsonSchema } from "../parse/json-schema.ts";
 import type { AssistantMessage, Message } from "./messages.ts";
 import type { Model, ThinkingLevel } from "./model.ts";
 import type { Usage } from "./usage.ts";
-
-export type JsonSchema = Record<string, unknown>;
 
 export type ToolSchema = { name: string; description: string; parameters: JsonSchema };
 
@@ -37,11 +36,17 @@ export type Failure =
   /** `unavailable` is a passing fault that outlasted the retries. */
   | { kind: "unavailable" | "no-credit" | "bad-key" | "invalid"; message: string };
 
+/** Something that a provider is not sent, because it cannot take it. `name` is a tool's, or else says what it is. */
+export type Omission = { kind: "tool" | "images" | "other"; name: string; reason: string };
+
 /**
  * A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. `discarded` is
- * what the server counted for attempts that came to nothing.
+ * the usage of attempts that failed, and `omitted` what the provider had to leave out of the request.
  */
-export type Reply = ({ message: AssistantMessage } | { failure: Failure }) & { discarded?: Usage };
+export type Reply = ({ message: AssistantMessage } | { failure: Failure }) & {
+  discarded?: Usage;
+  omitted?: Omission[];
+};
 
 export type Progress =
   | { type: "text"; text: string }

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 // `z.core` as a value would bring all of zod into the bundle, with every locale.
 import { $ZodType } from "zod/v4/core";
-import type { JsonSchema } from "../model/provider.ts";
 import { messageOf } from "../text/strings.ts";
+import type { JsonSchema } from "./json-schema.ts";
 import { constrainsNothing, parseJson, schemaFault } from "./json-schema.ts";
 import { isRecord, type Parsed, type Problem, UsageError } from "./parse.ts";
 

@@ -1,8 +1,9 @@
 import type { OutputUnit, SchemaDraft, Validator } from "@cfworker/json-schema";
-import type { JsonSchema } from "../model/provider.ts";
 import { messageOf, oneLine } from "../text/strings.ts";
 import { alternatives, suggestion } from "../text/suggest.ts";
 import { isRecord, type Parsed, type Problem } from "./parse.ts";
+
+export type JsonSchema = Record<string, unknown>;
 
 const MAX_PROBLEMS = 10;
 const MAX_DEPTH = 100;

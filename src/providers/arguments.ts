@@ -1,5 +1,5 @@
-import type { JsonSchema } from "../model/provider.ts";
 import { asRecord, type Fields, fromJson } from "../parse/fields.ts";
+import type { JsonSchema } from "../parse/json-schema.ts";
 import { isRecord } from "../parse/parse.ts";
 import { messageOf, oneLine } from "../text/strings.ts";
 import { portableParameterName, renameKeys } from "./adapt/names.ts";

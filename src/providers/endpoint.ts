@@ -17,8 +17,6 @@ export type Endpoint = {
   baseUrl: string;
   apiKey?: string;
   headers?: Record<string, string>;
-  /** The model takes images. Otherwise each is sent as a short note. */
-  images: boolean;
   /** The model takes a thinking level. */
   reasoning: boolean;
   /** The kind of server, when it runs on the user's own machine. */

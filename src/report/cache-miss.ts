@@ -1,4 +1,4 @@
-import type { View } from "../context/view.ts";
+import type { Tally } from "../log/facts.ts";
 import type { AssistantMessage } from "../model/messages.ts";
 import { type Model, modelName } from "../model/model.ts";
 import { type Dollars, promptTokens, writePrice } from "../model/usage.ts";
@@ -8,9 +8,9 @@ export type CacheMiss = { tokens: number; cost: Dollars; cause: string };
 /** Caches work in blocks and ignore short prompts, so a shortfall under this is no miss. */
 const NOISE_TOKENS = 1100;
 
-/** Why `reply` read less from the cache than the request before had put there. `view` is from before the reply. */
+/** Why `reply` read less from the cache than the request before had put there. `cache` is from before the reply. */
 export function cacheMiss(
-  { tally: { cache } }: View,
+  cache: Tally["cache"],
   reply: AssistantMessage,
   model: Pick<Model, "prices" | "cacheSeconds">,
 ): CacheMiss | undefined {

@@ -76,7 +76,7 @@ function leftOut({ view }: Subject): Finding[] {
       ? "skills"
       : layer === "role"
         ? "system prompt"
-        : source.startsWith("mcp:")
+        : layer === "tools" || source.startsWith("mcp:")
           ? "tools"
           : "instructions";
     return warning(topic, `${source} was ${status === "skipped" ? "left out" : "shortened"}: ${reason}.`);

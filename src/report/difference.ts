@@ -19,7 +19,7 @@ export type BlockChange = Pick<Part, "layer" | "source" | "id"> & {
 export type Difference = { tokensBefore: number; tokensAfter: number; sharedTokens: number; changes: BlockChange[] };
 
 /** A request in the order that it is sent. It stays as it is when the view moves on. */
-export function blocksOf(view: View): RequestBlock[] {
+export function requestBlocks(view: View): RequestBlock[] {
   const { parts, messages, tools } = render(view);
   const fixed = parts.length - messages.length;
   const texts = new Map(view.prompt?.saved.parts.map(({ source, text }) => [source, text]));

@@ -3,7 +3,7 @@ import type { Part } from "../context/prompt.ts";
 import { render } from "../context/render.ts";
 import type { View } from "../context/view.ts";
 import { modelName } from "../model/model.ts";
-import { counted, grouped } from "../text/strings.ts";
+import { counted } from "../text/strings.ts";
 
 /** Every token of a request, in the model's own tokens: what `weft context --json` prints. */
 export type Explanation = { model: string; window: number; totalTokens: number; budget: Budget; parts: Part[] };
@@ -26,26 +26,4 @@ export function explain(view: View, setup: Setup): Explanation {
   }
   const totalTokens = parts.reduce((sum, part) => sum + part.tokens, 0);
   return { model: modelName(setup.model), window: shares.window, totalTokens, budget: shares, parts };
-}
-
-/** Why no request can be made, naming what takes the most room. */
-export function whyTooLarge(view: View, setup: Setup): string {
-  const { parts, budget: shares } = explain(view, setup);
-  const fixedOnly = shares.tools + shares.prompt > shares.limit * 0.8;
-  const suspects = parts.filter((part) => !fixedOnly || part.id === undefined);
-  const largest = suspects.reduce<Part | undefined>(
-    (most, part) => (most && most.tokens >= part.tokens ? most : part),
-    undefined,
-  );
-  const size = fixedOnly
-    ? `The fixed prompt takes ${grouped(shares.tools + shares.prompt)}`
-    : `The request takes ${grouped(shares.used)}`;
-  const remedy =
-    setup.compaction.enabled === false && !fixedOnly
-      ? "Run /compact, or set compaction.enabled"
-      : "Make it smaller, or use a larger window";
-  return (
-    `${size} tokens, too many for a window of ${grouped(shares.window)} with ${grouped(shares.reservedForReply)} kept for the reply. ` +
-    `The largest part is ${largest?.source} (${largest?.layer}, ${grouped(largest?.tokens ?? 0)} tokens). ${remedy}.`
-  );
 }

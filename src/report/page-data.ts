@@ -7,7 +7,7 @@ import { type Model, modelName } from "../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../model/usage.ts";
 import { oneLine } from "../text/strings.ts";
 import { cacheMiss } from "./cache-miss.ts";
-import { blocksOf, blockText, type RequestBlock, sharedBlocks } from "./difference.ts";
+import { blockText, type RequestBlock, requestBlocks, sharedBlocks } from "./difference.ts";
 import {
   CHARGES,
   KINDS,
@@ -57,10 +57,10 @@ export function reportOf(header: Header, branch: readonly Entry[], models: Reado
   for (const request of pastRequests(branch)) {
     const { index, reply } = request;
     const { view, scale } = measured(request, fit);
-    const blocks = blocksOf(view);
+    const blocks = requestBlocks(view);
     const keeps = sharedBlocks(previous.blocks, blocks);
     const model = modelName({ provider: reply.provider, id: reply.model });
-    const miss = cacheMiss(view, reply, models.get(model) ?? { prices: NO_PRICES });
+    const miss = cacheMiss(view.tally.cache, reply, models.get(model) ?? { prices: NO_PRICES });
     missCost += miss?.cost ?? 0;
     steps.push({
       keeps,

@@ -1,34 +1,30 @@
 import { setImmediate } from "node:timers/promises";
-import { hitsText, MOST_HITS, partOfText } from "../context/recall/answer.ts";
-import { listing, type Recalled, recallById, search, type WholeOutput } from "../context/recall/lookup.ts";
+import type { RecallRequest, RecallSource } from "../context/recall/answer.ts";
+import { answerRecall } from "../context/recall/answer.ts";
+import { listing, type Recalled, recallById, type WholeOutput } from "../context/recall/lookup.ts";
 import { decode } from "../host/text/encoding.ts";
-import { type Entry, promptContent } from "../log/entries.ts";
+import type { Entry } from "../log/entries.ts";
 import type { SessionLog, SessionStore } from "../log/store.ts";
 import type { ToolContext, ToolOutput } from "../loop/tool.ts";
-import { textContent } from "../model/messages.ts";
-import { oneLine } from "../text/strings.ts";
 
 /** This session's log, and the store that holds its subagents' and the project's earlier sessions. */
 export type Archive = { log: SessionLog; store: SessionStore; workspace: string };
 
-type Lookup = { id?: string; query?: string; offset?: number; limit?: number; sessions?: boolean };
-
 const MOST_SESSIONS = 200;
 
-export async function lookUp(archive: Archive, lookup: Lookup, context: ToolContext): Promise<ToolOutput> {
-  const { id, offset = 0 } = lookup;
-  const query = lookup.query?.trim();
-  if (!id) {
-    if (!query) throw new Error("Give an id or a query.");
-    const entries = lookup.sessions ? earlierSessions(archive) : branchWithChildren(archive);
-    return {
-      content: hitsText(await search(pausing(entries, context.signal), query, wholeOutputOf(archive.log), MOST_HITS)),
-    };
-  }
-  const found = await byId(archive, id.trim());
-  if (!found) throw new Error(`Nothing has the id ${oneLine(id, 80)}. Search for it with query.`);
-  const images = query || offset > 0 ? [] : found.images;
-  return { content: [...textContent(partOfText(found.text, { ...lookup, id }, context.roomTokens)), ...images] };
+export async function lookUp(
+  archive: Archive,
+  request: RecallRequest & { sessions?: boolean },
+  context: ToolContext,
+): Promise<ToolOutput> {
+  const { log } = archive;
+  const source: RecallSource = {
+    history: () => log.history(),
+    wholeOutput: wholeOutputOf(log),
+    searched: () => pausing(request.sessions ? earlierSessions(archive) : branchWithChildren(archive), context.signal),
+    elsewhere: (id) => inOtherSession(archive, id),
+  };
+  return { content: await answerRecall(source, request, context.roomTokens) };
 }
 
 function wholeOutputOf({ blobs }: SessionLog): WholeOutput {
@@ -38,13 +34,8 @@ function wholeOutputOf({ blobs }: SessionLog): WholeOutput {
   };
 }
 
-/** `user`, an entry's or a call's id, a session's id, or `SESSION:ENTRY`. */
-async function byId(archive: Archive, id: string): Promise<Recalled | undefined> {
-  const { log, store, workspace } = archive;
-  if (id === "user") return { text: listing(log.history(), (entry) => promptContent(entry) !== undefined), images: [] };
-  const own = await recallById(log.history(), id, wholeOutputOf(log));
-  if (own) return own;
-
+/** `id` is a session's, or `SESSION:ENTRY`. */
+async function inOtherSession({ log, store, workspace }: Archive, id: string): Promise<Recalled | undefined> {
   // Only this project's sessions and this branch's subagents may be opened, and never a file by its path.
   const [sessionId = "", entryId] = id.split(":");
   const known = childIds(log).includes(sessionId) || store.list(workspace).some((session) => session.id === sessionId);

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { runCommand } from "../../src/app/commands/dispatch.ts";
-import { createHost } from "../../src/app/session/agent.ts";
+import { createHost } from "../../src/app/session/host.ts";
 import { POLICIES } from "../../src/context/budget.ts";
 import { entryText, messageText } from "../../src/context/entry-text.ts";
 import { fence } from "../../src/context/fence.ts";
@@ -14,7 +13,7 @@ import { type ScriptedReply, scriptedProvider } from "../../src/library/testing/
 import type { Entry } from "../../src/log/entries.ts";
 import { callsOf, type Message } from "../../src/model/messages.ts";
 import type { Request } from "../../src/model/provider.ts";
-import { code } from "../support/agent.ts";
+import { code, runCommand } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
 
 const lines = fc.oneof(
@@ -138,7 +137,7 @@ test("whatever the history, window and failures, each request fits and is paired
       });
       const open = async (resume?: string) => {
         const opened = await agent.session({ resume });
-        opened.subscribe((event) => {
+        opened.runtime.events.subscribe((event) => {
           if (event.type !== "rebuild") return;
           mayDiffer = true;
           rebuilt++;

@@ -139,7 +139,7 @@ describe("tool calls", () => {
 
   test("cancelling stops the running call, answers the rest, and keeps what was done", async () => {
     const { session, script, last, workspace } = await startAgent();
-    session.subscribe((event) => event.type === "tool-output" && void session.abort());
+    session.runtime.events.subscribe((event) => event.type === "tool-output" && void session.abort());
     script(calls("bash", { command: "echo started; sleep 60" }, { command: "touch never" }));
     expect((await session.send("go")).stop.reason).toBe("cancelled");
     await session.send("what happened?");
@@ -345,7 +345,7 @@ describe("the cached prefix", () => {
       session = await agent.open({ resume: true }, options);
     };
     expect(await causeAfter(() => {})).toBe("the provider dropped it");
-    expect(await causeAfter(() => session.useThinking("high"))).toBe("the thinking level was switched");
+    expect(await causeAfter(() => session.configure({ thinking: "high" }))).toBe("the thinking level was switched");
     expect(await causeAfter(() => session.compact())).toBe("a rebuild (checkpoint)");
     expect(await causeAfter(() => vi.setSystemTime(Date.now() + 600_000))).toBe(
       "the cache expired after 10 idle minutes",

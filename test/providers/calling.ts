@@ -56,7 +56,6 @@ export function client(baseUrl: string, { model, transport, ...rest }: Setup = {
       model: { provider: "acme", id: "m", contextWindow: 200_000, maxOutputTokens: 8000, prices: PRICES, ...model },
       api: "openai-completions",
       baseUrl,
-      images: true,
       reasoning: true,
       ...rest,
     },

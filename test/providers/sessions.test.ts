@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createHost } from "../../src/app/session/agent.ts";
+import { createHost } from "../../src/app/session/host.ts";
 import type { Event } from "../../src/loop/events.ts";
 import { code } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
@@ -59,7 +59,7 @@ async function stage(
       });
       try {
         const session = await agent.session({ resume: true });
-        session.subscribe((event) => events.push(event));
+        session.runtime.events.subscribe((event) => events.push(event));
         if (compact) await session.compact();
         const result = await session.send(prompt);
         expect(result).toMatchObject({ stop: { reason: "answered" }, text: "Done." });

@@ -1,22 +1,24 @@
 import { expect, test } from "vitest";
-import { runCommand } from "../../src/app/commands/dispatch.ts";
+import { syncPrompt } from "../../src/app/prompt/sync.ts";
+import { setupFor } from "../../src/app/session/profile.ts";
 import type { LiveSession } from "../../src/app/session/session.ts";
 import { factDraft } from "../../src/log/entries.ts";
 import { check } from "../../src/report/check.ts";
 import { explain } from "../../src/report/explain.ts";
-import { code, startAgent } from "../support/agent.ts";
+import { code, runCommand, startAgent } from "../support/agent.ts";
 import { stage } from "../support/command.ts";
 import { piRecording } from "../support/recording.ts";
 import { eventfulSession } from "./history.ts";
 
-function findings({ view, log, setup }: LiveSession) {
+function findings({ view, log, runtime }: LiveSession) {
+  const setup = setupFor(runtime.profile());
   const found = check({ view, branch: [...log.history()].reverse(), explanation: explain(view, setup) });
   return found.map(({ level, topic, text }) => `${level} ${topic}: ${text}`).join("\n");
 }
 
 async function findingsWith(...args: Parameters<typeof startAgent>) {
   const { session } = await startAgent(...args);
-  await session.sync();
+  await syncPrompt(session.runtime);
   return findings(session);
 }
 
@@ -66,13 +68,13 @@ test("a skipped skill is named with the reason", async () => {
 test("input that came from a template is traced to its file", async () => {
   const { session } = await startAgent({ ".weft/commands/review.md": "Review $ARGUMENTS harshly." });
   const { send } = await runCommand(session, "/review app.ts");
-  await session.send(send?.input ?? "", { before: send?.before });
+  await session.send(send?.input ?? "", send);
   expect(findings(session)).toMatch(/note input: .*"\/review app.ts".*review\.md/);
 });
 
 test("each MCP server's tools are listed, and heavy ones are a warning", async () => {
   const { session } = await startAgent();
-  await session.sync();
+  await syncPrompt(session.runtime);
   const { tools, parts } = session.view.prompt?.saved ?? { tools: [], parts: [] };
   const remote = (server: string, description: string) => ({
     name: `mcp__${server}__find`,
@@ -81,7 +83,7 @@ test("each MCP server's tools are listed, and heavy ones are a warning", async (
     source: `mcp:${server}`,
   });
   const prompt = { parts, tools: [...tools, remote("light", "Finds."), remote("heavy", code("about", 80))] };
-  session.journal.append(factDraft({ kind: "prompt", prompt }));
+  session.runtime.journal.append(factDraft({ kind: "prompt", prompt }));
   expect(findings(session)).toMatch(
     /^warning tools: mcp:heavy offers 1 tool.*\nnote tools: mcp:light offers 1 tool[^\n]*$/,
   );

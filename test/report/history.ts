@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { runCommand } from "../../src/app/commands/dispatch.ts";
-import { calls, code, startAgent } from "../support/agent.ts";
+import { calls, code, runCommand, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
 
 /** A session in a small window that has been through folds, checkpoints, a changed prompt, a pin and a resume. */

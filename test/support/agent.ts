@@ -1,5 +1,7 @@
 import { onTestFinished } from "vitest";
-import { createHost } from "../../src/app/session/agent.ts";
+import { submit } from "../../src/app/commands/submit.ts";
+import { createHost } from "../../src/app/session/host.ts";
+import type { LiveSession } from "../../src/app/session/session.ts";
 import type { HostOptions } from "../../src/app/settings/options.ts";
 import { messageText } from "../../src/context/entry-text.ts";
 import {
@@ -49,7 +51,7 @@ export async function startAgent(
     const agent = createHost({ ...base, ...more });
     onTestFinished(() => agent.close());
     const session = await agent.session(which);
-    session.subscribe((event) => events.push(event));
+    session.runtime.events.subscribe((event) => events.push(event));
     return session;
   }
 
@@ -66,3 +68,6 @@ export async function startAgent(
     lastText: () => requestText(last()),
   };
 }
+
+export const runCommand = (session: LiveSession, line: string) =>
+  submit(session, line, { commands: true, shell: true });

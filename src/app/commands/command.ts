@@ -1,6 +1,5 @@
-import type { Draft } from "../../log/entries.ts";
 import type { Explanation } from "../../report/explain.ts";
-import type { Input } from "../prompt/input.ts";
+import type { PromptRequest } from "../prompt/prepare.ts";
 import type { LiveSession } from "../session/session.ts";
 
 /** One option of a choice. Picking it runs `command`, so every front end can offer it, if only as a line to type. */
@@ -8,7 +7,7 @@ export type Option = { label: string; description?: string; command: string; cur
 
 /** What a command asks of the front end. Each does what it can of it, in this order. */
 export type Outcome = {
-  /** Go on in this session, and close the old one. */
+  /** Go on in this session. `submit` has closed the old one. */
   session?: LiveSession;
   /** The active branch is another now, so the transcript is to be drawn again. */
   moved?: true;
@@ -23,8 +22,12 @@ export type Outcome = {
   draft?: string;
   /** Text for the clipboard. */
   copy?: string;
-  /** A turn to run, with `Session.send`. */
-  send?: { input: Input; before?: Draft[] };
+  /** A turn to run, with `LiveSession.send`. */
+  send?: Pick<PromptRequest, "input" | "before" | "expand">;
+  /** The names of the files that the prompt attached with `@`. */
+  mentioned?: string[];
+  /** A `!command` ran, and failed. */
+  failed?: boolean;
   quit?: true;
 };
 
@@ -34,5 +37,7 @@ export type SlashCommand = {
   description: string;
   /** How its arguments are written: `[focus]`. */
   hint?: string;
+  /** It only gives a prompt to `send`, and changes nothing, so a report may run it. */
+  onlyPrompts?: true;
   run(session: LiveSession, args: string): Outcome | Promise<Outcome>;
 };

@@ -8,10 +8,10 @@ export const EXPORT: SlashCommand = {
   hint: "[file]",
   description: "Write this session's report as one web page",
   async run(session: LiveSession, args: string): Promise<Outcome> {
-    const { workspace, userHome } = session.places;
+    const { workspace, userHome } = session.runtime.places;
     const name = expandHome(args.replace(/^(["'])(.*)\1$/, "$2"), userHome);
     const path = resolve(workspace, name || `weft-${session.id.slice(0, 8)}.html`);
-    await (await import("../report/page.ts")).writeReport(session, path);
+    await (await import("../report/page.ts")).writeReport(session.runtime, path);
     return { text: `Wrote ${path}. It holds the whole conversation, so look it over before you share it.` };
   },
 };

@@ -5,7 +5,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { counted, oneLine } from "../../text/strings.ts";
 import type { LiveSession } from "../session/session.ts";
-import { workbenchOf } from "../session/turn.ts";
+import { rebuildEnvOf } from "../session/turn.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const ITEM_COMMANDS: SlashCommand[] = [
@@ -41,7 +41,7 @@ function pin(session: LiveSession, args: string): Outcome {
   );
   if (!("entry" in picked)) return picked;
   const pinned = !tally.pins.includes(picked.id);
-  session.journal.append(factDraft({ kind: "pin", id: picked.id, pinned }));
+  session.runtime.journal.append(factDraft({ kind: "pin", id: picked.id, pinned }));
   return { text: `${pinned ? "Pinned" : "Released"}: ${picked.label}` };
 }
 
@@ -54,8 +54,8 @@ function drop(session: LiveSession, args: string): Promise<Outcome> {
     const picked = pick(session, "drop", args, foldable);
     if (!("entry" in picked)) return picked;
     if (session.view.tally.pins.includes(picked.id))
-      session.journal.append(factDraft({ kind: "pin", id: picked.id, pinned: false }));
-    const done = await rebuild(await workbenchOf(session, signal), { trigger: "manual", fold: [picked] });
+      session.runtime.journal.append(factDraft({ kind: "pin", id: picked.id, pinned: false }));
+    const done = await rebuild(await rebuildEnvOf(session.runtime, signal), { trigger: "manual", fold: [picked] });
     return { text: done && `Dropped: ${picked.label}\n${rebuildText(done)}` };
   });
 }

@@ -1,12 +1,15 @@
+import type { Setup } from "../../context/budget.ts";
 import { budget } from "../../context/budget.ts";
 import { cacheIsCold } from "../../context/rebuild/plan.ts";
+import type { View } from "../../context/view.ts";
 import { type Model, modelName, THINKING_LEVELS } from "../../model/model.ts";
 import { writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { listModels } from "../../providers/catalogue/choose.ts";
 import { dollars, grouped, oneLine } from "../../text/strings.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
-import { closeModel, selectModel } from "../session/model-choice.ts";
+import { closeModel, selectModel, selectorFor } from "../session/model-choice.ts";
+import { setupFor } from "../session/profile.ts";
 import type { LiveSession } from "../session/session.ts";
 import { APPROVAL_MODES } from "../settings/options.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
@@ -23,16 +26,14 @@ export const MODEL_COMMANDS: SlashCommand[] = [
     "Set the thinking level",
     THINKING_LEVELS,
     ({ view }) => view.tally.thinking,
-    (session, level) => session.useThinking(level),
+    (session, thinking) => session.configure({ thinking }),
   ),
   oneOf(
     "approval",
     "Set what needs your approval",
     APPROVAL_MODES,
-    ({ policy }) => policy.approval,
-    (session, mode) => {
-      session.approval = mode;
-    },
+    ({ runtime }) => runtime.profile().permissions.approval,
+    (session, approval) => session.configure({ approval }),
   ),
 ];
 
@@ -64,7 +65,8 @@ function oneOf<T extends string>(
 }
 
 async function model(session: LiveSession, args: string): Promise<Outcome> {
-  const { places, resources } = session;
+  const { places, resources, profile } = session.runtime;
+  const { model: current, provider } = profile().model;
   if (!args) {
     const options = (await listModels(places))
       .filter(({ usable }) => usable)
@@ -72,30 +74,32 @@ async function model(session: LiveSession, args: string): Promise<Outcome> {
         label: name,
         description: `${grouped(contextWindow)} tokens; ${reason}`,
         command: `/model ${name}`,
-        current: name === modelName(session.model),
+        current: name === modelName(current),
       }));
     return options.length > 0
       ? { choose: { title: "Switch to", options } }
       : { text: "No model is set up. weft models says what each needs." };
   }
   const name = args.replace(/\s+now$/, "");
-  if (session.choice.provider && name === modelName(session.model)) return { text: `The model stays ${name}.` };
+  if (provider && name === modelName(current)) return { text: `The model stays ${name}.` };
+  const selector = selectorFor(name, session.options, current);
   if (name === args && session.view.tally.cache) {
-    const choice = await selectModel(places, resources.settings, session.models.wishFor(name));
+    const choice = await selectModel(places, resources.settings, selector);
     await closeModel(choice);
     const options = [
       { label: `Switch to ${modelName(choice.model)}`, command: `/model ${name} now` },
-      { label: `Stay with ${modelName(session.model)}`, command: `/model ${modelName(session.model)}` },
+      { label: `Stay with ${modelName(current)}`, command: `/model ${modelName(current)}` },
     ];
-    if (choice.provider) return { choose: { title: switchCost(session, choice.model), options } };
+    if (choice.provider)
+      return { choose: { title: switchCost(session.view, setupFor(profile()), choice.model), options } };
   }
-  await session.useModel(session.models.wishFor(name));
+  await session.useModel(selector);
   return {
-    text: `The model is now ${modelName(session.model)}.${session.busy ? " The turn that is running keeps the old one." : ""}`,
+    text: `The model is now ${modelName(profile().model.model)}.${session.busy ? " The turn that is running keeps the old one." : ""}`,
   };
 }
 
-function switchCost({ view, setup }: LiveSession, target: Model): string {
+function switchCost(view: View, setup: Setup, target: Model): string {
   const { used } = budget(view, setup);
   const { prices } = setup.model;
   const staying = cacheIsCold(view, setup, Date.now()) ? writePrice(prices) : prices.cacheRead;

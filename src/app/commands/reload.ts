@@ -1,13 +1,17 @@
+import type { Setup } from "../../context/budget.ts";
 import { budget } from "../../context/budget.ts";
-import { reloadPrompt } from "../../loop/rebuild.ts";
+import type { View } from "../../context/view.ts";
 import { writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { dollars, grouped } from "../../text/strings.ts";
+import { reloadPrompt, syncPrompt } from "../prompt/sync.ts";
 import { trustFolder } from "../safety/trust.ts";
+import { setupFor } from "../session/profile.ts";
 import { type Config, loadConfig, loadResources, type Resources } from "../session/resources.ts";
+import type { Runtime } from "../session/runtime.ts";
 import type { LiveSession } from "../session/session.ts";
+import type { HostOptions } from "../settings/options.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
-import { templatesOf } from "./templates.ts";
 
 export const RELOAD_COMMANDS: SlashCommand[] = [
   {
@@ -16,7 +20,7 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
     description: "Read settings, instructions, skills and the rest again; now also rebuilds",
     run(session: LiveSession, args: string): Promise<Outcome> {
       if (args && args !== "now") throw new UsageError("/reload takes nothing, or now");
-      return session.exclusive(() => reload(session, args === "now"));
+      return session.exclusive(() => reload(session.runtime, session.options, args === "now"));
     },
   },
   {
@@ -26,11 +30,11 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
     run(session: LiveSession, args: string): Promise<Outcome> {
       if (args && args !== "no") throw new UsageError("/trust takes nothing, or no");
       return session.exclusive(async () => {
-        trustFolder(session.places, !args);
-        const { text, ...rest } = await reload(session, false);
-        const saved = `${session.places.workspace} is ${args ? "no longer" : "now"} trusted`;
+        trustFolder(session.runtime.places, !args);
+        const { text, ...rest } = await reload(session.runtime, session.options, false);
+        const saved = `${session.runtime.places.workspace} is ${args ? "no longer" : "now"} trusted`;
         const why = session.options.trust === undefined ? "until the settings are mended" : "as it was started";
-        const differs = session.resources.trusted === Boolean(args);
+        const differs = session.runtime.resources.trusted === Boolean(args);
         const here = differs ? `, but this session stays ${args ? "trusted" : "untrusted"}, ${why}` : "";
         return { ...rest, text: `${saved}${here}.\n${text}` };
       });
@@ -38,33 +42,27 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
   },
 ];
 
-async function reload(session: LiveSession, now: boolean): Promise<Outcome> {
-  const { places, options, resources: old } = session;
-  session.forgetWarnings();
-  const before = await inventory(session);
-  const ground = await loadConfig(places, options).catch((error: unknown): Config => {
+async function reload(runtime: Runtime, options: HostOptions, now: boolean): Promise<Outcome> {
+  const { places, journal, events, resources: old } = runtime;
+  const setup = setupFor(runtime.profile());
+  events.forgetWarnings();
+  const before = await inventory(runtime.resources);
+  const config = await loadConfig(places, options).catch((error: unknown): Config => {
     if (!(error instanceof UsageError)) throw error;
     return { ...old, warnings: [`${error.message}\nThe settings stay as they were.`], untrusted: [] };
   });
-  session.resources = await loadResources(
-    places,
-    options,
-    ground,
-    session.model.contextWindow,
-    (text) => session.warn(text),
-    old,
-  );
-  await closeReplaced(old, session.resources);
+  runtime.resources = await loadResources(places, options, config, setup.model.contextWindow, events.warn, old);
+  await closeReplaced(old, runtime.resources);
 
-  const atOnce = await session.sync();
-  const after = await inventory(session);
+  const atOnce = await syncPrompt(runtime);
+  const after = await inventory(runtime.resources);
   const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
     if (before.get(name) === after.get(name)) return [];
     return [`${before.has(name) ? (after.has(name) ? "changed" : "removed") : "added  "}  ${name}`];
   });
-  const waits = session.view.pendingPrompt !== undefined;
-  if (waits && now) reloadPrompt(session.journal, session.setup, (event) => session.emit(event));
-  if (waits && !now) lines.push(waitingText(session));
+  const waits = journal.view.pendingPrompt !== undefined;
+  if (waits && now) reloadPrompt(journal, setupFor(runtime.profile()));
+  if (waits && !now) lines.push(waitingText(journal.view, setup));
   else if (waits || atOnce) lines.push("The prompt is up to date.");
   return { reloaded: true, text: lines.join("\n") || "Nothing has changed." };
 }
@@ -75,15 +73,15 @@ async function closeReplaced(old: Resources, fresh: Resources): Promise<void> {
 }
 
 /** Everything that a reload can change, by name, in a form that can be compared. */
-async function inventory(session: LiveSession): Promise<Map<string, string>> {
-  const { settings, sources, extensions, mcpConfig } = session.resources;
+async function inventory(resources: Resources): Promise<Map<string, string>> {
+  const { settings, sources, extensions, mcpConfig } = resources;
   const named: (readonly [string, unknown])[] = [
     ...Object.entries(settings).map(([key, value]) => [`setting ${key}`, value] as const),
     ...[sources.system ?? [], sources.appendSystem ?? [], sources.parts, extensions.parts]
       .flat()
       .map((part) => [part.source, part] as const),
     ...sources.skills.map((skill) => [`skill ${skill.name}`, skill] as const),
-    ...(await templatesOf(session)).map((template) => [`command /${template.name}`, template] as const),
+    ...(await resources.templates()).map((template) => [`command /${template.name}`, template] as const),
     ...extensions.commands.map(({ name, description }) => [`command /${name}`, description] as const),
     ...extensions.tools.map(
       ({ name, description, parameters }) => [`tool ${name}`, [description, parameters]] as const,
@@ -95,7 +93,7 @@ async function inventory(session: LiveSession): Promise<Map<string, string>> {
   return new Map(texts.filter(([, text]) => !/^(?:[{}[\],]|"\w+":)*$/.test(text)));
 }
 
-function waitingText({ view, setup }: LiveSession): string {
+function waitingText(view: View, setup: Setup): string {
   const { used } = budget(view, setup);
   const { prices } = setup.model;
   const cost = prices.input > 0 ? `, about ${dollars((used * (writePrice(prices) - prices.cacheRead)) / 1e6)}` : "";

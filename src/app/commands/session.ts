@@ -4,6 +4,7 @@ import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { usageOf } from "../../report/past.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 import type { LiveSession } from "../session/session.ts";
@@ -18,15 +19,15 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     name: "new",
     description: "Start a new session",
     run: (session: LiveSession): Promise<Outcome> =>
-      leaveFor(session, () => session.store.create(session.places.workspace)),
+      leaveFor(session, () => session.runtime.store.create(session.runtime.places.workspace)),
   },
   { name: "resume", hint: "[id]", description: "Go on with another session", run: resume },
   {
     name: "name",
     hint: "[name]",
     description: "Name this session",
-    run({ journal, view }: LiveSession, args: string): Outcome {
-      if (args) journal.append({ type: "session_info", name: oneLine(args, 200) });
+    run({ runtime, view }: LiveSession, args: string): Outcome {
+      if (args) runtime.journal.append({ type: "session_info", name: oneLine(args, 200) });
       return {
         text: view.tally.name
           ? `This session is named "${view.tally.name}".`
@@ -52,13 +53,13 @@ export const SESSION_COMMANDS: SlashCommand[] = [
 ];
 
 /** The figures cover every branch, since what was left behind was paid for too. */
-function describe({ log, view, model, id }: LiveSession): Outcome {
+function describe({ log, view, runtime, id }: LiveSession): Outcome {
+  const { model } = runtime.profile().model;
   const messages = { user: 0, assistant: 0, toolResult: 0, bashExecution: 0 };
   let usage = NO_USAGE;
   for (const entry of log.entries()) {
     if (entry.type === "message") messages[entry.message.role]++;
-    const holder = entry.type === "message" ? entry.message : entry;
-    if ("usage" in holder && holder.usage) usage = addUsage(usage, holder.usage);
+    usage = addUsage(usage, usageOf(entry) ?? NO_USAGE);
   }
   const input = promptTokens(usage);
   const cached = input > 0 ? ` (${Math.round((100 * usage.cacheRead) / input)}% from the cache)` : "";
@@ -77,13 +78,13 @@ function describe({ log, view, model, id }: LiveSession): Outcome {
   return { text: table(rows) };
 }
 
-/** It waits for the turn, since a front end closes the session that it leaves. */
+/** It waits for the turn, since the session that is left is then closed. */
 function leaveFor(session: LiveSession, open: () => SessionLog): Promise<Outcome> {
-  return session.exclusive(async () => ({ session: await session.successor(open()) }));
+  return session.exclusive(async () => ({ session: await session.open(open()) }));
 }
 
 async function resume(session: LiveSession, ref: string): Promise<Outcome> {
-  const { store, places } = session;
+  const { store, places } = session.runtime;
   if (ref && session.id.startsWith(ref)) return { text: "This is that session." };
   if (ref) return leaveFor(session, () => store.open(ref, places.workspace));
   const options = store
@@ -97,11 +98,11 @@ async function resume(session: LiveSession, ref: string): Promise<Outcome> {
   return options.length > 0 ? { choose: { title: "Resume", options } } : { text: "This folder has no other session." };
 }
 
-async function processes({ processes: running, admission }: LiveSession, args: string): Promise<Outcome> {
+async function processes({ runtime: { processes: running, filter } }: LiveSession, args: string): Promise<Outcome> {
   const [action, id] = args.split(/\s+/);
   if (action && (action !== "stop" || !id)) throw new UsageError("/processes takes nothing, or stop and an id");
   if (id) await running.stop(id);
   return {
-    text: admission.scrub(running.snapshots().map(processLine).join("\n")) || "There are no background processes.",
+    text: filter.redact(running.snapshots().map(processLine).join("\n")) || "There are no background processes.",
   };
 }

@@ -11,9 +11,9 @@ export const SOURCE_COMMANDS: SlashCommand[] = [
   { name: "mcp", description: "Show the state of each MCP server", run: servers },
 ];
 
-function skills({ resources }: LiveSession, args: string): Outcome {
+function skills({ runtime }: LiveSession, args: string): Outcome {
   const words = args.toLowerCase().split(/\s+/);
-  const rows = resources.sources.skills
+  const rows = runtime.resources.sources.skills
     .filter(({ name, description }) => words.every((word) => `${name} ${description}`.toLowerCase().includes(word)))
     .map(({ name, description, source, forUser }) => [
       forUser ? `/skill:${name}` : name,
@@ -25,16 +25,16 @@ function skills({ resources }: LiveSession, args: string): Outcome {
   };
 }
 
-async function memory(session: LiveSession, args: string): Promise<Outcome> {
+async function memory({ runtime }: LiveSession, args: string): Promise<Outcome> {
   const [, name] = /^forget\s+(.+)/.exec(args) ?? [];
-  if (name) return { text: `Forgot ${(await session.memory.forget(name)).source}.` };
+  if (name) return { text: `Forgot ${(await runtime.memory.forget(name)).source}.` };
   if (args) throw new UsageError("/memory takes nothing, or forget and a name. /remember saves one");
-  const rows = (await session.memory.list()).map(({ name, scope, owner, text }) => [
+  const rows = (await runtime.memory.list()).map(({ name, scope, owner, text }) => [
     name,
     owner ?? scope,
     oneLine(text, 80),
   ]);
-  const { project, user } = session.memory.folders;
+  const { project, user } = runtime.memory.folders;
   return {
     text: `${table(rows) || "There are no memories."}\n\nTo edit them:\n${table([
       ["project", project],
@@ -43,14 +43,15 @@ async function memory(session: LiveSession, args: string): Promise<Outcome> {
   };
 }
 
-async function remember(session: LiveSession, args: string): Promise<Outcome> {
+async function remember({ runtime }: LiveSession, args: string): Promise<Outcome> {
   const text = args.replace(/^--user(\s+|$)/, "");
   if (!text) throw new UsageError("Say what to remember: /remember TEXT");
-  const { path } = await session.memory.save(session.admission.scrub(text), text === args ? "project" : "user");
+  const { path } = await runtime.memory.save(runtime.filter.redact(text), text === args ? "project" : "user");
   return { text: `Saved in ${path}.` };
 }
 
-async function servers({ resources: { mcp, mcpConfig } }: LiveSession): Promise<Outcome> {
+async function servers({ runtime }: LiveSession): Promise<Outcome> {
+  const { mcp, mcpConfig } = runtime.resources;
   await mcp?.ready(2000);
   const rows = (mcp?.status() ?? []).map(({ name, state, transport, tools, source, detail }) => [
     name,

@@ -5,6 +5,7 @@ import { counted, oneLine } from "../../text/strings.ts";
 import { branchSummary, destination, move, points } from "../session/branches.ts";
 import { changesIn, restoreFiles } from "../session/restore-files.ts";
 import type { LiveSession } from "../session/session.ts";
+import { rebuildEnvOf } from "../session/turn.ts";
 import type { Option, Outcome, SlashCommand } from "./command.ts";
 
 const WAYS = ["go", "summary", "files"];
@@ -46,9 +47,11 @@ function tree(session: LiveSession, args: string): Outcome | Promise<Outcome> {
   return session.exclusive(async (signal) => {
     const { leafId, draft, leaving } = destination(session.log, id);
     if (ways.length === 0 && leaving.some((entry) => entry.type === "message")) return { choose: offer(id, leaving) };
-    const summary = ways.includes("summary") ? await branchSummary(session, leaving, signal) : undefined;
-    const text = ways.includes("files") ? await restoreFiles(session, leaving) : undefined;
-    move(session, leafId, summary);
+    const summary = ways.includes("summary")
+      ? await branchSummary(await rebuildEnvOf(session.runtime, signal), leaving)
+      : undefined;
+    const text = ways.includes("files") ? await restoreFiles(session.runtime, leaving) : undefined;
+    move(session.runtime.journal, leafId, summary);
     return { moved: true, text, draft };
   });
 }
@@ -72,8 +75,8 @@ function undo(session: LiveSession): Promise<Outcome> {
     const last = prompts(session).next().value;
     if (!last) return { text: "There is nothing to undo." };
     const { leafId, draft, leaving } = destination(session.log, last.id);
-    const text = await restoreFiles(session, leaving);
-    move(session, leafId);
+    const text = await restoreFiles(session.runtime, leaving);
+    move(session.runtime.journal, leafId);
     return { moved: true, text, draft };
   });
 }

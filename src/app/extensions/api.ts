@@ -1,3 +1,4 @@
+import type { Caller, CallVerdict } from "../../loop/guard.ts";
 import type { CustomTool } from "./tool.ts";
 
 // What an extension's author writes against. It is released: add optional members, or raise `apiVersion`.
@@ -12,7 +13,8 @@ export type ExtensionCommand = {
   run(args: string, context: { signal: AbortSignal }): Awaitable<string | { prompt: string } | undefined>;
 };
 
-export type CallVerdict = { veto: string } | { arguments: Record<string, unknown> };
+/** A call in its tool's own spelling. */
+type ExtensionCall = { name: string; arguments: Record<string, unknown> };
 
 export type SummaryInput = {
   /** The conversation that is about to leave the context. */
@@ -35,7 +37,17 @@ export type Extension = {
   /** Text to add beside this prompt. */
   beforeTurn?(prompt: string): Awaitable<string | undefined>;
   /** Runs before permissions, which judge the call as it is left. */
-  beforeCall?(call: { name: string; arguments: Record<string, unknown> }): Awaitable<CallVerdict | undefined>;
+  beforeCall?(call: ExtensionCall, context?: { caller: Caller }): Awaitable<CallVerdict | undefined>;
+  /** Runs after each call that ran. It may `append` text to the result, or `replace` the result. */
+  afterCall?(
+    call: ExtensionCall & { output: string; isError: boolean },
+    context: { caller: Caller; signal: AbortSignal },
+  ): Awaitable<{ append: string } | { replace: string } | undefined>;
+  /** Runs at each final answer. A `reason` sends the model back to work, as this extension has done `sentBack` times. */
+  beforeStop?(
+    turn: { answer: string; sentBack: number },
+    context: { signal: AbortSignal },
+  ): Awaitable<{ reason: string } | undefined>;
   /** Writes the model's part of a checkpoint. */
   summarise?(input: SummaryInput): Awaitable<string>;
   /** Runs when the session ends, and once a reload has replaced it. */

@@ -1,12 +1,11 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
-import type { Notice } from "../../log/entries.ts";
-import type { PromptPart } from "../../log/facts.ts";
-import type { Tool } from "../../loop/tool.ts";
-import type { ToolCall } from "../../model/messages.ts";
 import { messageOf } from "../../text/strings.ts";
-import type { CallVerdict, ExtensionCommand, SummaryInput } from "./api.ts";
+import type { Hooks } from "./hooks.ts";
+import { hooksOf } from "./hooks.ts";
+import type { Registry } from "./registry.ts";
+import { createRegistry } from "./registry.ts";
 
 export type ExtensionOptions = {
   places: Places;
@@ -18,19 +17,8 @@ export type ExtensionOptions = {
   onNotice(text: string): void;
 };
 
-/** Every extension of a session, as one. To reload, close it and load again. */
-export type Extensions = {
-  tools: Tool[];
-  commands: (ExtensionCommand & { source: string })[];
-  parts: PromptPart[];
-  beforeTurn(prompt: string): Promise<Notice[]>;
-  intercept(call: ToolCall): Promise<CallVerdict | undefined>;
-  /** Read it at each use: it goes away when its extension is set aside. */
-  readonly summarise?: ((input: SummaryInput) => Promise<string>) | undefined;
-  /** The project's extensions that were not run, because it is not trusted. */
-  untrusted: string[];
-  close(): Promise<void>;
-};
+/** Every extension of a session, as one. `untrusted` are the project's, if they were not run. To reload, close and load. */
+export type Extensions = Hooks & Registry["offered"] & { untrusted: string[] };
 
 const SCRIPT = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/i;
 
@@ -42,19 +30,14 @@ export async function loadExtensions(options: ExtensionOptions): Promise<Extensi
   const project = projectFolder === ownFolder ? new Map<string, string>() : scriptsIn(projectFolder, onNotice);
   const files = [...(trusted ? new Map([...own, ...project]) : own).values()];
   const untrusted = trusted ? [] : [...project.values()];
-  if (files.length + packages.length > 0) {
-    const { startExtensions } = await import("./running.ts");
-    return Object.assign(await startExtensions(files, options), { untrusted });
+  const registry = createRegistry(options.reserved ?? [], onNotice);
+  for (const source of new Set([...files, ...packages])) {
+    await registry.load(source, async () => {
+      const { importExtension, packageFile } = await import("./module.ts");
+      return importExtension(files.includes(source) ? source : packageFile(source, places, trusted), places);
+    });
   }
-  return {
-    tools: [],
-    commands: [],
-    parts: [],
-    beforeTurn: async () => [],
-    intercept: async () => undefined,
-    untrusted,
-    close: async () => {},
-  };
+  return Object.assign(hooksOf(registry), registry.offered, { untrusted });
 }
 
 /** The folder's scripts and the index files of its subfolders, by name. */

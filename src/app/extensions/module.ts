@@ -22,6 +22,8 @@ const members = {
   instructions: z.optional(z.string()),
   beforeTurn: z.optional(hook),
   beforeCall: z.optional(hook),
+  afterCall: z.optional(hook),
+  beforeStop: z.optional(hook),
   summarise: z.optional(hook),
   close: z.optional(hook),
 };

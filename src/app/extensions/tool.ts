@@ -17,6 +17,9 @@ export type CustomTool<Args = unknown> = {
   run(args: Args, context: { signal: AbortSignal }): unknown;
 };
 
+/** The `source` of tools that a program passed in. */
+export const PROGRAM = "the program";
+
 /** Throws a `UsageError` for a tool that a provider would refuse. */
 export function toTool(custom: CustomTool, source: string): Tool {
   const { name, description } = custom;

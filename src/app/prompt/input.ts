@@ -2,6 +2,7 @@ import { imageProblem } from "../../context/tokens/images.ts";
 import { type Draft, noticeDraft } from "../../log/entries.ts";
 import { type Content, type ImageBlock, textContent } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
+import type { TextFilter } from "../safety/text-filter.ts";
 
 /** Text from somewhere other than the user, such as a file. The model is told that it is data. */
 export type Attachment = { type: "attachment"; source: string; text: string };
@@ -22,17 +23,26 @@ export function wordsIn(input: Input): string {
     .join("\n");
 }
 
+function filledBlocks(input: Input): InputBlock[] {
+  return blocksOf(input).filter((block) => block.type !== "text" || block.text.trim());
+}
+
+export function isEmpty(input: Input): boolean {
+  return filledBlocks(input).length === 0;
+}
+
 /**
- * The entries for an input, in its order. `admit` sees whatever is not the user's own, which with `untrusted` is all
- * of it. An input with no words of the user's is a request all the same.
+ * The entries for an input, in its order. Whatever is not the user's own passes through `filter`, and with `untrusted`
+ * that is all of it. Attachments alone get a line of text, so that they start a turn.
  */
-export function inputDrafts(
-  input: Input,
-  untrusted: boolean,
-  admit: (text: string, source: string) => string,
-): Draft[] {
-  const blocks = blocksOf(input).filter((block) => block.type !== "text" || block.text.trim());
-  check(blocks);
+export function inputDrafts(input: Input, filter: TextFilter, untrusted = false): Draft[] {
+  checkSendable(input);
+  const blocks = filledBlocks(input);
+  const admit = (text: string, source: string): string => {
+    const redacted = filter.redact(text);
+    filter.screen(redacted, source);
+    return redacted;
+  };
   const drafts: Draft[] = [];
   let run: Content = [];
   const endRun = (): void => {
@@ -65,9 +75,10 @@ export function inputDrafts(
   return drafts;
 }
 
-function check(blocks: readonly InputBlock[]): void {
+/** Throws a `UsageError` for an input that is too large, or holds an image that models do not take. */
+export function checkSendable(input: Input): void {
   let characters = 0;
-  for (const block of blocks) {
+  for (const block of blocksOf(input)) {
     if (block.type !== "image") characters += block.text.length;
     const problem = block.type === "image" ? imageProblem(Buffer.from(block.data, "base64")) : undefined;
     if (problem) throw new UsageError(`An image in the prompt cannot be sent: ${problem}`);

@@ -1,13 +1,24 @@
 import { basename } from "node:path";
 import { DEFAULT_ROLE } from "../../context/prompt.ts";
+import type { View } from "../../context/view.ts";
 import { ROLE, TOOL_RULES } from "../../context/wording.ts";
+import type { Places } from "../../host/places.ts";
 import { findShell } from "../../host/process/shell.ts";
 import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
-import type { LiveSession } from "../session/session.ts";
+import type { Permissions } from "../../permissions/policy.ts";
+import type { Resources } from "../session/resources.ts";
+import type { Runtime } from "../session/runtime.ts";
 import { docsFolder } from "../settings/places.ts";
 
 export const SYSTEM_FLAG = "--system";
 const SYSTEMS: Record<string, string> = { darwin: "macOS", linux: "Linux", win32: "Windows" };
+
+export type PromptInputs = Pick<Runtime, "places" | "resources" | "journal" | "project" | "profile" | "tools">;
+
+/** The parts of the newest saved prompt, whether it is in force or waits for a rebuild. */
+export function savedParts({ prompt, pendingPrompt }: View): PromptPart[] {
+  return (pendingPrompt ?? prompt)?.saved.parts ?? [];
+}
 
 function part(layer: PromptPart["layer"], source: string, text: string | undefined, reason: string): PromptPart[] {
   return text?.trim() ? [{ layer, source, text: text.trim(), status: "included", reason }] : [];
@@ -17,10 +28,13 @@ function part(layer: PromptPart["layer"], source: string, text: string | undefin
  * Layers 1 to 6 as they would be now. What a flag set stays for the session unless the flag is given again, and so
  * does the project layer, which would otherwise change with every commit.
  */
-export function currentPrompt(session: LiveSession, outputFormat: string | undefined): SavedPrompt {
-  const { options, resources, view } = session;
+export function currentPrompt(
+  { places, resources, journal, project, profile, tools: allTools }: PromptInputs,
+  outputFormat: string | undefined,
+): SavedPrompt {
+  const { role: options, permissions } = profile();
   const { sources, extensions, mcp } = resources;
-  const saved = (view.pendingPrompt ?? view.prompt)?.saved.parts ?? [];
+  const saved = savedParts(journal.view);
   const flag = (layer: PromptPart["layer"], source: string, text: string | undefined, reason: string): PromptPart[] =>
     text === undefined ? saved.filter((old) => old.source === source) : part(layer, source, text, reason);
   const file = (flagged: PromptPart[], found: typeof sources.system, reason: string): PromptPart[] => {
@@ -46,13 +60,13 @@ export function currentPrompt(session: LiveSession, outputFormat: string | undef
   const bare = options.prependWorkspaceInstructions === false;
   const workspace = [
     ...file(flag("role", "--append-system", options.appendSystemPrompt, added), sources.appendSystem, added),
-    ...part("workspace", "environment", environment(session), "where the model is, and what it may touch"),
+    ...part("workspace", "environment", environment(places, permissions), "where the model is, and what it may touch"),
     ...flag("workspace", "--workspace-description", description, "the user's description of the workspace"),
     ...part("workspace", "tool rules", TOOL_RULES, "how to use the tools, and what counts as data"),
     ...part("workspace", "date", `Today is ${today()}.`, "the date"),
-    ...(session.project ? [session.project] : saved.filter((old) => old.layer === "project")),
+    ...(project ? [project] : saved.filter((old) => old.layer === "project")),
     ...sources.parts,
-    ...untrustedParts(session),
+    ...untrustedParts(resources),
   ];
   const parts = [
     ...(role.length > 0 ? role : part("role", DEFAULT_ROLE, ROLE, "the default role and general rules")),
@@ -63,15 +77,13 @@ export function currentPrompt(session: LiveSession, outputFormat: string | undef
     ...flag("instructions", "--examples", options.examples, "examples of input and output"),
     ...part("instructions", "--schema", outputFormat, "the form that the answer must take"),
   ];
-  const tools = session
-    .tools()
-    .flatMap(({ name, description, parameters, source = "built-in", hidden }) =>
-      hidden ? [] : [{ name, description, parameters, source }],
-    );
+  const tools = allTools().flatMap(({ name, description, parameters, source = "built-in", hidden }) =>
+    hidden ? [] : [{ name, description, parameters, source }],
+  );
   return { tools, parts };
 }
 
-function environment({ places, policy }: LiveSession): string {
+function environment(places: Places, policy: Permissions): string {
   const reach = policy.readOnly
     ? "This session is read-only: change nothing."
     : policy.allowOutsideWorkspace
@@ -88,7 +100,7 @@ function today(): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-function untrustedParts({ resources: { untrusted, sources } }: LiveSession): PromptPart[] {
+function untrustedParts({ untrusted, sources }: Resources): PromptPart[] {
   const reason = "the folder is not trusted: pass --trust, or use /trust";
   return untrusted
     .filter((source) => !sources.parts.some((listed) => listed.source === source))

@@ -1,9 +1,9 @@
 import { extname } from "node:path";
 import { readJsonFile } from "../../host/text/json-file.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
-import type { JsonSchema } from "../../model/provider.ts";
 import { compileSchema, type Schema } from "../../parse/compile-schema.ts";
 import { jsonCandidates } from "../../parse/find-json.ts";
+import type { JsonSchema } from "../../parse/json-schema.ts";
 import { nestsTooDeeply } from "../../parse/json-schema.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
@@ -12,13 +12,10 @@ import { messageOf, oneLine } from "../../text/strings.ts";
 export type OutputSchema<T = unknown> = Schema<T>;
 
 /** `json` is the answer as the model wrote it, which keeps digits that a JavaScript number would lose. */
-export type CheckedAnswer = { value: unknown; json: string } | { correction: string; reason: string };
+export type CheckedAnswer = { value: unknown; json: string } | { reason: string };
 
 export type Output = {
   jsonSchema: JsonSchema;
-  /** For the `instructions` layer. */
-  instruction: string;
-  /** `correction` is for the model, and `reason` for the user once the tries are spent. */
   check(reply: string): Promise<CheckedAnswer>;
 };
 
@@ -41,20 +38,12 @@ export function compileOutput(schema: OutputSchema): Output {
           syntax = `the answer is not valid JSON (${read.error})`;
         }
       }
-      if (mismatch !== undefined) return refusal(`the answer does not fit the schema: ${mismatch}`);
+      if (mismatch !== undefined) return { reason: `the answer does not fit the schema: ${mismatch}` };
     }
-    return refusal(syntax);
+    return { reason: syntax };
   }
 
-  const instruction = `Your final answer must be one JSON value and nothing else, valid against this JSON Schema:\n${JSON.stringify(jsonSchema)}`;
-  return { jsonSchema, instruction, check };
-}
-
-function refusal(reason: string): CheckedAnswer {
-  return {
-    reason,
-    correction: `That cannot be used: ${reason}. Reply with the whole corrected JSON and nothing else.`,
-  };
+  return { jsonSchema, check };
 }
 
 function readJson(text: string): { value: unknown } | { error: string } {

@@ -1,26 +1,64 @@
 import { budget, type Setup } from "../../context/budget.ts";
 import { type PromptChange, promptChanges } from "../../context/prompt.ts";
 import type { View } from "../../context/view.ts";
+import { schemaInstruction } from "../../context/wording.ts";
 import { factDraft, noticeDraft } from "../../log/entries.ts";
 import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import type { Journal } from "../../loop/journal.ts";
-import { reloadPrompt } from "../../loop/rebuild.ts";
+import { applyFold } from "../../loop/rebuild.ts";
 import { textContent } from "../../model/messages.ts";
-import type { LiveSession } from "../session/session.ts";
-import { SYSTEM_FLAG } from "./layers.ts";
+import type { Model } from "../../model/model.ts";
+import { modelName } from "../../model/model.ts";
+import { ASSUMED_MODEL } from "../session/model-choice.ts";
+import { setupFor } from "../session/profile.ts";
+import type { PromptInputs } from "./layers.ts";
+import { currentPrompt, SYSTEM_FLAG } from "./layers.ts";
+
+/** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
+const MCP_GRACE_MS = 2000;
 
 /**
  * Brings the saved prompt up to date without touching what the cache holds: changes are appended as a notice, and the
  * new layers wait for the next rebuild. Where they cannot wait, that rebuild is made now, and returned.
  */
-export function syncPrompt(session: LiveSession, current: SavedPrompt): Rebuild | undefined {
-  const { journal, setup } = session;
+export async function syncPrompt(inputs: PromptInputs): Promise<Rebuild | undefined> {
+  const { journal, resources, profile } = inputs;
+  await resources.mcp?.ready(MCP_GRACE_MS);
+  const setup = setupFor(profile());
+  const { schema } = journal.view.tally.output ?? {};
+  const current = currentPrompt(inputs, schema && schemaInstruction(schema));
+  const offered = journal.view.prompt?.tools.length;
+  syncConcession(journal, setup.model, current);
   const changes = save(journal, current);
-  if (cannotWait(journal.view, setup)) return reloadPrompt(journal, setup, (event) => session.emit(event));
+  // A tool that is offered again loses the cache anyway, and should come in its new form.
+  const reoffers = journal.view.pendingPrompt && journal.view.prompt?.tools.length !== offered;
+  if (reoffers || cannotWait(journal.view, setup)) return reloadPrompt(journal, setup);
   const text = changes.flatMap(changeText).join("\n\n");
   const source = changes.map((change) => change.source).join(", ");
   if (text) journal.append(noticeDraft({ kind: "change", source, content: textContent(text) }));
   return undefined;
+}
+
+/** The rebuild that only puts the pending prompt in force. */
+export function reloadPrompt(journal: Journal, setup: Setup): Rebuild {
+  return applyFold(journal, setup, { trigger: "reload", fold: [] });
+}
+
+/** What one model refused says nothing of another, nor of a tool that has changed since. Those are tried again. */
+function syncConcession(journal: Journal, model: Model, current: SavedPrompt): void {
+  const { tally, prompt } = journal.view;
+  if (model.id === ASSUMED_MODEL.id) return;
+  const name = modelName(model);
+  const known = tally.concession?.model === name ? tally.concession.omitted : [];
+  const changed = new Set(
+    prompt && known.length > 0 ? promptChanges(prompt.saved, current).map(({ source }) => source) : [],
+  );
+  const omitted = known.filter((each) => (each.kind === "images" ? !model.images : !changed.has(`tool ${each.name}`)));
+  if (model.images === false && !omitted.some(({ kind }) => kind === "images"))
+    omitted.push({ kind: "images", name: "images", reason: "the model takes text only" });
+  const concession = { model: name, omitted };
+  if (tally.concession ? JSON.stringify(tally.concession) !== JSON.stringify(concession) : omitted.length > 0)
+    journal.append(factDraft({ kind: "concession", concession }));
 }
 
 /** Returns the changes that are left waiting. */
@@ -41,7 +79,7 @@ function cannotWait(view: View, setup: Setup): boolean {
   if (!prompt || !pendingPrompt) return false;
   const unreachable = pendingPrompt.saved.tools.some(
     ({ name, source }) =>
-      source !== "built-in" && !name.startsWith("mcp__") && !prompt.tools.some((tool) => tool.name === name),
+      source !== "built-in" && !name.startsWith("mcp__") && !prompt.saved.tools.some((tool) => tool.name === name),
   );
   const { used, history, limit } = budget(view, setup);
   const crowds = pendingPrompt.tokens < prompt.tokens && used - history > limit / 2;

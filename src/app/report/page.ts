@@ -7,7 +7,7 @@ import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import { reportOf } from "../../report/page-data.ts";
 import { replyOf } from "../../report/past.ts";
 import { messageOf } from "../../text/strings.ts";
-import type { LiveSession } from "../session/session.ts";
+import type { Runtime } from "../session/runtime.ts";
 import { packageRoot } from "../settings/places.ts";
 import { checkReplaceable, htmlPage } from "./html.ts";
 
@@ -15,7 +15,11 @@ import { checkReplaceable, htmlPage } from "./html.ts";
 const MOST_CHARACTERS = 100_000_000;
 
 /** Writes the report on a session's active branch. It replaces no file but an earlier report. */
-export async function writeReport({ log, places, model }: LiveSession, path: string): Promise<void> {
+export async function writeReport(
+  { log, places, profile }: Pick<Runtime, "log" | "places" | "profile">,
+  path: string,
+): Promise<void> {
+  const { model } = profile().model;
   checkReplaceable(path);
   const branch = [...log.history()].reverse();
   const replies = branch.flatMap((entry) => replyOf(entry) ?? []);

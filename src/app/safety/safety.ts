@@ -1,4 +1,4 @@
-import { unlessAborted } from "../../host/async.ts";
+import { createQueue, unlessAborted } from "../../host/async.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import type { Decision } from "../../log/facts.ts";
@@ -42,7 +42,7 @@ export function createSafety(options: SafetyOptions): Safety {
   let starting: Promise<Confinement | undefined> | undefined;
   let temp: string[] = [];
   let lastCommandId = "";
-  let lastQuestion: Promise<unknown> = Promise.resolve();
+  const questions = createQueue();
   let closed = false;
 
   function situation(): Situation {
@@ -77,9 +77,7 @@ export function createSafety(options: SafetyOptions): Safety {
     try {
       const question = { ...(await subject()), reason, always };
       // A background command can raise a question while another is on the screen.
-      const asking = lastQuestion.then(() => unlessAborted(signal, () => approve(question, signal)));
-      lastQuestion = asking.catch(() => {});
-      answer = (await asking) ?? { allow: "no" };
+      answer = (await questions(() => unlessAborted(signal, () => approve(question, signal)))) ?? { allow: "no" };
     } catch (error) {
       // An edit that would fail has no preview, and is not worth a question.
       return { verdict: "refused", by: "mode", reason: signal.aborted ? "It was cancelled." : messageOf(error) };
@@ -120,7 +118,8 @@ export function createSafety(options: SafetyOptions): Safety {
     return decideCommand(name, command, confined ? inside : "none", situation());
   }
 
-  const guard: Guard = async (call, intent, signal) => {
+  const guard: Guard = async (call, intent, signal, caller) => {
+    if (caller === "user") return { verdict: "allowed", by: "user", reason: "The user typed it." };
     const { title, command } = intent;
     const subject = async (): Promise<Subject> => ({
       kind: "tool",

@@ -1,16 +1,13 @@
 import type { Places } from "../../host/places.ts";
+import type { CallEnv } from "../../loop/turn.ts";
 import { screen } from "../../permissions/screen.ts";
 import { secretNames, secretValues } from "../../providers/catalogue/choose.ts";
 import { oneLine } from "../../text/strings.ts";
 
 const KEY_PLACEHOLDER = "[a model key, hidden by weft]";
 
-export type TextFilter = {
-  /** Takes model keys out of a text. */
-  scrub(text: string): string;
-  /** Does the same to outside text on its way to the model, and tells the user if it tries to give orders. */
-  admit(text: string, source: string): string;
-};
+/** What outside text passes through on its way to the model, the log or the screen. */
+export type TextFilter = Pick<CallEnv, "redact" | "screen">;
 
 export function createTextFilter(
   places: Places,
@@ -18,7 +15,7 @@ export function createTextFilter(
   warn: (text: string) => void,
 ): TextFilter {
   let secrets: { inUse: readonly string[]; values: string[] } | undefined;
-  function scrub(text: string): string {
+  function redact(text: string): string {
     const inUse = keysInUse();
     if (secrets?.inUse !== inUse) secrets = { inUse, values: secretValues(places, inUse) };
     return secrets.values.reduce(
@@ -27,15 +24,13 @@ export function createTextFilter(
     );
   }
   return {
-    scrub,
-    admit(text: string, source: string): string {
-      const kept = scrub(text);
-      const quote = screen(kept);
+    redact,
+    screen(text: string, source: string): void {
+      const quote = screen(text);
       if (quote)
         warn(
           `Text from "${oneLine(source, 80)}" looks like an attempt to give the model orders: "${quote}". It was passed on as data.`,
         );
-      return kept;
     },
   };
 }

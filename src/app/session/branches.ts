@@ -5,12 +5,14 @@ import { parseSections, sectionsText } from "../../context/rebuild/sections.ts";
 import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { type TreeNode, treeOf } from "../../log/tree.ts";
+import type { Journal } from "../../loop/journal.ts";
+import { setThinking } from "../../loop/journal.ts";
 import { summarise } from "../../loop/summarise.ts";
+import type { RebuildEnv } from "../../loop/turn.ts";
+import { setupOf } from "../../loop/turn.ts";
 import { callsOf, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
-import type { LiveSession } from "./session.ts";
-import { workbenchOf } from "./turn.ts";
 
 /** A place in the tree that the user can go to. `depth` counts the forks above it. */
 export type Point = { id: string; label: string; depth: number; active: boolean };
@@ -120,14 +122,10 @@ export function destination(log: SessionLog, id: string): Destination {
 }
 
 /** A summary of the entries that a move leaves, which are newest first. */
-export async function branchSummary(
-  session: LiveSession,
-  leaving: readonly Entry[],
-  signal: AbortSignal,
-): Promise<Draft> {
-  const tokens = sizes(session.view, session.setup).summary;
+export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]): Promise<Draft> {
+  const tokens = sizes(env.journal.view, setupOf(env)).summary;
   const items = leaving.toReversed().flatMap((entry) => itemOf(entry) ?? []);
-  const outcome = await summarise(await workbenchOf(session, signal), tokens, undefined, items);
+  const outcome = await summarise(env, tokens, undefined, items);
   if ("failure" in outcome)
     throw new Error(`The branch could not be summarised, so nothing was moved: ${outcome.failure}`);
   return {
@@ -139,10 +137,10 @@ export async function branchSummary(
 }
 
 /** Makes `leafId` the leaf, for good. The name and the thinking level are the user's, and not the branch's. */
-export function move(session: LiveSession, leafId: string | null, summary?: Draft): void {
-  const { name, thinking } = session.view.tally;
-  session.journal.moveTo(leafId);
-  session.journal.append(summary ?? factDraft({ kind: "move" }));
-  if (name !== session.view.tally.name && name) session.journal.append({ type: "session_info", name });
-  if (thinking) session.useThinking(thinking);
+export function move(journal: Journal, leafId: string | null, summary?: Draft): void {
+  const { name, thinking } = journal.view.tally;
+  journal.moveTo(leafId);
+  journal.append(summary ?? factDraft({ kind: "move" }));
+  if (name !== journal.view.tally.name && name) journal.append({ type: "session_info", name });
+  setThinking(journal, thinking);
 }

@@ -1,8 +1,14 @@
-import type { Event } from "../../loop/events.ts";
+import type { View } from "../../context/view.ts";
+import type { Draft, Entry } from "../../log/entries.ts";
+import type { SessionEvent } from "../../loop/events.ts";
+import { eventOf } from "../../loop/events.ts";
+import type { Journal } from "../../loop/journal.ts";
+import type { Model } from "../../model/model.ts";
+import { cacheMiss } from "../../report/cache-miss.ts";
 
 export type Broadcast = {
-  subscribe(listener: (event: Event) => void): () => void;
-  emit(event: Event): void;
+  subscribe(listener: (event: SessionEvent) => void): () => void;
+  emit(event: SessionEvent): void;
   /** Each distinct warning is given once, and so are those that share a topic. */
   warn(text: string, topic?: string): void;
   /** Lets warnings be given again, as after a reload. */
@@ -13,16 +19,16 @@ const MOST_WAITING = 200;
 
 /** Notices that nobody is there to hear wait for the next listener, so that none from the start is lost. */
 export function openBroadcast(): Broadcast {
-  const listeners = new Set<(event: Event) => void>();
-  const waiting: Event[] = [];
+  const listeners = new Set<(event: SessionEvent) => void>();
+  const waiting: SessionEvent[] = [];
   const warned = new Set<string>();
-  function emit(event: Event): void {
+  function emit(event: SessionEvent): void {
     if (listeners.size === 0 && event.type === "notice" && waiting.length < MOST_WAITING) waiting.push(event);
     for (const listener of listeners) listener(event);
   }
   return {
     emit,
-    subscribe(listener: (event: Event) => void): () => void {
+    subscribe(listener: (event: SessionEvent) => void): () => void {
       listeners.add(listener);
       for (const event of waiting.splice(0)) listener(event);
       return () => listeners.delete(listener);
@@ -33,5 +39,24 @@ export function openBroadcast(): Broadcast {
       emit({ type: "notice", level: "warning", text });
     },
     forgetWarnings: () => warned.clear(),
+  };
+}
+
+/** The same journal, but each entry that is appended is also sent out as its event. */
+export function publishing(journal: Journal, emit: Broadcast["emit"], model: () => Model): Journal {
+  return {
+    get view(): View {
+      return journal.view;
+    },
+    moveTo: journal.moveTo,
+    append(draft: Draft): Entry {
+      const { cache } = journal.view.tally;
+      const entry = journal.append(draft);
+      const event = eventOf(entry);
+      const miss = event?.type === "reply" && cacheMiss(cache, event.message, model());
+      if (event) emit(event);
+      if (miss) emit({ type: "cache-miss", ...miss });
+      return entry;
+    },
   };
 }

@@ -14,7 +14,8 @@ export type ModelChoice = { model: Model; warnings: string[]; keys: string[] } &
   | { provider?: undefined; missing: string }
 );
 
-const ASSUMED: Model = {
+/** Stands in where no model is known, so that the context can still be shown. */
+export const ASSUMED_MODEL: Model = {
   provider: "none",
   id: "assumed",
   contextWindow: 128_000,
@@ -22,25 +23,26 @@ const ASSUMED: Model = {
   prices: NO_PRICES,
 };
 
-type Wish = Pick<HostOptions, "model" | "baseUrl" | "local" | "contextWindow" | "offline">;
+/** The options that say which model to use. */
+export type ModelSelector = Pick<HostOptions, "model" | "baseUrl" | "local" | "contextWindow" | "offline">;
 
 /** The model that was asked for; else the one that the session last used; else the settings' default; else any. */
 export async function selectModel(
   places: Places,
   settings: Settings,
-  wish: Wish,
+  selector: ModelSelector,
   last?: Tally["model"],
 ): Promise<ModelChoice> {
-  const { model: asked, baseUrl, local, contextWindow } = wish;
+  const { model: asked, baseUrl, local, contextWindow } = selector;
   if (typeof asked === "object") {
     const model = contextWindow ? { ...asked.model, contextWindow } : asked.model;
     const provider: Provider = { model, complete: (request, options) => asked.complete(request, options) };
     return { model, provider, owned: false, warnings: [], keys: [] };
   }
   const preferred = [settings.defaultProvider, settings.defaultModel].filter(Boolean).join("/") || undefined;
-  if (wish.offline) {
+  if (selector.offline) {
     const known = await lookUpModel(places, asked ?? (last && modelName(last)) ?? preferred).catch(() => undefined);
-    const model = { ...(known ?? ASSUMED), ...(contextWindow ? { contextWindow } : {}) };
+    const model = { ...(known ?? ASSUMED_MODEL), ...(contextWindow ? { contextWindow } : {}) };
     const warnings =
       asked && !known && !contextWindow ? [`Nothing is known of ${asked} offline, so its window is assumed.`] : [];
     return { model, missing: "This session was opened only to look at.", warnings, keys: [] };
@@ -54,23 +56,23 @@ export async function selectModel(
     contextWindow,
     transport: enabled === false ? { ...retry, maxRetries: 0 } : retry,
   };
-  if (asked || baseUrl || local) return chosen({ ...options, name: asked });
-  if (!last) return chosen({ ...options, name: preferred });
+  if (asked || baseUrl || local) return connect({ ...options, name: asked });
+  if (!last) return connect({ ...options, name: preferred });
   try {
-    return await chosen({ ...options, name: modelName(last) });
+    return await connect({ ...options, name: modelName(last) });
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    const other = await chosen({ ...options, name: preferred });
+    const other = await connect({ ...options, name: preferred });
     const warning = `This session last used ${modelName(last)}, which is not available. Going on with ${modelName(other.model)}.`;
     return other.provider ? { ...other, warnings: [warning, ...other.warnings] } : { ...other, missing: error.message };
   }
 }
 
-async function chosen(options: ChooseOptions): Promise<ModelChoice> {
+async function connect(options: ChooseOptions): Promise<ModelChoice> {
   const choice = await chooseModel(options);
   if ("provider" in choice) return { ...choice, model: choice.provider.model, owned: true };
   return {
-    model: { ...ASSUMED, contextWindow: options.contextWindow ?? ASSUMED.contextWindow },
+    model: { ...ASSUMED_MODEL, contextWindow: options.contextWindow ?? ASSUMED_MODEL.contextWindow },
     missing: choice.none,
     warnings: [],
     keys: [],
@@ -79,4 +81,9 @@ async function chosen(options: ChooseOptions): Promise<ModelChoice> {
 
 export async function closeModel(choice: ModelChoice | undefined): Promise<void> {
   if (choice?.provider && choice.owned) await choice.provider.close?.();
+}
+
+/** Names another model. If it is of the provider that `--base-url` led to, it is looked for at that address too. */
+export function selectorFor(name: string, { baseUrl }: ModelSelector, current: Model): ModelSelector {
+  return { model: name, baseUrl: name.startsWith(`${current.provider}/`) ? baseUrl : undefined };
 }

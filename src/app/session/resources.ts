@@ -10,7 +10,9 @@ import { isTrusted } from "../safety/trust.ts";
 import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
-import { BUILT_IN_TOOLS } from "./tools.ts";
+import type { Broadcast } from "./broadcast.ts";
+import type { PromptSettings } from "./profile.ts";
+import { BUILT_IN_TOOLS, usesContextFiles } from "./profile.ts";
 
 /** What a session has read from the disk. `/reload` replaces it. */
 export type Resources = {
@@ -21,16 +23,16 @@ export type Resources = {
   extensions: Extensions;
   mcp: Mcp | undefined;
   mcpConfig: McpConfig;
-  templates?: Promise<Template[]>;
+  /** True until the first prompt, which need not read the sources again. */
+  justRead: boolean;
+  /** They are read when first wanted, since most runs use none. */
+  templates(): Promise<Template[]>;
   /** What the project offers and is left out until the user trusts it. */
   untrusted: string[];
 };
 
 /** The part of the resources that choosing a model needs, and so comes first. */
 export type Config = LoadedSettings & Pick<Resources, "trusted" | "ignores">;
-
-/** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
-const MCP_GRACE_MS = 2000;
 
 export async function loadConfig(places: Places, options: HostOptions): Promise<Config> {
   const trusted = options.trust ?? isTrusted(places);
@@ -39,12 +41,12 @@ export async function loadConfig(places: Places, options: HostOptions): Promise<
 
 export function readSources(
   places: Places,
-  options: HostOptions,
+  options: PromptSettings,
   { trusted, settings, ignores }: Pick<Resources, "trusted" | "settings" | "ignores">,
   window: number,
 ): Promise<Sources> {
   const skillDirectories = [...(options.skillDirectories ?? []), ...(settings.skillDirectories ?? [])];
-  const contextFiles = options.contextFiles !== false && options.prependWorkspaceInstructions !== false;
+  const contextFiles = usesContextFiles(options);
   const guards = (path: string): boolean => isGuarded(path, places, settings.permissions);
   return loadSources({ places, window, trusted, contextFiles, skillDirectories, ignores, guards });
 }
@@ -56,15 +58,15 @@ export function readSources(
 export async function loadResources(
   places: Places,
   options: HostOptions,
-  ground: Config,
+  config: Config,
   window: number,
   warn: (text: string) => void,
   old?: Resources,
 ): Promise<Resources> {
-  const { trusted, settings, ignores } = ground;
-  const sources = await readSources(places, options, ground, window);
+  const { trusted, settings, ignores } = config;
+  const sources = await readSources(places, options, config, window);
   const mcpConfig = await readMcpConfig({ places, trusted, extra: options.mcpServers });
-  for (const warning of [...ground.warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
+  for (const warning of [...config.warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
   const keepsOld = old?.trusted === trusted;
 
   let extensions = await loadExtensions({
@@ -80,8 +82,13 @@ export async function loadResources(
     warn("The extensions stay as they were until that is mended.");
   }
 
-  const untrusted = [...ground.untrusted, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
-  const common = { trusted, settings, ignores, sources, extensions, untrusted };
+  const untrusted = [...config.untrusted, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
+  let loading: Promise<Template[]> | undefined;
+  const templates = (): Promise<Template[]> =>
+    (loading ??= import("../../sources/skills/commands.ts").then(({ loadCommands }) =>
+      loadCommands(places, { trusted, warn }),
+    ));
+  const common = { trusted, settings, ignores, sources, justRead: !old, templates, extensions, untrusted };
   const broke = mcpConfig.warnings.some((warning) => !old?.mcpConfig.warnings.includes(warning));
   const same =
     JSON.stringify(old?.mcpConfig.servers) === JSON.stringify(mcpConfig.servers) &&
@@ -96,8 +103,15 @@ function setAside({ parts }: Extensions): string[] {
   return parts.flatMap(({ source, status }) => (status === "skipped" ? [source] : []));
 }
 
-export async function awaitServers({ mcp }: Resources): Promise<void> {
-  await mcp?.ready(MCP_GRACE_MS);
+/** `remedy` is the front end's way to trust the folder. */
+export function warnOfUntrusted(
+  { resources, events }: { resources: Resources; events: Broadcast },
+  remedy: string,
+): void {
+  // Each of the sources has had a warning of its own.
+  const unsaid = resources.untrusted.filter((source) => !resources.sources.untrusted.includes(source));
+  if (unsaid.length > 0)
+    events.warn(`This folder is not trusted, so these are left out: ${unsaid.join(", ")}. ${remedy}`);
 }
 
 export async function closeResources({ extensions, mcp }: Resources): Promise<void> {

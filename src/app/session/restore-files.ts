@@ -1,10 +1,10 @@
 import { callLabel } from "../../context/calls.ts";
 import { shortPath } from "../../context/rebuild/ledger.ts";
-import { currentHash, diskFiles } from "../../host/files.ts";
+import { currentHash } from "../../host/files.ts";
 import type { Entry } from "../../log/entries.ts";
 import { callsOf, type FileTouch } from "../../model/messages.ts";
 import { counted, messageOf } from "../../text/strings.ts";
-import type { LiveSession } from "./session.ts";
+import type { Runtime } from "./runtime.ts";
 
 const MOST_LISTED = 10;
 
@@ -21,16 +21,18 @@ export function changesIn(entries: readonly Entry[]): FileTouch[] {
  * Takes those changes back one by one, and reports it. A change is taken back only while the file is exactly as it
  * left it, so whatever someone else did since is spared, with all that came before it.
  */
-export async function restoreFiles(session: LiveSession, entries: readonly Entry[]): Promise<string> {
-  const files = session.options.files ?? diskFiles;
+export async function restoreFiles(
+  { files, log, places, profile }: Pick<Runtime, "files" | "log" | "places" | "profile">,
+  entries: readonly Entry[],
+): Promise<string> {
   const restored = new Set<string>();
   const spared = new Map<string, string>();
   for (const { path, hash, before } of changesIn(entries)) {
     if (spared.has(path)) continue;
     try {
-      if (session.policy.readOnly) throw new Error("the session is read-only");
+      if (profile().permissions.readOnly) throw new Error("the session is read-only");
       if ((await currentHash(files, path)) !== hash) throw new Error("it was changed by someone else since");
-      const bytes = before ? await session.log.blobs.get(before) : undefined;
+      const bytes = before ? await log.blobs.get(before) : undefined;
       if (before && !bytes) throw new Error("its saved copy is gone");
       await (bytes ? files.write(path, bytes) : files.remove(path));
       restored.add(path);
@@ -39,7 +41,7 @@ export async function restoreFiles(session: LiveSession, entries: readonly Entry
     }
   }
 
-  const shown = (path: string): string => shortPath(path, session.places.workspace);
+  const shown = (path: string): string => shortPath(path, places.workspace);
   const whole = [...restored].filter((path) => !spared.has(path));
   const commands = commandsIn(entries);
   return [

@@ -1,152 +1,94 @@
-import type { Setup } from "../../context/budget.ts";
 import { manualPlan } from "../../context/rebuild/plan.ts";
 import type { View } from "../../context/view.ts";
-import type { Places } from "../../host/places.ts";
-import { createProcesses } from "../../host/process/processes.ts";
-import { type Draft, factDraft } from "../../log/entries.ts";
-import type { PromptPart, Rebuild } from "../../log/facts.ts";
-import type { SessionLog, SessionStore } from "../../log/store.ts";
-import type { Event } from "../../loop/events.ts";
-import type { Approve } from "../../loop/guard.ts";
-import type { Journal } from "../../loop/journal.ts";
-import type { Limits } from "../../loop/next.ts";
+import { createQueue } from "../../host/async.ts";
+import { diskFiles } from "../../host/files.ts";
+import type { Draft } from "../../log/entries.ts";
+import type { Rebuild } from "../../log/facts.ts";
+import type { SessionLog } from "../../log/store.ts";
+import type { SessionEvent } from "../../loop/events.ts";
+import { closeInterruptedCalls } from "../../loop/invoke.ts";
+import { setThinking } from "../../loop/journal.ts";
 import { rebuild } from "../../loop/rebuild.ts";
-import { closeInterruptedCalls } from "../../loop/run-tools.ts";
-import type { Tool } from "../../loop/tool.ts";
-import type { Model, ThinkingLevel } from "../../model/model.ts";
+import { setupOf } from "../../loop/turn.ts";
+import { modelName } from "../../model/model.ts";
+import type { Provider } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";
-import type { Permissions } from "../../permissions/policy.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
-import { answer, type Result, type SendOptions } from "../prompt/answer.ts";
-import { type Input, inputDrafts } from "../prompt/input.ts";
-import { currentPrompt } from "../prompt/layers.ts";
+import { PROGRAM, toTool } from "../extensions/tool.ts";
+import { answer, type Result } from "../prompt/answer.ts";
+import { checkSendable, type Input } from "../prompt/input.ts";
+import type { SendOptions } from "../prompt/prepare.ts";
 import { syncPrompt } from "../prompt/sync.ts";
-import { createSafety, type Safety } from "../safety/safety.ts";
-import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
-import type { ApprovalMode, HostOptions } from "../settings/options.ts";
-import { docsFolder } from "../settings/places.ts";
-import { patchFolder } from "../subagents/tool.ts";
-import type { Broadcast } from "./broadcast.ts";
-import { type SessionMemory, sessionMemory } from "./memory.ts";
-import type { ModelChoice } from "./model-choice.ts";
-import { type ModelSelector, SessionModels } from "./models.ts";
-import { awaitServers, closeResources, type Resources } from "./resources.ts";
-import { ownTools } from "./tools.ts";
-import { workbenchOf } from "./turn.ts";
+import type { HostOptions } from "../settings/options.ts";
+import { delegateTool } from "../subagents/tool.ts";
+import type { ModelChoice, ModelSelector } from "./model-choice.ts";
+import { closeModel, selectModel, selectorFor } from "./model-choice.ts";
+import { mainProfile, setupFor } from "./profile.ts";
+import { closeResources } from "./resources.ts";
+import type { Runtime, RuntimeParts } from "./runtime.ts";
+import { openRuntime } from "./runtime.ts";
+import { rebuildEnvOf } from "./turn.ts";
 
-export type SessionParts = {
+export type SessionParts = Pick<
+  RuntimeParts,
+  "places" | "store" | "log" | "journal" | "events" | "resources" | "project"
+> & {
   options: HostOptions;
-  places: Places;
-  store: SessionStore;
-  log: SessionLog;
-  journal: Journal;
   choice: ModelChoice;
-  resources: Resources;
-  events: Broadcast;
-  /** Detected for a new session. One that is resumed has it in its saved prompt. */
-  project: PromptPart | undefined;
-  /** Opens another session of the same agent on a log. */
-  sibling(log: SessionLog, options?: HostOptions): Promise<LiveSession>;
+  /** Opens another session of the same host on a log. */
+  open(log: SessionLog, options: HostOptions): Promise<LiveSession>;
   onClose(): void;
 };
 
-/** One conversation, and all that it holds open. Its state is in the log; this owns only resources. */
+/**
+ * One conversation, as the front ends and the commands see it. Its state is in the log, and its `runtime` does the
+ * work. This class adds the order of that work, its cancellation, and the choices that the user makes on the way.
+ */
 export class LiveSession {
-  readonly options: HostOptions;
-  readonly places: Places;
-  readonly placesForChildren: Places;
-  readonly store: SessionStore;
-  readonly log: SessionLog;
-  readonly journal: Journal;
-  readonly project: PromptPart | undefined;
-  readonly sibling: SessionParts["sibling"];
-  readonly processes = createProcesses();
-  readonly admission: TextFilter;
-  readonly memory: SessionMemory;
-  readonly safety: Safety;
-  readonly models: SessionModels;
-  resources: Resources;
-  sourcesAreFresh = true;
-  /** A front end may change these two in mid-session. */
-  approve: Approve | undefined;
-  approval: ApprovalMode | undefined;
-  /** Those of the prompt in hand. */
-  limits: Limits | undefined;
-
-  readonly #events: Broadcast;
-  readonly #onClose: () => void;
-  #ownTools: Tool[];
-  #steering: Input[] = [];
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly runtime: Runtime;
+  /** As it was opened with, and with what `configure` and `useModel` have changed since. */
+  #options: HostOptions;
+  #choice: ModelChoice;
+  readonly #parts: Pick<SessionParts, "open" | "onClose">;
+  readonly #summarisers = new Map<string, Promise<ModelChoice>>();
+  readonly #steering: Input[] = [];
+  readonly #enqueue = createQueue();
   #pending = 0;
   #controller = new AbortController();
   #closing: Promise<void> | undefined;
 
-  constructor(parts: SessionParts) {
-    this.options = parts.options;
-    this.places = parts.places;
-    this.placesForChildren = withoutKeys(parts.places);
-    this.store = parts.store;
-    this.log = parts.log;
-    this.journal = parts.journal;
-    this.project = parts.project;
-    this.sibling = parts.sibling;
-    this.models = new SessionModels(this, parts.choice);
-    this.resources = parts.resources;
-    this.approve = parts.options.approve;
-    this.approval = parts.options.approval;
-    this.#events = parts.events;
-    this.#onClose = parts.onClose;
-    const warn = (text: string): void => this.warn(text);
-    this.admission = createTextFilter(this.places, () => this.choice.keys, warn);
-    this.memory = sessionMemory(this);
-    this.safety = createSafety({
-      places: this.placesForChildren,
-      policy: () => this.policy,
-      approve: () => this.approve,
-      readable: () => [...this.resources.sources.readable, docsFolder(), patchFolder(this)],
-      onNotice: warn,
-      onHostDecision: (decision) => {
-        this.journal.append(factDraft({ kind: "decision", decision }));
-        this.emit({ type: "decision", decision });
+  constructor({ options, choice, open, onClose, ...parts }: SessionParts) {
+    this.#options = options;
+    this.#choice = choice;
+    this.#parts = { open, onClose };
+    this.runtime = openRuntime(
+      {
+        ...parts,
+        files: options.files ?? diskFiles,
+        customTools: (options.tools ?? []).map((tool) => toTool(tool, PROGRAM)),
+        profile: () => mainProfile(this.#options, this.runtime.resources.settings, this.#choice),
+        approve: () => this.#options.approve,
+        summariser: () => this.#summariser(),
       },
-    });
-    this.#ownTools = ownTools(this);
+      (runtime) => [delegateTool(runtime)],
+    );
   }
 
   get id(): string {
     return this.log.header.id;
   }
 
+  get log(): SessionLog {
+    return this.runtime.log;
+  }
+
   get view(): View {
-    return this.journal.view;
+    return this.runtime.journal.view;
   }
 
-  get choice(): ModelChoice {
-    return this.models.choice;
-  }
-
-  get model(): Model {
-    return this.choice.model;
-  }
-
-  get setup(): Setup {
-    return { model: this.model, compaction: { ...this.resources.settings.compaction, ...this.options.compaction } };
-  }
-
-  get policy(): Permissions {
-    const { options } = this;
-    const { approval = "risky", sandbox, permissions } = this.resources.settings;
-    return {
-      approval: this.approval ?? approval,
-      readOnly: options.readOnly ?? false,
-      sandbox: options.sandbox ?? sandbox?.enabled ?? true,
-      allowOutsideWorkspace: options.allowOutsideWorkspace ?? false,
-      rules: { allow: permissions?.allow ?? [], ask: permissions?.ask ?? [], deny: permissions?.deny ?? [] },
-      allowedHosts: sandbox?.allowedHosts ?? [],
-      writablePaths: sandbox?.writablePaths ?? [],
-    };
+  get options(): Readonly<HostOptions> {
+    return this.#options;
   }
 
   /** Whether a prompt or a command is running or waiting to. */
@@ -154,55 +96,28 @@ export class LiveSession {
     return this.#pending > 0;
   }
 
-  tools(): Tool[] {
-    const { extensions, mcp } = this.resources;
-    return [...this.#ownTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
-  }
-
-  /** Notices from before the first listener are delivered to it. Returns the function that ends the subscription. */
-  subscribe(listener: (event: Event) => void): () => void {
-    return this.#events.subscribe(listener);
-  }
-
-  emit(event: Event): void {
-    this.#events.emit(event);
-  }
-
-  warn(text: string, topic?: string): void {
-    this.#events.warn(text, topic);
-  }
-
-  /** `remedy` is the front end's way to trust the folder. */
-  warnOfUntrusted(remedy: string): void {
-    const { untrusted, sources } = this.resources;
-    // Each of the sources has had a warning of its own.
-    const unsaid = untrusted.filter((source) => !sources.untrusted.includes(source));
-    if (unsaid.length > 0)
-      this.warn(`This folder is not trusted, so these are left out: ${unsaid.join(", ")}. ${remedy}`);
-  }
-
-  forgetWarnings(): void {
-    this.#events.forgetWarnings();
-  }
-
   /** Runs `work` once all that was started before it has ended. Whatever appends to the conversation goes through here. */
   exclusive<T>(work: (signal: AbortSignal) => Promise<T>, extra?: AbortSignal): Promise<T> {
     if (this.#closing) return Promise.reject(new UsageError("The session is closed. Open it again to go on"));
     const signal = extra ? AbortSignal.any([this.#controller.signal, extra]) : this.#controller.signal;
     this.#pending++;
-    const done = this.#queue.then(() => work(signal)).finally(() => this.#pending--);
-    this.#queue = done.catch(() => {});
-    return done;
+    return this.#enqueue(() => work(signal)).finally(() => this.#pending--);
   }
 
-  /** Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. */
-  send(input: Input, options: SendOptions = {}): Promise<Result> {
-    return this.exclusive((signal) => answer(this, input, options, signal), options.signal);
+  /**
+   * Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. `onEvent`
+   * hears this prompt's events, and none of a prompt that it waits for.
+   */
+  send(input: Input, options: SendOptions = {}, onEvent?: (event: SessionEvent) => void): Promise<Result> {
+    return this.exclusive((signal) => {
+      const unsubscribe = onEvent && this.runtime.events.subscribe(onEvent);
+      return answer(this.runtime, { ...options, input }, signal, this.#steering).finally(unsubscribe);
+    }, options.signal);
   }
 
   /** Gives the model a message at its next step. When no turn is running, it goes ahead of the next prompt. */
   steer(input: Input): void {
-    this.drafts(input);
+    checkSendable(input);
     this.#steering.push(input);
   }
 
@@ -211,80 +126,93 @@ export class LiveSession {
     return this.#steering.splice(0);
   }
 
-  drafts(input: Input, untrusted = false): Draft[] {
-    return inputDrafts(input, untrusted, this.admission.admit);
-  }
-
   /** Stops what is running and what is waiting, and keeps what was done. It resolves once they have stopped. */
   async abort(): Promise<void> {
     this.#controller.abort();
     this.#controller = new AbortController();
-    await this.#queue;
+    await this.#enqueue(() => {});
   }
 
   /** Makes a checkpoint now. Undefined if there is nothing to compact, or it was cancelled. */
   compact(focus?: string): Promise<Rebuild | undefined> {
     return this.exclusive(async (signal) => {
-      const bench = await workbenchOf(this, signal);
-      closeInterruptedCalls(bench);
-      await this.sync();
-      const plan = manualPlan(this.view, this.setup);
-      return plan && rebuild(bench, plan, focus);
+      const env = await rebuildEnvOf(this.runtime, signal);
+      closeInterruptedCalls(env);
+      await syncPrompt(this.runtime);
+      const plan = manualPlan(this.view, setupOf(env));
+      return plan && rebuild(env, plan, focus);
     });
   }
 
   /** What the next request would hold. */
   async context(): Promise<Explanation> {
-    if (!this.busy) await this.sync();
-    return explain(this.view, this.setup);
-  }
-
-  /** Brings the saved prompt up to date with the resources, between prompts. */
-  async sync(): Promise<Rebuild | undefined> {
-    await awaitServers(this.resources);
-    const format = (this.view.pendingPrompt ?? this.view.prompt)?.saved.parts.find(
-      ({ source }) => source === "--schema",
-    );
-    return syncPrompt(this, currentPrompt(this, format?.text));
+    if (!this.busy) await syncPrompt(this.runtime);
+    return explain(this.view, setupFor(this.runtime.profile()));
   }
 
   /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */
   fork(leafId?: string | null): Promise<LiveSession> {
-    return this.successor(this.store.fork(this.log, this.places.workspace, leafId));
+    const { store, places } = this.runtime;
+    return this.open(store.fork(this.log, places.workspace, leafId));
   }
 
   /** Opens another log with the choices that the user has made in this session. */
-  successor(log: SessionLog): Promise<LiveSession> {
-    const chosen = { approve: this.approve, approval: this.approval, thinking: this.view.tally.thinking };
-    return this.sibling(log, { ...this.options, ...this.models.wish, ...chosen });
+  open(log: SessionLog): Promise<LiveSession> {
+    return this.#parts.open(log, { ...this.#options, thinking: this.view.tally.thinking });
   }
 
-  /** Switches the model from the next prompt on. */
-  async useModel(wish: ModelSelector): Promise<void> {
-    const settle = await this.models.switchTo(wish);
-    this.#ownTools = ownTools(this);
-    this.#queue = this.#queue.then(settle).catch((error) => this.warn(messageOf(error)));
+  /** Each takes effect at once, even in a running turn. */
+  configure({ thinking, ...options }: Pick<HostOptions, "approve" | "approval" | "thinking">): void {
+    this.#options = { ...this.#options, ...options };
+    setThinking(this.runtime.journal, thinking);
   }
 
-  useThinking(thinkingLevel: ThinkingLevel): void {
-    if (thinkingLevel !== this.view.tally.thinking)
-      this.journal.append({ type: "thinking_level_change", thinkingLevel });
+  /** Switches the model from the next prompt on. A turn that is running keeps the old one. */
+  async useModel({ model, baseUrl, local }: ModelSelector): Promise<void> {
+    const { places, resources, journal, events } = this.runtime;
+    const choice = await selectModel(places, resources.settings, { model, baseUrl, local });
+    if (!choice.provider) throw new UsageError(choice.missing);
+    const old = this.#choice;
+    this.#choice = choice;
+    this.#options = { ...this.#options, model, baseUrl, local };
+    const change: Draft = { type: "model_change", provider: choice.model.provider, modelId: choice.model.id };
+    journal.append(change);
+    for (const warning of choice.warnings) events.warn(warning);
+    this.#enqueue(() => {
+      // The running turn's replies have followed the change, and would make a resume choose the old model.
+      const last = journal.view.tally.model ?? choice.model;
+      if (this.#choice === choice && modelName(last) !== modelName(choice.model)) journal.append(change);
+      return closeModel(old);
+    }).catch((error) => events.warn(messageOf(error)));
   }
 
   /** Stops any turn, ends every process and connection, and frees the log. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
       await this.abort();
-      await this.processes.close();
-      await Promise.allSettled([
-        this.safety.close(),
-        closeResources(this.resources),
-        this.memory.close(),
-        this.models.close(),
+      const models = [this.#choice, ...this.#summarisers.values()].map(async (choice) => closeModel(await choice));
+      await Promise.all([
+        this.runtime.close(),
+        Promise.allSettled([closeResources(this.runtime.resources), ...models]),
       ]);
-      this.log.close();
-      this.#onClose();
+      this.#parts.onClose();
     })();
     return this.#closing;
+  }
+
+  /** The model of `compaction.model`. If it cannot be had, the session's own writes the summaries. */
+  async #summariser(): Promise<Provider | undefined> {
+    const { places, resources, events } = this.runtime;
+    const name = this.#options.compaction?.model ?? resources.settings.compaction?.model;
+    if (!name) return undefined;
+    try {
+      const selector = selectorFor(name, this.#options, this.#choice.model);
+      const choice = this.#summarisers.get(name) ?? selectModel(places, resources.settings, selector);
+      this.#summarisers.set(name, choice);
+      return (await choice).provider;
+    } catch (error) {
+      events.warn(`compaction.model is not used: ${messageOf(error)}`);
+      return undefined;
+    }
   }
 }

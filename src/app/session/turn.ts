@@ -2,83 +2,78 @@ import { resolve } from "node:path";
 import { isInside, realPath } from "../../host/paths.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import type { Notice } from "../../log/entries.ts";
-import type { Limits } from "../../loop/next.ts";
 import type { Intent } from "../../loop/tool.ts";
-import type { RebuildEnv, Turn } from "../../loop/turn.ts";
+import type { CallEnv, RebuildEnv } from "../../loop/turn.ts";
 import { UsageError } from "../../parse/parse.ts";
-import type { LiveSession } from "./session.ts";
+import type { Runtime } from "./runtime.ts";
 
-// What the loop is given of a session.
+// What the loop is given of a runtime.
 
 const RESTORED_BYTES = 1024 * 1024;
 const PATHS_IN_A_COMMAND = 20;
 
-export async function workbenchOf(session: LiveSession, signal: AbortSignal): Promise<RebuildEnv> {
-  const { journal, log, places, processes, choice } = session;
-  if (!choice.provider) throw new UsageError(choice.missing);
+export function callEnvOf(runtime: Runtime, signal: AbortSignal): CallEnv {
+  const { journal, log, tools, safety, filter, events, resources, places } = runtime;
   return {
     journal,
-    provider: choice.provider,
-    compaction: session.setup.compaction,
-    summariser: session.resources.extensions.summarise ?? (await session.models.summariser()),
-    cacheKey: log.header.id,
-    workspace: places.workspace,
-    processes: () =>
-      processes.snapshots().map((process) => ({ ...process, lastOutput: session.admission.scrub(process.lastOutput) })),
-    readFile: (path) => restoredText(session, path),
     signal,
     now: Date.now,
-    emit: (event) => session.emit(event),
+    emit: events.emit,
+    tools,
+    blobs: log.blobs,
+    hooks: resources.extensions,
+    guard: safety.guard,
+    ...filter,
+    async rulesFor(intent: Intent, loaded: ReadonlySet<string>): Promise<Notice[]> {
+      const paths = pathsReached(intent, places.workspace);
+      if (paths.length === 0) return [];
+      const { notices, warnings } = await resources.sources.rulesFor(paths, loaded);
+      for (const warning of warnings) events.warn(warning);
+      return notices;
+    },
   };
 }
 
-export async function turnOf(
-  session: LiveSession,
-  signal: AbortSignal,
-  limits: Limits,
-  output: Turn["output"],
-): Promise<Turn> {
+/** Throws a `UsageError` if there is no model. */
+export async function rebuildEnvOf(runtime: Runtime, signal: AbortSignal): Promise<RebuildEnv> {
+  const { journal, log, places, processes, filter, events, resources } = runtime;
+  const { model, compaction } = runtime.profile();
+  if (!model.provider) throw new UsageError(model.missing);
   return {
-    ...(await workbenchOf(session, signal)),
-    limits,
-    output,
-    tools: () => session.tools(),
-    blobs: session.log.blobs,
-    guard: session.safety.guard,
-    intercept: (call) => session.resources.extensions.intercept(call),
-    rulesFor: (intent, loaded) => rulesFor(session, intent, loaded),
-    ...session.admission,
-    warn: (text, topic) => session.warn(text, topic),
-    takeSteering: () => session.takeSteering().flatMap((input) => session.drafts(input)),
+    journal,
+    signal,
+    now: Date.now,
+    emit: events.emit,
+    provider: model.provider,
+    compaction,
+    summariser: resources.extensions.summarise ?? (await runtime.summariser()),
+    cacheKey: log.header.id,
+    workspace: places.workspace,
+    processes: () => processes.snapshots().map((each) => ({ ...each, lastOutput: filter.redact(each.lastOutput) })),
+    readFile: (path) => workspaceText(runtime, path),
   };
 }
 
 /** No guard sees this read, and a path may have become a link since a tool used it. So it keeps to the workspace. */
-function restoredText({ places, resources, admission }: LiveSession, path: string): string | undefined {
+export function workspaceText(
+  { places, resources, filter }: Pick<Runtime, "places" | "resources" | "filter">,
+  path: string,
+): string | undefined {
   try {
     const real = realPath(resolve(places.workspace, path));
     if (real !== resolve(places.workspace, path) || !isInside(places.workspace, real) || resources.ignores(real))
       return undefined;
     const file = readTextFile(real, RESTORED_BYTES);
-    return file && "text" in file && !file.cut ? admission.scrub(file.text) : undefined;
+    return file && "text" in file && !file.cut ? filter.redact(file.text) : undefined;
   } catch {
     return undefined;
   }
 }
 
-async function rulesFor(
-  session: LiveSession,
-  { reads = [], writes = [], command = "" }: Intent,
-  loaded: ReadonlySet<string>,
-): Promise<Notice[]> {
-  // A shell command's paths are a guess: any word that looks like one.
+/** A shell command's paths are a guess: any word that looks like one. */
+function pathsReached({ reads = [], writes = [], command = "" }: Intent, workspace: string): string[] {
   const words = command
     .split(/[\s;|&<>()"'=]+/)
     .filter((word) => word.length < 300 && /^[\w.\p{L}][^*$?:]*[/.]|^\//u.test(word));
-  const guessed = words.slice(0, PATHS_IN_A_COMMAND).map((word) => resolve(session.places.workspace, word));
-  const paths = [...reads, ...writes, ...guessed];
-  if (paths.length === 0) return [];
-  const { notices, warnings } = await session.resources.sources.rulesFor(paths, loaded);
-  for (const warning of warnings) session.warn(warning);
-  return notices;
+  return [...reads, ...writes, ...words.slice(0, PATHS_IN_A_COMMAND).map((word) => resolve(workspace, word))];
 }

@@ -25,3 +25,8 @@ export function packageRoot(): string {
 export function docsFolder(): string {
   return join(packageRoot(), "docs");
 }
+
+/** Where the patches of a session's subagents are kept. */
+export function patchFolder({ weftHome }: Places, sessionId: string): string {
+  return join(weftHome, "patches", sessionId);
+}

@@ -1,19 +1,21 @@
 import { join, sep } from "node:path";
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import type { Queue } from "../../host/async.ts";
+import { createQueue } from "../../host/async.ts";
 import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
 import type { Stop } from "../../log/facts.ts";
-import type { Event } from "../../loop/events.ts";
 import type { Approve } from "../../loop/guard.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { counted, messageOf } from "../../text/strings.ts";
-import type { LiveSession } from "../session/session.ts";
-import { workbenchOf } from "../session/turn.ts";
+import { answer } from "../prompt/answer.ts";
+import type { Runtime } from "../session/runtime.ts";
+import { workspaceText } from "../session/turn.ts";
+import { patchFolder } from "../settings/places.ts";
 import { checkEvidence } from "./evidence.ts";
-import { Subagent } from "./subagent.ts";
-import { patchFolder } from "./tool.ts";
+import { openSubagent } from "./subagent.ts";
 import { createWorktree, type Worktree } from "./worktree.ts";
 
 const AT_ONCE = 4;
@@ -23,9 +25,9 @@ type Report = { text: string; answered: boolean };
 
 /** What the children of one call share. */
 type Team = {
-  parent: LiveSession;
+  parent: Runtime;
   context: ToolContext;
-  children: Subagent[];
+  children: Runtime[];
   reportTokens: number;
   /** The user sees one question at a time. */
   asking: Queue;
@@ -33,27 +35,17 @@ type Team = {
   copying: Queue;
 };
 
-type Queue = <T>(work: () => T | Promise<T>) => Promise<T>;
-
-function queue(): Queue {
-  let last: Promise<unknown> = Promise.resolve();
-  return (work) => {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  };
-}
-
 /** Runs a subagent on each task. One that fails takes no other with it, and what all have spent is counted. */
 export async function delegate(
-  parent: LiveSession,
+  parent: Runtime,
   tasks: readonly string[],
   write: boolean,
   context: ToolContext,
 ): Promise<ToolOutput> {
-  if (write && parent.policy.readOnly) throw new Error("This session is read-only, and so are its subagents.");
+  if (write && parent.profile().permissions.readOnly)
+    throw new Error("This session is read-only, and so are its subagents.");
   const reportTokens = Math.min(REPORT_TOKENS, Math.max(100, context.roomTokens / tasks.length - 200));
-  const team: Team = { parent, context, children: [], reportTokens, asking: queue(), copying: queue() };
+  const team: Team = { parent, context, children: [], reportTokens, asking: createQueue(), copying: createQueue() };
   const reports: Report[] = [];
   const waiting = tasks.entries();
   async function work(): Promise<void> {
@@ -69,21 +61,19 @@ export async function delegate(
   return {
     content: reports.map(({ text }) => text).join("\n\n"),
     isError: !reports.some(({ answered }) => answered),
-    details: { children: team.children.map(({ id }) => id) },
-    usage: usageOf(team),
+    details: { children: team.children.map(({ log }) => log.header.id) },
+    usage: usageOf(team.children),
   };
 }
 
-function usageOf({ children }: Team): Usage {
-  return children.reduce((sum, child) => addUsage(sum, child.view.tally.usage), NO_USAGE);
+function usageOf(children: readonly Runtime[]): Usage {
+  return children.reduce((sum, child) => addUsage(sum, child.journal.view.tally.usage), NO_USAGE);
 }
 
 async function runTask(team: Team, name: string, task: string, write: boolean): Promise<Report> {
   const { parent, context } = team;
   context.signal.throwIfAborted();
-  const worktree = write
-    ? await team.copying(() => createWorktree(parent.placesForChildren, context.signal))
-    : undefined;
+  const worktree = write ? await team.copying(() => createWorktree(parent.childPlaces, context.signal)) : undefined;
   let report: Report;
   try {
     report = await runChild(team, name, task, worktree?.workspace);
@@ -95,22 +85,35 @@ async function runTask(team: Team, name: string, task: string, write: boolean): 
 
 async function runChild(team: Team, name: string, task: string, copy: string | undefined): Promise<Report> {
   const { parent, context } = team;
-  const { signal } = context;
-  const child = new Subagent(parent, parent.store.create(copy ?? parent.places.workspace, parent.log), copy);
+  const child: Runtime = openSubagent(parent, {
+    copy,
+    approve: () => approverFor(team, name),
+    // Each child may spend what the parent has left, less what the others have spent.
+    maxCost: () =>
+      context.costLeft === undefined
+        ? undefined
+        : context.costLeft - usageOf(team.children.filter((other) => other !== child)).cost.total,
+  });
   team.children.push(child);
   try {
-    child.approve = approverFor(team, name);
-    child.subscribe((event) => follow(team, name, event));
-    const { text, stop } = await child.send(task, { signal });
-    const { readFile, workspace } = await workbenchOf(child, signal);
+    child.events.subscribe((event) => {
+      if (event.type === "tool-start") context.onOutput(`${name}: ${event.title}\n`);
+      if (event.type === "notice" && event.level === "warning") parent.events.warn(`${name}: ${event.text}`);
+    });
+    const { text, stop } = await answer(child, { input: task }, context.signal);
+    const { replies, ledger } = child.journal.view.tally;
     const whole = copy ? text.replaceAll(copy + sep, "") : text;
     const cut = estimateTokens(whole) > team.reportTokens;
     const shown = cut ? headWithin(whole, team.reportTokens) : whole;
-    const touched = child.view.tally.ledger.files.map(({ path }) => path);
+    const touched = ledger.files.map(({ path }) => path);
     const lines = [
-      `${name} (${counted(child.view.tally.replies, "step")}; recall id ${child.id} for its log):`,
+      `${name} (${counted(replies, "step")}; recall id ${child.log.header.id} for its log):`,
       shown && `${shown}${cut ? "\n[The rest of the report is in its log]" : ""}`,
-      checkEvidence(shown, { workspace, touched, readFile }),
+      checkEvidence(shown, {
+        workspace: child.places.workspace,
+        touched,
+        readFile: (path) => workspaceText(child, path),
+      }),
       shortfall(stop),
     ];
     return { text: lines.filter(Boolean).join("\n"), answered: stop.reason === "answered" };
@@ -127,7 +130,7 @@ function shortfall(stop: Stop): string | undefined {
 
 /** Front ends know only the parent's call, and a rule saved from a copy would name a folder that is about to go. */
 function approverFor({ parent, context, asking }: Team, name: string): Approve | undefined {
-  const { approve } = parent;
+  const approve = parent.approve();
   if (!approve) return undefined;
   return (question, signal) =>
     asking(() => {
@@ -139,25 +142,9 @@ function approverFor({ parent, context, asking }: Team, name: string): Approve |
     });
 }
 
-function follow(team: Team, name: string, event: Event): void {
-  if (event.type === "tool-start") team.context.onOutput(`${name}: ${event.title}\n`);
-  else if (event.type === "notice" && event.level === "warning") team.parent.warn(`${name}: ${event.text}`);
-  else if (event.type === "prompt" || event.type === "reply" || event.type === "rebuild") shareBudget(team);
-}
-
-/** Each child may spend what the parent has left, less what the others have spent. */
-function shareBudget(team: Team): void {
-  const { limits } = team.parent;
-  if (limits?.maxCost === undefined) return;
-  const spent = team.context.tally.usage.cost.total - limits.since.cost + usageOf(team).cost.total;
-  for (const child of team.children) {
-    if (child.limits) child.limits.maxCost = limits.maxCost - spent + child.view.tally.usage.cost.total;
-  }
-}
-
 /** Even a child that stopped short hands back what it changed. */
 async function handBack({ parent, copying }: Team, worktree: Worktree): Promise<string> {
-  const path = join(patchFolder(parent), `${worktree.name}.patch`);
+  const path = join(patchFolder(parent.places, parent.log.header.id), `${worktree.name}.patch`);
   try {
     const summary = await worktree.savePatch(path);
     await copying(worktree.remove);

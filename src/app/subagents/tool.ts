@@ -1,17 +1,11 @@
-import { join } from "node:path";
 import * as z from "zod/mini";
 import { defineTool, type Intent, type Tool, type ToolOutput } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
-import type { LiveSession } from "../session/session.ts";
+import type { Runtime } from "../session/runtime.ts";
 
 const MAX_TASKS = 8;
 
-/** Where the patches of a session's subagents are kept. */
-export function patchFolder({ places, log }: LiveSession): string {
-  return join(places.weftHome, "patches", log.header.id);
-}
-
-export function delegateTool(parent: LiveSession): Tool {
+export function delegateTool(parent: Runtime): Tool {
   return defineTool({
     name: "delegate",
     description:

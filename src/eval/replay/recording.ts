@@ -39,7 +39,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
   for (const { view, reply } of pastRequests(branch)) {
     const name = modelName({ provider: reply.provider, id: reply.model });
     tokensRead.set(name, (tokensRead.get(name) ?? 0) + promptTokens(reply.usage));
-    if (cacheMiss(view, reply, { prices: NO_PRICES })) cacheMisses++;
+    if (cacheMiss(view.tally.cache, reply, { prices: NO_PRICES })) cacheMisses++;
     for (const call of callsOf(reply).filter(({ id }) => succeeded.has(id))) {
       const seen = replacementsOf(call).map((replacement) => {
         const messages = view.items.map((item) => item.message);

@@ -6,9 +6,8 @@ import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
 import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
 import { capResults } from "../../loop/cap-results.ts";
+import { fit } from "../../loop/fit.ts";
 import { openJournal } from "../../loop/journal.ts";
-import { beforeRequest } from "../../loop/next.ts";
-import { rebuild } from "../../loop/rebuild.ts";
 import type { RebuildEnv } from "../../loop/turn.ts";
 import {
   type AssistantMessage,
@@ -78,13 +77,12 @@ export async function simulatePolicy(
   const journal = openJournal(log);
   const files: KnownFiles = new Map();
   const setup: Setup = { model: assumptions.model, compaction: { policy } };
-  const bench: RebuildEnv = {
+  const env: RebuildEnv = {
     journal,
     provider: meter.provider,
     compaction: setup.compaction,
     cacheKey: "",
     workspace: recording.header.cwd,
-    processes: () => [],
     readFile: (path) => files.get(path)?.join("\n"),
     signal: new AbortController().signal,
     now: meter.now,
@@ -94,12 +92,9 @@ export async function simulatePolicy(
 
   /** Rebuilds as often as is due. It gives the reason if no request can be made. */
   async function prepare(): Promise<string | undefined> {
-    for (;;) {
-      const chosen = beforeRequest(journal.view, setup, meter.now());
-      if (chosen.step === "call-model") return undefined;
-      if (chosen.step === "stop") return "message" in chosen.stop ? chosen.stop.message : chosen.stop.reason;
-      counts[(await rebuild(bench, chosen.plan))?.strategy === "fold" ? "folds" : "checkpoints"]++;
-    }
+    const { rebuilds, tooLarge } = await fit(env);
+    for (const { strategy } of rebuilds) counts[strategy === "fold" ? "folds" : "checkpoints"]++;
+    return tooLarge;
   }
 
   function appendReply(reply: AssistantMessage): Entry {

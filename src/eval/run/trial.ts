@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { createHost } from "../../app/session/agent.ts";
+import { createHost } from "../../app/session/host.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
@@ -37,7 +37,7 @@ export async function runTrial(
   let played: { stops: string[]; branch: Entry[]; session: string | undefined };
   try {
     const session = await agent.session();
-    session.subscribe((event) => {
+    session.runtime.events.subscribe((event) => {
       if (event.type === "notice" && event.level === "warning") options.onNotice(event.text);
     });
     const stops = await converse(session, task.prompts, seconds, options.signal);

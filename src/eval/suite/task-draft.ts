@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { stringify } from "yaml";
-import { BUILT_IN_TOOLS } from "../../app/session/tools.ts";
+import { BUILT_IN_TOOLS } from "../../app/session/profile.ts";
 import { runGit } from "../../host/git.ts";
 import { slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { BUILT_IN_TOOLS } from "../../app/session/tools.ts";
+import { BUILT_IN_TOOLS } from "../../app/session/profile.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { POLICIES } from "../../context/budget.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";

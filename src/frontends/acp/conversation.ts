@@ -1,12 +1,14 @@
 import type * as acp from "@agentclientprotocol/sdk";
+import { listCommands } from "../../app/commands/catalogue.ts";
 import type { Outcome } from "../../app/commands/command.ts";
-import { listCommands, runCommand } from "../../app/commands/dispatch.ts";
-import { commandIn } from "../../app/commands/syntax.ts";
-import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
-import { createHost, type SessionOptions } from "../../app/session/agent.ts";
+import { submit } from "../../app/commands/submit.ts";
+import type { InputBlock } from "../../app/prompt/input.ts";
 import { editorFiles } from "../../app/session/editor-files.ts";
+import { createHost, type SessionOptions } from "../../app/session/host.ts";
+import { warnOfUntrusted } from "../../app/session/resources.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
+import { createQueue } from "../../host/async.ts";
 import type { Stop } from "../../log/facts.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { stopText } from "../../report/stop-text.ts";
@@ -16,8 +18,8 @@ import { type Client, type Editor, editorOf } from "./editor.ts";
 import { inputBlock } from "./input.ts";
 import { codeBlock } from "./markdown.ts";
 import { modesOf, optionsOf, setOption, usableModels } from "./options.ts";
-import { relay } from "./relay.ts";
-import { chunk, planUpdate, replay, usageUpdate } from "./updates.ts";
+import { relay, replay } from "./relay.ts";
+import { chunk, planUpdate, usageUpdate } from "./updates.ts";
 
 /** An editor closes its own threads, and has its own clipboard. */
 const TERMINAL_COMMANDS = ["quit", "exit", "copy"];
@@ -38,7 +40,7 @@ export class Conversation {
   readonly #editor: Editor;
   #session: LiveSession;
   #models: acp.SessionConfigSelectOption[] = [];
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #enqueue = createQueue();
   #cancelling = new AbortController();
   #signal = this.#cancelling.signal;
   /** What the editor was last told, by the kind of update. */
@@ -53,9 +55,9 @@ export class Conversation {
     const agent = createHost({ ...options, files: editorFiles(editor.buffers), approve: editor.approve });
     const session = await agent.session(which);
     const opened: Conversation = new Conversation(which.resume ?? session.id, session, editor);
-    session.warnOfUntrusted("/trust takes them up.");
+    warnOfUntrusted(session.runtime, "/trust takes them up.");
     opened.#models = await usableModels(session).catch((error) => {
-      session.warn(`The models cannot be listed: ${messageOf(error)}`);
+      session.runtime.events.warn(`The models cannot be listed: ${messageOf(error)}`);
       return [];
     });
     return opened;
@@ -73,25 +75,25 @@ export class Conversation {
     for (const update of [mode, config]) this.#isNews(update);
     this.#told.delete(commands.sessionUpdate);
     setImmediate(() => this.#isNews(commands) && this.#editor.send(commands));
-    return { modes: modesOf(this.#session), configOptions: optionsOf(this.#session, this.#models) };
+    return { modes: modesOf(this.#session.runtime), configOptions: optionsOf(this.#session.runtime, this.#models) };
   }
 
   load(): Promise<acp.LoadSessionResponse> {
-    replay(this.#session, this.#editor);
+    replay(this.#session.runtime, this.#editor, this.#session.busy);
     return this.greet();
   }
 
   async configure(id: string, value: string): Promise<acp.SetSessionConfigOptionResponse> {
     await setOption(this.#session, id, value);
     await this.#tellChanges();
-    return { configOptions: optionsOf(this.#session, this.#models) };
+    return { configOptions: optionsOf(this.#session.runtime, this.#models) };
   }
 
   /** Prompts run one after another, and a cancel ends those that wait too. */
   prompt(blocks: readonly acp.ContentBlock[], withdrawn: AbortSignal): Promise<acp.PromptResponse> {
     const input = blocks.map(inputBlock);
     const signal = AbortSignal.any([this.#cancelling.signal, withdrawn]);
-    const done = this.#queue.then(async (): Promise<acp.PromptResponse> => {
+    return this.#enqueue(async (): Promise<acp.PromptResponse> => {
       this.#signal = signal;
       try {
         const stopReason = signal.aborted ? "cancelled" : await this.#perform(input, signal);
@@ -103,8 +105,6 @@ export class Conversation {
         await this.#tellChanges();
       }
     });
-    this.#queue = done.catch(() => {});
-    return done;
   }
 
   cancel(): void {
@@ -115,17 +115,14 @@ export class Conversation {
 
   async close(): Promise<void> {
     this.cancel();
-    await this.#queue;
-    await this.#session.close();
+    await this.#enqueue(() => this.#session.close());
   }
 
   async #perform(input: InputBlock[], signal: AbortSignal): Promise<acp.StopReason> {
     const [first, ...rest] = input;
-    const isCommand = first?.type === "text" && commandIn(first.text);
-    const send = isCommand ? await this.#command(first.text) : { input };
+    const send = first?.type === "text" ? await this.#submit(first.text, rest) : { input };
     if (!send || signal.aborted) return "end_turn";
-    const blocks = [...blocksOf(send.input), ...(isCommand ? rest : [])];
-    const { stop } = await this.#shown((session) => session.send(blocks, { before: send.before, signal }));
+    const { stop } = await this.#shown((session) => session.send(send.input, { ...send, signal }));
     const [reason, problem] = [STOP_REASONS[stop.reason], stopText(stop)];
     if (!reason) throw new Error(problem);
     if (problem && reason !== "cancelled") this.#editor.notify("warning", problem);
@@ -134,7 +131,7 @@ export class Conversation {
 
   /** Notices from between prompts wait for the next, since not every editor shows what comes outside a turn. */
   async #shown<T>(work: (session: LiveSession) => Promise<T>): Promise<T> {
-    const stop = relay(this.#session, this.#editor);
+    const stop = relay(this.#session.runtime, this.#editor);
     try {
       return await work(this.#session);
     } finally {
@@ -142,35 +139,32 @@ export class Conversation {
     }
   }
 
-  async #command(line: string): Promise<Outcome["send"]> {
+  async #submit(line: string, attached: InputBlock[]): Promise<Outcome["send"]> {
     const editor = this.#editor;
     let outcome: Outcome;
     try {
-      outcome = await this.#shown((session) => runCommand(session, line));
+      outcome = await this.#shown((session) => submit(session, line, { commands: true, attached }));
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       outcome = { text: error.message };
     }
-    if (outcome.session) {
-      const old = this.#session;
-      this.#session = outcome.session;
-      await old.close();
-    }
+    if (outcome.send) return outcome.send;
+    this.#session = outcome.session ?? this.#session;
     const text = [outcomeText(outcome), consequence(outcome)].filter(Boolean).join("\n\n");
     if (text) editor.send(chunk("agent_message_chunk", `${codeBlock(text)}\n\n`));
     if (outcome.session || outcome.moved) editor.send(planUpdate(this.#session.view.tally.notes));
-    editor.send(usageUpdate(this.#session));
-    return outcome.send;
+    editor.send(usageUpdate(this.#session.runtime));
+    return undefined;
   }
 
   async #state(): Promise<[acp.SessionUpdate, acp.SessionUpdate, acp.SessionUpdate]> {
     const session = this.#session;
-    const availableCommands = (await listCommands(session))
+    const availableCommands = (await listCommands(session.runtime))
       .filter(({ name }) => !TERMINAL_COMMANDS.includes(name))
       .map(({ name, description, hint }) => ({ name, description, input: hint ? { hint } : undefined }));
     return [
-      { sessionUpdate: "current_mode_update", currentModeId: session.policy.approval },
-      { sessionUpdate: "config_option_update", configOptions: optionsOf(session, this.#models) },
+      { sessionUpdate: "current_mode_update", currentModeId: session.runtime.profile().permissions.approval },
+      { sessionUpdate: "config_option_update", configOptions: optionsOf(session.runtime, this.#models) },
       { sessionUpdate: "available_commands_update", availableCommands },
     ];
   }

@@ -1,5 +1,6 @@
 import type * as acp from "@agentclientprotocol/sdk";
-import { runCommand } from "../../app/commands/dispatch.ts";
+import { submit } from "../../app/commands/submit.ts";
+import type { Runtime } from "../../app/session/runtime.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "../../app/settings/options.ts";
 import { modelName, THINKING_LEVELS } from "../../model/model.ts";
@@ -18,16 +19,23 @@ const DEFAULT_THINKING = "default";
 
 /** What `/model` offers. It looks for local servers too, so it is asked once for a session. */
 export async function usableModels(session: LiveSession): Promise<acp.SessionConfigSelectOption[]> {
-  const { choose } = await runCommand(session, "/model");
+  const { choose } = await submit(session, "/model", { commands: true });
   return choose?.options.map(({ label, description }) => ({ value: label, name: label, description })) ?? [];
 }
 
 /** For editors that know modes, and not yet the options that include them. */
-export function modesOf({ policy }: LiveSession): acp.SessionModeState {
-  return { currentModeId: policy.approval, availableModes: APPROVAL_MODES.map((id) => ({ id, ...MODES[id] })) };
+export function modesOf({ profile }: Pick<Runtime, "profile">): acp.SessionModeState {
+  return {
+    currentModeId: profile().permissions.approval,
+    availableModes: APPROVAL_MODES.map((id) => ({ id, ...MODES[id] })),
+  };
 }
 
-export function optionsOf(session: LiveSession, models: acp.SessionConfigSelectOption[]): acp.SessionConfigOption[] {
+export function optionsOf(
+  { profile, journal }: Pick<Runtime, "profile" | "journal">,
+  models: acp.SessionConfigSelectOption[],
+): acp.SessionConfigOption[] {
+  const { permissions, model } = profile();
   const select = (
     [id, name, category]: [string, string, string],
     currentValue: string,
@@ -40,17 +48,17 @@ export function optionsOf(session: LiveSession, models: acp.SessionConfigSelectO
   const modes = APPROVAL_MODES.map((value) => ({ value, ...MODES[value] }));
   const levels = THINKING_LEVELS.map((value) => ({ value, name: value }));
   return [
-    select(["mode", "Approval", "mode"], session.policy.approval, modes),
-    select(["model", "Model", "model"], session.choice.provider ? modelName(session.model) : "none", models),
-    select(["thinking", "Thinking", "thought_level"], session.view.tally.thinking ?? DEFAULT_THINKING, levels),
+    select(["mode", "Approval", "mode"], permissions.approval, modes),
+    select(["model", "Model", "model"], model.provider ? modelName(model.model) : "none", models),
+    select(["thinking", "Thinking", "thought_level"], journal.view.tally.thinking ?? DEFAULT_THINKING, levels),
   ];
 }
 
 export async function setOption(session: LiveSession, id: string, value: string): Promise<void> {
-  const options = optionsOf(session, []);
+  const options = optionsOf(session.runtime, []);
   if (options.some((option) => option.id === id && option.currentValue === value)) return;
-  if (id === "mode") session.approval = oneOf(APPROVAL_MODES, id, value);
-  else if (id === "thinking") session.useThinking(oneOf(THINKING_LEVELS, id, value));
+  if (id === "mode") session.configure({ approval: oneOf(APPROVAL_MODES, id, value) });
+  else if (id === "thinking") session.configure({ thinking: oneOf(THINKING_LEVELS, id, value) });
   else if (id === "model") await session.useModel({ model: value });
   else throw new UsageError(`The options are mode, model and thinking, not "${oneLine(id, 40)}"`);
 }

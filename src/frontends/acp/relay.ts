@@ -1,16 +1,38 @@
-import type { LiveSession } from "../../app/session/session.ts";
-import type { Event } from "../../loop/events.ts";
+import type { Runtime } from "../../app/session/runtime.ts";
+import type { SessionEvent } from "../../loop/events.ts";
+import { eventsOf } from "../../loop/events.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
 import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";
-import { callEnd, callStart, chunk, planUpdate, usageUpdate } from "./updates.ts";
+import { callEnd, chunk, planUpdate, usageUpdate } from "./updates.ts";
 
 /** An update replaces a call's content, so running output is sent as its end, and not at every line. */
 const OUTPUT = { characters: 8000, everyMs: 200 };
 
+type Source = Pick<Runtime, "log" | "journal" | "events" | "resources" | "profile">;
+
 /** Shows a session's events in the editor, until the function that it returns is called. */
-export function relay(session: LiveSession, editor: Editor): () => void {
+export function relay(source: Source, editor: Editor): () => void {
+  const { show, end } = display(source, editor, false);
+  const unsubscribe = source.events.subscribe(show);
+  return () => {
+    unsubscribe();
+    end();
+  };
+}
+
+/** Sends the whole active branch, with what compaction took from the model. A call with no result failed, unless `busy`. */
+export function replay(source: Source, editor: Editor, busy: boolean): void {
+  const { show, end } = display(source, editor, true);
+  for (const event of eventsOf([...source.log.history()].reverse())) show(event);
+  for (const toolCallId of busy ? [] : end())
+    editor.send({ sessionUpdate: "tool_call_update", toolCallId, status: "failed" });
+  editor.send(usageUpdate(source));
+}
+
+/** `end` gives the calls that have no result. The editor already shows what the user sends, except from the `past`. */
+function display(source: Source, editor: Editor, past: boolean): { show(event: SessionEvent): void; end(): string[] } {
   const running = new Map<string, { output: string; timer?: NodeJS.Timeout }>();
   let streamed = false;
 
@@ -24,21 +46,42 @@ export function relay(session: LiveSession, editor: Editor): () => void {
     }, OUTPUT.everyMs);
   }
 
-  function show(event: Event): void {
+  function show(event: SessionEvent): void {
     switch (event.type) {
       case "text":
       case "thinking":
         streamed ||= event.type === "text";
         editor.send(chunk(event.type === "text" ? "agent_message_chunk" : "agent_thought_chunk", event.text));
         break;
+      case "prompt":
+      case "untrusted-prompt":
+        for (const content of past ? event.content : []) editor.send({ sessionUpdate: "user_message_chunk", content });
+        break;
+      case "attachment":
+        if (past) editor.send(chunk("user_message_chunk", ` @${event.source} `));
+        break;
+      case "shell":
+        editor.send(chunk("user_message_chunk", codeBlock(`$ ${event.message.command}\n${event.message.output}`)));
+        break;
       case "reply":
+        for (const block of past ? event.message.content : []) {
+          if (block.type === "text") show(block);
+          if (block.type === "thinking" && block.thinking && !block.redacted)
+            show({ type: "thinking", text: block.thinking });
+        }
         streamed = false;
-        editor.send(usageUpdate(session));
+        if (!past) editor.send(usageUpdate(source));
         break;
       case "tool-start": {
         const { call, kind, title, paths } = event;
+        const shown = {
+          toolCallId: call.id,
+          kind,
+          title,
+          locations: paths.map((path) => ({ path: editor.pathOf(path) })),
+        };
         running.set(call.id, { output: "" });
-        editor.send(callStart(call, { kind, title, locations: paths.map((path) => ({ path: editor.pathOf(path) })) }));
+        editor.send({ sessionUpdate: "tool_call", status: "pending", rawInput: call.arguments, ...shown });
         break;
       }
       case "decision": {
@@ -65,7 +108,7 @@ export function relay(session: LiveSession, editor: Editor): () => void {
         if (event.done === event.total) editor.notify("info", `${event.label}: done.`);
         break;
       default: {
-        const line = progressLine(event, session.resources.settings.showCacheMissNotices === true);
+        const line = progressLine(event, source.resources.settings.showCacheMissNotices === true);
         // The protocol cannot take text back.
         if (event.type === "retry" && streamed) editor.notify("warning", `${line} The answer starts over.`);
         else if (line) editor.notify("info", line);
@@ -74,9 +117,10 @@ export function relay(session: LiveSession, editor: Editor): () => void {
     }
   }
 
-  const unsubscribe = session.subscribe(show);
-  return () => {
-    unsubscribe();
+  function end(): string[] {
     for (const { timer } of running.values()) clearTimeout(timer);
-  };
+    return [...running.keys()];
+  }
+
+  return { show, end };
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
-import { createHost } from "../../app/session/agent.ts";
+import { createHost } from "../../app/session/host.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";

@@ -1,34 +1,18 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import type { LiveSession } from "../../app/session/session.ts";
+import { setupFor } from "../../app/session/profile.ts";
+import type { Runtime } from "../../app/session/runtime.ts";
 import { budget } from "../../context/budget.ts";
-import { callLabel } from "../../context/calls.ts";
-import type { Entry } from "../../log/entries.ts";
-import { type Content, type ToolCall, type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { type ToolResultMessage, textOf } from "../../model/messages.ts";
 import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";
 
-// What a session holds, as the protocol shows it. A running turn and a replayed one look the same.
-
-/** The log does not hold a call's intent, so a replay goes by the tool's name. */
-const KINDS = new Map<string, acp.ToolKind>([
-  ["read", "read"],
-  ["search", "search"],
-  ["bash", "execute"],
-  ...["edit", "write", "apply_patch"].map((name): [string, acp.ToolKind] => [name, "edit"]),
-  ...["recall", "note", "memory"].map((name): [string, acp.ToolKind] => [name, "think"]),
-]);
+// A session's state and its calls, as the protocol shows them.
 
 type Chunk = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";
 
 export function chunk(sessionUpdate: Chunk, text: string): acp.SessionUpdate {
   return { sessionUpdate, content: { type: "text", text } };
-}
-
-export function callStart(call: ToolCall, shown: Partial<acp.ToolCall> = {}): acp.SessionUpdate {
-  const kind = KINDS.get(call.name) ?? "other";
-  const own = { toolCallId: call.id, title: callLabel(call), kind, rawInput: call.arguments };
-  return { sessionUpdate: "tool_call", status: "pending", ...own, ...shown };
 }
 
 export function callEnd(result: ToolResultMessage, { pathOf }: Editor): acp.SessionUpdate {
@@ -80,8 +64,8 @@ export function planUpdate(notes: string): acp.SessionUpdate {
   return { sessionUpdate: "plan", entries };
 }
 
-export function usageUpdate({ view, setup }: LiveSession): acp.SessionUpdate {
-  const { used, window } = budget(view, setup);
+export function usageUpdate({ journal: { view }, profile }: Pick<Runtime, "journal" | "profile">): acp.SessionUpdate {
+  const { used, window } = budget(view, setupFor(profile()));
   const amount = view.tally.usage.cost.total;
   return {
     sessionUpdate: "usage_update",
@@ -89,54 +73,4 @@ export function usageUpdate({ view, setup }: LiveSession): acp.SessionUpdate {
     size: window,
     cost: amount > 0 ? { amount, currency: "USD" } : undefined,
   };
-}
-
-/** Sends the whole active branch, what compaction took from the model too. */
-export function replay(session: LiveSession, editor: Editor): void {
-  const answered = new Set<string>();
-  const updates: acp.SessionUpdate[][] = [];
-  for (const entry of session.log.history()) {
-    if (entry.type === "message" && entry.message.role === "toolResult") answered.add(entry.message.toolCallId);
-    // A call with no result is still running, or died with its process.
-    const statusOf = ({ id }: ToolCall): acp.ToolCallStatus =>
-      answered.has(id) || session.busy ? "pending" : "failed";
-    updates.push(updatesFor(entry, editor, statusOf));
-  }
-  for (const update of updates.reverse().flat()) editor.send(update);
-  if (session.view.tally.notes) editor.send(planUpdate(session.view.tally.notes));
-  editor.send(usageUpdate(session));
-}
-
-function updatesFor(
-  entry: Entry,
-  editor: Editor,
-  statusOf: (call: ToolCall) => acp.ToolCallStatus,
-): acp.SessionUpdate[] {
-  const said = (content: Content): acp.SessionUpdate[] =>
-    content.map((block) =>
-      block.type === "text"
-        ? chunk("user_message_chunk", block.text)
-        : { sessionUpdate: "user_message_chunk", content: block },
-    );
-  if (entry.type === "custom_message") {
-    const { details, content } = entry;
-    if (details?.kind === "attachment") return [chunk("user_message_chunk", ` @${details.source} `)];
-    return details?.kind === "untrusted" ? said(content) : [];
-  }
-  if (entry.type !== "message") return [];
-  const { message } = entry;
-  switch (message.role) {
-    case "user":
-      return said(message.content);
-    case "bashExecution":
-      return [chunk("user_message_chunk", codeBlock(`$ ${message.command}\n${message.output}`))];
-    case "toolResult":
-      return [callEnd(message, editor)];
-    case "assistant":
-      return message.content.flatMap((block) => {
-        if (block.type === "toolCall") return [callStart(block, { status: statusOf(block) })];
-        if (block.type === "text") return [chunk("agent_message_chunk", block.text)];
-        return block.redacted || !block.thinking ? [] : [chunk("agent_thought_chunk", block.thinking)];
-      });
-  }
 }

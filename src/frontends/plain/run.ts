@@ -1,12 +1,9 @@
 import { createInterface } from "node:readline";
-import type { Outcome } from "../../app/commands/command.ts";
-import { runCommand } from "../../app/commands/dispatch.ts";
-import { runShell } from "../../app/commands/shell.ts";
-import { commandIn } from "../../app/commands/syntax.ts";
+import { submit } from "../../app/commands/submit.ts";
+import type { Result } from "../../app/prompt/answer.ts";
 import { attachment } from "../../app/prompt/attachments.ts";
-import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
-import { mentionedFiles } from "../../app/prompt/mentions.ts";
-import { createHost } from "../../app/session/agent.ts";
+import { createHost } from "../../app/session/host.ts";
+import { warnOfUntrusted } from "../../app/session/resources.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { stopText } from "../../report/stop-text.ts";
@@ -14,10 +11,9 @@ import { messageOf } from "../../text/strings.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { outcomeText } from "../outcome-text.ts";
-import { print, SIGNAL_STATUS, tell } from "../output.ts";
+import { onSignals, print, tell } from "../output.ts";
 import { progressReporter } from "../print/report-progress.ts";
 import { pipedBytes } from "../print/stdin.ts";
-import { shellIn } from "../shell-line.ts";
 import { askByLine, type Lines } from "./questions.ts";
 
 /** A conversation with no terminal to draw in: a line in is a prompt or a command. The status is that of the last to fail. */
@@ -29,32 +25,26 @@ export async function runPlain(args: Arguments): Promise<number> {
   let attached = piped?.length ? [attachment(piped, "piped input")] : [];
   const lines = readLines(!piped);
   let status = 0;
-  let interrupted: number | undefined;
   try {
-    let session = attend(await agent.session(sessionOptions(args)), lines);
-    for (const [signal, code] of Object.entries(SIGNAL_STATUS)) {
-      process.on(signal, () => {
-        if (interrupted) process.exit(code);
-        if (!(signal === "SIGINT" && process.stdin.isTTY && session.busy)) {
-          interrupted = code;
-          lines.close();
-        }
-        void session.abort();
-      });
-    }
+    let session = attach(await agent.session(sessionOptions(args)), lines);
+    const interrupted = onSignals((signal) => {
+      const leaves = !(signal === "SIGINT" && process.stdin.isTTY && session.busy);
+      if (leaves) lines.close();
+      void session.abort();
+      return leaves;
+    });
     if (words) lines.putBack(words);
     if (args.flags.has("resume")) lines.putBack("/resume");
-    for (let line = await lines.next("> "); line !== undefined && !interrupted; line = await lines.next("> ")) {
+    for (let line = await lines.next("> "); line !== undefined && !interrupted(); line = await lines.next("> ")) {
       try {
-        const outcome = await outcomeOf(session, line.trim());
-        if (outcome.session) {
-          await session.close();
-          session = attend(outcome.session, lines);
-        }
+        const typed = line.trim();
+        if (!typed) continue;
+        const outcome = await submit(session, typed, { commands: true, shell: true, mentionsIn: typed, attached });
+        if (outcome.session) session = attach(outcome.session, lines);
         const text = outcomeText(outcome);
         if (text) print(text);
         if (outcome.failed) status = 1;
-        if (outcome.send && !(await answered(session, outcome.send, attached))) status = 1;
+        if (outcome.send && !(await answered(session.send(outcome.send.input, outcome.send)))) status = 1;
         attached = [];
         if (outcome.quit) break;
       } catch (error) {
@@ -62,7 +52,7 @@ export async function runPlain(args: Arguments): Promise<number> {
         status = error instanceof UsageError ? 2 : 1;
       }
     }
-    return interrupted ?? status;
+    return interrupted() ?? status;
   } finally {
     lines.close();
     await agent.close();
@@ -91,29 +81,17 @@ function readLines(fromStdin: boolean): Lines & { close(): void } {
   };
 }
 
-function attend(session: LiveSession, lines: Lines): LiveSession {
-  session.approve = askByLine(lines, session.places.workspace);
-  session.subscribe(progressReporter(() => session.resources.settings.showCacheMissNotices === true));
-  session.warnOfUntrusted("/trust takes them up.");
+function attach(session: LiveSession, lines: Lines): LiveSession {
+  const { runtime } = session;
+  session.configure({ approve: askByLine(lines, runtime.places.workspace) });
+  const report = progressReporter(() => runtime.resources.settings.showCacheMissNotices === true);
+  runtime.events.subscribe((event) => (event.type === "shell" ? print(event.message.output.trimEnd()) : report(event)));
+  warnOfUntrusted(runtime, "/trust takes them up.");
   return session;
 }
 
-async function outcomeOf(session: LiveSession, line: string): Promise<Outcome & { failed?: boolean }> {
-  if (!line) return {};
-  if (commandIn(line)) return runCommand(session, line);
-  const shell = shellIn(line);
-  if (!shell)
-    return { send: { input: [{ type: "text", text: line }, ...mentionedFiles(line, session.places).values()] } };
-  const { output, exitCode } = await runShell(session, shell.command, { hidden: shell.hidden, onOutput: () => {} });
-  return { text: output.trimEnd(), failed: exitCode !== 0 };
-}
-
-async function answered(
-  session: LiveSession,
-  { input, before }: NonNullable<Outcome["send"]>,
-  attached: InputBlock[],
-): Promise<boolean> {
-  const { text, stop } = await session.send([...blocksOf(input), ...attached], { before });
+async function answered(result: Promise<Result>): Promise<boolean> {
+  const { text, stop } = await result;
   const problem = stopText(stop);
   if (text) print(text);
   if (problem) tell(problem);

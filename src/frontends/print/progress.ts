@@ -1,10 +1,10 @@
-import type { Event } from "../../loop/events.ts";
+import type { SessionEvent } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
 import { cacheMissText, rebuildText } from "../../report/rebuild-text.ts";
 import { oneLine } from "../../text/strings.ts";
 
 /** The line of progress that an event is worth, for a front end that prints plain lines. */
-export function progressLine(event: Event, showCosts: boolean): string | undefined {
+export function progressLine(event: SessionEvent, showCosts: boolean): string | undefined {
   switch (event.type) {
     case "tool-start":
       return `· ${oneLine(event.title, 200)}`;

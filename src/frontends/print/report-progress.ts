@@ -1,4 +1,4 @@
-import type { Event } from "../../loop/events.ts";
+import type { SessionEvent } from "../../loop/events.ts";
 import { printable } from "../../text/printable.ts";
 import { tell } from "../output.ts";
 import { progressLine } from "./progress.ts";
@@ -6,7 +6,7 @@ import { progressLine } from "./progress.ts";
 const BAR_CELLS = 20;
 
 /** Tells of each event on stderr. A download is a bar in a terminal, and a line for each tenth elsewhere. */
-export function progressReporter(showCosts: () => boolean): (event: Event) => void {
+export function progressReporter(showCosts: () => boolean): (event: SessionEvent) => void {
   let lastBar = "";
   return (event) => {
     if (event.type !== "download") {

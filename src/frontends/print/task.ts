@@ -1,14 +1,19 @@
-import { commandIn } from "../../app/commands/syntax.ts";
-import type { SendOptions } from "../../app/prompt/answer.ts";
-import { attachedFile, attachment, textIn } from "../../app/prompt/attachments.ts";
-import { blocksOf, type InputBlock } from "../../app/prompt/input.ts";
-import { createHost } from "../../app/session/agent.ts";
-import type { LiveSession } from "../../app/session/session.ts";
+import type { Outcome } from "../../app/commands/command.ts";
+import { submit } from "../../app/commands/submit.ts";
+import type { Result } from "../../app/prompt/answer.ts";
+import { attachment, textIn } from "../../app/prompt/attachments.ts";
+import type { InputBlock } from "../../app/prompt/input.ts";
+import { createHost } from "../../app/session/host.ts";
+import { warnOfUntrusted } from "../../app/session/resources.ts";
+import type { Runtime } from "../../app/session/runtime.ts";
+import type { View } from "../../context/view.ts";
+import { isPublic } from "../../loop/events.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { stopText } from "../../report/stop-text.ts";
-import { type Arguments, choiceFlag, textFlag } from "../arguments.ts";
+import { type Arguments, choiceFlag } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
-import { print, printJson, SIGNAL_STATUS, tell } from "../output.ts";
+import { onSignals, print, printJson, tell } from "../output.ts";
+import { promptIn, promptOptions } from "./prompt.ts";
 import { progressReporter } from "./report-progress.ts";
 import { pipedBytes } from "./stdin.ts";
 
@@ -17,54 +22,31 @@ export async function runTask(args: Arguments): Promise<number> {
   if (args.flags.has("resume"))
     throw new UsageError("-r needs the terminal, to choose in. With -p, use -c or --session ID");
   const json = choiceFlag(args, "output", ["text", "json"]) === "json";
-  const schemaFile = textFlag(args, "schema");
-  const schema = schemaFile
-    ? await (await import("../../app/prompt/structured.ts")).readSchemaFile(schemaFile)
-    : undefined;
-  const options: SendOptions = {
-    schema,
-    prefill: textFlag(args, "prefill"),
-    untrusted: args.flags.has("untrusted-input"),
-  };
+  const options = await promptOptions(args);
   const agent = createHost(await agentOptions(args));
   const which = sessionOptions(args);
   const { words, attached } = await inputOf(args, agent.places.workspace);
 
-  let interrupted: number | undefined;
   try {
     const session = await agent.session(which);
     if (which.resume === true && session.view.items.length === 0)
       tell("This folder has no session to go on with, so this is a new one.");
-    listen(session, json);
-    for (const [signal, status] of Object.entries(SIGNAL_STATUS)) {
-      process.on(signal, () => {
-        if (interrupted) process.exit(status);
-        interrupted = status;
-        void session.abort();
-      });
-    }
-    const status = await perform(session, words, attached, options, json);
-    return interrupted ?? status;
+    listen(session.runtime, json);
+    const interrupted = onSignals(() => {
+      void session.abort();
+      return true;
+    });
+    const { send, ...outcome } = await submit(session, words, { commands: !options.untrusted, attached });
+    if (!send) await showOutcome(outcome, json);
+    const status = send ? showResult(await session.send(send.input, { ...options, ...send }), json, session.view) : 0;
+    return interrupted() ?? status;
   } finally {
     await agent.close();
   }
 }
 
 async function inputOf(args: Arguments, workspace: string): Promise<{ words: string; attached: InputBlock[] }> {
-  const attached: InputBlock[] = [];
-  const couldBeStrangers = args.flags.has("untrusted-input") && !args.flags.has("prompt");
-  const typed = args.words.filter((word) => {
-    if (!/^@\S/.test(word)) return true;
-    if (couldBeStrangers) {
-      tell("A word with @ is sent as text. With --untrusted-input, it attaches a file only beside --prompt TEXT.");
-      return true;
-    }
-    const file = attachedFile(".", word.slice(1)) ?? attachedFile(workspace, word.slice(1));
-    if (file) attached.push(file);
-    else if (!/\s/.test(word)) throw new UsageError(`There is no file ${word.slice(1)} to attach`);
-    return !file;
-  });
-  const words = [...(args.flags.get("prompt") ?? []), ...typed].join(" ");
+  const { words, attached } = promptIn(args, workspace);
   const piped = await pipedBytes(words === "");
   if (piped.length === 0) return { words, attached };
   return words
@@ -72,45 +54,30 @@ async function inputOf(args: Arguments, workspace: string): Promise<{ words: str
     : { words: textIn(piped, "The piped input"), attached };
 }
 
-function listen(session: LiveSession, json: boolean): void {
-  const { settings } = session.resources;
-  session.warnOfUntrusted("Pass --trust to use them.");
-  if (json) printJson({ type: "session", id: session.id, file: session.log.file });
-  const report = progressReporter(() => settings.showCacheMissNotices === true);
-  session.subscribe((event) => {
-    if (json) printJson(event);
+function listen(runtime: Pick<Runtime, "log" | "resources" | "events">, json: boolean): void {
+  const { log, resources, events } = runtime;
+  warnOfUntrusted(runtime, "Pass --trust to use them.");
+  if (json) printJson({ type: "session", id: log.header.id, file: log.file });
+  const report = progressReporter(() => resources.settings.showCacheMissNotices === true);
+  events.subscribe((event) => {
+    if (json && isPublic(event)) printJson(event);
     const needsSaying =
       event.type === "notice" || (event.type === "tool-end" && event.result.details?.rejected === "refused");
     if (!json || needsSaying) report(event);
   });
 }
 
-async function perform(
-  session: LiveSession,
-  words: string,
-  attached: InputBlock[],
-  options: SendOptions,
-  json: boolean,
-): Promise<number> {
-  let input: InputBlock[] = [{ type: "text", text: words }];
-  let { before } = options;
-  if (!options.untrusted && commandIn(words)) {
-    const [{ runCommand }, { outcomeText }] = await Promise.all([
-      import("../../app/commands/dispatch.ts"),
-      import("../outcome-text.ts"),
-    ]);
-    const { send, ...outcome } = await runCommand(session, words);
-    const text = outcomeText(outcome);
-    if (text && json) printJson({ type: "command", text });
-    else if (text) print(text);
-    if (!send) return 0;
-    input = [...blocksOf(send.input)];
-    before = send.before;
-  }
-  const result = await session.send([...input, ...attached], { ...options, before });
+async function showOutcome(outcome: Outcome, json: boolean): Promise<void> {
+  const text = (await import("../outcome-text.ts")).outcomeText(outcome);
+  if (text && json) printJson({ type: "command", text });
+  else if (text) print(text);
+}
+
+/** Returns the exit status. Where a schema was asked for, stdout holds a valid value or nothing. */
+function showResult(result: Result, json: boolean, { tally }: View): number {
   const problem = stopText(result.stop);
   if (json) printJson({ type: "result", ...result });
-  else if (result.text && !(problem && options.schema)) print(result.text);
+  else if (result.text && !(problem && tally.output?.schema)) print(result.text);
   if (problem) tell(problem);
   else if (!result.text) tell("The model ended its turn without a word.");
   return problem ? 1 : 0;

@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
-import { createHost } from "../../app/session/agent.ts";
-import type { LiveSession } from "../../app/session/session.ts";
+import { createHost } from "../../app/session/host.ts";
+import { setupFor } from "../../app/session/profile.ts";
+import type { Setup } from "../../context/budget.ts";
 import { render } from "../../context/render.ts";
+import { whyTooLarge } from "../../loop/fit.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { check } from "../../report/check.ts";
-import { blocksOf, difference } from "../../report/difference.ts";
-import { whyTooLarge } from "../../report/explain.ts";
+import { difference, requestBlocks } from "../../report/difference.ts";
 import { printable } from "../../text/printable.ts";
 import { table } from "../../text/table.ts";
 import { type Arguments, textFlag } from "../arguments.ts";
@@ -49,10 +50,10 @@ export async function showContext(args: Arguments): Promise<number> {
     if (looksBack && which.resume === true && agent.sessions().length === 0)
       throw new UsageError("This folder has no session to look back on. Name one with --session ID|FILE");
     const session = await agent.session({ ...which, save: false });
-    session.subscribe((event) => event.type === "notice" && tell(`warning: ${event.text}`));
+    session.runtime.events.subscribe((event) => event.type === "notice" && tell(`warning: ${event.text}`));
     const page = textFlag(args, "html");
     if (page !== undefined) {
-      await (await import("../../app/report/page.ts")).writeReport(session, resolve(page));
+      await (await import("../../app/report/page.ts")).writeReport(session.runtime, resolve(page));
       tell(`Wrote ${page}`);
       return 0;
     }
@@ -61,7 +62,7 @@ export async function showContext(args: Arguments): Promise<number> {
     else if (flags.has("diff")) await showDifference(subject, args);
     else if (flags.has("check")) showFindings(subject, args);
     else showLayers(subject, args);
-    if (!subject.record) warnIfTooLarge(session, subject);
+    if (!subject.record) warnIfTooLarge(subject, setupFor(session.runtime.profile()));
     return 0;
   } finally {
     await agent.close();
@@ -77,9 +78,10 @@ function refuseClashes({ flags, words }: Arguments): void {
     throw new UsageError(`A prompt cannot be added to the past. To name a session, write --session ${words[0]}`);
 }
 
-function showRaw({ view, record }: Subject): void {
+function showRaw({ view, record, notRun = [] }: Subject): void {
   const { system, tools, messages } = render(view);
   printJson({ system, tools, messages }, 2);
+  for (const skipped of notRun) tell(`Not run for a report: ${skipped}`);
   if (record && !view.prompt) tell("pi did not save its prompt or tools, and the messages are in weft's form.");
 }
 
@@ -96,7 +98,7 @@ async function showDifference(subject: Subject, args: Arguments): Promise<void> 
   const { differenceText } = await import("./difference-text.ts");
   const { view, explanation } = subject;
   const { blocks, rebuilds } = precedent(subject);
-  const found = difference(blocks, blocksOf(view), explanation.budget.scale);
+  const found = difference(blocks, requestBlocks(view), explanation.budget.scale);
   const unsaved = view.prompt ? [] : ["pi did not save its prompt, so only the messages are compared."];
   const text = [...unsaved, ...rebuilds.map(printable), differenceText(found, args.flags.has("all"))].join("\n");
   show(subject, args, { ...found, rebuilds }, text);
@@ -119,7 +121,7 @@ function heading({ record }: Subject): string {
   return record ? `${printable(record.lines.join("\n"))}\n\n` : "";
 }
 
-function warnIfTooLarge({ view, setup }: LiveSession, { explanation }: Subject): void {
+function warnIfTooLarge({ view, explanation }: Subject, setup: Setup): void {
   const { tools, prompt, used, limit } = explanation.budget;
   if (tools + prompt > limit) tell(`warning: ${whyTooLarge(view, setup)}`);
   else if (used > limit) tell("This is over the limit, so it will be rebuilt before it is sent.");

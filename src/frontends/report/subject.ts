@@ -1,18 +1,21 @@
-import { currentPrompt } from "../../app/prompt/layers.ts";
-import { syncPrompt } from "../../app/prompt/sync.ts";
+import { submit } from "../../app/commands/submit.ts";
+import { preview } from "../../app/prompt/preview.ts";
 import { selectModel } from "../../app/session/model-choice.ts";
+import { setupFor } from "../../app/session/profile.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { View } from "../../context/view.ts";
 import type { Entry } from "../../log/entries.ts";
+import type { SessionLog } from "../../log/store.ts";
 import { promptTokens, type Usage } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
-import { blocksOf, type RequestBlock } from "../../report/difference.ts";
+import { type RequestBlock, requestBlocks } from "../../report/difference.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { calibration, explainPast, pastRequests, replyOf } from "../../report/past.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
-import { counted, dollars, grouped } from "../../text/strings.ts";
+import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
+import { promptIn, promptOptions } from "../print/prompt.ts";
 
 /** The request that `weft context` is asked about. Only a past one has a `record`. */
 export type Subject = {
@@ -20,34 +23,37 @@ export type Subject = {
   explanation: Explanation;
   /** The entries before it. They are read only when they are asked for. */
   branch(): Entry[];
+  /** The commands and hooks that sending it would run first. */
+  notRun?: string[];
   record?: { number: number; of: number; usage: Usage; lines: string[] };
 };
 
-function wholeBranch({ log }: LiveSession): Entry[] {
+function wholeBranch(log: SessionLog): Entry[] {
   return [...log.history()].reverse();
 }
 
 /** Whatever the next request would add to the session stays in memory. */
 export async function nextSubject(session: LiveSession, args: Arguments): Promise<Subject> {
-  await session.sync();
-  const schemaFile = textFlag(args, "schema");
-  if (schemaFile) {
-    const { compileOutput, readSchemaFile } = await import("../../app/prompt/structured.ts");
-    syncPrompt(session, currentPrompt(session, compileOutput(await readSchemaFile(schemaFile)).instruction));
-  }
-  for (const draft of session.drafts(args.words.join(" "), args.flags.has("untrusted-input")))
-    session.journal.append(draft);
-  return { view: session.view, explanation: explain(session.view, session.setup), branch: () => wholeBranch(session) };
+  const { runtime } = session;
+  const options = await promptOptions(args);
+  const { words, attached } = promptIn(args, runtime.places.workspace);
+  const { send } = await submit(session, words, { commands: !options.untrusted && "prompts", attached });
+  const notRun = await preview(runtime, { ...options, input: [], ...send });
+  if (!send) notRun.push(`the command ${oneLine(words, 60)}`);
+  const explanation = explain(session.view, setupFor(runtime.profile()));
+  for (const source of notRun)
+    explanation.parts.push({ layer: "input", source, tokens: 0, status: "deferred", reason: "not run for a report" });
+  return { view: session.view, explanation, notRun, branch: () => wholeBranch(session.log) };
 }
 
-export async function pastSubject(session: LiveSession, args: Arguments): Promise<Subject> {
-  const branch = wholeBranch(session);
+export async function pastSubject({ runtime, options }: LiveSession, args: Arguments): Promise<Subject> {
+  const branch = wholeBranch(runtime.log);
   const of = branch.filter(replyOf).length;
   const wanted = textFlag(args, "request")?.toLowerCase() === "last" ? of : numberFlag(args, "request");
   for (const request of pastRequests(branch)) {
     if (request.number !== wanted) continue;
     const { number, index, view, reply } = request;
-    const { places, resources, options, setup } = session;
+    const { places, resources, profile } = runtime;
     const { model } = await selectModel(places, resources.settings, options, {
       provider: reply.provider,
       id: reply.model,
@@ -58,11 +64,11 @@ export async function pastSubject(session: LiveSession, args: Arguments): Promis
       promptTokens(usage) > 0
         ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${dollars(usage.cost.total)}.`
         : "No usage was reported, so the sizes are estimates.";
-    const miss = cacheMiss(view, reply, model);
+    const miss = cacheMiss(view.tally.cache, reply, model);
     const lines = [`Request ${number} of ${of}, answered by ${reply.provider}/${reply.model} at ${sent}.`, bill];
     return {
       view,
-      explanation: explainPast(request, calibration(branch), { ...setup, model }),
+      explanation: explainPast(request, calibration(branch), { ...setupFor(profile()), model }),
       branch: () => branch.slice(0, index),
       record: { number, of, usage, lines: miss ? [...lines, cacheMissText(miss)] : lines },
     };
@@ -75,6 +81,7 @@ export function precedent({ branch }: Subject): { blocks: RequestBlock[]; rebuil
   const entries = branch();
   const last = entries.findLastIndex(replyOf);
   const rebuilds = entries.slice(last + 1).flatMap((entry) => rebuildIn(entry) ?? []);
-  for (const { index, view } of pastRequests(entries)) if (index === last) return { blocks: blocksOf(view), rebuilds };
+  for (const { index, view } of pastRequests(entries))
+    if (index === last) return { blocks: requestBlocks(view), rebuilds };
   return { blocks: [], rebuilds };
 }

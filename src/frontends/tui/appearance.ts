@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { LiveSession } from "../../app/session/session.ts";
+import type { Runtime } from "../../app/session/runtime.ts";
 import { type JsonFile, readKeyBindings, readTheme, themeFiles } from "../../app/settings/appearance.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -9,7 +9,7 @@ import { bindKeys, isBindable, isKey } from "./input/keys.ts";
 import { type KeyId, parseColor } from "./pi-tui.ts";
 import type { Stage } from "./stage.ts";
 
-type Places = LiveSession["places"];
+type Places = Runtime["places"];
 
 /** With no `light`, it follows the terminal. */
 type Palette = { light?: boolean; own?: Partial<Record<Colour, string | number>> };
@@ -43,7 +43,10 @@ export class Appearance {
   }
 
   /** A theme chosen with `/theme` stays until the setting itself changes. */
-  async load({ places, resources }: LiveSession): Promise<{ changed: string[]; problems: string[] }> {
+  async load({
+    places,
+    resources,
+  }: Pick<Runtime, "places" | "resources">): Promise<{ changed: string[]; problems: string[] }> {
     const before = { ...this.#inUse };
     const { theme: setting = "auto" } = resources.settings;
     const name = setting === this.#setting ? this.themeName : setting;

@@ -1,11 +1,13 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
-import { commandIn } from "../../app/commands/syntax.ts";
-import { mentionedFiles } from "../../app/prompt/mentions.ts";
+import type { SubmitOptions } from "../../app/commands/submit.ts";
+import { submit } from "../../app/commands/submit.ts";
+import { commandIn, shellIn } from "../../app/commands/syntax.ts";
+import { syncPrompt } from "../../app/prompt/sync.ts";
 import type { LiveSession } from "../../app/session/session.ts";
-import type { Event } from "../../loop/events.ts";
+import type { SessionEvent } from "../../loop/events.ts";
+import type { Approve } from "../../loop/guard.ts";
 import { textOf } from "../../model/messages.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
-import { shellIn } from "../shell-line.ts";
 import { Appearance } from "./appearance.ts";
 import { copyText } from "./desktop.ts";
 import { picker } from "./dialogs.ts";
@@ -13,9 +15,9 @@ import { contextBlock, echoBlock, promptBlock, textBlock } from "./draw/blocks.t
 import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
 import { askApproval } from "./questions.ts";
-import { contentBlock, replay, shellBlock } from "./replay.ts";
+import { replay } from "./replay.ts";
 import type { Stage } from "./stage.ts";
-import { Transcript } from "./transcript.ts";
+import { Transcript, USER_SHELL } from "./transcript.ts";
 
 const TICK_MS = 100;
 
@@ -30,7 +32,6 @@ export class Chat {
   /** When the work in hand began. Undefined while there is none. */
   workingSince: number | undefined;
   inTurn = false;
-  #inShell = false;
   #jobs = 0;
   #ticker: NodeJS.Timeout | undefined;
   #hideThinkingSetting: boolean | undefined;
@@ -45,11 +46,11 @@ export class Chat {
 
   /** Reads how things should look. Returns what has changed. */
   async loadAppearance(): Promise<string[]> {
-    const { hideThinkingBlock = false, showCacheMissNotices = false } = this.session.resources.settings;
+    const { hideThinkingBlock = false, showCacheMissNotices = false } = this.session.runtime.resources.settings;
     if (hideThinkingBlock !== this.#hideThinkingSetting) this.transcript.hideThinking = hideThinkingBlock;
     this.#hideThinkingSetting = hideThinkingBlock;
     this.transcript.showCosts = showCacheMissNotices;
-    const { changed, problems } = await this.appearance.load(this.session);
+    const { changed, problems } = await this.appearance.load(this.session.runtime);
     for (const problem of problems) this.transcript.say("warning", problem);
     return changed;
   }
@@ -58,59 +59,65 @@ export class Chat {
   attach(): void {
     const { session, stage, transcript } = this;
     for (const prompt of replay(session.log, transcript)) stage.composer.remember(prompt);
-    session.approve = async (question, signal) => {
-      const answer = await askApproval(question, signal, this);
+    const approve: Approve = async (question, signal) => {
+      const answer = await askApproval(question, signal, this, session.runtime.places.workspace);
       if (!answer && !signal.aborted) this.interrupt();
       return answer ?? { allow: "no" };
     };
-    this.#unsubscribe = session.subscribe((event) => this.#onEvent(event));
+    session.configure({ approve });
+    this.#unsubscribe = session.runtime.events.subscribe((event) => this.#onEvent(event));
   }
 
   /** A command runs at once. A prompt starts a turn, or steers the one that is running. */
   submit(typed: string): void {
-    const line = this.stage.composer.pastes.expand(typed);
+    const { pastes } = this.stage.composer;
+    // What a line is, and which files it names, is told from what was typed. A paste is only ever text.
+    const [commands, shell] = [commandIn(typed) !== undefined, shellIn(typed) !== undefined];
+    const options = { commands, shell, mentionsIn: pastes.expand(typed, "draft") };
     // Steering that is given before its turn's prompt has entered would go ahead of that prompt.
-    const steers = this.inTurn && !this.outbox.starting && !shellIn(typed);
+    const steers = this.inTurn && !this.outbox.starting && !commands && !shell;
     // Of two commands in a row, the second may be about what the first does.
-    if (commandIn(typed) && (this.inTurn || this.#inShell || this.#jobs === 0)) void this.command(line, typed);
-    else if (this.#jobs > 0 && !steers) this.outbox.queued.push(typed);
-    else if (shellIn(typed)) void this.work(() => this.#shell(line));
-    else {
-      try {
-        const files = mentionedFiles(this.stage.composer.pastes.expand(typed, "draft"), this.session.places);
-        const message = {
-          typed,
-          input: [{ type: "text" as const, text: line }, ...files.values()],
-          attached: [...files.keys()],
-        };
-        if (steers) {
-          this.session.steer(message.input);
-          this.outbox.steering.push(message);
-        } else this.#send(message);
-      } catch (error) {
-        this.transcript.say("error", messageOf(error));
-        this.#toEditor([typed]);
-      }
-    }
+    const atOnce = this.#jobs === 0 || steers || (commands && (this.inTurn || this.transcript.running.has(USER_SHELL)));
+    if (atOnce) void this.work(() => this.#submit(pastes.expand(typed), options, typed));
+    else this.outbox.queued.push(typed);
   }
 
-  /** Runs a command, and then the one that the user picks from what it offers. `typed` is echoed. */
-  command(line: string, typed?: string): Promise<void> {
-    return this.work(async () => {
-      let outcome: Outcome | undefined;
-      if (this.session.busy) this.outbox.commands.add(line);
-      try {
-        const { runCommand } = await import("../../app/commands/dispatch.ts");
-        outcome = await runCommand(this.session, line, this.ownCommands);
-      } finally {
-        this.outbox.commands.delete(line);
-        if (typed && !outcome?.send) this.transcript.add(echoBlock(typed));
-      }
-      await this.#apply(outcome, typed ?? line);
-      const option = outcome.choose && (await this.stage.ask(picker(outcome.choose.title, outcome.choose.options)));
-      if (option) await this.command(option.command);
-      if (outcome.quit) this.stage.quit();
-    });
+  /** Runs a command that a key or a dialog stands for. */
+  command(line: string): Promise<void> {
+    return this.work(() => this.#submit(line, { commands: true }));
+  }
+
+  /** Runs a line, and then the command that the user picks from what it offers. A `typed` command is echoed. */
+  async #submit(line: string, options: SubmitOptions, typed?: string): Promise<void> {
+    const { transcript, outbox, stage, ownCommands } = this;
+    const { commands, shell } = options;
+    let outcome: Outcome | undefined;
+    if (commands && this.session.busy) outbox.commands.add(line);
+    if (shell)
+      transcript.running.set(USER_SHELL, { title: line.replace(/^(!+)\s*/, "$1 "), since: Date.now(), output: "" });
+    try {
+      outcome = await submit(this.session, line, { ...options, ownCommands });
+    } finally {
+      outbox.commands.delete(line);
+      if (shell) transcript.running.delete(USER_SHELL);
+      if (typed && commands && !outcome?.send) transcript.add(echoBlock(typed));
+      if (typed && !commands && !shell && !outcome) this.#toEditor([typed]);
+    }
+    await this.#apply(outcome);
+    if (outcome.send)
+      this.#deliver({ ...outcome.send, typed: typed ?? line, attached: outcome.mentioned ?? [] }, !commands);
+    const option = outcome.choose && (await stage.ask(picker(outcome.choose.title, outcome.choose.options)));
+    if (option) await this.command(option.command);
+    if (outcome.quit) stage.quit();
+  }
+
+  /** A prompt waits for the running turn, unless it `steers`. With none running, it is the next to be sent. */
+  #deliver(message: PendingPrompt, steers: boolean): void {
+    const { outbox, inTurn } = this;
+    if (inTurn && steers) {
+      this.session.steer(message.input);
+      outbox.steering.push(message);
+    } else outbox.queued.splice(inTurn ? outbox.queued.length : 0, 0, message);
   }
 
   /** Runs a job under the spinner, and shows its failure. When the last job ends, the queue moves on. */
@@ -171,7 +178,7 @@ export class Chat {
     void this.work(async () => {
       let answered = false;
       try {
-        answered = (await session.send(message.input, { before: message.before })).stop.reason === "answered";
+        answered = (await session.send(message.input, message)).stop.reason === "answered";
       } catch (error) {
         if (outbox.starting) outbox.queued.unshift(message);
         throw error;
@@ -185,30 +192,14 @@ export class Chat {
     });
   }
 
-  async #shell(line: string): Promise<void> {
-    const { command = "", hidden = false } = shellIn(line) ?? {};
-    const { runShell } = await import("../../app/commands/shell.ts");
-    const { transcript } = this;
-    transcript.running.set(line, { title: `${hidden ? "!!" : "!"} ${command}`, since: Date.now(), output: "" });
-    this.#inShell = true;
-    try {
-      const onOutput = (text: string): void => this.#onEvent({ type: "tool-output", callId: line, text });
-      transcript.add(shellBlock(await runShell(this.session, command, { hidden, onOutput })));
-    } finally {
-      this.#inShell = false;
-      transcript.running.delete(line);
-    }
-  }
-
-  async #apply(outcome: Outcome, typed: string): Promise<void> {
+  async #apply(outcome: Outcome): Promise<void> {
     const { transcript, stage } = this;
     if (outcome.session) {
-      await this.session.close();
       this.#unsubscribe();
       if (!outcome.session.log.header.ancestors?.includes(this.session.id)) transcript.drawn.clear();
       this.session = outcome.session;
       await this.loadAppearance();
-      if (!this.session.view.prompt) await this.session.sync();
+      if (!this.session.view.prompt) await syncPrompt(this.session.runtime);
       const { tally, items } = this.session.view;
       transcript.startOver(tally.name ?? (items.length === 0 ? "new session" : "another session"));
       this.attach();
@@ -226,23 +217,15 @@ export class Chat {
       copyText(outcome.copy, stage.screen);
       if (!outcome.text) transcript.say("info", "Copied.");
     }
-    if (outcome.send)
-      this.outbox.queued.splice(this.inTurn ? this.outbox.queued.length : 0, 0, {
-        ...outcome.send,
-        typed,
-        attached: [],
-      });
   }
 
-  #onEvent(event: Event): void {
+  #onEvent(event: SessionEvent): void {
     if ("id" in event) this.transcript.drawn.add(event.id);
     if (event.type === "request") this.outbox.starting = undefined;
-    if (event.type === "prompt") {
-      const message = this.outbox.delivered(textOf(event.content));
-      this.transcript.add(
-        message ? promptBlock(message.typed, message.attached, textOf(event.content)) : contentBlock(event.content),
-      );
-    } else this.transcript.onEvent(event);
+    const words = event.type === "prompt" ? textOf(event.content) : undefined;
+    const message = words === undefined ? undefined : this.outbox.delivered(words);
+    if (message) this.transcript.add(promptBlock(message.typed, message.attached, words));
+    else this.transcript.onEvent(event);
     this.stage.screen.invalidate();
   }
 }

@@ -1,4 +1,5 @@
-import { createHost } from "../../app/session/agent.ts";
+import { syncPrompt } from "../../app/prompt/sync.ts";
+import { createHost } from "../../app/session/host.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
@@ -34,16 +35,16 @@ export async function holdConversation(stage: Stage, args: Arguments): Promise<{
 
 async function begin(chat: Chat, args: Arguments): Promise<void> {
   const { stage, session, transcript } = chat;
-  const trusts = session.resources.untrusted.length > 0 && (await askTrust(stage, session));
+  const trusts = session.runtime.resources.untrusted.length > 0 && (await askTrust(stage, session.runtime));
   if (trusts) await chat.command("/trust");
   // A saved prompt is brought up to date by the next turn, so that only looking at a session adds nothing to it.
-  if (!session.view.prompt) await session.sync();
-  if (!session.resources.settings.quietStartup) transcript.add(welcomeBlock(session));
+  if (!session.view.prompt) await syncPrompt(session.runtime);
+  if (!session.runtime.resources.settings.quietStartup) transcript.add(welcomeBlock(session.runtime));
   if (args.flags.has("continue") && session.view.items.length === 0)
     transcript.say("info", "This folder has no session to go on with, so this is a new one.");
   chat.attach();
   if (args.flags.has("resume")) await chat.command("/resume");
-  const { choice } = chat.session;
+  const choice = chat.session.runtime.profile().model;
   if (choice.provider) return;
   if (await askEmbedded(stage, choice.missing)) await chat.session.useModel({ local: true });
   else if (chat.outbox.queued.length === 0) transcript.say("warning", choice.missing);

@@ -21,11 +21,11 @@ export class Outbox {
   /** The prompt that is starting a turn. */
   starting: PendingPrompt | undefined;
 
-  /** The message that has entered the context with these words. */
+  /** The message that has entered the context with these words. Steering is given only once `starting` has entered. */
   delivered(words: string): PendingPrompt | undefined {
-    const message = [...this.steering, this.starting].find((sent) => sent && wordsIn(sent.input) === words);
+    const message = this.starting ?? this.steering.find((sent) => wordsIn(sent.input) === words);
     this.steering = this.steering.filter((other) => other !== message);
-    if (message === this.starting) this.starting = undefined;
+    this.starting = undefined;
     return message;
   }
 

@@ -1,5 +1,4 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
-import type { LiveSession } from "../../app/session/session.ts";
 import { table } from "../../text/table.ts";
 import { type Appearance, themeNames } from "./appearance.ts";
 import { ACTIONS, keysFor } from "./input/keys.ts";
@@ -12,7 +11,7 @@ export function ownCommands(appearance: Appearance): SlashCommand[] {
       name: "theme",
       hint: "[name]",
       description: "Change the colours",
-      async run({ places }: LiveSession, name: string): Promise<Outcome> {
+      async run({ runtime: { places } }, name: string): Promise<Outcome> {
         if (name) {
           await appearance.useTheme(places, name);
           return { text: `The theme is ${name}. To keep it, set "theme": "${name}" in settings.json.` };

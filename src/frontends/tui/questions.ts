@@ -1,4 +1,4 @@
-import type { LiveSession } from "../../app/session/session.ts";
+import type { Runtime } from "../../app/session/runtime.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
 import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
 import { choice, textPrompt } from "./dialogs.ts";
@@ -13,7 +13,8 @@ import type { Transcript } from "./transcript.ts";
 export async function askApproval(
   question: Question,
   signal: AbortSignal,
-  { stage, transcript, session }: { stage: Stage; transcript: Transcript; session: LiveSession },
+  { stage, transcript }: { stage: Stage; transcript: Transcript },
+  workspace: string,
 ): Promise<Answer | undefined> {
   const { command, changes, always, reason, title, callId = "" } = question;
   if (command !== undefined) {
@@ -23,7 +24,7 @@ export async function askApproval(
     });
   }
   if (changes) {
-    const rows = diffRows(await changesText(changes, session.places.workspace));
+    const rows = diffRows(await changesText(changes, workspace));
     transcript.add({
       lines: (look) => [...hang(bold(spelledOut(title)), look.width), ...diffLines(rows, { ...look, expanded: true })],
     });
@@ -52,7 +53,10 @@ export async function askApproval(
   }
 }
 
-export async function askTrust(stage: Stage, { places, resources }: LiveSession): Promise<boolean> {
+export async function askTrust(
+  stage: Stage,
+  { places, resources }: Pick<Runtime, "places" | "resources">,
+): Promise<boolean> {
   const detail = `${places.workspace} has files that can run code or change what weft may do: ${resources.untrusted.join(", ")}.`;
   const answers = [
     { key: "n", label: "Not now: work without them" },

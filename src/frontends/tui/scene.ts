@@ -1,5 +1,5 @@
 import type { SlashCommand } from "../../app/commands/command.ts";
-import { mentionablePaths } from "../../app/prompt/mentions.ts";
+import { mentionablePaths } from "../../app/prompt/mentionable.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Chat } from "./chat.ts";
@@ -31,7 +31,7 @@ export function sceneOf(chat: Chat): Scene {
       const aside = theme.fg("dim", dotted(duration(elapsed), hint("app.interrupt", "stops")));
       return ["", `${spinner} ${doing}  ${aside}`, ...outbox.lines(width, theme)];
     },
-    footer: (width, theme) => footerLines(chat.session, width, theme),
+    footer: (width, theme) => footerLines(chat.session.runtime, width, theme),
     get working(): boolean {
       return chat.inTurn;
     },
@@ -80,7 +80,7 @@ async function act(chat: Chat, action: Action): Promise<void> {
       break;
     case "app.thinking.cycle": {
       const next = (THINKING_LEVELS.indexOf(session.view.tally.thinking ?? "off") + 1) % THINKING_LEVELS.length;
-      session.useThinking(THINKING_LEVELS[next] ?? "off");
+      session.configure({ thinking: THINKING_LEVELS[next] });
       break;
     }
     case "app.clipboard.pasteImage": {
@@ -117,9 +117,9 @@ export function vocabularyOf(chat: Chat): Vocabulary {
   }
   return {
     commands: kept(async (): Promise<SlashCommand[]> => {
-      const { listCommands } = await import("../../app/commands/dispatch.ts");
-      return listCommands(chat.session, chat.ownCommands);
+      const { listCommands } = await import("../../app/commands/catalogue.ts");
+      return listCommands(chat.session.runtime, chat.ownCommands);
     }),
-    files: kept(() => mentionablePaths(chat.session)),
+    files: kept(() => mentionablePaths(chat.session.runtime)),
   };
 }

@@ -1,10 +1,12 @@
-import type { Event } from "../../loop/events.ts";
-import type { AssistantMessage, ToolCall } from "../../model/messages.ts";
+import type { ShellMessage } from "../../log/entries.ts";
+import type { SessionEvent } from "../../loop/events.ts";
+import type { AssistantMessage, Content, ToolCall } from "../../model/messages.ts";
+import { textContent, textOf } from "../../model/messages.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
-import { type Block, type Look, markdownBlock, noticeBlock, ruleBlock, type Tone } from "./draw/blocks.ts";
+import { type Block, type Look, markdownBlock, noticeBlock, promptBlock, ruleBlock, type Tone } from "./draw/blocks.ts";
 import { type MarkdownPiece, type MarkdownReader, markdownReader } from "./draw/markdown.ts";
 import { type Running, runningLines, toolBlock } from "./draw/tool-block.ts";
 
@@ -14,12 +16,32 @@ type Stream = { thinking: boolean; reader: MarkdownReader; settled: MarkdownPiec
 /** A `hidden` block is left out of the scrollback, and shows when the transcript is viewed in full. */
 type Kept = Block & { hidden?: boolean };
 
+/** The key in `running` of the user's `!command`, which has output but no `tool-start`. */
+export const USER_SHELL = "!";
+
 const MOST_KEPT_BLOCKS = 20_000;
 const LIVE_OUTPUT_CHARACTERS = 50_000;
 const LIVE_LINE_CHARACTERS = 5000;
 
-export function commandOf({ name, arguments: { command } }: ToolCall): string | undefined {
+function commandOf({ name, arguments: { command } }: ToolCall): string | undefined {
   return name === "bash" && typeof command === "string" ? command : undefined;
+}
+
+function contentBlock(content: Content): Block {
+  return promptBlock(
+    textOf(content),
+    content.flatMap(({ type }) => (type === "image" ? [type] : [])),
+  );
+}
+
+function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }: ShellMessage): Block {
+  const title = `${excludeFromContext ? "!!" : "!"} ${command}`;
+  const ending = {
+    content: textContent(output),
+    isError: cancelled || exitCode !== 0,
+    details: { exitCode: exitCode ?? null },
+  };
+  return toolBlock({ title, shownLines: 30 }, ending);
 }
 
 /** Turns events into blocks, and hands each out once. */
@@ -80,8 +102,19 @@ export class Transcript {
     }
   }
 
-  onEvent(event: Event): void {
+  /** An event from the `past` is read back from the log. */
+  onEvent(event: SessionEvent, past = false): void {
     switch (event.type) {
+      case "prompt":
+        this.add(contentBlock(event.content));
+        break;
+      case "shell":
+        this.add(shellBlock(event.message));
+        break;
+      case "summary":
+        // The command that makes a summary or a rebuild reports it too, but that report is not in the log.
+        if (past) this.say("rebuild", event.text);
+        break;
       case "request":
         this.status = "";
         break;
@@ -102,7 +135,7 @@ export class Transcript {
         });
         break;
       case "tool-output": {
-        const running = this.running.get(event.callId);
+        const running = this.running.get(event.callId) ?? this.running.get(USER_SHELL);
         if (running) running.output = tail(running.output + event.text, LIVE_OUTPUT_CHARACTERS);
         break;
       }
@@ -136,8 +169,7 @@ export class Transcript {
         break;
       case "rebuild":
         this.status = "";
-        // A command that asks for a rebuild reports it.
-        if (event.rebuild.trigger !== "manual") this.say("rebuild", rebuildText(event.rebuild, this.showCosts));
+        if (past || event.rebuild.trigger !== "manual") this.say("rebuild", rebuildText(event.rebuild, this.showCosts));
         break;
       case "cache-miss": {
         const line = progressLine(event, this.showCosts);

@@ -1,4 +1,4 @@
-import { within } from "../within.ts";
+import { within } from "../async.ts";
 import type { Launch } from "./shell-wrapper.ts";
 
 export type Exit = { code: number | null; signal: NodeJS.Signals | null };

@@ -1,14 +1,15 @@
-import { type CustomTool, toTool } from "../../app/extensions/tool.ts";
-import { answer, type PromptOptions } from "../../app/prompt/answer.ts";
+import { type CustomTool, PROGRAM, toTool } from "../../app/extensions/tool.ts";
 import type { Input } from "../../app/prompt/input.ts";
-import { createHost, type SessionOptions } from "../../app/session/agent.ts";
+import type { PromptOptions } from "../../app/prompt/prepare.ts";
+import { createHost, type SessionOptions } from "../../app/session/host.ts";
+import { warnOfUntrusted } from "../../app/session/resources.ts";
 import type { LiveSession } from "../../app/session/session.ts";
-import { PROGRAM } from "../../app/session/tools.ts";
 import type { AgentOptions } from "../../app/settings/options.ts";
 import { storeBehind } from "../../host/sessions/handle.ts";
 import type { Rebuild } from "../../log/facts.ts";
 import type { SessionSummary } from "../../log/store.ts";
 import type { Event } from "../../loop/events.ts";
+import { isPublic } from "../../loop/events.ts";
 import { UsageError } from "../../parse/parse.ts";
 import type { Explanation } from "../../report/explain.ts";
 import { checkAgentOptions, checkInput, checkPromptOptions, checkSessionOptions } from "./checks.ts";
@@ -56,7 +57,7 @@ export function createAgent(options: AgentOptions = {}): Agent {
     async session(which: SessionOptions = {}): Promise<Session> {
       checkSessionOptions(which);
       const session = await agent.session(which);
-      if (options.trust === undefined) session.warnOfUntrusted("The option trust: true takes them up.");
+      if (options.trust === undefined) warnOfUntrusted(session.runtime, "The option trust: true takes them up.");
       return published(session);
     },
     sessions: (which) => agent.sessions(which),
@@ -85,11 +86,7 @@ function published(session: LiveSession): Session {
       checkInput(input);
       checkPromptOptions(options);
       const stop = options.signal ? AbortSignal.any([left, options.signal]) : left;
-      // It listens only once its turn has come, so that it hears nothing of a prompt that it waited for.
-      return session.exclusive((signal) => {
-        const unsubscribe = session.subscribe(emit);
-        return answer(session, input, options, signal).finally(unsubscribe);
-      }, stop);
+      return session.send(input, { ...options, signal: stop }, (event) => isPublic(event) && emit(event));
     });
   }
 
@@ -107,7 +104,7 @@ function published(session: LiveSession): Session {
     context: () => session.context(),
     onNotice(listener: Parameters<Session["onNotice"]>[0]): () => void {
       if (typeof listener !== "function") throw new UsageError("onNotice takes a function");
-      return session.subscribe((event) => event.type === "notice" && listener(event));
+      return session.runtime.events.subscribe((event) => event.type === "notice" && listener(event));
     },
     close: () => session.close(),
   };

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import type { PromptOptions } from "../../app/prompt/answer.ts";
-import type { SessionOptions } from "../../app/session/agent.ts";
+import type { PromptOptions } from "../../app/prompt/prepare.ts";
+import type { SessionOptions } from "../../app/session/host.ts";
 import { type AgentOptions, APPROVAL_MODES } from "../../app/settings/options.ts";
 import { compactionSchema } from "../../app/settings/schema.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";

@@ -2,8 +2,9 @@
 
 export type { Extension, ExtensionFactory } from "../../app/extensions/api.ts";
 export type { CustomTool } from "../../app/extensions/tool.ts";
-export type { PromptOptions, Result } from "../../app/prompt/answer.ts";
+export type { Result } from "../../app/prompt/answer.ts";
 export type { Input } from "../../app/prompt/input.ts";
+export type { PromptOptions } from "../../app/prompt/prepare.ts";
 export type { AgentOptions } from "../../app/settings/options.ts";
 export type { Event } from "../../loop/events.ts";
 export type { Answer, Question } from "../../loop/guard.ts";

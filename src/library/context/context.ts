@@ -1,8 +1,7 @@
 import { roomForResults, type Setup } from "../../context/budget.ts";
+import { createQueue } from "../../host/async.ts";
 import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
-import { beforeRequest } from "../../loop/next.ts";
-import { rebuild } from "../../loop/rebuild.ts";
-import type { RebuildEnv } from "../../loop/turn.ts";
+import { fit } from "../../loop/fit.ts";
 import { textOf } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
 import { NO_PRICES, NO_USAGE, priceUsage } from "../../model/usage.ts";
@@ -69,32 +68,8 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
   const { journal } = mirror;
   const summariser = summariserOf(model, options);
   let last = { at: Date.now(), usage: NO_USAGE };
-  let queue: Promise<unknown> = Promise.resolve();
-
-  async function fit(signal: AbortSignal): Promise<Rebuild[]> {
-    const bench: RebuildEnv = {
-      journal,
-      provider: summariser,
-      summariser,
-      compaction,
-      cacheKey: "",
-      workspace: "",
-      processes: () => [],
-      readFile: () => undefined,
-      signal,
-      now: Date.now,
-      emit: () => {},
-    };
-    const rebuilds: Rebuild[] = [];
-    for (;;) {
-      signal.throwIfAborted();
-      const step = beforeRequest(journal.view, setup, Date.now());
-      if (step.step === "call-model") return rebuilds;
-      if (step.step === "stop") throw new UsageError("message" in step.stop ? step.stop.message : step.stop.reason);
-      const made = await rebuild(bench, step.plan);
-      if (made) rebuilds.push(made);
-    }
-  }
+  const env = { journal, provider: summariser, summariser, compaction, cacheKey: "", workspace: "" };
+  const enqueue = createQueue();
 
   async function prepared(all: readonly Read[], extras: PrepareOptions): Promise<Prepared<Fields>> {
     const start = all.findIndex(({ pieces }) => pieces[0]?.role !== "system");
@@ -105,7 +80,10 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
       promptOf(leading, extras),
       last,
     );
-    const rebuilds = await fit(extras.signal ?? new AbortController().signal);
+    const { signal = new AbortController().signal } = extras;
+    const { rebuilds, tooLarge } = await fit({ ...env, signal, now: Date.now, emit: () => {} });
+    signal.throwIfAborted();
+    if (tooLarge) throw new UsageError(tooLarge);
     last = { at: Date.now(), usage: NO_USAGE };
     const given = history.map(({ message, pieces }) => ({ message, pieces: pieces.length }));
     const messages = [...leading.map(({ message }) => message), ...outgoing(mirror, given, shape)];
@@ -116,9 +94,7 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
   async function prepare(messages: readonly unknown[], extras: PrepareOptions = {}): Promise<Prepared<unknown>> {
     checkPrepareOptions(extras);
     const all = readAll(messages, shape);
-    const done = queue.then(() => prepared(all, extras));
-    queue = done.catch(() => {});
-    return done;
+    return enqueue(() => prepared(all, extras));
   }
 
   return {

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { hitsText, MOST_HITS, partOfText } from "../../context/recall/answer.ts";
-import { listing, recallById, search } from "../../context/recall/lookup.ts";
-import { type Entry, promptContent } from "../../log/entries.ts";
+import { answerRecall } from "../../context/recall/answer.ts";
+import type { Entry } from "../../log/entries.ts";
+import { textOf } from "../../model/messages.ts";
 import { parse } from "../../parse/parse.ts";
-import { messageOf, oneLine } from "../../text/strings.ts";
+import { messageOf } from "../../text/strings.ts";
 
 /** The `recall` tool as each format's `tools` takes it. */
 export type RecallTools = {
@@ -37,23 +37,15 @@ const lookupSchema = z.object({
   offset: z.nullish(z.number()),
 });
 
-/** The engine is given results whole, so none has more of it kept elsewhere. */
-const noBlobs = async (): Promise<undefined> => undefined;
-
 /** The arguments are a model's, so what is wrong with them is the answer, and never an exception. */
 export async function recall(entries: readonly Entry[], args: unknown, roomTokens: number): Promise<string> {
   try {
     const parsed = parse(lookupSchema, typeof args === "string" ? JSON.parse(args) : args);
     if ("problems" in parsed) return parsed.problems.map(({ message }) => message).join("; ");
-    const [id, query, offset] = [parsed.value.id?.trim(), parsed.value.query?.trim(), parsed.value.offset ?? 0];
-    const history = entries.toReversed();
-    if (!id) return query ? hitsText(await search(history, query, noBlobs, MOST_HITS)) : "Give an id or a query.";
-    const text =
-      id === "user"
-        ? listing(history, (entry) => promptContent(entry) !== undefined)
-        : (await recallById(history, id, noBlobs))?.text;
-    if (text === undefined) return `Nothing has the id ${oneLine(id, 80)}. Search for it with query.`;
-    return partOfText(text, { id, query, offset }, roomTokens);
+    const { id, query, offset } = parsed.value;
+    // The engine is given results whole, so none has more of it kept elsewhere.
+    const source = { history: () => entries.toReversed(), wholeOutput: async () => undefined };
+    return textOf(await answerRecall(source, { id: id ?? "", query: query ?? "", offset: offset ?? 0 }, roomTokens));
   } catch (error) {
     return messageOf(error);
   }

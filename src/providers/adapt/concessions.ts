@@ -1,4 +1,4 @@
-import type { Request } from "../../model/provider.ts";
+import type { Request, ToolSchema } from "../../model/provider.ts";
 import type { Diagnosis } from "../http/failures.ts";
 import { outputLimitIn, overflowIn } from "../http/overflow.ts";
 import { portableToolName } from "./names.ts";
@@ -19,13 +19,13 @@ const BAD_THINKING_LEVEL =
 /** `request` as it was asked for, and as it was `sent`. */
 type Exchange = { request: Request; sent: Request; verdict: Diagnosis };
 
-export type Concession = { request: Request; warning?: string };
+type Adjustment = { request: Request; warning?: string };
 
 /**
  * If the server refused something that the request can do without, gives the request to send next. What holds for
  * later requests too is noted in `quirks` and `refused`. Each concession takes something away, so they come to an end.
  */
-export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Concession | undefined {
+export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Adjustment | undefined {
   const { request, sent, verdict } = exchange;
   const { said, failure } = verdict;
   if (failure.kind === "overflow") return withLessOutput(exchange);
@@ -42,9 +42,9 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): C
     return { request };
   }
   // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
-  const suspects = BAD_TOOL_SCHEMA.test(said) ? sent.tools.filter(({ name }) => name.startsWith("mcp__")) : [];
-  if (suspects.length > 0) {
-    for (const { name } of suspects) refused.tools.set(name, "the server refused a schema, and did not say whose");
+  const suspects = request.tools.filter((each) => each.name.startsWith("mcp__") && !refused.tools.has(each));
+  if (suspects.length > 0 && BAD_TOOL_SCHEMA.test(said)) {
+    for (const suspect of suspects) refused.tools.set(suspect, "the server refused a schema, and did not say whose");
     return { request };
   }
   const lastReply = request.messages.findLast((message) => message.role === "assistant");
@@ -68,7 +68,7 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): C
 }
 
 /** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
-function withLessOutput({ request, sent, verdict }: Exchange): Concession | undefined {
+function withLessOutput({ request, sent, verdict }: Exchange): Adjustment | undefined {
   const { window, inputTokens, atLeast } = overflowIn(verdict.said) ?? {};
   if (!window || !inputTokens || inputTokens >= window) return undefined;
   const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
@@ -108,10 +108,10 @@ function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks
 }
 
 /** The tool whose schema an error points to, by name or by position. */
-function blamedTool(said: string, request: Request, sent: Request): string | undefined {
+function blamedTool(said: string, request: Request, sent: Request): ToolSchema | undefined {
   if (!/schema|parameters/i.test(said)) return undefined;
   const position = /function_?declarations\[(\d+)/i.exec(said) ?? /\btools[.[](\d+)/.exec(said);
   const name = /for function '([\w-]+)'/.exec(said)?.[1] ?? sent.tools[Number(position?.[1])]?.name;
   if (!sent.tools.some((tool) => tool.name === name)) return undefined;
-  return request.tools.find((tool) => portableToolName(tool.name) === name)?.name;
+  return request.tools.find((tool) => portableToolName(tool.name) === name);
 }

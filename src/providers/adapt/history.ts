@@ -14,7 +14,6 @@ import { remembered } from "../formats/encoding.ts";
 import { freshId, isPortableId, portableParameterName, portableToolName, renameKeys } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 
-const IMAGE_NOTE = "[An image is left out here, because this model takes text only.]";
 const NOTHING = "(empty)";
 
 function isOwn(message: AssistantMessage, endpoint: Endpoint): boolean {
@@ -72,16 +71,13 @@ export function historyAdapter(
 
 function adapt(message: Message, ids: readonly string[], endpoint: Endpoint, quirks: Quirks): Message {
   if (message.role === "assistant") return { ...message, content: replyContent(message, ids, endpoint, quirks) };
-  const content = inputContent(message.content, endpoint.images);
+  const content = inputContent(message.content);
   if (message.role === "user") return { ...message, content };
   return { ...message, content, toolCallId: ids[0] ?? "", toolName: portableToolName(message.toolName) };
 }
 
-function inputContent(content: Content, images: boolean): Content {
-  const kept = content.flatMap((block) => {
-    if (block.type === "image") return images ? [block] : textContent(IMAGE_NOTE);
-    return /\S/.test(block.text) ? [block] : [];
-  });
+function inputContent(content: Content): Content {
+  const kept = content.filter((block) => block.type === "image" || /\S/.test(block.text));
   return kept.length ? kept : textContent(NOTHING);
 }
 

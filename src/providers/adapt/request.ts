@@ -1,5 +1,5 @@
 import { type Message, textContent } from "../../model/messages.ts";
-import type { CallOptions, Request, ToolSchema } from "../../model/provider.ts";
+import type { Omission, Request, ToolSchema } from "../../model/provider.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { remembered } from "../formats/encoding.ts";
@@ -11,29 +11,27 @@ import { thinkingOf } from "./thinking.ts";
 
 /** What a server has refused, and so is not sent to it again. */
 export type Refused = {
-  /** The reason, by the tool's name. */
-  tools: Map<string, string>;
+  /** The reason, by the tool. A tool whose schema has changed is another object, and is tried again. */
+  tools: WeakMap<ToolSchema, string>;
   /** The reasoning in these messages, and in all before them. */
   reasoning: WeakSet<Message>;
   thinkingLevel?: boolean;
   outputAbove?: number;
 };
 
-type Report = CallOptions["onProgress"];
-
-/** Gives the function that turns a request into one that this endpoint takes. */
+/** Gives the function that turns a request into one that this endpoint takes, and lists what it left out. */
 export function requestAdapter(
   endpoint: Endpoint,
   quirks: Quirks,
   refused: Refused,
-): (request: Request, report: Report) => Request {
+): (request: Request) => { sent: Request; omitted: Omission[] } {
   const adaptHistory = historyAdapter(endpoint, quirks);
   const adaptTools = toolAdapter(quirks, refused);
   // Once sent, an instruction stays in its place: taking it out would change the prefix.
   const instructed = new WeakMap<Message, Message>();
 
-  return (request, report) => {
-    const tools = adaptTools(request.tools, report);
+  return (request) => {
+    const { tools, omitted } = adaptTools(request.tools);
     const thinking = refused.thinkingLevel ? undefined : request.thinking;
     const thinks = thinkingOf(request, endpoint, quirks)?.on ?? (endpoint.reasoning && endpoint.server !== undefined);
     const prefill =
@@ -50,7 +48,10 @@ export function requestAdapter(
     const troubled = rejected > 0 || request.messages.slice(0, stale).some(holdsReasoning);
     const messages = request.messages.map((message) => instructed.get(message) ?? message);
     const takesSchema = quirks.supportsOutputSchema && (quirks.supportsOutputSchemaWithTools || !tools.length);
-    return {
+    if (rejected > 0) omitted.push({ kind: "other", name: "earlier reasoning", reason: "the server refused it" });
+    if (thinking !== request.thinking)
+      omitted.push({ kind: "other", name: "the thinking level", reason: "the server refused it" });
+    const sent = {
       ...request,
       tools,
       thinking,
@@ -60,6 +61,7 @@ export function requestAdapter(
       maxOutputTokens: Math.floor(Math.min(request.maxOutputTokens, refused.outputAbove ?? Number.POSITIVE_INFINITY)),
       outputSchema: takesSchema && !prefill ? request.outputSchema : undefined,
     };
+    return { sent, omitted };
   };
 }
 
@@ -67,9 +69,11 @@ function holdsReasoning(message: Message): boolean {
   return message.role === "assistant" && message.content.some((block) => block.type === "thinking");
 }
 
-/** A tool that cannot be sent is set aside, with one warning, so that the others still work. */
-function toolAdapter(quirks: Quirks, refused: Refused): (tools: readonly ToolSchema[], report: Report) => ToolSchema[] {
-  const warned = new Set<string>();
+/** A tool that cannot be sent is left out, so that the others still work. */
+function toolAdapter(
+  quirks: Quirks,
+  refused: Refused,
+): (all: readonly ToolSchema[]) => { tools: ToolSchema[]; omitted: Omission[] } {
   const adapt = remembered((tool: ToolSchema): ToolSchema | string => {
     try {
       const parameters = portableSchema(tool.parameters, quirks.requiresPlainParameterNames);
@@ -78,17 +82,15 @@ function toolAdapter(quirks: Quirks, refused: Refused): (tools: readonly ToolSch
       return messageOf(error);
     }
   });
-  return (tools, report) => {
-    const kept: ToolSchema[] = [];
-    for (const tool of tools) {
-      const full = kept.length >= quirks.maxTools ? `the model takes at most ${quirks.maxTools} tools` : undefined;
-      const adapted = refused.tools.get(tool.name) ?? full ?? adapt(tool);
-      if (typeof adapted !== "string") kept.push(adapted);
-      else if (!warned.has(tool.name)) {
-        warned.add(tool.name);
-        report({ type: "notice", level: "warning", text: `The tool ${tool.name} is set aside: ${adapted}.` });
-      }
+  return (all) => {
+    const tools: ToolSchema[] = [];
+    const omitted: Omission[] = [];
+    for (const tool of all) {
+      const full = tools.length >= quirks.maxTools ? `the model takes at most ${quirks.maxTools} tools` : undefined;
+      const adapted = refused.tools.get(tool) ?? full ?? adapt(tool);
+      if (typeof adapted === "string") omitted.push({ kind: "tool", name: tool.name, reason: adapted });
+      else tools.push(adapted);
     }
-    return kept;
+    return { tools, omitted };
   };
 }

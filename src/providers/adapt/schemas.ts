@@ -1,5 +1,5 @@
-import type { JsonSchema } from "../../model/provider.ts";
 import { asList, asRecord, asString } from "../../parse/fields.ts";
+import type { JsonSchema } from "../../parse/json-schema.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { portableParameterName, renameKeys } from "./names.ts";
 

@@ -27,7 +27,15 @@ export function describeModel({ provider, id }: Named, settings: ModelSettings):
     ? Math.min(settings.maxTokens, Math.ceil(contextWindow / 2))
     : Math.min(ASSUMED_OUTPUT, Math.ceil(contextWindow / 4));
   const prices = { input, output, cacheRead, cacheWrite };
-  return { provider, id, contextWindow, maxOutputTokens, prices, ...traitsOf(id) };
+  return {
+    provider,
+    id,
+    contextWindow,
+    maxOutputTokens,
+    prices,
+    images: settings.input?.includes("image"),
+    ...traitsOf(id),
+  };
 }
 
 /** What `describeModel` had to assume. */

@@ -165,13 +165,14 @@ async function build(wish: Wish, named: Named, connection: ServerConnection, ser
   const atRoot = api === "ollama-chat" || api === "anthropic-messages";
   const completed =
     wish.file.providers.has(named.provider) || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
+  const model = describeModel(named, settings);
+  const likelyCapable = vendor !== undefined && api !== "openai-completions";
   const endpoint: Endpoint = {
     ...connection,
     api,
     baseUrl: atRoot ? rootOf(connection.baseUrl) : (server?.baseUrl ?? completed),
-    model: describeModel(named, settings),
-    images: settings.input?.includes("image") ?? (vendor !== undefined && api !== "openai-completions"),
-    reasoning: settings.reasoning ?? (vendor !== undefined && api !== "openai-completions"),
+    model: { ...model, images: model.images ?? likelyCapable },
+    reasoning: settings.reasoning ?? likelyCapable,
     server: server?.kind ?? SERVER_KINDS.find((kind) => kind === named.provider),
     compat: { ...wish.file.providers.get(named.provider)?.compat, ...settings.compat },
     samplingParams: settings.samplingParams,

@@ -1,5 +1,5 @@
-import type { JsonSchema } from "../../model/provider.ts";
 import { asList, asRecord } from "../../parse/fields.ts";
+import type { JsonSchema } from "../../parse/json-schema.ts";
 import { isRecord } from "../../parse/parse.ts";
 
 // The runtime builds a grammar from a subset of JSON Schema in which every property is required.

@@ -1,3 +1,4 @@
+import { createQueue } from "../../host/async.ts";
 import type { Places } from "../../host/places.ts";
 import type { CallOptions, Progress, Provider, Reply, Request } from "../../model/provider.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -15,13 +16,13 @@ export async function chooseEmbedded(
   signal?: AbortSignal,
 ): Promise<{ provider: Provider; warnings: string[] }> {
   const { weights, warnings } = await findWeights(places, name, signal);
-  const model = embeddedModel(weights, contextWindow);
+  const model = { ...embeddedModel(weights, contextWindow), images: false };
   if (contextWindow && contextWindow > model.contextWindow) {
     warnings.push(`${model.id} was trained for ${model.contextWindow} tokens, so the window is that.`);
   }
   const closing = new AbortController();
   let engine: Engine | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const enqueue = createQueue();
 
   async function answer(request: Request, options: CallOptions): Promise<Reply> {
     const timestamp = Date.now();
@@ -53,15 +54,10 @@ export async function chooseEmbedded(
 
   const provider: Provider = {
     model,
-    complete(request, options): Promise<Reply> {
-      const reply = queue.then(() => answer(request, options));
-      queue = reply;
-      return reply;
-    },
+    complete: (request, options) => enqueue(() => answer(request, options)),
     async close(): Promise<void> {
       closing.abort();
-      await queue;
-      await engine?.close();
+      await enqueue(() => engine?.close());
     },
   };
   return { provider, warnings };

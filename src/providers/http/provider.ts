@@ -1,5 +1,5 @@
 import { textOf } from "../../model/messages.ts";
-import type { CallOptions, Provider, Reply, Request } from "../../model/provider.ts";
+import type { CallOptions, Omission, Provider, Reply, Request } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage } from "../../model/usage.ts";
 import { messageOf } from "../../text/strings.ts";
 import { renameKeys } from "../adapt/names.ts";
@@ -23,19 +23,25 @@ const FORMATS: Record<Api, () => Promise<WireFormat>> = {
 /** A model behind one of the wire formats. Nothing is loaded or opened until the first request. */
 export function httpProvider(endpoint: Endpoint, options: TransportOptions): Provider {
   const quirks = quirksOf(endpoint);
-  const refused: Refused = { tools: new Map(), reasoning: new WeakSet() };
+  const refused: Refused = { tools: new WeakMap(), reasoning: new WeakSet() };
   const adapt = requestAdapter(endpoint, quirks, refused);
   let wire: Wire | undefined;
   let transport: Transport | undefined;
 
-  async function complete(asked: Request, call: CallOptions, drafts: PartialReply[]): Promise<Reply> {
+  async function complete(
+    asked: Request,
+    call: CallOptions,
+    drafts: PartialReply[],
+    omitted: Omission[],
+  ): Promise<Reply> {
     const { signal, onProgress } = call;
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
     const tried: Tried = { retries: 0, waitedMs: 0 };
     for (let request = asked; ; ) {
       wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
       const sentAt = Date.now();
-      const sent = adapt(request, onProgress);
+      const { sent, omitted: now } = adapt(request);
+      omitted.splice(0, omitted.length, ...now);
       const draft = newDraft(onProgress);
       drafts.push(draft);
       if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
@@ -68,14 +74,15 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
     model: endpoint.model,
     async complete(request: Request, call: CallOptions): Promise<Reply> {
       const drafts: PartialReply[] = [];
-      const reply = await complete(request, call, drafts).catch(
+      const omitted: Omission[] = [];
+      const reply = await complete(request, call, drafts, omitted).catch(
         (error: unknown): Reply => ({ failure: { kind: "invalid", message: messageOf(error) } }),
       );
       if ("message" in reply) drafts.pop();
       const discarded = drafts
         .map(({ counts }) => priceUsage(counts, endpoint.model.prices))
         .reduce(addUsage, NO_USAGE);
-      return discarded.totalTokens > 0 ? { ...reply, discarded } : reply;
+      return { ...reply, ...(discarded.totalTokens > 0 && { discarded }), ...(omitted.length > 0 && { omitted }) };
     },
     close: async () => transport?.close(),
   };

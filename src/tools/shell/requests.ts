@@ -1,8 +1,8 @@
+import { within } from "../../host/async.ts";
 import type { Exit } from "../../host/process/child.ts";
 import type { Background } from "../../host/process/processes.ts";
 import { shellLaunch } from "../../host/process/shell.ts";
 import type { Launch } from "../../host/process/shell-wrapper.ts";
-import { within } from "../../host/within.ts";
 import type { ProcessSnapshot } from "../../log/facts.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { counted, messageOf, oneLine } from "../../text/strings.ts";

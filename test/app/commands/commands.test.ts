@@ -1,11 +1,9 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { runCommand } from "../../../src/app/commands/dispatch.ts";
-import { runShell } from "../../../src/app/commands/shell.ts";
 import { commandIn } from "../../../src/app/commands/syntax.ts";
 import { mentionedFiles } from "../../../src/app/prompt/mentions.ts";
-import { calls, code, count, startAgent } from "../../support/agent.ts";
+import { calls, code, count, runCommand, startAgent } from "../../support/agent.ts";
 import { put } from "../../support/scratch.ts";
 
 const edit = (path: string, oldText: string, newText: string) => calls("edit", { path, edits: [{ oldText, newText }] });
@@ -139,20 +137,22 @@ describe("going back", () => {
   });
 
   test("/fork starts from before a prompt, /clone copies the branch, /new is empty, and /resume lists them", async () => {
-    const { session, lastText } = await startAgent();
+    const { session, lastText, open } = await startAgent();
     await session.send("apples");
     await session.send("pears");
+    // A command that goes to another session closes this one.
+    const again = async (line: string) => runCommand(await open({ resume: session.id }), line);
     const [newest] = (await runCommand(session, "/fork")).choose?.options ?? [];
     const forked = await runCommand(session, newest?.command as string);
     expect(forked.draft).toBe("pears");
-    const seen = async (line: string, outcome = runCommand(session, line)) => {
+    const seen = async (line: string, outcome = again(line)) => {
       await (await outcome).session?.send("plums");
       return ["apples", "pears"].filter((word) => lastText().includes(word));
     };
     expect(await seen("", Promise.resolve(forked))).toEqual(["apples"]);
     expect(await seen("/clone")).toEqual(["apples", "pears"]);
     expect(await seen("/new")).toEqual([]);
-    expect((await runCommand(session, "/resume")).choose?.options).toHaveLength(3);
+    expect((await again("/resume")).choose?.options).toHaveLength(3);
   });
 
   test("/new and /resume wait for the turn, which leaving the session would stop", async () => {
@@ -177,7 +177,11 @@ describe("the user's files", () => {
       ".weft/commands/help.md": "My own help",
     };
     const agent = await startAgent(files);
-    const input = async (session, line: string) => (await runCommand(session, line)).send?.input;
+    const input = async (session, line: string) => {
+      const { send } = await runCommand(session, line);
+      await session.send(send.input, send);
+      return agent.last().messages.at(-1).content[0].text;
+    };
     expect(await input(agent.session, "/who $WORKSPACE")).toBe(
       `Hello $WORKSPACE in ${agent.session.id}: !\`echo ran-$((40+2))\``,
     );
@@ -217,18 +221,21 @@ describe("the user's files", () => {
     put(join(home, ".weft/extensions/kit.mjs"), "export default {{");
     await runCommand(session, "/reload now");
     expect(JSON.stringify(events)).toContain("settings.json:3: compaction.policy must be balanced, frugal or full");
-    expect(session.setup.compaction.policy).toBe("frugal");
+    expect(session.runtime.profile().compaction.policy).toBe("frugal");
     await session.send("three");
     expect(last().system).toMatch(/Newer\.[\s\S]*Kit one\./);
   });
 
   test("/trust takes up the project's settings, for later sessions too", async () => {
     const { session, open } = await startAgent({ ".weft/settings.json": '{ "compaction": { "policy": "full" } }' });
-    expect(session.resources.untrusted).toHaveLength(1);
+    expect(session.runtime.resources.untrusted).toHaveLength(1);
     await runCommand(session, "/trust");
-    expect([session.setup.compaction.policy, (await open()).setup.compaction.policy]).toEqual(["full", "full"]);
+    expect([session.runtime.profile().compaction.policy, (await open()).runtime.profile().compaction.policy]).toEqual([
+      "full",
+      "full",
+    ]);
     await runCommand(session, "/trust no");
-    expect(session.setup.compaction.policy).toBeUndefined();
+    expect(session.runtime.profile().compaction.policy).toBeUndefined();
   });
 
   test("/remember saves a memory that a later session retrieves once, as data, and /memory forgets it", async () => {
@@ -256,16 +263,16 @@ test("/model says what the lost cache costs before it switches", async () => {
   await session.send("hi");
   const { choose } = await runCommand(session, "/model own/big");
   expect(choose?.title).toMatch(/loses the cache: 1,\d+ tokens are sent afresh \(about \$0\.1\d/);
-  expect(session.model.id).toBe("model");
+  expect(session.runtime.profile().model.model.id).toBe("model");
   await runCommand(session, choose?.options[0]?.command as string);
   expect((await session.context()).window).toBe(50_000);
 });
 
 test("the model sees a command that the user ran, and all of its output by recall, but not a hidden one", async () => {
-  const { session, lastText, script } = await startAgent();
-  const onOutput = () => {};
-  await runShell(session, "echo zebra", { hidden: true, onOutput });
-  const { whole } = await runShell(session, "seq 1 100000", { hidden: false, onOutput });
+  const { session, lastText, script, events } = await startAgent();
+  await runCommand(session, "!!echo zebra");
+  await runCommand(session, "!seq 1 100000");
+  const { whole } = events.findLast((event) => event.type === "shell").message;
   script(calls("recall", { id: whole?.id, query: "54321" }, { query: "zebra" }));
   await session.send("look");
   expect(lastText()).toMatch(
@@ -275,7 +282,7 @@ test("the model sees a command that the user ran, and all of its output by recal
 
 test("an @ before text that cannot be a file's name is only text", async () => {
   const { session } = await startAgent({ "a.ts": "a" });
-  const mentioned = mentionedFiles(`@a.ts/inner @a.ts的${"请仔细检查".repeat(20)}`, session.places);
+  const mentioned = mentionedFiles(`@a.ts/inner @a.ts的${"请仔细检查".repeat(20)}`, session.runtime.places);
   expect([...mentioned.keys()]).toEqual(["a.ts"]);
 });
 

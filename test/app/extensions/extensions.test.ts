@@ -93,9 +93,9 @@ test("hooks change a call in turn, and never the logged one", async () => {
     "b.ts": extension('beforeCall: ({ arguments: { n } }) => n > 5 ? { veto: "too many" } : undefined'),
   });
   const original = call("x", { n: 1 });
-  expect(await loaded.intercept(original)).toEqual({ arguments: { n: 2 } });
+  expect(await loaded.beforeCall(original)).toEqual({ arguments: { n: 2 } });
   expect(original.arguments).toEqual({ n: 1 });
-  expect(await loaded.intercept(call("x", { n: 5 }))).toEqual({ veto: "too many" });
+  expect(await loaded.beforeCall(call("x", { n: 5 }))).toEqual({ veto: "too many" });
 });
 
 test.each(['throw new Error("boom")', "return false"])(
@@ -103,8 +103,8 @@ test.each(['throw new Error("boom")', "return false"])(
   async (body) => {
     const loaded = await loadOwn({ "a.ts": extension(`beforeCall({ name }) { if (name === "x") { ${body} } }`) });
     for (const _ of [1, 2])
-      expect(await loaded.intercept(call("x", {}))).toEqual({ veto: expect.stringContaining("could not check") });
-    expect(await loaded.intercept(call("y", {}))).toBeUndefined();
+      expect(await loaded.beforeCall(call("x", {}))).toEqual({ veto: expect.stringContaining("could not check") });
+    expect(await loaded.beforeCall(call("y", {}))).toBeUndefined();
     expect(loaded.notices[0]).toMatch(/a\.ts is set aside, since it failed in beforeCall.*still checks/);
   },
 );
@@ -114,7 +114,7 @@ test("a guard holds after another hook of its extension has failed", async () =>
     "a.ts": extension('beforeTurn() { throw "boom" }, beforeCall: () => ({ veto: "no" })'),
   });
   await loaded.beforeTurn("x");
-  expect(await loaded.intercept(call("x", {}))).toEqual({ veto: "no" });
+  expect(await loaded.beforeCall(call("x", {}))).toEqual({ veto: "no" });
 });
 
 test("a hook that throws sets aside its own extension, tools included, and no other", async () => {
@@ -167,11 +167,11 @@ describe("the examples", () => {
     });
 
   test("protect-lockfiles refuses to change a lock file, and lets it be read", async () => {
-    const { intercept } = await load(example("protect-lockfiles.ts"));
-    expect(await intercept(call("write", { path: "a/Cargo.lock" }))).toHaveProperty("veto");
-    expect(await intercept(call("apply_patch", { patch: "*** Update File: go.sum\n@@" }))).toHaveProperty("veto");
-    expect(await intercept(call("read", { path: "a/Cargo.lock" }))).toBeUndefined();
-    expect(await intercept(call("edit", { path: "lock.ts" }))).toBeUndefined();
+    const { beforeCall } = await load(example("protect-lockfiles.ts"));
+    expect(await beforeCall(call("write", { path: "a/Cargo.lock" }))).toHaveProperty("veto");
+    expect(await beforeCall(call("apply_patch", { patch: "*** Update File: go.sum\n@@" }))).toHaveProperty("veto");
+    expect(await beforeCall(call("read", { path: "a/Cargo.lock" }))).toBeUndefined();
+    expect(await beforeCall(call("edit", { path: "lock.ts" }))).toBeUndefined();
   });
 
   test("git-blame names the author, and /why becomes a prompt", async () => {

@@ -47,3 +47,32 @@ test("examples and a prefill reach the model", async () => {
   expect(last().text).toContain('<input>\nthree\n</input>\n<output>\n{"n":3}');
   expect(last().body.messages.at(-1).content).toContain('{"n":');
 });
+
+test("a turn that stopped at a limit still owes its schema, and the corrections that were used stay used", async () => {
+  const { weft, script, last } = await stage(FILES);
+  script(call("read", { path: "schema.json" }));
+  expect(await weft([...ASK, "--max-steps", "1"])).toMatchObject({ code: 1, stdout: "" });
+  script({ text: "About seven." });
+  expect(await weft(["-c", "-p", "--max-steps", "1"])).toMatchObject({ code: 1, stdout: "" });
+  script({ text: "Seven." }, { text: "7, I said." });
+  expect(await weft(["-c", "-p"])).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("two corrections") });
+  expect(last().body.messages[0].content).toContain('"required":["n"]');
+});
+
+test("going on gives the owed JSON, and the prompt after that is free of the schema", async () => {
+  const { weft, script } = await stage(FILES);
+  script(call("read", { path: "schema.json" }), { text: 'Here: {"n": 7}' }, { text: "Prose." });
+  await weft([...ASK, "--max-steps", "1"]);
+  expect(await weft(["-c", "-p"])).toMatchObject({ code: 0, stdout: '{"n": 7}\n' });
+  expect(await weft(["-c", "-p", "Why?"])).toEqual({ code: 0, stdout: "Prose.\n", stderr: "" });
+});
+
+test("a new prompt that drops an owed schema says so", async () => {
+  const { weft, script } = await stage(FILES);
+  script(call("read", { path: "schema.json" }));
+  await weft([...ASK, "--max-steps", "1"]);
+  expect(await weft(["-c", "-p", "Never mind"])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("had a schema"),
+  });
+});

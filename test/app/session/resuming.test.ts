@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { runCommand } from "../../../src/app/commands/dispatch.ts";
 import { scriptedProvider } from "../../../src/library/testing/scripted-provider.ts";
-import { calls, code, startAgent } from "../../support/agent.ts";
+import { calls, code, runCommand, startAgent } from "../../support/agent.ts";
 import { put } from "../../support/scratch.ts";
 import { startChatServer } from "../../support/servers/chat.ts";
 
@@ -56,7 +55,7 @@ test("/reload takes up another compaction.model", async () => {
   for (const { id } of models) {
     put(join(agent.home, ".weft/settings.json"), JSON.stringify({ compaction: { model: `own/${id}` } }));
     await runCommand(agent.session, "/reload");
-    expect((await agent.session.models.summariser())?.model.id).toBe(id);
+    expect((await agent.session.runtime.summariser())?.model.id).toBe(id);
   }
 });
 

@@ -66,13 +66,13 @@ test("children run together with a clean context, and only their checked reports
   expect(requestText(request)).not.toMatch(/secret plan|second/);
   expect(request.system).toMatch(/Mind the gap.*Never guess/s);
   expect(request.tools.map(({ name }) => name)).not.toContain("delegate");
-  expect(session.store.list().map(({ id }) => id)).toEqual([session.id]);
-  expect(session.store.peek(/recall id (\S+)/.exec(report)[1]).header.ancestors).toEqual([session.id]);
+  expect(session.runtime.store.list().map(({ id }) => id)).toEqual([session.id]);
+  expect(session.runtime.store.peek(/recall id (\S+)/.exec(report)[1]).header.ancestors).toEqual([session.id]);
 });
 
 test("the tool's schema takes under 150 tokens", async () => {
   const { session } = await startAgent();
-  const { name, description, parameters } = session.tools().find(({ name }) => name === "delegate");
+  const { name, description, parameters } = session.runtime.tools().find(({ name }) => name === "delegate");
   expect(encode(JSON.stringify({ name, description, parameters })).length).toBeLessThan(150);
 });
 
@@ -90,7 +90,7 @@ test("a child changes nothing by default, by a tool, the shell or a server", asy
     },
     { mcpServers: { s: planned(scratch(), "s", { tools }) } },
   );
-  await session.resources.mcp.ready(20_000);
+  await session.runtime.resources.mcp.ready(20_000);
   await session.send("go");
   expect(read("a.txt")).toBe("old");
   expect(results("child")).toEqual(
@@ -208,7 +208,7 @@ test("cancelling stops every child, and keeps what one had changed", async () =>
     },
   );
   commitAll(workspace);
-  session.subscribe(
+  session.runtime.events.subscribe(
     (event) => event.type === "tool-output" && event.text.includes("sleep") && setTimeout(() => session.abort(), 50),
   );
   expect((await session.send("go")).stop.reason).toBe("cancelled");

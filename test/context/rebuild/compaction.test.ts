@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { runCommand } from "../../../src/app/commands/dispatch.ts";
 import type { ScriptedStep } from "../../../src/library/testing/scripted-provider.ts";
 import type { Event } from "../../../src/loop/events.ts";
 import { textOf } from "../../../src/model/messages.ts";
 import type { Request } from "../../../src/model/provider.ts";
-import { calls, code, count, requestText, startAgent } from "../../support/agent.ts";
+import { calls, code, count, requestText, runCommand, startAgent } from "../../support/agent.ts";
 import { put } from "../../support/scratch.ts";
 
 const small = (contextWindow: number, summary?: ScriptedStep) => ({ script: { model: { contextWindow }, summary } });
@@ -539,7 +538,7 @@ describe("folding", () => {
     await session.send("again");
     expect(lastText()).toContain(code("out0", 150));
     expect(lastText()).toContain("hold a [folded] stub");
-    expect(["copy.ts", "doc.md"].map((name) => existsSync(join(session.places.workspace, name)))).toEqual([
+    expect(["copy.ts", "doc.md"].map((name) => existsSync(join(session.runtime.places.workspace, name)))).toEqual([
       false,
       true,
     ]);
@@ -582,7 +581,10 @@ describe("folding", () => {
     agent.script(...edits(30));
     await agent.session.send("write");
     await agent.session.close();
-    const cold = { ...agent.session.choice.provider, model: { ...agent.session.model, cacheSeconds: -1 } };
+    const cold = {
+      ...agent.session.runtime.profile().model.provider,
+      model: { ...agent.session.runtime.profile().model.model, cacheSeconds: -1 },
+    };
     await (await agent.open({ resume: true }, { compaction: {}, model: cold })).send("later");
     expect(rebuilds(agent.events)).toMatchObject([
       { trigger: "cache-expired", strategy: "fold", compactedToolResultCount: 11 },

@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { runCommand } from "../../../src/app/commands/dispatch.ts";
-import { createHost } from "../../../src/app/session/agent.ts";
+import { createHost } from "../../../src/app/session/host.ts";
 import { messageText } from "../../../src/context/entry-text.ts";
 import { render } from "../../../src/context/render.ts";
 import { view } from "../../../src/context/view.ts";
 import { scriptedProvider } from "../../../src/library/testing/scripted-provider.ts";
+import { runCommand } from "../../support/agent.ts";
 import { scratch } from "../../support/scratch.ts";
 import { savedHome } from "./saved-home.ts";
 

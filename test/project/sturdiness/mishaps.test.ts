@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { runCommand } from "../../../src/app/commands/dispatch.ts";
 import { fileStore } from "../../../src/host/sessions/store.ts";
 import { textOf } from "../../../src/model/messages.ts";
 import { checkpoint, HEADER, jsonl, record, words } from "../../host/sessions/drafts.ts";
-import { calls, code, count, startAgent } from "../../support/agent.ts";
+import { calls, code, count, runCommand, startAgent } from "../../support/agent.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
 import { isRunning } from "../../support/processes.ts";
 import { put, scratch } from "../../support/scratch.ts";

@@ -89,6 +89,7 @@ describe("models.json", () => {
       id: "coder",
       contextWindow: 64_000,
       maxOutputTokens: 8000,
+      images: false,
       prices: COST,
     });
     expect([warnings, server.seen]).toEqual([[], []]);

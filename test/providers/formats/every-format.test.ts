@@ -68,19 +68,16 @@ describe.each(FORMATS)("$name", ({ start, setup }) => {
     expect(requests[1].written).toBe(0);
   });
 
-  test("sends the images of the user and of tools, or a note if the model takes none", async () => {
+  test("sends the images of the user and of tools", async () => {
     const calls = foreign([
       { type: "toolCall", id: "a", ...read("a") },
       { type: "toolCall", id: "b", ...read("b") },
     ]);
     const results = answered(calls, [IMAGE]).map((message) => ({ ...message, isError: true }));
     const messages = [{ role: "user", content: [IMAGE], timestamp: 0 } as Message, ...results];
-    const [seeing, blind] = [await talk([]), await talk([], { images: false })];
+    const seeing = await talk([]);
     await seeing.reply({ messages });
-    await blind.reply({ messages });
     expect(seeing.requests[0].text.split(PNG)).toHaveLength(4);
-    expect(blind.requests[0].text.split("An image is left out")).toHaveLength(4);
-    expect(blind.requests[0].text).not.toContain(PNG);
   });
 
   test("a cut stream is void, and is asked for again", async () => {

@@ -309,7 +309,7 @@ test("a server that refuses its own reasoning, or the user after a result, gets 
   expect(requests[3].body.messages.map(({ role }) => role).slice(3)).toEqual(["tool", "assistant", "user"]);
 });
 
-test("a tool whose schema is refused, or is too large, is set aside with one warning, and the others work", async () => {
+test("a tool whose schema is refused, or is too large, is left out and reported, and the others work", async () => {
   const level = (n: number) => ({ properties: { a: { $ref: `#/$defs/${n + 1}` }, b: { $ref: `#/$defs/${n + 1}` } } });
   const huge = {
     name: "huge",
@@ -317,19 +317,19 @@ test("a tool whose schema is refused, or is too large, is set aside with one war
     parameters: { ...level(-1), $defs: Object.fromEntries(Array.from({ length: 25 }, (_, n) => [n, level(n)])) },
   };
   const tools = [huge, { ...READ, name: "draw_image" }, READ];
-  const { reply, requests, progress } = await scripted([
+  const { reply, complete, requests } = await scripted([
     { status: 400, message: "Invalid schema for function 'draw_image'" },
   ]);
-  await reply({ tools });
+  const { omitted } = await complete({ tools });
   await reply({ tools });
   expect(requests.map(({ body }) => body.tools.map((tool) => tool.function.name))).toEqual([
     ["draw_image", "read"],
     ["read"],
     ["read"],
   ]);
-  expect(progress.filter((event) => event.type === "notice").map((event) => event.text)).toEqual([
-    "The tool huge is set aside: its schema has over 20000 parts.",
-    "The tool draw_image is set aside: the server refused its schema.",
+  expect(omitted).toEqual([
+    { kind: "tool", name: "huge", reason: "its schema has over 20000 parts" },
+    { kind: "tool", name: "draw_image", reason: "the server refused its schema" },
   ]);
 });
 

@@ -34,7 +34,7 @@ describe("a command", () => {
 
   test("ends when the program that started it is killed", async () => {
     const script = join(scratch(), "owner.mjs");
-    const contents = `import { startChild } from "./src/host/child.ts";
+    const contents = `import { startChild } from "./src/host/process/child.ts";
       const launch = { program: "/bin/sh", args: ["-c", "echo $$; exec sleep 600"], env: process.env };
       startChild(launch, { cwd: ".", stdin: false, onData: (bytes) => process.stdout.write(bytes) });`;
     buildSync({

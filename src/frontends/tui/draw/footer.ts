@@ -1,4 +1,5 @@
-import type { LiveSession } from "../../../app/session/session.ts";
+import { setupFor } from "../../../app/session/profile.ts";
+import type { Runtime } from "../../../app/session/runtime.ts";
 import { promptTokens } from "../../../model/usage.ts";
 import { dollars } from "../../../text/strings.ts";
 import { dotted } from "../input/keys.ts";
@@ -8,10 +9,14 @@ import { clean, clip, rounded } from "./lines.ts";
 import type { Theme } from "./theme.ts";
 
 /** The context, the cache and the cost; then the model and what it may do. They share a line where they fit. */
-export function footerLines(session: LiveSession, width: number, theme: Theme): string[] {
-  const { view, model, policy, choice } = session;
+export function footerLines(
+  { journal: { view }, profile }: Pick<Runtime, "journal" | "profile">,
+  width: number,
+  theme: Theme,
+): string[] {
+  const { model: choice, permissions: policy } = profile();
   const { usage, thinking } = view.tally;
-  const gauge = gaugeOf(view, session.setup);
+  const gauge = gaugeOf(view, setupFor(profile()));
   const dim = (text: string): string => theme.fg("dim", text);
   const narrow = width < 60;
 
@@ -30,7 +35,7 @@ export function footerLines(session: LiveSession, width: number, theme: Theme): 
     theme.fg(policy.approval === "never" && !policy.readOnly ? "warning" : "dim", mode),
     ...(policy.sandbox ? [] : [theme.fg("warning", "no sandbox")]),
   ].join(dim(" · "));
-  const name = choice.provider ? dotted(clean(model.id), thinking !== "off" && thinking) : "no model";
+  const name = choice.provider ? dotted(clean(choice.model.id), thinking !== "off" && thinking) : "no model";
   const right = theme.fg("muted", clip(name, Math.max(8, width - visibleWidth(guards) - 6))) + dim(" · ") + guards;
 
   const gap = width - 1 - visibleWidth(left) - visibleWidth(right);

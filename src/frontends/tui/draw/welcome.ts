@@ -1,4 +1,5 @@
-import type { LiveSession } from "../../../app/session/session.ts";
+import { setupFor } from "../../../app/session/profile.ts";
+import type { Runtime } from "../../../app/session/runtime.ts";
 import { abbreviateHome } from "../../../host/paths.ts";
 import { counted, grouped } from "../../../text/strings.ts";
 import { dotted } from "../input/keys.ts";
@@ -10,7 +11,12 @@ import { bold } from "./theme.ts";
 const FILES_NAMED = 6;
 
 /** What weft found here, and what it costs before a word is typed. */
-export function welcomeBlock({ view, setup, places, resources }: LiveSession): Block {
+export function welcomeBlock({
+  journal: { view },
+  profile,
+  places,
+  resources,
+}: Pick<Runtime, "journal" | "profile" | "places" | "resources">): Block {
   const { workspace, userHome } = places;
   const parts = view.prompt?.saved.parts ?? [];
   const facts = parts.find(({ layer }) => layer === "project")?.text ?? "";
@@ -23,7 +29,7 @@ export function welcomeBlock({ view, setup, places, resources }: LiveSession): B
     files.length > FILES_NAMED && counted(files.length - FILES_NAMED, "more file"),
     skills.length > 0 && counted(skills.length, "skill"),
   );
-  const { used, window, shares } = gaugeOf(view, setup);
+  const { used, window, shares } = gaugeOf(view, setupFor(profile()));
   const folder = abbreviateHome(workspace, userHome);
   return {
     lines({ theme, width }: Look): string[] {

@@ -10,15 +10,15 @@ import { MODEL_COMMANDS } from "./model.ts";
 import { RELOAD_COMMANDS } from "./reload.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SOURCE_COMMANDS } from "./sources.ts";
-import { commandIn } from "./syntax.ts";
-import { extensionCommands, skillCommands, templateCommands } from "./templates.ts";
+import type { CommandSources } from "./templates.ts";
+import { userCommands } from "./templates.ts";
 import { TREE_COMMANDS } from "./tree.ts";
 
 const help = (own: readonly SlashCommand[]): SlashCommand => ({
   name: "help",
   description: "List the commands",
-  async run(session: LiveSession): Promise<Outcome> {
-    const rows = (await listCommands(session, own)).filter(({ name }) => !name.startsWith("skill:"));
+  async run({ runtime }: LiveSession): Promise<Outcome> {
+    const rows = (await listCommands(runtime, own)).filter(({ name }) => !name.startsWith("skill:"));
     return { text: table(rows.map(({ name, hint = "", description }) => [`/${name} ${hint}`.trim(), description])) };
   },
 });
@@ -38,33 +38,30 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
 ];
 
 /** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
-export async function listCommands(session: LiveSession, own: readonly SlashCommand[] = []): Promise<SlashCommand[]> {
-  const all = [
-    ...builtIns(own),
-    ...extensionCommands(session),
-    ...(await templateCommands(session)),
-    ...skillCommands(session),
-  ];
+export async function listCommands(
+  runtime: CommandSources,
+  own: readonly SlashCommand[] = [],
+): Promise<SlashCommand[]> {
+  const all = [...builtIns(own), ...(await userCommands(runtime))];
   const byName = new Map<string, SlashCommand>();
   for (const command of all)
     if (!byName.has(command.name.toLowerCase())) byName.set(command.name.toLowerCase(), command);
   return [...byName.values()];
 }
 
-/** Runs a line that `commandIn` takes for a command. One that is unknown is an error, and never reaches the model. */
-export async function runCommand(
-  session: LiveSession,
-  line: string,
-  own: readonly SlashCommand[] = [],
-): Promise<Outcome> {
-  const { name = "", args = "" } = commandIn(line) ?? {};
+/** An unknown name is a `UsageError`, so that it never reaches the model. */
+export async function commandNamed(
+  runtime: CommandSources,
+  name: string,
+  own: readonly SlashCommand[],
+): Promise<SlashCommand> {
   const named = (candidate: SlashCommand): boolean => candidate.name.toLowerCase() === name.toLowerCase();
   const builtIn = builtIns(own).find(named);
-  if (builtIn) return builtIn.run(session, args);
-  const all = await listCommands(session, own);
+  if (builtIn) return builtIn;
+  const all = await listCommands(runtime, own);
   const endings = all.filter((candidate) => candidate.name.toLowerCase().endsWith(`:${name.toLowerCase()}`));
   const command = all.find(named) ?? (endings.length === 1 ? endings[0] : undefined);
-  if (command) return command.run(session, args);
+  if (command) return command;
   const near = suggestion(
     `/${name}`,
     all.map((candidate) => `/${candidate.name}`),

@@ -24,6 +24,7 @@ export type SessionOptions = {
   save?: boolean;
 };
 
+/** Opens sessions with one set of options. The library's `Agent` is this, narrowed and with its arguments checked. */
 export type SessionHost = {
   readonly places: Places;
   session(which?: SessionOptions): Promise<LiveSession>;
@@ -44,13 +45,13 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
     const events = openBroadcast();
     const undo: (() => unknown)[] = [() => log.close()];
     try {
-      const ground = await loadConfig(here, options);
+      const config = await loadConfig(here, options);
       const journal = openJournal(log);
-      const project = journal.view.prompt ? undefined : projectPart(here, options, ground);
-      const choice = await selectModel(here, ground.settings, options, journal.view.tally.model);
+      const project = journal.view.prompt ? undefined : projectPart(here, options, config);
+      const choice = await selectModel(here, config.settings, options, journal.view.tally.model);
       undo.push(() => closeModel(choice));
       for (const warning of [...log.warnings, ...choice.warnings]) events.warn(warning);
-      const resources = await loadResources(here, options, ground, choice.model.contextWindow, events.warn);
+      const resources = await loadResources(here, options, config, choice.model.contextWindow, events.warn);
       undo.push(() => closeResources(resources));
       const session: LiveSession = new LiveSession({
         options,
@@ -62,11 +63,11 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
         resources,
         events,
         project: await project,
-        sibling: (other, otherOptions = options) => start(home, other, otherOptions),
+        open: (other, otherOptions) => start(home, other, otherOptions),
         onClose: () => open.delete(session),
       });
-      const thinking = options.thinking ?? journal.view.tally.thinking ?? ground.settings.defaultThinkingLevel;
-      if (thinking) session.useThinking(thinking);
+      const thinking = options.thinking ?? journal.view.tally.thinking ?? config.settings.defaultThinkingLevel;
+      session.configure({ thinking });
       open.add(session);
       return session;
     } catch (error) {
@@ -92,7 +93,8 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
         existsSync(cwd) &&
         store.list(cwd).some(({ file }) => file === log.file);
       const session = await start(home, log, moves ? { ...agentOptions, workspace: cwd } : agentOptions);
-      if (moves) session.warn(`This session belongs to ${cwd}, and goes on there. Pass --workspace to move it.`);
+      if (moves)
+        session.runtime.events.warn(`This session belongs to ${cwd}, and goes on there. Pass --workspace to move it.`);
       return session;
     },
     sessions: ({ all = false } = {}) => store.list(all ? undefined : places.workspace),

@@ -1,0 +1,59 @@
+import { roomForResults } from "../../context/budget.ts";
+import { invokeShell } from "../../loop/invoke.ts";
+import type { InputBlock } from "../prompt/input.ts";
+import { blocksOf } from "../prompt/input.ts";
+import { mentionedFiles } from "../prompt/mentions.ts";
+import { setupFor } from "../session/profile.ts";
+import type { LiveSession } from "../session/session.ts";
+import { callEnvOf } from "../session/turn.ts";
+import type { Outcome, SlashCommand } from "./command.ts";
+import { commandIn, shellIn } from "./syntax.ts";
+
+/** What a front end takes a line for. Whatever is turned off is sent as the words of a prompt. */
+export type SubmitOptions = {
+  /** `/name` runs a command. With `prompts`, only one that gives a prompt is run, as for a report. */
+  commands: boolean | "prompts";
+  /** `!command` runs in the shell. */
+  shell?: boolean;
+  /** The text in which `@file` attaches a file. */
+  mentionsIn?: string;
+  /** Blocks that go with the prompt, if the line gives one. */
+  attached?: readonly InputBlock[];
+  /** The commands that only this front end has. */
+  ownCommands?: readonly SlashCommand[];
+};
+
+const SHELL_TIMEOUT_SECONDS = 24 * 3600;
+
+/** The one way in for a typed line, in every front end: a slash command, a shell command or a prompt. */
+export async function submit(session: LiveSession, line: string, options: SubmitOptions): Promise<Outcome> {
+  const { commands, mentionsIn = "", attached = [], ownCommands = [] } = options;
+  const shell = options.shell && shellIn(line);
+  if (shell) return runShell(session, shell.command, shell.hidden);
+  const typed = commands && commandIn(line);
+  if (!typed) {
+    const mentioned = mentionedFiles(mentionsIn, session.runtime.places);
+    return {
+      send: { input: [...blocksOf(line), ...mentioned.values(), ...attached] },
+      mentioned: [...mentioned.keys()],
+    };
+  }
+
+  const command = await (await import("./catalogue.ts")).commandNamed(session.runtime, typed.name, ownCommands);
+  if (commands === "prompts" && !command.onlyPrompts) return {};
+  const outcome = await command.run(session, typed.args);
+  if (outcome.session) await session.close();
+  const { send } = outcome;
+  return send ? { ...outcome, send: { ...send, input: [...blocksOf(send.input), ...attached] } } : outcome;
+}
+
+/** The model sees the command and its output at the next prompt, unless it is `hidden`. It waits for a running turn. */
+function runShell(session: LiveSession, command: string, hidden: boolean): Promise<Outcome> {
+  const { runtime } = session;
+  return session.exclusive(async (signal) => {
+    const roomTokens = Math.max(500, roomForResults(session.view, setupFor(runtime.profile())));
+    const args = { command, timeout: SHELL_TIMEOUT_SECONDS, unsandboxed: true };
+    const { failed } = await invokeShell(callEnvOf(runtime, signal), args, { caller: "user", roomTokens, hidden });
+    return { failed };
+  });
+}

@@ -1,0 +1,123 @@
+import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { unlessAborted } from "../../host/async.ts";
+import type { PromptPart } from "../../log/facts.ts";
+import type { Tool, ToolOutput } from "../../loop/tool.ts";
+import { isRecord } from "../../parse/parse.ts";
+import { printable } from "../../text/printable.ts";
+import { grouped, messageOf, oneLine } from "../../text/strings.ts";
+import type { Extension, ExtensionCommand } from "./api.ts";
+import { toTool } from "./tool.ts";
+
+const HOOK_SECONDS = 30;
+const MAX_TEXT_TOKENS = 10_000;
+
+/** One that has failed is `setAside`: nothing of it runs until a reload, except its `beforeCall`. */
+export type LoadedExtension = { source: string; extension: Extension; setAside: boolean };
+
+/** A session's extensions, in the order that they were loaded, and what they offer. */
+export type Registry = {
+  all: LoadedExtension[];
+  offered: { tools: Tool[]; commands: (ExtensionCommand & { source: string })[]; parts: PromptPart[] };
+  load(source: string, read: () => Promise<Extension>): Promise<void>;
+  /** Tells the user, and returns the error as one line. */
+  setAside(loaded: LoadedExtension, hook: string, error: unknown): string;
+  /** Cuts text for the model at the limit, with a warning. */
+  bounded(text: string, source: string): string;
+  warn(text: string): void;
+};
+
+export function createRegistry(reserved: readonly string[], onNotice: (text: string) => void): Registry {
+  const all: LoadedExtension[] = [];
+  const offered: Registry["offered"] = { tools: [], commands: [], parts: [] };
+  const { tools, commands, parts } = offered;
+
+  function report(source: string, what: string, error: unknown): string {
+    const reason = oneLine(printable(messageOf(error)), 400);
+    const guards = all.some((loaded) => loaded.source === source && loaded.extension.beforeCall);
+    const guard = guards ? ". Its beforeCall still checks each call, and refuses one that it fails on" : "";
+    onNotice(`The extension ${source} is set aside, since it failed ${what}: ${reason}${guard}`);
+    return reason;
+  }
+
+  function setAside(loaded: LoadedExtension, hook: string, error: unknown): string {
+    loaded.setAside = true;
+    return report(loaded.source, `in ${hook}`, error);
+  }
+
+  function bounded(text: string, source: string): string {
+    if (estimateTokens(text) <= MAX_TEXT_TOKENS) return text;
+    onNotice(`The text from the extension ${source} is cut at ${grouped(MAX_TEXT_TOKENS)} tokens`);
+    return `${headWithin(text, MAX_TEXT_TOKENS)}\n[The rest was cut]`;
+  }
+
+  function register(loaded: LoadedExtension): void {
+    const { source, extension } = loaded;
+    const own = (extension.tools ?? []).map((tool) => toTool(tool, source));
+    const taken = new Set(["mcp", ...reserved, ...tools.map(({ name }) => name)]);
+    for (const { name } of own) {
+      if (taken.has(name) || name.startsWith("mcp__")) throw new Error(`the tool name ${name} is taken`);
+      taken.add(name);
+    }
+    const clash = extension.commands?.find(({ name }) => commands.some((command) => command.name === name));
+    if (clash) throw new Error(`the command /${clash.name} is taken`);
+
+    function checkActive(): void {
+      if (loaded.setAside) throw new Error(`The extension ${source} is set aside until /reload.`);
+    }
+    for (const tool of own) {
+      tools.push({
+        ...tool,
+        async run(args, context): Promise<ToolOutput> {
+          checkActive();
+          return tool.run(args, context);
+        },
+      });
+    }
+    for (const command of extension.commands ?? []) {
+      commands.push({
+        name: command.name,
+        description: command.description,
+        source,
+        async run(args, { signal }): Promise<string | { prompt: string } | undefined> {
+          checkActive();
+          const result: unknown = await unlessAborted(signal, async () => command.run(args, { signal })).catch(
+            (error) => {
+              throw new Error(`/${command.name} of ${source} failed: ${messageOf(error)}`);
+            },
+          );
+          if (isRecord(result) && typeof result.prompt === "string") return { prompt: result.prompt };
+          return typeof result === "string" ? result : JSON.stringify(result ?? undefined);
+        },
+      });
+    }
+    if (extension.instructions) {
+      const text = bounded(extension.instructions, source);
+      const status = text === extension.instructions ? "included" : "clipped";
+      parts.push({ layer: "instruction-files", source, text, status, reason: "an extension's instructions" });
+    }
+  }
+
+  async function load(source: string, read: () => Promise<Extension>): Promise<void> {
+    try {
+      const loaded = { source, extension: await inTime(read), setAside: true };
+      all.push(loaded);
+      register(loaded);
+      loaded.setAside = false;
+    } catch (error) {
+      const reason = report(source, "to load", error);
+      parts.push({ layer: "instruction-files", source, text: "", status: "skipped", reason });
+    }
+  }
+
+  return { all, offered, load, setAside, bounded, warn: onNotice };
+}
+
+export async function inTime<T>(work: () => T | Promise<T>): Promise<T> {
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(new Error(`it took over ${HOOK_SECONDS} s`)), HOOK_SECONDS * 1000);
+  try {
+    return await unlessAborted(limit.signal, work);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,100 @@
+import type { Draft, Notice } from "../../log/entries.ts";
+import { factDraft, noticeDraft } from "../../log/entries.ts";
+import type { Journal } from "../../loop/journal.ts";
+import { UsageError } from "../../parse/parse.ts";
+import type { Memory } from "../../sources/memory/memory.ts";
+import { usesContextFiles } from "../session/profile.ts";
+import { readSources } from "../session/resources.ts";
+import type { Runtime } from "../session/runtime.ts";
+import type { Input } from "./input.ts";
+import { blocksOf, inputDrafts, wordsIn } from "./input.ts";
+import type { PromptInputs } from "./layers.ts";
+import type { Output, OutputSchema } from "./structured.ts";
+import { syncPrompt } from "./sync.ts";
+
+export type PromptOptions<T = unknown> = {
+  /** The answer must be JSON that fits this JSON Schema or zod schema. It is then the result's `value`. */
+  schema?: OutputSchema<T>;
+  /** The answer starts with this text. */
+  prefill?: string;
+  /** The prompt comes from a stranger: it is marked as data, and screened. */
+  untrusted?: boolean;
+  signal?: AbortSignal;
+};
+
+/** What weft's own commands may add to a prompt. */
+export type SendOptions = PromptOptions & {
+  /** Entries that lead into the prompt, such as a skill's body. */
+  before?: readonly Draft[];
+  /** Fills in a command template, whose text goes ahead of the input. `runShell` gives a command's output. */
+  expand?(runShell: (command: string) => Promise<string>): Promise<string>;
+};
+
+export type PromptRequest = SendOptions & { input: Input };
+
+/** The parts of preparing a prompt that run code or call a model. A report passes ones that only note what they skip. */
+export type Effects = {
+  runShell(command: string): Promise<string>;
+  beforeTurn(words: string): Promise<Notice[]>;
+  retrieve: Memory["retrieve"];
+};
+
+const MEMORY_SHARE = 0.02;
+const MOST_MEMORY_TOKENS = 1500;
+
+/**
+ * From a prompt to the entries that start its turn. It also brings the saved layers up to date. Sending and
+ * `weft context` both call this, so the explanation is the request. An empty prompt goes on with the unfinished turn.
+ */
+export async function prepare(
+  runtime: PromptInputs & Pick<Runtime, "filter" | "events">,
+  request: PromptRequest,
+  effects: Effects,
+): Promise<{ drafts: Draft[]; output: Output | undefined }> {
+  const { places, resources, journal, filter, events } = runtime;
+  const { model, role } = runtime.profile();
+  const { contextWindow } = model.model;
+  const expanded = await request.expand?.(effects.runShell);
+  if (expanded?.trim() === "") throw new UsageError("The template is empty. Write a prompt in it");
+  const input = [...blocksOf(expanded ?? []), ...blocksOf(request.input)];
+  const own = inputDrafts(input, filter, request.untrusted);
+  const output = await chooseOutput(journal, request, own.length === 0, events.warn);
+
+  if (!resources.justRead) {
+    resources.sources = await readSources(places, role, resources, contextWindow);
+    for (const warning of resources.sources.warnings) events.warn(warning);
+  }
+  resources.justRead = false;
+  await syncPrompt(runtime);
+
+  const words = wordsIn(input);
+  const loaded = new Set(
+    journal.view.items.flatMap((item) => (item.kind === "memory" && !item.folded ? [item.label] : [])),
+  );
+  const tokens = Math.min(MOST_MEMORY_TOKENS, Math.max(300, contextWindow * MEMORY_SHARE));
+  const memories = words && usesContextFiles(role) ? await effects.retrieve(words, { tokens, loaded }) : [];
+  const notices = words ? [...memories, ...(await effects.beforeTurn(words))] : [];
+  return { drafts: [...notices.map(noticeDraft), ...(request.before ?? []), ...own], output };
+}
+
+/** Logs the form that the answer must take. A turn that `resumes` still owes the form that it was first asked for. */
+async function chooseOutput(
+  journal: Journal,
+  request: PromptOptions,
+  resumes: boolean,
+  warn: (text: string) => void,
+): Promise<Output | undefined> {
+  const { output: logged = {}, active } = journal.view.tally;
+  const owed = active.length > 0 ? logged : {};
+  const { schema = resumes ? owed.schema : undefined, prefill = resumes ? owed.prefill : undefined } = request;
+  if (owed.schema && !schema)
+    warn(
+      "The unfinished turn had a schema, and this prompt has none. To keep it, give it again, or go on with no prompt.",
+    );
+  const compiled = schema && (await import("./structured.ts")).compileOutput(schema);
+  // `$schema` names the draft, without which a resumed turn would be checked by other rules.
+  const draft = schema && "$schema" in schema ? { $schema: schema.$schema } : {};
+  const output = { schema: compiled && { ...draft, ...compiled.jsonSchema }, prefill };
+  if (JSON.stringify(output) !== JSON.stringify(logged)) journal.append(factDraft({ kind: "output", output }));
+  return compiled;
+}

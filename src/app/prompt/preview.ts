@@ -1,0 +1,41 @@
+import type { Notice } from "../../log/entries.ts";
+import { nextRebuild } from "../../loop/fit.ts";
+import { applyFold } from "../../loop/rebuild.ts";
+import { openMemory } from "../../sources/memory/memory.ts";
+import { ASSUMED_MODEL } from "../session/model-choice.ts";
+import { setupFor } from "../session/profile.ts";
+import type { Runtime } from "../session/runtime.ts";
+import type { PromptRequest } from "./prepare.ts";
+import { prepare } from "./prepare.ts";
+
+/**
+ * Takes a session up to the request that a prompt would make, for a report. No command or hook is run and no model is
+ * called: what would have been is returned. The session must be one that is not saved.
+ */
+export async function preview(runtime: Runtime, request: PromptRequest): Promise<string[]> {
+  const { places, journal, resources, events, profile } = runtime;
+  const notRun: string[] = [];
+  const { drafts } = await prepare(runtime, request, {
+    async runShell(command: string): Promise<string> {
+      notRun.push(`the template's command ${command}`);
+      return `!\`${command}\``;
+    },
+    async beforeTurn(): Promise<Notice[]> {
+      notRun.push(...resources.extensions.beforeTurnSources().map((source) => `beforeTurn of ${source}`));
+      return [];
+    },
+    retrieve(words, options): Promise<Notice[]> {
+      if (resources.settings.embedding) notRun.push("the search of memory by embeddings");
+      return openMemory(places, undefined, events.warn).retrieve(words, options);
+    },
+  });
+  for (const draft of drafts) journal.append(draft);
+
+  const setup = setupFor(profile());
+  // Whether a rebuild is due depends on the prices and the cache, which are unknown for an assumed model.
+  const plans = drafts.length > 0 && setup.model.id !== ASSUMED_MODEL.id;
+  const plan = plans ? nextRebuild(journal.view, setup, Date.now()) : undefined;
+  if (plan?.cut) notRun.push("the checkpoint that is due before this request");
+  else if (plan) applyFold(journal, setup, plan);
+  return notRun;
+}

@@ -1,0 +1,74 @@
+import type { CompactionOptions, Setup } from "../../context/budget.ts";
+import type { Limits } from "../../loop/turn.ts";
+import type { Permissions } from "../../permissions/policy.ts";
+import type { HostOptions } from "../settings/options.ts";
+import type { Settings } from "../settings/schema.ts";
+import type { ModelChoice } from "./model-choice.ts";
+
+export const BUILT_IN_TOOLS = [
+  "read",
+  "write",
+  "edit",
+  "apply_patch",
+  "search",
+  "bash",
+  "recall",
+  "note",
+  "memory",
+  "delegate",
+];
+
+/** What goes into the system prompt beside the project's files, and which of those files are read. */
+export type PromptSettings = Pick<
+  HostOptions,
+  | "systemPrompt"
+  | "appendSystemPrompt"
+  | "instructions"
+  | "examples"
+  | "workspaceDescription"
+  | "prependWorkspaceInstructions"
+  | "contextFiles"
+  | "skillDirectories"
+>;
+
+/** What kind of agent a run is. It is plain data: the main agent and a subagent differ only in this. */
+export type Profile = {
+  model: ModelChoice;
+  compaction: CompactionOptions;
+  role: PromptSettings;
+  /** The names of the built-in tools that it is offered. */
+  tools: readonly string[];
+  /** For each prompt. */
+  limits: Omit<Limits, "since">;
+  permissions: Permissions;
+};
+
+/** The main agent's profile. An option wins over the setting of the same meaning. */
+export function mainProfile(options: HostOptions, settings: Settings, model: ModelChoice): Profile {
+  const { sandbox, permissions } = settings;
+  return {
+    model,
+    compaction: { ...settings.compaction, ...options.compaction },
+    role: options,
+    tools: options.builtInTools ?? BUILT_IN_TOOLS,
+    limits: { maxSteps: options.maxSteps, maxCost: options.maxCost },
+    permissions: {
+      approval: options.approval ?? settings.approval ?? "risky",
+      readOnly: options.readOnly ?? false,
+      sandbox: options.sandbox ?? sandbox?.enabled ?? true,
+      allowOutsideWorkspace: options.allowOutsideWorkspace ?? false,
+      rules: { allow: permissions?.allow ?? [], ask: permissions?.ask ?? [], deny: permissions?.deny ?? [] },
+      allowedHosts: sandbox?.allowedHosts ?? [],
+      writablePaths: sandbox?.writablePaths ?? [],
+    },
+  };
+}
+
+export function setupFor({ model, compaction }: Profile): Setup {
+  return { model: model.model, compaction };
+}
+
+/** Whether instruction files, rules and memory are used. */
+export function usesContextFiles({ contextFiles, prependWorkspaceInstructions }: PromptSettings): boolean {
+  return contextFiles !== false && prependWorkspaceInstructions !== false;
+}

@@ -1,0 +1,107 @@
+import type { Files } from "../../host/files.ts";
+import type { Places } from "../../host/places.ts";
+import type { Processes } from "../../host/process/processes.ts";
+import { createProcesses } from "../../host/process/processes.ts";
+import { factDraft } from "../../log/entries.ts";
+import type { PromptPart } from "../../log/facts.ts";
+import type { SessionLog, SessionStore } from "../../log/store.ts";
+import type { Approve } from "../../loop/guard.ts";
+import type { Journal } from "../../loop/journal.ts";
+import type { Tool } from "../../loop/tool.ts";
+import type { Provider } from "../../model/provider.ts";
+import { memoryTool } from "../../sources/memory/tool.ts";
+import { noteTool } from "../../tools/note.ts";
+import { recallTool } from "../../tools/recall.ts";
+import { workspaceTools } from "../../tools/workspace-tools.ts";
+import type { Safety } from "../safety/safety.ts";
+import { createSafety } from "../safety/safety.ts";
+import type { TextFilter } from "../safety/text-filter.ts";
+import { createTextFilter, withoutKeys } from "../safety/text-filter.ts";
+import { docsFolder, patchFolder } from "../settings/places.ts";
+import type { Broadcast } from "./broadcast.ts";
+import { publishing } from "./broadcast.ts";
+import type { SessionMemory } from "./memory.ts";
+import { sessionMemory } from "./memory.ts";
+import type { Profile } from "./profile.ts";
+import type { Resources } from "./resources.ts";
+
+export type RuntimeParts = {
+  places: Places;
+  store: SessionStore;
+  log: SessionLog;
+  journal: Journal;
+  events: Broadcast;
+  /** `/reload` replaces these. */
+  resources: Resources;
+  /** The project layer of a new log. One that is resumed has it in its saved prompt. */
+  project: PromptPart | undefined;
+  files: Files;
+  /** The program's own tools. One replaces a built-in tool of the same name. */
+  customTools: readonly Tool[];
+  /** These three are read at each use, since the user may change them while a turn runs. */
+  profile(): Profile;
+  approve(): Approve | undefined;
+  summariser(): Promise<Provider | undefined>;
+};
+
+/** What runs prompts on one log. A session has one, and so has each of its subagents. */
+export type Runtime = RuntimeParts & {
+  /** `places` with no model key in the environment, for child processes. */
+  childPlaces: Places;
+  processes: Processes;
+  filter: TextFilter;
+  memory: SessionMemory;
+  safety: Safety;
+  tools(): Tool[];
+  /** Ends its processes and its sandbox, and frees the log. Whoever opened the resources and the model closes those. */
+  close(): Promise<void>;
+};
+
+/** `extraTools` are the built-in tools that need the runtime itself. */
+export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime) => Tool[]): Runtime {
+  const { places, store, log, events, files, customTools, profile } = parts;
+  const journal = publishing(parts.journal, events.emit, () => profile().model.model);
+  const childPlaces = withoutKeys(places);
+  const processes = createProcesses();
+  const memory = sessionMemory(places, parts.resources.settings.embedding, events);
+  const safety = createSafety({
+    places: childPlaces,
+    policy: () => profile().permissions,
+    approve: parts.approve,
+    readable: () => [...runtime.resources.sources.readable, docsFolder(), patchFolder(places, log.header.id)],
+    onNotice: events.warn,
+    onHostDecision: (decision) => journal.append(factDraft({ kind: "decision", decision })),
+  });
+  let builtIn: { patch: boolean; tools: Tool[] } | undefined;
+
+  function builtInTools(patch: boolean): Tool[] {
+    const { wrap, withheldIn } = safety;
+    const ignores = (path: string): boolean => runtime.resources.ignores(path);
+    return [
+      ...workspaceTools({ places: childPlaces, files, processes, wrap, withheldIn, ignores, patch }),
+      recallTool({ log, store, workspace: places.workspace }),
+      noteTool(),
+      memoryTool(memory),
+      ...(extraTools?.(runtime) ?? []),
+    ].filter(({ name }) => !customTools.some((custom) => custom.name === name));
+  }
+
+  function tools(): Tool[] {
+    const { model, tools: offered } = profile();
+    const { extensions, mcp } = runtime.resources;
+    const patch = model.model.prefersPatch === true;
+    if (builtIn?.patch !== patch) builtIn = { patch, tools: builtInTools(patch) };
+    const own = builtIn.tools.filter(({ name }) => offered.includes(name));
+    return [...own, ...customTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
+  }
+
+  async function close(): Promise<void> {
+    await processes.close();
+    await Promise.allSettled([safety.close(), memory.close()]);
+    log.close();
+  }
+
+  const filter = createTextFilter(places, () => profile().model.keys, events.warn);
+  const runtime: Runtime = { ...parts, journal, childPlaces, processes, filter, memory, safety, tools, close };
+  return runtime;
+}

@@ -1,0 +1,195 @@
+import { callLabel } from "../context/calls.ts";
+import type { View } from "../context/view.ts";
+import { HELD_FOR_RULES, INTERRUPTED, NOT_STARTED } from "../context/wording.ts";
+import type { Notice, ShellMessage } from "../log/entries.ts";
+import { noticeDraft } from "../log/entries.ts";
+import { shortHash } from "../log/ids.ts";
+import type { ToolCall, ToolResultMessage } from "../model/messages.ts";
+import { textContent, textOf } from "../model/messages.ts";
+import { UsageError } from "../parse/parse.ts";
+import { messageOf } from "../text/strings.ts";
+import { capResults } from "./cap-results.ts";
+import type { RejectedCall, ValidCall } from "./check-call.ts";
+import { checkCall, logDecision, reject } from "./check-call.ts";
+import { toolStart } from "./events.ts";
+import type { Caller } from "./guard.ts";
+import type { ToolOutput } from "./tool.ts";
+import type { CallEnv } from "./turn.ts";
+
+export type Invocation = {
+  caller: Caller;
+  /** The tokens that the results may take together. */
+  roomTokens: number;
+  /** The user's `!!command`, which is kept from the model. */
+  hidden?: boolean;
+};
+
+/** Each later call of a batch is sure of this much room, however much the earlier ones print. */
+const LEAST_RESULT_TOKENS = 150;
+const MOST_AT_ONCE = 16;
+
+/**
+ * The one path of every tool call, whoever asks for it: check, `beforeCall`, guard, run, `afterCall`, cap, log.
+ * Neighbouring calls that only read run together. Any other runs alone, in order. Each gets exactly one result.
+ */
+export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invocation): Promise<ToolResultMessage[]> {
+  const { journal } = env;
+  const results: ToolResultMessage[] = [];
+  const rules: Notice[] = [];
+  const group: (ValidCall | RejectedCall)[] = [];
+  let room = how.roomTokens;
+
+  async function runGroup(): Promise<void> {
+    if (group.length === 0) return;
+    const later = calls.length - results.length - group.length;
+    const share = Math.max(room - later * Math.max(LEAST_RESULT_TOKENS, room / (4 * calls.length)), group.length * 60);
+    const running: Promise<ToolResultMessage>[] = [];
+    for (const checked of group.splice(0)) {
+      if (how.caller === "model") env.emit(toolStart(checked.call, "intent" in checked ? checked.intent : {}));
+      const admitted = "intent" in checked ? await guard(env, checked, how.caller, rules) : checked;
+      running.push(
+        "intent" in admitted ? execute(env, admitted, how, share) : Promise.resolve(resultOf(admitted, env)),
+      );
+    }
+    for (const result of await capResults(await Promise.all(running), share, env.blobs)) {
+      const before = journal.view.itemTokens;
+      log(env, calls[results.length], result, how);
+      room -= journal.view.itemTokens - before;
+      results.push(result);
+    }
+  }
+
+  for (const call of calls) {
+    const checked = await checkCall(env, call, how.caller);
+    const onlyReads = "intent" in checked && (checked.intent.kind === "read" || checked.intent.kind === "search");
+    if (!onlyReads || group.length >= MOST_AT_ONCE) await runGroup();
+    group.push(checked);
+    if (!onlyReads) await runGroup();
+  }
+  await runGroup();
+  for (const rule of rules) journal.append(noticeDraft(rule));
+  return results;
+}
+
+/** Runs a shell command that the user typed or a template holds. One that is refused is a `UsageError`. */
+export async function invokeShell(
+  env: CallEnv,
+  args: { command: string } & ToolCall["arguments"],
+  how: Invocation,
+): Promise<{ output: string; failed: boolean }> {
+  closeInterruptedCalls(env);
+  // No provider names this call. The id is for `recall`, and the clock keeps it apart from earlier ones.
+  const id = shortHash(`${env.now()} ${args.command}`);
+  const [result] = await invoke(env, [{ type: "toolCall", id, name: "bash", arguments: args }], how);
+  const output = textOf(result?.content ?? []);
+  if (result && !result.details?.rejected) return { output, failed: result.isError };
+  const whose = how.caller === "template" ? "The template's command" : "The command";
+  throw new UsageError(`${whose} "${args.command}" was not run. ${output}`);
+}
+
+/** A call left open by a process that died may have run, so it is answered as interrupted and never run again. */
+export function closeInterruptedCalls(env: Pick<CallEnv, "journal" | "now" | "emit">): void {
+  for (const call of env.journal.view.openCalls) {
+    env.emit(toolStart(call, {}));
+    env.journal.append({ type: "message", message: resultOf(reject(call, "interrupted", INTERRUPTED), env) });
+    const text = `The last run was interrupted during: ${callLabel(call)}. It was not run again.`;
+    env.emit({ type: "notice", level: "warning", text });
+  }
+}
+
+/** Asks the guard, and adds the path rules that the call reaches to `rules`. An edit waits until the model has seen them. */
+async function guard(
+  env: CallEnv,
+  valid: ValidCall,
+  caller: Caller,
+  rules: Notice[],
+): Promise<ValidCall | RejectedCall> {
+  const { journal, signal } = env;
+  const { call, effective, intent } = valid;
+  if (signal.aborted) return reject(call, "interrupted", NOT_STARTED);
+
+  const unseen = caller === "model" ? await env.rulesFor(intent, loadedRules(journal.view)) : [];
+  const fresh = unseen.filter((rule) => !rules.some(({ source }) => source === rule.source));
+  if (intent.kind === "edit" && unseen.length > 0) {
+    rules.push(...fresh);
+    return reject(call, "held", HELD_FOR_RULES);
+  }
+
+  const decision = await env.guard(effective, intent, signal, caller).catch((error: unknown) => {
+    const reason = `The call could not be judged, so it was not run: ${messageOf(error)}`;
+    return { verdict: "refused", by: "mode", reason } as const;
+  });
+  logDecision(env, call, decision);
+  if (signal.aborted) return reject(call, "interrupted", NOT_STARTED);
+  if (decision.verdict === "refused") return reject(call, "refused", decision.reason);
+  rules.push(...fresh);
+  return valid;
+}
+
+function loadedRules({ items }: View): Set<string> {
+  const rules = items.filter(({ kind }) => kind === "rule");
+  return new Set(rules.map(({ entry }) => (entry.type === "custom_message" && entry.details?.source) || ""));
+}
+
+/** Runs the tool, and then the `afterCall` hooks. */
+async function execute(
+  env: CallEnv,
+  valid: ValidCall,
+  how: Invocation,
+  roomTokens: number,
+): Promise<ToolResultMessage> {
+  const { journal, signal, blobs, now, redact } = env;
+  const { call, effective, tool, args, intent } = valid;
+  const { tally } = journal.view;
+  const limits = env.limits?.();
+  const costLeft =
+    limits?.maxCost === undefined ? undefined : limits.maxCost + limits.since.cost - tally.usage.cost.total;
+  const onOutput = (text: string): void => {
+    if (how.caller !== "template") env.emit({ type: "tool-output", callId: call.id, text: redact(text) });
+  };
+  const startedAt = now();
+  let output: ToolOutput;
+  try {
+    output = await tool.run(args, { callId: call.id, signal, tally, roomTokens, costLeft, blobs, onOutput });
+  } catch (error) {
+    output = { content: messageOf(error), isError: true };
+  }
+  const details = { ...output.details, title: redact(intent.title), elapsedMs: now() - startedAt };
+  if (details.diff) details.diff = redact(details.diff);
+  const ran = resultOf({ call, output: { ...output, details } }, env);
+  const result = await env.hooks.afterCall(effective, ran, how.caller, signal);
+  const content = result.content.map((block) =>
+    block.type === "text" ? { ...block, text: redact(block.text) } : block,
+  );
+  if (!how.hidden) env.screen(textOf(content), intent.title);
+  return { ...result, content };
+}
+
+/** A template's output is not logged here: it becomes part of the prompt. Nor is a command that the user was refused. */
+function log(env: CallEnv, call: ToolCall | undefined, result: ToolResultMessage, how: Invocation): void {
+  const { content, details: { exitCode, fullOutput, rejected } = {}, toolCallId, timestamp } = result;
+  if (how.caller === "model") env.journal.append({ type: "message", message: result });
+  if (how.caller !== "user" || rejected) return;
+  const message: ShellMessage = {
+    role: "bashExecution",
+    command: env.redact(String(call?.arguments.command)),
+    output: textOf(content),
+    exitCode: exitCode ?? undefined,
+    cancelled: env.signal.aborted,
+    truncated: fullOutput !== undefined,
+    whole: fullOutput ? { id: toolCallId, blob: fullOutput } : undefined,
+    excludeFromContext: how.hidden,
+    timestamp,
+  };
+  env.journal.append({ type: "message", message });
+}
+
+function resultOf(
+  { call, output }: { call: ToolCall; output: ToolOutput },
+  { now }: Pick<CallEnv, "now">,
+): ToolResultMessage {
+  const { content, isError = false, ...rest } = output;
+  const blocks = typeof content === "string" ? textContent(content) : content;
+  const answers = { toolCallId: call.id, toolName: call.name };
+  return { role: "toolResult", ...answers, content: blocks, isError, ...rest, timestamp: now() };
+}
