@@ -1,4 +1,4 @@
-import { byProgram, type CommandPattern, fits, hasWord } from "./shapes.ts";
+import { byProgram, type CommandPattern, fits, hasWord } from "./patterns.ts";
 import type { SimpleCommand } from "./shell.ts";
 import { type Arg, plainWords } from "./wrappers.ts";
 

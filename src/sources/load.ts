@@ -10,9 +10,9 @@ import { findSystemFile, type SystemFile } from "./instructions/system-files.ts"
 import { withoutComments } from "./markdown.ts";
 import { INDEX_NAME, memoryFolders } from "./memory/folders.ts";
 import { isPresent } from "./paths.ts";
+import { allowReading, type Origin, readSource, type Survey, startSurvey } from "./scan.ts";
 import { skillParts } from "./skills/skill-list.ts";
 import { findSkills, type Skill } from "./skills/skills.ts";
-import { allowReading, type Origin, readSource, type Survey, startSurvey } from "./survey.ts";
 
 export type SourceOptions = {
   places: Places;

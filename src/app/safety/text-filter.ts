@@ -1,5 +1,5 @@
 import type { Places } from "../../host/places.ts";
-import { screen } from "../../permissions/screen.ts";
+import { screen } from "../../permissions/injection.ts";
 import { secretNames, secretValues } from "../../providers/catalogue/choose.ts";
 import { oneLine } from "../../text/strings.ts";
 

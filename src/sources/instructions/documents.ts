@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import { expandHome } from "../../host/paths.ts";
 import { mentionedPaths } from "../markdown.ts";
 import { statOf } from "../paths.ts";
-import { allowReading, type Origin, pass, readSource, type SourceFile, type Survey, skip } from "../survey.ts";
+import { allowReading, type Origin, pass, readSource, type SourceFile, type Survey, skip } from "../scan.ts";
 
 export type SizeLimit = { kilobytes: number; lines?: number };
 

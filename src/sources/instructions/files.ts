@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { isInside, realPath } from "../../host/paths.ts";
 import { withoutComments } from "../markdown.ts";
 import { findFile, foldersDownTo, isPresent, shown, statOf } from "../paths.ts";
-import { type Origin, pass, readSource, type Survey } from "../survey.ts";
+import { type Origin, pass, readSource, type Survey } from "../scan.ts";
 import { FILE_LIMIT, INDEX_LIMIT, type Shelf, shelveWithImports } from "./documents.ts";
 
 const layer = "instruction-files";

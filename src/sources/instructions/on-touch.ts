@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import { below, isInside } from "../../host/paths.ts";
 import type { Notice } from "../../log/entries.ts";
 import { foldersDownTo, statOf } from "../paths.ts";
-import { resumed, type Survey } from "../survey.ts";
+import { resumed, type Survey } from "../scan.ts";
 import { newShelf, type Shelf, shelveWithImports } from "./documents.ts";
 import { isInstructionFile, shelveSubfolderInstructions } from "./files.ts";
 import { fit } from "./fit.ts";

@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { below, isInside } from "../../host/paths.ts";
 import { grouped } from "../../text/strings.ts";
 import { flagField, listField, parseFrontMatter } from "../front-matter.ts";
-import { filesUnder, type Origin, readSource, resourceFolders, type Survey } from "../survey.ts";
+import { filesUnder, type Origin, readSource, resourceFolders, type Survey } from "../scan.ts";
 import { type Document, FILE_LIMIT } from "./documents.ts";
 
 /** A rule with no `globs` always applies. They are matched from each of `bases`. */

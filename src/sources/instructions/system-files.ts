@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { findFile } from "../paths.ts";
-import { type Origin, pass, readSource, type Survey, skip, withhold } from "../survey.ts";
+import { type Origin, pass, readSource, type Survey, skip, withhold } from "../scan.ts";
 
 export type SystemFile = { source: string; text: string };
 

@@ -3,7 +3,7 @@ import type { Places } from "../../host/places.ts";
 import type { Notice } from "../../log/entries.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
-import { resumed, startSurvey } from "../survey.ts";
+import { resumed, startSurvey } from "../scan.ts";
 import type { Embed } from "./embeddings.ts";
 import { type MemoryFolder, type MemoryScope, memoryFolders } from "./folders.ts";
 import type { Retrieve } from "./retrieval.ts";

@@ -8,7 +8,7 @@ import { grouped, head, oneLine } from "../../text/strings.ts";
 import { parseFrontMatter, textField } from "../front-matter.ts";
 import { withoutComments } from "../markdown.ts";
 import { statOf } from "../paths.ts";
-import { filesUnder, type Origin, readSource, type Survey } from "../survey.ts";
+import { filesUnder, type Origin, readSource, type Survey } from "../scan.ts";
 import { INDEX_NAME, type MemoryFolder, type MemoryScope } from "./folders.ts";
 
 /** One memory is one Markdown file. */

@@ -4,7 +4,7 @@ import type { Places } from "../../host/places.ts";
 import { printable } from "../../text/printable.ts";
 import { oneLine } from "../../text/strings.ts";
 import { listField, parseFrontMatter, textField } from "../front-matter.ts";
-import { filesUnder, type Origin, readSource, resourceFolders, type Survey, skip, startSurvey } from "../survey.ts";
+import { filesUnder, type Origin, readSource, resourceFolders, type Survey, skip, startSurvey } from "../scan.ts";
 
 /** Whose rules a template follows, which its folder decides. */
 export type Dialect = "weft" | "claude" | "pi" | "ai4j";

@@ -17,7 +17,7 @@ import {
   resourceFolders,
   type Survey,
   skip,
-} from "../survey.ts";
+} from "../scan.ts";
 
 export type Skill = {
   name: string;

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { screen } from "../../src/permissions/screen.ts";
+import { screen } from "../../src/permissions/injection.ts";
 
 const asTags = (text) => [...text].map((letter) => String.fromCodePoint(0xe0000 + letter.charCodeAt(0))).join("");
 
