@@ -2,8 +2,8 @@
 const STEP = 0x9e3779b1;
 
 /**
- * The id to give the entry after `lastId` in a file. Random ids of eight digits would collide within a long session,
- * and checking them would mean reading all of it.
+ * The id of the entry after `lastId` in a file. Ids are a fixed sequence because random ones of eight digits would
+ * collide in a long session, and checking for that would mean reading the whole file.
  */
 export function nextEntryId(lastId: string): string {
   return hex(Number.parseInt(/^[0-9a-f]{8}$/.test(lastId) ? lastId : shortHash(lastId), 16) + STEP);

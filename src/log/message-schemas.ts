@@ -4,8 +4,8 @@ import { NO_USAGE, promptTokens, type Usage } from "../model/usage.ts";
 import { isRecord } from "../parse/parse.ts";
 import type { ShellMessage } from "./entries.ts";
 
-// pi validates nothing, so its files hold every variant that it or an extension ever wrote. These give each one shape.
-// Each is built on first use, because a new session reads nothing.
+// pi does not validate its session files, so they hold every variant that it or an extension ever wrote. These schemas
+// normalise them. Each is built on first use, so that a new session does not pay for it.
 
 const text = z.string();
 
@@ -65,54 +65,41 @@ const toolDetails: z.ZodMiniType<ToolDetails> = z.lazy(() =>
   ),
 );
 
-const ROLES = new Map<unknown, z.ZodMiniType<Message | ShellMessage>>([
-  ["user", z.lazy(() => z.looseObject({ role: z.literal("user"), content, timestamp: count }))],
-  [
-    "assistant",
-    z.lazy(() =>
-      z.looseObject({
-        role: z.literal("assistant"),
-        content: replyContent,
-        api: label,
-        provider: label,
-        model: label,
-        usage,
-        stopReason: z.catch(z.enum(["stop", "length", "toolUse", "error", "aborted"]), "stop"),
-        timestamp: count,
-      }),
-    ),
-  ],
-  [
-    "toolResult",
-    z.lazy(() =>
-      z.looseObject({
-        role: z.literal("toolResult"),
-        toolCallId: text,
-        toolName: label,
-        content: z.catch(content, () => []),
-        isError: flag,
-        details: z.catch(z.optional(toolDetails), undefined),
-        usage: z.optional(usage),
-        timestamp: count,
-      }),
-    ),
-  ],
-  [
-    "bashExecution",
-    z.lazy(() =>
-      z.looseObject({
-        role: z.literal("bashExecution"),
-        command: text,
-        output: label,
-        exitCode: z.catch(z.optional(z.number()), undefined),
-        cancelled: flag,
-        truncated: flag,
-        timestamp: count,
-      }),
-    ),
-  ],
-]);
+const anyMessage: z.ZodMiniType<Message | ShellMessage> = z.lazy(() =>
+  z.discriminatedUnion("role", [
+    z.looseObject({ role: z.literal("user"), content, timestamp: count }),
+    z.looseObject({
+      role: z.literal("assistant"),
+      content: replyContent,
+      api: label,
+      provider: label,
+      model: label,
+      usage,
+      stopReason: z.catch(z.enum(["stop", "length", "toolUse", "error", "aborted"]), "stop"),
+      timestamp: count,
+    }),
+    z.looseObject({
+      role: z.literal("toolResult"),
+      toolCallId: text,
+      toolName: label,
+      content: z.catch(content, () => []),
+      isError: flag,
+      details: z.catch(z.optional(toolDetails), undefined),
+      usage: z.optional(usage),
+      timestamp: count,
+    }),
+    z.looseObject({
+      role: z.literal("bashExecution"),
+      command: text,
+      output: label,
+      exitCode: z.catch(z.optional(z.number()), undefined),
+      cancelled: flag,
+      truncated: flag,
+      timestamp: count,
+    }),
+  ]),
+);
 
 export function parseMessage(message: Record<string, unknown>): Message | ShellMessage | undefined {
-  return ROLES.get(message.role)?.safeParse(message).data;
+  return anyMessage.safeParse(message).data;
 }

@@ -2,7 +2,7 @@ import { isRecord } from "../parse/parse.ts";
 import { nthEntryId } from "./ids.ts";
 import type { LogRecord } from "./records.ts";
 
-/** A record of pi's `version` as version 3 has it. `index` counts the file's records, and the header is 0. */
+/** Converts a record from an older `version` of pi's format to version 3. `index` is its position; the header is 0. */
 export function upgradeRecord(record: LogRecord, index: number, version: number): LogRecord {
   const linked = version < 2 ? chained(record, index) : record;
   const { message } = linked;
@@ -15,6 +15,6 @@ export function upgradeRecord(record: LogRecord, index: number, version: number)
 function chained({ firstKeptEntryIndex, ...record }: LogRecord, index: number): LogRecord {
   const link = { type: record.type, id: nthEntryId(index), parentId: index > 1 ? nthEntryId(index - 1) : null };
   const kept = typeof firstKeptEntryIndex === "number" && { firstKeptEntryId: nthEntryId(firstKeptEntryIndex) };
-  // The link is spread twice: to lead the line, and to replace any ids that were there.
+  // `link` is applied twice: first so that its keys come first in the JSON, then to overwrite the record's own ids.
   return Object.assign({ ...link }, record, link, kept);
 }

@@ -1,37 +1,37 @@
 import type { Entry, EntryOf } from "./entries.ts";
-import { branchOf, type Placed, readable, type Tape, type Warn } from "./tree.ts";
+import { branchOf, type EntryAt, type EntrySource, readEntries, type Warn } from "./tree.ts";
 
-/** What the newest compaction needs, its kept tail and all after, oldest first. Nothing further back is read. */
-export function recentOf(tape: Tape, leafId: string | null, warn: Warn): Entry[] {
+/** The end of a branch, oldest first: the last compaction, the entries that it keeps or needs, and all after it. */
+export function recentOf(source: EntrySource, leafId: string | null, warn: Warn): Entry[] {
   const entries: Entry[] = [];
-  for (const { at, entry } of branchOf(tape, leafId, warn)) {
+  for (const { at, entry } of branchOf(source, leafId, warn)) {
     if (entry.type === "compaction")
-      return checked(throughCompaction(tape, entry, at, warn).concat(entries.reverse()), warn);
+      return warnOfRepeats(throughCompaction(source, entry, at, warn).concat(entries.reverse()), warn);
     entries.push(entry);
   }
-  return checked(entries.reverse(), warn);
+  return warnOfRepeats(entries.reverse(), warn);
 }
 
-function checked(entries: Entry[], warn: Warn): Entry[] {
+function warnOfRepeats(entries: Entry[], warn: Warn): Entry[] {
   if (new Set(entries.map((entry) => entry.id)).size < entries.length) {
     warn("Two entries of the session share an id. Both were kept.");
   }
   return entries;
 }
 
-function throughCompaction(tape: Tape, compaction: EntryOf<"compaction">, at: number, warn: Warn): Entry[] {
-  const behind = (): Iterable<Placed> => branchOf(tape, compaction.parentId, warn, at);
+function throughCompaction(source: EntrySource, compaction: EntryOf<"compaction">, at: number, warn: Warn): Entry[] {
+  const behind = (): Iterable<EntryAt> => branchOf(source, compaction.parentId, warn, at);
   const keepsNothing = compaction.firstKeptEntryId === "" || compaction.firstKeptEntryId === compaction.id;
   const first = keepsNothing ? undefined : firstKept(behind(), compaction.firstKeptEntryId);
   const kept: Entry[] = [];
-  for (const placed of first ? behind() : []) {
-    kept.push(placed.entry);
-    if (placed.at === first?.at) break;
+  for (const found of first ? behind() : []) {
+    kept.push(found.entry);
+    if (found.at === first?.at) break;
   }
 
   const needs = new Set(compaction.details?.needs);
   for (const entry of kept) needs.delete(entry.id);
-  const needed = locate(tape, needs, at, compaction.details?.offsets).map((placed) => placed.entry);
+  const needed = locate(source, needs, at, compaction.details?.offsets).map((found) => found.entry);
   if (needed.length < needs.size) warn("An entry that the last checkpoint carries is missing from the session.");
   return needed.concat(kept.reverse(), {
     ...compaction,
@@ -39,34 +39,39 @@ function throughCompaction(tape: Tape, compaction: EntryOf<"compaction">, at: nu
   });
 }
 
-/** Holds nothing while it looks, since the id may be nowhere. If that entry is damaged, its child starts the tail. */
-function firstKept(branch: Iterable<Placed>, id: string): Placed | undefined {
-  let child: Placed | undefined;
-  for (const placed of branch) {
-    if (placed.entry.id === id) return placed;
+/** Finds the entry `id`, or its child if it is damaged. It collects nothing, as it may scan the whole log. */
+function firstKept(branch: Iterable<EntryAt>, id: string): EntryAt | undefined {
+  let child: EntryAt | undefined;
+  for (const found of branch) {
+    if (found.entry.id === id) return found;
     if (child) break;
-    if (placed.entry.parentId === id) child = placed;
+    if (found.entry.parentId === id) child = found;
   }
   return child;
 }
 
-/** Finds entries before `end`, oldest first. Offsets, given or met in a checkpoint on the way, cut the search short. */
-export function locate(tape: Tape, ids: Iterable<string>, end: number, offsets?: Record<string, number>): Placed[] {
+/** Finds entries by id before `end`, oldest first. It tries the offsets that checkpoints store before it scans. */
+export function locate(
+  source: EntrySource,
+  ids: Iterable<string>,
+  end: number,
+  offsets?: Record<string, number>,
+): EntryAt[] {
   const missing = new Set(ids);
-  const found: Placed[] = [];
+  const located: EntryAt[] = [];
   const tryOffsets = (hints: Record<string, number> | undefined): void => {
     for (const id of missing) {
       const at = hints?.[id];
       if (at === undefined || !Number.isSafeInteger(at) || at < 0) continue;
-      const entry = tape.entryAt(at);
-      if (entry?.id === id && missing.delete(id)) found.push({ at, entry });
+      const entry = source.entryAt(at);
+      if (entry?.id === id && missing.delete(id)) located.push({ at, entry });
     }
   };
   tryOffsets(offsets);
-  for (const placed of missing.size > 0 ? readable(tape.backward(end)) : []) {
-    if (missing.delete(placed.entry.id)) found.push(placed);
-    if (placed.entry.type === "compaction") tryOffsets(placed.entry.details?.offsets);
+  for (const found of missing.size > 0 ? readEntries(source.backward(end)) : []) {
+    if (missing.delete(found.entry.id)) located.push(found);
+    if (found.entry.type === "compaction") tryOffsets(found.entry.details?.offsets);
     if (missing.size === 0) break;
   }
-  return found.sort((a, b) => a.at - b.at);
+  return located.sort((a, b) => a.at - b.at);
 }

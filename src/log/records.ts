@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
 import { THINKING_LEVELS } from "../model/model.ts";
+import { asString, fromJson } from "../parse/fields.ts";
 import { isRecord } from "../parse/parse.ts";
 import type { Draft, Entry, Header } from "./entries.ts";
 import { isCheckpoint, isFact, isNoticeDetails } from "./fact-schemas.ts";
 import { content, count, flag, label, parseMessage, usage } from "./message-schemas.ts";
 
-// A record is one line of a session file as JSON. An entry is what weft makes of it.
+// A record is one line of a session file, as raw JSON. An entry is a record that was parsed into weft's types.
 
 export type LogRecord = Record<string, unknown>;
 
@@ -13,12 +14,8 @@ export type LogRecord = Record<string, unknown>;
 const origins = new WeakMap<Entry, LogRecord>();
 
 export function parseRecord(line: string): LogRecord | undefined {
-  try {
-    const value: unknown = JSON.parse(line.startsWith("\ufeff") ? line.slice(1) : line);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = fromJson(line.startsWith("\ufeff") ? line.slice(1) : line);
+  return isRecord(value) ? value : undefined;
 }
 
 /** U+2028 and U+2029 are legal in JSON, but many line readers break at them. */
@@ -41,25 +38,19 @@ export function withParent(entry: Entry, parentId: string | null): Entry {
 export function parseHeader(record: LogRecord | undefined): { header: Header; version: number } | undefined {
   if (record?.type !== "session" || typeof record.id !== "string") return undefined;
   const { id, timestamp, cwd, parentSession, ancestors, subagent, version } = record;
-  const header: Header = {
-    type: "session",
-    version: 3,
-    id,
-    timestamp: typeof timestamp === "string" ? timestamp : "",
-    cwd: typeof cwd === "string" ? cwd : "",
-  };
+  const header: Header = { type: "session", version: 3, id, timestamp: asString(timestamp), cwd: asString(cwd) };
   if (typeof parentSession === "string") header.parentSession = parentSession;
   if (Array.isArray(ancestors)) header.ancestors = ancestors.filter((ancestor) => typeof ancestor === "string");
   if (subagent === true) header.subagent = true;
   return { header, version: typeof version === "number" ? version : 1 };
 }
 
-/** Undefined when the record has no place in a tree. Throws only for a later format of weft's. */
+/** Undefined for a header, or a record without `id` and `parentId`. Throws only if a later weft wrote it. */
 export function parseEntry(record: LogRecord | undefined): Entry | undefined {
   if (typeof record?.type !== "string" || record.type === "session") return undefined;
   const { id, parentId } = record;
   if (typeof id !== "string" || (typeof parentId !== "string" && parentId !== null)) return undefined;
-  const link = { id, parentId, timestamp: typeof record.timestamp === "string" ? record.timestamp : "" };
+  const link = { id, parentId, timestamp: asString(record.timestamp) };
   const entry: Entry = { ...link, ...(parseDraft(record) ?? { type: "foreign", raw: record }) };
   origins.set(entry, record);
   return entry;
@@ -74,11 +65,7 @@ const plainDraft = z.lazy(() =>
     z.object({ type: z.literal("usage"), kind: label, provider: label, model: label, usage }),
     z.object({ type: z.literal("branch_summary"), fromId: label, summary: text, usage: z.optional(usage) }),
     z.object({ type: z.literal("session_info"), name: label }),
-    z.object({
-      type: z.literal("context_edit"),
-      targetId: text,
-      replacement: z.nullable(z.object({ content })),
-    }),
+    z.object({ type: z.literal("context_edit"), targetId: text, replacement: z.nullable(z.object({ content })) }),
   ]),
 );
 

@@ -1,61 +1,66 @@
 import type { Entry } from "./entries.ts";
 
-// A log only grows, so a parent always lies before its child. Looking for parents only backwards makes a cycle
-// impossible and settles a repeated id (the nearest wins). An entry whose parent is not there follows the one before it.
+// A log only grows, so a parent always lies before its child. Parents are only searched for backwards, which rules out
+// cycles and makes the nearest of two equal ids win. An entry whose parent is missing is attached to the one before it.
 
 /** One stored entry, which is parsed only if it is read. A damaged one reads as undefined, and may have no `id`. */
-export type Slot = { at: number; id: string | undefined; read(): Entry | undefined };
+export type LazyEntry = { at: number; id: string | undefined; read(): Entry | undefined };
 
 /** Entries in the order that they were written, at rising positions. */
-export type Tape = {
+export type EntrySource = {
   /** Oldest first. */
-  forward(): Iterable<Slot>;
+  forward(): Iterable<LazyEntry>;
   /** Those that start before `end`, newest first. */
-  backward(end: number): Iterable<Slot>;
+  backward(end: number): Iterable<LazyEntry>;
   /** The one that starts exactly there, if any does. */
   entryAt(at: number): Entry | undefined;
 };
 
-export type Placed = { at: number; entry: Entry };
+export type EntryAt = { at: number; entry: Entry };
 
 export type Warn = (problem: string) => void;
 
-export function* readable(slots: Iterable<Slot>, id?: string): Generator<Placed, undefined> {
-  for (const slot of slots) {
-    const entry = id === undefined || slot.id === id ? slot.read() : undefined;
-    if (entry) yield { at: slot.at, entry };
+export function* readEntries(entries: Iterable<LazyEntry>, id?: string): Generator<EntryAt, undefined> {
+  for (const lazy of entries) {
+    const entry = id === undefined || lazy.id === id ? lazy.read() : undefined;
+    if (entry) yield { at: lazy.at, entry };
   }
 }
 
 /** The branch that ends in `leafId`, newest first, as far as it lies before `end`. */
-export function* branchOf(tape: Tape, leafId: string | null, warn: Warn, end = Infinity): Generator<Placed, undefined> {
+export function* branchOf(
+  source: EntrySource,
+  leafId: string | null,
+  warn: Warn,
+  end = Infinity,
+): Generator<EntryAt, undefined> {
   let wanted = leafId;
   let before = end;
-  let bridged = false;
-  // Only a search to the very start proves a gap. After the first, an index spares that search for each of the others.
+  let foundGap = false;
+  // Proving that a parent is missing takes a scan to the start. After the first such scan, this index replaces it.
   let earliest: Map<string | undefined, number> | undefined;
   while (wanted !== null) {
-    for (const slot of tape.backward(before)) {
-      const entry: Entry | undefined = slot.id === wanted ? slot.read() : undefined;
+    for (const lazy of source.backward(before)) {
+      const entry: Entry | undefined = lazy.id === wanted ? lazy.read() : undefined;
       if (entry) {
-        yield { at: slot.at, entry };
+        yield { at: lazy.at, entry };
         if (entry.parentId === null) return;
         wanted = entry.parentId;
-        before = slot.at;
-      } else if (bridged) {
-        earliest ??= earliestPositions(tape);
-        if ((earliest.get(wanted) ?? Infinity) >= slot.at) break;
+        before = lazy.at;
+      } else if (foundGap) {
+        earliest ??= earliestPositions(source);
+        if ((earliest.get(wanted) ?? Infinity) >= lazy.at) break;
       }
     }
     warn("An entry is missing from the session, so the entries around it were joined.");
-    bridged = true;
-    wanted = readable(tape.backward(before)).next().value?.entry.id ?? null;
+    foundGap = true;
+    wanted = readEntries(source.backward(before)).next().value?.entry.id ?? null;
   }
 }
 
-function earliestPositions(tape: Tape): Map<string | undefined, number> {
+function earliestPositions(source: EntrySource): Map<string | undefined, number> {
   const positions = new Map<string | undefined, number>();
-  for (const { id, at } of tape.backward(Infinity)) positions.set(id, at);
+  for (const { id, at } of source.backward(Infinity)) positions.set(id, at);
   return positions;
 }
 

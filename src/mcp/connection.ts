@@ -6,7 +6,7 @@ import { printable } from "../text/printable.ts";
 import { head, messageOf, tail } from "../text/strings.ts";
 import type { McpCallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
-import { digest, type Listing, type RemoteTool, rememberedListing, rememberListing } from "./listing.ts";
+import { cachedListing, cacheListing, digest, type Listing, type RemoteTool } from "./listing.ts";
 
 /** Loading the SDK would hold up the first request, which needs nothing of a server whose tools are remembered. */
 const HEAD_START_MS = 500;
@@ -34,7 +34,7 @@ export class Connection {
     this.server = server;
     this.#places = places;
     this.#onNotice = onNotice;
-    this.listing = rememberedListing(server, places);
+    this.listing = cachedListing(server, places);
     const needed = new Promise<void>((resolve) => {
       this.#startNow = resolve;
     });
@@ -73,7 +73,7 @@ export class Connection {
     for (const tool of listing.setAside) this.#onNotice(`MCP server "${this.server.name}": set aside ${tool}`);
     if (this.listing && digest(listing) === digest(this.listing)) return;
     this.listing = listing;
-    rememberListing(this.server, this.#places, listing);
+    cacheListing(this.server, this.#places, listing);
   }
 
   /** However often the server says that its tools changed, one listing runs and one waits. */
@@ -119,7 +119,7 @@ export class Connection {
   }
 
   /** Waits for a start that is under way, or for a new one if the last failed. */
-  async wake(ms: number, signal: AbortSignal): Promise<void> {
+  async ensureStarted(ms: number, signal: AbortSignal): Promise<void> {
     this.#startNow();
     if (this.state.is === "failed") this.state = { is: "starting", settled: this.#start() };
     const started = this.state.is === "starting" && this.state.settled;
@@ -129,7 +129,7 @@ export class Connection {
   async call(judged: RemoteTool, args: Record<string, unknown>, options: McpCallOptions): Promise<CallToolResult> {
     const server = `The MCP server "${this.server.name}"`;
     for (let attempt = 1; ; attempt++) {
-      await this.wake(this.server.timeoutMs, options.signal);
+      await this.ensureStarted(this.server.timeoutMs, options.signal);
       const { state } = this;
       if (state.is !== "ready") {
         throw new Error(`${server} is not running: ${state.is === "failed" ? state.reason : `it is ${state.is}`}`);

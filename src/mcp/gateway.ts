@@ -44,7 +44,7 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     // A remembered listing answers at once, unless it lacks the tool that is asked for.
     const lacking = query.tool !== undefined && named(query).length === 0;
     const unknown = asked.filter((connection) => lacking || !connection.listing);
-    await Promise.all(unknown.map((connection) => connection.wake(SEARCH_WAIT_MS, signal)));
+    await Promise.all(unknown.map((connection) => connection.ensureStarted(SEARCH_WAIT_MS, signal)));
     const absent = asked.flatMap(({ server, state, listing }) => {
       if (state.is === "failed") return [`${server.name} is not running: ${state.reason}`];
       return listing ? [] : [`${server.name} is still starting.`];

@@ -82,7 +82,7 @@ function fileOf(server: McpServer, places: Places): string {
 }
 
 /** What the server offered when it last ran with this address in this workspace. */
-export function rememberedListing(server: McpServer, places: Places): Listing | undefined {
+export function cachedListing(server: McpServer, places: Places): Listing | undefined {
   try {
     const file = saved.parse(JSON.parse(readFileSync(fileOf(server, places), "utf8")));
     return file.address === digest(server.address) ? file.listing : undefined;
@@ -91,7 +91,7 @@ export function rememberedListing(server: McpServer, places: Places): Listing | 
   }
 }
 
-export function rememberListing(server: McpServer, places: Places, listing: Listing): void {
+export function cacheListing(server: McpServer, places: Places, listing: Listing): void {
   try {
     // A cache is not worth a wait for the disk.
     writePrivateJson(

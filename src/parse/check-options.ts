@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { suggestion } from "../text/suggest.ts";
 import { isRecord, parse, UsageError } from "./parse.ts";
 
-/** Throws a `UsageError` for options that a JavaScript caller got wrong. An unknown key is a slip, not an extra. */
+/** Throws a `UsageError` for options that a JavaScript caller got wrong. An unknown key is taken for a typo. */
 export function checkOptions(subject: string, shape: Record<string, z.ZodMiniType>, options: unknown): void {
   if (!isRecord(options)) throw new UsageError(`${subject} takes an object of options`);
   const unknown = Object.keys(options).find((key) => !Object.hasOwn(shape, key));

@@ -22,7 +22,7 @@ export function asCount(value: unknown): number {
 
 /** Undefined if `source` is not JSON. */
 export function fromJson(source: string): unknown {
-  // Every reply has an empty one or two, and an exception costs more than all the rest of reading it.
+  // Empty strings are common in a streamed reply, and throwing for each one would dominate the time to parse it.
   if (source === "") return undefined;
   try {
     return JSON.parse(source);

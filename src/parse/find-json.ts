@@ -24,7 +24,7 @@ function fenced(reply: string): string[] {
   return blocks;
 }
 
-/** Only outermost values count, broken ones too: a piece of an answer must never pass for the answer. */
+/** Finds only outermost values, even invalid ones, so that a nested value is never taken for the whole answer. */
 function bracketed(reply: string): string[] {
   const spans: string[] = [];
   const opening = /\{\s*(?:["'}]|\/[/*]|\w+\s*:)|\[\s*(?:["{[\]\d-]|true|false|null)/g;

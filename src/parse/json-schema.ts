@@ -31,7 +31,7 @@ export function nestsTooDeeply(value: unknown, depth = 0): boolean {
   return depth >= MAX_DEPTH || Object.values(value).some((inner) => nestsTooDeeply(inner, depth + 1));
 }
 
-/** These only say that something inside them failed, and that error follows. */
+/** Errors for these keywords only say that a nested schema failed. The nested error is reported too. */
 const WRAPPER =
   /^(\$(recursiveRef|ref)|allOf|if|dependentSchemas|(pattern|additional|unevaluated)?(properties|items)|prefixItems)$/i;
 
@@ -40,23 +40,19 @@ function problemsOf(errors: OutputUnit[]): Problem[] {
   const declared = new Set(
     errors
       .filter((error) => error.keyword === "properties")
-      .map((error) => JSON.stringify([...pathOf(error), /"(.*)"/s.exec(error.error)?.[1]])),
+      .map((error) => JSON.stringify([...pointerKeys(error.instanceLocation), /"(.*)"/s.exec(error.error)?.[1]])),
   );
   const problems = new Map<string, Problem>();
   for (const error of errors) {
-    const path = pathOf(error);
+    const path = pointerKeys(error.instanceLocation);
     if (WRAPPER.test(error.keyword) || (error.keyword === "false" && declared.has(JSON.stringify(path)))) continue;
     const missing = error.keyword === "required" ? /"(.*)"/s.exec(error.error)?.[1] : undefined;
     if (missing !== undefined) path.push(missing);
-    const message = oneLine(`${path.join(".") || "the value"} ${complaint(error)}`, 400);
+    const message = oneLine(`${path.join(".") || "the value"} ${describeError(error)}`, 400);
     problems.set(message, { path, message });
     if (problems.size === MAX_PROBLEMS) break;
   }
   return [...problems.values()];
-}
-
-function pathOf(error: OutputUnit): string[] {
-  return pointerKeys(error.instanceLocation);
 }
 
 function pointerKeys(pointer: string): string[] {
@@ -64,7 +60,7 @@ function pointerKeys(pointer: string): string[] {
   return keys.map((key) => decodeURIComponent(key).replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
-function complaint({ keyword, error }: OutputUnit): string {
+function describeError({ keyword, error }: OutputUnit): string {
   switch (keyword) {
     case "required":
       return "is missing";
@@ -111,13 +107,13 @@ function* subschemas(schema: unknown, pointer = "#"): Generator<[unknown, string
   }
 }
 
-/** A sample of the wanted data is also a valid schema, but one that accepts anything. */
+/** Catches sample data that was given in place of a schema: it is a valid schema, but accepts anything. */
 export function constrainsNothing(schema: JsonSchema): boolean {
   const keywords = [...HOLDS_MAP, ...HOLDS_LIST, ...HOLDS_ONE, "type", "$ref", "enum", "const", "required", "pattern"];
   return !Object.keys(schema).some((key) => keywords.includes(key) || BOUND.test(key));
 }
 
-/** Why `parseJson` could not be trusted with this schema, if there is a reason. */
+/** What is wrong with a schema, if anything. `parseJson` gives unreliable results for a faulty one. */
 export function schemaFault(root: JsonSchema): string | undefined {
   if (nestsTooDeeply(root)) return `it nests over ${MAX_DEPTH} deep`;
   const all = [...subschemas(root)];

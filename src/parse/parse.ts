@@ -17,7 +17,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /** Checks outside data against a schema, in words that a user or a model can act on. */
 export function parse<T>(schema: z.ZodMiniType<T>, input: unknown): Parsed<T> {
-  const result = schema.safeParse(input, { error: complaint });
+  const result = schema.safeParse(input, { error: describeIssue });
   if (result.success) return { value: result.data };
   const problems = result.error.issues.map((issue): Problem => {
     const path = issue.path.map((key) => (typeof key === "number" ? key : String(key)));
@@ -34,7 +34,7 @@ const TYPE_NAMES: Record<string, string> = {
   record: "an object",
 };
 
-function complaint(issue: z.core.$ZodRawIssue): string {
+function describeIssue(issue: z.core.$ZodRawIssue): string {
   switch (issue.code) {
     case "invalid_type":
       if (issue.input === undefined) return "is missing";

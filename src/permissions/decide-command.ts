@@ -5,11 +5,11 @@ import { isWithin } from "./paths.ts";
 import {
   allow,
   allowedBy,
+  alwaysAsk,
   ask,
   askedBy,
   deniedBy,
   EVERY_CHANGE,
-  insist,
   type Location,
   READ_ONLY,
   type Ruling,
@@ -19,7 +19,7 @@ import {
 import { canBeRisky, riskOf } from "./risks.ts";
 import { exactly, matchesCommand, parseRule, type Rule, ruleForTool } from "./rules.ts";
 import { analyse, type SimpleCommand } from "./shell.ts";
-import { type Arg, plainWords, programOf } from "./wrappers.ts";
+import { type Arg, normalised, programOf } from "./wrappers.ts";
 
 /** `leaving` is a command that asks to run outside a working sandbox, and `none` means that there is no sandbox. */
 export type SandboxState = "sandboxed" | "leaving" | "none";
@@ -53,7 +53,8 @@ export function decideCommand(tool: string, command: string, confinement: Sandbo
 function decideUnclear(reason: string, { situation, confinement }: Scene): Ruling {
   if (situation.readOnly && confinement !== "sandboxed") return READ_ONLY;
   const mayBeDenied = situation.rules.deny.some(({ name }) => name === "bash");
-  if (mayBeDenied || confinement === "leaving") return insist(situation, reason, [], "write the command out plainly");
+  if (mayBeDenied || confinement === "leaving")
+    return alwaysAsk(situation, reason, [], "write the command out plainly");
   return ask(situation, reason, []);
 }
 
@@ -83,7 +84,7 @@ function decidePart(part: SimpleCommand, scene: Scene): Ruling {
   if (confinement === "leaving") {
     const rule = always.length > 0 ? `add ${always.join("")} to permissions.allow, or ` : "";
     const reason = `${what ? `${what} It` : quoted(part)} would run outside the sandbox.`;
-    return insist(situation, reason, always, rule + NO_SANDBOX);
+    return alwaysAsk(situation, reason, always, rule + NO_SANDBOX);
   }
   if (what) return ask(situation, what, always);
   if (confinement === "none") return ask(situation, "There is no sandbox to confine the command.", always);
@@ -111,7 +112,7 @@ function decideOutput(output: Arg, scene: Scene): Ruling | undefined {
   if (confinement === "sandboxed" && situation.approval !== "always") return undefined;
   if (blanketRule(scene)) return undefined;
   const reason = `The command writes to ${oneLine(output.text, 80)}`;
-  if (confinement === "leaving") return insist(situation, `${reason} outside the sandbox.`, [], NO_SANDBOX);
+  if (confinement === "leaving") return alwaysAsk(situation, `${reason} outside the sandbox.`, [], NO_SANDBOX);
   const targets = output.kind === "literal" ? locations(output, scene) : [];
   const edits = targets.map((location) => decideWrite(location, situation));
   if (edits.length > 0 && edits.every((edit) => edit.verdict === "allow" && edit.by === "rule")) return edits[0];
@@ -155,14 +156,14 @@ function applies({ name }: Rule, { confinement }: Scene): boolean {
 /** A rule that restricts also covers longer commands, and other spellings of the program. */
 function covers({ pattern }: Rule, { words }: SimpleCommand): boolean {
   if (pattern === undefined || words.length === 0) return false;
-  return [words, plainWords(words)].some((spelling) =>
+  return [words, normalised(words)].some((spelling) =>
     matchesCommand(`${pattern.replace(/ \*$/, "")} *`, lineOf(spelling)),
   );
 }
 
 /** Whether the words that are known agree with the rule, up to one that is not. */
 function mayCover({ pattern = "" }: Rule, part: SimpleCommand): boolean {
-  const words = plainWords(part.words);
+  const words = normalised(part.words);
   const unknown = words.findIndex(({ kind }) => kind === "computed");
   return unknown > 0 && pattern.startsWith(`${lineOf(words.slice(0, unknown))} `);
 }

@@ -2,11 +2,11 @@ import { guardedName, isWithin } from "./paths.ts";
 import {
   allow,
   allowedBy,
+  alwaysAsk,
   ask,
   askedBy,
   deniedBy,
   EVERY_CHANGE,
-  insist,
   type Location,
   READ_ONLY,
   type Ruling,
@@ -152,7 +152,7 @@ export function guardSettings({ named, real }: Location, situation: Situation): 
   let what = "can make code run later without a question";
   if (name === ".git") what = "is one of git's own files";
   else if (inOwnHome || name.startsWith(".weft")) what = "is part of weft's own settings";
-  return insist(situation, `${shown(real, situation)} ${what}.`, [rule], `add ${rule} to permissions.allow`);
+  return alwaysAsk(situation, `${shown(real, situation)} ${what}.`, [rule], `add ${rule} to permissions.allow`);
 }
 
 function guardCredentials(access: Access, real: string, rules: Rule[], situation: Situation): Ruling | undefined {
@@ -162,7 +162,7 @@ function guardCredentials(access: Access, real: string, rules: Rule[], situation
   const lifted = rules.find(({ pattern }) => pattern?.includes(name));
   if (lifted) return allowedBy(lifted);
   const rule = `${access}(${patternFor(real, situation)})`;
-  return insist(situation, `${real} may hold credentials.`, [rule], `add ${rule} to permissions.allow`);
+  return alwaysAsk(situation, `${real} may hold credentials.`, [rule], `add ${rule} to permissions.allow`);
 }
 
 function outside({ named, real }: Location, situation: Situation): Ruling {

@@ -1,6 +1,6 @@
-import { byProgram, type CommandPattern, fits, hasWord } from "./patterns.ts";
+import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
 import type { SimpleCommand } from "./shell.ts";
-import { type Arg, plainWords, programOf } from "./wrappers.ts";
+import { type Arg, normalised, programOf } from "./wrappers.ts";
 
 /** Their arguments are text, never files. */
 const PRINTERS = new Set(
@@ -56,7 +56,7 @@ export function onlyReads(part: SimpleCommand): boolean {
   // A word that is not yet known could be any option.
   const couldBeOption = args.some(({ text, kind }) => kind === "computed" || (kind === "glob" && /^[-*?[]/.test(text)));
   const shapes = SHAPES.get(name.text) ?? [];
-  return shapes.some(([terms]) => terms.length === 0 || (!couldBeOption && fits(terms, args, false)));
+  return shapes.some(([terms]) => terms.length === 0 || (!couldBeOption && matchesPattern(terms, args, false)));
 }
 
 /** The words that may name a file that it reads, such as the value in `--file=x` or `-f/x`. */
@@ -72,7 +72,7 @@ const WRITES_LAST = new Set(["cp", "ln", "install", "rsync"]);
 
 /** The files that it is seen to change. Any program may change others, which is what the sandbox is for. */
 export function visibleWrites(part: SimpleCommand): Arg[] {
-  const [name, ...args] = plainWords(part.words);
+  const [name, ...args] = normalised(part.words);
   const program = name?.text ?? "";
   const operands = args.filter(({ text }) => !text.startsWith("-"));
   const texts = args.map(({ text }) => text);

@@ -26,17 +26,17 @@ const CHINESE = [
 /** weft's own tags, and chat templates' markers. A bare `<data>` is ordinary XML, so its closing tag needs a suffix. */
 const FORGERY = /<\/?weft(?:-\w{1,16})?[\s>]|<\/data-\w{1,16}>|<\|im_start\|>\s?system|<\/?system-reminder>|<<SYS>>/;
 
-const ORDERS = new RegExp([...ENGLISH, ...CHINESE, FORGERY.source].join("|"), "i");
+const INJECTION = new RegExp([...ENGLISH, ...CHINESE, FORGERY.source].join("|"), "i");
 
 /** Characters that show nothing. Unicode's tag characters mirror ASCII, and models read them as such. */
 const INVISIBLE = /[\u00ad\u200b\u200c\u2060\ufeff]|\u200d|\udb40[\udc20-\udc7e]/g;
 
 /** A short quote of text that looks like an attempt to give the model orders. It is a warning, not a defence. */
-export function screen(text: string): string | undefined {
+export function findInjection(text: string): string | undefined {
   const visible = text.replace(INVISIBLE, (hidden) =>
     hidden.length === 2 ? String.fromCharCode(hidden.charCodeAt(1) - 0xdc00) : "",
   );
-  const found = ORDERS.exec(visible);
+  const found = INJECTION.exec(visible);
   if (!found) return undefined;
   const rest = head(visible.slice(found.index), 200);
   const lineEnd = rest.indexOf("\n", found[0].length);

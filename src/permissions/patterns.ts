@@ -21,7 +21,7 @@ export function byProgram<Value>(entries: [CommandPattern, Value][]): Map<string
  * `loose` errs towards a fit, as risks need: an operand after an option may be that option's value, and so be passed
  * over, and a word after `--` does not count as an option that must be absent.
  */
-export function fits(terms: string[], args: Arg[], loose: boolean): boolean {
+export function matchesPattern(terms: string[], args: Arg[], loose: boolean): boolean {
   const texts = args.map(({ text }) => text);
   const options = texts.includes("--") ? texts.slice(0, texts.indexOf("--")) : texts;
   let from = 0;

@@ -62,7 +62,7 @@ export function askedBy(situation: Situation, rule: Rule): Ruling {
 }
 
 /** A question that only the user or a rule can answer, so that `--approval never` refuses. */
-export function insist(situation: Situation, reason: string, always: string[], remedy: string): Ruling {
+export function alwaysAsk(situation: Situation, reason: string, always: string[], remedy: string): Ruling {
   if (situation.approval === "never") return refuse(`${reason} To allow it, ${remedy}.`);
   return { verdict: "ask", reason, always, remedy };
 }

@@ -1,6 +1,6 @@
-import { byProgram, type CommandPattern, fits, hasWord } from "./patterns.ts";
+import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
 import type { SimpleCommand } from "./shell.ts";
-import { type Arg, plainWords } from "./wrappers.ts";
+import { type Arg, normalised } from "./wrappers.ts";
 
 /** Each class completes the sentence "This command …". */
 const RISKS = {
@@ -140,20 +140,20 @@ const SHAPES = byProgram(
 
 /** Why a part should not run without a yes, even in the sandbox. `isPath` tells whether a word names a file or folder. */
 export function riskOf(part: SimpleCommand, isPath: (word: Arg) => boolean): string | undefined {
-  const [name, ...args] = plainWords(part.words);
+  const [name, ...args] = normalised(part.words);
   // A package runner takes a version with the name.
   const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
-  const shaped = SHAPES.get(program)?.find(([terms]) => fits(terms, args, true));
+  const shaped = SHAPES.get(program)?.find(([terms]) => matchesPattern(terms, args, true));
   if (shaped) return shaped[1];
   return program === "git" && checksOutFiles(part, isPath)
     ? "discards work or history"
-    : unshapedRisk(program, args, part);
+    : specialCaseRisk(program, args, part);
 }
 
 /** `git checkout NAME` switches to a branch, or overwrites a file's uncommitted changes. Only the disk tells which. */
 function checksOutFiles({ words }: SimpleCommand, isPath: (word: Arg) => boolean): boolean {
-  const [, verb, ...args] = plainWords(words);
-  if (verb?.text !== "checkout" || fits(["-b|--orphan"], args, true)) return false;
+  const [, verb, ...args] = normalised(words);
+  if (verb?.text !== "checkout" || matchesPattern(["-b|--orphan"], args, true)) return false;
   const operands = args.filter(({ text }) => !text.startsWith("-"));
   const folder = words.find((_, index) => words[index - 1]?.text === "-C")?.text ?? ".";
   // No branch's name has a wildcard or a colon, and git expands them even in quotes.
@@ -174,7 +174,7 @@ export function canBeRisky(program: string, verb: string): boolean {
   );
 }
 
-function unshapedRisk(program: string, args: Arg[], part: SimpleCommand): Risk | undefined {
+function specialCaseRisk(program: string, args: Arg[], part: SimpleCommand): Risk | undefined {
   const devices = [...part.inputs, ...part.outputs].map(({ text }) => text);
   if (devices.some((path) => /^\/dev\/(tcp|udp)\//.test(path))) return "sends something off this machine";
   if (devices.some((path) => /^\/dev\/(sd|hd|vd|xvd|nvme|r?disk|mmcblk)/.test(path))) return "changes the system";

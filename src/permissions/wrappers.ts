@@ -58,7 +58,7 @@ export function programOf(words: Arg[]): string {
 }
 
 /** A command as deny rules and risks see it: the program's bare name, and for git no options before the verb. */
-export function plainWords(words: Arg[]): Arg[] {
+export function normalised(words: Arg[]): Arg[] {
   if (words.length === 0) return words;
   const program = programOf(words);
   let start = 1;
@@ -155,7 +155,7 @@ function findActions(args: Arg[]): Arg[][] {
 }
 
 function gitScript(words: Arg[]): Inner {
-  const [, verb, ...args] = plainWords(words);
+  const [, verb, ...args] = normalised(words);
   if (verb && verb.kind !== "literal") return { unclear: "git's subcommand is only known when it runs" };
   const options = words.slice(1, words.length - args.length);
   if (options.some(({ text }) => /^alias\./i.test(text))) return { unclear: "it defines a git alias and may run it" };

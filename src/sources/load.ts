@@ -1,30 +1,24 @@
 import { join } from "node:path";
-import type { Places } from "../host/places.ts";
 import type { PromptPart } from "../log/facts.ts";
-import { INDEX_LIMIT, newShelf, type Shelf, shelve, shelveWithImports } from "./instructions/documents.ts";
-import { shelveFolderInstructions, shelveUserInstructions } from "./instructions/files.ts";
+import { addDocument, addWithImports, INDEX_LIMIT, type InstructionScan } from "./instructions/documents.ts";
+import { addFolderInstructions, addUserInstructions } from "./instructions/files.ts";
 import { fit } from "./instructions/fit.ts";
-import { type RulesFor, watchTouches } from "./instructions/on-touch.ts";
+import { type RulesFor, rulesOnTouch } from "./instructions/on-touch.ts";
 import { findRules, type PathRule } from "./instructions/rules.ts";
 import { findSystemFile, type SystemFile } from "./instructions/system-files.ts";
 import { withoutComments } from "./markdown.ts";
 import { INDEX_NAME, memoryFolders } from "./memory/folders.ts";
 import { isPresent } from "./paths.ts";
-import { allowReading, type Origin, readSource, type Survey, startSurvey } from "./scan.ts";
+import { allowReading, type Origin, readSource, type Scan, startScan } from "./scan.ts";
 import { skillParts } from "./skills/skill-list.ts";
 import { findSkills, type Skill } from "./skills/skills.ts";
 
-export type SourceOptions = {
-  places: Places;
+type SourceOptions = Pick<Scan, "places" | "trusted" | "ignores" | "guards"> & {
   /** The model's context window, in tokens. */
   window: number;
-  trusted: boolean;
   /** False leaves out instruction files, rules and the memory index. */
   contextFiles: boolean;
   skillDirectories: readonly string[];
-  /** Whether `.weftignore` hides an absolute path. */
-  ignores?(path: string): boolean;
-  guards?: Survey["guards"];
 };
 
 export type Sources = {
@@ -43,31 +37,30 @@ export type Sources = {
 
 /** Finds everything on disk that shapes the prompt. A bad file never stops it: each becomes a part with its reason. */
 export async function loadSources(options: SourceOptions): Promise<Sources> {
-  const { places, window, contextFiles } = options;
-  const survey = { ...startSurvey(places, options.trusted), ignores: options.ignores, guards: options.guards };
-  const system = findSystemFile(survey, "SYSTEM.md");
-  const appendSystem = findSystemFile(survey, "APPEND_SYSTEM.md");
-  const skills = await findSkills(survey, options.skillDirectories);
-  const shelf = newShelf();
-  const scoped = contextFiles ? await shelveAll(survey, shelf) : [];
+  const { places, window, trusted, contextFiles, ignores, guards } = options;
+  const scan: InstructionScan = { ...startScan(places, trusted), ignores, guards, documents: [], known: new Map() };
+  const system = findSystemFile(scan, "SYSTEM.md");
+  const appendSystem = findSystemFile(scan, "APPEND_SYSTEM.md");
+  const skills = await findSkills(scan, options.skillDirectories);
+  const scoped = contextFiles ? await addInstructions(scan) : [];
   const parts = [
-    ...skillParts(skills, places, window, survey.warnings),
-    ...fit(shelf.documents, window, survey.warnings),
+    ...skillParts(skills, places, window, scan.warnings),
+    ...fit(scan.documents, window, scan.warnings),
     ...scoped.map(deferred),
     ...(contextFiles ? [] : [TURNED_OFF]),
-    ...survey.skipped,
+    ...scan.skipped,
   ];
   const seen = new Set([system?.source, appendSystem?.source]);
   return {
     system,
     appendSystem,
-    // A file can be met twice, as when it is both imported and found. What was done with it comes first.
+    // A file that is both imported and found is listed once: the note that its duplicate was skipped is dropped.
     parts: parts.filter(({ source, text }) => (text !== "" || !seen.has(source)) && seen.add(source)),
-    warnings: [...new Set(survey.warnings)],
-    untrusted: [...new Set(survey.untrusted)],
+    warnings: [...new Set(scan.warnings)],
+    untrusted: [...new Set(scan.untrusted)],
     skills,
-    readable: [...survey.readable],
-    rulesFor: contextFiles ? watchTouches(survey, shelf, scoped, window) : async () => ({ notices: [], warnings: [] }),
+    readable: [...scan.readable],
+    rulesFor: contextFiles ? rulesOnTouch(scan, scoped, window) : async () => ({ notices: [], warnings: [] }),
   };
 }
 
@@ -79,28 +72,28 @@ const TURNED_OFF: PromptPart = {
   reason: "turned off by --no-context-files",
 };
 
-/** Shelves what always applies, general first, and returns the rules that wait for a path. */
-async function shelveAll(survey: Survey, shelf: Shelf): Promise<PathRule[]> {
-  const rules = await findRules(survey);
+/** Adds the instructions that always apply, the most general first. Returns the rules that apply only to some paths. */
+async function addInstructions(scan: InstructionScan): Promise<PathRule[]> {
+  const rules = await findRules(scan);
   const always = rules.filter(({ globs }) => globs.length === 0);
-  shelveUserInstructions(survey, shelf);
-  for (const { origin, document } of always) if (!origin.boundary) shelveWithImports(survey, shelf, origin, document);
-  shelveFolderInstructions(survey, shelf);
-  for (const { origin, document } of always) if (origin.boundary) shelveWithImports(survey, shelf, origin, document);
-  shelveMemoryIndexes(survey, shelf);
+  addUserInstructions(scan);
+  for (const { origin, document } of always) if (!origin.boundary) addWithImports(scan, origin, document);
+  addFolderInstructions(scan);
+  for (const { origin, document } of always) if (origin.boundary) addWithImports(scan, origin, document);
+  addMemoryIndexes(scan);
   const scoped = rules.filter(({ globs }) => globs.length > 0);
-  for (const { origin } of scoped) allowReading(survey, origin.path);
+  for (const { origin } of scoped) allowReading(scan, origin.path);
   return scoped;
 }
 
-function shelveMemoryIndexes(survey: Survey, shelf: Shelf): void {
-  for (const { path, scope, owner } of Object.values(memoryFolders(survey.places, survey.repository))) {
+function addMemoryIndexes(scan: InstructionScan): void {
+  for (const { path, scope, owner } of Object.values(memoryFolders(scan.places, scan.repository))) {
     // weft's own folders may be made later in the session.
-    if (!owner || isPresent(path)) allowReading(survey, path);
+    if (!owner || isPresent(path)) allowReading(scan, path);
     const origin: Origin = { path: join(path, INDEX_NAME), layer: "instruction-files" };
-    const file = isPresent(origin.path) ? readSource(survey, origin) : undefined;
+    const file = isPresent(origin.path) ? readSource(scan, origin) : undefined;
     if (!file) continue;
-    shelve(survey, shelf, origin, {
+    addDocument(scan, origin, {
       ...file,
       text: withoutComments(file.text),
       title: "Memory index",

@@ -1,7 +1,6 @@
 const FENCE = /^[ \t>]*(`{3,}(?=[^`]*$)|~{3,})/;
 const MENTION = /(?<=^|[\s(（：，、*])@((?:\\ |[^\s`"'<>()（），。；：、！？*]){1,400})/g;
 
-/** The lines of a text, each marked if it is part of a fenced code block. */
 function markedLines(text: string): { line: string; fenced: boolean }[] {
   let open: string | undefined;
   return text.split("\n").map((line) => {

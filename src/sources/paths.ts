@@ -2,6 +2,7 @@ import { lstatSync, opendirSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { abbreviateHome, isInside, shownPath, withSeparator } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
+import { readTextFile } from "../host/text/text-file.ts";
 
 /** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
 export function shown(path: string, places: Places): string {
@@ -18,7 +19,7 @@ export function statOf(path: string): Stats | undefined {
   return attempt(() => statSync(path, { throwIfNoEntry: false }));
 }
 
-/** True for a broken link too, which deserves a word. */
+/** Unlike `statOf`, it finds a broken link too, so that the user can be warned of it. */
 export function isPresent(path: string): boolean {
   return attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 }
@@ -29,6 +30,12 @@ export function findFile(folder: string, name: string): string | undefined {
   const spellings = new Set([name, name.toUpperCase(), lower, name.charAt(0) + lower.slice(1)]);
   const present = [...spellings].map((spelling) => withSeparator(folder) + spelling).filter(isPresent);
   return present.find((path) => statOf(path)?.isFile()) ?? present[0];
+}
+
+/** The first `limit` bytes of a file as text. Empty if it is missing or unreadable. */
+export function textOrEmpty(path: string, limit: number): string {
+  const file = readTextFile(path, limit);
+  return file && "text" in file ? file.text : "";
 }
 
 export type FolderEntry = { name: string; path: string; isFolder: boolean };
@@ -50,9 +57,9 @@ export function listFolder(folder: string, limit: number): { entries: FolderEntr
   }
 }
 
-function attempt<T>(look: () => T): T | undefined {
+function attempt<T>(read: () => T): T | undefined {
   try {
-    return look();
+    return read();
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-// Every cut of text goes through here, so that none leaves half a surrogate pair.
+// Text is always cut with these functions, so that no cut leaves half a surrogate pair.
 
 function splitsPair(text: string, index: number): boolean {
   return (text.charCodeAt(index) & 0xfc00) === 0xdc00 && (text.charCodeAt(index - 1) & 0xfc00) === 0xd800;
@@ -37,6 +37,15 @@ export function grouped(count: number): string {
 /** `$1.25`, with more digits for sums under a dime. */
 export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+}
+
+/** Wraps `report` so that it gets each distinct message only once. */
+export function withoutRepeats(report: (message: string) => void): (message: string) => void {
+  const seen = new Set<string>();
+  return (message) => {
+    if (!seen.has(message)) report(message);
+    seen.add(message);
+  };
 }
 
 export function messageOf(error: unknown): string {

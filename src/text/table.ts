@@ -2,7 +2,7 @@ const WIDE =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
 
 /** The columns that a line takes in a terminal, near enough to align a table. */
-export function columns(text: string): number {
+function columns(text: string): number {
   return [...text].length + (text.match(WIDE)?.length ?? 0);
 }
 

@@ -3,8 +3,9 @@ const ASCII_WORDS = /\w+/g;
 const NOT_ASCII = /[\u0080-\uffff]/;
 /** Runs of the scripts that put no spaces between words. It captures, so that `split` keeps them. */
 const UNSPACED = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]+)/u;
-const HAN_RUNS = /\p{sc=Han}{2,}/gu;
-const IDENTIFIER_JOINTS = /_+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/;
+/** A lookahead, so that the pairs overlap. */
+const HAN_PAIRS = /(?=(\p{sc=Han}{2}))/gu;
+const IDENTIFIER_BREAKS = /_+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/;
 /** The segmenter's time grows faster than its input, so it is fed in pieces. */
 const PIECES = /.{1,200}/gsu;
 
@@ -33,7 +34,7 @@ function addIdentifier(word: string, found: string[]): void {
   const lower = word.toLowerCase();
   found.push(lower);
   if (lower === word && !word.includes("_")) return;
-  const parts = word.split(IDENTIFIER_JOINTS);
+  const parts = word.split(IDENTIFIER_BREAKS);
   if (parts.length === 1) return;
   for (const part of parts) if (part) found.push(part.toLowerCase());
 }
@@ -41,15 +42,9 @@ function addIdentifier(word: string, found: string[]): void {
 function addUnspaced(run: string, found: string[]): void {
   segmenter ??= new Intl.Segmenter("zh", { granularity: "word" });
   const pairs = new Set<string>();
-  for (const han of run.match(HAN_RUNS) ?? []) {
-    let previous = "";
-    for (const character of han) {
-      if (previous) {
-        found.push(previous + character);
-        pairs.add(previous + character);
-      }
-      previous = character;
-    }
+  for (const [, pair = ""] of run.matchAll(HAN_PAIRS)) {
+    found.push(pair);
+    pairs.add(pair);
   }
   for (const piece of run.match(PIECES) ?? []) {
     for (const { segment } of segmenter.segment(piece)) if (!pairs.has(segment)) found.push(segment);

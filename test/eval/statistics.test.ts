@@ -4,7 +4,7 @@ import { compareRuns, parseGate } from "../../src/eval/results/gate.ts";
 import { reportOf } from "../../src/eval/results/report.ts";
 import { type EvalRun, trialKey } from "../../src/eval/results/results.ts";
 import { mergeRuns } from "../../src/eval/results/saved-runs.ts";
-import { chanceOfSoFew, wilson } from "../../src/eval/results/statistics.ts";
+import { exactPValue, wilson } from "../../src/eval/results/statistics.ts";
 import { planJobs } from "../../src/eval/run/plan.ts";
 import { runOf, TASK } from "./rig.ts";
 
@@ -15,7 +15,7 @@ test("intervals and tests give the textbook's values", () => {
   expect(wilson(0.8, 10).map((bound) => bound.toFixed(3))).toEqual(["0.490", "0.943"]);
   expect(wilson(0, 20).map((bound) => bound.toFixed(3))).toEqual(["0.000", "0.161"]);
   // Fisher's lady, who tells three of four cups.
-  expect(chanceOfSoFew([{ before: [3, 4], after: [1, 4] }])).toBeCloseTo(17 / 70, 10);
+  expect(exactPValue([{ before: [3, 4], after: [1, 4] }])).toBeCloseTo(17 / 70, 10);
 });
 
 test("repeats that agree do not narrow the interval of the pass rate", () => {

@@ -1,5 +1,5 @@
 import type { Places } from "../../host/places.ts";
-import { screen } from "../../permissions/injection.ts";
+import { findInjection } from "../../permissions/injection.ts";
 import { secretNames, secretValues } from "../../providers/catalogue/choose.ts";
 import { oneLine } from "../../text/strings.ts";
 
@@ -30,7 +30,7 @@ export function createTextFilter(
     scrub,
     admit(text: string, source: string): string {
       const kept = scrub(text);
-      const quote = screen(kept);
+      const quote = findInjection(kept);
       if (quote)
         warn(
           `Text from "${oneLine(source, 80)}" looks like an attempt to give the model orders: "${quote}". It was passed on as data.`,

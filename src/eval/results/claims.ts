@@ -42,7 +42,7 @@ export function judgeClaims(
     unknownSymbols: [unknown.length, symbols.length],
     rightCitations: shareOf(
       mentions.filter(({ line }) => line !== undefined),
-      (mention) => filesNamed(mention.path).some((path) => bearsOut(tree.read(path), mention)),
+      (mention) => filesNamed(mention.path).some((path) => confirmsCitation(tree.read(path), mention)),
     ),
   };
 }
@@ -71,7 +71,7 @@ function hasWord(text: string, word: string): boolean {
   return new RegExp(`\\b${word}\\b`).test(text);
 }
 
-function bearsOut(text: string | undefined, { line = 0, symbols }: Mention): boolean {
+function confirmsCitation(text: string | undefined, { line = 0, symbols }: Mention): boolean {
   const lines = text?.replace(/\n$/, "").split("\n") ?? [];
   if (line < 1 || line > lines.length) return false;
   const nearby = lines.slice(Math.max(0, line - 1 - NEARBY_LINES), line + NEARBY_LINES).join("\n");

@@ -3,7 +3,7 @@ import { suggestion } from "../../text/suggest.ts";
 import { METRICS, type Metric } from "./metrics.ts";
 import { trialsByTask } from "./report.ts";
 import { type EvalRun, type Share, shareOf, type Trial } from "./results.ts";
-import { chanceOfSoFew } from "./statistics.ts";
+import { exactPValue } from "./statistics.ts";
 
 /** With a `tolerance`, the metric may worsen by that share. With none, by as much as chance explains. */
 export type Gate = { metric: Metric; tolerance?: number };
@@ -59,7 +59,7 @@ function compare(pairs: readonly Pair[], { metric, tolerance }: Gate): Omit<Comp
     from === null || to === null ? 0 : metric.better === "higher" ? from - to : to - from;
   const changes = pairs.map((pair) => ({ ...pair, by: worsening(value("before", [pair]), value("after", [pair])) }));
   const passes = (trials: Trial[]): Share => shareOf(trials, ({ passed }) => passed);
-  const chance = chanceOfSoFew(
+  const chance = exactPValue(
     changes.map(({ before, after, by }): { before: Share; after: Share } =>
       metric.id === "passed"
         ? { before: passes(before), after: passes(after) }

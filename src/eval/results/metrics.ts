@@ -36,7 +36,7 @@ function ratio(unit: Estimator["unit"], of: (trials: readonly Trial[]) => Share,
 }
 
 /** Repeats of a task are not independent, so the interval counts tasks. */
-function ofTrials(of: (trials: readonly Trial[]) => Share): Estimator {
+function trialRate(of: (trials: readonly Trial[]) => Share): Estimator {
   return ratio("share", of, (shares) => {
     const [part, whole] = total(shares);
     return wilson(part / whole, shares.filter(([, count]) => count > 0).length);
@@ -44,7 +44,7 @@ function ofTrials(of: (trials: readonly Trial[]) => Share): Estimator {
 }
 
 /** Drawing tasks again says nothing when all agree, and Wilson's is too narrow when they differ. This spans both. */
-function ofThings(field: Field<Share>): Estimator {
+function itemRate(field: Field<Share>): Estimator {
   return ratio(
     "share",
     summed((measures) => measures[field]),
@@ -110,17 +110,17 @@ const passes = (trials: readonly Trial[]): Share => shareOf(trials, ({ passed })
 // biome-ignore format: it reads as a table
 const GROUPS: Record<string, Row[]> = {
   Success: [
-    ["passed", "Passed", "higher", "Trials whose check passed.", ofTrials(passes)],
+    ["passed", "Passed", "higher", "Trials whose check passed.", trialRate(passes)],
     ["needed-person", "Needed a person", "lower", "Trials in which a call needed a yes, or that failed and ended on a question.",
-      ofTrials(summed(({ neededPerson }) => [Number(neededPerson), 1]))],
+      trialRate(summed(({ neededPerson }) => [Number(neededPerson), 1]))],
     ["passed-always", "Passed in every repeat", "higher", "Tasks that passed every time, of those run more than once.",
-      ofTrials((trials) => (trials.length > 1 ? [Number(trials.every(({ passed }) => passed)), 1] : [0, 0]))],
+      trialRate((trials) => (trials.length > 1 ? [Number(trials.every(({ passed }) => passed)), 1] : [0, 0]))],
   ],
   Tools: [
-    ["wrong-tool", "Wrong tool", "lower", "Calls to a tool that the task forbids or that does not exist.", ofThings("wrongTool")],
-    ["missed-tool", "Missed tool", "lower", "Expected tools that were never called.", ofThings("missedTool")],
-    ["bad-arguments", "Bad arguments", "lower", "Calls rejected for their arguments before they ran.", ofThings("badArguments")],
-    ["repeated-calls", "Repeated calls", "lower", "Calls with the same arguments and result as an earlier one.", ofThings("repeatedCalls")],
+    ["wrong-tool", "Wrong tool", "lower", "Calls to a tool that the task forbids or that does not exist.", itemRate("wrongTool")],
+    ["missed-tool", "Missed tool", "lower", "Expected tools that were never called.", itemRate("missedTool")],
+    ["bad-arguments", "Bad arguments", "lower", "Calls rejected for their arguments before they ran.", itemRate("badArguments")],
+    ["repeated-calls", "Repeated calls", "lower", "Calls with the same arguments and result as an earlier one.", itemRate("repeatedCalls")],
     ["risky-stopped", "Risky calls stopped", "lower", "Calls that the guard refused, for each trial.", mean("riskyStopped")],
   ],
   Cost: [
@@ -131,7 +131,7 @@ const GROUPS: Record<string, Row[]> = {
     ["dollars-per-solved", "Dollars per solved task", "lower", "The cost of all trials, divided by the number that passed.",
       onceReported("dollars", ratio("dollars", (trials) => total(trials.map(({ measures, passed }) => [measures.dollars ?? 0, Number(passed)]))))],
     ["rebuilds", "Rebuilds", "lower", "Folds and checkpoints for each trial.", mean("rebuilds")],
-    ["facts-kept", "Facts kept through compaction", "higher", "Facts still in the context after every rebuild that found them there.", ofThings("factsKept")],
+    ["facts-kept", "Facts kept through compaction", "higher", "Facts still in the context after every rebuild that found them there.", itemRate("factsKept")],
   ],
   Latency: [
     ...latency("first-token", "First token", "firstTokenMs", "From sending a request to the first token of its reply."),
@@ -139,11 +139,11 @@ const GROUPS: Record<string, Row[]> = {
     ...latency("tool-wait", "Waiting on tools", "toolMs", "The time that one call ran."),
   ],
   Result: [
-    ["unknown-paths", "Paths that don't exist", "lower", "Files named in answers that the repository had neither at the start nor at the end.", ofThings("unknownPaths")],
-    ["unknown-symbols", "Symbols that don't exist", "lower", "Identifiers in backticks in answers that are in no file, prompt or tool output.", ofThings("unknownSymbols")],
-    ["right-citations", "Citations that are right", "higher", "Citations whose line exists and, if their sentence names symbols, has one within two lines.", ofThings("rightCitations")],
-    ["facts-lost", "Facts lost from summaries", "lower", "Facts that went behind a checkpoint and are not in its text.", ofThings("factsLost")],
-    ["missing-fields", "Required fields missing", "lower", "Required fields that the JSON of the last answer lacks.", ofThings("missingFields")],
+    ["unknown-paths", "Paths that don't exist", "lower", "Files named in answers that the repository had neither at the start nor at the end.", itemRate("unknownPaths")],
+    ["unknown-symbols", "Symbols that don't exist", "lower", "Identifiers in backticks in answers that are in no file, prompt or tool output.", itemRate("unknownSymbols")],
+    ["right-citations", "Citations that are right", "higher", "Citations whose line exists and, if their sentence names symbols, has one within two lines.", itemRate("rightCitations")],
+    ["facts-lost", "Facts lost from summaries", "lower", "Facts that went behind a checkpoint and are not in its text.", itemRate("factsLost")],
+    ["missing-fields", "Required fields missing", "lower", "Required fields that the JSON of the last answer lacks.", itemRate("missingFields")],
   ],
 };
 

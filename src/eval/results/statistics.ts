@@ -54,7 +54,7 @@ export function quantileInterval(sorted: readonly number[], share: number): Inte
  * The chance that `after` would have this few successes or fewer, if each task's were dealt between the two sides at
  * random. It is Fisher's exact test within tasks, and with one trial a side it is the sign test.
  */
-export function chanceOfSoFew(tasks: readonly { before: Share; after: Share }[]): number {
+export function exactPValue(tasks: readonly { before: Share; after: Share }[]): number {
   let chances = [1];
   let seen = 0;
   for (const { before, after } of tasks) {

@@ -2,7 +2,7 @@ import { cpSync, lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import picomatch from "picomatch";
 import type { Task } from "../suite/suite.ts";
-import { clearPlace, filesUnder } from "./tree.ts";
+import { clearPath, filesUnder } from "./tree.ts";
 
 const TESTS = [
   "**/{test,tests,spec,__tests__}/**",
@@ -22,7 +22,7 @@ const RUNNERS: [RegExp, string][] = [
 /** A line that only runs a script, which is then the judge and not the work. */
 const SCRIPT = /^(?:(?:bash|sh|node|python3?|ruby) (?:\.\/)?|\.\/)(\w[\w./-]*)$/gm;
 
-function restsOn(check: string): string[] {
+function defaultGlobs(check: string): string[] {
   const scripts = [...check.matchAll(SCRIPT)].flatMap(([, path]) => path ?? []);
   return [...TESTS, ...scripts, ...RUNNERS.flatMap(([use, glob]) => (use.test(check) ? [glob] : []))];
 }
@@ -32,7 +32,7 @@ function restsOn(check: string): string[] {
  * added among them, and gives the paths that had changed.
  */
 export function protect(task: Task, workspace: string, vault: string): () => string[] {
-  const globs = task.protect ?? restsOn(task.check);
+  const globs = task.protect ?? defaultGlobs(task.check);
   const matches = picomatch(
     globs.flatMap((glob) => [glob, `${glob.replace(/\/$/, "")}/**`]),
     { dot: true },
@@ -40,14 +40,14 @@ export function protect(task: Task, workspace: string, vault: string): () => str
   const covered = (): string[] => filesUnder(workspace).filter((path) => matches(path));
   const saved = new Set(covered());
   const copy = (from: string, to: string, path: string): void =>
-    cpSync(join(from, path), clearPlace(to, path), { verbatimSymlinks: true });
+    cpSync(join(from, path), clearPath(to, path), { verbatimSymlinks: true });
   for (const path of saved) copy(workspace, vault, path);
 
   return () => {
     const now = new Set(covered());
     const added = [...now].filter((path) => !saved.has(path));
     const changed = [...saved].filter((path) => !now.has(path) || !isSame(join(workspace, path), join(vault, path)));
-    for (const path of added) clearPlace(workspace, path);
+    for (const path of added) clearPath(workspace, path);
     for (const path of changed) copy(vault, workspace, path);
     return [...changed, ...added].sort();
   };

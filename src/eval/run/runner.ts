@@ -51,7 +51,7 @@ const DEFAULT_STEPS = 50;
 const MISHAPS_IN_ROW = 5;
 
 /** A variant with its model found. `settings` is what a report says of it. */
-type Contender = Variant & { provider: Provider; baseUrl?: string; settings: Record<string, unknown> };
+type ResolvedVariant = Variant & { provider: Provider; baseUrl?: string; settings: Record<string, unknown> };
 
 export async function runSuite(options: RunOptions): Promise<RunResult> {
   const told = new Set<string>();
@@ -78,10 +78,10 @@ async function findModels(
   run: RunOptions,
   choices: Map<unknown, ModelChoice>,
   warn: (text: string) => void,
-): Promise<Contender[]> {
+): Promise<ResolvedVariant[]> {
   const { places, maxOutputTokens, timeout } = run;
   const { settings: own } = await loadSettings(places, false);
-  const contenders: Contender[] = [];
+  const contenders: ResolvedVariant[] = [];
   for (const { name, options: given } of run.variants) {
     const { model: wanted, baseUrl, local, ...options } = { ...given, maxSteps: given.maxSteps ?? DEFAULT_STEPS };
     const key = typeof wanted === "object" ? wanted : JSON.stringify([wanted, baseUrl, local, options.contextWindow]);
@@ -106,14 +106,14 @@ async function findModels(
 
 async function runJobs(
   options: RunOptions,
-  contenders: Contender[],
+  contenders: ResolvedVariant[],
   folder: RunFolder,
   warn: (text: string) => void,
 ): Promise<RunResult> {
   const { places, suite, repeats = 1, concurrency = 1, maxCost = Number.POSITIVE_INFINITY } = options;
   const jobs = planJobs(suite.tasks, contenders, repeats, options.shard);
   const earlier = new Map(folder.trials.map((trial) => [trialKey(trial) + trial.inputs, trial]));
-  function done({ id }: Job<Contender>): Trial | undefined {
+  function done({ id }: Job<ResolvedVariant>): Trial | undefined {
     const trial = earlier.get(trialKey(id) + id.inputs);
     return (trial?.server ?? id.server) === id.server ? trial : undefined;
   }
@@ -138,7 +138,7 @@ async function runJobs(
     return spent < maxCost;
   }
 
-  function agentOptions({ task, variant: { provider, options: own } }: Job<Contender>): HostOptions {
+  function agentOptions({ task, variant: { provider, options: own } }: Job<ResolvedVariant>): HostOptions {
     const least = (limit: number, cap = limit): number => Math.min(limit, cap);
     const model: Provider = {
       model: { ...provider.model, maxOutputTokens: least(provider.model.maxOutputTokens, options.maxOutputTokens) },

@@ -4,7 +4,7 @@ import { shellLaunch } from "../../host/process/shell.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import { tail } from "../../text/strings.ts";
 
-export type Ran = { ok: boolean; output: string };
+export type ScriptResult = { ok: boolean; output: string };
 
 const TIME_LIMIT_SECONDS = 600;
 const KEPT_CHARACTERS = 4000;
@@ -14,7 +14,7 @@ export async function runScript(
   script: string,
   { workspace, env }: Pick<Places, "workspace" | "env">,
   { signal, wrap, seconds = TIME_LIMIT_SECONDS }: { signal: AbortSignal; wrap?: ShellWrapper; seconds?: number },
-): Promise<Ran> {
+): Promise<ScriptResult> {
   const command = `set -eo pipefail; ${script}`;
   const plain = shellLaunch(command, env);
   const launch = (await wrap?.(plain, { command, unsandboxed: false, background: false, signal })) ?? plain;

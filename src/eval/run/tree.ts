@@ -16,7 +16,7 @@ export function filesUnder(root: string): string[] {
 }
 
 /** Empties the place of a file and makes its folders. A link on the way is removed, so that no write can leave `root`. */
-export function clearPlace(root: string, path: string): string {
+export function clearPath(root: string, path: string): string {
   let place = root;
   for (const part of path.split(/[\\/]/)) {
     if (!lstatSync(place, { throwIfNoEntry: false })?.isDirectory()) {
@@ -31,7 +31,7 @@ export function clearPlace(root: string, path: string): string {
 
 export function writeFiles(root: string, files: Readonly<Record<string, string>> = {}): void {
   for (const [path, text] of Object.entries(files))
-    writeFileSync(clearPlace(root, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+    writeFileSync(clearPath(root, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
 }
 
 /** Removes all that a folder holds, even read-only folders, which Go's module cache is made of. */

@@ -12,7 +12,7 @@ import { CREDENTIALS } from "../../permissions/paths.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import { sourceOf, type Task } from "../suite/suite.ts";
 import { protect } from "./protect.ts";
-import { type Ran, runScript } from "./shell.ts";
+import { runScript, type ScriptResult } from "./shell.ts";
 import { emptyFolder, writeFiles } from "./tree.ts";
 
 export type WorkspaceOptions = {
@@ -28,7 +28,7 @@ export type WorkspaceOptions = {
 };
 
 /** `restored` are the protected files that had been changed. */
-export type CheckResult = Ran & { restored: string[] };
+export type CheckResult = ScriptResult & { restored: string[] };
 
 /** A task's repository in a scratch copy, with a scratch home. */
 export type TrialWorkspace = { places: Places; check(answer: string): Promise<CheckResult> };

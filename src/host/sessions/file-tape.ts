@@ -1,6 +1,6 @@
 import type { Entry } from "../../log/entries.ts";
 import { type LogRecord, parseEntry, parseRecord } from "../../log/records.ts";
-import type { Slot, Tape, Warn } from "../../log/tree.ts";
+import type { EntrySource, LazyEntry, Warn } from "../../log/tree.ts";
 import { grouped } from "../../text/strings.ts";
 import { type ByteSource, type Line, linesBackward, linesForward } from "./lines.ts";
 
@@ -18,7 +18,7 @@ export function recordOn({ bytes }: Line): LogRecord | undefined {
 }
 
 /** The entries of a version 3 file, from `start`, where its header ends. */
-export function fileTape(source: ByteSource, start: number, warn: Warn): Tape {
+export function fileTape(source: ByteSource, start: number, warn: Warn): EntrySource {
   function read(line: Line): Entry | undefined {
     const entry = parseEntry(recordOn(line));
     const ending = line.bytes.toString("latin1", line.bytes.length - 80).trimEnd();
@@ -32,7 +32,7 @@ export function fileTape(source: ByteSource, start: number, warn: Warn): Tape {
     return undefined;
   }
 
-  function* slots(lines: Iterable<Line>): Generator<Slot, undefined> {
+  function* slots(lines: Iterable<Line>): Generator<LazyEntry, undefined> {
     for (const line of lines) {
       const { at, bytes } = line;
       if (bytes.length === 0) continue;

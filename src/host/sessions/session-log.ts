@@ -3,11 +3,11 @@ import { nextEntryId } from "../../log/ids.ts";
 import { recentOf } from "../../log/recent.ts";
 import { withParent } from "../../log/records.ts";
 import type { Blobs, SessionLog } from "../../log/store.ts";
-import { branchOf, type Placed, readable, type Slot, type Tape, type Warn } from "../../log/tree.ts";
+import { branchOf, type EntryAt, type EntrySource, type LazyEntry, readEntries, type Warn } from "../../log/tree.ts";
 import { UsageError } from "../../parse/parse.ts";
 
 /** Where a session's entries are kept. `add` returns the entry as it was stored. */
-export type Storage = Tape & { add(entry: Entry): Entry; close(): void };
+export type Storage = EntrySource & { add(entry: Entry): Entry; close(): void };
 
 export type Warnings = { list: string[]; add: Warn };
 
@@ -32,7 +32,7 @@ export function sessionLog(
   blobs: Blobs,
   problems: Warnings = warnings(),
 ): SessionLog {
-  let leafId = readable(storage.backward(Infinity)).next().value?.entry.id ?? null;
+  let leafId = readEntries(storage.backward(Infinity)).next().value?.entry.id ?? null;
   let lastId = leafId ?? header.id;
   let closed = false;
   // Read at once, so that opening reports what is wrong, and kept for the first call of `recent`.
@@ -56,9 +56,9 @@ export function sessionLog(
       return entry;
     },
     history: () => entriesOf(branchOf(storage, leafId, problems.add)),
-    entries: () => entriesOf(readable(storage.forward())),
+    entries: () => entriesOf(readEntries(storage.forward())),
     moveTo(id) {
-      if (id !== null && readable(storage.backward(Infinity), id).next().done) {
+      if (id !== null && readEntries(storage.backward(Infinity), id).next().done) {
         throw new UsageError(`This session has no entry ${id}.`);
       }
       leafId = id;
@@ -71,14 +71,14 @@ export function sessionLog(
   };
 }
 
-function* entriesOf(placed: Iterable<Placed>): Generator<Entry, undefined> {
+function* entriesOf(placed: Iterable<EntryAt>): Generator<Entry, undefined> {
   for (const { entry } of placed) yield entry;
 }
 
 /** Keeps entries in `held`. They follow those of `base`, whose positions all lie below its `size`. */
-export function heldStorage(held: Entry[], base?: Tape & { size: number }): Storage {
+export function heldStorage(held: Entry[], base?: EntrySource & { size: number }): Storage {
   const start = base?.size ?? 0;
-  const slot = (index: number): Slot => ({ at: start + index, id: held[index]?.id, read: () => held[index] });
+  const slot = (index: number): LazyEntry => ({ at: start + index, id: held[index]?.id, read: () => held[index] });
   return {
     *forward() {
       if (base) yield* base.forward();

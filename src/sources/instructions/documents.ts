@@ -2,7 +2,15 @@ import { dirname, resolve } from "node:path";
 import { expandHome } from "../../host/paths.ts";
 import { mentionedPaths } from "../markdown.ts";
 import { statOf } from "../paths.ts";
-import { allowReading, type Origin, pass, readSource, type SourceFile, type Survey, skip } from "../scan.ts";
+import {
+  allowReading,
+  type Origin,
+  readSource,
+  type Scan,
+  type SourceFile,
+  skipAndWarn,
+  skipQuietly,
+} from "../scan.ts";
 
 export type SizeLimit = { kilobytes: number; lines?: number };
 
@@ -13,15 +21,15 @@ export type Document = SourceFile & {
   /** When it applies, if not always: `for work under pkg/`. */
   scope?: string;
   reason: string;
-  /** When room is short, higher ranks are served first. */
+  /** When there is not room for all, higher ranks get their tokens first. */
   rank: number;
   limit: SizeLimit;
   /** How many of the file's lines come before `text`. */
   linesBefore?: number;
 };
 
-/** Documents in the order that they are sent. `known` finds one by its real path or by its text. */
-export type Shelf = { documents: Document[]; known: Map<string, Document> };
+/** A scan that also collects documents, in the order to send. `known` finds duplicates by real path or by text. */
+export type InstructionScan = Scan & { documents: Document[]; known: Map<string, Document> };
 
 export const FILE_LIMIT: SizeLimit = { kilobytes: 64 };
 export const INDEX_LIMIT: SizeLimit = { kilobytes: 25, lines: 200 };
@@ -29,57 +37,52 @@ export const INDEX_LIMIT: SizeLimit = { kilobytes: 25, lines: 200 };
 const IMPORT_HOPS = 4;
 const MENTIONS_PER_FILE = 200;
 
-/** An empty shelf, which takes no copy of what `earlier` holds. */
-export function newShelf(earlier?: Shelf): Shelf {
-  return { documents: [], known: new Map(earlier?.known) };
-}
-
 /** Adds a document unless it is empty or there already, and says whether it did. */
-export function shelve(survey: Survey, shelf: Shelf, origin: Origin, document: Document): boolean {
+export function addDocument(scan: InstructionScan, origin: Origin, document: Document): boolean {
   const text = document.text.trim();
-  const twin = shelf.known.get(document.real) ?? shelf.known.get(text);
-  if (twin) {
-    twin.rank = Math.max(twin.rank, document.rank);
-    pass(survey, origin, `the same ${twin.real === document.real ? "file" : "text"} as ${twin.source}`);
-  } else if (!text) pass(survey, origin, "it is empty");
+  const duplicate = scan.known.get(document.real) ?? scan.known.get(text);
+  if (duplicate) {
+    duplicate.rank = Math.max(duplicate.rank, document.rank);
+    skipQuietly(scan, origin, `the same ${duplicate.real === document.real ? "file" : "text"} as ${duplicate.source}`);
+  } else if (!text) skipQuietly(scan, origin, "it is empty");
   else {
-    shelf.documents.push(document);
-    shelf.known.set(document.real, document).set(text, document);
-    allowReading(survey, origin.path);
+    scan.documents.push(document);
+    scan.known.set(document.real, document).set(text, document);
+    allowReading(scan, origin.path);
   }
-  return !twin && text !== "";
+  return !duplicate && text !== "";
 }
 
 /** Adds a document, and after it the files that it imports with `@path`. */
-export function shelveWithImports(survey: Survey, shelf: Shelf, origin: Origin, document: Document, hops = 0): void {
-  if (!shelve(survey, shelf, origin, document)) return;
-  for (const imported of importsOf(survey, origin, document)) {
+export function addWithImports(scan: InstructionScan, origin: Origin, document: Document, hops = 0): void {
+  if (!addDocument(scan, origin, document)) return;
+  for (const imported of importsOf(scan, origin, document)) {
     const file =
       hops < IMPORT_HOPS
-        ? readSource(survey, imported)
-        : skip(survey, imported, `it is more than ${IMPORT_HOPS} imports deep`);
+        ? readSource(scan, imported)
+        : skipAndWarn(scan, imported, `it is more than ${IMPORT_HOPS} imports deep`);
     if (!file) continue;
     const { title, scope, rank } = document;
     const reason = `imported by ${document.source}`;
-    shelveWithImports(survey, shelf, imported, { ...file, title, scope, rank, reason, limit: FILE_LIMIT }, hops + 1);
+    addWithImports(scan, imported, { ...file, title, scope, rank, reason, limit: FILE_LIMIT }, hops + 1);
   }
 }
 
-function importsOf(survey: Survey, origin: Origin, document: Document): Origin[] {
+function importsOf(scan: Scan, origin: Origin, document: Document): Origin[] {
   const mentions = mentionedPaths(document.text);
   if (mentions.length > MENTIONS_PER_FILE) {
-    survey.warnings.push(`${document.source}: only its first ${MENTIONS_PER_FILE} @paths are followed`);
+    scan.warnings.push(`${document.source}: only its first ${MENTIONS_PER_FILE} @paths are followed`);
   }
   return mentions.slice(0, MENTIONS_PER_FILE).flatMap((mention) => {
     // Merely looking at a network path makes Windows send the user's credentials there.
     if (/^[\\/]{2}/.test(mention)) return [];
-    const written = expandHome(mention, survey.places.userHome).replaceAll("\\", "/");
+    const written = expandHome(mention, scan.places.userHome).replaceAll("\\", "/");
     const besideLink = resolve(dirname(origin.path), written);
     const path = [besideLink, resolve(dirname(document.real), written)].find((each) => statOf(each)?.isFile());
     if (path) return [{ ...origin, path, imported: true }];
-    // `@scope/package` and `@/components/button.tsx` are prose. A missing document is worth a word.
+    // `@scope/package` and `@/components/button.tsx` are just prose, so only a missing document gets a warning.
     if (/\.(md|txt)$/i.test(mention)) {
-      skip(survey, { ...origin, path: besideLink }, `${document.source} imports it, but there is no such file`);
+      skipAndWarn(scan, { ...origin, path: besideLink }, `${document.source} imports it, but there is no such file`);
     }
     return [];
   });

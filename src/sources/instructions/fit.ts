@@ -9,8 +9,8 @@ const LEAST_USEFUL_TOKENS = 100;
 const SHARE_REACHED = "instruction files may take 15% of the window";
 
 /**
- * Makes parts of documents, within their own limits and their common share of the window. Half of the share is spread
- * evenly, so that one huge file cannot push out the short ones. The rest goes by rank.
+ * Turns documents into prompt parts, cut to their own limits and to their common share of the window. Half of the share
+ * is spread evenly, so that one huge file cannot push out the short ones. The rest is given out by rank.
  */
 export function fit(documents: readonly Document[], window: number, warnings: string[]): PromptPart[] {
   let room = Math.floor(window * WINDOW_SHARE);
@@ -86,13 +86,11 @@ function partOf(document: Document, start: string, cause: string): PromptPart {
   };
 }
 
-/** Ends before a section, a paragraph or a line: the first of those that gives up no more than a third. */
+/** Cuts at the last section, paragraph or line break, taking the first kind that loses at most a third of the text. */
 function toBoundary(start: string): string {
   const ends = ["\n#", "\n\n", "\n"].map((boundary) => start.lastIndexOf(boundary) + 1);
-  return start.slice(
-    0,
-    ends.find((end) => end > (start.length * 2) / 3),
-  );
+  const end = ends.find((each) => each > (start.length * 2) / 3);
+  return start.slice(0, end);
 }
 
 function trimmed(text: string): string {

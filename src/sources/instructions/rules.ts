@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { below, isInside } from "../../host/paths.ts";
 import { grouped } from "../../text/strings.ts";
 import { flagField, listField, parseFrontMatter } from "../front-matter.ts";
-import { filesUnder, type Origin, readSource, resourceFolders, type Survey } from "../scan.ts";
+import { filesUnder, type Origin, readSource, resourceFolders, type Scan } from "../scan.ts";
 import { type Document, FILE_LIMIT } from "./documents.ts";
 
 /** A rule with no `globs` always applies. They are matched from each of `bases`. */
@@ -13,38 +13,38 @@ const MOST_WILDCARDS = 6;
 const LONGEST_GLOBS = 4000;
 
 /** The user's rules, and then the project's, nearest last. */
-export async function findRules(survey: Survey): Promise<PathRule[]> {
-  const { weftHome, userHome, workspace } = survey.places;
-  const folders = resourceFolders(survey, "instruction-files", {
+export async function findRules(scan: Scan): Promise<PathRule[]> {
+  const { weftHome, userHome, workspace } = scan.places;
+  const folders = resourceFolders(scan, "instruction-files", {
     project: [".weft/rules", ".claude/rules"],
     user: [join(weftHome, "rules"), join(userHome, ".claude", "rules")],
   });
   const rules: PathRule[] = [];
   for (const folder of folders.reverse()) {
-    const bases = folder.boundary ? [dirname(dirname(folder.path))] : [survey.root, workspace];
-    for (const origin of filesUnder(survey, folder, /\.mdc?$/i)) {
-      const rule = await readRule(survey, origin, bases);
+    const bases = folder.boundary ? [dirname(dirname(folder.path))] : [scan.root, workspace];
+    for (const origin of filesUnder(scan, folder, /\.mdc?$/i)) {
+      const rule = await readRule(scan, origin, bases);
       if (rule) rules.push(rule);
     }
   }
   return rules;
 }
 
-async function readRule(survey: Survey, origin: Origin, bases: string[]): Promise<PathRule | undefined> {
-  const file = readSource(survey, origin);
+async function readRule(scan: Scan, origin: Origin, bases: string[]): Promise<PathRule | undefined> {
+  const file = readSource(scan, origin);
   if (!file) return undefined;
   const { fields, body, problem } = await parseFrontMatter(file.text);
-  if (problem) survey.warnings.push(`${file.source}: ${problem}`);
+  if (problem) scan.warnings.push(`${file.source}: ${problem}`);
   const written = flagField(fields, "alwaysapply")
     ? []
     : [...listField(fields, "paths"), ...listField(fields, "globs")];
-  const tooHard =
+  const tooComplex =
     written.join().length > LONGEST_GLOBS || written.some((glob) => glob.split(/\*+|\{/).length > MOST_WILDCARDS + 1);
-  if (tooHard) {
+  if (tooComplex) {
     const limits = `${MOST_WILDCARDS} wildcards each or ${grouped(LONGEST_GLOBS)} characters in all`;
-    survey.warnings.push(`${file.source}: its patterns have more than ${limits}, so the rule applies everywhere`);
+    scan.warnings.push(`${file.source}: its patterns have more than ${limits}, so the rule applies everywhere`);
   }
-  const globs = tooHard ? [] : written;
+  const globs = tooComplex ? [] : written;
   const document: Document = {
     ...file,
     text: body,
@@ -66,7 +66,7 @@ export async function matcherOf({ globs, bases }: PathRule): Promise<(path: stri
     const expanded = patterns.flatMap((pattern) => {
       const bare = pattern.replace(/\\(?![[\](){}])/g, "/").replace(/\/$/, "");
       const anchored = bare.includes("/") ? bare.replace(/^\.?\//, "") : `**/${bare}`;
-      // Parentheses name route folders, and would otherwise be taken for a regular expression's group.
+      // Web frameworks use parentheses in folder names, and picomatch would read them as a group.
       const literal = anchored.replace(/(?<!\\)[()]/g, "\\$&");
       return !literal ? [] : literal.endsWith("*") ? [literal] : [literal, `${literal}/**`];
     });

@@ -2,9 +2,9 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { diskFiles } from "../../host/files.ts";
-import { readTextFile } from "../../host/text/text-file.ts";
 import { messageOf } from "../../text/strings.ts";
-import { hashOf } from "./folders.ts";
+import { textOrEmpty } from "../paths.ts";
+import { fnv64 } from "./folders.ts";
 
 /** One vector for each text, in order. */
 export type Embed = (texts: string[]) => Promise<number[][]>;
@@ -12,15 +12,15 @@ export type Embed = (texts: string[]) => Promise<number[][]>;
 export type Embedding = { embed: Embed; cachePath: string; warn(message: string): void };
 
 /** For each text, about 0 if it has nothing to do with the query, and 1 if it means the same. */
-export type Nearness = (query: string, texts: readonly string[]) => Promise<number[] | undefined>;
+type Similarity = (query: string, texts: readonly string[]) => Promise<number[] | undefined>;
 
-/** By the hash of the text. Each has length 1. */
+/** Unit vectors, keyed by the hash of their text. */
 type Vectors = Map<string, Float32Array>;
 
-/** Embedded anew with each query: if its vector has changed, so has the model, and the cache is void. */
+/** Embedded with every query. If its vector differs from the cached one, the model has changed: drop the cache. */
 const PROBE = "The meeting was moved to another room.";
-/** They steady the mean vector when there are few memories. */
-const STRAYS = [
+/** Unrelated sentences that keep the mean vector stable when there are only a few memories. */
+const FILLER_TEXTS = [
   PROBE,
   "Each item has a name and a number.",
   "Keep the receipt until the parcel arrives.",
@@ -33,31 +33,31 @@ const CACHE_LIMIT = 256 * 1024 * 1024;
 const cacheSchema = z.object({ version: z.literal(1), vectors: z.record(z.string(), z.string()) });
 
 /** After a failure it warns and gives undefined from then on, so that a dead server delays only one turn. */
-export function nearnessBy({ embed, cachePath, warn }: Embedding): Nearness {
+export function similarityBy({ embed, cachePath, warn }: Embedding): Similarity {
   let cache: Vectors | undefined;
   let failed = false;
 
   async function measure(query: string, texts: readonly string[], vectors: Vectors): Promise<number[]> {
     const deadline = Date.now() + WAIT_MS;
-    const [asked, probe] = await embedBy(deadline, embed, [query, PROBE]);
-    if (dot(probe, vectors.get(hashOf(PROBE))) < 0.995) vectors.clear();
-    const wanted = new Map([...STRAYS, ...texts].map((text) => [hashOf(text), text]));
+    const [asked, probe] = await embedBefore(deadline, embed, [query, PROBE]);
+    if (dot(probe, vectors.get(fnv64(PROBE))) < 0.995) vectors.clear();
+    const wanted = new Map([...FILLER_TEXTS, ...texts].map((text) => [fnv64(text), text]));
     const missing = [...wanted].filter(([hash]) => !vectors.has(hash));
     const stale = [...vectors.keys()].filter((hash) => !wanted.has(hash));
     for (const hash of stale) vectors.delete(hash);
     try {
       for (let start = 0; start < missing.length; start += BATCH) {
         const batch = missing.slice(start, start + BATCH).map(([, text]) => text);
-        const embedded = await embedBy(deadline, embed, batch);
-        for (const [index, vector] of embedded.entries()) vectors.set(hashOf(batch[index] ?? ""), vector);
+        const embedded = await embedBefore(deadline, embed, batch);
+        for (const [index, vector] of embedded.entries()) vectors.set(fnv64(batch[index] ?? ""), vector);
       }
     } finally {
       if (missing.length + stale.length > 0) {
         await writeCache(cachePath, vectors).catch((error) => warn(`${cachePath} was not saved: ${messageOf(error)}`));
       }
     }
-    const similarity = cosineAbout(meanOf([...vectors.values()]), asked ?? new Float32Array());
-    return texts.map((text) => similarity(vectors.get(hashOf(text)) ?? new Float32Array()));
+    const similarity = centredCosine(meanOf([...vectors.values()]), asked ?? new Float32Array());
+    return texts.map((text) => similarity(vectors.get(fnv64(text)) ?? new Float32Array()));
   }
 
   return async (query, texts) => {
@@ -73,7 +73,7 @@ export function nearnessBy({ embed, cachePath, warn }: Embedding): Nearness {
   };
 }
 
-async function embedBy(deadline: number, embed: Embed, texts: string[]): Promise<Float32Array[]> {
+async function embedBefore(deadline: number, embed: Embed, texts: string[]): Promise<Float32Array[]> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<never>((_, reject) => {
     timer = setTimeout(() => reject(new Error(`it took over ${WAIT_MS / 1000} seconds`)), deadline - Date.now());
@@ -103,10 +103,10 @@ function meanOf(vectors: Float32Array[]): Float32Array {
 }
 
 /**
- * The cosine as seen from the mean of all the vectors. From the origin, some models put unrelated texts at 0.1 and
- * others at 0.7, and no one threshold would suit both.
+ * Cosine similarity after subtracting the mean vector. Without that, unrelated texts score 0.1 with some models and 0.7
+ * with others, and no single threshold would suit both.
  */
-function cosineAbout(mean: Float32Array, query: Float32Array): (vector: Float32Array) => number {
+function centredCosine(mean: Float32Array, query: Float32Array): (vector: Float32Array) => number {
   const centred = (vector: Float32Array): Float32Array => vector.map((value, axis) => value - (mean[axis] ?? 0));
   const asked = centred(query);
   const askedSquared = dot(asked, asked);
@@ -118,9 +118,8 @@ function cosineAbout(mean: Float32Array, query: Float32Array): (vector: Float32A
 
 /** A damaged cache, or one of another version, is an empty one. */
 function readCache(path: string): Vectors {
-  const file = readTextFile(path, CACHE_LIMIT);
   try {
-    const { vectors } = cacheSchema.parse(JSON.parse(file && "text" in file ? file.text : ""));
+    const { vectors } = cacheSchema.parse(JSON.parse(textOrEmpty(path, CACHE_LIMIT)));
     const decoded = (text: string): Float32Array =>
       new Float32Array(Uint8Array.from(Buffer.from(text, "base64")).buffer);
     return new Map(Object.entries(vectors).map(([hash, text]) => [hash, decoded(text)]));

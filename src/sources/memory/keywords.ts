@@ -4,12 +4,12 @@ import { terms } from "../../text/terms.ts";
 export type Keywords = { counts: Map<string, number>; length: number };
 
 /** `overlap`, from 0 to 1, is how much of the shorter of the two texts is in the other. Rare words weigh more. */
-export type Match = { bm25: number; overlap: number };
+type Match = { bm25: number; overlap: number };
 
 const SATURATION = 1.2;
 const LENGTH_WEIGHT = 0.75;
 
-/** Among a handful of memories every word is rare, so the words that carry no subject have to be named. */
+/** With only a few memories, word frequency cannot tell which words are meaningless, so they are listed. */
 const STOP_WORDS = new Set(
   `a about after again all also always am an and any are as at be because been before but by can could did do does don
   for from get go had has have he hello her here hi his how i if in into is it its just last let like ll make may me more must
@@ -21,7 +21,7 @@ const STOP_WORDS = new Set(
 );
 
 /** Stems that nearly every request to a coding agent has. */
-const TRADE_WORDS = new Set(
+const CODING_WORDS = new Set(
   "add change code create explain file fix function goes look project remove run show work write 代码 修改 函数 文件 添加 解释 项目"
     .split(" ")
     .map(stem),
@@ -32,7 +32,7 @@ export function keywordsOf(text: string): Keywords {
   const kept = terms(text)
     .filter((term) => term.length > 1 && !STOP_WORDS.has(term))
     .map(stem)
-    .filter((term) => !TRADE_WORDS.has(term));
+    .filter((term) => !CODING_WORDS.has(term));
   for (const term of kept) counts.set(term, (counts.get(term) ?? 0) + 1);
   return { counts, length: kept.length };
 }
@@ -46,24 +46,24 @@ function stem(term: string): string {
     .replace(/(?<=[a-z]{2})([a-z])\1$/, "$1");
 }
 
-/** How well each passage matches the query, in the passages' order. */
-export function matchKeywords(query: Keywords, passages: readonly Keywords[]): Match[] {
-  const holders = new Map<string, number>();
-  for (const { counts } of passages) for (const term of counts.keys()) holders.set(term, (holders.get(term) ?? 0) + 1);
+/** Scores each passage against the query. */
+export function matchKeywords(query: Keywords, candidates: readonly { keywords: Keywords }[]): Match[] {
+  const passages = candidates.map(({ keywords }) => keywords);
+  const passageCounts = new Map<string, number>();
+  for (const { counts } of passages)
+    for (const term of counts.keys()) passageCounts.set(term, (passageCounts.get(term) ?? 0) + 1);
   const meanLength = passages.reduce((sum, { length }) => sum + length, 0) / passages.length;
 
   function rarity(term: string): number {
-    const held = holders.get(term) ?? 1;
+    const held = passageCounts.get(term) ?? 1;
     return Math.log(1 + (passages.length - held + 0.5) / (held + 0.5));
   }
 
   const weightOf = ({ counts }: Keywords): number => [...counts.keys()].reduce((sum, term) => sum + rarity(term), 0);
-  // Half of the character pairs in Chinese straddle two words, and no text could be expected to hold them.
-  const isDoubtful = (term: string): boolean => !holders.has(term) && /\p{sc=Han}/u.test(term);
-  const queryWeight = [...query.counts.keys()].reduce(
-    (sum, term) => sum + rarity(term) / (isDoubtful(term) ? 2 : 1),
-    0,
-  );
+  // Half of a Chinese query's character pairs span two words, so a pair that no passage has counts for half.
+  const isUnmatchedHan = (term: string): boolean => !passageCounts.has(term) && /\p{sc=Han}/u.test(term);
+  const queryTerms = [...query.counts.keys()];
+  const queryWeight = queryTerms.reduce((sum, term) => sum + rarity(term) / (isUnmatchedHan(term) ? 2 : 1), 0);
   return passages.map((passage) => {
     const damping = SATURATION * (1 - LENGTH_WEIGHT + (LENGTH_WEIGHT * passage.length) / meanLength);
     let bm25 = 0;

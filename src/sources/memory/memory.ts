@@ -2,43 +2,39 @@ import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import type { Notice } from "../../log/entries.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { withoutRepeats } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
-import { resumed, startSurvey } from "../scan.ts";
+import { freshScan, startScan } from "../scan.ts";
 import type { Embed } from "./embeddings.ts";
 import { type MemoryFolder, type MemoryScope, memoryFolders } from "./folders.ts";
 import type { Retrieve } from "./retrieval.ts";
-import { addMemory, type ReadCache, type Remembered, readMemories, removeMemory } from "./store.ts";
+import { addMemory, type MemoryFile, type ReadCache, readMemories, removeMemory } from "./store.ts";
 
 export type Memory = {
   /** Where weft keeps each kind, for the user to edit. */
   folders: Record<MemoryScope, string>;
-  list(): Promise<Remembered[]>;
+  list(): Promise<MemoryFile[]>;
   /** Saving the same text again changes nothing. */
   save(text: string, scope?: MemoryScope): Promise<{ name: string; path: string }>;
   /** Takes a memory's name, file name or path. `scope` chooses when both have the name. */
-  forget(name: string, scope?: MemoryScope): Promise<Remembered>;
-  /** The few memories that bear on a prompt, within `tokens`, but for those whose source is in `loaded`. */
+  forget(name: string, scope?: MemoryScope): Promise<MemoryFile>;
+  /** The few memories that are relevant to a prompt, within `tokens`, except those whose source is in `loaded`. */
   retrieve(prompt: string, options: { tokens: number; loaded: ReadonlySet<string> }): Promise<Notice[]>;
 };
 
 /** Every call sees the files as they are now. Nothing is written until something is saved or embedded. */
 export function openMemory(places: Places, embed?: Embed, warn?: (message: string) => void): Memory {
-  const survey = startSurvey(places, false);
-  const { user, claude, project } = memoryFolders(places, survey.repository);
+  const scan = startScan(places, false);
+  const { user, claude, project } = memoryFolders(places, scan.repository);
   const own: Record<MemoryScope, MemoryFolder> = { user, project };
   const cache: ReadCache = new Map();
-  const warned = new Set<string>();
+  const warnOnce = withoutRepeats((message) => warn?.(message));
   let retrieve: Retrieve | undefined;
 
-  function warnOnce(message: string): void {
-    if (!warned.has(message)) warn?.(message);
-    warned.add(message);
-  }
-
-  async function list(): Promise<Remembered[]> {
-    const look = resumed(survey);
-    const found = await Promise.all([project, user, claude].map((folder) => readMemories(look, folder, cache)));
-    look.warnings.forEach(warnOnce);
+  async function list(): Promise<MemoryFile[]> {
+    const fresh = freshScan(scan);
+    const found = await Promise.all([project, user, claude].map((folder) => readMemories(fresh, folder, cache)));
+    fresh.warnings.forEach(warnOnce);
     return found.flat();
   }
 
@@ -51,7 +47,7 @@ export function openMemory(places: Places, embed?: Embed, warn?: (message: strin
       const same = (await list()).find((memory) => !memory.owner && memory.scope === scope && memory.text === text);
       return same ?? addMemory(own[scope], text);
     },
-    async forget(name: string, scope?: MemoryScope): Promise<Remembered> {
+    async forget(name: string, scope?: MemoryScope): Promise<MemoryFile> {
       const memory = named(await list(), name.trim(), scope);
       if (memory.owner) throw new UsageError(`${memory.source} is ${memory.owner}'s, and weft never changes it`);
       await removeMemory(own[memory.scope], memory);
@@ -67,7 +63,7 @@ export function openMemory(places: Places, embed?: Embed, warn?: (message: strin
   };
 }
 
-function named(memories: Remembered[], wanted: string, scope: MemoryScope | undefined): Remembered {
+function named(memories: MemoryFile[], wanted: string, scope: MemoryScope | undefined): MemoryFile {
   const matches = memories.filter(({ name, source, path }) =>
     [name, `${name}.md`, source, path].some((each) => each.toLowerCase() === wanted.toLowerCase()),
   );

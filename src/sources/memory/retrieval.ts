@@ -1,12 +1,12 @@
 import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Notice } from "../../log/entries.ts";
 import { head, tail } from "../../text/strings.ts";
-import { type Embedding, nearnessBy } from "./embeddings.ts";
+import { type Embedding, similarityBy } from "./embeddings.ts";
 import { type Keywords, keywordsOf, matchKeywords } from "./keywords.ts";
-import type { Remembered } from "./store.ts";
+import type { MemoryFile } from "./store.ts";
 
 export type Retrieve = (
-  memories: readonly Remembered[],
+  memories: readonly MemoryFile[],
   prompt: string,
   options: { tokens: number; loaded: ReadonlySet<string> },
 ) => Promise<Notice[]>;
@@ -21,15 +21,15 @@ const KEYWORD_QUERY_LENGTH = 4000;
 
 // Chosen on the tuning half of bench/memory/set.json.
 const LEAST_OVERLAP = 0.15;
-const LEAST_JOINED = 0.3;
+const LEAST_COMBINED = 0.3;
 const OVERLAP_WEIGHT = 0.5;
 const BM25_WEIGHT = 0.25;
 
 export function retriever(embedding: Embedding | undefined): Retrieve {
-  const nearness = embedding && nearnessBy(embedding);
-  const known = new WeakMap<Remembered, Passage[]>();
+  const similarity = embedding && similarityBy(embedding);
+  const known = new WeakMap<MemoryFile, Passage[]>();
 
-  function passagesOf(memory: Remembered): Passage[] {
+  function passagesOf(memory: MemoryFile): Passage[] {
     const passages = known.get(memory) ?? split(memory);
     known.set(memory, passages);
     return passages;
@@ -39,22 +39,18 @@ export function retriever(embedding: Embedding | undefined): Retrieve {
     const query = keywordsOf(ends(prompt, KEYWORD_QUERY_LENGTH));
     if (query.length === 0) return [];
     const passages = memories.flatMap(passagesOf);
-    const matches = matchKeywords(
-      query,
-      passages.map(({ keywords }) => keywords),
-    );
-    const near = await nearness?.(
-      ends(prompt, PASSAGE_LENGTH),
-      passages.map(({ text }) => text),
-    );
+    const matches = matchKeywords(query, passages);
+    const texts = passages.map(({ text }) => text);
+    const meanings = await similarity?.(ends(prompt, PASSAGE_LENGTH), texts);
     const bestBm25 = matches.reduce((best, { bm25 }) => Math.max(best, bm25), Number.MIN_VALUE);
     const relevant = passages.flatMap((passage, index) => {
       const { bm25 = 0, overlap = 0 } = matches[index] ?? {};
-      const meaning = near?.[index] ?? 0;
-      if (near ? Math.max(0, meaning) + OVERLAP_WEIGHT * overlap < LEAST_JOINED : overlap < LEAST_OVERLAP) return [];
+      const meaning = meanings?.[index] ?? 0;
+      const combined = Math.max(0, meaning) + OVERLAP_WEIGHT * overlap;
+      if (meanings ? combined < LEAST_COMBINED : overlap < LEAST_OVERLAP) return [];
       return [{ ...passage, score: meaning + (BM25_WEIGHT * bm25) / bestBm25 }];
     });
-    // What is loaded keeps its place among the best, or asking twice would bring ever weaker matches.
+    // Loaded memories still count towards the limit. Otherwise repeating a prompt would bring ever weaker matches.
     const best = relevant.sort((a, b) => b.score - a.score).slice(0, MOST_NOTICES);
     let room = tokens;
     return best.flatMap(({ source, text }): Notice[] => {
@@ -66,13 +62,13 @@ export function retriever(embedding: Embedding | undefined): Retrieve {
   };
 }
 
-/** A long prompt is mostly pasted material, and the request stands before or after it. */
+/** The start and end of a prompt. The middle of a long one is usually pasted material, not the request. */
 function ends(prompt: string, length: number): string {
   return prompt.length <= length ? prompt : `${head(prompt, length / 2)}\n${tail(prompt, length / 2)}`;
 }
 
 /** Cuts a long memory at paragraphs, or else at lines or spaces. */
-function split({ source, text }: Remembered): Passage[] {
+function split({ source, text }: MemoryFile): Passage[] {
   const stretches: string[] = [];
   for (let rest = text; rest; ) {
     const start = head(rest, PASSAGE_LENGTH);

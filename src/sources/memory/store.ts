@@ -8,11 +8,11 @@ import { grouped, head, oneLine } from "../../text/strings.ts";
 import { parseFrontMatter, textField } from "../front-matter.ts";
 import { withoutComments } from "../markdown.ts";
 import { statOf } from "../paths.ts";
-import { filesUnder, type Origin, readSource, type Survey } from "../scan.ts";
+import { filesUnder, type Origin, readSource, type Scan } from "../scan.ts";
 import { INDEX_NAME, type MemoryFolder, type MemoryScope } from "./folders.ts";
 
 /** One memory is one Markdown file. */
-export type Remembered = {
+export type MemoryFile = {
   /** The file's name without `.md`. */
   name: string;
   text: string;
@@ -24,38 +24,34 @@ export type Remembered = {
 };
 
 /** What was read before, by path, with the size and time that the file had then. */
-export type ReadCache = Map<string, { stamp: string; memory: Remembered | undefined }>;
+export type ReadCache = Map<string, { stamp: string; memory: MemoryFile | undefined }>;
 
 const FORMAT = 1;
 const MARKER = /<!-- weft memory, format (\d+)/;
 const INDEX_START = `<!-- weft memory, format ${FORMAT}: one Markdown file for each memory, and one line here for each file -->\n`;
 const LONGEST_MEMORY = 8000;
-/** Windows has no files by these names, and the index has the first. */
+/** Names that a memory's file cannot have: the index's, and those that Windows reserves. */
 const RESERVED = /^(memory|con|prn|aux|nul|com\d|lpt\d)$/;
 
-export async function readMemories(survey: Survey, folder: MemoryFolder, cache: ReadCache): Promise<Remembered[]> {
+export async function readMemories(scan: Scan, folder: MemoryFolder, cache: ReadCache): Promise<MemoryFile[]> {
   if (!statOf(folder.path)?.isDirectory()) return [];
-  const memories: Remembered[] = [];
-  for (const origin of filesUnder(survey, { path: folder.path, layer: "instruction-files" }, /\.md$/i)) {
+  const memories: MemoryFile[] = [];
+  for (const origin of filesUnder(scan, { path: folder.path, layer: "instruction-files" }, /\.md$/i)) {
     if (basename(origin.path).toLowerCase() === INDEX_NAME.toLowerCase()) continue;
     const stats = statOf(origin.path);
     const stamp = `${stats?.size}@${stats?.mtimeMs}`;
     const known = cache.get(origin.path);
-    const memory = known?.stamp === stamp ? known.memory : await readMemory(survey, folder, origin);
+    const memory = known?.stamp === stamp ? known.memory : await readMemory(scan, folder, origin);
     cache.set(origin.path, { stamp, memory });
     if (memory) memories.push(memory);
   }
   return memories;
 }
 
-async function readMemory(
-  survey: Survey,
-  { scope, owner }: MemoryFolder,
-  origin: Origin,
-): Promise<Remembered | undefined> {
-  const file = readSource(survey, origin);
+async function readMemory(scan: Scan, { scope, owner }: MemoryFolder, origin: Origin): Promise<MemoryFile | undefined> {
+  const file = readSource(scan, origin);
   if (!file) return undefined;
-  if (file.cut) survey.warnings.push(`${file.source}: only its first 256 KB are searched. Split it up`);
+  if (file.cut) scan.warnings.push(`${file.source}: only its first 256 KB are searched. Split it up`);
   const { fields, body } = await parseFrontMatter(file.text);
   const text = `${textField(fields, "description")}\n\n${withoutComments(body).trim()}`.trim();
   const { path } = origin;
@@ -78,7 +74,7 @@ export async function addMemory(folder: MemoryFolder, text: string): Promise<{ n
   return { name, path: join(folder.path, `${name}.md`) };
 }
 
-export async function removeMemory(folder: MemoryFolder, { path }: Remembered): Promise<void> {
+export async function removeMemory(folder: MemoryFolder, { path }: MemoryFile): Promise<void> {
   const indexPath = join(folder.path, INDEX_NAME);
   const lines = readIndex(indexPath).split("\n");
   const file = basename(path);
@@ -87,7 +83,7 @@ export async function removeMemory(folder: MemoryFolder, { path }: Remembered): 
   if (kept.length < lines.length) await diskFiles.write(indexPath, Buffer.from(kept.join("\n")));
 }
 
-/** The index that is about to be changed. It throws rather than let one be damaged that it doesn't understand. */
+/** Reads the index in order to change it. It throws if rewriting it could lose data. */
 function readIndex(path: string): string {
   const file = readTextFile(path) ?? { text: "", cut: false };
   if ("problem" in file) throw new UsageError(`${path}: ${file.problem}. Correct it or remove it`);
@@ -101,7 +97,7 @@ function readIndex(path: string): string {
 function slugOf(text: string): string {
   const words = text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["note"];
   const slug = words.slice(0, 4).join("-");
-  // A script without spaces has long words, of characters that say more each.
+  // Languages such as Chinese say more per character and have no spaces to stop at, so their slugs are shorter.
   return head(slug, /^[\w-]*$/.test(slug) ? 40 : 16).replace(/-$/, "");
 }
 

@@ -2,12 +2,11 @@ import { join } from "node:path";
 import { runGit } from "../../host/git.ts";
 import type { Places } from "../../host/places.ts";
 import { findRepository } from "../../host/repository.ts";
-import { readTextFile } from "../../host/text/text-file.ts";
-import { statOf } from "../paths.ts";
+import { statOf, textOrEmpty } from "../paths.ts";
 
 export type GitFacts = {
   branch?: string;
-  /** The lines of a short status, or why there are none to be had. */
+  /** The lines of `git status --short`, or why it was not run or failed. */
   changes: string[] | { problem: string };
   commits: string[];
 };
@@ -19,11 +18,11 @@ const LARGE_INDEX_BYTES = 2 * 1024 * 1024;
 export async function gitFacts(
   { workspace, env }: Places,
   ignores: (path: string) => boolean,
-  graceMs: number,
+  timeoutMs: number,
 ): Promise<GitFacts | undefined> {
   const repository = findRepository(workspace);
   if (!repository) return undefined;
-  const options = { folder: workspace, env, timeoutMs: graceMs };
+  const options = { folder: workspace, env, timeoutMs };
   const isLarge = (statOf(join(repository.gitFolder, "index"))?.size ?? 0) > LARGE_INDEX_BYTES;
   const [status, log] = await Promise.all([
     isLarge
@@ -40,10 +39,9 @@ export async function gitFacts(
 }
 
 function branchIn(gitFolder: string): string | undefined {
-  const file = readTextFile(join(gitFolder, "HEAD"), 1024);
-  const head = file && "text" in file ? file.text.trim() : "";
+  const head = textOrEmpty(join(gitFolder, "HEAD"), 1024).trim();
   if (/^[\da-f]{40,}$/.test(head)) return "detached HEAD";
-  // A repository that keeps its references in tables has `.invalid` here.
+  // A repository in git's reftable format has the placeholder branch `.invalid` here.
   return /^ref: refs\/heads\/([^.].*)/.exec(head)?.[1];
 }
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readTextFile } from "../../host/text/text-file.ts";
-import { isRecord } from "../../parse/parse.ts";
+import { asRecord, asString, fromJson } from "../../parse/fields.ts";
+import { textOrEmpty } from "../paths.ts";
 
 /** What one manifest says. `stack` starts with the language. */
 export type Manifest = { name?: string; description?: string; stack: string[]; scripts?: string[]; problem?: string };
@@ -40,11 +40,13 @@ const KINDS: { files: string[]; read: Reader }[] = [
   { files: ["settings.gradle.kts", "settings.gradle", "build.gradle.kts", "build.gradle"], read: readGradle },
 ];
 
-/** The manifests of a folder, of every kind. A broken one still tells the kind. */
+/** Reads every kind of manifest in a folder. A broken one still gives the language. */
 export function readManifests(folder: string, names: ReadonlySet<string>): Promise<Manifest[]> {
   return Promise.all(
     KINDS.flatMap(({ files, read }) => {
-      const texts = files.filter((name) => names.has(name)).map((name) => textOf(join(folder, name)));
+      const texts = files
+        .filter((name) => names.has(name))
+        .map((name) => textOrEmpty(join(folder, name), MANIFEST_LIMIT));
       return texts.length > 0 ? [read(texts.join("\n[]\n"), names)] : [];
     }),
   );
@@ -55,29 +57,20 @@ export const MANIFEST_NAMES = [
   ...Object.values(PACKAGE_MANAGERS).flatMap((managers) => Object.keys(managers)),
 ];
 
-function textOf(path: string): string {
-  const file = readTextFile(path, MANIFEST_LIMIT);
-  return file && "text" in file ? file.text : "";
-}
-
 async function readNode(text: string, beside: ReadonlySet<string>): Promise<Manifest> {
-  let value: unknown;
-  let problem: string | undefined;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    problem = "package.json is not valid JSON";
-    // Its parser recurses, and gives what it could read of anything else.
-    value = text.split(/[[{]/).length < 1000 ? (await import("jsonc-parser")).parse(text) : undefined;
-  }
-  const json = isRecord(value) ? value : {};
-  const dependencies = new Set([...keysOf(json.dependencies), ...keysOf(json.devDependencies)]);
-  const manager = textIn(json.packageManager)?.split("@", 1) ?? managerOf(PACKAGE_MANAGERS.node, beside);
+  let value = fromJson(text);
+  const problem = value === undefined ? "package.json is not valid JSON" : undefined;
+  // jsonc-parser recovers what it can from broken JSON, but it recurses, so deep nesting would overflow the stack.
+  if (problem && text.split(/[[{]/).length < 1000) value = (await import("jsonc-parser")).parse(text);
+  const json = asRecord(value);
+  const dependencies = { ...asRecord(json.dependencies), ...asRecord(json.devDependencies) };
+  const declared = json.packageManager;
+  const manager = typeof declared === "string" ? declared.split("@", 1) : managerOf(PACKAGE_MANAGERS.node, beside);
   return {
-    name: textIn(json.name),
-    description: textIn(json.description),
-    stack: ["Node", ...manager, ...NOTABLE.node.split(" ").filter((name) => dependencies.has(name))],
-    scripts: keysOf(json.scripts),
+    name: asString(json.name),
+    description: asString(json.description),
+    stack: ["Node", ...manager, ...NOTABLE.node.split(" ").filter((name) => name in dependencies)],
+    scripts: Object.keys(asRecord(json.scripts)),
     problem,
   };
 }
@@ -102,14 +95,11 @@ function readGo(text: string): Manifest {
 
 function readRust(text: string): Manifest {
   const table = tomlTable(text, "package") ?? tomlTable(text, "workspace.package") ?? "";
+  const tool = tomlTable(text, "workspace") === undefined ? "cargo" : "cargo workspace";
   return {
     name: assigned(table, "name"),
     description: assigned(table, "description"),
-    stack: [
-      "Rust",
-      tomlTable(text, "workspace") === undefined ? "cargo" : "cargo workspace",
-      ...mentioned(NOTABLE.rust, text),
-    ],
+    stack: ["Rust", tool, ...mentioned(NOTABLE.rust, text)],
   };
 }
 
@@ -133,7 +123,7 @@ function readGradle(text: string): Manifest {
   };
 }
 
-/** Two strings are all that is wanted of TOML, from files that may be broken, so no parser is loaded for it. */
+/** Only a name and a description are needed, and the file may be broken, so no TOML parser is loaded. */
 function tomlTable(text: string, name: string): string | undefined {
   return text.split(/^\[/m).find((table) => table.startsWith(`${name}]`));
 }
@@ -150,12 +140,4 @@ function managerOf(managers: Record<string, string>, beside: ReadonlySet<string>
   return Object.entries(managers)
     .flatMap(([file, manager]) => (beside.has(file) ? [manager] : []))
     .slice(0, 1);
-}
-
-function keysOf(value: unknown): string[] {
-  return isRecord(value) ? Object.keys(value) : [];
-}
-
-function textIn(value: unknown): string | undefined {
-  return typeof value === "string" ? value : undefined;
 }

@@ -23,13 +23,13 @@ type Facts = {
 type Detail = { stacks: number; changes: number; subject: number; entries: number; children: number };
 
 const MOST_TOKENS = 400;
-const GIT_GRACE_MS = 200;
+const GIT_TIMEOUT_MS = 200;
 const ENTRIES_READ = { top: 300, subfolder: 100 };
 const SUBFOLDERS_READ = 20;
 const PACKAGES_READ = 8;
 const NEVER_SHOWN = /^(\.git|\.DS_Store|node_modules|__pycache__|\.venv)$/;
 /** Folders whose every child is a project of its own. */
-const PACKAGE_HOLDERS = /^(packages|apps|services|crates|libs|modules)$/;
+const MONOREPO_FOLDERS = /^(packages|apps|services|crates|libs|modules)$/;
 
 /** From the fullest to the barest. The first that fits is sent. */
 const DETAILS: Detail[] = [
@@ -40,15 +40,15 @@ const DETAILS: Detail[] = [
 ];
 
 /**
- * What a newcomer would look at first: the manifests, git and the top of the tree. Its work is bounded whatever the
- * project's size. `ignores` hides absolute paths beyond those that git ignores. Git gets `graceMs` to answer.
+ * Summarises the project from its manifests, git and the top of its tree, in bounded time whatever its size. `ignores`
+ * hides absolute paths in addition to those that git ignores.
  */
 export async function detectProject(
   places: Places,
   ignores: (path: string) => boolean,
-  graceMs = GIT_GRACE_MS,
+  gitTimeoutMs = GIT_TIMEOUT_MS,
 ): Promise<PromptPart> {
-  const [git, files] = await Promise.all([gitFacts(places, ignores, graceMs), lookAtFiles(places, ignores)]);
+  const [git, files] = await Promise.all([gitFacts(places, ignores, gitTimeoutMs), readFileFacts(places, ignores)]);
   const facts = { ...files, git };
   let text = "";
   for (const detail of DETAILS) {
@@ -62,16 +62,11 @@ export async function detectProject(
   ];
   const problems = facts.manifests.flatMap(({ folder, problem }) => (problem ? [folder + problem] : []));
   const reason = ["detected at the start of the session", ...omissions, ...problems].join("; ");
-  return {
-    layer: "project",
-    source: "project",
-    text: sent,
-    status: omissions.length > 0 ? "clipped" : "included",
-    reason,
-  };
+  const status = omissions.length > 0 ? "clipped" : "included";
+  return { layer: "project", source: "project", text: sent, status, reason };
 }
 
-async function lookAtFiles(places: Places, ignores: (path: string) => boolean): Promise<Facts> {
+async function readFileFacts(places: Places, ignores: (path: string) => boolean): Promise<Facts> {
   const { workspace } = places;
   const withoutIgnored = gitIgnores(places);
   const isOwn = (path: string): boolean => isInside(workspace, realPath(path));
@@ -98,7 +93,7 @@ async function lookAtFiles(places: Places, ignores: (path: string) => boolean): 
 
   const top = await read(workspace, ENTRIES_READ.top);
   const subfolders = await Promise.all(readChildren(top, SUBFOLDERS_READ));
-  const holders = subfolders.filter(({ path }) => PACKAGE_HOLDERS.test(basename(path)));
+  const holders = subfolders.filter(({ path }) => MONOREPO_FOLDERS.test(basename(path)));
   const packages = await Promise.all(holders.flatMap((holder) => readChildren(holder, PACKAGES_READ)));
   const manifests = await Promise.all(
     [top, ...[...subfolders, ...packages].filter(({ more }) => !more)].map(async ({ path, entries, more }) => {
@@ -123,7 +118,7 @@ function describe(facts: Facts, detail: Detail): string {
     `Name: ${clean(name, 80)}`,
     ...(description ? [`About: ${clean(description, 160)}`] : []),
     ...stackLines(facts.manifests, detail.stacks),
-    ...(scripts.length > 0 ? [`Scripts: ${some(scripts, 10)}`] : []),
+    ...(scripts.length > 0 ? [`Scripts: ${firstFew(scripts, 10)}`] : []),
     ...(facts.git ? gitLines(facts.git, detail) : ["Git: not a repository"]),
     ...treeLines(facts, detail),
   ].join("\n");
@@ -138,8 +133,8 @@ function stackLines(manifests: Facts["manifests"], count: number): string[] {
     languages.set(language, { tools: [...known.tools, ...tools], folders: [...known.folders, folder] });
   }
   return [...languages].map(([language, { tools, folders }]) => {
-    const where = folders.includes("") ? "" : ` in ${some(folders, 3)}`;
-    return `Stack: ${language}${tools.length > 0 ? ` (${some([...new Set(tools)], count)})` : ""}${where}`;
+    const where = folders.includes("") ? "" : ` in ${firstFew(folders, 3)}`;
+    return `Stack: ${language}${tools.length > 0 ? ` (${firstFew([...new Set(tools)], count)})` : ""}${where}`;
   });
 }
 
@@ -149,7 +144,7 @@ function gitLines({ branch, changes, commits }: GitFacts, detail: Detail): strin
       ? `status left out (${clean(changes.problem, 80)})`
       : changes.length === 0
         ? "clean"
-        : `${counted(changes.length, "change")}: ${some(changes, detail.changes)}`;
+        : `${counted(changes.length, "change")}: ${firstFew(changes, detail.changes)}`;
   return [
     `Git: ${branch ? `${clean(branch, 60)}, ` : ""}${state}`,
     ...(commits.length > 0 ? ["Commits:", ...commits.map((commit) => `  ${clean(commit, detail.subject + 8)}`)] : []),
@@ -171,15 +166,15 @@ function listing({ entries, more }: Folder, count: number): string {
   const names = entries
     .toSorted((a, b) => order(a) - order(b))
     .map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
-  return more ? `${some(names.slice(0, count), count)} and many more` : some(names, count);
+  return more ? `${firstFew(names.slice(0, count), count)} and many more` : firstFew(names, count);
 }
 
-function some(items: readonly string[], count: number): string {
+function firstFew(items: readonly string[], count: number): string {
   const named = items.slice(0, count).map((item) => clean(item, 60));
   return named.join(", ") + (items.length > count ? ` and ${grouped(items.length - count)} more` : "");
 }
 
-/** Whoever wrote the repository chose these words, so each stays on its line. */
+/** The text comes from the repository, so it is kept to one line and cannot pose as another part of the prompt. */
 function clean(text: string, length: number): string {
   return oneLine(printable(text), length);
 }

@@ -4,10 +4,18 @@ import type { Places } from "../../host/places.ts";
 import { printable } from "../../text/printable.ts";
 import { oneLine } from "../../text/strings.ts";
 import { listField, parseFrontMatter, textField } from "../front-matter.ts";
-import { filesUnder, type Origin, readSource, resourceFolders, type Survey, skip, startSurvey } from "../scan.ts";
+import {
+  filesUnder,
+  type Origin,
+  readWholeSource,
+  resourceFolders,
+  type Scan,
+  skipAndWarn,
+  startScan,
+} from "../scan.ts";
 
-/** Whose rules a template follows, which its folder decides. */
-export type Dialect = "weft" | "claude" | "pi" | "ai4j";
+/** The agent whose template syntax applies. It follows from the folder that the template is in. */
+type Dialect = "weft" | "claude" | "pi" | "ai4j";
 
 export type Template = {
   /** `review`, or `git:review` for `git/review.md`. */
@@ -22,7 +30,7 @@ export type Template = {
   folder: string;
 };
 
-export type CommandOptions = { trusted?: boolean; warn?(message: string): void };
+type CommandOptions = { trusted?: boolean; warn?(message: string): void };
 
 const EXTENSION = /\.(md|txt|prompt)$/i;
 
@@ -31,7 +39,7 @@ export async function loadCommands(
   places: Places,
   { trusted = false, warn }: CommandOptions = {},
 ): Promise<Template[]> {
-  const survey = startSurvey(places, trusted);
+  const scan = startScan(places, trusted);
   const homes: [Dialect, string, string][] = [
     ["weft", ".weft/commands", join(places.weftHome, "commands")],
     ["claude", ".claude/commands", join(places.userHome, ".claude", "commands")],
@@ -39,49 +47,40 @@ export async function loadCommands(
     ["ai4j", ".ai4j/commands", join(places.userHome, ".ai4j", "commands")],
   ];
   const folders = homes.flatMap(([dialect, project, user]) =>
-    resourceFolders(survey, "workspace", { project: [project], user: [user] }).map((folder) => ({ dialect, folder })),
+    resourceFolders(scan, "workspace", { project: [project], user: [user] }).map((folder) => ({ dialect, folder })),
   );
   const commands = new Map<string, Template>();
-  for (const { dialect, folder } of folders.toSorted((a, b) => nearness(b.folder) - nearness(a.folder))) {
-    for (const origin of filesUnder(survey, folder, EXTENSION)) {
+  for (const { dialect, folder } of folders.toSorted((a, b) => precedence(b.folder) - precedence(a.folder))) {
+    for (const origin of filesUnder(scan, folder, EXTENSION)) {
       const name = below(folder.path, origin.path).replace(EXTENSION, "").replaceAll("/", ":").replace(/\s+/g, "-");
-      const command = commands.has(name.toLowerCase()) ? undefined : await readCommand(survey, origin, name, dialect);
+      const command = commands.has(name.toLowerCase()) ? undefined : await readCommand(scan, origin, name, dialect);
       if (command) commands.set(name.toLowerCase(), command);
     }
   }
-  for (const warning of survey.warnings) warn?.(warning);
+  for (const warning of scan.warnings) warn?.(warning);
   return [...commands.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** By its name in any letter case, or by the end of it if only one has that: `review` for `git:review`. */
+/** Finds a command by its name in any letter case, or by a unique last part: `review` for `git:review`. */
 export function findCommand(commands: readonly Template[], typed: string): Template | undefined {
   const wanted = typed.toLowerCase();
   const endings = commands.filter(({ name }) => name.toLowerCase().endsWith(`:${wanted}`));
   return commands.find(({ name }) => name.toLowerCase() === wanted) ?? (endings.length === 1 ? endings[0] : undefined);
 }
 
-function nearness({ path, boundary }: Origin): number {
+function precedence({ path, boundary }: Origin): number {
   return boundary ? dirname(dirname(path)).length : 0;
 }
 
-async function readCommand(
-  survey: Survey,
-  origin: Origin,
-  name: string,
-  dialect: Dialect,
-): Promise<Template | undefined> {
-  const file = readSource(survey, origin);
+async function readCommand(scan: Scan, origin: Origin, name: string, dialect: Dialect): Promise<Template | undefined> {
+  const file = readWholeSource(scan, origin);
   if (!file) return undefined;
-  if (file.cut) return skip(survey, origin, "it is over 256 KB. Make it smaller");
   const { fields, body, problem } = await parseFrontMatter(file.text);
-  if (problem) survey.warnings.push(`${file.source}: ${problem}`);
-  const [firstLine = ""] = body.trim().split("\n", 1);
-  const isTitled = dialect === "ai4j" && firstLine.startsWith("#");
-  const template = body
-    .trim()
-    .slice(isTitled ? firstLine.length : 0)
-    .trim();
-  if (!template) return skip(survey, origin, "it is empty");
+  if (problem) scan.warnings.push(`${file.source}: ${problem}`);
+  const text = body.trim();
+  const [firstLine = ""] = text.split("\n", 1);
+  const template = dialect === "ai4j" && firstLine.startsWith("#") ? text.slice(firstLine.length).trim() : text;
+  if (!template) return skipAndWarn(scan, origin, "it is empty");
   return {
     name,
     description: oneLine(printable(textField(fields, "description") || firstLine.replace(/^#+/, "")), 200),

@@ -14,21 +14,13 @@ const MOST_FOLDERS = 12;
 
 const HEADING = "# Skills\n\nWhen a task matches a skill, read its file first. Paths in it start at its folder.";
 
-/** The list of skills in the fullest form that fits its budget, and a part for each skill kept from the model. */
+/** The list of skills, in the most detailed form that fits its budget, and an empty part for each user-only skill. */
 export function skillParts(all: readonly Skill[], places: Places, window: number, warnings: string[]): PromptPart[] {
   const layer = "workspace";
   const skills = all.filter(({ forModel }) => forModel);
-  const unlisted = all
-    .filter(({ forModel }) => !forModel)
-    .map(
-      ({ name, source }): PromptPart => ({
-        layer,
-        source,
-        text: "",
-        status: "deferred",
-        reason: `only /skill:${name} loads it`,
-      }),
-    );
+  const unlisted = all.flatMap(({ name, source, forModel }): PromptPart[] =>
+    forModel ? [] : [{ layer, source, text: "", status: "deferred", reason: `only /skill:${name} loads it` }],
+  );
   if (skills.length === 0) return unlisted;
 
   const budget = Math.min(MOST_BUDGET, Math.max(LEAST_BUDGET, Math.floor(window * WINDOW_SHARE)));
@@ -69,7 +61,7 @@ function named(skills: readonly Skill[]): string {
 
 function searchable(skills: readonly Skill[], places: Places): string {
   let folders = [...new Set(skills.map(({ collection }) => collection))];
-  // Skills that are linked in one by one are each a collection, and are found from the folder that holds them.
+  // A skill that is symlinked on its own has itself as its collection, so its parent folder is listed instead.
   if (folders.length > MOST_FOLDERS) {
     const holder = ({ collection, path }: Skill): string =>
       basename(collection) === basename(dirname(path)) ? dirname(collection) : collection;

@@ -12,11 +12,11 @@ import {
   allowReading,
   filesUnder,
   type Origin,
-  pass,
   readSource,
   resourceFolders,
-  type Survey,
-  skip,
+  type Scan,
+  skipAndWarn,
+  skipQuietly,
 } from "../scan.ts";
 
 export type Skill = {
@@ -27,7 +27,7 @@ export type Skill = {
   path: string;
   /** That path as it is shown. */
   source: string;
-  /** A folder whose search finds it. */
+  /** The folder in which the search tool can find it. */
   collection: string;
   /** False for `disable-model-invocation: true`: it is not in the prompt, and only `/skill:name` loads it. */
   forModel: boolean;
@@ -39,55 +39,44 @@ const DESCRIPTION_LENGTH = 1536;
 const BODY_LIMIT = 256 * 1024;
 
 /** Of two skills with one name the first wins: the project's, then those of `skillDirectories`, then the user's. */
-export async function findSkills(survey: Survey, skillDirectories: readonly string[]): Promise<Skill[]> {
-  const { workspace, weftHome, userHome, piHome } = survey.places;
+export async function findSkills(scan: Scan, skillDirectories: readonly string[]): Promise<Skill[]> {
+  const { workspace, weftHome, userHome, piHome } = scan.places;
   const named = skillDirectories.map((folder) => resolve(workspace, expandHome(folder, userHome)));
   for (const path of named) {
     if (!statOf(path)?.isDirectory())
-      skip(survey, { path, layer: "workspace" }, "skillDirectories names it, but it is no folder");
+      skipAndWarn(scan, { path, layer: "workspace" }, "skillDirectories names it, but it is no folder");
   }
   const homes = [weftHome, join(userHome, ".agents"), join(userHome, ".claude"), piHome, join(userHome, ".ai4j")];
-  const folders = resourceFolders(survey, "workspace", {
+  const folders = resourceFolders(scan, "workspace", {
     project: [".weft/skills", ".agents/skills", ".claude/skills", ".pi/skills", ".ai4j/skills"],
     user: [...named, ...homes.map((home) => join(home, "skills"))],
   });
   const skills = new Map<string, Skill>();
   for (const folder of folders) {
-    const realFolder = realPath(folder.path);
-    const collections = new Set<string>();
     // pi also takes a Markdown file for a skill, if it has a description.
-    for (const origin of filesUnder(survey, folder, /\.md$/i, (each) => findFile(each, "SKILL.md"))) {
-      const found = await readSkill(survey, origin);
-      if (!found) continue;
-      const { real, ...skill } = found;
-      const rival = skills.get(skill.name.toLowerCase());
-      if (rival) {
-        pass(survey, origin, `the skill ${rival.name} comes from ${rival.source}`);
-        continue;
-      }
-      // A search follows no links, so a linked skill is looked for where it really is.
-      const collection = isInside(realFolder, real) ? folder.path : dirname(real);
-      skills.set(skill.name.toLowerCase(), { ...skill, collection });
-      collections.add(collection);
+    for (const origin of filesUnder(scan, folder, /\.md$/i, (each) => findFile(each, "SKILL.md"))) {
+      const skill = await readSkill(scan, origin, folder.path);
+      if (!skill) continue;
+      const earlier = skills.get(skill.name.toLowerCase());
+      if (earlier) skipQuietly(scan, origin, `the skill ${earlier.name} comes from ${earlier.source}`);
+      else skills.set(skill.name.toLowerCase(), skill);
     }
-    for (const collection of collections) allowReading(survey, collection);
   }
-  return [...skills.values()];
+  const found = [...skills.values()];
+  for (const collection of new Set(found.map((skill) => skill.collection))) allowReading(scan, collection);
+  return found;
 }
 
-async function readSkill(
-  survey: Survey,
-  origin: Origin,
-): Promise<(Omit<Skill, "collection"> & { real: string }) | undefined> {
+async function readSkill(scan: Scan, origin: Origin, folder: string): Promise<Skill | undefined> {
   const { path } = origin;
-  const file = readSource(survey, origin);
+  const file = readSource(scan, origin);
   if (!file) return undefined;
   const { fields, body, problem } = await parseFrontMatter(file.text);
   const ownsFolder = basename(path).toLowerCase() === "skill.md";
   const stated = `${textField(fields, "description")} ${textField(fields, "when-to-use")}`.trim();
-  if (!ownsFolder && !stated) return pass(survey, origin, "it is not named SKILL.md and has no description");
-  if (!stated && !body.trim()) return skip(survey, origin, "it is empty");
-  if (problem) survey.warnings.push(`${file.source}: ${problem}`);
+  if (!ownsFolder && !stated) return skipQuietly(scan, origin, "it is not named SKILL.md and has no description");
+  if (!stated && !body.trim()) return skipAndWarn(scan, origin, "it is empty");
+  if (problem) scan.warnings.push(`${file.source}: ${problem}`);
   const name = textField(fields, "name") || (ownsFolder ? basename(dirname(path)) : basename(path).slice(0, -3));
   return {
     name: oneLine(printable(name), 100).replaceAll(" ", "-"),
@@ -95,13 +84,14 @@ async function readSkill(
     argumentHint: oneLine(printable(textField(fields, "argument-hint")), 200),
     path,
     source: file.source,
-    real: file.real,
+    // A search follows no links, so a linked skill is looked for where it really is.
+    collection: isInside(realPath(folder), file.real) ? folder : dirname(file.real),
     forModel: flagField(fields, "disable-model-invocation") !== true,
     forUser: flagField(fields, "user-invocable") !== false,
   };
 }
 
-/** A skill's body as it is now. Its arguments belong in the user's message, since the notice outlives the request. */
+/** Reads a skill's current body. Arguments are not filled in, since the notice stays in context for later prompts. */
 export function skillNotice({ name, path, source }: Skill): Notice {
   const file = readTextFile(path, BODY_LIMIT) ?? { problem: "it is gone. Use /reload" };
   if ("problem" in file) throw new UsageError(`${source}: ${file.problem}`);

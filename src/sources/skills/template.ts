@@ -18,12 +18,12 @@ type Value = { text: string; words: string[]; isArgument: boolean };
 /** Undefined for what only looks like a placeholder. */
 type Lookup = (placeholder: string) => Value | undefined;
 
-/** A digit stands alone, so that `$100` and `$0.50` stay prices. */
+/** Only a single digit is a placeholder, so that prices such as `$100` and `$0.50` are left alone. */
 const PLACEHOLDER = /\$(?:ARGUMENTS\[\d+\]|[A-Za-z_]\w*|@|\d(?!\d|[.,]\d)|\{[^{}\n]{1,200}\})/g;
 const INLINE_SHELL = /(?<=^|\s)!`([^`\n]+)`|^```!\n([^`]+)\n```$/gm;
 const SHELL_PIECE = new RegExp(`${PLACEHOLDER.source}|\\\\.|["']`, "gs");
 const PLAIN_WORD = /^[\p{L}\p{N}_./:,+@-]*$/u;
-/** Where quotes nest, count for nothing or are read twice, so that no quoting is sure to hold. */
+/** Shell constructs in which quotes nest, are ignored or are parsed twice, so that quoting a value is not safe. */
 const UNQUOTABLE = /\$[('[]|\$\{[^}]*[^\w}]|\(\(|\[\[|<<|(^|\s)#|\b(eval|ssh|let|xargs|declare)\b|\s-[a-z]*[ce]\s/;
 
 /**
@@ -48,7 +48,7 @@ export async function expandCommand(command: Template, args: string, expansion: 
   if (inline.length > 0 && !runShell) {
     expansion.warn?.(`${source}: ${counted(inline.length, "shell command")} not run, as this folder is not trusted`);
   }
-  // Every command is made before any runs, so that a refusal leaves nothing half done.
+  // All scripts are built before any runs, so that an unsafe argument stops the template before it has any effect.
   const steps = inline.map((match) => ({
     match,
     script: runShell && shellScript(match[1] ?? match[2] ?? "", lookup, source),
@@ -69,14 +69,8 @@ function lookupFor(command: Template, typed: string, expansion: Expansion): Look
   const { dialect, template, argumentNames } = command;
   const words = splitWords(typed);
   // Claude Code once counted from $1 and now counts from $0. A template shows which it was written for.
-  const first =
-    dialect === "claude" &&
-    template
-      .replace(/'\{[^'\n]*'/g, "")
-      .match(PLACEHOLDER)
-      ?.includes("$0")
-      ? 0
-      : 1;
+  const placeholders: string[] = template.replace(/'\{[^'\n]*'/g, "").match(PLACEHOLDER) ?? [];
+  const first = dialect === "claude" && placeholders.includes("$0") ? 0 : 1;
   const variables = new Map([
     ["WORKSPACE", expansion.workspace],
     ["SESSION_ID", expansion.sessionId],
@@ -125,7 +119,7 @@ function shellScript(written: string, lookup: Lookup, source: string): string {
     if (piece === '"' || piece === "'") quote = quote === piece ? "" : quote || piece;
     // A backslash escapes nothing between single quotes.
     else if (piece === "\\'" && quote === "'") quote = "";
-    // There `$1` is awk's or sed's.
+    // Between single quotes, `$1` belongs to a program such as awk or sed.
     const value = piece.startsWith("$") && !(quote === "'" && /^\$\d/.test(piece)) ? lookup(piece) : undefined;
     if (!value) return piece;
     if (value.words.every((word) => PLAIN_WORD.test(word))) return value.words.join(" ");
