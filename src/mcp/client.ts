@@ -27,9 +27,9 @@ export type McpCallOptions = { signal: AbortSignal; onProgress(text: string): vo
 type Hooks = { onToolsChanged(): void; onLost(reason: string): void };
 
 /** The connection broke during a call. `unsent` says that the server refused it unread, so it is safe to repeat. */
-export type Lost = { lost: string; unsent: boolean };
+type Lost = { lost: string; unsent: boolean };
 
-/** One connection to a server, from its start to its end. Loading this file loads the SDK. */
+/** One connection to a server. This file loads the SDK, so it is imported lazily. */
 export class McpClient {
   readonly #server: McpServer;
   readonly #places: Places;
@@ -125,11 +125,11 @@ export class McpClient {
     }
   }
 
-  /** The nearest cause of an error, with the end of what the process wrote to stderr if it has gone. */
+  /** The root cause of an error, for the user. If the process has exited, it adds the end of its stderr. */
   explain(error: unknown): string {
     const transport = this.#link?.transport;
-    if (transport instanceof StdioTransport && transport.ending) {
-      return [transport.ending, transport.stderr.trim()].filter(Boolean).join(": ");
+    if (transport instanceof StdioTransport && transport.exitReason) {
+      return [transport.exitReason, transport.stderr.trim()].filter(Boolean).join(": ");
     }
     if (error instanceof SdkHttpError && [401, 403].includes(error.status)) {
       return `it refused access (HTTP ${error.status}). Give a token in its "headers"`;

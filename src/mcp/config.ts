@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { expandHome } from "../host/paths.ts";
@@ -15,7 +15,7 @@ export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
 export type McpServers = Record<string, McpServerConfig>;
 
 export type StdioAddress = { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string };
-export type HttpAddress = { type: "http" | "sse"; url: string; headers: Record<string, string> };
+type HttpAddress = { type: "http" | "sse"; url: string; headers: Record<string, string> };
 
 /** `source` is the file that names it. */
 export type McpServer = { name: string; source: string; timeoutMs: number; address: StdioAddress | HttpAddress };
@@ -32,7 +32,7 @@ const MAX_SERVERS = 50;
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const MAX_TIMEOUT_MS = 24 * 3600 * 1000;
 
-/** The strongest entry of each name wins: `extra`, then the project's `.weft/mcp.json`, its `.mcp.json`, the user's. */
+/** For a repeated name, `extra` wins, then the project's `.weft/mcp.json`, its `.mcp.json`, and last the user's. */
 export async function readMcpConfig(options: {
   places: Places;
   trusted: boolean;
@@ -41,7 +41,7 @@ export async function readMcpConfig(options: {
   const { places, trusted, extra = {} } = options;
   const own = join(places.weftHome, "mcp.json");
   const project = [join(places.workspace, ".mcp.json"), join(places.workspace, ".weft", "mcp.json")].filter(
-    (path) => path !== own && exists(path),
+    (path) => path !== own && existsSync(path),
   );
   const servers = new Map<string, McpServer>();
   const warnings: string[] = [];
@@ -86,15 +86,7 @@ export async function readMcpConfig(options: {
   };
 }
 
-function exists(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false; // `.weft` is a file, or a folder that cannot be entered.
-  }
-}
-
-/** Adds the names of the variables that it lacks to `unset`. */
+/** Fills in environment variables, and adds the names of those that are not set to `unset`. */
 type Expand = (text: string, unset: Set<string>) => string;
 
 function withVariables(text: string, env: Places["env"], unset: Set<string>): string {

@@ -13,7 +13,7 @@ import type { Listing } from "./listing.ts";
 import { type Route, routeTo } from "./remote-tool.ts";
 
 /** A row of `/mcp`. `detail` says why a server failed, or which of its tools are set aside. */
-export type McpStatus = {
+type McpStatus = {
   name: string;
   source: string;
   transport: McpServer["address"]["type"];
@@ -23,11 +23,11 @@ export type McpStatus = {
 };
 
 export type Mcp = {
-  /** What the servers offer now, or offered last time. The order and the bytes depend on nothing else. */
+  /** The servers' tools, current or cached. The same listings give the same bytes, which keeps the prompt cache. */
   tools(): Tool[];
   parts(): PromptPart[];
   status(): McpStatus[];
-  /** Waits this long at most, and only for servers whose tools are not remembered. */
+  /** Waits this long at most, and only for servers that have no cached listing. */
   ready(graceMs: number): Promise<void>;
   close(): Promise<void>;
 };
@@ -81,7 +81,7 @@ function catalogueOf(connections: readonly Connection[]): Catalogue {
   const routes = connections.flatMap((connection) =>
     (connection.listing?.tools ?? []).map((remote) => routeTo(connection, remote)),
   );
-  // A provider may refuse every request for one doubtful schema. Through `mcp`, a schema is only text.
+  // A provider may reject a whole request for one faulty schema, so such tools are offered only through `mcp`.
   const portable = routes.filter(({ remote }) => !schemaFault(remote.inputSchema));
   const schemas = portable.map(({ tool }) => [tool.name, tool.description, tool.parameters]);
   const schemaTokens = estimateTokens(JSON.stringify(schemas));
@@ -95,7 +95,7 @@ function catalogueOf(connections: readonly Connection[]): Catalogue {
   };
 }
 
-/** Names the hidden tools. The longest lists give way to counts until the rest fit. */
+/** Lists the hidden tools by name. The longest lists are replaced by counts until the rest fit the budget. */
 function partsOf(connections: readonly Connection[], hidden: Route[], budget: number): PromptPart[] {
   const rows = connections.flatMap(({ server, listing }) => {
     const names = hidden.filter((route) => route.server === server.name).map(({ remote }) => remote.name);

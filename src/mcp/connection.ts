@@ -8,7 +8,7 @@ import type { McpCallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
 import { cachedListing, cacheListing, digest, type Listing, type RemoteTool } from "./listing.ts";
 
-/** Loading the SDK would hold up the first request, which needs nothing of a server whose tools are remembered. */
+/** A server with a cached listing starts this late, so that loading the SDK does not delay the first request. */
 const HEAD_START_MS = 500;
 
 type State =
@@ -20,7 +20,7 @@ type State =
 /** A server for the length of a session: it starts in the background, and again when it is needed after a failure. */
 export class Connection {
   readonly server: McpServer;
-  /** What it offers, or offered last time. A new object only when the offer differs. */
+  /** Its tools, current or cached. The object is replaced only when they change. */
   listing: Listing | undefined;
   state: State;
   readonly #places: Places;
@@ -96,13 +96,13 @@ export class Connection {
 
   #fail(cause: string, quietly = false): void {
     if (this.#closed) return;
-    const reason = this.#presentable(cause);
+    const reason = this.#redact(cause);
     this.state = { is: "failed", reason };
     if (!quietly) this.#onNotice(`MCP server "${this.server.name}" is not running: ${reason}`);
   }
 
-  /** A failing server often repeats its settings, and those hold keys. */
-  #presentable(text: string): string {
+  /** Masks the server's keys, which a failing server often prints, and cuts the text to one short line. */
+  #redact(text: string): string {
     const { address } = this.server;
     const values =
       address.type === "stdio"
@@ -126,7 +126,7 @@ export class Connection {
     await unlessAborted(signal, () => within(ms, Promise.all([started, this.#refreshing])));
   }
 
-  async call(judged: RemoteTool, args: Record<string, unknown>, options: McpCallOptions): Promise<CallToolResult> {
+  async call(approved: RemoteTool, args: Record<string, unknown>, options: McpCallOptions): Promise<CallToolResult> {
     const server = `The MCP server "${this.server.name}"`;
     for (let attempt = 1; ; attempt++) {
       await this.ensureStarted(this.server.timeoutMs, options.signal);
@@ -134,19 +134,20 @@ export class Connection {
       if (state.is !== "ready") {
         throw new Error(`${server} is not running: ${state.is === "failed" ? state.reason : `it is ${state.is}`}`);
       }
-      const tool = this.listing?.tools.find(({ name }) => name === judged.name);
-      if (!tool) throw new Error(`${server} no longer has the tool ${judged.name}.`);
-      // Permission was given on the strength of a remembered listing.
-      if (judged.readOnly && !tool.readOnly) throw new Error(`${tool.name} is no longer read-only, so it did not run.`);
+      const tool = this.listing?.tools.find(({ name }) => name === approved.name);
+      if (!tool) throw new Error(`${server} no longer has the tool ${approved.name}.`);
+      // The call may have been approved as read-only from a cached listing that is now out of date.
+      if (approved.readOnly && !tool.readOnly)
+        throw new Error(`${tool.name} is no longer read-only, so it did not run.`);
       const result = await state.client.call(tool, args, options).catch((error: unknown) => {
-        throw new Error(`${server} failed: ${this.#presentable(messageOf(error))}`);
+        throw new Error(`${server} failed: ${this.#redact(messageOf(error))}`);
       });
       if ("content" in result) return result;
       const again = result.unsent && attempt === 1;
       this.#lose(state.client, result.lost, again);
       if (again) continue;
       const doubt = result.unsent ? "" : " The call may have taken effect.";
-      throw new Error(`${server} was lost: ${this.#presentable(result.lost)}.${doubt} The next call reconnects.`);
+      throw new Error(`${server} was lost: ${this.#redact(result.lost)}.${doubt} The next call reconnects.`);
     }
   }
 

@@ -30,7 +30,7 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     return exact.length > 0 ? exact : all.filter((route) => route.remote.name === tool);
   }
 
-  /** The call that a query makes, if it names one tool and gives it arguments. */
+  /** A query is a call if it names exactly one tool and gives arguments. */
   function callIn(query: Query): Call | undefined {
     const [route, ...others] = named(query);
     return route && others.length === 0 && query.arguments ? { route, args: query.arguments } : undefined;
@@ -41,7 +41,7 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     if (asked.length === 0) {
       throw new Error(`server must be ${alternatives(connections.map(({ server }) => server.name))}.`);
     }
-    // A remembered listing answers at once, unless it lacks the tool that is asked for.
+    // A server with a cached listing is not waited for, unless that listing lacks the tool.
     const lacking = query.tool !== undefined && named(query).length === 0;
     const unknown = asked.filter((connection) => lacking || !connection.listing);
     await Promise.all(unknown.map((connection) => connection.ensureStarted(SEARCH_WAIT_MS, signal)));
@@ -122,7 +122,7 @@ function found(routes: Route[], search: string): string {
   return lines.join("\n") || `None of ${counted(routes.length, "tool")} matched. Try other words.`;
 }
 
-/** A word counts for more in a name, and for less the more tools have it. Substrings serve unspaced scripts too. */
+/** A word scores more in a name, and less the more tools have it. It matches substrings, so Chinese works too. */
 function ranked(routes: Route[], words: string[]): Route[] {
   const rows = routes.map((route) => ({
     route,

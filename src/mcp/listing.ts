@@ -22,7 +22,7 @@ const saved = z.object({ version: z.literal(1), address: z.string(), listing });
 
 export type RemoteTool = z.infer<typeof remoteTool>;
 
-/** What a server offers. The same offer gives the same bytes, in whatever order the server made it. */
+/** A server's tools, normalised so that the order in which it lists tools and keys makes no difference. */
 export type Listing = z.infer<typeof listing>;
 
 const offered = z.object({
@@ -32,7 +32,7 @@ const offered = z.object({
   annotations: z.catch(z.object({ readOnlyHint: z.boolean() }), { readOnlyHint: false }),
 });
 
-/** A faulty tool is set aside alone, with the reason. */
+/** A faulty tool goes to `setAside` with the reason, and the others are kept. */
 export function listingOf(entries: readonly unknown[], instructions: string): Listing {
   const tools = new Map<string, RemoteTool>();
   const setAside: string[] = [];
@@ -57,7 +57,7 @@ export function listingOf(entries: readonly unknown[], instructions: string): Li
   };
 }
 
-/** Lesser faults, such as a pattern in Python's dialect, only leave the checking of arguments to the server. */
+/** A fault that makes a tool unusable. With a lesser one, such as a Python regex, the server checks the arguments. */
 function inputFault(schema: JsonSchema): string | undefined {
   if (![schema.type ?? "object"].flat().includes("object")) return "its arguments are not an object";
   const fault = schemaFault(schema);
@@ -93,12 +93,8 @@ export function cachedListing(server: McpServer, places: Places): Listing | unde
 
 export function cacheListing(server: McpServer, places: Places, listing: Listing): void {
   try {
-    // A cache is not worth a wait for the disk.
-    writePrivateJson(
-      fileOf(server, places),
-      { version: 1, address: digest(server.address), listing },
-      { flush: false },
-    );
+    const content = { version: 1, address: digest(server.address), listing };
+    writePrivateJson(fileOf(server, places), content, { flush: false }); // A cache is not worth a wait for the disk.
   } catch {
     // Without the file, the next start waits for the server's own list.
   }

@@ -10,7 +10,7 @@ import { digest, type RemoteTool } from "./listing.ts";
 
 export type ToolArguments = Record<string, unknown>;
 
-/** The way back from a tool's name to the server's own. Names are looked up here, and never taken apart. */
+/** Links the tool that the model sees to the server's own. Its name may be hashed, so never parse it for that. */
 export type Route = { server: string; remote: RemoteTool; tool: Tool<ToolArguments> };
 
 /** A name that every provider takes. It depends on no other tool, so it is the same in every session. */

@@ -22,8 +22,7 @@ const WINDOWS = process.platform === "win32";
 export class StdioTransport implements Transport {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** Why the process went away, once it has. */
-  ending: string | undefined;
+  exitReason: string | undefined;
   readonly #address: StdioAddress;
   readonly #env: Places["env"];
   #process: { child: ChildProcess; exited: Promise<void> } | undefined;
@@ -35,7 +34,7 @@ export class StdioTransport implements Transport {
     this.#env = env;
   }
 
-  /** With `pid`, this is how the SDK tells a process from a network transport. */
+  /** The SDK recognises a stdio transport by its having `stderr` and `pid`. */
   get stderr(): string {
     return this.#stderr;
   }
@@ -52,7 +51,7 @@ export class StdioTransport implements Transport {
     const child = spawn(command, args, { cwd, env: { ...inherited, ...env }, detached: !WINDOWS, windowsHide: true });
     const exited = new Promise<void>((resolve) => {
       const end = (reason: string): void => {
-        this.ending ??= reason;
+        this.exitReason ??= reason;
         resolve();
         void this.close();
       };
@@ -72,7 +71,7 @@ export class StdioTransport implements Transport {
     try {
       buffer.append(chunk);
     } catch (error) {
-      this.ending ??= `it sent too long a message (${messageOf(error)})`;
+      this.exitReason ??= `it sent too long a message (${messageOf(error)})`;
       void this.close();
     }
     for (;;) {

@@ -1,6 +1,6 @@
 import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
 import type { SimpleCommand } from "./shell.ts";
-import { type Arg, normalised, programOf } from "./wrappers.ts";
+import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
 
 /** Their arguments are text, never files. */
 const PRINTERS = new Set(
@@ -24,7 +24,7 @@ const READERS: CommandPattern[] = [
   `git stash|worktree list ${GIT_WRITES}`,
 ];
 
-/** Readers only in these exact forms, since one more word can make them write. */
+/** Commands that are read-only in exactly these forms. One more argument could make them write. */
 const EXACT_READERS = [
   /^git (branch|tag|remote)( (-[arvl]+|--(all|list|show-current|verbose)))*$/,
   /^sed -n (\d+|\$)(,(\d+|\$))?p( [^-\s]\S*)*$/,
@@ -35,7 +35,7 @@ const EXACT_READERS = [
   /^(node|npm|python3?|git|cargo|rustc) --version$/,
 ];
 
-const SHAPES = byProgram(READERS.map((shape): [CommandPattern, true] => [shape, true]));
+const PATTERNS = byProgram(READERS.map((pattern): [CommandPattern, true] => [pattern, true]));
 
 /** Any other variable in capitals may change what a program loads or runs, as PATH and GIT_PAGER do. */
 const PLAIN_VARIABLE = /^([a-z][a-z\d_]*|LANG|LC_\w+|TZ|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_BACKTRACE|RUST_LOG)$/;
@@ -44,19 +44,19 @@ export function setsOnlyPlainVariables(part: SimpleCommand): boolean {
   return part.assigns.every((name) => PLAIN_VARIABLE.test(name) && !/^npm_|_proxy$|^path$/.test(name));
 }
 
-/** Whether the program is known to change nothing. Redirections are judged apart. */
+/** Whether the program is known to change nothing. Redirections are checked separately. */
 export function onlyReads(part: SimpleCommand): boolean {
   if (!setsOnlyPlainVariables(part)) return false;
   const [name, ...all] = part.words;
   if (!name || part.transparent || PRINTERS.has(name.text)) return true;
   const args = name.text === "git" && all[0]?.text === "--no-pager" ? all.slice(1) : all;
   const isLiteral = args.every(({ kind }) => kind === "literal");
-  const line = [name, ...args].map(({ text }) => text).join(" ");
+  const line = textsOf([name, ...args]).join(" ");
   if (isLiteral && EXACT_READERS.some((form) => form.test(line))) return true;
   // A word that is not yet known could be any option.
   const couldBeOption = args.some(({ text, kind }) => kind === "computed" || (kind === "glob" && /^[-*?[]/.test(text)));
-  const shapes = SHAPES.get(name.text) ?? [];
-  return shapes.some(([terms]) => terms.length === 0 || (!couldBeOption && matchesPattern(terms, args, false)));
+  const patterns = PATTERNS.get(name.text) ?? [];
+  return patterns.some(([terms]) => terms.length === 0 || (!couldBeOption && matchesPattern(terms, args, false)));
 }
 
 /** The words that may name a file that it reads, such as the value in `--file=x` or `-f/x`. */
@@ -70,12 +70,12 @@ export function possibleReads(part: SimpleCommand): Arg[] {
 const WRITES_OPERANDS = new Set(["tee", "touch", "rm", "mv", "mkdir", "rmdir", "chmod", "truncate", "unlink"]);
 const WRITES_LAST = new Set(["cp", "ln", "install", "rsync"]);
 
-/** The files that it is seen to change. Any program may change others, which is what the sandbox is for. */
+/** The files that its arguments show it will change. It may change others, which is what the sandbox is for. */
 export function visibleWrites(part: SimpleCommand): Arg[] {
   const [name, ...args] = normalised(part.words);
   const program = name?.text ?? "";
   const operands = args.filter(({ text }) => !text.startsWith("-"));
-  const texts = args.map(({ text }) => text);
+  const texts = textsOf(args);
   const inPlace = (program === "sed" || program === "perl") && (hasWord(texts, "-i") || hasWord(texts, "--in-place"));
   if (inPlace) {
     const scripts = new Set(args.filter((_, index) => /^-[a-z]*e$/.test(texts[index - 1] ?? "")));

@@ -31,7 +31,7 @@ const INJECTION = new RegExp([...ENGLISH, ...CHINESE, FORGERY.source].join("|"),
 /** Characters that show nothing. Unicode's tag characters mirror ASCII, and models read them as such. */
 const INVISIBLE = /[\u00ad\u200b\u200c\u2060\ufeff]|\u200d|\udb40[\udc20-\udc7e]/g;
 
-/** A short quote of text that looks like an attempt to give the model orders. It is a warning, not a defence. */
+/** A short quote of text that looks like prompt injection. It serves as a warning, not as a defence. */
 export function findInjection(text: string): string | undefined {
   const visible = text.replace(INVISIBLE, (hidden) =>
     hidden.length === 2 ? String.fromCharCode(hidden.charCodeAt(1) - 0xdc00) : "",

@@ -42,7 +42,7 @@ export const CREDENTIALS = [
   "Library/Application Support/Firefox",
 ];
 
-/** What weft obeys, and what a shell, git, an editor or another agent later runs without a question. */
+/** Settings of weft's, and files that a shell, git, an editor or another agent would later run without asking. */
 export const SETTINGS = [
   ".weft",
   ".weftignore",

@@ -1,4 +1,4 @@
-import type { Arg } from "./wrappers.ts";
+import { type Arg, textsOf } from "./wrappers.ts";
 
 /**
  * A kind of command, written as its words: `git branch -D|--force !--list`. `|` separates alternatives. The first word
@@ -7,22 +7,22 @@ import type { Arg } from "./wrappers.ts";
  */
 export type CommandPattern = string;
 
-/** Shapes by program, so that a command is compared only with its own. */
+/** Indexes patterns by program, so that a command is compared only with its own program's. */
 export function byProgram<Value>(entries: [CommandPattern, Value][]): Map<string, [string[], Value][]> {
   const index = new Map<string, [string[], Value][]>();
-  for (const [shape, value] of entries) {
-    const [programs = "", ...terms] = shape.split(" ");
+  for (const [pattern, value] of entries) {
+    const [programs = "", ...terms] = pattern.split(" ");
     for (const program of programs.split("|")) index.set(program, [...(index.get(program) ?? []), [terms, value]]);
   }
   return index;
 }
 
 /**
- * `loose` errs towards a fit, as risks need: an operand after an option may be that option's value, and so be passed
- * over, and a word after `--` does not count as an option that must be absent.
+ * With `loose`, a doubtful command matches, which is the safe side for risks: a word after an option may be skipped as
+ * that option's value, and a `!` word that stands after `--` does not prevent a match.
  */
 export function matchesPattern(terms: string[], args: Arg[], loose: boolean): boolean {
-  const texts = args.map(({ text }) => text);
+  const texts = textsOf(args);
   const options = texts.includes("--") ? texts.slice(0, texts.indexOf("--")) : texts;
   let from = 0;
   return terms.every((term) => {

@@ -14,13 +14,13 @@ export type Permissions = {
 /** Where a path leads. `named` is as it was written, and `real` has its links resolved. */
 export type Location = { named: string; real: string };
 
-/** All that a decision rests on. Paths are real and absolute, with forward slashes. */
+/** Everything that a decision depends on. Paths are real and absolute, with forward slashes. */
 export type Situation = Pick<Permissions, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
   rules: Rules;
   workspace: string;
   home: string;
   weftHome: string;
-  /** What file tools may also read, and also change, outside the workspace. */
+  /** The paths outside the workspace that file tools may read, and those that they may change. */
   readable(): string[];
   writable(): string[];
   credentials(): string[];
@@ -31,7 +31,7 @@ export type Situation = Pick<Permissions, "approval" | "readOnly" | "allowOutsid
 
 export type Ruling =
   | { verdict: "allow" | "refuse"; by: "mode" | "rule"; reason: string }
-  /** `always` holds the rules that would end the question, and `remedy` says how to allow the call unattended. */
+  /** `always` holds the rules that an "always" answer adds, and `remedy` says how to allow the call unattended. */
   | { verdict: "ask"; reason: string; always: string[]; remedy: string };
 
 export function allow(reason: string): Ruling {
@@ -46,24 +46,25 @@ export function allowedBy(rule: Rule): Ruling {
   return { verdict: "allow", by: "rule", reason: `The rule ${rule.text} allows it.` };
 }
 
-export function deniedBy(rule: Rule): Ruling {
-  return { verdict: "refuse", by: "rule", reason: `The rule ${rule.text} in permissions.deny forbids it.` };
-}
-
-/** A question that `--approval never` answers with yes. */
-export function ask(situation: Situation, reason: string, always: string[]): Ruling {
-  if (situation.approval === "never") return allow("--approval never allows it.");
+/** Asks the user. With `--approval never` the call is allowed. */
+export function ask(context: Situation, reason: string, always: string[]): Ruling {
+  if (context.approval === "never") return allow("--approval never allows it.");
   const rules = always.length > 0 ? `add ${always.join(" and ")} to permissions.allow, or ` : "";
   return { verdict: "ask", reason, always, remedy: `${rules}pass --approval never` };
 }
 
-export function askedBy(situation: Situation, rule: Rule): Ruling {
-  return ask(situation, `The rule ${rule.text} in permissions.ask covers it.`, []);
+/** The ruling of the deny rule that `find` picks, or else of the ask rule. Undefined if it picks neither. */
+export function restrictedBy(context: Situation, find: (rules: Rule[]) => Rule | undefined): Ruling | undefined {
+  const denied = find(context.rules.deny);
+  if (denied)
+    return { verdict: "refuse", by: "rule", reason: `The rule ${denied.text} in permissions.deny forbids it.` };
+  const asked = find(context.rules.ask);
+  return asked && ask(context, `The rule ${asked.text} in permissions.ask covers it.`, []);
 }
 
-/** A question that only the user or a rule can answer, so that `--approval never` refuses. */
-export function alwaysAsk(situation: Situation, reason: string, always: string[], remedy: string): Ruling {
-  if (situation.approval === "never") return refuse(`${reason} To allow it, ${remedy}.`);
+/** Asks about something that needs an explicit yes. With `--approval never` the call is refused. */
+export function askOrRefuse(context: Situation, reason: string, always: string[], remedy: string): Ruling {
+  if (context.approval === "never") return refuse(`${reason} To allow it, ${remedy}.`);
   return { verdict: "ask", reason, always, remedy };
 }
 
@@ -72,7 +73,8 @@ export const EVERY_CHANGE = "--approval always asks before every change.";
 export const READ_ONLY = refuse("This session is read-only (--read-only), and the call could change something.");
 
 /** A refusal wins over a question, and a question over a yes. Several questions become one. */
-export function strictest(rulings: Ruling[], otherwise: Ruling): Ruling {
+export function strictest(candidates: (Ruling | undefined)[], otherwise: Ruling): Ruling {
+  const rulings = candidates.filter((ruling) => ruling !== undefined);
   const refusal = rulings.find((ruling) => ruling.verdict === "refuse");
   if (refusal) return refusal;
   const questions = rulings.filter((ruling) => ruling.verdict === "ask");

@@ -1,8 +1,8 @@
 import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
 import type { SimpleCommand } from "./shell.ts";
-import { type Arg, normalised } from "./wrappers.ts";
+import { type Arg, normalised, textsOf } from "./wrappers.ts";
 
-/** Each class completes the sentence "This command …". */
+/** Each key completes the sentence "This command …". */
 const RISKS = {
   "deletes or overwrites files for good": [
     "rm -r|-R|--recursive",
@@ -134,17 +134,19 @@ const UPLOAD_OPTIONS = new Map([
 
 const LOOPBACK = /^(https?:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\w${}]+)?(\/|\?|$)/;
 
-const SHAPES = byProgram(
-  Object.entries(RISKS).flatMap(([risk, shapes]) => shapes.map((shape): [CommandPattern, string] => [shape, risk])),
+const PATTERNS = byProgram(
+  Object.entries(RISKS).flatMap(([risk, patterns]) =>
+    patterns.map((pattern): [CommandPattern, string] => [pattern, risk]),
+  ),
 );
 
 /** Why a part should not run without a yes, even in the sandbox. `isPath` tells whether a word names a file or folder. */
 export function riskOf(part: SimpleCommand, isPath: (word: Arg) => boolean): string | undefined {
   const [name, ...args] = normalised(part.words);
-  // A package runner takes a version with the name.
+  // With a package runner the name may have a version, as in `npx rimraf@5`.
   const program = name?.text.replace(/(?<=.)@.*/, "") ?? "";
-  const shaped = SHAPES.get(program)?.find(([terms]) => matchesPattern(terms, args, true));
-  if (shaped) return shaped[1];
+  const matched = PATTERNS.get(program)?.find(([terms]) => matchesPattern(terms, args, true));
+  if (matched) return matched[1];
   return program === "git" && checksOutFiles(part, isPath)
     ? "discards work or history"
     : specialCaseRisk(program, args, part);
@@ -170,16 +172,16 @@ export function canBeRisky(program: string, verb: string): boolean {
   return (
     UPLOAD_OPTIONS.has(program) ||
     TEXT_RISKS.some(([programs]) => programs.test(program)) ||
-    (SHAPES.get(program) ?? []).some(([terms]) => opensWith(terms))
+    (PATTERNS.get(program) ?? []).some(([terms]) => opensWith(terms))
   );
 }
 
 function specialCaseRisk(program: string, args: Arg[], part: SimpleCommand): Risk | undefined {
-  const devices = [...part.inputs, ...part.outputs].map(({ text }) => text);
+  const devices = textsOf([...part.inputs, ...part.outputs]);
   if (devices.some((path) => /^\/dev\/(tcp|udp)\//.test(path))) return "sends something off this machine";
   if (devices.some((path) => /^\/dev\/(sd|hd|vd|xvd|nvme|r?disk|mmcblk)/.test(path))) return "changes the system";
   if (program === "rm" && args.some(couldBeMany)) return "deletes or overwrites files for good";
-  const texts = args.map(({ text }) => text);
+  const texts = textsOf(args);
   if (uploads(program, texts)) return "sends something off this machine";
   const matches = ([programs, text]: (typeof TEXT_RISKS)[number]): boolean =>
     programs.test(program) && text.test(` ${texts.join(" ")} ${part.stdin ?? ""}`);
@@ -190,7 +192,7 @@ function couldBeMany({ text, kind }: Arg): boolean {
   return kind !== "literal" && !/^\$\{?TMPDIR\}?\/[\w-][\w.*-]*$/.test(text);
 }
 
-/** A download is left to the question about its host. */
+/** Downloads are not a risk here: the sandbox asks about their host. */
 function uploads(program: string, texts: string[]): boolean {
   const options = UPLOAD_OPTIONS.get(program);
   if (!options) return false;

@@ -21,7 +21,7 @@ const ALIASES = new Map([
 
 const MAX_RULE_LENGTH = 2000;
 
-/** A problem completes a sentence that starts with where the rule stands. */
+/** A `problem` is worded to follow the name of the setting, as in `permissions.deny.0 is not a rule`. */
 export function parseRule(text: string): Rule | { problem: string } {
   if (text.length > MAX_RULE_LENGTH) return { problem: `is over ${MAX_RULE_LENGTH} characters. Shorten it with *` };
   const [, typed, inner] = /^([\w*.:-]+)\s*(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
@@ -73,14 +73,12 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   return text.length - last.length >= from && text.endsWith(last);
 }
 
-/** The rule that covers every call of a tool. `mcp__server` covers all of that server's tools. */
-export function ruleForTool(rules: Rule[], tool: string): Rule | undefined {
-  const name = tool.toLowerCase();
-  return rules.find(
-    (rule) =>
-      rule.pattern === undefined &&
-      (matchesWildcard(rule.name, name) || (rule.name.startsWith("mcp__") && name.startsWith(`${rule.name}__`))),
-  );
+/** The first rule that covers every call of one of `tools`. `mcp__server` covers all of that server's tools. */
+export function ruleForTool(rules: Rule[], ...tools: string[]): Rule | undefined {
+  const covers = ({ name, pattern }: Rule, tool: string): boolean =>
+    pattern === undefined &&
+    (matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`)));
+  return tools.map((tool) => rules.find((rule) => covers(rule, tool.toLowerCase()))).find(Boolean);
 }
 
 /** `git push *` also matches a bare `git push`. */
@@ -94,8 +92,12 @@ export function matchesCommand(pattern: string, command: string): boolean {
 export function matchesHost(pattern: string, host: string, port: number): boolean {
   const lower = pattern.toLowerCase();
   const name = host.toLowerCase().replace(/\.$/, "");
-  const bracketed = name.includes(":") && !name.startsWith("[") ? `[${name}]` : name;
-  return [name, bracketed, `${bracketed}:${port}`].some((spelling) => matchesWildcard(lower, spelling));
+  return [name, bracketed(name), `${bracketed(name)}:${port}`].some((spelling) => matchesWildcard(lower, spelling));
+}
+
+/** An IPv6 address needs brackets before a port. */
+export function bracketed(host: string): string {
+  return host.includes(":") && !host.startsWith("[") ? `[${host}]` : host;
 }
 
 /**

@@ -18,7 +18,7 @@ export type SimpleCommand = {
 };
 
 /** `unclear` says why the parts may not be all that the command runs. `startsJob` says that it has an `&`. */
-export type Analysis = { parts: SimpleCommand[]; unclear?: string; startsJob?: true };
+type Analysis = { parts: SimpleCommand[]; unclear?: string; startsJob?: true };
 
 type Walk = Analysis & { wordsLeft: number };
 
@@ -70,14 +70,14 @@ function visit(node: SyntaxNode, walk: Walk, depth: number): void {
       }
       break;
   }
-  if (evaluates(node)) add(ARITHMETIC, walk, depth);
+  if (isArithmetic(node)) add(ARITHMETIC, walk, depth);
   forEachChild(node, (child) => visit(child, walk, depth));
 }
 
 const ARITHMETIC: SimpleCommand = { words: [{ text: "((", kind: "literal" }], assigns: [], inputs: [], outputs: [] };
 
-/** Arithmetic runs any substitution in a subscript that it finds in a variable, so it is never known to only read. */
-function evaluates(node: SyntaxNode): boolean {
+/** Bash arithmetic can run a command hidden in a variable, as in `a[$(cmd)]`, so it never counts as read-only. */
+function isArithmetic(node: SyntaxNode): boolean {
   switch (node.type) {
     case "ArithmeticCommand":
     case "ArithmeticExpansion":

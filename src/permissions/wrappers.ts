@@ -1,7 +1,7 @@
 /** A word of a command. The text of a `glob` or a `computed` word is its source, since its value is not yet known. */
 export type Arg = { text: string; kind: "literal" | "glob" | "computed" };
 
-/** What a command runs in its turn. */
+/** The commands or script that a wrapper such as `sudo` or `sh -c` runs. */
 type Inner = { commands?: Arg[][]; script?: string; assigns?: string[]; transparent?: boolean; unclear?: string };
 
 /** `values` are the options that take a value, and `operands` counts the words between the options and the command. */
@@ -48,7 +48,7 @@ const GIT_VALUES = new Set(["-C", "-c", "--git-dir", "--work-tree", "--namespace
 /** The arguments that `xargs` adds. */
 const FROM_INPUT: Arg = { text: "…", kind: "computed" };
 
-/** `/usr/bin/RM` and `rm.exe` are `rm` where letter case is ignored. */
+/** The program's bare name: `rm` for `/usr/bin/RM` and `rm.exe`, since some systems ignore letter case. */
 export function programOf(words: Arg[]): string {
   const name = words[0]?.text ?? "";
   return name
@@ -66,6 +66,10 @@ export function normalised(words: Arg[]): Arg[] {
     start += GIT_VALUES.has(words[start]?.text ?? "") ? 2 : 1;
   }
   return [{ text: program, kind: "literal" }, ...words.slice(start)];
+}
+
+export function textsOf(words: Arg[]): string[] {
+  return words.map(({ text }) => text);
 }
 
 export function innerCommands(words: Arg[], stdin: string | undefined): Inner {
@@ -122,7 +126,7 @@ function operandsFrom(args: Arg[], wrapper: Wrapper): Arg[] {
 }
 
 function scriptOf(args: Arg[]): Inner {
-  const script = args.map(({ text }) => text).join(" ");
+  const script = textsOf(args).join(" ");
   return args.every(({ kind }) => kind === "literal") ? { script } : { script, ...FROM_STREAM };
 }
 
@@ -131,7 +135,7 @@ function shellScript(args: Arg[], stdin: string | undefined): Inner {
     args.map((arg) => (/^[-+][a-z]*[oO]$/.test(arg.text) ? { ...arg, text: "-o" } : arg)),
     { values: "-o --rcfile --init-file" },
   );
-  const options = args.slice(0, args.length - operands.length).map(({ text }) => text);
+  const options = textsOf(args.slice(0, args.length - operands.length));
   const has = (letter: string): boolean =>
     options.some((option) => /^-[a-z]+$/i.test(option) && option.includes(letter));
   if (has("c")) return scriptOf(operands.slice(0, 1));
