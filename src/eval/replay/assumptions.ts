@@ -14,7 +14,7 @@ export type ReplayOptions = {
   idle?: boolean;
   /** False leaves the replies' reasoning out. */
   thinking?: boolean;
-  /** False counts estimated tokens, and not those of the recorded model. */
+  /** False uses weft's token estimates as they are, without scaling them to the recorded usage. */
   calibrate?: boolean;
 };
 
@@ -72,16 +72,12 @@ export async function assume(places: Places, recording: Recording, options: Repl
   };
 }
 
-/** What was paid for each kind of token, over the whole recording. One that was never cached had no discount. */
+/** The prices that the recording's bill implies. If it has no cache reads, they are priced as plain input. */
 function impliedPrices({ usage }: Recording): Prices {
   const paid = (kind: keyof TokenCounts): number =>
     usage[kind] > 0 ? Number(((1e6 * usage.cost[kind]) / usage[kind]).toPrecision(4)) : 0;
   const input = paid("input") || paid("cacheWrite");
-  const prices = {
-    input,
-    output: paid("output"),
-    cacheRead: paid("cacheRead") || input,
-    cacheWrite: paid("cacheWrite"),
-  };
+  const cacheRead = paid("cacheRead") || input;
+  const prices = { input, output: paid("output"), cacheRead, cacheWrite: paid("cacheWrite") };
   return { ...prices, cacheWrite: writePrice(prices) };
 }

@@ -11,16 +11,13 @@ type Content = Pick<Request, "system" | "tools" | "messages">;
 export type Moment = { at: number; setting: string };
 
 /** Sizes are in estimated tokens. */
-export type PrefixCache = {
+type PrefixCache = {
   lookUp(request: Content, moment: Moment): { total: number; cached: number };
   store(request: Content, moment: Moment): void;
 };
 
-/** A provider's prompt cache. It serves the whole messages with which a request starts as the last one did. */
-export function prefixCache(
-  sizeOf: (message: Message) => number,
-  lifetimeSeconds = Number.POSITIVE_INFINITY,
-): PrefixCache {
+/** Simulates a provider's prompt cache: the leading messages that equal the last request's count as cached. */
+export function prefixCache(sizeOf: (message: Message) => number, lifetimeSeconds = Infinity): PrefixCache {
   const sizes = new WeakMap<Message, number>();
   let prompt: { request: Content; tokens: number } | undefined;
   let last: (Moment & { request: Content }) | undefined;

@@ -10,7 +10,7 @@ export type Replacement = { path: string; oldText: string; newText: string };
 const LINES_AROUND = 100;
 /** A file this short is read whole. */
 const SHORT_FILE = 400;
-/** An offset beyond this is taken as this, since the lines before it have to be held. */
+/** Caps a read's offset, since an empty line is stored for each line before it. */
 const MOST_LINES = 1_000_000;
 
 /** What an `edit` replaces, in its present form or in pi's older one. */
@@ -25,7 +25,7 @@ export function replacementsOf({ name, arguments: args }: ToolCall): Replacement
     );
 }
 
-/** Notes what a call showed of a file, or did to it. */
+/** Updates `files` with what a call read, wrote or edited. */
 export function learnFrom(files: KnownFiles, call: ToolCall, result: ToolResultMessage): void {
   const { path, content, offset, limit } = call.arguments;
   if (result.isError || typeof path !== "string") return;
@@ -51,7 +51,7 @@ export function learnFrom(files: KnownFiles, call: ToolCall, result: ToolResultM
   if (lines && touched) files.set(touched.path, lines);
 }
 
-/** An edit proves that its old text was in the file, so one that was never shown is put at the end. */
+/** Finds an edit's old text. If no read showed it, it is added at the file's end, as the edit proves it was there. */
 function locate(files: KnownFiles, { path, oldText }: Replacement): { text: string; at: number } {
   const text = files.get(path)?.join("\n") ?? "";
   const at = text.indexOf(oldText);

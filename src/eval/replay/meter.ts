@@ -9,7 +9,7 @@ import { addUsage, NO_USAGE, priceUsage, promptTokens, type TokenCounts, type Us
 import type { Assumptions } from "./assumptions.ts";
 import { type Moment, prefixCache } from "./cache.ts";
 
-/** The provider's side of a replay: it keeps the cache and the bill, and writes the summaries. */
+/** The simulated provider of a replay. It keeps the cache and the bill, and writes placeholder summaries. */
 export type Meter = {
   readonly provider: Provider;
   readonly usage: Usage;
@@ -18,7 +18,7 @@ export type Meter = {
   now(): number;
   /** Moves on to the time and the settings of a recorded entry. */
   follow(entry: Entry): void;
-  /** Bills a request, and gives the reply as the simulated model's. */
+  /** Bills a request, and returns the recorded reply with the simulated model's name and usage. */
   answer(request: Pick<Request, "system" | "tools" | "messages">, reply: AssistantMessage): AssistantMessage;
   /** Bills what no policy changes, such as a subagent's work. */
   add(counts: TokenCounts): void;
@@ -81,7 +81,7 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
   };
 }
 
-/** The estimate takes a call's arguments as JSON. With no reports to correct that, their bare text is counted. */
+/** The usual estimate counts a call's arguments as JSON. Without calibration, only their text is counted. */
 function plainTokens(message: Message): number {
   if (message.role !== "assistant") return messageTokens(message);
   const content = message.content.map((block) =>

@@ -5,10 +5,11 @@ import { modelName } from "../../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 import { type Calibration, calibration, pastRequests, replyOf, usageOf } from "../../report/past.ts";
+import { messagesOf } from "../saved-session.ts";
 import { linesOf, type Replacement, replacementsOf } from "./files.ts";
 
-/** A replacement, with the lines of its old text that the recorded model had before it. */
-export type SeenEdit = Replacement & { seen: string[] };
+/** A replacement, with the lines of its old text that were in the model's context when it was made. */
+type SeenEdit = Replacement & { seen: string[] };
 
 /** One branch of a session, and what was reported of it. */
 export type Recording = {
@@ -16,7 +17,7 @@ export type Recording = {
   header: Header;
   calibration: Calibration;
   usage: Usage;
-  /** The model that read the most. */
+  /** The model with the most input tokens. */
   model: string | undefined;
   /** The reported size of each request that has one. */
   sizes: number[];
@@ -26,13 +27,8 @@ export type Recording = {
 };
 
 export function readRecording(branch: readonly Entry[], header: Header): Recording {
-  const succeeded = new Set(
-    branch.flatMap((entry) =>
-      entry.type === "message" && entry.message.role === "toolResult" && !entry.message.isError
-        ? [entry.message.toolCallId]
-        : [],
-    ),
-  );
+  const results = messagesOf(branch).filter((message) => message.role === "toolResult");
+  const succeeded = new Set(results.flatMap(({ isError, toolCallId }) => (isError ? [] : [toolCallId])));
   const edits = new Map<string, SeenEdit[]>();
   const tokensRead = new Map<string, number>();
   let cacheMisses = 0;
@@ -62,13 +58,11 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
 
 const texts = new WeakMap<Message, string>();
 
-/** Whether any of the messages has this text in it. */
 export function holds(messages: readonly Message[], text: string): boolean {
-  return (
-    messages.findLast((message) => {
-      const whole = texts.get(message) ?? messageText(message);
-      texts.set(message, whole);
-      return whole.includes(text);
-    }) !== undefined
-  );
+  const found = messages.findLast((message) => {
+    const whole = texts.get(message) ?? messageText(message);
+    texts.set(message, whole);
+    return whole.includes(text);
+  });
+  return found !== undefined;
 }

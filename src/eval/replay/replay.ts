@@ -1,11 +1,11 @@
 import { POLICIES, type Policy } from "../../context/budget.ts";
 import type { Places } from "../../host/places.ts";
-import { fileStore } from "../../host/sessions/store.ts";
-import { type Entry, promptContent } from "../../log/entries.ts";
+import { promptContent } from "../../log/entries.ts";
 import { modelName } from "../../model/model.ts";
 import { type Dollars, type Prices, promptTokens, type TokenCounts } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { replyOf } from "../../report/past.ts";
+import { readSession } from "../saved-session.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { readRecording } from "./recording.ts";
 import { recordedRun, type Simulation, simulatePolicy, simulateUnchanged } from "./simulate.ts";
@@ -35,13 +35,7 @@ export type Replay = {
 
 /** Reprices the active branch of a session, weft's or pi's. No model is called and nothing is written. */
 export async function replay(places: Places, ref: string, options: ReplayOptions = {}): Promise<Replay> {
-  const log = fileStore(places.weftHome).peek(ref);
-  let branch: Entry[];
-  try {
-    branch = [...log.history()].reverse();
-  } finally {
-    log.close();
-  }
+  const { log, branch } = readSession(places, ref);
   const requests = branch.filter(replyOf).length;
   if (requests === 0) throw new UsageError(`${ref} holds no reply from a model, so there is nothing to replay`);
 

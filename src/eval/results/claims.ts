@@ -1,3 +1,4 @@
+import { fromJson } from "../../parse/fields.ts";
 import { jsonCandidates } from "../../parse/find-json.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { type Measures, type Share, shareOf } from "./results.ts";
@@ -9,7 +10,7 @@ const ENDINGS =
   "[cm]?[jt]sx?|py|sh|bash|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|hpp|sql|html|css|json|ya?ml|toml|ini|cfg|conf|md|txt|csv|log";
 /** A name with a known ending, perhaps with a line. */
 const PATH = new RegExp(`^([\\w@./-]*\\w\\.(?:${ENDINGS}))(?::(\\d+))?(?![\\w/(])`);
-/** Products, and members of well-known objects. */
+/** Names that look like files but are not, such as `Node.js` and `console.log`. */
 const LOOKALIKES =
   /^((node|next|vue|nuxt|express|react|three|d3)\.js|(console|logger|math|np)\.log|(res|response)\.json)$/i;
 /** What follows the star of a pattern such as `*.test.js`. */
@@ -20,13 +21,13 @@ const NEARBY_LINES = 2;
 
 type Mention = { path: string; line: number | undefined; symbols: string[] };
 
-/** Holds what the answers name against the repository. `seen` is the prompts and what tools printed. */
+/** Checks the paths, symbols and lines that answers name. `seen` is the prompts and the tools' output. */
 export function judgeClaims(
   answers: readonly string[],
   tree: Tree,
   seen: string,
 ): Pick<Measures, "unknownPaths" | "unknownSymbols" | "rightCitations"> {
-  // A fenced block is code that is proposed, and claims nothing.
+  // A fenced block is proposed code, not a statement about the repository.
   const sentences = answers.flatMap((answer) => answer.replace(/```[\s\S]*?(```|$)/g, "\n").split(/\n|[.;] |[。；]/));
   const mentions = sentences.flatMap((sentence) => mentionsIn(sentence, tree.root));
   const filesNamed = (name: string): string[] => tree.paths.filter((path) => `/${path}`.endsWith(`/${name}`));
@@ -80,18 +81,10 @@ function confirmsCitation(text: string | undefined, { line = 0, symbols }: Menti
 
 /** `fields` are keys of the JSON in the answer, with dots between nested ones. With no JSON, all are missing. */
 export function missingFields(answer: string, fields: readonly string[]): Share {
-  const value = jsonCandidates(answer).flat().map(parsed).find(isRecord);
+  const value = jsonCandidates(answer).flat().map(fromJson).find(isRecord);
   const at = (field: string): unknown =>
     field
       .split(".")
       .reduce<unknown>((inner, key) => (isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), value);
   return shareOf(fields, (field) => at(field) === undefined);
-}
-
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,12 +1,12 @@
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
-import { METRICS, type Metric } from "./metrics.ts";
+import { METRICS, type Metric, passes } from "./metrics.ts";
 import { trialsByTask } from "./report.ts";
-import { type EvalRun, type Share, shareOf, type Trial } from "./results.ts";
+import type { EvalRun, Share, Trial } from "./results.ts";
 import { exactPValue } from "./statistics.ts";
 
 /** With a `tolerance`, the metric may worsen by that share. With none, by as much as chance explains. */
-export type Gate = { metric: Metric; tolerance?: number };
+type Gate = { metric: Metric; tolerance?: number };
 
 /** One metric of one variant against the baseline, over the tasks that both ran. A null value is missing. */
 export type Comparison = {
@@ -17,13 +17,13 @@ export type Comparison = {
   after: number | null;
   /** The tasks that got worse. */
   worse: string[];
-  /** How often luck alone would look this bad. */
+  /** The p-value: how often chance alone would give a result this bad. */
   chance: number;
   /** A gate that cannot be judged does not pass. */
   verdict: "held" | "regressed" | "unknown";
 };
 
-const LEAST_CHANCE = 0.05;
+const SIGNIFICANCE = 0.05;
 const ROUNDING = 1e-9;
 
 /** `passed`, or `input-tokens=10%`. */
@@ -37,7 +37,7 @@ export function parseGate(text: string): Gate {
   );
 }
 
-/** Each variant is held to the baseline's of the same name, or to its only one. */
+/** Compares each variant with the baseline's variant of the same name, or with its only one. */
 export function compareRuns(baseline: EvalRun, run: EvalRun, gates: readonly Gate[]): Comparison[] {
   const [only, second] = baseline.variants;
   return run.variants.flatMap(({ name }) => {
@@ -58,7 +58,6 @@ function compare(pairs: readonly Pair[], { metric, tolerance }: Gate): Omit<Comp
   const worsening = (from: number | null, to: number | null): number =>
     from === null || to === null ? 0 : metric.better === "higher" ? from - to : to - from;
   const changes = pairs.map((pair) => ({ ...pair, by: worsening(value("before", [pair]), value("after", [pair])) }));
-  const passes = (trials: Trial[]): Share => shareOf(trials, ({ passed }) => passed);
   const chance = exactPValue(
     changes.map(({ before, after, by }): { before: Share; after: Share } =>
       metric.id === "passed"
@@ -69,7 +68,7 @@ function compare(pairs: readonly Pair[], { metric, tolerance }: Gate): Omit<Comp
   const [before, after] = [value("before"), value("after")];
   const allowed = (tolerance ?? 0) * (metric.unit === "share" ? 1 : (before ?? 0));
   const regressed =
-    worsening(before, after) > allowed + ROUNDING && (tolerance !== undefined || chance < LEAST_CHANCE - ROUNDING);
+    worsening(before, after) > allowed + ROUNDING && (tolerance !== undefined || chance < SIGNIFICANCE - ROUNDING);
   return {
     metric: metric.id,
     tasks: pairs.length,

@@ -3,13 +3,14 @@ import { advance, type View, view } from "../../context/view.ts";
 import type { Entry } from "../../log/entries.ts";
 import { type AssistantMessage, callsOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import { promptTokens } from "../../model/usage.ts";
+import { messagesOf } from "../saved-session.ts";
 import { choicesIn, type Task } from "../suite/suite.ts";
 import { judgeClaims, missingFields, type Tree } from "./claims.ts";
 import { type Measures, type Share, shareOf } from "./results.ts";
 
 /** Measures a trial from its branch, oldest first. `tree` is the repository, against which answers are judged. */
 export function measure(branch: readonly Entry[], task: Task, tree: Tree): Measures {
-  const messages = branch.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+  const messages = messagesOf(branch);
   const replies = messages.filter((message) => message.role === "assistant");
   const results = messages.filter((message) => message.role === "toolResult");
   const refusals = branch.flatMap((entry) =>
@@ -58,11 +59,10 @@ function toolUse(
   const calls = new Map(replies.flatMap(callsOf).map((call) => [call.id, callText(call)]));
   const distinct = new Set(results.map((result) => `${calls.get(result.toolCallId)}\n${messageText(result)}`));
   const used = new Set(results.map(({ toolName }) => toolName));
+  const isWrong = ({ toolName, details }: ToolResultMessage): boolean =>
+    details?.rejected === "unknown-tool" || forbidden.includes(toolName);
   return {
-    wrongTool: shareOf(
-      results,
-      ({ toolName, details }) => details?.rejected === "unknown-tool" || forbidden.includes(toolName),
-    ),
+    wrongTool: shareOf(results, isWrong),
     missedTool: shareOf(tools?.expected ?? [], (wanted) => !choicesIn(wanted).some((name) => used.has(name))),
     badArguments: shareOf(results, ({ details }) => details?.rejected === "bad-arguments"),
     repeatedCalls: [results.length - distinct.size, results.length],
@@ -73,7 +73,7 @@ function isRebuild(entry: Entry): boolean {
   return entry.type === "compaction" || (entry.type === "custom" && entry.data.kind === "fold");
 }
 
-/** A fact is at stake only in a rebuild that found it in the context, and counts once however many there are. */
+/** Follows each fact through the rebuilds that had it in their context. A fact counts once, however many there are. */
 function followFacts(branch: readonly Entry[], facts: string[]): { final: View; factsKept: Share; factsLost: Share } {
   const current = view([]);
   const kept = new Map<string, boolean>();

@@ -6,7 +6,7 @@ import { bootstrap, type Interval, quantile, quantileInterval, total, wilson } f
 export type Estimate = { value: number; interval: Interval | null; count: number };
 
 /** One variant's trials, a list for each task. */
-export type ByTask = readonly (readonly Trial[])[];
+type ByTask = readonly (readonly Trial[])[];
 
 type Estimator = {
   unit: "share" | "number" | "dollars" | "milliseconds";
@@ -43,17 +43,17 @@ function trialRate(of: (trials: readonly Trial[]) => Share): Estimator {
   });
 }
 
-/** Drawing tasks again says nothing when all agree, and Wilson's is too narrow when they differ. This spans both. */
+/**
+ * A rate over calls, facts or the like. The interval spans both the bootstrap's, which is empty when all tasks agree,
+ * and Wilson's, which is too narrow when they differ.
+ */
 function itemRate(field: Field<Share>): Estimator {
-  return ratio(
-    "share",
-    summed((measures) => measures[field]),
-    (shares) => {
-      const [part, whole] = total(shares);
-      const bounds = [...wilson(part / whole, whole), ...(bootstrap(shares) ?? [])];
-      return [Math.min(...bounds), Math.max(...bounds)];
-    },
-  );
+  const counts = summed((measures) => measures[field]);
+  return ratio("share", counts, (shares) => {
+    const [part, whole] = total(shares);
+    const bounds = [...wilson(part / whole, whole), ...(bootstrap(shares) ?? [])];
+    return [Math.min(...bounds), Math.max(...bounds)];
+  });
 }
 
 function summed(of: (measures: Measures) => Share): (trials: readonly Trial[]) => Share {
@@ -61,13 +61,11 @@ function summed(of: (measures: Measures) => Share): (trials: readonly Trial[]) =
 }
 
 function mean(field: Field<number | null>): Estimator {
-  return ratio(
-    "number",
-    summed((measures) => (measures[field] === null ? [0, 0] : [measures[field], 1])),
-  );
+  const amounts = summed((measures) => (measures[field] === null ? [0, 0] : [measures[field], 1]));
+  return ratio("number", amounts);
 }
 
-/** Zero cannot be told from silence until some trial reports more. */
+/** Gives no estimate unless some trial has the field, since a provider may simply not report it. */
 function onceReported(field: Field<number | null>, { unit, estimate }: Estimator): Estimator {
   return {
     unit,
@@ -79,16 +77,11 @@ function percentile(field: Field<number[]>, share: number): Estimator {
   return {
     unit: "milliseconds",
     estimate(tasks: ByTask): Estimate | null {
-      const sorted = tasks
-        .flat()
-        .flatMap(({ measures }) => measures[field])
-        .sort((a, b) => a - b);
+      const samples = tasks.flat().flatMap(({ measures }) => measures[field]);
+      const sorted = samples.sort((a, b) => a - b);
       if (sorted.length === 0) return null;
-      return {
-        value: quantile(sorted, share),
-        interval: quantileInterval(sorted, share) ?? null,
-        count: sorted.length,
-      };
+      const interval = quantileInterval(sorted, share) ?? null;
+      return { value: quantile(sorted, share), interval, count: sorted.length };
     },
   };
 }
@@ -105,7 +98,7 @@ function latency(id: string, label: string, field: Field<number[]>, definition: 
   ]);
 }
 
-const passes = (trials: readonly Trial[]): Share => shareOf(trials, ({ passed }) => passed);
+export const passes = (trials: readonly Trial[]): Share => shareOf(trials, ({ passed }) => passed);
 
 // biome-ignore format: it reads as a table
 const GROUPS: Record<string, Row[]> = {

@@ -14,22 +14,12 @@ export type EvalReport = EvalRun & {
 export function reportOf(run: EvalRun): EvalReport {
   const { suite, tasks, variants, repeats } = run;
   const byVariant = variants.map(({ name }) => ({ name, byTask: [...trialsByTask(run, name).values()] }));
-  const metrics = byVariant.map(({ name, byTask }) => [
-    name,
-    Object.fromEntries(METRICS.map(({ id, estimate }) => [id, estimate(byTask)])),
-  ]);
+  const estimates = (byTask: Trial[][]): Record<string, Estimate | null> =>
+    Object.fromEntries(METRICS.map(({ id, estimate }) => [id, estimate(byTask)]));
+  const metrics = Object.fromEntries(byVariant.map(({ name, byTask }) => [name, estimates(byTask)]));
   const trials = byVariant.flatMap(({ byTask }) => byTask.flat());
   const missingTrials = tasks.length * variants.length * repeats - trials.length;
-  return {
-    version: RUN_VERSION,
-    suite,
-    tasks,
-    variants,
-    repeats,
-    missingTrials,
-    metrics: Object.fromEntries(metrics),
-    trials,
-  };
+  return { version: RUN_VERSION, suite, tasks, variants, repeats, missingTrials, metrics, trials };
 }
 
 /** A variant's trials, in the plan's order. A task that has none is left out. */

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 
-// What a run stores. It is released: add optional fields, or raise the version.
+// The stored format of a run. Released versions have written it, so add only optional fields, or raise the version.
 
 export const RUN_VERSION = 1;
 
@@ -39,7 +39,7 @@ export const trialSchema = z.object({
   task: z.string(),
   variant: z.string(),
   repeat: z.int(),
-  /** A digest of the task and of the variant's settings. A trial counts only where they are the same. */
+  /** A digest of the task and the variant's settings. A saved trial is reused only if it is unchanged. */
   inputs: z.string(),
   /** A digest of the base URL. It is apart from `inputs`, since each shard may have a server of its own. */
   server: z.optional(z.string()),

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { readTextFile } from "../../host/text/text-file.ts";
+import { fromJson } from "../../parse/fields.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
 import { type EvalRun, RUN_VERSION, runSchema, type Trial, trialKey } from "./results.ts";
 
@@ -19,19 +20,15 @@ export function readRun(where: string): EvalRun {
   if (!file) throw refuse(`there is no such file. ${notARun}`);
   if ("problem" in file) throw refuse(file.problem);
   if (file.cut) throw refuse(`it is over ${MOST_MEGABYTES} MB`);
-  let value: unknown;
-  try {
-    value = JSON.parse(file.text);
-  } catch {
-    throw refuse(`it is not valid JSON. ${notARun}`);
-  }
+  const value = fromJson(file.text);
+  if (value === undefined) throw refuse(`it is not valid JSON. ${notARun}`);
   if (isRecord(value) && Number(value.version) > RUN_VERSION) throw refuse("a later weft wrote it. Upgrade weft");
   const parsed = parse(runSchema, value);
   if ("problems" in parsed) throw refuse(`${parsed.problems[0]?.message}. ${notARun}`);
   return parsed.value;
 }
 
-/** Joins shards, or runs of other tasks or variants of one suite. It refuses what would mix unlike things under one name. */
+/** Joins shards or runs of one suite. It throws if a task or variant of the same name differs between them. */
 export function mergeRuns(runs: readonly EvalRun[]): EvalRun {
   const suites = [...new Set(runs.map(({ suite }) => suite))];
   if (suites.length > 1) throw new UsageError(`These are runs of different suites: ${suites.join(", ")}`);

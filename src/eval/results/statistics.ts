@@ -1,6 +1,6 @@
 import type { Share } from "./results.ts";
 
-/** Covers the true value 95 times in 100. */
+/** A 95% confidence interval. */
 export type Interval = [low: number, high: number];
 
 const Z = 1.96;
@@ -10,7 +10,7 @@ export function total(shares: readonly Share[]): Share {
   return shares.reduce<Share>(([parts, wholes], [part, whole]) => [parts + part, wholes + whole], [0, 0]);
 }
 
-/** Wilson's interval, which stays honest at 0% and 100%. */
+/** Wilson's score interval, which is valid at 0% and 100% too. */
 export function wilson(rate: number, count: number): Interval {
   const centre = rate + (Z * Z) / (2 * count);
   const spread = Z * Math.sqrt((rate * (1 - rate)) / count + (Z * Z) / (4 * count * count));
@@ -19,8 +19,8 @@ export function wilson(rate: number, count: number): Interval {
 }
 
 /**
- * An interval for the ratio of the sums, from drawing whole tasks again: a task's trials are alike, and would make
- * too narrow a one if drawn singly. The draws are seeded, so a run always gives the same report.
+ * A bootstrap interval for the ratio of the sums. It resamples whole tasks, since a task's trials are correlated and
+ * would give too narrow an interval. It is seeded, so a run always gives the same report.
  */
 export function bootstrap(tasks: readonly Share[]): Interval | undefined {
   if (tasks.filter(([, whole]) => whole > 0).length < 2) return undefined;
@@ -33,7 +33,7 @@ export function bootstrap(tasks: readonly Share[]): Interval | undefined {
     .flatMap(([part, whole]) => (whole > 0 ? [part / whole] : []))
     .sort((a, b) => a - b);
   const [low, high] = [quantile(ratios, 0.025), quantile(ratios, 0.975)];
-  // Tasks that all agree show no spread, which is not to say that there is none.
+  // If all tasks agree the interval has no width, which would claim a certainty that the data does not give.
   return low < high ? [low, high] : undefined;
 }
 
@@ -51,8 +51,8 @@ export function quantileInterval(sorted: readonly number[], share: number): Inte
 }
 
 /**
- * The chance that `after` would have this few successes or fewer, if each task's were dealt between the two sides at
- * random. It is Fisher's exact test within tasks, and with one trial a side it is the sign test.
+ * The one-sided p-value of `after` having this few successes, by Fisher's exact test stratified by task. With one trial
+ * on each side, it is the sign test.
  */
 export function exactPValue(tasks: readonly { before: Share; after: Share }[]): number {
   let chances = [1];
@@ -70,10 +70,8 @@ export function exactPValue(tasks: readonly { before: Share; after: Share }[]): 
     }
     chances = next;
   }
-  return Math.min(
-    1,
-    chances.slice(0, seen + 1).reduce((sum, chance) => sum + chance, 0),
-  );
+  const lowerTail = chances.slice(0, seen + 1).reduce((sum, chance) => sum + chance, 0);
+  return Math.min(1, lowerTail);
 }
 
 function logChoose(from: number, count: number): number {

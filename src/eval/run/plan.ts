@@ -12,8 +12,8 @@ export type Job<V> = { id: Pick<Trial, "task" | "variant" | "repeat" | "inputs" 
 const MOST_TRIALS = 100_000;
 
 /**
- * A shard's trials, in the order to run them. A task's variants stay together, so that they meet the same machine and
- * a run that stops early still compares like with like. They take turns to go first, into the colder cache.
+ * A shard's trials, in the order to run them. A task's variants run together, so that they share a machine and a run
+ * that stops early is still balanced. They take turns to go first, since the first finds the cache cold.
  */
 export function planJobs<V extends EvalRun["variants"][number] & { baseUrl?: string }>(
   tasks: readonly Task[],

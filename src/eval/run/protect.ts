@@ -19,7 +19,7 @@ const RUNNERS: [RegExp, string][] = [
   [/\b(pytest|tox)\b/, "{pyproject.toml,setup.cfg,tox.ini}"],
 ];
 
-/** A line that only runs a script, which is then the judge and not the work. */
+/** A line of the check that only runs a script. That script is part of the check, so it is protected too. */
 const SCRIPT = /^(?:(?:bash|sh|node|python3?|ruby) (?:\.\/)?|\.\/)(\w[\w./-]*)$/gm;
 
 function defaultGlobs(check: string): string[] {
@@ -28,27 +28,24 @@ function defaultGlobs(check: string): string[] {
 }
 
 /**
- * Saves the files that the check rests on. The function returned puts them back as they were, removes any that were
- * added among them, and gives the paths that had changed.
+ * Backs up the files that the check depends on. The returned function restores them, removes any that were added among
+ * them, and returns the paths that had changed.
  */
-export function protect(task: Task, workspace: string, vault: string): () => string[] {
-  const globs = task.protect ?? defaultGlobs(task.check);
-  const matches = picomatch(
-    globs.flatMap((glob) => [glob, `${glob.replace(/\/$/, "")}/**`]),
-    { dot: true },
-  );
+export function protect(task: Task, workspace: string, backup: string): () => string[] {
+  const globs = (task.protect ?? defaultGlobs(task.check)).flatMap((glob) => [glob, `${glob.replace(/\/$/, "")}/**`]);
+  const matches = picomatch(globs, { dot: true });
   const covered = (): string[] => filesUnder(workspace).filter((path) => matches(path));
   const saved = new Set(covered());
   const copy = (from: string, to: string, path: string): void =>
     cpSync(join(from, path), clearPath(to, path), { verbatimSymlinks: true });
-  for (const path of saved) copy(workspace, vault, path);
+  for (const path of saved) copy(workspace, backup, path);
 
   return () => {
     const now = new Set(covered());
     const added = [...now].filter((path) => !saved.has(path));
-    const changed = [...saved].filter((path) => !now.has(path) || !isSame(join(workspace, path), join(vault, path)));
+    const changed = [...saved].filter((path) => !now.has(path) || !isSame(join(workspace, path), join(backup, path)));
     for (const path of added) clearPath(workspace, path);
-    for (const path of changed) copy(vault, workspace, path);
+    for (const path of changed) copy(backup, workspace, path);
     return [...changed, ...added].sort();
   };
 }

@@ -4,11 +4,12 @@ import * as z from "zod/mini";
 import { lock } from "../../host/sessions/lock.ts";
 import { shortHash } from "../../log/ids.ts";
 import type { Dollars } from "../../model/usage.ts";
-import { isRecord, parse, UsageError } from "../../parse/parse.ts";
+import { fromJson } from "../../parse/fields.ts";
+import { isRecord, UsageError } from "../../parse/parse.ts";
 import { RUN_VERSION, type Trial, trialSchema } from "../results/results.ts";
 import { BUILT_IN_SUITE, type Suite } from "../suite/suite.ts";
 
-/** A run's record on disk. Each trial is appended as it ends, so that a run which is killed loses only those in hand. */
+/** A run's journal. Each trial is appended as it ends, so a killed run loses only the trials in progress. */
 export type RunFolder = {
   /** What earlier runs in this folder finished, and what they spent, on unfinished trials too. */
   trials: Trial[];
@@ -46,26 +47,20 @@ export function openRunFolder(folder: string): RunFolder {
   }
 }
 
-/** A line that was cut short is no trial, so that trial is run again. */
+/** A line that was cut short is ignored, so its trial is run again. */
 function parseLine(json: string, file: string): Line | undefined {
-  let value: unknown;
-  try {
-    value = JSON.parse(json);
-  } catch {
-    return undefined;
-  }
+  const value = fromJson(json);
   if (isRecord(value) && Number(value.version) > RUN_VERSION)
     throw new UsageError(`${file}: a later weft wrote it. Upgrade weft`);
-  const parsed = parse(line, value);
-  return "value" in parsed ? parsed.value : undefined;
+  return line.safeParse(value).data;
 }
 
-/** Where a suite's run goes when the user names no folder: a new one, or with `newest` the last that there was. */
+/** The folder for a run if the user names none: a new one, or with `newest` the latest that exists. */
 export function defaultRunFolder(weftHome: string, { name, tasks: [first] }: Suite, newest: boolean): string {
   // Many projects have a suite of the same name.
   const place = name === BUILT_IN_SUITE ? "" : `-${shortHash(dirname(first?.file ?? ""))}`;
   const runs = join(weftHome, "evals", name + place);
-  // Runs that were saved under the name alone can still be gone on with.
+  // Older runs were saved without the hash in the folder's name, and can still be continued.
   const last = newest ? (lastRunIn(runs) ?? lastRunIn(join(weftHome, "evals", name))) : undefined;
   return last ?? join(runs, new Date().toISOString().replace(/[:.]/g, "-"));
 }

@@ -10,7 +10,7 @@ import { modelName } from "../../model/model.ts";
 import type { Provider } from "../../model/provider.ts";
 import type { Dollars } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { dollars, messageOf } from "../../text/strings.ts";
+import { dollars, messageOf, withoutRepeats } from "../../text/strings.ts";
 import { type EvalRun, type Trial, trialKey } from "../results/results.ts";
 import type { Suite } from "../suite/suite.ts";
 import type { Variant } from "../suite/variants.ts";
@@ -29,7 +29,7 @@ export type RunOptions = {
   repeats?: number;
   concurrency?: number;
   shard?: Shard;
-  /** For all that was ever run in `folder`. */
+  /** Counts what earlier runs in `folder` spent too. */
   maxCost?: Dollars;
   maxOutputTokens?: number;
   /** For each trial, in seconds. It overrides the task's own. */
@@ -44,27 +44,23 @@ export type RunEvent =
   | { type: "warning"; text: string };
 
 /** `left` counts this shard's trials that have no result, and `stopped` says why the run ended early. */
-export type RunResult = { run: EvalRun; left: number; stopped?: string };
+type RunResult = { run: EvalRun; left: number; stopped?: string };
 
 const DEFAULT_SECONDS = 900;
 const DEFAULT_STEPS = 50;
-const MISHAPS_IN_ROW = 5;
+const MOST_ERRORS_IN_ROW = 5;
 
 /** A variant with its model found. `settings` is what a report says of it. */
 type ResolvedVariant = Variant & { provider: Provider; baseUrl?: string; settings: Record<string, unknown> };
 
 export async function runSuite(options: RunOptions): Promise<RunResult> {
-  const told = new Set<string>();
-  function warn(text: string): void {
-    if (!told.has(text)) options.onEvent?.({ type: "warning", text });
-    told.add(text);
-  }
+  const warn = withoutRepeats((text) => options.onEvent?.({ type: "warning", text }));
   const choices = new Map<unknown, ModelChoice>();
   try {
-    const contenders = await findModels(options, choices, warn);
+    const variants = await findModels(options, choices, warn);
     const folder = openRunFolder(options.folder);
     try {
-      return await runJobs(options, contenders, folder, warn);
+      return await runJobs(options, variants, folder, warn);
     } finally {
       folder.close();
     }
@@ -81,7 +77,7 @@ async function findModels(
 ): Promise<ResolvedVariant[]> {
   const { places, maxOutputTokens, timeout } = run;
   const { settings: own } = await loadSettings(places, false);
-  const contenders: ResolvedVariant[] = [];
+  const variants: ResolvedVariant[] = [];
   for (const { name, options: given } of run.variants) {
     const { model: wanted, baseUrl, local, ...options } = { ...given, maxSteps: given.maxSteps ?? DEFAULT_STEPS };
     const key = typeof wanted === "object" ? wanted : JSON.stringify([wanted, baseUrl, local, options.contextWindow]);
@@ -92,26 +88,21 @@ async function findModels(
     choice.warnings.forEach(warn);
     if (run.maxCost !== undefined && model.prices.input + model.prices.output === 0)
       warn(`${modelName(model)} has no prices, so --max-cost does not limit it. Give it a cost in models.json.`);
-    const settings = {
-      model: modelName(model),
-      ...options,
-      contextWindow: model.contextWindow,
-      maxOutputTokens,
-      timeout,
-    };
-    contenders.push({ name, options, provider, baseUrl, settings: JSON.parse(JSON.stringify(settings)) });
+    const { contextWindow } = model;
+    const settings = { model: modelName(model), ...options, contextWindow, maxOutputTokens, timeout };
+    variants.push({ name, options, provider, baseUrl, settings: JSON.parse(JSON.stringify(settings)) });
   }
-  return contenders;
+  return variants;
 }
 
 async function runJobs(
   options: RunOptions,
-  contenders: ResolvedVariant[],
+  variants: ResolvedVariant[],
   folder: RunFolder,
   warn: (text: string) => void,
 ): Promise<RunResult> {
   const { places, suite, repeats = 1, concurrency = 1, maxCost = Number.POSITIVE_INFINITY } = options;
-  const jobs = planJobs(suite.tasks, contenders, repeats, options.shard);
+  const jobs = planJobs(suite.tasks, variants, repeats, options.shard);
   const earlier = new Map(folder.trials.map((trial) => [trialKey(trial) + trial.inputs, trial]));
   function done({ id }: Job<ResolvedVariant>): Trial | undefined {
     const trial = earlier.get(trialKey(id) + id.inputs);
@@ -129,7 +120,7 @@ async function runJobs(
   const store = fileStore(options.folder);
   const hidden = ["sessions", "blobs", JOURNAL].map((name) => join(realpathSync(options.folder), name));
   let { spent } = folder;
-  let mishaps = 0;
+  let errorsInRow = 0;
   const report = (latest?: Trial): void =>
     options.onEvent?.({ type: "progress", trials, total: jobs.length, spent, latest });
 
@@ -156,43 +147,33 @@ async function runJobs(
     return { ...own, model, store, contextWindow: least(provider.model.contextWindow, task.window) };
   }
 
-  /** A worker keeps one path for all its trials, as a user's project does, so that the prompt's start is cached. */
+  /** A worker uses one path for all its trials, as a user would, so that the system prompt stays cached. */
   async function work(scratch: string): Promise<void> {
     for (let job = waiting.shift(); job && withinCap() && !signal.aborted; job = waiting.shift()) {
       const { id, task, variant } = job;
-      const stage = {
-        places,
-        folder: scratch,
-        hidden,
-        sandbox: variant.options.sandbox ?? true,
-        signal,
-        onNotice: warn,
-      };
+      const sandbox = variant.options.sandbox ?? true;
+      const workspace = { places, folder: scratch, hidden, sandbox, signal, onNotice: warn };
+      const seconds = options.timeout ?? task.timeout ?? DEFAULT_SECONDS;
       try {
-        const outcome = await runTrial(
-          task,
-          agentOptions(job),
-          options.timeout ?? task.timeout ?? DEFAULT_SECONDS,
-          stage,
-        );
+        const outcome = await runTrial(task, agentOptions(job), seconds, workspace);
         const trial = { ...id, ...outcome, session: outcome.session && relative(options.folder, outcome.session) };
         folder.record({ trial });
         trials.push(trial);
-        mishaps = 0;
+        errorsInRow = 0;
         report(trial);
       } catch (error) {
         if (signal.aborted) break;
         warn(`${id.task} (${id.variant}) has no result. ${messageOf(error)}`);
-        if (++mishaps >= MISHAPS_IN_ROW) halt.abort(`${mishaps} trials in a row could not be run.`);
+        if (++errorsInRow >= MOST_ERRORS_IN_ROW) halt.abort(`${errorsInRow} trials in a row could not be run.`);
       }
     }
   }
 
   report();
   await Promise.all(Array.from({ length: Math.min(concurrency, waiting.length) }, () => withScratch(places, work)));
-  const variants = contenders.map(({ name, settings }) => ({ name, settings }));
+  const described = variants.map(({ name, settings }) => ({ name, settings }));
   return {
-    run: { suite: suite.name, tasks: suite.tasks.map(({ name }) => name).sort(), variants, repeats, trials },
+    run: { suite: suite.name, tasks: suite.tasks.map(({ name }) => name).sort(), variants: described, repeats, trials },
     left: jobs.length - trials.length,
     stopped: halt.signal.aborted ? String(halt.signal.reason) : undefined,
   };

@@ -15,7 +15,7 @@ export function filesUnder(root: string): string[] {
   return files;
 }
 
-/** Empties the place of a file and makes its folders. A link on the way is removed, so that no write can leave `root`. */
+/** Removes what is at `path` and makes its folders. Links on the way are removed, so no write can leave `root`. */
 export function clearPath(root: string, path: string): string {
   let place = root;
   for (const part of path.split(/[\\/]/)) {

@@ -28,25 +28,25 @@ export type WorkspaceOptions = {
 };
 
 /** `restored` are the protected files that had been changed. */
-export type CheckResult = ScriptResult & { restored: string[] };
+type CheckResult = ScriptResult & { restored: string[] };
 
 /** A task's repository in a scratch copy, with a scratch home. */
-export type TrialWorkspace = { places: Places; check(answer: string): Promise<CheckResult> };
+type TrialWorkspace = { places: Places; check(answer: string): Promise<CheckResult> };
 
 /** These would lead a program back to the user's own files or repository. */
-const LEADS_HOME = /^(WEFT_HOME|PI_CODING_AGENT_DIR|XDG_\w+_HOME|GIT_\w+|BASH_ENV|ENV)$/;
+const USER_VARIABLES = /^(WEFT_HOME|PI_CODING_AGENT_DIR|XDG_\w+_HOME|GIT_\w+|BASH_ENV|ENV)$/;
 /** Version managers find their toolchains through the home folder, unless they are told. */
 const TOOLCHAINS = { RUSTUP_HOME: ".rustup", PYENV_ROOT: ".pyenv", ASDF_DATA_DIR: ".asdf", VOLTA_HOME: ".volta" };
 const GIT_CONFIG = "[user]\nname = weft\nemail = weft@localhost\n[init]\ndefaultBranch = main\n";
 const CHECK_SECONDS = 300;
 
-/** Gives `work` a folder for stages, and removes it afterwards. */
+/** Gives `work` a temporary folder, and removes it afterwards. */
 export async function withScratch<T>({ env }: Places, work: (folder: string) => Promise<T>): Promise<T> {
   const scratch = realpathSync(mkdtempSync(join(env.TMPDIR || tmpdir(), "weft-eval-")));
   try {
     return await work(scratch);
   } finally {
-    // What cannot be removed is left to the system, rather than lose the run's report.
+    // A failure to clean up is ignored, so that the run's report is not lost.
     await emptyFolder(scratch)
       .then(() => rmdir(scratch))
       .catch(() => {});
@@ -63,13 +63,13 @@ export async function openWorkspace(task: Task, options: WorkspaceOptions): Prom
   writeFiles(home, { ".gitconfig": GIT_CONFIG, ".weft/settings.json": JSON.stringify({ permissions: { deny } }) });
   const places = placesOf({ workspace, env: scratchEnvironment(options.places, home) });
 
-  async function must(what: string, script: string, env = places.env): Promise<void> {
+  async function runOrThrow(what: string, script: string, env = places.env): Promise<void> {
     const { ok, output } = await runScript(script, { workspace, env }, { signal });
     if (!ok) throw new Error(`${what} failed${output ? `: ${output}` : ""}`);
   }
 
   const source = sourceOf(task);
-  // A suite may lie inside the repository that it tests, and a task holds its solution.
+  // The task's file holds its solution and may lie inside the repository, so it is left out of the copy.
   const taskFile = realPath(task.file);
   if (source && isAbsolute(source) && !task.commit) {
     await cp(realPath(source), workspace, {
@@ -78,22 +78,19 @@ export async function openWorkspace(task: Task, options: WorkspaceOptions): Prom
       filter: (path) => basename(path) !== ".git" && path !== taskFile && !options.hidden.includes(path),
     });
   } else if (source) {
-    // The history is left behind, since a later commit may hold the solution. A private address needs the user's login.
+    // The history is removed, since a later commit may hold the solution. Cloning uses the user's own git login.
     const script = `git clone -q --no-checkout -- "$SOURCE" .; git checkout -q --detach "$COMMIT" --; rm -rf .git`;
     const own = Object.entries(options.places.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name));
-    await must(`Copying ${source}`, script, {
-      ...Object.fromEntries(own),
-      SOURCE: source,
-      COMMIT: task.commit ?? "HEAD",
-    });
+    const env = { ...Object.fromEntries(own), SOURCE: source, COMMIT: task.commit ?? "HEAD" };
+    await runOrThrow(`Copying ${source}`, script, env);
     const root = findRepository(dirname(taskFile))?.root;
     const copy = root && realPath(join(workspace, relative(root, taskFile)));
     if (copy && isInside(workspace, copy)) rmSync(copy, { force: true });
   }
   writeFiles(workspace, task.files);
-  await must("git init", "git init -q");
-  if (task.setup) await must("The task's setup", task.setup);
-  await must("The first commit", "git add -A; git commit -q --no-verify --allow-empty -m Start");
+  await runOrThrow("git init", "git init -q");
+  if (task.setup) await runOrThrow("The task's setup", task.setup);
+  await runOrThrow("The first commit", "git add -A; git commit -q --no-verify --allow-empty -m Start");
   const restore = protect(task, workspace, join(folder, "protected"));
 
   async function check(answer: string): Promise<CheckResult> {
@@ -128,18 +125,14 @@ export async function openWorkspace(task: Task, options: WorkspaceOptions): Prom
   return { places, check };
 }
 
-/** The guard looks for credentials in the home folder, which is now the scratch one. */
+/** The user's real credentials need deny rules, since the built-in guard now looks in the scratch home. */
 function credentialsOf({ userHome, weftHome, piHome }: Places): string[] {
   return [...CREDENTIALS.map((name) => join(userHome, name)), weftHome, piHome];
 }
 
 function scratchEnvironment(user: Places, home: string): Places["env"] {
-  const kept = Object.entries(withoutKeys(user).env).filter(([name]) => !LEADS_HOME.test(name));
+  const kept = Object.entries(withoutKeys(user).env).filter(([name]) => !USER_VARIABLES.test(name));
   const toolchains = Object.entries(TOOLCHAINS).map(([name, folder]) => [name, join(user.userHome, folder)]);
-  return {
-    ...Object.fromEntries([...toolchains, ...kept]),
-    HOME: home,
-    USERPROFILE: home,
-    PYTHONDONTWRITEBYTECODE: "1",
-  };
+  const env = Object.fromEntries([...toolchains, ...kept]);
+  return { ...env, HOME: home, USERPROFILE: home, PYTHONDONTWRITEBYTECODE: "1" };
 }

@@ -8,7 +8,6 @@ import { grouped } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
-/** The name of the suite that comes with weft. */
 export const BUILT_IN_SUITE = "builtin";
 
 const MOST_TASKS = 10_000;
@@ -38,7 +37,7 @@ const taskFile = z.strictObject({
 
 export type TaskFile = z.infer<typeof taskFile>;
 
-/** `name` is its file's, and `file` is absolute. */
+/** `name` is the file's name without its extension, and `file` is its absolute path. */
 export type Task = TaskFile & { name: string; file: string };
 
 export type Suite = { name: string; tasks: Task[] };

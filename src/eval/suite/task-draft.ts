@@ -6,12 +6,12 @@ import { runGit } from "../../host/git.ts";
 import { slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { findRepository } from "../../host/repository.ts";
-import { fileStore } from "../../host/sessions/store.ts";
-import { type Entry, type Header, promptContent } from "../../log/entries.ts";
+import { type Header, promptContent } from "../../log/entries.ts";
 import { shortHash } from "../../log/ids.ts";
 import { callsOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { head } from "../../text/strings.ts";
+import { messagesOf, readSession } from "../saved-session.ts";
 import type { TaskFile } from "./suite.ts";
 
 const TEST_WORD = /(\b|_)(tests?|check|pytest|unittest|vitest|jest|mocha|rspec|phpunit|tox|ctest)(\b|_)/;
@@ -28,13 +28,7 @@ export async function draftTask(
   ref: string,
   where: string,
 ): Promise<{ file: string; notes: string[] }> {
-  const log = fileStore(places.weftHome).peek(ref);
-  let branch: Entry[];
-  try {
-    branch = [...log.history()].reverse();
-  } finally {
-    log.close();
-  }
+  const { log, branch } = readSession(places, ref);
   const inputs = branch.map((entry) => promptContent(entry) ?? []);
   const prompts = inputs.map(textOf).filter((text) => text.trim());
   const [first] = prompts;
@@ -42,14 +36,14 @@ export async function draftTask(
   const file = /\.ya?ml$/i.test(where) ? where : freeName(where, first);
   if (existsSync(file)) throw new UsageError(`${file} exists already. Name another file`);
 
-  const messages = branch.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+  const messages = messagesOf(branch);
   const worked = messages.filter((message) => message.role === "toolResult").filter(({ isError }) => !isError);
   const workedIds = new Set(worked.flatMap(({ toolCallId, details }) => (details?.exitCode ? [] : [toolCallId])));
   const check = messages
     .flatMap((message) => (message.role === "assistant" ? callsOf(message) : []))
     .flatMap(({ id, arguments: { command } }) => (workedIds.has(id) && typeof command === "string" ? [command] : []))
     .findLast(runsTests)
-    // The task runs in a copy, and its check must not wander back to the original.
+    // The task runs in a copy, so its check must not name the original folder.
     ?.replaceAll(log.header.cwd, ".");
   const { note, ...origin } = await originOf(log.header, dirname(file), places);
   const task: TaskFile = {
@@ -80,7 +74,7 @@ export async function draftTask(
   return { file, notes };
 }
 
-/** A line that uses git as well would not do as a check, nor one that writes a test from a here-document. */
+/** Whether a command line can serve as the check: it runs tests, and has no git command or here-document. */
 function runsTests(line: string): boolean {
   const commands = line.split(/[;&|\n]/).map((command) => command.trim().split(/\s+/));
   if (line.includes("<<") || commands.some(([program]) => program === "git")) return false;
@@ -88,9 +82,8 @@ function runsTests(line: string): boolean {
 }
 
 function freeName(folder: string, prompt: string): string {
-  const words = head(prompt, 200)
-    .toLowerCase()
-    .match(/[\p{L}\p{N}]+/gu) ?? ["task"];
+  const start = head(prompt, 200).toLowerCase();
+  const words = start.match(/[\p{L}\p{N}]+/gu) ?? ["task"];
   const stem = head(words.slice(0, 5).join("-"), 40);
   for (let number = 1; ; number++) {
     const file = join(folder, `${stem}${number > 1 ? `-${number}` : ""}.yaml`);
@@ -107,10 +100,8 @@ async function originOf(
   if (!existsSync(cwd)) return { note: `The session's folder, ${cwd}, is not here. Give the task a repository.` };
   const fromSuite = (folder: string): string => slashed(relative(suite, folder)) || ".";
   const root = findRepository(cwd)?.root;
-  const found = await runGit(["rev-list", "-1", "--first-parent", `--before=${timestamp}`, "HEAD"], {
-    folder: cwd,
-    env,
-  });
+  const args = ["rev-list", "-1", "--first-parent", `--before=${timestamp}`, "HEAD"];
+  const found = await runGit(args, { folder: cwd, env });
   const commit = "output" in found ? found.output.trim() : "";
   if (!root || !commit)
     return {

@@ -25,9 +25,8 @@ const variant = z.strictObject({
 
 /** A file that maps each variant's name to what it changes. */
 export function readVariants(path: string): Variant[] {
-  const named = Object.entries(
-    readYamlFile(path, z.record(z.string(), z.nullable(variant)), Object.keys(variant.shape)),
-  );
+  const schema = z.record(z.string(), z.nullable(variant));
+  const named = Object.entries(readYamlFile(path, schema, Object.keys(variant.shape)));
   if (named.length === 0) throw new UsageError(`${path}: it names no variant`);
   return named.map(([name, changes]) => {
     const { policy, system, appendSystem, tools, ...same } = changes ?? {};

@@ -11,14 +11,14 @@ export function verifyTask(
   return withScratch(options.places, (folder) => faultOf(task, { ...options, folder, hidden: [] })).catch(messageOf);
 }
 
-/** What the solution prints stands for the answer. */
+/** The solution's output is given to the check as the answer. */
 async function faultOf(task: Task, options: WorkspaceOptions): Promise<string | undefined> {
   if ((await (await openWorkspace(task, options)).check("")).ok) return "The check passes before anything is done.";
   if (!task.solution) return "The check fails at the start, as it should, but there is no solution to make it pass.";
-  const stage = await openWorkspace(task, options);
-  const solved = await runScript(task.solution, stage.places, options);
+  const workspace = await openWorkspace(task, options);
+  const solved = await runScript(task.solution, workspace.places, options);
   if (!solved.ok) return `The solution fails:\n${solved.output}`;
-  const { ok, output, restored } = await stage.check(solved.output);
+  const { ok, output, restored } = await workspace.check(solved.output);
   const undone = restored.length > 0 ? ` These are protected, and were put back: ${restored.join(", ")}.` : "";
   return ok ? undefined : `The check fails after the solution.${undone}\n${output}`.trimEnd();
 }

@@ -31,7 +31,7 @@ export function chosenSuite(args: Arguments, words: readonly string[]): Suite {
   return wanted.length > 0 ? { ...suite, tasks: suite.tasks.filter(({ name }) => wanted.includes(name)) } : suite;
 }
 
-/** The flags that shape a session, varied by the file of `--variants` and by each `--model` and `--policy`. */
+/** The variants to run: the session flags, combined with the `--variants` file and each `--model` and `--policy`. */
 export async function chosenVariants(args: Arguments): Promise<Variant[]> {
   const [models, policies] = [listFlag(args, "model"), listFlag(args, "policy")];
   const withFlags = (...more: [FlagName, string[]][]): Arguments => ({

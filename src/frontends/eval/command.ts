@@ -11,7 +11,7 @@ import { runSuite } from "../../eval/run/runner.ts";
 import { draftTask } from "../../eval/suite/task-draft.ts";
 import { verifyTask } from "../../eval/suite/verify.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { counted } from "../../text/strings.ts";
+import { counted, withoutRepeats } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import type { FlagName } from "../flags.ts";
 import { print, printJson, SIGNAL_STATUS, tell } from "../output.ts";
@@ -21,7 +21,7 @@ import { reportHtml } from "./report-html.ts";
 import { reportText } from "./report-text.ts";
 
 const MOST_AT_ONCE = 100;
-/** A task has its own repository, session and form of answer. */
+/** These flags do not apply, since a task brings its own repository, session and answer format. */
 const NOT_FOR_TASKS: FlagName[] = [
   "workspace",
   "session",
@@ -62,11 +62,15 @@ async function interruptible(work: (signal: AbortSignal) => Promise<number>): Pr
 async function run(args: Arguments, signal: AbortSignal): Promise<number> {
   const places = placesOf({});
   const suite = chosenSuite(args, args.words);
-  const judge = judgeOf(args);
+  const compare = baselineComparer(args);
   const folder = resolve(textFlag(args, "out") ?? defaultRunFolder(places.weftHome, suite, args.flags.has("continue")));
   const concurrency = numberFlag(args, "concurrency");
   if (concurrency && concurrency > MOST_AT_ONCE) throw new UsageError(`--concurrency is at most ${MOST_AT_ONCE}`);
-  const plan = {
+  const options = {
+    places,
+    suite,
+    folder,
+    concurrency,
     variants: await chosenVariants(args),
     repeats: numberFlag(args, "repeats"),
     shard: chosenShard(args),
@@ -75,16 +79,8 @@ async function run(args: Arguments, signal: AbortSignal): Promise<number> {
     timeout: numberFlag(args, "timeout"),
   };
   const progress = startProgress();
-  const result = await runSuite({
-    places,
-    suite,
-    folder,
-    concurrency,
-    signal,
-    onEvent: progress.show,
-    ...plan,
-  }).finally(progress.end);
-  const status = present(args, result.run, judge(result.run), folder);
+  const result = await runSuite({ ...options, signal, onEvent: progress.show }).finally(progress.end);
+  const status = present(args, result.run, compare(result.run), folder);
   if (result.stopped) tell(`weft: ${result.stopped}`);
   if (result.left === 0) return status;
   tell(`weft: ${counted(result.left, "trial")} left. To go on, give the same command with --out ${folder}`);
@@ -94,14 +90,14 @@ async function run(args: Arguments, signal: AbortSignal): Promise<number> {
 function merge(args: Arguments, runs: readonly string[]): number {
   if (runs.length === 0) throw new UsageError("Name the runs to merge: their folders, or what --json printed");
   const merged = mergeRuns(runs.map(readRun));
-  const status = present(args, merged, judgeOf(args)(merged), textFlag(args, "out"));
+  const status = present(args, merged, baselineComparer(args)(merged), textFlag(args, "out"));
   if (merged.trials.length === merged.tasks.length * merged.variants.length * merged.repeats) return status;
   tell("weft: Some trials have no result. A shard is missing, or did not finish.");
   return 1;
 }
 
 /** The baseline is read at once, so that a mistake in it shows before the run is paid for. */
-function judgeOf(args: Arguments): (run: EvalRun) => Comparison[] {
+function baselineComparer(args: Arguments): (run: EvalRun) => Comparison[] {
   const where = textFlag(args, "baseline");
   const named = listFlag(args, "gate");
   if (where === undefined) {
@@ -135,11 +131,7 @@ function save(path: string, text: string): void {
 }
 
 async function verify(args: Arguments, words: readonly string[], signal: AbortSignal): Promise<number> {
-  const told = new Set<string>();
-  function onNotice(text: string): void {
-    if (!told.has(text)) tell(`weft: ${text}`);
-    told.add(text);
-  }
+  const onNotice = withoutRepeats((text) => tell(`weft: ${text}`));
   const options = { places: placesOf({}), sandbox: !args.flags.has("no-sandbox"), signal, onNotice };
   let status = 0;
   for (const task of chosenSuite(args, words).tasks) {

@@ -3,13 +3,11 @@ import { dollars } from "../../text/strings.ts";
 import { tell } from "../output.ts";
 import { passesText } from "./report-text.ts";
 
-export type ProgressDisplay = { show(event: RunEvent): void; end(): void };
-
 const BAR_CELLS = 24;
 const CLEAR_LINE = "\r\x1b[K";
 
 /** A line for each trial on stderr and, in a terminal, a bar under them. */
-export function startProgress(): ProgressDisplay {
+export function startProgress(): { show(event: RunEvent): void; end(): void } {
   const live = process.stderr.isTTY === true && process.env.TERM !== "dumb";
   const began = Date.now();
   let status = "";

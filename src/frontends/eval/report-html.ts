@@ -1,6 +1,6 @@
 import { escapeHtml, htmlPage } from "../../app/report/html.ts";
 import type { Comparison } from "../../eval/results/gate.ts";
-import { type Estimate, METRICS, type Metric, valueText } from "../../eval/results/metrics.ts";
+import { METRICS, type Metric, valueText } from "../../eval/results/metrics.ts";
 import { type EvalReport, trialsByTask } from "../../eval/results/report.ts";
 import type { Trial } from "../../eval/results/results.ts";
 import { counted, grouped } from "../../text/strings.ts";
@@ -33,17 +33,10 @@ export function reportHtml(report: EvalReport, comparisons: readonly Comparison[
   const verdicts = comparisons.map(
     (each) => `<p class="${each.verdict === "held" ? "good" : "bad"}">${escapeHtml(comparisonText(each))}</p>`,
   );
-  const groups = [...new Set(METRICS.map(({ group }) => group))].map((title) =>
-    section(
-      title,
-      METRICS.filter(({ group }) => group === title).map((metric) =>
-        metricRow(
-          metric,
-          names.map((name) => report.metrics[name]?.[metric.id]),
-        ),
-      ),
-    ),
-  );
+  const groups = [...new Set(METRICS.map(({ group }) => group))].map((title) => {
+    const rows = METRICS.filter(({ group }) => group === title).map((metric) => metricRow(metric, report));
+    return section(title, rows);
+  });
   const byTask = names.map((name) => trialsByTask(report, name));
   const tasks = report.tasks.map((task) => [
     escapeHtml(task),
@@ -65,7 +58,8 @@ export function reportHtml(report: EvalReport, comparisons: readonly Comparison[
 }
 
 /** The variants share one scale, which starts at zero. */
-function metricRow(metric: Metric, estimates: readonly (Estimate | null | undefined)[]): string[] {
+function metricRow(metric: Metric, { variants, metrics }: EvalReport): string[] {
+  const estimates = variants.map(({ name }) => metrics[name]?.[metric.id]);
   const largest = Math.max(...estimates.map((each) => Math.max(each?.value ?? 0, each?.interval?.[1] ?? 0)));
   const at = (value: number): string => `${((100 * value) / (metric.unit === "share" ? 1 : largest || 1)).toFixed(1)}%`;
   const line = (kind: string, from: string, to: string): string =>

@@ -48,16 +48,8 @@ function estimateText(metric: Metric, estimate: Estimate | null | undefined): st
   return estimate ? `${valueText(metric, estimate.value)} ${intervalText(metric, estimate)}` : MISSING;
 }
 
-export function comparisonText({
-  variant,
-  metric: id,
-  tasks,
-  before,
-  after,
-  worse,
-  chance,
-  verdict,
-}: Comparison): string {
+export function comparisonText(comparison: Comparison): string {
+  const { variant, metric: id, tasks, before, after, worse, chance, verdict } = comparison;
   const metric = METRICS.find((known) => known.id === id);
   if (!metric || before === null || after === null) {
     const why =

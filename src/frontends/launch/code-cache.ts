@@ -6,12 +6,12 @@ const fs = process.getBuiltinModule("node:fs");
 const { dirname, join } = process.getBuiltinModule("node:path");
 const vm = process.getBuiltinModule("node:vm");
 
-/** Taking V8's code takes some milliseconds, which only a run of this length can spare. */
+/** Saving the compiled code takes a few milliseconds, so an existing cache is updated only after a run this long. */
 const LONG_RUN_SECONDS = 1;
 
 /**
- * Runs a script and gives its value. What V8 compiles is kept under `home`, if that exists, for the next start.
- * Node's own compile cache is taken before the script runs, so it would lack nearly every function.
+ * Runs a script and returns its value. The code that V8 compiles is cached under `home`, if that exists. Node's own
+ * compile cache is saved before a script runs, so it would miss nearly every function.
  */
 export function runCached(path: string, home: string): ReturnType<Script["runInThisContext"]> {
   const file = join(home, "cache", `code-${process.version}-${process.arch}`);
@@ -26,7 +26,7 @@ export function runCached(path: string, home: string): ReturnType<Script["runInT
     try {
       if (!isOwn(fs.statSync(home))) return;
       const code = script.createCachedData();
-      if (code.length > known * 1.01) writeWhole(file, Buffer.concat([stamp, code]));
+      if (code.length > known * 1.01) writeAtomically(file, Buffer.concat([stamp, code]));
     } catch {
       // With no home, or a full or read-only one, the next start is only slower.
     }
@@ -34,7 +34,7 @@ export function runCached(path: string, home: string): ReturnType<Script["runInT
   return script.runInThisContext();
 }
 
-/** It will be run, so it counts only if no other user can have written it. */
+/** The cached code will be run, so it is used only if no other user can have written it. */
 function readCode(file: string, stamp: Buffer): Buffer | undefined {
   let descriptor: number | undefined;
   try {
@@ -56,7 +56,7 @@ function isOwn({ uid }: Stats): boolean {
 }
 
 /** V8 has no checksum on its code, so the file gets its name only once all of it is on the disk. */
-function writeWhole(file: string, bytes: Buffer): void {
+function writeAtomically(file: string, bytes: Buffer): void {
   const partial = `${file}.${process.pid}.part`;
   fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   try {

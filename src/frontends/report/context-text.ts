@@ -9,11 +9,12 @@ import { table } from "../../text/table.ts";
 /** What a piece of the text is, so that a front end can colour it. */
 export type Role = Layer | "reserved" | "free" | "dim" | "warning" | "heading";
 
-export type ContextStyle = {
+type Paint = (role: Role, text: string) => string;
+type ContextStyle = {
   width?: number;
   /** List every message, and not only the largest. */
   all?: boolean;
-  paint?(role: Role, text: string): string;
+  paint?: Paint;
 };
 
 const LARGEST_SHOWN = 8;
@@ -28,17 +29,13 @@ const SHARES: { key: keyof Budget; label: string; role: Role; mark: string }[] =
 ];
 
 /** A request layer by layer and source by source, under a bar for the budget. */
-export function contextText(
-  { model, window, totalTokens, budget, parts }: Explanation,
-  style: ContextStyle = {},
-): string {
+export function contextText(explanation: Explanation, style: ContextStyle = {}): string {
+  const { model, window, totalTokens, budget, parts } = explanation;
   const { width = 100, all = false, paint = (_, text) => text } = style;
   const percent = (tokens: number): string => `${((100 * tokens) / window).toFixed(1)}%`;
   const name = model.startsWith("none/") ? "no model is set up, so the window is assumed" : printable(model);
-  const legend = table(
-    SHARES.map(({ key, label }) => [label, grouped(budget[key]), percent(budget[key])]),
-    [1, 2],
-  ).split("\n");
+  const shares = SHARES.map(({ key, label }) => [label, grouped(budget[key]), percent(budget[key])]);
+  const legend = table(shares, [1, 2]).split("\n");
   const lines = [
     `${paint("heading", `${grouped(totalTokens)} of ${grouped(window)} tokens`)} ${paint("dim", `(${name})`)}`,
     bar(budget, Math.min(width, 72), paint),
@@ -46,25 +43,21 @@ export function contextText(
   ];
 
   const sourceWidth = Math.max(16, Math.min(48, Math.floor(width * 0.4)));
-  const groups = LAYERS.map((layer) => ({ layer, own: parts.filter((part) => part.layer === layer) })).filter(
-    ({ own }) => own.length > 0,
-  );
-  const rows = groups.flatMap(({ layer, own }) => [
-    { layer, cells: [grouped(sum(own)), layer], part: undefined },
-    ...(all ? own : largest(layer, own)).map((part) => ({
+  const rows = LAYERS.flatMap((layer) => {
+    const own = parts.filter((part) => part.layer === layer);
+    if (own.length === 0) return [];
+    const sources = (all ? own : largest(layer, own)).map((part) => ({
       layer,
       part,
       cells: [part.tokens > 0 ? grouped(part.tokens) : "-", `  ${fit(printable(part.source), sourceWidth)}`],
-    })),
-  ]);
-  const aligned = table(
-    rows.map(({ cells }) => [...cells, "|"]),
-    [0],
-  )
-    .split("\n")
-    .map((line) => line.slice(0, -1));
+    }));
+    return [{ layer, cells: [grouped(sum(own)), layer], part: undefined }, ...sources];
+  });
+  // The extra column keeps `table` from trimming the padding that aligns the notes.
+  const padded = rows.map(({ cells }) => [...cells, "|"]);
+  const aligned = table(padded, [0]).split("\n");
   rows.forEach(({ layer, part }, index) => {
-    const start = aligned[index] ?? "";
+    const start = aligned[index]?.slice(0, -1) ?? "";
     if (!part) lines.push("", paint(layer, start.trimEnd()));
     else lines.push(start + note(part, paint));
   });
@@ -83,7 +76,7 @@ function fit(source: string, width: number): string {
     : oneLine(line, width);
 }
 
-function note({ status, reason, id }: Part, paint: NonNullable<ContextStyle["paint"]>): string {
+function note({ status, reason, id }: Part, paint: Paint): string {
   const why = printable(oneLine(reason, 300));
   const label = id && !why.includes(id) ? `${id}  ${why}` : why;
   return status === "included"
@@ -98,27 +91,17 @@ function largest(layer: Layer, parts: Part[]): Part[] {
   const stubs = parts.filter(({ status }) => status !== "included");
   const top = new Set(whole.toSorted((a, b) => b.tokens - a.tokens).slice(0, LARGEST_SHOWN));
   const rest = whole.filter((part) => !top.has(part));
-  const summaries: Part[] = [
-    {
-      layer,
-      source: counted(rest.length, "smaller item"),
-      tokens: sum(rest),
-      status: "included",
-      reason: "weft context --all lists them",
-    },
-    {
-      layer,
-      source: counted(stubs.length, "stub"),
-      tokens: sum(stubs),
-      status: "clipped",
-      reason: "folded; recall gives each back",
-    },
+  const summary = (items: Part[], noun: string, status: Part["status"], reason: string): Part[] =>
+    sum(items) > 0 ? [{ layer, source: counted(items.length, noun), tokens: sum(items), status, reason }] : [];
+  return [
+    ...whole.filter((part) => top.has(part)),
+    ...summary(rest, "smaller item", "included", "weft context --all lists them"),
+    ...summary(stubs, "stub", "clipped", "folded; recall gives each back"),
   ];
-  return [...whole.filter((part) => top.has(part)), ...summaries.filter(({ tokens }) => tokens > 0)];
 }
 
 /** Every share that is not empty gets at least one cell. */
-function bar(budget: Budget, width: number, paint: NonNullable<ContextStyle["paint"]>): string {
+function bar(budget: Budget, width: number, paint: Paint): string {
   const total = Math.max(budget.window, budget.used + budget.reservedForReply);
   const cells = SHARES.map(({ key }) => (budget[key] > 0 ? Math.max(1, Math.round((budget[key] / total) * width)) : 0));
   const widest = cells.indexOf(Math.max(...cells));

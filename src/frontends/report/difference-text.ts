@@ -7,7 +7,7 @@ import { table } from "../../text/table.ts";
 const MARKS: Record<BlockChange["change"], string> = { added: "+", changed: "~", folded: "~", removed: "-" };
 const LARGEST_SHOWN = 8;
 
-/** Of a kind of change with many items it lists the largest, unless `all`. */
+/** For each kind of change it lists only the largest items, unless `all` is set. */
 export function differenceText({ tokensBefore, tokensAfter, sharedTokens, changes }: Difference, all: boolean): string {
   const sizes = `${grouped(tokensBefore)} → ${grouped(tokensAfter)} tokens.`;
   if (changes.length === 0) return `${sizes} Nothing changed.`;

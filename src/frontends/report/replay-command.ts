@@ -18,8 +18,8 @@ const CAVEAT =
 /** `weft replay`. */
 export async function showReplay(args: Arguments): Promise<number> {
   if (args.words.length === 0) throw new UsageError("Name a session of weft's or pi's: weft replay FILE");
-  const idle = [...args.flags.keys()].find((name) => !flagNamed(name).only && !SESSION_FLAGS.includes(name));
-  if (idle) throw new UsageError(`--${idle} does not go with weft replay. See weft --help`);
+  const stray = [...args.flags.keys()].find((name) => !flagNamed(name).only && !SESSION_FLAGS.includes(name));
+  if (stray) throw new UsageError(`--${stray} does not go with weft replay. See weft --help`);
   const options: ReplayOptions = {
     model: textFlag(args, "model"),
     prices: pricesIn(textFlag(args, "prices")),
@@ -46,11 +46,11 @@ export async function showReplay(args: Arguments): Promise<number> {
 
 function pricesIn(text: string | undefined): Prices | undefined {
   if (text === undefined) return undefined;
-  const sums = text
+  const prices = text
     .split(",")
-    .map((sum) => (/^\s*\$?[\d.]+\s*$/.test(sum) ? Number(sum.replace("$", "")) : Number.NaN));
-  const [input, output, cacheRead, cacheWrite = 0] = sums;
-  if (input && output !== undefined && cacheRead !== undefined && sums.length <= 4 && sums.every(Number.isFinite))
+    .map((each) => (/^\s*\$?[\d.]+\s*$/.test(each) ? Number(each.replace("$", "")) : Number.NaN));
+  const [input, output, cacheRead, cacheWrite = 0] = prices;
+  if (input && output !== undefined && cacheRead !== undefined && prices.length <= 4 && prices.every(Number.isFinite))
     return { input, output, cacheRead, cacheWrite };
   throw new UsageError(
     `--prices takes dollars per million tokens of input, output, cache read and cache write, such as 3,15,0.3,3.75, not "${text}"`,

@@ -147,7 +147,7 @@ export class Chat {
     const all = [...texts, composer.text].filter(Boolean);
     const apart = all.length > 1 ? all.filter((text) => shellIn(text.trim()) || commandIn(text.trim())) : [];
     for (const line of apart) {
-      composer.shelve(line);
+      composer.addToHistory(line);
       this.transcript.say("info", `Not run, and kept in the history: ${oneLine(line, 100)}`);
     }
     composer.text = all.filter((text) => !apart.includes(text)).join("\n\n");

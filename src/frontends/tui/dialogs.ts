@@ -32,7 +32,7 @@ function field(): { input: Input; key(data: string): void; line(width: number, t
   };
 }
 
-/** Rows that hold every word keep their order, which in a tree or a list by date means something. */
+/** Rows with every word of the query, in their own order, which matters in a tree. Fuzzy matches only if none has. */
 function matching<T extends MenuRow>(rows: readonly T[], query: string): readonly T[] {
   const text = ({ label, description = "" }: MenuRow): string => `${label} ${description}`.toLowerCase();
   const words = query.toLowerCase().split(/\s+/);
@@ -45,10 +45,8 @@ export function picker<T extends MenuRow>(title: string, rows: readonly T[]): As
   return (done) => {
     const search = field();
     let shown = rows;
-    let selected = Math.max(
-      0,
-      rows.findIndex(({ current }) => current),
-    );
+    const initial = rows.findIndex(({ current }) => current);
+    let selected = Math.max(0, initial);
     return {
       key(data: string): void {
         const moved = moveSelection(data, selected, shown.length, MOST_ROWS);
@@ -76,7 +74,7 @@ export function picker<T extends MenuRow>(title: string, rows: readonly T[]): As
   };
 }
 
-/** A few answers, each with a key of its own. Their text is wrapped and never cut, since it is what is agreed to. */
+/** A few answers, each with its own key. The text is wrapped and never cut, since the user is agreeing to it. */
 export function choice<T extends { key: string; label: string }>(
   title: string,
   detail: string,

@@ -6,7 +6,7 @@ export type Size = { width: number; height: number };
 /** `finished` is printed once, into the scrollback. `live` stands below it, and is drawn again as it changes. */
 export type Frame = { finished: readonly string[]; live: readonly string[] };
 
-export type ScreenOwner = {
+type ScreenOwner = {
   frame(size: Size): Frame;
   onKey(data: string): void;
   onBackground(light: boolean): void;
@@ -22,7 +22,7 @@ type Reflow = "from-cursor" | "from-bottom" | "none";
 const CSI = "\x1b[";
 const RESET = `${CSI}0m`;
 const ASK_BACKGROUND_AND_MODEL = `\x1b]11;?\x07${CSI}>c`;
-/** From the second column, since tmux takes an erase from the corner for a clear, and copies the screen to history. */
+/** Erases from the second column, since tmux treats an erase from the corner as a clear and saves the screen. */
 const ERASE_DOWN = `\r${CSI}2K${CSI}C${CSI}J\r`;
 const FRAME_MS = 16;
 const RESIZE_SETTLES_MS = 60;
@@ -36,7 +36,7 @@ export class Screen {
   #drawn: readonly string[] = [];
   #drawnHeight = 0;
   #picture = "";
-  #echoing = false;
+  #drawQueued = false;
   #caret = { row: 0, column: 0 };
   #reflow: Reflow = process.env.TERM === "linux" ? "none" : "from-cursor";
   #held = false;
@@ -96,7 +96,7 @@ export class Screen {
   draw(): void {
     clearTimeout(this.#frameTimer);
     this.#frameTimer = undefined;
-    // Node then reads the size again, so that no frame is drawn for a width whose signal is still on its way.
+    // Makes Node read the size again, so that no frame is drawn for the old width just after a resize.
     if (this.#held) process.emit("SIGWINCH", "SIGWINCH");
     if (!this.#held || this.#resizeTimer) return;
     const { size } = this;
@@ -126,7 +126,7 @@ export class Screen {
     return up(rowsAboveCursor) + ERASE_DOWN;
   }
 
-  /** The live area goes at once, while it is known where it is, and comes back when the size has settled. */
+  /** Erases the live area at once, while its position is still known, and redraws it when the size has settled. */
   #onResize(): void {
     this.terminal.write(this.#alternate ? `${CSI}H${this.#erase(0)}` : this.#erase(this.#rowsAboveCursor()));
     clearTimeout(this.#resizeTimer);
@@ -136,7 +136,7 @@ export class Screen {
     }, RESIZE_SETTLES_MS);
   }
 
-  /** After a resize. Where it is in doubt it counts low, since a stray line is better than a lost one. */
+  /** Estimates the live rows above the cursor after a resize. It errs low: a stray line is better than a lost one. */
   #rowsAboveCursor(): number {
     const { width, height } = this.size;
     const { row, column } = this.#caret;
@@ -153,17 +153,17 @@ export class Screen {
   #onInput(data: string): void {
     if (data.startsWith(`${CSI}>`)) {
       if (data === `${CSI}>0;276;0c`) this.#reflow = "from-bottom";
-      // xterm itself, with a patch number that the terminals which borrow its model number do not reach.
+      // Real xterm. Other terminals report its model number too, but with a lower patch number.
       else if (/^41;3\d\d;0c$/.test(data.slice(3))) this.#reflow = "none";
     } else if (data.startsWith("\x1b]")) {
       const rgb = parseOscColorResponse(data)?.rgb;
       if (rgb) this.#owner.onBackground(0.299 * rgb.r + 0.587 * rgb.g + 0.114 * rgb.b > 128);
     } else if (!isKeyRelease(data)) this.#owner.onKey(data);
-    // A key does not wait for the next frame, but the keys of one read share theirs.
-    if (this.#echoing) return;
-    this.#echoing = true;
+    // Input is drawn at once, without the frame delay. Keys that arrive together share one frame.
+    if (this.#drawQueued) return;
+    this.#drawQueued = true;
     queueMicrotask(() => {
-      this.#echoing = false;
+      this.#drawQueued = false;
       this.draw();
     });
   }

@@ -1,10 +1,10 @@
 import type { Ask, Dialog } from "./dialogs.ts";
 import { createTheme, NO_COLOURS, type Theme } from "./draw/theme.ts";
 import { Composer } from "./input/composer.ts";
-import { type Action, actionOf, bindKeys, hint } from "./input/keys.ts";
+import { type Action, actionOf, bindKeys, dotted, hint } from "./input/keys.ts";
 import { type Frame, Screen, type Size } from "./screen.ts";
 
-/** What stands around the editor once a session is open, and acts on what the user does. */
+/** The part of the interface that needs an open session: it draws around the editor and handles the user's actions. */
 export type Scene = {
   finished(width: number, theme: Theme): string[];
   /** The unfinished end of the transcript. */
@@ -17,17 +17,17 @@ export type Scene = {
   act(action: Action): void;
 };
 
-/** Only a question has `takes`, which says whether the key that has come is for it. If not, it has closed. */
-type Open = { dialog: Dialog; cancel(): void; fullScreen: boolean; takes?(): boolean };
+/** Only a question has `acceptsKey`. It returns false, and closes the question, if a key comes too soon. */
+type OpenDialog = { dialog: Dialog; cancel(): void; fullScreen: boolean; acceptsKey?(): boolean };
 
-type Showing = Pick<Open, "takes"> & { signal?: AbortSignal; fullScreen?: boolean };
+type DialogOptions = Pick<OpenDialog, "acceptsKey"> & { signal?: AbortSignal; fullScreen?: boolean };
 
 const SECOND_PRESS_MS = 1500;
 const DOUBLE_PRESS_MS = 500;
 /** A dialog waits for this long a pause in typing, so that a key meant for the editor cannot answer it. */
 const TYPING_PAUSE_MS = 700;
-/** Someone who typed this recently may be only thinking. Their next key is no answer until they could have seen a question. */
-const MID_THOUGHT_MS = 5000;
+/** If the user typed this recently, keys in a question's first `NOTICING_MS` are taken as meant for the editor. */
+const RECENT_TYPING_MS = 5000;
 const NOTICING_MS = 500;
 const BACKGROUND_REPLY_MS = 100;
 const LAST_INPUT_MS = 30;
@@ -51,7 +51,7 @@ export class Stage {
   #light = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   #themeFor: (light: boolean) => Theme = createTheme;
   #theme = NO_COLOURS;
-  #open: Open[] = [];
+  #open: OpenDialog[] = [];
   #leave: ((status: number) => void) | undefined;
   #flash: { text: string; timer: NodeJS.Timeout } | undefined;
   /** The last key in a prompt that is not yet submitted. */
@@ -113,7 +113,7 @@ export class Stage {
     this.screen.release();
   }
 
-  /** A few words in the footer's place, for a moment. */
+  /** Shows a short message in place of the footer, for a moment. */
   flash(text: string): void {
     clearTimeout(this.#flash?.timer);
     const timer = setTimeout(() => {
@@ -129,21 +129,21 @@ export class Stage {
     return this.#openDialog(ask, { fullScreen });
   }
 
-  /** Shows a dialog that the user did not call up. A key that comes too soon sends it back to wait for the next pause. */
+  /** Shows a dialog that the user did not ask for. If a key comes too soon, it closes and reopens at the next pause. */
   async question<T>(ask: Ask<T>, signal?: AbortSignal): Promise<T | undefined> {
     await pauseAfter(() => this.#lastKey, signal);
-    const deafUntil = Date.now() < this.#lastKey + MID_THOUGHT_MS ? Date.now() + NOTICING_MS : 0;
+    const ignoreUntil = Date.now() < this.#lastKey + RECENT_TYPING_MS ? Date.now() + NOTICING_MS : 0;
     const tooSoon = new AbortController();
-    const takes = (): boolean => {
-      if (Date.now() < deafUntil) tooSoon.abort();
+    const acceptsKey = (): boolean => {
+      if (Date.now() < ignoreUntil) tooSoon.abort();
       return !tooSoon.signal.aborted;
     };
     const either = AbortSignal.any([tooSoon.signal, ...(signal ? [signal] : [])]);
-    const answer = await this.#openDialog(ask, { signal: either, takes });
+    const answer = await this.#openDialog(ask, { signal: either, acceptsKey });
     return tooSoon.signal.aborted ? this.question(ask, signal) : answer;
   }
 
-  async #openDialog<T>(ask: Ask<T>, { signal, fullScreen = false, takes }: Showing): Promise<T | undefined> {
+  async #openDialog<T>(ask: Ask<T>, { signal, fullScreen = false, acceptsKey }: DialogOptions): Promise<T | undefined> {
     if (signal?.aborted || this.isLeaving) return undefined;
     for (const open of this.#open) if (open.fullScreen) open.cancel();
     return new Promise((resolve) => {
@@ -154,11 +154,11 @@ export class Stage {
         resolve(answer);
       };
       signal?.addEventListener("abort", cancel);
-      this.#show([...this.#open, { dialog: ask(done), cancel, fullScreen, takes }]);
+      this.#show([...this.#open, { dialog: ask(done), cancel, fullScreen, acceptsKey }]);
     });
   }
 
-  #show(open: Open[]): void {
+  #show(open: OpenDialog[]): void {
     this.#open = open;
     this.screen.useAlternate(open.at(-1)?.fullScreen ?? false);
     this.screen.invalidate();
@@ -175,7 +175,7 @@ export class Stage {
     const footer = scene?.footer(width, theme) ?? [""];
     if (this.#flash) footer[0] = theme.fg("muted", `  ${this.#flash.text}`);
     const placeholder = scene?.working
-      ? [hint("tui.input.submit", "steers"), hint("app.message.followUp", "queues")].filter(Boolean).join(" · ")
+      ? dotted(hint("tui.input.submit", "steers"), hint("app.message.followUp", "queues"))
       : "Type a task · / commands · @ files";
     const live = [
       ...(scene?.above(width, theme) ?? []),
@@ -189,8 +189,8 @@ export class Stage {
 
   key(data: string): void {
     const { composer, scene } = this;
-    const open = this.#open.findLast(({ takes }) => takes?.() ?? true);
-    if (!open?.takes) this.#lastKey = Date.now();
+    const open = this.#open.findLast(({ acceptsKey }) => acceptsKey?.() ?? true);
+    if (!open?.acceptsKey) this.#lastKey = Date.now();
     open?.dialog.key(data);
     if (open || composer.menuKey(data)) return;
     const action = actionOf(data);
@@ -226,7 +226,7 @@ export class Stage {
     if (process.platform === "win32") return;
     this.screen.release();
     process.kill(0, "SIGTSTP");
-    // Not on SIGCONT: where no shell could continue it, the process is never stopped.
+    // A timer rather than SIGCONT: without job control the process is never stopped, so that signal never comes.
     setTimeout(() => this.screen.take(), 50);
   }
 }

@@ -12,7 +12,7 @@ export function viewer(transcript: Transcript): Ask<never> {
     let laidOut = new WeakMap<Block, string[]>();
     let size: Size = { width: 0, height: 0 };
     let rowsBack = 0;
-    // Scrolled back, the view holds still while more arrives.
+    // Frozen while the user is scrolled back, so that new output does not move the view.
     let end = { blocks: 0, live: [""] };
 
     function linesOf(block: Block, look: Look): string[] {
@@ -53,15 +53,10 @@ export function viewer(transcript: Transcript): Ask<never> {
           count += lines.length;
         }
         rowsBack = Math.min(rowsBack, Math.max(0, count - room));
-        const shown = backwards
-          .reverse()
-          .flat()
-          .slice(Math.max(0, count - rowsBack - room), count - rowsBack);
-        const help = dotted(
-          hint("tui.select.cancel", "returns"),
-          "↑ ↓ pgup pgdn scroll",
-          rowsBack > 0 && `${rowsBack} below`,
-        );
+        const all = backwards.reverse().flat();
+        const shown = all.slice(Math.max(0, count - rowsBack - room), count - rowsBack);
+        const below = rowsBack > 0 && `${rowsBack} below`;
+        const help = dotted(hint("tui.select.cancel", "returns"), "↑ ↓ pgup pgdn scroll", below);
         const blank = Array.from({ length: room - shown.length }, () => "");
         return [...shown, ...blank, theme.band("userMessageBg", `  ${theme.fg("muted", help)}`)];
       },

@@ -2,7 +2,7 @@ import uPlot from "uplot";
 import { keysOf, type PageRequest } from "../../../report/page-types.ts";
 import { element, sum, swatch } from "./element.ts";
 
-export type ChartOptions = {
+type ChartOptions = {
   steps: readonly PageRequest[];
   /** The series, from the bottom up. A key names its colour. */
   names: Record<string, string>;
@@ -16,7 +16,7 @@ export type ChartOptions = {
 };
 
 /** `draw` has to wait until the element is in the page, and is called again when the colours change. */
-export type Chart = { element: HTMLElement; draw(): void; select(request: number): void };
+type Chart = { element: HTMLElement; draw(): void; select(request: number): void };
 
 function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -40,10 +40,8 @@ export function stackedChart(options: ChartOptions): Chart {
         ? element("span", "", swatch(key), `${names[key]} `, element("b", "", format(values[index] ?? 0)))
         : [],
     );
-    legend.replaceChildren(
-      element("span", "", `Request ${request} `, element("b", "", format(sum(values)))),
-      ...entries,
-    );
+    const total = element("span", "", `Request ${request} `, element("b", "", format(sum(values))));
+    legend.replaceChildren(total, ...entries);
     canvas.title = [...step.rebuilds, step.miss ?? ""].join("\n").trim();
   }
 
@@ -56,6 +54,11 @@ export function stackedChart(options: ChartOptions): Chart {
       ctx.setLineDash(dash);
       ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
     };
+    const fill = (name: string, path: string): void => {
+      ctx.fillStyle = colour(name);
+      ctx.fill(new Path2D(path));
+    };
+    const half = 4 * unit;
     ctx.save();
     for (const [index, step] of steps.entries()) {
       const x = chart.valToPos(index + 1, "x", true);
@@ -64,17 +67,9 @@ export function stackedChart(options: ChartOptions): Chart {
       if (!marked) continue;
       if (step.rebuilds.length > 0) {
         line(x, colour("dim"), [3 * unit, 3 * unit]);
-        ctx.fillStyle = colour("ink");
-        ctx.fill(
-          new Path2D(
-            `M${x} ${bbox.top - 20 * unit}l${4 * unit} ${4 * unit}l${-4 * unit} ${4 * unit}l${-4 * unit} ${-4 * unit}z`,
-          ),
-        );
+        fill("ink", `M${x} ${bbox.top - 20 * unit}l${half} ${half}l${-half} ${half}l${-half} ${-half}z`);
       }
-      if (step.miss) {
-        ctx.fillStyle = colour("bad");
-        ctx.fill(new Path2D(`M${x - 4 * unit} ${bbox.top - 9 * unit}h${8 * unit}l${-4 * unit} ${7 * unit}z`));
-      }
+      if (step.miss) fill("bad", `M${x - half} ${bbox.top - 9 * unit}h${2 * half}l${-half} ${7 * unit}z`);
     }
     ctx.restore();
   }

@@ -1,4 +1,4 @@
-/** The only way in which the page is built. A string becomes a text node, so no text of a session can be markup. */
+/** Builds every element of the page. A string becomes a text node, so a session's text can never become markup. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   classes: string,
@@ -21,15 +21,21 @@ export function button(classes: string, text: string, description: string, act: 
   return made;
 }
 
-/** A dot in the colour of a kind or a charge. */
+/** `key` is a kind or a charge, whose colour is the CSS variable of that name. */
+function coloured(classes: string, key: string): HTMLElement {
+  const made = element("span", classes);
+  made.style.background = `var(--${key})`;
+  return made;
+}
+
 export function swatch(key: string): HTMLElement {
-  return element("span", `swatch ${key}`);
+  return coloured("swatch", key);
 }
 
 /** One bar, shared out among `keys`. */
 export function shareBar(keys: readonly string[], values: readonly number[]): HTMLElement {
   const shares = keys.map((key, index) => {
-    const share = element("span", key);
+    const share = coloured("", key);
     share.style.flexGrow = String((1000 * (values[index] ?? 0)) / (sum(values) || 1));
     return share;
   });

@@ -3,7 +3,7 @@ import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, shareBar, sum, swatch } from "./element.ts";
 
 /** `select` shows a request, given its pieces. */
-export type Pane = { element: HTMLElement; select(request: number, pieces: readonly PagePiece[]): void };
+type Pane = { element: HTMLElement; select(request: number, pieces: readonly PagePiece[]): void };
 
 export function piecesOf({ steps, pieces }: PageData, request: number): PagePiece[] {
   const held: number[] = [];
@@ -14,7 +14,7 @@ export function piecesOf({ steps, pieces }: PageData, request: number): PagePiec
   return held.flatMap((index) => pieces[index] ?? []);
 }
 
-/** A line that opens to its text, which enters the page only then. */
+/** An expandable line. Its text is added to the page only when it is first opened. */
 function line(classes: string, heading: (Node | string)[], text: () => string): HTMLDetailsElement {
   const made = element("details", `line ${classes}`, element("summary", "", ...heading));
   made.addEventListener("toggle", () => made.append(element("pre", "", text() || "[no text]")), { once: true });
@@ -95,12 +95,9 @@ export function requestPane({ steps, rows }: PageData, choose: (request: number)
         const { layer, kind, label, folded } = piece;
         if (layer !== pieces[index - 1]?.layer) list.append(element("h3", "", layer));
         if (index === keeps && keeps > 0) list.append(element("div", "fresh", "new or changed from here on"));
-        const heading = [
-          swatch(kind),
-          element("span", "label", label),
-          ...(folded ? [element("span", "tag", "stub")] : []),
-        ];
-        heading.push(element("span", "size", grouped(piece.tokens * scale)));
+        const tags = folded ? [element("span", "tag", "stub")] : [];
+        const size = element("span", "size", grouped(piece.tokens * scale));
+        const heading = [swatch(kind), element("span", "label", label), ...tags, size];
         list.append(line(`is-${kind}`, heading, () => textOf(piece)));
       }
       list.scrollTop = 0;

@@ -13,7 +13,7 @@ export type Look = { theme: Theme; width: number; expanded: boolean };
 
 /** One part of the transcript. It is laid out once for the scrollback, and again whenever it is viewed in full. */
 export type Block = {
-  /** No blank line comes before it if it `continues` the last, or if both are `brief` and the last took one line. */
+  /** Omits the blank line before it: always for `continues`, and for `brief` after a one-line `brief` block. */
   joins?: "continues" | "brief";
   lines(look: Look): string[];
 };
@@ -24,7 +24,7 @@ export function foldNote(hidden: number, what: string, theme: Theme): string {
   return theme.fg("dim", dotted(`… ${counted(hidden, what)}`, hint("app.tools.expand", "expands")));
 }
 
-/** `typed` has markers and a command's name, where `sent` has what they stand for. */
+/** `typed` is the prompt with its paste markers and command name, and `sent` is the same with those expanded. */
 export function promptBlock(typed: string, attached: readonly string[], sent = typed): Block {
   return {
     lines({ theme, width, expanded }: Look): string[] {
@@ -73,20 +73,17 @@ export type Tone = keyof typeof TONES;
 
 export function noticeBlock(tone: Tone, text: string): Block {
   const { mark, colour } = TONES[tone];
+  const textColour = tone === "rebuild" ? "muted" : colour;
   return {
     joins: "brief",
     lines: ({ theme, width }) =>
       cleanLines(text).flatMap((line, index) =>
-        hang(
-          theme.fg(tone === "rebuild" ? "muted" : colour, line),
-          width,
-          index === 0 ? theme.fg(colour, `${mark} `) : "  ",
-        ),
+        hang(theme.fg(textColour, line), width, index === 0 ? theme.fg(colour, `${mark} `) : "  "),
       ),
   };
 }
 
-/** A row of a table that is too wide goes on under its last column, if that leaves room, or else indented. */
+/** A table row that is too wide wraps under its last column if there is room, or else onto an indented line. */
 function tableLines(lines: readonly string[], width: number): string[] {
   return lines.flatMap((line) => {
     if (visibleWidth(line) + 2 <= width) return [line && `  ${line}`];

@@ -15,7 +15,7 @@ export const LAYER_COLOURS = {
   input: "layerHistory",
 } as const satisfies Record<Layer, Colour>;
 
-export type GaugeSegment = { name: string; colour: Colour; tokens: number };
+type GaugeSegment = { name: string; colour: Colour; tokens: number };
 
 /** How full the window is, and with what, in the order that it is sent. */
 export type Gauge = { window: number; used: number; limit: number; shares: GaugeSegment[] };
@@ -36,7 +36,7 @@ export function gaugeOf(view: View, setup: Setup): Gauge {
   return { window, used, limit, shares: shares.filter(({ tokens }) => tokens > 0) };
 }
 
-/** The filled length is true to the nearest cell above. Within it, every share gets a cell while there are enough. */
+/** The filled length is rounded up. Each share gets one cell of it, largest first, and the rest go by size. */
 export function gaugeBar({ window, used, shares }: Gauge, cells: number, theme: Theme): string {
   const filled = shares.length === 0 ? 0 : Math.min(cells, Math.ceil((cells * used) / window));
   const shown = shares

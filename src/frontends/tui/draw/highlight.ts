@@ -13,7 +13,7 @@ export function highlight(lines: readonly string[], language: string, theme: The
   const parsed = parse(code, languages.find((known) => known.id === id)?.config).lines;
   return lines.map((line, index) => {
     const tokens = parsed[index]?.tokens.filter(({ type }) => type !== "break") ?? [];
-    // Colour is not worth showing code other than it is.
+    // If the tokens do not add up to the line, it is shown plain rather than altered.
     if (tokens.map(({ value }) => value).join("") !== line) return line;
     return tokens.map((token, at) => theme.fg(colourOf(token, tokens[at + 1]), token.value)).join("");
   });

@@ -20,12 +20,12 @@ export function inputRow(row: string): string {
   return row.replace(FAKE_CURSOR_START, "").replace(FAKE_CURSOR_END, "").trimEnd();
 }
 
-/** The start of a line that has no style yet, long enough to fill `rows` and show that it goes on. */
+/** Cuts an unstyled line to a little more than `rows` can show, so that a huge line is cheap to lay out. */
 export function enoughOf(line: string, width: number, rows = 1): string {
   return head(line, 2 * width * rows + 2);
 }
 
-/** Wraps `text` after `first`, with its further lines after `rest`. */
+/** Wraps `text` with a hanging indent: `first` goes before its first line, and `rest` before the others. */
 export function hang(text: string, width: number, first = "  ", rest = " ".repeat(visibleWidth(first))): string[] {
   return wrapTextWithAnsi(text, Math.max(2, width - visibleWidth(first))).map(
     (line, index) => (index === 0 ? first : rest) + line,

@@ -9,7 +9,7 @@ import { bold, italic, strikethrough, type Theme, underline } from "./theme.ts";
 // A link shows its address, so that a reply cannot hide where it leads.
 setCapabilities({ images: null, trueColor: false, hyperlinks: false });
 
-/** Source lines that can be laid out without knowing what follows. `before` is the code above, for its open comments. */
+/** Lines that can be laid out without what follows. `before` is the code above, needed to colour multi-line tokens. */
 export type MarkdownPiece =
   | { kind: "line"; text: string }
   | { kind: "table"; rows: string[] }
@@ -23,7 +23,7 @@ export type MarkdownReader = {
 };
 
 type Fence = { mark: string; language: string; indent: number; before: string[] };
-type State = { fence: Fence | undefined; rows: string[]; started: boolean; blankOwed: boolean };
+type State = { fence: Fence | undefined; rows: string[]; started: boolean; blankPending: boolean };
 
 const CODE_CONTEXT_LINES = 30;
 const MOST_PARSED_CHARACTERS = 5000;
@@ -31,7 +31,7 @@ const MOST_TABLE_ROWS = 500;
 const MARGIN = "  ";
 
 export function markdownReader(): MarkdownReader {
-  const state: State = { fence: undefined, rows: [], started: false, blankOwed: false };
+  const state: State = { fence: undefined, rows: [], started: false, blankPending: false };
   let partial = "";
   return {
     add(text: string): MarkdownPiece[] {
@@ -57,7 +57,7 @@ function read(state: State, line: string): MarkdownPiece[] {
   const { fence } = state;
   if (fence && mark.startsWith(fence.mark) && !info.trim() && spaces.length < fence.indent + 4) {
     state.fence = undefined;
-    state.blankOwed = true;
+    state.blankPending = true;
     return [];
   }
   if (fence) {
@@ -73,16 +73,16 @@ function read(state: State, line: string): MarkdownPiece[] {
   const table = endTable(state);
   if (mark) state.fence = { mark, language: info.trim().split(/[\s:{]/)[0] ?? "", indent: spaces.length, before: [] };
   if (!mark && line.trim()) return [...table, ...blank(state), { kind: "line", text: line }];
-  state.blankOwed = true;
+  state.blankPending = true;
   return table;
 }
 
 /** Blank lines are held back, so that none starts or ends a reply and several count as one. */
 function blank(state: State): MarkdownPiece[] {
-  const owed = state.blankOwed && state.started;
-  state.blankOwed = false;
+  const pending = state.blankPending && state.started;
+  state.blankPending = false;
   state.started = true;
-  return owed ? [{ kind: "line", text: "" }] : [];
+  return pending ? [{ kind: "line", text: "" }] : [];
 }
 
 function endTable(state: State): MarkdownPiece[] {
@@ -112,7 +112,7 @@ function tableLines(rows: readonly string[], width: number, theme: Theme): strin
   const escaped = rows.map((row) => row.replace(/`[^`]*`/g, (code) => code.replace(/\\?\|/g, "\\|")));
   const [columns = 0, ...cells] = escaped.map((row) => row.replace(/(?<!\\)\|$/, "").split(/(?<!\\)\|/).length);
   if (cells.some((count) => count > columns)) return rows.flatMap((row) => proseLines(row, width, theme));
-  return laidOut(escaped, width - 2, theme).map((line) => MARGIN + line);
+  return renderMarkdown(escaped, width - 2, theme).map((line) => MARGIN + line);
 }
 
 function proseLines(line: string, width: number, theme: Theme): string[] {
@@ -138,12 +138,12 @@ function proseLines(line: string, width: number, theme: Theme): string[] {
 function inline(text: string, theme: Theme): string {
   if (!/[*_`[~\\]/.test(text) || text.length > MOST_PARSED_CHARACTERS) return text;
   // The leading word keeps the parser from taking the line for a block, such as a link's definition, that shows nothing.
-  return laidOut([`x ${text}`], text.length * 4 + 20, theme)
+  return renderMarkdown([`x ${text}`], text.length * 4 + 20, theme)
     .join(" ")
     .slice(2);
 }
 
-function laidOut(lines: readonly string[], width: number, theme: Theme): string[] {
+function renderMarkdown(lines: readonly string[], width: number, theme: Theme): string[] {
   const muted = (text: string): string => theme.fg("dim", text);
   const style: MarkdownTheme = {
     heading: bold,
@@ -161,7 +161,7 @@ function laidOut(lines: readonly string[], width: number, theme: Theme): string[
     strikethrough,
     underline,
   };
-  // Dollar signs in an agent's replies are nearly always the shell's.
+  // LaTeX is off, since a dollar sign in an agent's reply is nearly always shell syntax.
   return new Markdown(lines.join("\n"), 0, 0, style, undefined, { renderLatex: false })
     .render(Math.max(4, width))
     .map((line) => line.trimEnd().replace(/[─│┌┬┐├┼┤└┴┘]+/g, (rule) => theme.fg("borderMuted", rule)));

@@ -1,63 +1,56 @@
 import { backgroundAnsi, foregroundAnsi, parseColor } from "../pi-tui.ts";
 
-/** Each colour, for a dark terminal and for a light one. Those that pi has too go by its names. */
+/** The last two are for terminals with 256 colours, where the nearest match would be too grey or too bright. */
+type Shades = [dark: string, light: string, dark256?: number, light256?: number];
+
+const TEAL: Shades = ["#5fc4b8", "#0b7a70"];
+const GREEN: Shades = ["#87c38a", "#2a7d3b"];
+const RED: Shades = ["#ee8580", "#c0362f"];
+const AMBER: Shades = ["#e2b86b", "#93630a"];
+const BLUE: Shades = ["#82b1f0", "#1f62c0"];
+const MUTED: Shades = ["#a0a8b4", "#565e6b", 248, 240];
+const GREY: Shades = ["#8c94a3", "#6f7784", 246, 243];
+const DIM: Shades = ["#7c8592", "#6f7784", 244, 243];
+
+/** The colours that pi has too use its names, so that its themes work here. */
 const COLOURS = {
   text: ["", ""],
-  accent: ["#5fc4b8", "#0b7a70"],
-  success: ["#87c38a", "#2a7d3b"],
-  error: ["#ee8580", "#c0362f"],
-  warning: ["#e2b86b", "#93630a"],
-  muted: ["#a0a8b4", "#565e6b"],
-  dim: ["#7c8592", "#6f7784"],
-  borderMuted: ["#454c58", "#c9ced6"],
-  thinkingText: ["#8c94a3", "#6f7784"],
-  userMessageBg: ["#2a2f39", "#eceef2"],
-  userMessageText: ["#e6e9ee", "#1f242c"],
-  bashMode: ["#e2b86b", "#93630a"],
-  toolOutput: ["#a0a8b4", "#565e6b"],
-  toolDiffAdded: ["#87c38a", "#2a7d3b"],
-  toolDiffRemoved: ["#ee8580", "#c0362f"],
-  toolDiffContext: ["#8c94a3", "#6f7784"],
-  toolDiffAddedBg: ["#1f3327", "#e2f4e5"],
-  toolDiffRemovedBg: ["#3b2428", "#fbe7e5"],
-  mdHeading: ["#5fc4b8", "#0b7a70"],
-  mdLink: ["#82b1f0", "#1f62c0"],
-  mdLinkUrl: ["#7c8592", "#6f7784"],
+  accent: TEAL,
+  success: GREEN,
+  error: RED,
+  warning: AMBER,
+  muted: MUTED,
+  dim: DIM,
+  borderMuted: ["#454c58", "#c9ced6", 239, 251],
+  thinkingText: GREY,
+  userMessageBg: ["#2a2f39", "#eceef2", 236, 255],
+  userMessageText: ["#e6e9ee", "#1f242c", 254, 234],
+  bashMode: AMBER,
+  toolOutput: MUTED,
+  toolDiffAdded: GREEN,
+  toolDiffRemoved: RED,
+  toolDiffContext: GREY,
+  toolDiffAddedBg: ["#1f3327", "#e2f4e5", 22, 194],
+  toolDiffRemovedBg: ["#3b2428", "#fbe7e5", 52, 224],
+  mdHeading: TEAL,
+  mdLink: BLUE,
+  mdLinkUrl: DIM,
   mdCode: ["#a9c1f5", "#3553a8"],
-  mdQuote: ["#a0a8b4", "#565e6b"],
-  mdListBullet: ["#7c8592", "#6f7784"],
-  syntaxComment: ["#7c8592", "#6f7784"],
+  mdQuote: MUTED,
+  mdListBullet: DIM,
+  syntaxComment: DIM,
   syntaxKeyword: ["#c39cf0", "#7d3fc0"],
-  syntaxFunction: ["#82b1f0", "#1f62c0"],
+  syntaxFunction: BLUE,
   syntaxString: ["#a8cc8c", "#2f7433"],
   syntaxNumber: ["#eba578", "#ab5212"],
   syntaxType: ["#e2c583", "#8a6008"],
-  syntaxPunctuation: ["#a0a8b4", "#565e6b"],
+  syntaxPunctuation: MUTED,
   layerTools: ["#b196ea", "#8257d0"],
   layerPrompt: ["#78a9f0", "#2f6fd0"],
   layerInstructions: ["#e2b86b", "#b07a12"],
   layerCheckpoint: ["#e88fb4", "#c2477f"],
   layerHistory: ["#5fc4b8", "#12907f"],
-} as const;
-
-/** For terminals with 256 colours, where the nearest to a faint tint is a grey, or a loud colour. */
-const COARSE: Partial<Record<Colour, [number, number]>> = {
-  muted: [248, 240],
-  dim: [244, 243],
-  borderMuted: [239, 251],
-  thinkingText: [246, 243],
-  userMessageBg: [236, 255],
-  userMessageText: [254, 234],
-  toolOutput: [248, 240],
-  toolDiffContext: [246, 243],
-  toolDiffAddedBg: [22, 194],
-  toolDiffRemovedBg: [52, 224],
-  mdLinkUrl: [244, 243],
-  mdQuote: [248, 240],
-  mdListBullet: [244, 243],
-  syntaxComment: [244, 243],
-  syntaxPunctuation: [248, 240],
-};
+} satisfies Record<string, Shades>;
 
 export type Colour = keyof typeof COLOURS;
 
@@ -81,8 +74,9 @@ export function createTheme(light: boolean, own: Partial<Record<Colour, string |
   const codes = (toAnsi: typeof foregroundAnsi): ((colour: Colour) => string) => {
     const known: Partial<Record<Colour, string>> = {};
     return (colour) => {
-      const pair = (mode === "256color" && COARSE[colour]) || COLOURS[colour];
-      const value = own[colour] ?? pair[light ? 1 : 0];
+      const shades: Shades = COLOURS[colour];
+      const indexed = mode === "256color" ? shades[light ? 3 : 2] : undefined;
+      const value = own[colour] ?? indexed ?? shades[light ? 1 : 0];
       known[colour] ??= value === "" ? "" : toAnsi(parseColor(value), mode);
       return known[colour];
     };

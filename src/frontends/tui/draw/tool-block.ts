@@ -8,7 +8,7 @@ import { markdownPieces, pieceLines } from "./markdown.ts";
 import { bold, type Colour, type Theme } from "./theme.ts";
 
 /** A call, or a command of the user's, as far as the transcript shows it. */
-export type Activity = {
+type Activity = {
   title: string;
   /** The whole of a shell command, which the title may cut. */
   command?: string;
@@ -20,7 +20,7 @@ export type Activity = {
 
 export type Running = Activity & { since: number; output: string };
 
-type Ending = Pick<ToolResultMessage, "content" | "isError" | "details">;
+type Outcome = Pick<ToolResultMessage, "content" | "isError" | "details">;
 
 const OUTPUT_LINES = 5;
 
@@ -30,11 +30,11 @@ function titleLines(title: string, colour: Colour, facts: string, { theme, width
   return hang(`${bold(verb)}${rest}${facts && `  ${facts}`}`, width, mark);
 }
 
-function rail(theme: Theme): string {
+function gutter(theme: Theme): string {
   return theme.fg("borderMuted", "  │ ");
 }
 
-/** A command's verdict is at the end of its output, and any other's at the start. */
+/** A folded output keeps its `end` for a shell command, where the result is, and its `start` for other tools. */
 function outputLines(
   text: string,
   keep: "start" | "end",
@@ -47,11 +47,11 @@ function outputLines(
   const shown = keep === "end" ? all.slice(hidden) : all.slice(0, all.length - hidden);
   const lines = shown.flatMap((line) =>
     expanded || keep === "start"
-      ? hang(theme.fg(colour, expanded ? line : enoughOf(line, width, 4)), width, rail(theme), rail(theme))
-      : [rail(theme) + theme.fg(colour, clip(enoughOf(line, width), width - 4))],
+      ? hang(theme.fg(colour, expanded ? line : enoughOf(line, width, 4)), width, gutter(theme), gutter(theme))
+      : [gutter(theme) + theme.fg(colour, clip(enoughOf(line, width), width - 4))],
   );
   if (hidden === 0) return lines;
-  const note = clip(rail(theme) + foldNote(hidden, keep === "end" ? "earlier line" : "more line", theme), width);
+  const note = clip(gutter(theme) + foldNote(hidden, keep === "end" ? "earlier line" : "more line", theme), width);
   return keep === "end" ? [note, ...lines] : [...lines, note];
 }
 
@@ -65,7 +65,7 @@ function diffFacts(rows: readonly DiffRow[], theme: Theme): string {
 
 export function toolBlock(
   { title, command, previewed, shownLines }: Activity,
-  { content, isError, details = {} }: Ending,
+  { content, isError, details = {} }: Outcome,
 ): Block {
   return {
     joins: "brief",
@@ -104,7 +104,7 @@ export function runningLines({ title, since, output }: Running, look: Look): str
     ...lines.slice(expanded ? 0 : -OUTPUT_LINES).map((line) => {
       // A progress bar draws over its own line.
       const latest = line.trimEnd().split("\r").at(-1) ?? "";
-      return rail(theme) + theme.fg("toolOutput", clip(enoughOf(clean(latest), width), width - 4));
+      return gutter(theme) + theme.fg("toolOutput", clip(enoughOf(clean(latest), width), width - 4));
     }),
   ];
 }

@@ -13,7 +13,7 @@ export type Completion = { kind: "command" | "file"; typed: string; rows: (MenuR
 const MOST_FILES = 100;
 const MOST_RANKED = 3000;
 
-/** What could finish the text before the caret. A bare word counts as a path only when the user `asked`. */
+/** What could finish the text before the caret. A word without `@` is completed as a path only if `asked` by Tab. */
 export function completionFor(before: string, vocabulary: Vocabulary, asked: boolean): Completion | undefined {
   if (/^\/[^\s/]*$/.test(before)) return { kind: "command", typed: before, rows: commandRows(before, vocabulary) };
   const end = before.slice(-300);
@@ -27,7 +27,7 @@ export function completionFor(before: string, vocabulary: Vocabulary, asked: boo
   return { kind: "file", typed, rows };
 }
 
-/** Not fuzzy, because Enter runs the selected one: a slip must not run another command. */
+/** Not fuzzy, because Enter runs the selected row, and a typo must not run another command. */
 function commandRows(typed: string, vocabulary: Vocabulary): Completion["rows"] {
   const start = typed.slice(1).toLowerCase();
   const rank = ({ name }: { name: string }): number =>
@@ -59,10 +59,8 @@ function bestPaths(paths: readonly string[], query: string): string[] {
     else if (scattered.length < MOST_RANKED && holdsInOrder(lower, letters)) scattered.push(path);
   }
   const close = [starting, named, holding].flatMap((group) => group.slice(0, MOST_FILES));
-  return (close.length < MOST_FILES ? [...close, ...fuzzyFilter(scattered, query, (path) => path)] : close).slice(
-    0,
-    MOST_FILES,
-  );
+  if (close.length < MOST_FILES) close.push(...fuzzyFilter(scattered, query, (path) => path));
+  return close.slice(0, MOST_FILES);
 }
 
 function holdsInOrder(text: string, letters: readonly string[]): boolean {

@@ -4,13 +4,14 @@ import { CURSOR_MARKER, Editor, getKeybindings, type ProcessTerminal, TuiMainScr
 import { type Completion, completionFor, type Vocabulary } from "./completion.ts";
 import { pressed } from "./keys.ts";
 import { menuLines, moveSelection } from "./menu.ts";
-import { createPastes, pastedText } from "./pastes.ts";
+import { createPastes, pastedText, type Span } from "./pastes.ts";
 
 const MENU_ROWS = 6;
+const HISTORY_KEYS = ["tui.editor.historyPrevious", "tui.editor.historyNext"] as const;
 const [BACKSPACE, FORWARD_DELETE, LEFT, RIGHT] = ["\x7f", "\x1b[3~", "\x1b[D", "\x1b[C"];
 const plain = (text: string): string => text;
 
-/** The library's editor, with its rules replaced by counts of what is scrolled out of sight. */
+/** The library's editor, with its borders replaced by counts of the lines that are scrolled out of sight. */
 class BareEditor extends Editor {
   protected override renderTopBorder(_: number, hidden: number): string {
     return hidden > 0 ? `↑ ${hidden} more` : "";
@@ -42,7 +43,7 @@ export class Composer {
     this.#editor = new BareEditor(new TuiMainScreen(terminal), { borderColor: plain, selectList });
     this.#editor.focused = true;
     this.#onSubmit = (typed) => {
-      this.shelve(typed);
+      this.addToHistory(typed);
       if (typed) onSubmit(typed);
     };
     this.#editor.onSubmit = this.#onSubmit;
@@ -63,24 +64,23 @@ export class Composer {
     this.#menu = undefined;
   }
 
-  /** Empties the editor, and gives what it held. Up brings it back. */
+  /** Empties the editor, adds its text to the history, and returns it. */
   take(): string {
     const typed = this.text.trim();
-    this.shelve(typed);
+    this.addToHistory(typed);
     this.text = "";
     return typed;
   }
 
-  /** Keeps text for Up to bring back, with its markers as they are. */
-  shelve(typed: string): void {
+  addToHistory(typed: string): void {
     this.#editor.addToHistory(typed);
   }
 
   remember(prompt: string): void {
-    this.shelve(this.pastes.fold(prompt, "draft"));
+    this.addToHistory(this.pastes.fold(prompt, "draft"));
   }
 
-  /** Fills an open menu again, after the vocabulary has grown. */
+  /** Updates an open menu, after more commands or files have been listed. */
   refresh(): void {
     if (this.#menu) this.#complete(this.#menu.kind === "file");
   }
@@ -111,13 +111,7 @@ export class Composer {
     else {
       const before = this.text;
       this.#edit(data);
-      const recalls = pressed(
-        data,
-        "tui.editor.cursorUp",
-        "tui.editor.cursorDown",
-        "tui.editor.historyPrevious",
-        "tui.editor.historyNext",
-      );
+      const recalls = pressed(data, "tui.editor.cursorUp", "tui.editor.cursorDown", ...HISTORY_KEYS);
       if (this.text === before || recalls) this.#menu = undefined;
       else this.#complete(false);
     }
@@ -129,10 +123,8 @@ export class Composer {
     if (this.text === "") rows[1] = CURSOR_MARKER + theme.fg("dim", clip(placeholder, width - 3));
     return rows.map((row, index) => {
       const edge = index === 0 || index === rows.length - 1;
-      return theme.band(
-        "userMessageBg",
-        edge ? theme.fg("dim", row && `  ${row}`) : `${index === 1 ? mark : " "} ${row}`,
-      );
+      const line = edge ? theme.fg("dim", row && `  ${row}`) : `${index === 1 ? mark : " "} ${row}`;
+      return theme.band("userMessageBg", line);
     });
   }
 
@@ -158,7 +150,7 @@ export class Composer {
     const lost = old.length - now.length;
     const deleted =
       lost > 0 && lines.length === linesBefore.length && now === old.slice(0, to.col) + old.slice(to.col + lost);
-    const around = (line: string, col: number): { start: number; end: number } | undefined =>
+    const around = (line: string, col: number): Span | undefined =>
       this.pastes.markersIn(line).find(({ start, end }) => start < col && col < end);
     const inside = around(deleted ? old : now, to.col);
     if (deleted) {

@@ -9,7 +9,7 @@ import {
 
 const windows = process.platform === "win32";
 
-/** The actions go by pi's names, so that its `keybindings.json` serves here. */
+/** The actions have pi's names, so that its `keybindings.json` works here. */
 export const ACTIONS = {
   "app.interrupt": { defaultKeys: "escape", description: "Stop, and keep what was done" },
   "app.clear": { defaultKeys: "ctrl+c", description: "Clear the editor, or stop; twice to quit" },

@@ -2,7 +2,7 @@ import { printable } from "../../../text/printable.ts";
 import { counted } from "../../../text/strings.ts";
 
 const MARKER = /\[paste #\d+ [^\]]{1,30}\]/g;
-/** A `draft` is a prompt that comes back to be edited, so it is left open far longer. */
+/** Larger text is folded into a marker. A `draft` is a prompt that comes back to be edited, so its limit is higher. */
 const MOST_SHOWN = { paste: { lines: 10, characters: 1000 }, draft: { lines: 200, characters: 20_000 } };
 
 type Kind = keyof typeof MOST_SHOWN;
@@ -13,7 +13,7 @@ export type Span = { start: number; end: number };
  * The pasted texts that markers stand for. A number is never used twice, so a marker means the same in the editor,
  * the queue and the history.
  */
-export type Pastes = {
+type Pastes = {
   /** The text itself if the editor can hold it unchanged, or else a marker for it. */
   fold(text: string, kind?: Kind): string;
   /** Puts back the text of every marker, or only of those of one kind. */
