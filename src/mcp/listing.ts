@@ -81,7 +81,7 @@ function fileOf(server: McpServer, places: Places): string {
   return join(places.weftHome, "cache", "mcp", `${digest([server.name, places.workspace]).slice(0, 32)}.json`);
 }
 
-/** What the server offered when it last ran with this address in this workspace. */
+/** The listing from the last time that the server ran with this address in this workspace. */
 export function cachedListing(server: McpServer, places: Places): Listing | undefined {
   try {
     const file = saved.parse(JSON.parse(readFileSync(fileOf(server, places), "utf8")));

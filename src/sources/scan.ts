@@ -18,7 +18,6 @@ export type Scan = {
   repository: Repository | undefined;
   /** The top of the checkout, or the workspace if there is none. */
   root: string;
-  /** What was found and not used. */
   skipped: PromptPart[];
   warnings: string[];
   untrusted: string[];

@@ -8,8 +8,7 @@ export type Replacement = { path: string; oldText: string; newText: string };
 
 /** The lines that a model is taken to read on each side of a place that it wants to edit. */
 const LINES_AROUND = 100;
-/** A file this short is read whole. */
-const SHORT_FILE = 400;
+const MOST_LINES_READ_WHOLE = 400;
 /** Caps a read's offset, since an empty line is stored for each line before it. */
 const MOST_LINES = 1_000_000;
 
@@ -66,7 +65,7 @@ export function reread(
   const { path, oldText } = replacement;
   const { text, at } = locate(files, replacement);
   const lines = text.split("\n");
-  if (lines.length <= SHORT_FILE) return { arguments: { path }, text };
+  if (lines.length <= MOST_LINES_READ_WHOLE) return { arguments: { path }, text };
   const offset = Math.max(1, text.slice(0, at).split("\n").length - LINES_AROUND);
   const limit = oldText.split("\n").length + 2 * LINES_AROUND;
   return { arguments: { path, offset, limit }, text: lines.slice(offset - 1, offset - 1 + limit).join("\n") };

@@ -10,13 +10,13 @@ import type { Assumptions } from "./assumptions.ts";
 import { type Moment, prefixCache } from "./cache.ts";
 
 /** The simulated provider of a replay. It keeps the cache and the bill, and writes placeholder summaries. */
-export type Meter = {
+type Meter = {
   readonly provider: Provider;
   readonly usage: Usage;
   /** The size of each request of the conversation. */
   readonly sizes: readonly number[];
   now(): number;
-  /** Moves on to the time and the settings of a recorded entry. */
+  /** Advances the clock, model and thinking level to those of a recorded entry. */
   follow(entry: Entry): void;
   /** Bills a request, and returns the recorded reply with the simulated model's name and usage. */
   answer(request: Pick<Request, "system" | "tools" | "messages">, reply: AssistantMessage): AssistantMessage;

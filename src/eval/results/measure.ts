@@ -44,7 +44,7 @@ export function measure(branch: readonly Entry[], task: Task, tree: Tree): Measu
   };
 }
 
-/** The text of the last message, if that is a reply that calls nothing. */
+/** The text of the last message, if it is a reply with no tool calls. */
 export function finalAnswer(branch: readonly Entry[]): string {
   const last = branch.findLast((entry) => entry.type === "message")?.message;
   return last?.role === "assistant" && callsOf(last).length === 0 ? textOf(last.content) : "";

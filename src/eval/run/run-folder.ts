@@ -11,7 +11,7 @@ import { BUILT_IN_SUITE, type Suite } from "../suite/suite.ts";
 
 /** A run's journal. Each trial is appended as it ends, so a killed run loses only the trials in progress. */
 export type RunFolder = {
-  /** What earlier runs in this folder finished, and what they spent, on unfinished trials too. */
+  /** The trials that earlier runs in this folder finished. `spent` includes their unfinished ones too. */
   trials: Trial[];
   spent: Dollars;
   record(line: Line): void;

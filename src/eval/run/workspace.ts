@@ -33,7 +33,7 @@ type CheckResult = ScriptResult & { restored: string[] };
 /** A task's repository in a scratch copy, with a scratch home. */
 type TrialWorkspace = { places: Places; check(answer: string): Promise<CheckResult> };
 
-/** These would lead a program back to the user's own files or repository. */
+/** These point at the user's own files or repository, so a trial does not get them. */
 const USER_VARIABLES = /^(WEFT_HOME|PI_CODING_AGENT_DIR|XDG_\w+_HOME|GIT_\w+|BASH_ENV|ENV)$/;
 /** Version managers find their toolchains through the home folder, unless they are told. */
 const TOOLCHAINS = { RUSTUP_HOME: ".rustup", PYENV_ROOT: ".pyenv", ASDF_DATA_DIR: ".asdf", VOLTA_HOME: ".volta" };

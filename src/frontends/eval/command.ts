@@ -32,7 +32,6 @@ const NOT_FOR_TASKS: FlagName[] = [
   "untrusted-input",
 ];
 
-/** `weft eval`. */
 export async function evaluate(args: Arguments): Promise<number> {
   const stray = NOT_FOR_TASKS.find((name) => args.flags.has(name));
   if (stray) throw new UsageError(`--${stray} does not go with weft eval. See weft --help`);

@@ -15,7 +15,6 @@ const CAVEAT =
   "This measures price, not quality. The model's recorded actions are played back unchanged, and a real model\n" +
   "might act otherwise in a smaller context.";
 
-/** `weft replay`. */
 export async function showReplay(args: Arguments): Promise<number> {
   if (args.words.length === 0) throw new UsageError("Name a session of weft's or pi's: weft replay FILE");
   const stray = [...args.flags.keys()].find((name) => !flagNamed(name).only && !SESSION_FLAGS.includes(name));

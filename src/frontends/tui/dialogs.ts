@@ -40,7 +40,7 @@ function matching<T extends MenuRow>(rows: readonly T[], query: string): readonl
   return exact.length > 0 ? exact : fuzzyFilter([...rows], query, text);
 }
 
-/** A list that typing narrows. */
+/** A list that is filtered by typing. */
 export function picker<T extends MenuRow>(title: string, rows: readonly T[]): Ask<T> {
   return (done) => {
     const search = field();

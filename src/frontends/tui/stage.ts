@@ -9,7 +9,7 @@ export type Scene = {
   finished(width: number, theme: Theme): string[];
   /** The unfinished end of the transcript. */
   above(width: number, theme: Theme): string[];
-  /** What is being done, and what waits for it. */
+  /** The work in progress, and the queued messages. */
   status(width: number, theme: Theme): string[];
   footer(width: number, theme: Theme): string[];
   readonly working: boolean;

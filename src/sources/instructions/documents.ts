@@ -14,7 +14,6 @@ import {
 
 export type SizeLimit = { kilobytes: number; lines?: number };
 
-/** A file of instructions on its way into the prompt. */
 export type Document = SourceFile & {
   /** What the heading calls it, before its path: `Instructions from`. */
   title: string;
@@ -37,7 +36,7 @@ export const INDEX_LIMIT: SizeLimit = { kilobytes: 25, lines: 200 };
 const IMPORT_HOPS = 4;
 const MENTIONS_PER_FILE = 200;
 
-/** Adds a document unless it is empty or there already, and says whether it did. */
+/** Adds a document unless it is empty or a duplicate, and returns whether it did. */
 export function addDocument(scan: InstructionScan, origin: Origin, document: Document): boolean {
   const text = document.text.trim();
   const duplicate = scan.known.get(document.real) ?? scan.known.get(text);

@@ -46,7 +46,6 @@ function stem(term: string): string {
     .replace(/(?<=[a-z]{2})([a-z])\1$/, "$1");
 }
 
-/** Scores each passage against the query. */
 export function matchKeywords(query: Keywords, candidates: readonly { keywords: Keywords }[]): Match[] {
   const passages = candidates.map(({ keywords }) => keywords);
   const passageCounts = new Map<string, number>();

@@ -7,7 +7,7 @@ import { suggestion } from "../../text/suggest.ts";
 import { freshScan, startScan } from "../scan.ts";
 import type { Embed } from "./embeddings.ts";
 import { type MemoryFolder, type MemoryScope, memoryFolders } from "./folders.ts";
-import type { Retrieve } from "./retrieval.ts";
+import type { Retrieve, RetrieveOptions } from "./retrieval.ts";
 import { addMemory, type MemoryFile, type ReadCache, readMemories, removeMemory } from "./store.ts";
 
 export type Memory = {
@@ -19,7 +19,7 @@ export type Memory = {
   /** Takes a memory's name, file name or path. `scope` chooses when both have the name. */
   forget(name: string, scope?: MemoryScope): Promise<MemoryFile>;
   /** The few memories that are relevant to a prompt, within `tokens`, except those whose source is in `loaded`. */
-  retrieve(prompt: string, options: { tokens: number; loaded: ReadonlySet<string> }): Promise<Notice[]>;
+  retrieve(prompt: string, options: RetrieveOptions): Promise<Notice[]>;
 };
 
 /** Every call sees the files as they are now. Nothing is written until something is saved or embedded. */
@@ -53,7 +53,7 @@ export function openMemory(places: Places, embed?: Embed, warn?: (message: strin
       await removeMemory(own[memory.scope], memory);
       return memory;
     },
-    async retrieve(prompt: string, options: { tokens: number; loaded: ReadonlySet<string> }): Promise<Notice[]> {
+    async retrieve(prompt: string, options: RetrieveOptions): Promise<Notice[]> {
       const memories = await list();
       if (memories.length === 0) return [];
       const { retriever } = await import("./retrieval.ts");

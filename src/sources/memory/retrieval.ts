@@ -5,11 +5,9 @@ import { type Embedding, similarityBy } from "./embeddings.ts";
 import { type Keywords, keywordsOf, matchKeywords } from "./keywords.ts";
 import type { MemoryFile } from "./store.ts";
 
-export type Retrieve = (
-  memories: readonly MemoryFile[],
-  prompt: string,
-  options: { tokens: number; loaded: ReadonlySet<string> },
-) => Promise<Notice[]>;
+export type RetrieveOptions = { tokens: number; loaded: ReadonlySet<string> };
+
+export type Retrieve = (memories: readonly MemoryFile[], prompt: string, options: RetrieveOptions) => Promise<Notice[]>;
 
 /** A memory, or one stretch of a long one. */
 type Passage = { source: string; text: string; keywords: Keywords };

@@ -31,7 +31,7 @@ const NEVER_SHOWN = /^(\.git|\.DS_Store|node_modules|__pycache__|\.venv)$/;
 /** Folders whose every child is a project of its own. */
 const MONOREPO_FOLDERS = /^(packages|apps|services|crates|libs|modules)$/;
 
-/** From the fullest to the barest. The first that fits is sent. */
+/** From the most detailed to the least. The first that fits is sent. */
 const DETAILS: Detail[] = [
   { stacks: 8, changes: 10, subject: 72, entries: 30, children: 8 },
   { stacks: 6, changes: 6, subject: 60, entries: 24, children: 4 },

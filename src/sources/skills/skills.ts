@@ -25,7 +25,7 @@ export type Skill = {
   argumentHint: string;
   /** The absolute path of its `SKILL.md`. */
   path: string;
-  /** That path as it is shown. */
+  /** The same path as the user and the model see it. */
   source: string;
   /** The folder in which the search tool can find it. */
   collection: string;

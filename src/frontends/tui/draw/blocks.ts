@@ -38,7 +38,6 @@ export function promptBlock(typed: string, attached: readonly string[], sent = t
   };
 }
 
-/** The line of a command, as it was typed. */
 export function echoBlock(typed: string): Block {
   return {
     lines: ({ theme, width }) => hang(theme.fg("muted", cleanLines(typed).join(" ")), width, theme.fg("accent", "› ")),

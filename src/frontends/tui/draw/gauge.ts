@@ -18,7 +18,7 @@ export const LAYER_COLOURS = {
 type GaugeSegment = { name: string; colour: Colour; tokens: number };
 
 /** How full the window is, and with what, in the order that it is sent. */
-export type Gauge = { window: number; used: number; limit: number; shares: GaugeSegment[] };
+type Gauge = { window: number; used: number; limit: number; shares: GaugeSegment[] };
 
 export function gaugeOf(view: View, setup: Setup): Gauge {
   const { window, used, limit, tools, prompt, history, scale } = budget(view, setup);

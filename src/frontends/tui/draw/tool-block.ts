@@ -7,7 +7,7 @@ import { clean, cleanLines, clip, duration, enoughOf, hang } from "./lines.ts";
 import { markdownPieces, pieceLines } from "./markdown.ts";
 import { bold, type Colour, type Theme } from "./theme.ts";
 
-/** A call, or a command of the user's, as far as the transcript shows it. */
+/** What the transcript shows of a tool call or of the user's `!command`. */
 type Activity = {
   title: string;
   /** The whole of a shell command, which the title may cut. */
