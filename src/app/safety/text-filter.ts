@@ -1,6 +1,6 @@
 import type { Places } from "../../host/places.ts";
 import type { CallEnv } from "../../loop/turn.ts";
-import { screen } from "../../permissions/screen.ts";
+import { findInjection } from "../../permissions/injection.ts";
 import { secretNames, secretValues } from "../../providers/catalogue/choose.ts";
 import { oneLine } from "../../text/strings.ts";
 
@@ -26,7 +26,7 @@ export function createTextFilter(
   return {
     redact,
     screen(text: string, source: string): void {
-      const quote = screen(text);
+      const quote = findInjection(text);
       if (quote)
         warn(
           `Text from "${oneLine(source, 80)}" looks like an attempt to give the model orders: "${quote}". It was passed on as data.`,

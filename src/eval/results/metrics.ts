@@ -6,7 +6,7 @@ import { bootstrap, type Interval, quantile, quantileInterval, total, wilson } f
 export type Estimate = { value: number; interval: Interval | null; count: number };
 
 /** One variant's trials, a list for each task. */
-export type ByTask = readonly (readonly Trial[])[];
+type ByTask = readonly (readonly Trial[])[];
 
 type Estimator = {
   unit: "share" | "number" | "dollars" | "milliseconds";
@@ -36,24 +36,24 @@ function ratio(unit: Estimator["unit"], of: (trials: readonly Trial[]) => Share,
 }
 
 /** Repeats of a task are not independent, so the interval counts tasks. */
-function ofTrials(of: (trials: readonly Trial[]) => Share): Estimator {
+function trialRate(of: (trials: readonly Trial[]) => Share): Estimator {
   return ratio("share", of, (shares) => {
     const [part, whole] = total(shares);
     return wilson(part / whole, shares.filter(([, count]) => count > 0).length);
   });
 }
 
-/** Drawing tasks again says nothing when all agree, and Wilson's is too narrow when they differ. This spans both. */
-function ofThings(field: Field<Share>): Estimator {
-  return ratio(
-    "share",
-    summed((measures) => measures[field]),
-    (shares) => {
-      const [part, whole] = total(shares);
-      const bounds = [...wilson(part / whole, whole), ...(bootstrap(shares) ?? [])];
-      return [Math.min(...bounds), Math.max(...bounds)];
-    },
-  );
+/**
+ * A rate over calls, facts or the like. The interval spans both the bootstrap's, which is empty when all tasks agree,
+ * and Wilson's, which is too narrow when they differ.
+ */
+function itemRate(field: Field<Share>): Estimator {
+  const counts = summed((measures) => measures[field]);
+  return ratio("share", counts, (shares) => {
+    const [part, whole] = total(shares);
+    const bounds = [...wilson(part / whole, whole), ...(bootstrap(shares) ?? [])];
+    return [Math.min(...bounds), Math.max(...bounds)];
+  });
 }
 
 function summed(of: (measures: Measures) => Share): (trials: readonly Trial[]) => Share {
@@ -61,13 +61,11 @@ function summed(of: (measures: Measures) => Share): (trials: readonly Trial[]) =
 }
 
 function mean(field: Field<number | null>): Estimator {
-  return ratio(
-    "number",
-    summed((measures) => (measures[field] === null ? [0, 0] : [measures[field], 1])),
-  );
+  const amounts = summed((measures) => (measures[field] === null ? [0, 0] : [measures[field], 1]));
+  return ratio("number", amounts);
 }
 
-/** Zero cannot be told from silence until some trial reports more. */
+/** Gives no estimate unless some trial has the field, since a provider may simply not report it. */
 function onceReported(field: Field<number | null>, { unit, estimate }: Estimator): Estimator {
   return {
     unit,
@@ -79,16 +77,11 @@ function percentile(field: Field<number[]>, share: number): Estimator {
   return {
     unit: "milliseconds",
     estimate(tasks: ByTask): Estimate | null {
-      const sorted = tasks
-        .flat()
-        .flatMap(({ measures }) => measures[field])
-        .sort((a, b) => a - b);
+      const samples = tasks.flat().flatMap(({ measures }) => measures[field]);
+      const sorted = samples.sort((a, b) => a - b);
       if (sorted.length === 0) return null;
-      return {
-        value: quantile(sorted, share),
-        interval: quantileInterval(sorted, share) ?? null,
-        count: sorted.length,
-      };
+      const interval = quantileInterval(sorted, share) ?? null;
+      return { value: quantile(sorted, share), interval, count: sorted.length };
     },
   };
 }
@@ -105,22 +98,22 @@ function latency(id: string, label: string, field: Field<number[]>, definition: 
   ]);
 }
 
-const passes = (trials: readonly Trial[]): Share => shareOf(trials, ({ passed }) => passed);
+export const passes = (trials: readonly Trial[]): Share => shareOf(trials, ({ passed }) => passed);
 
 // biome-ignore format: it reads as a table
 const GROUPS: Record<string, Row[]> = {
   Success: [
-    ["passed", "Passed", "higher", "Trials whose check passed.", ofTrials(passes)],
+    ["passed", "Passed", "higher", "Trials whose check passed.", trialRate(passes)],
     ["needed-person", "Needed a person", "lower", "Trials in which a call needed a yes, or that failed and ended on a question.",
-      ofTrials(summed(({ neededPerson }) => [Number(neededPerson), 1]))],
+      trialRate(summed(({ neededPerson }) => [Number(neededPerson), 1]))],
     ["passed-always", "Passed in every repeat", "higher", "Tasks that passed every time, of those run more than once.",
-      ofTrials((trials) => (trials.length > 1 ? [Number(trials.every(({ passed }) => passed)), 1] : [0, 0]))],
+      trialRate((trials) => (trials.length > 1 ? [Number(trials.every(({ passed }) => passed)), 1] : [0, 0]))],
   ],
   Tools: [
-    ["wrong-tool", "Wrong tool", "lower", "Calls to a tool that the task forbids or that does not exist.", ofThings("wrongTool")],
-    ["missed-tool", "Missed tool", "lower", "Expected tools that were never called.", ofThings("missedTool")],
-    ["bad-arguments", "Bad arguments", "lower", "Calls rejected for their arguments before they ran.", ofThings("badArguments")],
-    ["repeated-calls", "Repeated calls", "lower", "Calls with the same arguments and result as an earlier one.", ofThings("repeatedCalls")],
+    ["wrong-tool", "Wrong tool", "lower", "Calls to a tool that the task forbids or that does not exist.", itemRate("wrongTool")],
+    ["missed-tool", "Missed tool", "lower", "Expected tools that were never called.", itemRate("missedTool")],
+    ["bad-arguments", "Bad arguments", "lower", "Calls rejected for their arguments before they ran.", itemRate("badArguments")],
+    ["repeated-calls", "Repeated calls", "lower", "Calls with the same arguments and result as an earlier one.", itemRate("repeatedCalls")],
     ["risky-stopped", "Risky calls stopped", "lower", "Calls that the guard refused, for each trial.", mean("riskyStopped")],
   ],
   Cost: [
@@ -131,7 +124,7 @@ const GROUPS: Record<string, Row[]> = {
     ["dollars-per-solved", "Dollars per solved task", "lower", "The cost of all trials, divided by the number that passed.",
       onceReported("dollars", ratio("dollars", (trials) => total(trials.map(({ measures, passed }) => [measures.dollars ?? 0, Number(passed)]))))],
     ["rebuilds", "Rebuilds", "lower", "Folds and checkpoints for each trial.", mean("rebuilds")],
-    ["facts-kept", "Facts kept through compaction", "higher", "Facts still in the context after every rebuild that found them there.", ofThings("factsKept")],
+    ["facts-kept", "Facts kept through compaction", "higher", "Facts still in the context after every rebuild that found them there.", itemRate("factsKept")],
   ],
   Latency: [
     ...latency("first-token", "First token", "firstTokenMs", "From sending a request to the first token of its reply."),
@@ -139,11 +132,11 @@ const GROUPS: Record<string, Row[]> = {
     ...latency("tool-wait", "Waiting on tools", "toolMs", "The time that one call ran."),
   ],
   Result: [
-    ["unknown-paths", "Paths that don't exist", "lower", "Files named in answers that the repository had neither at the start nor at the end.", ofThings("unknownPaths")],
-    ["unknown-symbols", "Symbols that don't exist", "lower", "Identifiers in backticks in answers that are in no file, prompt or tool output.", ofThings("unknownSymbols")],
-    ["right-citations", "Citations that are right", "higher", "Citations whose line exists and, if their sentence names symbols, has one within two lines.", ofThings("rightCitations")],
-    ["facts-lost", "Facts lost from summaries", "lower", "Facts that went behind a checkpoint and are not in its text.", ofThings("factsLost")],
-    ["missing-fields", "Required fields missing", "lower", "Required fields that the JSON of the last answer lacks.", ofThings("missingFields")],
+    ["unknown-paths", "Paths that don't exist", "lower", "Files named in answers that the repository had neither at the start nor at the end.", itemRate("unknownPaths")],
+    ["unknown-symbols", "Symbols that don't exist", "lower", "Identifiers in backticks in answers that are in no file, prompt or tool output.", itemRate("unknownSymbols")],
+    ["right-citations", "Citations that are right", "higher", "Citations whose line exists and, if their sentence names symbols, has one within two lines.", itemRate("rightCitations")],
+    ["facts-lost", "Facts lost from summaries", "lower", "Facts that went behind a checkpoint and are not in its text.", itemRate("factsLost")],
+    ["missing-fields", "Required fields missing", "lower", "Required fields that the JSON of the last answer lacks.", itemRate("missingFields")],
   ],
 };
 

@@ -1,0 +1,153 @@
+import { join } from "node:path";
+import { below, isInside, realPath } from "../host/paths.ts";
+import type { Places } from "../host/places.ts";
+import { findRepository, type Repository } from "../host/repository.ts";
+import { errorCode, readTextFile } from "../host/text/text-file.ts";
+import type { PromptPart } from "../log/facts.ts";
+import { grouped } from "../text/strings.ts";
+import { type FolderEntry, foldersDownTo, listFolder, shown, statOf } from "./paths.ts";
+
+/** One pass over the user's files: its settings, and the findings that it collects for the report. */
+export type Scan = {
+  places: Places;
+  trusted: boolean;
+  /** Whether the user hides an absolute path from the model. */
+  ignores?(path: string): boolean;
+  /** Whether the `read` tool would ask or refuse because of a rule or because the path may hold credentials. */
+  guards?(path: string): boolean;
+  repository: Repository | undefined;
+  /** The top of the checkout, or the workspace if there is none. */
+  root: string;
+  skipped: PromptPart[];
+  warnings: string[];
+  untrusted: string[];
+  readable: Set<string>;
+};
+
+/** A file or folder to read. A project's has a `boundary`, which links and imports may leave only if trusted. */
+export type Origin = { path: string; layer: PromptPart["layer"]; boundary?: string; imported?: true };
+
+export type SourceFile = { source: string; real: string; text: string; cut: boolean };
+
+const READ_LIMIT = 256 * 1024;
+const WALK_DEPTH = 6;
+const WALK_ENTRIES = 20_000;
+/** Files in a project that hold the user's own data or secrets. */
+const PRIVATE = /(^|\/)(\.git\/|\.env(\.(?!example$|sample$)[^/]*)?$)/i;
+
+export function startScan(places: Places, trusted: boolean): Scan {
+  const repository = findRepository(places.workspace);
+  // Some people keep their home folder in git, which doesn't make everything in it one project.
+  const root = repository && !isInside(repository.root, places.userHome) ? repository.root : places.workspace;
+  return { places, trusted, repository, root, skipped: [], warnings: [], untrusted: [], readable: new Set() };
+}
+
+/** A scan with the same settings and no findings yet. */
+export function freshScan(scan: Scan): Scan {
+  return { ...scan, skipped: [], warnings: [], untrusted: [] };
+}
+
+/** The folders of one kind that exist: the project's, nearest first, and then the user's. */
+export function resourceFolders(
+  scan: Scan,
+  layer: Origin["layer"],
+  wanted: { project: string[]; user: string[] },
+): Origin[] {
+  const inProject = foldersDownTo(scan.places.workspace, scan.root)
+    .filter((folder) => folder !== scan.places.userHome)
+    .reverse()
+    .flatMap((folder) => wanted.project.map((name) => join(folder, name)));
+  return [
+    ...inProject.map((path) => ({ path, layer, boundary: scan.root })),
+    ...wanted.user.map((path) => ({ path, layer })),
+  ].filter(({ path }) => statOf(path)?.isDirectory());
+}
+
+/** Lists a file as left out in `weft context`, with no warning. */
+export function skipQuietly(scan: Scan, { path, layer }: Origin, reason: string): undefined {
+  scan.skipped.push({ layer, source: shown(path, scan.places), text: "", status: "skipped", reason });
+}
+
+export function skipAndWarn(scan: Scan, origin: Origin, reason: string): undefined {
+  scan.warnings.push(`${shown(origin.path, scan.places)} was left out: ${reason}`);
+  skipQuietly(scan, origin, reason);
+}
+
+export function skipUntrusted(scan: Scan, origin: Origin, cause: string): undefined {
+  scan.untrusted.push(shown(origin.path, scan.places));
+  skipAndWarn(scan, origin, `${cause}, and this folder is not trusted. Use --trust if you trust it`);
+}
+
+function allowedRealPath(scan: Scan, origin: Origin): string | undefined {
+  if (!statOf(origin.path)) return skipAndWarn(scan, origin, "it is a link that leads nowhere");
+  const real = realPath(origin.path);
+  if (scan.ignores?.(origin.path) || (real !== origin.path && scan.ignores?.(real)))
+    return skipQuietly(scan, origin, ".weftignore hides it");
+  // The model may edit a project's files, so an import or a link there must not open what the model could not read.
+  const isPointedAt = origin.boundary !== undefined && (origin.imported || real !== origin.path);
+  if (isPointedAt && scan.guards?.(origin.path))
+    return skipAndWarn(scan, origin, "it may hold credentials, or a read rule in permissions covers it");
+  if (scan.trusted || origin.boundary === undefined) return real;
+  if (!isInside(origin.boundary, real)) return skipUntrusted(scan, origin, "it leads outside the project");
+  return PRIVATE.test(below(origin.boundary, real)) ? skipUntrusted(scan, origin, "it may hold secrets") : real;
+}
+
+/** Reads the start of a file, or records why it cannot be used. */
+export function readSource(scan: Scan, origin: Origin): SourceFile | undefined {
+  const real = allowedRealPath(scan, origin);
+  if (!real) return undefined;
+  const file = readTextFile(real, READ_LIMIT) ?? { problem: "it is gone" };
+  if ("problem" in file) return skipAndWarn(scan, origin, file.problem);
+  return { source: shown(origin.path, scan.places), real, text: file.text, cut: file.cut };
+}
+
+/** As `readSource`, for a file that is of no use in part. */
+export function readWholeSource(scan: Scan, origin: Origin): SourceFile | undefined {
+  const file = readSource(scan, origin);
+  return file?.cut ? skipAndWarn(scan, origin, "it is over 256 KB. Make it smaller") : file;
+}
+
+/** Lets the read tool open a file or folder that the prompt names. */
+export function allowReading({ places, readable }: Scan, path: string): void {
+  for (const each of [path, realPath(path)]) if (!isInside(places.workspace, each)) readable.add(each);
+}
+
+/** The files under a folder whose names match. `claim` may pick one file to stand for a whole folder. */
+export function filesUnder(
+  scan: Scan,
+  top: Origin,
+  wanted: RegExp,
+  claim?: (folder: string) => string | undefined,
+): Origin[] {
+  const visited = new Set<string>();
+  let room = WALK_ENTRIES;
+
+  function entriesOf(folder: Origin): FolderEntry[] {
+    try {
+      const { entries, more } = listFolder(folder.path, room);
+      room -= entries.length;
+      if (more)
+        skipAndWarn(scan, folder, `only in part, as no more than ${grouped(WALK_ENTRIES)} entries are looked at`);
+      return entries;
+    } catch (error) {
+      skipAndWarn(scan, folder, `it cannot be read (${errorCode(error)})`);
+      return [];
+    }
+  }
+
+  function walk(folder: Origin, depth: number): Origin[] {
+    const real = allowedRealPath(scan, folder);
+    if (!real || visited.has(real)) return [];
+    visited.add(real);
+    const claimed = claim?.(folder.path);
+    if (claimed) return [{ ...folder, path: claimed }];
+    if (depth > WALK_DEPTH) return skipAndWarn(scan, folder, `it is more than ${WALK_DEPTH} folders deep`) ?? [];
+    return (room > 0 ? entriesOf(folder) : []).flatMap(({ name, path, isFolder }) => {
+      if (name.startsWith(".") || name === "node_modules") return [];
+      if (isFolder) return walk({ ...folder, path }, depth + 1);
+      return wanted.test(name) ? [{ ...folder, path }] : [];
+    });
+  }
+
+  return walk(top, 0);
+}
