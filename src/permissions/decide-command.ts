@@ -9,10 +9,10 @@ import {
   askOrRefuse,
   EVERY_CHANGE,
   type Location,
+  type PolicyContext,
   READ_ONLY,
   type Ruling,
   restrictedBy,
-  type Situation,
   strictest,
 } from "./policy.ts";
 import { canBeRisky, riskOf } from "./risks.ts";
@@ -24,12 +24,12 @@ import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
 type SandboxState = "sandboxed" | "leaving" | "none";
 
 /** `folders` are those that the script may have entered so far, relative to the workspace. */
-type ShellContext = Situation & { sandbox: SandboxState; tool: string; folders: string[] };
+type ShellContext = PolicyContext & { sandbox: SandboxState; tool: string; folders: string[] };
 
 const MAX_FOLDERS = 8;
 const NO_SANDBOX = "pass --no-sandbox with --approval never";
 
-export function decideCommand(tool: string, command: string, sandbox: SandboxState, base: Situation): Ruling {
+export function decideCommand(tool: string, command: string, sandbox: SandboxState, base: PolicyContext): Ruling {
   const context: ShellContext = { ...base, sandbox, tool, folders: ["."] };
   const names = sandbox === "leaving" ? [tool, "unsandboxed"] : [tool];
   const restricted = restrictedBy(context, (rules) => ruleForTool(rules, ...names));

@@ -6,11 +6,11 @@ import {
   askOrRefuse,
   EVERY_CHANGE,
   type Location,
+  type PolicyContext,
   READ_ONLY,
   type Ruling,
   refuse,
   restrictedBy,
-  type Situation,
   strictest,
 } from "./policy.ts";
 import { bracketed, exactly, matchesHost, matchesPath, type Rule, ruleForTool } from "./rules.ts";
@@ -25,7 +25,7 @@ type Call = {
 
 type Access = "read" | "edit";
 
-export function decideCall(call: Call, context: Situation): Ruling {
+export function decideCall(call: Call, context: PolicyContext): Ruling {
   // A bare `read` or `edit` covers every tool that names files to read or to change.
   const names = [call.name, ...(call.writes.length > 0 ? ["edit"] : call.reads.length > 0 ? ["read"] : [])];
   const restricted = restrictedBy(context, (rules) => ruleForTool(rules, ...names));
@@ -48,7 +48,7 @@ export function decideCall(call: Call, context: Situation): Ruling {
   return strictest(rulings, allow("It changes nothing."));
 }
 
-export function decideHost(host: string, port: number, context: Situation): Ruling {
+export function decideHost(host: string, port: number, context: PolicyContext): Ruling {
   const find = (list: Rule[]): Rule | undefined =>
     list.find((rule) => rule.name === "host" && matchesHost(rule.pattern ?? "*", host, port));
   const restricted = restrictedBy(context, find);
@@ -68,7 +68,7 @@ export function hostLabel(host: string, port: number): string {
 }
 
 /** What deny and ask rules say of a path. They match it as written or with links resolved, in any letter case. */
-export function restriction(access: Access, location: Location, context: Situation): Ruling | undefined {
+export function restriction(access: Access, location: Location, context: PolicyContext): Ruling | undefined {
   const roots = { workspace: context.workspace.toLowerCase(), home: context.home.toLowerCase() };
   const covers = ({ name, pattern }: Rule): boolean =>
     // An edit shows the text around it, so what may not be read may not be edited.
@@ -78,22 +78,22 @@ export function restriction(access: Access, location: Location, context: Situati
   return restrictedBy(context, (rules) => rules.find(covers));
 }
 
-export function decideRead(location: Location, context: Situation): Ruling {
+export function decideRead(location: Location, context: PolicyContext): Ruling {
   const rules = allowRules(["read", "edit"], location.real, context);
   const rulings = [restriction("read", location, context), guardAccess("read", location, rules, context)];
   return strictest(rulings, allow("It only reads."));
 }
 
-export function hasReadRules({ rules }: Situation): boolean {
+export function hasReadRules({ rules }: PolicyContext): boolean {
   return [...rules.deny, ...rules.ask].some(({ name, pattern }) => name === "read" && pattern !== undefined);
 }
 
 /** Whether some file in a folder that may be read could itself be guarded. */
-export function restrictsReadsIn(folder: string, context: Situation): boolean {
+export function restrictsReadsIn(folder: string, context: PolicyContext): boolean {
   return hasReadRules(context) || context.credentials().some((path) => isWithin(path, folder));
 }
 
-export function decideWrite(location: Location, context: Situation, blanket?: Rule): Ruling {
+export function decideWrite(location: Location, context: PolicyContext, blanket?: Rule): Ruling {
   const { real } = location;
   const rules = allowRules(["edit"], real, context);
   const rulings = [
@@ -111,7 +111,7 @@ export function decideWrite(location: Location, context: Situation, blanket?: Ru
 }
 
 /** Asks before a settings file is changed. Only an allow rule that names the file lifts this, not `edit(**)`. */
-export function guardSettings({ named, real }: Location, context: Situation): Ruling | undefined {
+export function guardSettings({ named, real }: Location, context: PolicyContext): Ruling | undefined {
   const { workspace, weftHome } = context;
   // A workspace may itself lie under a guarded name, as a subagent's worktree does.
   const inOwnHome = isWithin(real, weftHome) && !(isWithin(real, workspace) && isWithin(workspace, `${weftHome}/`));
@@ -131,7 +131,12 @@ export function guardSettings({ named, real }: Location, context: Situation): Ru
 }
 
 /** Refuses a path that is out of bounds, and asks before credentials. `rules` are the allow rules that match it. */
-function guardAccess(access: Access, { named, real }: Location, rules: Rule[], context: Situation): Ruling | undefined {
+function guardAccess(
+  access: Access,
+  { named, real }: Location,
+  rules: Rule[],
+  context: PolicyContext,
+): Ruling | undefined {
   const reachable =
     isWithin(real, context.workspace) ||
     context.allowOutsideWorkspace ||
@@ -150,18 +155,18 @@ function guardAccess(access: Access, { named, real }: Location, rules: Rule[], c
   return askOrRefuse(context, `${real} may hold credentials.`, [rule], `add ${rule} to permissions.allow`);
 }
 
-function allowRules(names: Access[], real: string, context: Situation): Rule[] {
+function allowRules(names: Access[], real: string, context: PolicyContext): Rule[] {
   return context.rules.allow.filter(
     ({ name, pattern }) =>
       names.some((access) => access === name) && pattern !== undefined && matchesPath(pattern, real, context),
   );
 }
 
-function shown(path: string, { workspace }: Situation): string {
+function shown(path: string, { workspace }: PolicyContext): string {
   return isWithin(path, workspace) ? path.slice(workspace.length).replace(/^\//, "") : path;
 }
 
-function patternFor(real: string, context: Situation): string {
+function patternFor(real: string, context: PolicyContext): string {
   const path = exactly(shown(real, context));
   return path.includes("/") ? path : `./${path}`;
 }

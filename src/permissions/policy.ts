@@ -15,7 +15,7 @@ export type Permissions = {
 export type Location = { named: string; real: string };
 
 /** Everything that a decision depends on. Paths are real and absolute, with forward slashes. */
-export type Situation = Pick<Permissions, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
+export type PolicyContext = Pick<Permissions, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
   rules: Rules;
   workspace: string;
   home: string;
@@ -47,14 +47,14 @@ export function allowedBy(rule: Rule): Ruling {
 }
 
 /** Asks the user. With `--approval never` the call is allowed. */
-export function ask(context: Situation, reason: string, always: string[]): Ruling {
+export function ask(context: PolicyContext, reason: string, always: string[]): Ruling {
   if (context.approval === "never") return allow("--approval never allows it.");
   const rules = always.length > 0 ? `add ${always.join(" and ")} to permissions.allow, or ` : "";
   return { verdict: "ask", reason, always, remedy: `${rules}pass --approval never` };
 }
 
 /** The ruling of the deny rule that `find` picks, or else of the ask rule. Undefined if it picks neither. */
-export function restrictedBy(context: Situation, find: (rules: Rule[]) => Rule | undefined): Ruling | undefined {
+export function restrictedBy(context: PolicyContext, find: (rules: Rule[]) => Rule | undefined): Ruling | undefined {
   const denied = find(context.rules.deny);
   if (denied)
     return { verdict: "refuse", by: "rule", reason: `The rule ${denied.text} in permissions.deny forbids it.` };
@@ -63,7 +63,7 @@ export function restrictedBy(context: Situation, find: (rules: Rule[]) => Rule |
 }
 
 /** Asks about something that needs an explicit yes. With `--approval never` the call is refused. */
-export function askOrRefuse(context: Situation, reason: string, always: string[], remedy: string): Ruling {
+export function askOrRefuse(context: PolicyContext, reason: string, always: string[], remedy: string): Ruling {
   if (context.approval === "never") return refuse(`${reason} To allow it, ${remedy}.`);
   return { verdict: "ask", reason, always, remedy };
 }

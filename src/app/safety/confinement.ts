@@ -5,7 +5,7 @@ import { Sandbox, type SandboxRules } from "../../host/sandbox/sandbox.ts";
 import type { Decision } from "../../log/facts.ts";
 import { decideHost, guardSettings, hostLabel } from "../../permissions/decide.ts";
 import { isWithin, SETTINGS } from "../../permissions/paths.ts";
-import type { Ruling, Situation } from "../../permissions/policy.ts";
+import type { PolicyContext, Ruling } from "../../permissions/policy.ts";
 import { plainPath, type Rule } from "../../permissions/rules.ts";
 import { analyse } from "../../permissions/shell.ts";
 
@@ -13,7 +13,7 @@ export type GuardDecision = Omit<Decision, "callId">;
 
 type Options = {
   places: Places;
-  situation(): Situation;
+  context(): PolicyContext;
   /** Turns a ruling on a host into a decision, asking the user if need be. */
   settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision>;
   onNotice(text: string): void;
@@ -23,7 +23,7 @@ export type Confinement = { temp: string; wrap: ShellWrapper; close(): Promise<v
 
 /** Starts a session's sandbox and holds its commands to the policy. Undefined, after a notice, if it cannot start. */
 export async function startConfinement(options: Options): Promise<Confinement | undefined> {
-  const { places, situation, settleHost, onNotice } = options;
+  const { places, context, settleHost, onNotice } = options;
   /** For each running command, the refusals that it may have met. The proxy cannot tell whose a connection is. */
   const running = new Set<Set<string>>();
   /** An answer lasts until the next command ends, since one command opens many connections. */
@@ -34,7 +34,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
     if (running.size === 0) return "No command is running.";
     const label = hostLabel(host, port);
     const answer = answers.get(label) ?? {
-      outcome: settleHost(decideHost(host, port, situation()), label, idle.signal),
+      outcome: settleHost(decideHost(host, port, context()), label, idle.signal),
       settled: false,
     };
     answers.set(label, answer);
@@ -46,7 +46,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
   }
 
   function limits(background: boolean): SandboxRules {
-    const now = situation();
+    const now = context();
     const hostRules = now.rules.allow.flatMap(({ name, pattern }) => (name === "host" && pattern ? [pattern] : []));
     const ownHome = isWithin(now.workspace, `${now.weftHome}/`) ? [] : [now.weftHome];
     return {
@@ -62,7 +62,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
   const sandbox = await Sandbox.start(places, limits(false), filter);
   if (!(sandbox instanceof Sandbox)) {
     const meanwhile =
-      situation().approval === "never"
+      context().approval === "never"
         ? "With --approval never, commands run unconfined"
         : "Until then, a command that could change anything needs your yes";
     onNotice(`The sandbox cannot start: ${sandbox.message}. ${sandbox.remedy}. ${meanwhile}.`);
@@ -107,16 +107,14 @@ export async function startConfinement(options: Options): Promise<Confinement | 
 }
 
 /** Those that no rule has opened. */
-function guardedSettings(situation: Situation): string[] {
-  const paths = SETTINGS.map((name) => `${situation.workspace}/${name}`);
-  return paths.filter((path) => guardSettings({ named: path, real: path }, situation)?.verdict !== "allow");
+function guardedSettings(context: PolicyContext): string[] {
+  const paths = SETTINGS.map((name) => `${context.workspace}/${name}`);
+  return paths.filter((path) => guardSettings({ named: path, real: path }, context)?.verdict !== "allow");
 }
 
 /** The sandbox takes paths, not patterns, so it enforces the rules that have no wildcard. */
-function plainPaths(rules: Rule[], access: string, situation: Situation): string[] {
-  return rules.flatMap(({ name, pattern }) =>
-    name === access && pattern ? (plainPath(pattern, situation) ?? []) : [],
-  );
+function plainPaths(rules: Rule[], access: string, context: PolicyContext): string[] {
+  return rules.flatMap(({ name, pattern }) => (name === access && pattern ? (plainPath(pattern, context) ?? []) : []));
 }
 
 function leavesJobs(command: string): boolean {

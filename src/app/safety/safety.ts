@@ -5,11 +5,11 @@ import type { Decision } from "../../log/facts.ts";
 import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
 import { decideCall, decideRead, restrictsReadsIn } from "../../permissions/decide.ts";
-import { allow, type Permissions, type Ruling, type Situation } from "../../permissions/policy.ts";
+import { allow, type Permissions, type PolicyContext, type Ruling } from "../../permissions/policy.ts";
 import { messageOf } from "../../text/strings.ts";
 import { openApprovals } from "./approvals.ts";
 import type { Confinement, GuardDecision } from "./confinement.ts";
-import { situationsIn } from "./situation.ts";
+import { policyContextsIn } from "./situation.ts";
 
 export type SafetyOptions = {
   places: Places;
@@ -38,22 +38,22 @@ type Subject = Omit<Question, "reason" | "always">;
 export function createSafety(options: SafetyOptions): Safety {
   const { places, policy, readable, onNotice } = options;
   const approvals = openApprovals(places, onNotice);
-  const situationOf = situationsIn(places);
+  const contextOf = policyContextsIn(places);
   let starting: Promise<Confinement | undefined> | undefined;
   let temp: string[] = [];
   let lastCommandId = "";
   const questions = createQueue();
   let closed = false;
 
-  function situation(): Situation {
-    return situationOf(policy(), { approved: approvals.list(), readable, writable: temp });
+  function context(): PolicyContext {
+    return contextOf(policy(), { approved: approvals.list(), readable, writable: temp });
   }
 
   async function confinement(): Promise<Confinement | undefined> {
     if (!policy().sandbox) return undefined;
     if (closed) throw new Error("The session is closed, so no command can run.");
     starting ??= import("./confinement.ts").then(({ startConfinement }) =>
-      startConfinement({ places, situation, settleHost, onNotice }),
+      startConfinement({ places, context, settleHost, onNotice }),
     );
     const started = await starting;
     temp = started ? [started.temp] : [];
@@ -104,8 +104,8 @@ export function createSafety(options: SafetyOptions): Safety {
 
   async function judge(name: string, intent: Intent): Promise<Ruling> {
     const { kind, command, reads = [], writes = [] } = intent;
-    if (kind !== "execute") return decideCall({ name, kind, reads, writes }, situation());
-    if (command === undefined) return decideCall({ name, kind: "other", reads, writes }, situation());
+    if (kind !== "execute") return decideCall({ name, kind, reads, writes }, context());
+    if (command === undefined) return decideCall({ name, kind: "other", reads, writes }, context());
     const { approval, sandbox, readOnly, rules } = policy();
     if (approval === "never" && !sandbox && !readOnly && rules.deny.length === 0) {
       return allow("--approval never and --no-sandbox allow it.");
@@ -115,7 +115,7 @@ export function createSafety(options: SafetyOptions): Safety {
       confinement(),
     ]);
     const inside = intent.unsandboxed ? "leaving" : "sandboxed";
-    return decideCommand(name, command, confined ? inside : "none", situation());
+    return decideCommand(name, command, confined ? inside : "none", context());
   }
 
   const guard: Guard = async (call, intent, signal, caller) => {
@@ -140,7 +140,7 @@ export function createSafety(options: SafetyOptions): Safety {
   };
 
   function withheldIn(folder: string): (path: string) => boolean {
-    const now = situation();
+    const now = context();
     if (!restrictsReadsIn(now.locate(folder).real, now)) return () => false;
     return (path) => decideRead(now.locate(path), now).verdict !== "allow";
   }

@@ -5,14 +5,14 @@ import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { decideRead } from "../../permissions/decide.ts";
 import { CREDENTIALS } from "../../permissions/paths.ts";
-import type { Location, Permissions, Situation } from "../../permissions/policy.ts";
+import type { Location, Permissions, PolicyContext } from "../../permissions/policy.ts";
 import { parseRule, type Rule } from "../../permissions/rules.ts";
 
 /** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
 
 /** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
-export function situationsIn(places: Places): (policy: Permissions, extras: Extras) => Situation {
+export function policyContextsIn(places: Places): (policy: Permissions, extras: Extras) => PolicyContext {
   const { workspace, userHome } = places;
   const real = (path: string): string => slashed(realPath(resolve(workspace, expandHome(path, userHome))));
   const homes = lazily(() => ({ home: real(userHome), weftHome: real(places.weftHome) }));
@@ -57,8 +57,8 @@ export function isGuarded(path: string, places: Places, rules: Partial<Permissio
     allowedHosts: [],
     writablePaths: [],
   };
-  const situation = situationsIn(places)(policy, { approved: [], readable: () => [], writable: [] });
-  return decideRead(situation.locate(path), situation).verdict !== "allow";
+  const context = policyContextsIn(places)(policy, { approved: [], readable: () => [], writable: [] });
+  return decideRead(context.locate(path), context).verdict !== "allow";
 }
 
 function ruleOf(text: string): Rule {

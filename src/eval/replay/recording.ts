@@ -39,7 +39,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
     for (const call of callsOf(reply).filter(({ id }) => succeeded.has(id))) {
       const seen = replacementsOf(call).map((replacement) => {
         const messages = view.items.map((item) => item.message);
-        return { ...replacement, seen: linesOf(replacement.oldText).filter((line) => holds(messages, line)) };
+        return { ...replacement, seen: linesOf(replacement.oldText).filter((line) => containsText(messages, line)) };
       });
       edits.set(call.id, seen);
     }
@@ -58,7 +58,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
 
 const texts = new WeakMap<Message, string>();
 
-export function holds(messages: readonly Message[], text: string): boolean {
+export function containsText(messages: readonly Message[], text: string): boolean {
   const found = messages.findLast((message) => {
     const whole = texts.get(message) ?? messageText(message);
     texts.set(message, whole);

@@ -22,7 +22,7 @@ import { pastRequests, replyOf, usageOf } from "../../report/past.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
 import { openMeter, standInPrompt, standInReply } from "./meter.ts";
-import { holds, type Recording } from "./recording.ts";
+import { containsText, type Recording } from "./recording.ts";
 
 export type Simulation = {
   usage: Usage;
@@ -111,7 +111,7 @@ export async function simulatePolicy(
     const messages = journal.view.items.map((item) => item.message);
     const reads = callsOf(reply)
       .flatMap(({ id }) => recording.edits.get(id) ?? [])
-      .filter(({ seen }) => !seen.every((line) => holds(messages, line)))
+      .filter(({ seen }) => !seen.every((line) => containsText(messages, line)))
       .map((edit) => reread(files, edit))
       .filter(({ text }, index, all) => all.findIndex((other) => other.text === text) === index);
     if (reads.length === 0) return undefined;
@@ -190,6 +190,6 @@ function promptsKept(branch: readonly Entry[], { items }: View): number {
   const messages = items.map((item) => item.message);
   return branch.filter((entry) => {
     const content = promptContent(entry);
-    return content && linesOf(textOf(content)).every((line) => holds(messages, line));
+    return content && linesOf(textOf(content)).every((line) => containsText(messages, line));
   }).length;
 }

@@ -7,7 +7,7 @@ import { suggestion } from "../../text/suggest.ts";
 import { type Colour, createTheme, isColour } from "./draw/theme.ts";
 import { bindKeys, isBindable, isKey } from "./input/keys.ts";
 import { type KeyId, parseColor } from "./pi-tui.ts";
-import type { Stage } from "./stage.ts";
+import type { Layout } from "./stage.ts";
 
 type Places = Runtime["places"];
 
@@ -34,12 +34,12 @@ export function themeNames(places: Places): string[] {
 /** The theme and the key bindings in use. Each changes only when its file can be read whole. */
 export class Appearance {
   themeName = "auto";
-  readonly #stage: Stage;
+  readonly #layout: Layout;
   #setting = "auto";
   #inUse = { theme: "[{},{}]", keys: "{}" };
 
-  constructor(stage: Stage) {
-    this.#stage = stage;
+  constructor(layout: Layout) {
+    this.#layout = layout;
   }
 
   /** A theme chosen with `/theme` stays until the setting itself changes. */
@@ -76,7 +76,7 @@ export class Appearance {
     const [day = {}, night = day] = await Promise.all(
       name.split("/", 2).map((one) => paletteNamed(places, one.trim())),
     );
-    this.#stage.useTheme((light) => {
+    this.#layout.useTheme((light) => {
       const palette = light ? day : night;
       return createTheme(palette.light ?? light, palette.own);
     });

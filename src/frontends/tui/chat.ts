@@ -16,14 +16,14 @@ import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
 import { askApproval } from "./questions.ts";
 import { replay } from "./replay.ts";
-import type { Stage } from "./stage.ts";
+import type { Layout } from "./stage.ts";
 import { Transcript, USER_SHELL } from "./transcript.ts";
 
 const TICK_MS = 100;
 
-/** Joins one session at a time to the stage: what the user submits goes in, and its events are drawn. */
+/** Joins one session at a time to the layout: what the user submits goes in, and its events are drawn. */
 export class Chat {
-  readonly stage: Stage;
+  readonly layout: Layout;
   readonly transcript = new Transcript();
   readonly outbox = new Outbox();
   readonly appearance: Appearance;
@@ -37,10 +37,10 @@ export class Chat {
   #hideThinkingSetting: boolean | undefined;
   #unsubscribe = (): void => {};
 
-  constructor(stage: Stage, session: LiveSession) {
-    this.stage = stage;
+  constructor(layout: Layout, session: LiveSession) {
+    this.layout = layout;
     this.session = session;
-    this.appearance = new Appearance(stage);
+    this.appearance = new Appearance(layout);
     this.ownCommands = ownCommands(this.appearance);
   }
 
@@ -57,8 +57,8 @@ export class Chat {
 
   /** Draws the session so far, and follows it from here on. */
   attach(): void {
-    const { session, stage, transcript } = this;
-    for (const prompt of replay(session.log, transcript)) stage.composer.remember(prompt);
+    const { session, layout, transcript } = this;
+    for (const prompt of replay(session.log, transcript)) layout.composer.remember(prompt);
     const approve: Approve = async (question, signal) => {
       const answer = await askApproval(question, signal, this, session.runtime.places.workspace);
       if (!answer && !signal.aborted) this.interrupt();
@@ -70,7 +70,7 @@ export class Chat {
 
   /** A command runs at once. A prompt starts a turn, or steers the one that is running. */
   submit(typed: string): void {
-    const { pastes } = this.stage.composer;
+    const { pastes } = this.layout.composer;
     // What a line is, and which files it names, is told from what was typed. A paste is only ever text.
     const [commands, shell] = [commandIn(typed) !== undefined, shellIn(typed) !== undefined];
     const options = { commands, shell, mentionsIn: pastes.expand(typed, "draft") };
@@ -89,7 +89,7 @@ export class Chat {
 
   /** Runs a line, and then the command that the user picks from what it offers. A `typed` command is echoed. */
   async #submit(line: string, options: SubmitOptions, typed?: string): Promise<void> {
-    const { transcript, outbox, stage, ownCommands } = this;
+    const { transcript, outbox, layout, ownCommands } = this;
     const { commands, shell } = options;
     let outcome: Outcome | undefined;
     if (commands && this.session.busy) outbox.commands.add(line);
@@ -106,9 +106,9 @@ export class Chat {
     await this.#apply(outcome);
     if (outcome.send)
       this.#deliver({ ...outcome.send, typed: typed ?? line, attached: outcome.mentioned ?? [] }, !commands);
-    const option = outcome.choose && (await stage.ask(picker(outcome.choose.title, outcome.choose.options)));
+    const option = outcome.choose && (await layout.ask(picker(outcome.choose.title, outcome.choose.options)));
     if (option) await this.command(option.command);
-    if (outcome.quit) stage.quit();
+    if (outcome.quit) layout.quit();
   }
 
   /** A prompt waits for the running turn, unless it `steers`. With none running, it is the next to be sent. */
@@ -124,13 +124,13 @@ export class Chat {
   async work(job: () => Promise<void>): Promise<void> {
     this.#jobs++;
     this.workingSince ??= Date.now();
-    this.#ticker ??= setInterval(() => this.stage.screen.invalidate(), TICK_MS);
+    this.#ticker ??= setInterval(() => this.layout.screen.invalidate(), TICK_MS);
     try {
       await job();
     } catch (error) {
       this.transcript.say("error", messageOf(error));
     } finally {
-      this.stage.screen.invalidate();
+      this.layout.screen.invalidate();
       if (--this.#jobs === 0) this.#rest();
     }
   }
@@ -150,7 +150,7 @@ export class Chat {
   /** A command is never joined with other text, which Enter would then run as a part of it. */
   #toEditor(texts: readonly string[]): void {
     if (texts.length === 0) return;
-    const { composer } = this.stage;
+    const { composer } = this.layout;
     const all = [...texts, composer.text].filter(Boolean);
     const apart = all.length > 1 ? all.filter((text) => shellIn(text.trim()) || commandIn(text.trim())) : [];
     for (const line of apart) {
@@ -164,7 +164,7 @@ export class Chat {
     clearInterval(this.#ticker);
     this.#ticker = this.workingSince = undefined;
     this.transcript.status = "";
-    if (this.stage.isLeaving) return;
+    if (this.layout.isLeaving) return;
     const next = this.outbox.queued.shift();
     if (typeof next === "string") this.submit(next);
     else if (next) this.#send(next);
@@ -193,7 +193,7 @@ export class Chat {
   }
 
   async #apply(outcome: Outcome): Promise<void> {
-    const { transcript, stage } = this;
+    const { transcript, layout } = this;
     if (outcome.session) {
       this.#unsubscribe();
       if (!outcome.session.log.header.ancestors?.includes(this.session.id)) transcript.drawn.clear();
@@ -212,9 +212,9 @@ export class Chat {
     if (changed.length > 0)
       transcript.add({ ...textBlock(`Changed in the terminal: ${changed.join(", ")}`), joins: "continues" });
     if (outcome.context) transcript.add(contextBlock(outcome.context));
-    if (outcome.draft) this.#toEditor([stage.composer.pastes.fold(outcome.draft, "draft")]);
+    if (outcome.draft) this.#toEditor([layout.composer.pastes.fold(outcome.draft, "draft")]);
     if (outcome.copy) {
-      copyText(outcome.copy, stage.screen);
+      copyText(outcome.copy, layout.screen);
       if (!outcome.text) transcript.say("info", "Copied.");
     }
   }
@@ -226,6 +226,6 @@ export class Chat {
     const message = words === undefined ? undefined : this.outbox.delivered(words);
     if (message) this.transcript.add(promptBlock(message.typed, message.attached, words));
     else this.transcript.onEvent(event);
-    this.stage.screen.invalidate();
+    this.layout.screen.invalidate();
   }
 }

@@ -1,4 +1,4 @@
-import { clean, hang, inputRow } from "./draw/lines.ts";
+import { clean, inputRow, wrap } from "./draw/lines.ts";
 import { bold, type Theme } from "./draw/theme.ts";
 import { dotted, hint, pressed } from "./input/keys.ts";
 import { type MenuRow, menuLines, moveSelection } from "./input/menu.ts";
@@ -15,7 +15,7 @@ export type Ask<T> = (done: (answer?: T) => void) => Dialog;
 const MOST_ROWS = 12;
 
 function heading(title: string, width: number, theme: Theme): string[] {
-  return hang(bold(clean(title)), width, theme.fg("accent", "? "));
+  return wrap(bold(clean(title)), width, theme.fg("accent", "? "));
 }
 
 function field(): { input: Input; key(data: string): void; line(width: number, theme: Theme): string } {
@@ -93,12 +93,12 @@ export function choice<T extends { key: string; label: string }>(
       },
       lines: ({ width }, theme) => [
         ...heading(title, width, theme),
-        ...hang(theme.fg("muted", clean(detail)), width),
+        ...wrap(theme.fg("muted", clean(detail)), width),
         "",
         ...answers.flatMap(({ key, label }, index) =>
           index === selected
-            ? hang(theme.fg("accent", bold(clean(label))), width, theme.fg("accent", `→ ${key}  `))
-            : hang(clean(label), width, theme.fg("dim", `  ${key}  `)),
+            ? wrap(theme.fg("accent", bold(clean(label))), width, theme.fg("accent", `→ ${key}  `))
+            : wrap(clean(label), width, theme.fg("dim", `  ${key}  `)),
         ),
       ],
     };
@@ -117,7 +117,7 @@ export function textPrompt(title: string, help: string): Ask<string> {
       lines: ({ width }, theme) => [
         ...heading(title, width, theme),
         text.line(width, theme),
-        ...hang(theme.fg("dim", help), width),
+        ...wrap(theme.fg("dim", help), width),
       ],
     };
   };

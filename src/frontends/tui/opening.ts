@@ -5,26 +5,29 @@ import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
 import { welcomeBlock } from "./draw/welcome.ts";
 import { askEmbedded, askTrust } from "./questions.ts";
-import { sceneOf, vocabularyOf } from "./scene.ts";
-import type { Stage } from "./stage.ts";
+import { completionsOf, paneOf } from "./scene.ts";
+import type { Layout } from "./stage.ts";
 
 /** From opening the session until the user leaves. `farewell` says how to come back. */
-export async function holdConversation(stage: Stage, args: Arguments): Promise<{ status: number; farewell?: string }> {
+export async function holdConversation(
+  layout: Layout,
+  args: Arguments,
+): Promise<{ status: number; farewell?: string }> {
   const agent = createHost(await agentOptions(args));
   try {
-    const chat = new Chat(stage, await agent.session(sessionOptions(args)));
+    const chat = new Chat(layout, await agent.session(sessionOptions(args)));
     await chat.loadAppearance();
-    await stage.backgroundKnown;
-    stage.scene = sceneOf(chat);
-    stage.composer.vocabulary = vocabularyOf(chat);
-    stage.composer.refresh();
+    await layout.backgroundKnown;
+    layout.pane = paneOf(chat);
+    layout.composer.completions = completionsOf(chat);
+    layout.composer.refresh();
     const words = args.words
       .map((word) => (/^@[^"]*\s[^"]*\.\w+$/.test(word) ? `@"${word.slice(1)}"` : word))
       .join(" ");
-    chat.outbox.queued.push(...(words ? [words] : []), ...stage.early.splice(0));
+    chat.outbox.queued.push(...(words ? [words] : []), ...layout.early.splice(0));
     void chat.work(() => begin(chat, args));
 
-    const status = await stage.leaving;
+    const status = await layout.leaving;
     const { id, log, view } = chat.session;
     const saved = log.file && view.items.length > 0;
     return { status, farewell: saved ? `\nTo go on: weft --session ${id}` : undefined };
@@ -34,8 +37,8 @@ export async function holdConversation(stage: Stage, args: Arguments): Promise<{
 }
 
 async function begin(chat: Chat, args: Arguments): Promise<void> {
-  const { stage, session, transcript } = chat;
-  const trusts = session.runtime.resources.untrusted.length > 0 && (await askTrust(stage, session.runtime));
+  const { layout, session, transcript } = chat;
+  const trusts = session.runtime.resources.untrusted.length > 0 && (await askTrust(layout, session.runtime));
   if (trusts) await chat.command("/trust");
   // A saved prompt is brought up to date by the next turn, so that only looking at a session adds nothing to it.
   if (!session.view.prompt) await syncPrompt(session.runtime);
@@ -46,6 +49,6 @@ async function begin(chat: Chat, args: Arguments): Promise<void> {
   if (args.flags.has("resume")) await chat.command("/resume");
   const choice = chat.session.runtime.profile().model;
   if (choice.provider) return;
-  if (await askEmbedded(stage, choice.missing)) await chat.session.useModel({ local: true });
+  if (await askEmbedded(layout, choice.missing)) await chat.session.useModel({ local: true });
   else if (chat.outbox.queued.length === 0) transcript.say("warning", choice.missing);
 }

@@ -4,40 +4,40 @@ import { argumentsText, changesText, questionTitle, spelledOut } from "../questi
 import { choice, textPrompt } from "./dialogs.ts";
 import { diffLines, diffRows } from "./draw/diff.ts";
 import { highlight } from "./draw/highlight.ts";
-import { cleanLines, hang } from "./draw/lines.ts";
+import { cleanLines, wrap } from "./draw/lines.ts";
 import { bold } from "./draw/theme.ts";
-import type { Stage } from "./stage.ts";
+import type { Layout } from "./stage.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** The command, the diff or the arguments go into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */
 export async function askApproval(
   question: Question,
   signal: AbortSignal,
-  { stage, transcript }: { stage: Stage; transcript: Transcript },
+  { layout, transcript }: { layout: Layout; transcript: Transcript },
   workspace: string,
 ): Promise<Answer | undefined> {
   const { command, changes, always, reason, title, callId = "" } = question;
   if (command !== undefined) {
     const lines = cleanLines(spelledOut(command));
     transcript.add({
-      lines: ({ theme, width }) => hang(highlight(lines, "sh", theme).join("\n"), width, theme.fg("warning", "  $ ")),
+      lines: ({ theme, width }) => wrap(highlight(lines, "sh", theme).join("\n"), width, theme.fg("warning", "  $ ")),
     });
   }
   if (changes) {
     const rows = diffRows(await changesText(changes, workspace));
     transcript.add({
-      lines: (look) => [...hang(bold(spelledOut(title)), look.width), ...diffLines(rows, { ...look, expanded: true })],
+      lines: (look) => [...wrap(bold(spelledOut(title)), look.width), ...diffLines(rows, { ...look, expanded: true })],
     });
   }
   const given = argumentsText(question);
-  if (given) transcript.add({ lines: ({ width }) => hang(given, width) });
+  if (given) transcript.add({ lines: ({ width }) => wrap(given, width) });
   const answers = [
     { key: "y", label: "Yes, once" },
     ...(always.length > 0 ? [{ key: "a", label: `Always, in this folder: ${spelledOut(always.join(", "))}` }] : []),
     { key: "n", label: "No, and say why" },
   ];
   for (;;) {
-    const answer = await stage.question(choice(questionTitle(question), reason, answers), signal);
+    const answer = await layout.question(choice(questionTitle(question), reason, answers), signal);
     if (!answer) return undefined;
     if (answer.key !== "n") {
       const running = transcript.running.get(callId);
@@ -45,7 +45,7 @@ export async function askApproval(
         Object.assign(running, { previewed: changes !== undefined, since: Date.now() });
       return { allow: answer.key === "a" ? "always" : "once" };
     }
-    const why = await stage.question(
+    const why = await layout.question(
       textPrompt("What should it do instead?", "enter sends, with or without a reason"),
       signal,
     );
@@ -54,7 +54,7 @@ export async function askApproval(
 }
 
 export async function askTrust(
-  stage: Stage,
+  layout: Layout,
   { places, resources }: Pick<Runtime, "places" | "resources">,
 ): Promise<boolean> {
   const detail = `${places.workspace} has files that can run code or change what weft may do: ${resources.untrusted.join(", ")}.`;
@@ -62,13 +62,13 @@ export async function askTrust(
     { key: "n", label: "Not now: work without them" },
     { key: "y", label: "Trust it, and use them from now on" },
   ];
-  return (await stage.question(choice("Trust this folder?", detail, answers)))?.key === "y";
+  return (await layout.question(choice("Trust this folder?", detail, answers)))?.key === "y";
 }
 
-export async function askEmbedded(stage: Stage, missing: string): Promise<boolean> {
+export async function askEmbedded(layout: Layout, missing: string): Promise<boolean> {
   const answers = [
     { key: "y", label: "Download the embedded model at the first prompt, and run it here" },
     { key: "n", label: "Not now" },
   ];
-  return (await stage.question(choice("Use the embedded model?", missing, answers)))?.key === "y";
+  return (await layout.question(choice("Use the embedded model?", missing, answers)))?.key === "y";
 }

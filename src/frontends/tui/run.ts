@@ -1,23 +1,23 @@
 import type { Arguments } from "../arguments.ts";
 import { SIGNAL_STATUS, tell } from "../output.ts";
-import { Stage } from "./stage.ts";
+import { Layout } from "./stage.ts";
 
 /** The editor is drawn first. The agent is loaded, and the session opened, while the user types. */
 export async function runTerminal(args: Arguments): Promise<number> {
-  const stage = new Stage();
-  process.on("exit", () => stage.screen.release());
-  process.on("SIGTERM", () => stage.quit(SIGNAL_STATUS.SIGTERM));
+  const layout = new Layout();
+  process.on("exit", () => layout.screen.release());
+  process.on("SIGTERM", () => layout.quit(SIGNAL_STATUS.SIGTERM));
   // While the user's editor has the terminal, Ctrl+C is a signal, and is meant for that.
-  process.on("SIGINT", () => (stage.screen.held || stage.isLeaving) && stage.quit(SIGNAL_STATUS.SIGINT));
+  process.on("SIGINT", () => (layout.screen.held || layout.isLeaving) && layout.quit(SIGNAL_STATUS.SIGINT));
   // A window that is closed shows in several ways at once, which must not count as being asked twice.
-  const hangUp = (): void => (stage.isLeaving ? undefined : stage.quit(SIGNAL_STATUS.SIGHUP));
+  const hangUp = (): void => (layout.isLeaving ? undefined : layout.quit(SIGNAL_STATUS.SIGHUP));
   process.on("SIGHUP", hangUp);
   process.stdin.on("error", hangUp).on("end", hangUp);
   process.stdout.on("error", hangUp);
-  stage.screen.take();
+  layout.screen.take();
   const { status, farewell } = await loadConversation()
-    .then((holdConversation) => holdConversation(stage, args))
-    .finally(() => stage.close());
+    .then((holdConversation) => holdConversation(layout, args))
+    .finally(() => layout.close());
   if (farewell) tell(farewell);
   return status;
 }

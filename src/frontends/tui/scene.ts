@@ -7,9 +7,9 @@ import { clipboardImage, editElsewhere } from "./desktop.ts";
 import { footerLines } from "./draw/footer.ts";
 import { clean, duration } from "./draw/lines.ts";
 import type { Theme } from "./draw/theme.ts";
-import type { Vocabulary } from "./input/completion.ts";
+import type { CompletionSource } from "./input/completion.ts";
 import { type Action, dotted, hint } from "./input/keys.ts";
-import type { Scene } from "./stage.ts";
+import type { ChatPane } from "./stage.ts";
 import { viewer } from "./viewer.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -17,8 +17,8 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const QUICK_MS = 150;
 const LIST_KEEPS_MS = 3000;
 
-/** A chat, as the stage draws it and gives it keys. */
-export function sceneOf(chat: Chat): Scene {
+/** A chat, as the layout draws it and gives it keys. */
+export function paneOf(chat: Chat): ChatPane {
   const { transcript, outbox } = chat;
   return {
     finished: (width, theme) => transcript.takeFinished({ theme, width, expanded: false }),
@@ -39,7 +39,7 @@ export function sceneOf(chat: Chat): Scene {
     act(action: Action): void {
       act(chat, action)
         .catch((error) => transcript.say("error", messageOf(error)))
-        .finally(() => chat.stage.screen.invalidate());
+        .finally(() => chat.layout.screen.invalidate());
     },
   };
 }
@@ -54,8 +54,8 @@ const COMMAND_KEYS: Partial<Record<Action, string>> = {
 };
 
 async function act(chat: Chat, action: Action): Promise<void> {
-  const { stage, transcript, session } = chat;
-  const { composer, screen } = stage;
+  const { layout, transcript, session } = chat;
+  const { composer, screen } = layout;
   const command = COMMAND_KEYS[action];
   if (command) void chat.command(command);
   switch (action) {
@@ -72,11 +72,11 @@ async function act(chat: Chat, action: Action): Promise<void> {
       chat.takeBack();
       break;
     case "app.tools.expand":
-      void stage.ask(viewer(transcript), { fullScreen: true });
+      void layout.ask(viewer(transcript), { fullScreen: true });
       break;
     case "app.thinking.toggle":
       transcript.toggleThinking();
-      stage.flash(`Thinking is ${transcript.hideThinking ? "hidden" : "shown"}`);
+      layout.flash(`Thinking is ${transcript.hideThinking ? "hidden" : "shown"}`);
       break;
     case "app.thinking.cycle": {
       const next = (THINKING_LEVELS.indexOf(session.view.tally.thinking ?? "off") + 1) % THINKING_LEVELS.length;
@@ -86,7 +86,7 @@ async function act(chat: Chat, action: Action): Promise<void> {
     case "app.clipboard.pasteImage": {
       const file = clipboardImage();
       if (file) composer.insert(/\s/.test(file) ? ` @"${file}" ` : ` @${file} `);
-      else stage.flash("No image was found on the clipboard");
+      else layout.flash("No image was found on the clipboard");
       break;
     }
     case "app.editor.external": {
@@ -98,7 +98,7 @@ async function act(chat: Chat, action: Action): Promise<void> {
 }
 
 /** Commands and files are listed when a menu first asks, and again when the list has grown old. */
-export function vocabularyOf(chat: Chat): Vocabulary {
+export function completionsOf(chat: Chat): CompletionSource {
   function kept<T>(list: () => Promise<T[]>): () => readonly T[] {
     let known: T[] = [];
     let freshUntil = 0;
@@ -109,8 +109,8 @@ export function vocabularyOf(chat: Chat): Vocabulary {
         .catch(() => known)
         .then((found) => {
           [known, freshUntil] = [found, Date.now() + LIST_KEEPS_MS];
-          chat.stage.composer.refresh();
-          chat.stage.screen.invalidate();
+          chat.layout.composer.refresh();
+          chat.layout.screen.invalidate();
         });
       return known;
     };

@@ -5,7 +5,7 @@ import { type Action, actionOf, bindKeys, dotted, hint } from "./input/keys.ts";
 import { type Frame, Screen, type Size } from "./screen.ts";
 
 /** The part of the interface that needs an open session: it draws around the editor and handles the user's actions. */
-export type Scene = {
+export type ChatPane = {
   finished(width: number, theme: Theme): string[];
   /** The unfinished end of the transcript. */
   above(width: number, theme: Theme): string[];
@@ -38,16 +38,16 @@ async function pauseAfter(lastKey: () => number, signal?: AbortSignal): Promise<
 }
 
 /** Lays out the live area, and sends each key to the dialog, the menu, an action or the editor. */
-export class Stage {
+export class Layout {
   readonly screen: Screen;
   readonly composer: Composer;
-  /** What was submitted before there was a scene to take it. */
+  /** What was submitted before there was a pane to take it. */
   readonly early: string[] = [];
   /** Resolves with the exit status, once the user or a signal has asked to leave. */
   readonly leaving: Promise<number>;
   /** Resolves once the terminal has said what its background is, or has had time to. */
   readonly backgroundKnown: Promise<void>;
-  scene: Scene | undefined;
+  pane: ChatPane | undefined;
   #light = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   #themeFor: (light: boolean) => Theme = createTheme;
   #theme = NO_COLOURS;
@@ -82,7 +82,7 @@ export class Stage {
     });
     this.composer = new Composer(this.screen.terminal, (typed) => {
       this.#lastTyped = 0;
-      if (this.scene) this.scene.submit(typed);
+      if (this.pane) this.pane.submit(typed);
       else this.early.push(typed);
     });
   }
@@ -165,21 +165,21 @@ export class Stage {
   }
 
   #frame(size: Size): Frame {
-    const { scene, composer } = this;
+    const { pane, composer } = this;
     const [{ width }, theme, open] = [size, this.#theme, this.#open.at(-1)];
     if (open?.fullScreen) return { finished: [], live: open.dialog.lines(size, theme) };
-    const finished = scene?.finished(width, theme) ?? [];
+    const finished = pane?.finished(width, theme) ?? [];
     if (open) return { finished, live: ["", ...open.dialog.lines({ width, height: size.height - 1 }, theme)] };
 
     const menu = composer.menuLines(width, theme);
-    const footer = scene?.footer(width, theme) ?? [""];
+    const footer = pane?.footer(width, theme) ?? [""];
     if (this.#flash) footer[0] = theme.fg("muted", `  ${this.#flash.text}`);
-    const placeholder = scene?.working
+    const placeholder = pane?.working
       ? dotted(hint("tui.input.submit", "steers"), hint("app.message.followUp", "queues"))
       : "Type a task · / commands · @ files";
     const live = [
-      ...(scene?.above(width, theme) ?? []),
-      ...(scene?.status(width, theme) ?? []),
+      ...(pane?.above(width, theme) ?? []),
+      ...(pane?.status(width, theme) ?? []),
       "",
       ...composer.lines(width, theme, placeholder),
       ...(menu.length > 0 ? menu : footer),
@@ -188,7 +188,7 @@ export class Stage {
   }
 
   key(data: string): void {
-    const { composer, scene } = this;
+    const { composer, pane } = this;
     const open = this.#open.findLast(({ acceptsKey }) => acceptsKey?.() ?? true);
     if (!open?.acceptsKey) this.#lastKey = Date.now();
     open?.dialog.key(data);
@@ -198,7 +198,7 @@ export class Stage {
     else if (action === "app.exit" && composer.text === "") this.quit();
     else if (action === "app.suspend") this.#suspend();
     else if (action === "app.interrupt") this.#interrupt();
-    else if (action && action !== "app.exit") scene?.act(action);
+    else if (action && action !== "app.exit") pane?.act(action);
     else {
       this.#lastTyped = Date.now();
       composer.key(data);
@@ -210,16 +210,16 @@ export class Stage {
     this.#lastClear = Date.now();
     const wasEmpty = this.composer.take() === "";
     if (wasEmpty && again) this.quit();
-    else if (wasEmpty) this.scene?.act("app.interrupt");
+    else if (wasEmpty) this.pane?.act("app.interrupt");
     this.flash(hint("app.clear", "again quits"));
   }
 
   /** Twice in a row, with nothing to stop, it opens the tree. */
   #interrupt(): void {
     const again = Date.now() < this.#lastIdleInterrupt + DOUBLE_PRESS_MS;
-    const idle = !this.scene?.working && this.composer.text === "";
+    const idle = !this.pane?.working && this.composer.text === "";
     this.#lastIdleInterrupt = idle && !again ? Date.now() : 0;
-    this.scene?.act(idle && again ? "app.session.tree" : "app.interrupt");
+    this.pane?.act(idle && again ? "app.session.tree" : "app.interrupt");
   }
 
   #suspend(): void {

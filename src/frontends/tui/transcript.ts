@@ -6,7 +6,15 @@ import { rebuildText } from "../../report/rebuild-text.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
-import { type Block, type Look, markdownBlock, noticeBlock, promptBlock, ruleBlock, type Tone } from "./draw/blocks.ts";
+import {
+  type Block,
+  type DrawOptions,
+  markdownBlock,
+  noticeBlock,
+  promptBlock,
+  ruleBlock,
+  type Tone,
+} from "./draw/blocks.ts";
 import { type MarkdownPiece, type MarkdownReader, markdownReader } from "./draw/markdown.ts";
 import { type Running, runningLines, toolBlock } from "./draw/tool-block.ts";
 
@@ -187,7 +195,7 @@ export class Transcript {
   }
 
   /** The lines that have been finished since the last call. */
-  takeFinished(look: Look): string[] {
+  takeFinished(look: DrawOptions): string[] {
     this.#settle();
     return this.#toPrint.splice(0).flatMap((block) => {
       const lines = block.lines(look);
@@ -199,7 +207,7 @@ export class Transcript {
   }
 
   /** What is not finished: the line that is arriving, and the calls that are running. */
-  liveLines(look: Look): string[] {
+  liveLines(look: DrawOptions): string[] {
     const stream = this.#stream;
     const pieces = stream && !(stream.thinking && this.hideThinking && !look.expanded) ? stream.reader.rest() : [];
     const ends = pieces.map((piece) =>

@@ -1,5 +1,5 @@
 import type { Ask } from "./dialogs.ts";
-import type { Block, Look } from "./draw/blocks.ts";
+import type { Block, DrawOptions } from "./draw/blocks.ts";
 import type { Theme } from "./draw/theme.ts";
 import { dotted, hint, pressed } from "./input/keys.ts";
 import { decodePrintableKey, matchesKey, wrapTextWithAnsi } from "./pi-tui.ts";
@@ -15,7 +15,7 @@ export function viewer(transcript: Transcript): Ask<never> {
     // Frozen while the user is scrolled back, so that new output does not move the view.
     let end = { blocks: 0, live: [""] };
 
-    function linesOf(block: Block, look: Look): string[] {
+    function linesOf(block: Block, look: DrawOptions): string[] {
       const lines = laidOut.get(block) ?? [
         ...(block.joins === "continues" ? [] : [""]),
         ...block.lines(look).flatMap((line) => wrapTextWithAnsi(line, look.width)),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { changesText } from "../../../src/frontends/question-text.ts";
 import { choice, picker } from "../../../src/frontends/tui/dialogs.ts";
-import { Stage } from "../../../src/frontends/tui/stage.ts";
+import { Layout } from "../../../src/frontends/tui/stage.ts";
 import { defaultRepos } from "../../../src/providers/embedded/weights.ts";
 import { serve } from "../../providers/catalogue/setting.ts";
 import { gguf, repository } from "../../providers/embedded/hub.ts";
@@ -69,7 +69,7 @@ test("keys that are typed as a question arrives go to the editor, and do not ans
 test("a key in a picker, after Enter, or as a question appears does not answer it", async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const stage = new Stage();
+  const stage = new Layout();
   const press = async (keys: string, thenWait: number) => {
     for (const key of keys) stage.key(key);
     await vi.advanceTimersByTimeAsync(thenWait);

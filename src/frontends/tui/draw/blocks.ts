@@ -4,18 +4,18 @@ import { contextText, type Role } from "../../report/context-text.ts";
 import { dotted, hint } from "../input/keys.ts";
 import { visibleWidth } from "../pi-tui.ts";
 import { LAYER_COLOURS } from "./gauge.ts";
-import { cleanLines, enoughOf, hang } from "./lines.ts";
+import { cleanLines, visiblePrefix, wrap } from "./lines.ts";
 import { type MarkdownPiece, pieceLines } from "./markdown.ts";
 import { bold, type Colour, italic, NO_COLOURS, type Theme } from "./theme.ts";
 
 /** How to lay a block out. `expanded` folds nothing. */
-export type Look = { theme: Theme; width: number; expanded: boolean };
+export type DrawOptions = { theme: Theme; width: number; expanded: boolean };
 
 /** One part of the transcript. It is laid out once for the scrollback, and again whenever it is viewed in full. */
 export type Block = {
   /** Omits the blank line before it: always for `continues`, and for `brief` after a one-line `brief` block. */
   joins?: "continues" | "brief";
-  lines(look: Look): string[];
+  lines(look: DrawOptions): string[];
 };
 
 const PROMPT_LINES = 12;
@@ -27,12 +27,12 @@ export function foldNote(hidden: number, what: string, theme: Theme): string {
 /** `typed` is the prompt with its paste markers and command name, and `sent` is the same with those expanded. */
 export function promptBlock(typed: string, attached: readonly string[], sent = typed): Block {
   return {
-    lines({ theme, width, expanded }: Look): string[] {
+    lines({ theme, width, expanded }: DrawOptions): string[] {
       const all = cleanLines((expanded ? sent : typed).trimEnd());
-      const shown = expanded ? all : all.slice(0, PROMPT_LINES).map((line) => enoughOf(line, width, 40));
+      const shown = expanded ? all : all.slice(0, PROMPT_LINES).map((line) => visiblePrefix(line, width, 40));
       if (shown.length < all.length) shown.push(foldNote(all.length - shown.length, "more line", theme));
-      const names = attached.flatMap((name) => hang(theme.fg("dim", `+ ${cleanLines(name).join(" ")}`), width));
-      const rows = hang(shown.join("\n"), width - 1, `${bold(theme.fg("accent", "›"))} `);
+      const names = attached.flatMap((name) => wrap(theme.fg("dim", `+ ${cleanLines(name).join(" ")}`), width));
+      const rows = wrap(shown.join("\n"), width - 1, `${bold(theme.fg("accent", "›"))} `);
       return [...rows.map((row) => theme.band("userMessageBg", row)), ...names];
     },
   };
@@ -40,7 +40,7 @@ export function promptBlock(typed: string, attached: readonly string[], sent = t
 
 export function echoBlock(typed: string): Block {
   return {
-    lines: ({ theme, width }) => hang(theme.fg("muted", cleanLines(typed).join(" ")), width, theme.fg("accent", "› ")),
+    lines: ({ theme, width }) => wrap(theme.fg("muted", cleanLines(typed).join(" ")), width, theme.fg("accent", "› ")),
   };
 }
 
@@ -48,7 +48,7 @@ export function ruleBlock(title: string): Block {
   const name = cleanLines(title).join(" ");
   return {
     lines: ({ theme, width }) =>
-      hang(`${theme.fg("muted", name)} ${theme.fg("borderMuted", "────")}`, width, theme.fg("borderMuted", "── ")),
+      wrap(`${theme.fg("muted", name)} ${theme.fg("borderMuted", "────")}`, width, theme.fg("borderMuted", "── ")),
   };
 }
 
@@ -77,7 +77,7 @@ export function noticeBlock(tone: Tone, text: string): Block {
     joins: "brief",
     lines: ({ theme, width }) =>
       cleanLines(text).flatMap((line, index) =>
-        hang(theme.fg(textColour, line), width, index === 0 ? theme.fg(colour, `${mark} `) : "  "),
+        wrap(theme.fg(textColour, line), width, index === 0 ? theme.fg(colour, `${mark} `) : "  "),
       ),
   };
 }
@@ -88,9 +88,9 @@ function tableLines(lines: readonly string[], width: number): string[] {
     if (visibleWidth(line) + 2 <= width) return [line && `  ${line}`];
     const lastColumn = line.trimEnd().lastIndexOf("  ") + 2;
     const start = line.slice(0, lastColumn);
-    if (lastColumn < 2) return hang(line, width);
-    if (visibleWidth(start) < width * 0.6) return hang(line.slice(lastColumn), width, `  ${start}`);
-    return [...hang(start.trimEnd(), width), ...hang(line.slice(lastColumn), width, "      ")];
+    if (lastColumn < 2) return wrap(line, width);
+    if (visibleWidth(start) < width * 0.6) return wrap(line.slice(lastColumn), width, `  ${start}`);
+    return [...wrap(start.trimEnd(), width), ...wrap(line.slice(lastColumn), width, "      ")];
   });
 }
 
@@ -108,7 +108,7 @@ const ROLES: Record<Exclude<Role, "heading">, Colour> = {
 
 export function contextBlock(explanation: Explanation): Block {
   return {
-    lines({ theme, width, expanded }: Look): string[] {
+    lines({ theme, width, expanded }: DrawOptions): string[] {
       const paint = (role: Role, text: string): string =>
         role === "heading" ? bold(text) : theme.fg(ROLES[role], text);
       return contextText(explanation, { width: width - 2, all: expanded, paint })
@@ -116,8 +116,8 @@ export function contextBlock(explanation: Explanation): Block {
         .flatMap((line) => {
           if (visibleWidth(line) + 2 <= width) return [line && `  ${line}`];
           const [, tokens = "", source, reason = ""] = /^( *[\d,-]+ {2,})(\S.*?) {2,}(.*)$/.exec(line) ?? [];
-          if (!source) return hang(line, width);
-          return [`  ${tokens}${source}`, ...hang(reason, width, " ".repeat(tokens.length + 4))];
+          if (!source) return wrap(line, width);
+          return [`  ${tokens}${source}`, ...wrap(reason, width, " ".repeat(tokens.length + 4))];
         });
     },
   };

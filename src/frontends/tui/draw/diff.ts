@@ -1,6 +1,6 @@
-import { foldNote, type Look } from "./blocks.ts";
+import { type DrawOptions, foldNote } from "./blocks.ts";
 import { highlight } from "./highlight.ts";
-import { cleanLines, enoughOf, hang } from "./lines.ts";
+import { cleanLines, visiblePrefix, wrap } from "./lines.ts";
 import { bold } from "./theme.ts";
 
 export type DiffRow =
@@ -37,18 +37,18 @@ export function diffRows(diff: string): DiffRow[] {
   return rows.filter(({ kind }) => kind === "file").length > 1 ? rows : rows.filter(({ kind }) => kind !== "file");
 }
 
-export function diffLines(rows: readonly DiffRow[], { theme, width, expanded }: Look): string[] {
+export function diffLines(rows: readonly DiffRow[], { theme, width, expanded }: DrawOptions): string[] {
   const shown = expanded || rows.length <= FOLDED_ROWS + 1 ? rows : rows.slice(0, FOLDED_ROWS);
   const digits = shown.reduce((most, row) => Math.max(most, "number" in row ? row.number.length : 0), 1);
   const lines = shown.flatMap((row) => {
-    if (row.kind === "file") return hang(bold(row.name), width);
+    if (row.kind === "file") return wrap(bold(row.name), width);
     if (row.kind === "gap") return [theme.fg("dim", `  ${"⋮".padStart(digits)}`)];
-    const text = expanded || row.text.length < width * 4 ? row.text : `${enoughOf(row.text, width, 2)}…`;
+    const text = expanded || row.text.length < width * 4 ? row.text : `${visiblePrefix(row.text, width, 2)}…`;
     const gutter = `  ${row.number.padStart(digits)} ${row.kind} `;
-    if (row.kind === " ") return hang(theme.fg("toolDiffContext", text), width, theme.fg("dim", gutter));
+    if (row.kind === " ") return wrap(theme.fg("toolDiffContext", text), width, theme.fg("dim", gutter));
     const colour = row.kind === "+" ? "toolDiffAdded" : "toolDiffRemoved";
     const [code = text] = highlight([text], row.language, theme);
-    return hang(code, width, theme.fg(colour, gutter)).map((line) => theme.band(`${colour}Bg`, line));
+    return wrap(code, width, theme.fg(colour, gutter)).map((line) => theme.band(`${colour}Bg`, line));
   });
-  return shown === rows ? lines : [...lines, ...hang(foldNote(rows.length - shown.length, "more line", theme), width)];
+  return shown === rows ? lines : [...lines, ...wrap(foldNote(rows.length - shown.length, "more line", theme), width)];
 }

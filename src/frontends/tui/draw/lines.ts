@@ -21,12 +21,12 @@ export function inputRow(row: string): string {
 }
 
 /** Cuts an unstyled line to a little more than `rows` can show, so that a huge line is cheap to lay out. */
-export function enoughOf(line: string, width: number, rows = 1): string {
+export function visiblePrefix(line: string, width: number, rows = 1): string {
   return head(line, 2 * width * rows + 2);
 }
 
 /** Wraps `text` with a hanging indent: `first` goes before its first line, and `rest` before the others. */
-export function hang(text: string, width: number, first = "  ", rest = " ".repeat(visibleWidth(first))): string[] {
+export function wrap(text: string, width: number, first = "  ", rest = " ".repeat(visibleWidth(first))): string[] {
   return wrapTextWithAnsi(text, Math.max(2, width - visibleWidth(first))).map(
     (line, index) => (index === 0 ? first : rest) + line,
   );

@@ -1,7 +1,7 @@
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/components/markdown.js";
 import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
 import { highlight } from "./highlight.ts";
-import { clean, hang } from "./lines.ts";
+import { clean, wrap } from "./lines.ts";
 import { bold, italic, strikethrough, type Theme, underline } from "./theme.ts";
 
 // Markdown is read a line at a time, so that each line can go into the scrollback as soon as it has arrived.
@@ -120,14 +120,14 @@ function proseLines(line: string, width: number, theme: Theme): string[] {
   if (/^ {0,3}([-*_])( ?\1){2,80} *$/.test(line))
     return [MARGIN + theme.fg("borderMuted", "─".repeat(Math.min(24, width - 2)))];
   const [, title] = /^ {0,3}#{1,6} +(.*)$/.exec(line) ?? [];
-  if (title) return hang(bold(theme.fg("mdHeading", inline(title, theme))), width);
+  if (title) return wrap(bold(theme.fg("mdHeading", inline(title, theme))), width);
   const [lead = "", spaces = "", quote = "", bullet = "", box = ""] =
     /^( *)((?:> ?){0,8})(?:([-*+]|\d{1,9}[.)]) +(\[[ xX]\] )?)?/.exec(line) ?? [];
   const margin = MARGIN + spaces.slice(0, width / 3) + theme.fg("borderMuted", quote.replace(/> ?/g, "│ "));
   const done = /x/i.test(box);
   const mark = box ? (done ? "✓ " : "○ ") : bullet && `${bullet.length === 1 ? "•" : bullet} `;
   const text = inline(line.slice(lead.length), theme);
-  return hang(
+  return wrap(
     quote || done ? theme.fg("mdQuote", text) : text,
     width,
     margin + theme.fg(done ? "success" : "mdListBullet", mark),

@@ -1,9 +1,9 @@
 import { type ToolResultMessage, textOf } from "../../../model/messages.ts";
 import { counted } from "../../../text/strings.ts";
 import { dotted } from "../input/keys.ts";
-import { type Block, foldNote, type Look } from "./blocks.ts";
+import { type Block, type DrawOptions, foldNote } from "./blocks.ts";
 import { type DiffRow, diffLines, diffRows } from "./diff.ts";
-import { clean, cleanLines, clip, duration, enoughOf, hang } from "./lines.ts";
+import { clean, cleanLines, clip, duration, visiblePrefix, wrap } from "./lines.ts";
 import { markdownPieces, pieceLines } from "./markdown.ts";
 import { bold, type Colour, type Theme } from "./theme.ts";
 
@@ -24,10 +24,10 @@ type Outcome = Pick<ToolResultMessage, "content" | "isError" | "details">;
 
 const OUTPUT_LINES = 5;
 
-function titleLines(title: string, colour: Colour, facts: string, { theme, width }: Look): string[] {
+function titleLines(title: string, colour: Colour, facts: string, { theme, width }: DrawOptions): string[] {
   const [, verb = "", rest = ""] = /^(\S*)(.*)$/s.exec(clean(title)) ?? [];
   const mark = theme.fg(colour, colour === "error" ? "✗ " : colour === "dim" ? "○ " : "● ");
-  return hang(`${bold(verb)}${rest}${facts && `  ${facts}`}`, width, mark);
+  return wrap(`${bold(verb)}${rest}${facts && `  ${facts}`}`, width, mark);
 }
 
 function gutter(theme: Theme): string {
@@ -39,7 +39,7 @@ function outputLines(
   text: string,
   keep: "start" | "end",
   colour: Colour,
-  { theme, width, expanded }: Look,
+  { theme, width, expanded }: DrawOptions,
   most = OUTPUT_LINES,
 ): string[] {
   const all = text.trim() ? cleanLines(text.trimEnd()) : [];
@@ -47,8 +47,8 @@ function outputLines(
   const shown = keep === "end" ? all.slice(hidden) : all.slice(0, all.length - hidden);
   const lines = shown.flatMap((line) =>
     expanded || keep === "start"
-      ? hang(theme.fg(colour, expanded ? line : enoughOf(line, width, 4)), width, gutter(theme), gutter(theme))
-      : [gutter(theme) + theme.fg(colour, clip(enoughOf(line, width), width - 4))],
+      ? wrap(theme.fg(colour, expanded ? line : visiblePrefix(line, width, 4)), width, gutter(theme), gutter(theme))
+      : [gutter(theme) + theme.fg(colour, clip(visiblePrefix(line, width), width - 4))],
   );
   if (hidden === 0) return lines;
   const note = clip(gutter(theme) + foldNote(hidden, keep === "end" ? "earlier line" : "more line", theme), width);
@@ -69,7 +69,7 @@ export function toolBlock(
 ): Block {
   return {
     joins: "brief",
-    lines(look: Look): string[] {
+    lines(look: DrawOptions): string[] {
       const { theme, width, expanded } = look;
       const text = textOf(content);
       const { diff, notes, exitCode, elapsedMs = 0 } = details;
@@ -95,7 +95,7 @@ export function toolBlock(
   };
 }
 
-export function runningLines({ title, since, output }: Running, look: Look): string[] {
+export function runningLines({ title, since, output }: Running, look: DrawOptions): string[] {
   const { theme, width, expanded } = look;
   const elapsed = Date.now() - since;
   const lines = output ? output.trimEnd().split("\n") : [];
@@ -104,7 +104,7 @@ export function runningLines({ title, since, output }: Running, look: Look): str
     ...lines.slice(expanded ? 0 : -OUTPUT_LINES).map((line) => {
       // A progress bar draws over its own line.
       const latest = line.trimEnd().split("\r").at(-1) ?? "";
-      return gutter(theme) + theme.fg("toolOutput", clip(enoughOf(clean(latest), width), width - 4));
+      return gutter(theme) + theme.fg("toolOutput", clip(visiblePrefix(clean(latest), width), width - 4));
     }),
   ];
 }

@@ -3,9 +3,9 @@ import type { Runtime } from "../../../app/session/runtime.ts";
 import { abbreviateHome } from "../../../host/paths.ts";
 import { counted, grouped } from "../../../text/strings.ts";
 import { dotted } from "../input/keys.ts";
-import type { Block, Look } from "./blocks.ts";
+import type { Block, DrawOptions } from "./blocks.ts";
 import { gaugeOf } from "./gauge.ts";
-import { clean, flow, hang, rounded } from "./lines.ts";
+import { clean, flow, rounded, wrap } from "./lines.ts";
 import { bold } from "./theme.ts";
 
 const FILES_NAMED = 6;
@@ -32,14 +32,14 @@ export function welcomeBlock({
   const { used, window, shares } = gaugeOf(view, setupFor(profile()));
   const folder = abbreviateHome(workspace, userHome);
   return {
-    lines({ theme, width }: Look): string[] {
+    lines({ theme, width }: DrawOptions): string[] {
       const row = (label: string, text: string): string[] =>
-        text ? hang(text, width, theme.fg("dim", `  ${label.padEnd(9)}`)) : [];
+        text ? wrap(text, width, theme.fg("dim", `  ${label.padEnd(9)}`)) : [];
       const legend = shares.map(
         ({ name, colour, tokens }) => `${theme.fg(colour, "━")} ${theme.fg("muted", `${name} ${rounded(tokens)}`)}`,
       );
       return [
-        ...hang(theme.fg("muted", clean(folder)), width, `  ${bold(theme.fg("accent", "weft"))}     `),
+        ...wrap(theme.fg("muted", clean(folder)), width, `  ${bold(theme.fg("accent", "weft"))}     `),
         ...row("project", clean(project)),
         ...row("loaded", clean(loaded)),
         ...row(

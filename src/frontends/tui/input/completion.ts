@@ -1,7 +1,7 @@
 import { fuzzyFilter } from "../pi-tui.ts";
 import type { MenuRow } from "./menu.ts";
 
-export type Vocabulary = {
+export type CompletionSource = {
   commands(): readonly { name: string; description: string; hint?: string }[];
   /** Paths from the workspace, folders ending in a slash. It may be empty while they are being listed. */
   files(): readonly string[];
@@ -14,13 +14,13 @@ const MOST_FILES = 100;
 const MOST_RANKED = 3000;
 
 /** What could finish the text before the caret. A word without `@` is completed as a path only if `asked` by Tab. */
-export function completionFor(before: string, vocabulary: Vocabulary, asked: boolean): Completion | undefined {
-  if (/^\/[^\s/]*$/.test(before)) return { kind: "command", typed: before, rows: commandRows(before, vocabulary) };
+export function completionFor(before: string, completions: CompletionSource, asked: boolean): Completion | undefined {
+  if (/^\/[^\s/]*$/.test(before)) return { kind: "command", typed: before, rows: commandRows(before, completions) };
   const end = before.slice(-300);
   const [, mention] = /(?:^|[^\w@/.+-])(@"[^"\n]*|@[^\s"]*)$/.exec(end) ?? [];
   const typed = mention ?? (asked ? /[^\s!]+$/.exec(end)?.[0] : undefined);
   if (!typed) return undefined;
-  const rows = bestPaths(vocabulary.files(), typed.replace(/^@"?/, "").replace(/^\.\//, "")).map((path) => {
+  const rows = bestPaths(completions.files(), typed.replace(/^@"?/, "").replace(/^\.\//, "")).map((path) => {
     const [open, close] = /\s/.test(path) ? ['"', '"'] : ["", ""];
     return { label: path, text: `${mention ? "@" : ""}${open}${path}${path.endsWith("/") ? "" : `${close} `}` };
   });
@@ -28,13 +28,13 @@ export function completionFor(before: string, vocabulary: Vocabulary, asked: boo
 }
 
 /** Not fuzzy, because Enter runs the selected row, and a typo must not run another command. */
-function commandRows(typed: string, vocabulary: Vocabulary): Completion["rows"] {
+function commandRows(typed: string, completions: CompletionSource): Completion["rows"] {
   const start = typed.slice(1).toLowerCase();
   const rank = ({ name }: { name: string }): number =>
     [name, name.slice(0, start.length), name.slice(name.indexOf(":") + 1).slice(0, start.length)]
       .map((part) => part.toLowerCase())
       .indexOf(start);
-  return vocabulary
+  return completions
     .commands()
     .filter((command) => rank(command) >= 0)
     .toSorted((a, b) => rank(a) - rank(b))

@@ -1,7 +1,7 @@
 import { clip, inputRow } from "../draw/lines.ts";
 import { bold, type Theme } from "../draw/theme.ts";
 import { CURSOR_MARKER, Editor, getKeybindings, type ProcessTerminal, TuiMainScreen } from "../pi-tui.ts";
-import { type Completion, completionFor, type Vocabulary } from "./completion.ts";
+import { type Completion, type CompletionSource, completionFor } from "./completion.ts";
 import { pressed } from "./keys.ts";
 import { menuLines, moveSelection } from "./menu.ts";
 import { createPastes, pastedText, type Span } from "./pastes.ts";
@@ -25,7 +25,7 @@ class BareEditor extends Editor {
 /** Where the user writes: the editor, its folded pastes, and the menu that completes commands and files. */
 export class Composer {
   readonly pastes = createPastes();
-  vocabulary: Vocabulary = { commands: () => [], files: () => [] };
+  completions: CompletionSource = { commands: () => [], files: () => [] };
   readonly #editor: Editor;
   readonly #onSubmit: (typed: string) => void;
   #menu: Completion | undefined;
@@ -135,7 +135,7 @@ export class Composer {
   #complete(asked: boolean): void {
     const { line, col } = this.#editor.getCursor();
     const before = (line > 0 ? "\n" : "") + (this.#editor.getLines()[line] ?? "").slice(0, col);
-    const menu = completionFor(before, this.vocabulary, asked);
+    const menu = completionFor(before, this.completions, asked);
     if (menu?.typed !== this.#menu?.typed || this.#selected >= (menu?.rows.length ?? 0)) this.#selected = 0;
     this.#menu = menu;
   }

@@ -1,5 +1,5 @@
 import { oneLine } from "../../../text/strings.ts";
-import { clean, clip, enoughOf } from "../draw/lines.ts";
+import { clean, clip, visiblePrefix } from "../draw/lines.ts";
 import { bold, type Theme } from "../draw/theme.ts";
 import { visibleWidth } from "../pi-tui.ts";
 import { pressed } from "./keys.ts";
@@ -24,7 +24,7 @@ export function menuLines(
 ): string[] {
   const start = Math.max(0, Math.min(selected - Math.floor(height / 2), rows.length - height));
   const shown = rows.slice(start, start + height).map(({ label, description = "", current }) => ({
-    label: clean(enoughOf(label, width)).replaceAll("\n", " ") + (current ? " ✓" : ""),
+    label: clean(visiblePrefix(label, width)).replaceAll("\n", " ") + (current ? " ✓" : ""),
     description: clean(oneLine(description, width)),
   }));
   const widest = (texts: string[]): number => Math.max(0, ...texts.map(visibleWidth));
