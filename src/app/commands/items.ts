@@ -4,8 +4,8 @@ import { rebuild } from "../../loop/rebuild.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { counted, oneLine } from "../../text/strings.ts";
+import { rebuildEnvOf } from "../session/loop-env.ts";
 import type { LiveSession } from "../session/session.ts";
-import { rebuildEnvOf } from "../session/turn.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
 export const ITEM_COMMANDS: SlashCommand[] = [

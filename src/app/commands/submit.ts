@@ -3,9 +3,9 @@ import { invokeShell } from "../../loop/invoke.ts";
 import type { InputBlock } from "../prompt/input.ts";
 import { blocksOf } from "../prompt/input.ts";
 import { mentionedFiles } from "../prompt/mentions.ts";
+import { callEnvOf } from "../session/loop-env.ts";
 import { setupFor } from "../session/profile.ts";
 import type { LiveSession } from "../session/session.ts";
-import { callEnvOf } from "../session/turn.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { commandIn, shellIn } from "./syntax.ts";
 

@@ -3,9 +3,9 @@ import { textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { counted, oneLine } from "../../text/strings.ts";
 import { branchSummary, destination, move, points } from "../session/branches.ts";
+import { rebuildEnvOf } from "../session/loop-env.ts";
 import { changesIn, restoreFiles } from "../session/restore-files.ts";
 import type { LiveSession } from "../session/session.ts";
-import { rebuildEnvOf } from "../session/turn.ts";
 import type { Option, Outcome, SlashCommand } from "./command.ts";
 
 const WAYS = ["go", "summary", "files"];

@@ -9,7 +9,7 @@ import { allow, type Permissions, type PolicyContext, type Ruling } from "../../
 import { messageOf } from "../../text/strings.ts";
 import { openApprovals } from "./approvals.ts";
 import type { Confinement, GuardDecision } from "./confinement.ts";
-import { policyContextsIn } from "./situation.ts";
+import { policyContextsIn } from "./policy-context.ts";
 
 export type SafetyOptions = {
   places: Places;

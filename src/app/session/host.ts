@@ -9,7 +9,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
-import { openBroadcast } from "./broadcast.ts";
+import { openBroadcast } from "./events.ts";
 import { closeModel, selectModel } from "./model-choice.ts";
 import { type Config, closeResources, loadConfig, loadResources } from "./resources.ts";
 import { LiveSession } from "./session.ts";

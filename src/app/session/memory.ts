@@ -3,7 +3,7 @@ import type { Embedder } from "../../providers/catalogue/choose.ts";
 import { embedder } from "../../providers/catalogue/choose.ts";
 import { type Memory, openMemory } from "../../sources/memory/memory.ts";
 import type { Settings } from "../settings/schema.ts";
-import type { Broadcast } from "./broadcast.ts";
+import type { Broadcast } from "./events.ts";
 
 export type SessionMemory = Memory & { close(): Promise<void> };
 

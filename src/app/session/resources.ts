@@ -5,12 +5,12 @@ import type { Mcp } from "../../mcp/connect.ts";
 import { loadSources, type Sources } from "../../sources/load.ts";
 import type { Template } from "../../sources/skills/commands.ts";
 import { type Extensions, loadExtensions } from "../extensions/load.ts";
-import { isGuarded } from "../safety/situation.ts";
+import { isGuarded } from "../safety/policy-context.ts";
 import { isTrusted } from "../safety/trust.ts";
 import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
-import type { Broadcast } from "./broadcast.ts";
+import type { Broadcast } from "./events.ts";
 import type { PromptSettings } from "./profile.ts";
 import { BUILT_IN_TOOLS, usesContextFiles } from "./profile.ts";
 

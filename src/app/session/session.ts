@@ -22,13 +22,13 @@ import type { SendOptions } from "../prompt/prepare.ts";
 import { syncPrompt } from "../prompt/sync.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { delegateTool } from "../subagents/tool.ts";
+import { rebuildEnvOf } from "./loop-env.ts";
 import type { ModelChoice, ModelSelector } from "./model-choice.ts";
 import { closeModel, selectModel, selectorFor } from "./model-choice.ts";
 import { mainProfile, setupFor } from "./profile.ts";
 import { closeResources } from "./resources.ts";
 import type { Runtime, RuntimeParts } from "./runtime.ts";
 import { openRuntime } from "./runtime.ts";
-import { rebuildEnvOf } from "./turn.ts";
 
 export type SessionParts = Pick<
   RuntimeParts,

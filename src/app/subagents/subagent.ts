@@ -8,7 +8,7 @@ import type { Dollars } from "../../model/usage.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import { SYSTEM_FLAG, savedParts } from "../prompt/layers.ts";
 import { openApprovals } from "../safety/approvals.ts";
-import { openBroadcast } from "../session/broadcast.ts";
+import { openBroadcast } from "../session/events.ts";
 import type { Profile } from "../session/profile.ts";
 import type { Resources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";

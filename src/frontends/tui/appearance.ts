@@ -6,8 +6,8 @@ import { messageOf } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { type Colour, createTheme, isColour } from "./draw/theme.ts";
 import { bindKeys, isBindable, isKey } from "./input/keys.ts";
+import type { Layout } from "./layout.ts";
 import { type KeyId, parseColor } from "./pi-tui.ts";
-import type { Layout } from "./stage.ts";
 
 type Places = Runtime["places"];
 

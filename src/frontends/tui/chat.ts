@@ -12,11 +12,11 @@ import { Appearance } from "./appearance.ts";
 import { copyText } from "./desktop.ts";
 import { picker } from "./dialogs.ts";
 import { contextBlock, echoBlock, promptBlock, textBlock } from "./draw/blocks.ts";
+import type { Layout } from "./layout.ts";
 import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
 import { askApproval } from "./questions.ts";
 import { replay } from "./replay.ts";
-import type { Layout } from "./stage.ts";
 import { Transcript, USER_SHELL } from "./transcript.ts";
 
 const TICK_MS = 100;

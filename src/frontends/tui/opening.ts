@@ -3,10 +3,10 @@ import { createHost } from "../../app/session/host.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
+import { completionsOf, paneOf } from "./chat-pane.ts";
 import { welcomeBlock } from "./draw/welcome.ts";
+import type { Layout } from "./layout.ts";
 import { askEmbedded, askTrust } from "./questions.ts";
-import { completionsOf, paneOf } from "./scene.ts";
-import type { Layout } from "./stage.ts";
 
 /** From opening the session until the user leaves. `farewell` says how to come back. */
 export async function holdConversation(

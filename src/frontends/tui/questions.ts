@@ -6,7 +6,7 @@ import { diffLines, diffRows } from "./draw/diff.ts";
 import { highlight } from "./draw/highlight.ts";
 import { cleanLines, wrap } from "./draw/lines.ts";
 import { bold } from "./draw/theme.ts";
-import type { Layout } from "./stage.ts";
+import type { Layout } from "./layout.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** The command, the diff or the arguments go into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */

@@ -1,6 +1,6 @@
 import type { Arguments } from "../arguments.ts";
 import { SIGNAL_STATUS, tell } from "../output.ts";
-import { Layout } from "./stage.ts";
+import { Layout } from "./layout.ts";
 
 /** The editor is drawn first. The agent is loaded, and the session opened, while the user types. */
 export async function runTerminal(args: Arguments): Promise<number> {

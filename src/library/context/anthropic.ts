@@ -1,6 +1,6 @@
 import { type ImageBlock, type TextBlock, textOf } from "../../model/messages.ts";
 import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
-import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./shape.ts";
+import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./format.ts";
 
 export const ANTHROPIC: MessageFormat = {
   read(message: Fields): Piece[] {

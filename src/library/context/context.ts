@@ -10,6 +10,7 @@ import { isRecord, UsageError } from "../../parse/parse.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { ANTHROPIC } from "./anthropic.ts";
+import { asText, blocksIn, type MessageFormat, type Piece } from "./format.ts";
 import { openMirror } from "./mirror.ts";
 import { OPENAI } from "./openai.ts";
 import {
@@ -21,7 +22,6 @@ import {
 } from "./options.ts";
 import { outgoing } from "./outgoing.ts";
 import { type RecallTools, recall, recallTools } from "./recall.ts";
-import { asText, blocksIn, type MessageFormat, type Piece } from "./shape.ts";
 import { summariserOf } from "./summariser.ts";
 
 export type Prepared<Message> = {

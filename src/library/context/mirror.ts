@@ -3,7 +3,7 @@ import type { SavedPrompt } from "../../log/facts.ts";
 import { type Journal, openJournal } from "../../loop/journal.ts";
 import type { Model } from "../../model/model.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
-import type { Piece } from "./shape.ts";
+import type { Piece } from "./format.ts";
 
 /** Which message an entry stands for, counted from the first after the system prompt, and which piece of it. */
 export type MessagePosition = { message: number; piece: number };

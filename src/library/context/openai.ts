@@ -1,7 +1,7 @@
 import { type Content, type ToolCall, textOf } from "../../model/messages.ts";
 import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
-import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./shape.ts";
+import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./format.ts";
 
 /** Where compatible servers put a reply's reasoning. */
 const REASONING = ["reasoning_content", "reasoning", "reasoning_details"];

@@ -2,8 +2,8 @@ import type { Item } from "../../context/items.ts";
 import { paired } from "../../context/render.ts";
 import { type Content, textOf } from "../../model/messages.ts";
 import type { Fields } from "../../parse/fields.ts";
+import type { MessageFormat } from "./format.ts";
 import type { Mirror } from "./mirror.ts";
-import type { MessageFormat } from "./shape.ts";
 
 /** One of the caller's messages, and how many pieces it was read as. */
 export type Given = { message: Fields; pieces: number };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { changesText } from "../../../src/frontends/question-text.ts";
 import { choice, picker } from "../../../src/frontends/tui/dialogs.ts";
-import { Layout } from "../../../src/frontends/tui/stage.ts";
+import { Layout } from "../../../src/frontends/tui/layout.ts";
 import { defaultRepos } from "../../../src/providers/embedded/weights.ts";
 import { serve } from "../../providers/catalogue/setting.ts";
 import { gguf, repository } from "../../providers/embedded/hub.ts";

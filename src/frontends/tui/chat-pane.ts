@@ -9,7 +9,7 @@ import { clean, duration } from "./draw/lines.ts";
 import type { Theme } from "./draw/theme.ts";
 import type { CompletionSource } from "./input/completion.ts";
 import { type Action, dotted, hint } from "./input/keys.ts";
-import type { ChatPane } from "./stage.ts";
+import type { ChatPane } from "./layout.ts";
 import { viewer } from "./viewer.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
