@@ -28,7 +28,7 @@ export type Survey = {
 /** A file or folder to read. One that came with a project may lead outside `boundary` only once that is trusted. */
 export type Origin = { path: string; layer: PromptPart["layer"]; boundary?: string; imported?: true };
 
-export type SourceFile = { source: string; real: string; text: string; cut: boolean };
+export type SourceFile = { source: string; real: string; text: string; cut: boolean; guess?: string };
 
 const READ_LIMIT = 256 * 1024;
 const WALK_DEPTH = 6;
@@ -105,7 +105,7 @@ export function readSource(survey: Survey, origin: Origin): SourceFile | undefin
   if (!real) return undefined;
   const file = readTextFile(real, READ_LIMIT) ?? { problem: "it is gone" };
   if ("problem" in file) return skip(survey, origin, file.problem);
-  return { source: shown(origin.path, survey.places), real, text: file.text, cut: file.cut };
+  return { source: shown(origin.path, survey.places), real, text: file.text, cut: file.cut, guess: file.guess };
 }
 
 /** Lets the read tool open a file or folder that the prompt names. */

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { imageProblem, imageSize } from "../context/tokens/images.ts";
 import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
 import { shownPath } from "../host/paths.ts";
-import { asBuffer, decode, detectEncoding } from "../host/text/encoding.ts";
+import { asBuffer, decode, detectEncoding, guessNote } from "../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
 import { counted, grouped } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
@@ -60,7 +60,8 @@ async function readPath(bench: ToolHost, args: ReadArgs, { roomTokens, signal }:
   const image = imageOutput(bytes);
   if (image) return { ...image, details };
   const decoded = decode(bytes);
-  return { content: decoded ? await page(decoded.text, range, room, path) : binaryNote(bytes.length), details };
+  if (!decoded) return { content: binaryNote(bytes.length), details };
+  return { content: (await page(decoded.text, range, room, path)) + guessNote(decoded.guess, "\n"), details };
 }
 
 export function missingFile(
@@ -132,6 +133,7 @@ async function streamedPage(
   signal: AbortSignal,
 ): Promise<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let note = "";
   let toSkip = range.offset - 1;
   let rest = "";
   for await (const chunk of createReadStream(path, { signal, highWaterMark: 256 * 1024 })) {
@@ -139,6 +141,7 @@ async function streamedPage(
       const found = detectEncoding(chunk);
       if (!found) return binaryNote(size);
       decoder = new TextDecoder(found.encoding);
+      note = guessNote(found.guess, "\n");
     }
     const text = decoder.decode(chunk, { stream: true });
     const start = afterLines(text, toSkip);
@@ -148,7 +151,8 @@ async function streamedPage(
   }
   if (!rest) throw new Error(pastTheEnd(range, range.offset - 1 - toSkip));
   const shown = firstLines(rest, { ...room, lines: Math.min(room.lines, range.limit) });
-  return shown.length === rest.length ? shown : withCutNote(shown, range.offset, `a file of ${counted(size, "byte")}`);
+  if (shown.length === rest.length) return shown + note;
+  return withCutNote(shown, range.offset, `a file of ${counted(size, "byte")}`) + note;
 }
 
 function pastTheEnd({ offset }: Range, lines: number): string {

@@ -1,7 +1,7 @@
 import { readFileSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { imageProblem, imageSize } from "../../context/tokens/images.ts";
-import { decode } from "../../host/text/encoding.ts";
+import { decode, detectEncoding, guessNote } from "../../host/text/encoding.ts";
 import { UsageError } from "../../parse/parse.ts";
 import type { InputBlock } from "./input.ts";
 
@@ -13,7 +13,7 @@ export function attachment(bytes: Uint8Array, source: string): InputBlock {
   const problem = image && imageProblem(bytes);
   if (problem) throw new UsageError(`${source} cannot be sent: ${problem}`);
   if (image) return { type: "image", mimeType: image.mimeType, data: Buffer.from(bytes).toString("base64") };
-  return { type: "attachment", source, text: textIn(bytes, source) };
+  return { type: "attachment", source, text: textIn(bytes, source) + guessNote(detectEncoding(bytes)?.guess, "\n") };
 }
 
 export function textIn(bytes: Uint8Array, source: string): string {

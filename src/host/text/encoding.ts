@@ -1,10 +1,19 @@
 import { isUtf8 } from "node:buffer";
-import { type LegacyEncoding, likeliestLegacy } from "./legacy-encoding.ts";
+import { createRequire } from "node:module";
+import type * as Jschardet from "jschardet";
 
-export type Encoding = "utf-8" | "utf-16le" | "utf-16be" | LegacyEncoding;
+/** The legacy encodings that can be guessed: jschardet's name for each, and `TextDecoder`'s. */
+export const LEGACY_ENCODINGS = new Map([
+  ["gb18030", "gb18030"],
+  ["cp932", "shift_jis"],
+  ["big5hkscs", "big5"],
+  ["cp949", "euc-kr"],
+  ["cp1251", "windows-1251"],
+  ["cp1252", "windows-1252"],
+]);
 
-/** `text` has no byte order mark; `bomLength` is how many bytes it took. Line endings are as they were. */
-export type Decoded = { text: string; encoding: Encoding; bomLength: number };
+/** `text` has no byte order mark (BOM), and keeps its line endings. `guess` repeats `encoding` if that is uncertain. */
+export type Decoded = { text: string; encoding: string; bomLength: number; guess?: string };
 
 const SAMPLE_BYTES = 4096;
 
@@ -14,32 +23,50 @@ export function decode(bytes: Uint8Array): Decoded | undefined {
   return found && { ...found, text: decodeAs(bytes.subarray(found.bomLength), found.encoding) };
 }
 
-export function decodeAs(bytes: Uint8Array, encoding: Encoding): string {
+export function decodeAs(bytes: Uint8Array, encoding: string): string {
   if (encoding === "utf-8") return asBuffer(bytes).toString();
   const decoder = new TextDecoder(encoding, { ignoreBOM: true });
-  // Unless it is streaming, Node takes a short cut that reads windows-1252 as Latin-1, losing quotes and the euro.
+  // Unless it is streaming, Node reads windows-1252 as Latin-1, which loses curly quotes and the euro sign.
   return decoder.decode(bytes, { stream: true }) + decoder.decode();
 }
 
-/** A byte order mark, then UTF-8, then the likeliest legacy encoding. `bytes` may be only the start of a file. */
+/** What to add to a result whose encoding was guessed. Empty if it was not. */
+export function guessNote(guess: string | undefined, separator = " "): string {
+  return guess ? `${separator}[Encoding guessed: ${guess}]` : "";
+}
+
+/** `bytes` may be only the start of a file. Undefined means binary. */
 export function detectEncoding(bytes: Uint8Array): Omit<Decoded, "text"> | undefined {
-  if (bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf) return { encoding: "utf-8", bomLength: 3 };
-  const marked =
-    bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff && "utf-16be";
-  if (marked) return readsAsText(bytes, marked) ? { encoding: marked, bomLength: 2 } : undefined;
-  const encoding = unmarkedEncoding(asBuffer(bytes));
-  return encoding && { encoding, bomLength: 0 };
+  const start = asBuffer(bytes).toString("hex", 0, 3);
+  if (start === "efbbbf") return { encoding: "utf-8", bomLength: 3 };
+  const utf16 = start.startsWith("fffe") ? "utf-16le" : start.startsWith("feff") && "utf-16be";
+  if (utf16) return isText(bytes, utf16) ? { encoding: utf16, bomLength: 2 } : undefined;
+  const encoding = encodingWithoutBom(asBuffer(bytes));
+  return encoding ? { encoding, bomLength: 0, guess: encoding === "utf-8" ? undefined : encoding } : undefined;
 }
 
-function unmarkedEncoding(bytes: Buffer): Encoding | undefined {
-  if (bytes.includes(0)) return unmarkedUtf16(bytes) ?? (hasOnlyStrayZeros(bytes) ? "utf-8" : undefined);
+/** Binary files and UTF-8 are recognised here, because jschardet takes 120 ms to load and rejects damaged UTF-8. */
+function encodingWithoutBom(bytes: Buffer): string | undefined {
+  if (bytes.includes(0)) return guessUtf16(bytes) ?? (hasOnlyStrayZeros(bytes) ? "utf-8" : undefined);
   if (isUtf8(bytes)) return "utf-8";
-  if (!readsAsText(bytes, "utf-8")) return undefined;
-  return isDamagedUtf8(bytes) ? "utf-8" : likeliestLegacy(bytes);
+  if (!isText(bytes, "utf-8")) return undefined;
+  return isDamagedUtf8(bytes) ? "utf-8" : guessLegacy(bytes);
 }
 
-/** In UTF-16 the spaces, digits and line ends of any script put their zero bytes on one side. */
-function unmarkedUtf16(bytes: Buffer): Encoding | undefined {
+function guessLegacy(bytes: Buffer): string {
+  const first = bytes.findIndex((byte) => byte > 0x7f);
+  // jschardet gets only the words that are not ASCII. Given whole source files, it takes a Chinese comment for Western.
+  const words = bytes.toString("latin1", Math.max(0, first - 20), first + 8 * SAMPLE_BYTES).split(/[^0-9@-\xff]+/);
+  const sample = words.filter((word) => /[\x80-\xff]/.test(word)).join(" ");
+  // Non-ASCII characters that never stand side by side are Western accents. jschardet would read "café" as Cyrillic.
+  if (!/[\x80-\xff]{2}|[\x80-\xbf][@-~][\x80-\xff]/.test(sample)) return "windows-1252";
+  const { chardet }: typeof Jschardet = createRequire(import.meta.url)("jschardet");
+  const options = { includeEncodings: [...LEGACY_ENCODINGS.keys()], compatNames: false };
+  return LEGACY_ENCODINGS.get(chardet.detect(Buffer.from(sample, "latin1"), options).encoding ?? "") ?? "windows-1252";
+}
+
+/** In UTF-16, spaces, digits and line ends have a zero byte: at odd offsets if little-endian, else at even ones. */
+function guessUtf16(bytes: Buffer): string | undefined {
   const sample = bytes.subarray(0, SAMPLE_BYTES);
   let [even, odd] = [0, 0];
   for (let at = sample.indexOf(0); at >= 0; at = sample.indexOf(0, at + 1)) at % 2 ? odd++ : even++;
@@ -48,17 +75,17 @@ function unmarkedUtf16(bytes: Buffer): Encoding | undefined {
   const encoding = odd > even ? "utf-16le" : "utf-16be";
   const text = decodeAs(sample, encoding).slice(0, -1);
   const plausible = most * 4 >= sample.length || (text.includes("\n") && !/[\ufffd\p{Co}\p{Cn}]/u.test(text));
-  return plausible && readsAsText(sample, encoding) ? encoding : undefined;
+  return plausible && isText(sample, encoding) ? encoding : undefined;
 }
 
-/** Source code and exports sometimes hold a NUL as a separator, and are text all the same. */
+/** Source code and exports sometimes hold a NUL as a separator, and are still text. */
 function hasOnlyStrayZeros(bytes: Buffer): boolean {
   let allowed = 1 + Math.floor(bytes.length / 1000);
   for (let at = bytes.indexOf(0); at >= 0; at = bytes.indexOf(0, at + 1)) if (allowed-- === 0) return false;
   return bytes.length >= 40 && isUtf8(bytes);
 }
 
-function readsAsText(bytes: Uint8Array, encoding: Encoding): boolean {
+function isText(bytes: Uint8Array, encoding: string): boolean {
   const text = decodeAs(bytes.subarray(0, SAMPLE_BYTES), encoding);
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the ones that text does not hold
   const controls = text.match(/[\x01-\x06\x0e-\x19\x1c-\x1f]/g)?.length ?? 0;

@@ -1,10 +1,10 @@
-import { type Decoded, decodeAs, type Encoding } from "./encoding.ts";
+import { type Decoded, decodeAs } from "./encoding.ts";
 
 /** Puts `text` in place of the decoded text from `start` up to `end`. */
 export type Splice = { start: number; end: number; text: string };
 
 /** Undefined if the encoding lacks one of the characters. */
-export async function encode(text: string, encoding: Encoding): Promise<Buffer | undefined> {
+export async function encode(text: string, encoding: string): Promise<Buffer | undefined> {
   const bytes = (await encoderFor(encoding))(text);
   return decodeAs(bytes, encoding) === text.toWellFormed() ? bytes : undefined;
 }
@@ -46,7 +46,7 @@ export async function spliceBytes(bytes: Uint8Array, decoded: Decoded, splices: 
 }
 
 /** The longest start of `bytes` that decodes to `units` UTF-16 units. */
-function bytesFor(units: number, bytes: Uint8Array, encoding: Encoding): number {
+function bytesFor(units: number, bytes: Uint8Array, encoding: string): number {
   let [low, high] = [0, Math.min(bytes.length, units * 4)];
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
@@ -56,7 +56,7 @@ function bytesFor(units: number, bytes: Uint8Array, encoding: Encoding): number 
   return low;
 }
 
-async function encoderFor(encoding: Encoding): Promise<(text: string) => Buffer> {
+async function encoderFor(encoding: string): Promise<(text: string) => Buffer> {
   if (encoding === "utf-8" || encoding === "utf-16le") return (text) => Buffer.from(text, encoding);
   const { default: iconv } = await import("iconv-lite");
   return (text) => iconv.encode(text, encoding);

@@ -1,8 +1,11 @@
 import { closeSync, constants, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { decode } from "./encoding.ts";
 
-/** `text` has LF line endings. `bytes` is the file's whole size, and `cut` says that not all of it was read. */
-export type TextFile = { text: string; bytes: number; cut: boolean } | { problem: string };
+/**
+ * `text` has LF line endings. `bytes` is the file's whole size, `cut` says that not all of it was read, and `guess` is
+ * its encoding if that had to be guessed.
+ */
+export type TextFile = { text: string; bytes: number; cut: boolean; guess?: string } | { problem: string };
 
 const DEFAULT_LIMIT = 8 * 1024 * 1024;
 
@@ -18,7 +21,8 @@ export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | un
     const buffer = Buffer.allocUnsafe(Math.min(stats.size, limit));
     const decoded = decode(buffer.subarray(0, readSync(descriptor, buffer)));
     if (!decoded) return { problem: "it is not text" };
-    return { text: decoded.text.replace(/\r\n?/g, "\n"), bytes: stats.size, cut: stats.size > limit };
+    const { text, guess } = decoded;
+    return { text: text.replace(/\r\n?/g, "\n"), bytes: stats.size, cut: stats.size > limit, guess };
   } catch (error) {
     const code = errorCode(error);
     return code === "ENOENT" || code === "ENOTDIR" ? undefined : { problem: `it cannot be read (${code ?? error})` };

@@ -43,6 +43,7 @@ export function shelve(survey: Survey, shelf: Shelf, origin: Origin, document: D
     pass(survey, origin, `the same ${twin.real === document.real ? "file" : "text"} as ${twin.source}`);
   } else if (!text) pass(survey, origin, "it is empty");
   else {
+    if (document.guess) document.reason += `; encoding guessed: ${document.guess}`;
     shelf.documents.push(document);
     shelf.known.set(document.real, document).set(text, document);
     allowReading(survey, origin.path);

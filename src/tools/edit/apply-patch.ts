@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { fileStats } from "../../host/files.ts";
 import { realPath, shownPath } from "../../host/paths.ts";
+import { guessNote } from "../../host/text/encoding.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
@@ -46,10 +47,8 @@ export function applyPatchTool(bench: ToolHost): Tool<{ patch: string }> {
       for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, bench, context);
       const details = await commit(plans, bench, context);
       const verb = ({ before, after }: PlannedChange): string => (after ? (before ? "Updated" : "Added") : "Deleted");
-      return {
-        content: plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, bench.places)}`).join("\n"),
-        details,
-      };
+      const lines = plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, bench.places)}${plan.remark ?? ""}`);
+      return { content: lines.join("\n"), details };
     },
   });
 }
@@ -71,37 +70,34 @@ async function planPatch(operations: Operation[], bench: ToolHost): Promise<Plan
     return plan;
   }
 
-  async function create(path: string, after: Uint8Array, mode?: number): Promise<void> {
+  async function create(path: string, { after, remark }: NewContent, mode?: number): Promise<void> {
     const plan = await planFor(path);
     if (plan.after) throw new Error(`${path} exists already. Update it, or delete it first`);
-    Object.assign(plan, { after, mode });
+    Object.assign(plan, { after, remark, mode });
   }
 
   for (const operation of operations) {
     if (operation.kind === "add") {
-      await create(operation.path, Buffer.from(operation.lines.map((line) => `${line}\n`).join("")));
+      await create(operation.path, { after: Buffer.from(operation.lines.map((line) => `${line}\n`).join("")) });
       continue;
     }
     const plan = await planFor(operation.path);
     if (!plan.after) throw new Error(missingFile(plan.path, bench));
-    const updated = operation.kind === "update" && (await update(plan.path, plan.after, operation, bench));
+    const updated = operation.kind === "update" && (await update(plan.path, plan.after, operation.hunks, bench));
     plan.after = undefined;
     if (updated) await create(operation.moveTo ?? operation.path, updated, plan.mode);
   }
   return [...plans.values()].filter(({ before, after }) => before || after);
 }
 
-async function update(
-  path: string,
-  bytes: Uint8Array,
-  { hunks }: { hunks: Hunk[] },
-  bench: ToolHost,
-): Promise<Uint8Array> {
-  if (!hunks.length) return bytes;
+type NewContent = Pick<PlannedChange, "after" | "remark">;
+
+async function update(path: string, bytes: Uint8Array, hunks: Hunk[], bench: ToolHost): Promise<NewContent> {
+  if (!hunks.length) return { after: bytes };
   const file = editable(path, bytes, bench);
   const { hunkSplices } = await import("./patch-hunks.ts");
   try {
-    return await spliceBytes(bytes, file, hunkSplices(file.text, hunks));
+    return { after: await spliceBytes(bytes, file, hunkSplices(file.text, hunks)), remark: guessNote(file.guess) };
   } catch (error) {
     throw new Error(`${shownPath(path, bench.places)}: ${messageOf(error)}`);
   }

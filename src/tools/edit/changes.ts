@@ -14,6 +14,8 @@ export type PlannedChange = {
   before: Uint8Array | undefined;
   after: Uint8Array | undefined;
   mode?: number;
+  /** What the result should also tell the model, with a leading space. */
+  remark?: string;
 };
 
 /** A rewrite of more lines than this is shown as one block, since comparing them takes quadratic time. */

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { shownPath } from "../../host/paths.ts";
+import { guessNote } from "../../host/text/encoding.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
@@ -40,7 +41,7 @@ export function editTool(bench: ToolHost): Tool<EditArgs> {
       const plan = await planEdit(args, bench);
       const stale = changedSinceSeen(plan, context) ? " Other parts of it have changed since you last saw it." : "";
       const details = await commit([plan], bench, context);
-      return { content: `Edited ${shownPath(plan.path, bench.places)} ${plan.remark}${stale}`, details };
+      return { content: `Edited ${shownPath(plan.path, bench.places)}${plan.remark}${stale}`, details };
     },
   });
 }
@@ -54,10 +55,7 @@ function withEditList(input: Record<string, unknown>): Record<string, unknown> {
   return { path, edits: list.map((edit) => (isRecord(edit) ? renamed(edit, TEXT_SPELLINGS) : edit)) };
 }
 
-async function planEdit(
-  { path: given, edits }: EditArgs,
-  bench: ToolHost,
-): Promise<PlannedChange & { remark: string }> {
+async function planEdit({ path: given, edits }: EditArgs, bench: ToolHost): Promise<PlannedChange> {
   const path = absolutePath(given, bench.places);
   const file = editable(path, await loadBytes(path, bench), bench);
   const { findReplacements } = await import("./replace.ts");
@@ -65,10 +63,6 @@ async function planEdit(
   const after = await spliceBytes(file.bytes, file, splices);
   if (after.equals(file.bytes)) throw new Error("The edit changes nothing: the file already has newText there");
   const how = loose ? " oldText differed in spacing or punctuation; the file's own was kept." : "";
-  return {
-    path,
-    before: file.bytes,
-    after,
-    remark: `at line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}.${how}`,
-  };
+  const remark = ` at line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}.${how}${guessNote(file.guess)}`;
+  return { path, before: file.bytes, after, remark };
 }

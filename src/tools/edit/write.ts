@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { shownPath } from "../../host/paths.ts";
-import { decode } from "../../host/text/encoding.ts";
+import { decode, guessNote } from "../../host/text/encoding.ts";
 import { encode } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
@@ -36,10 +36,7 @@ export function writeTool(bench: ToolHost): Tool<WriteArgs> {
 }
 
 /** A file that is replaced keeps its encoding, its byte order mark and its line endings. */
-async function planWrite(
-  { path: given, content }: WriteArgs,
-  bench: ToolHost,
-): Promise<PlannedChange & { remark: string }> {
+async function planWrite({ path: given, content }: WriteArgs, bench: ToolHost): Promise<PlannedChange> {
   if (given.endsWith("/")) throw new Error(`${given} names a folder. Give a file's path, and its folders are made`);
   const path = absolutePath(given, bench.places);
   const before = await loadBytes(path, bench);
@@ -52,6 +49,6 @@ async function planWrite(
   const encoded = await encode(text, old.encoding);
   const after = encoded ? Buffer.concat([before.subarray(0, old.bomLength), encoded]) : Buffer.from(text);
   const endings = toCrlf ? " It keeps its CRLF line endings." : "";
-  const converted = encoded ? "" : ` It is now UTF-8, because ${old.encoding} cannot hold this text.`;
-  return { path, before, after, remark: endings + converted };
+  const encoding = encoded ? guessNote(old.guess) : ` It is now UTF-8, because ${old.encoding} cannot hold this text.`;
+  return { path, before, after, remark: endings + encoding };
 }

@@ -27,7 +27,7 @@ export async function runSearch(
   if (!stats) throw new Error(missingFile(path, bench, "Leave path out to search the whole workspace."));
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is not a regular file`);
   const [folder, file] = stats.isFile() ? [dirname(path), basename(path)] : [path];
-  const scope: Scope = { bench, signal, folder, file, glob: args.glob, remarks: new Set() };
+  const scope: Scope = { bench, signal, folder, file, glob: args.glob, remarks: new Set(), guesses: new Map() };
   const room = { ...roomFor(roomTokens), bytes: RESULT_BYTES };
 
   const whole = await answer(args, path, scope, room);

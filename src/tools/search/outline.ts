@@ -6,7 +6,7 @@ import { countLines, firstLines, type Room } from "../limits.ts";
 import { LANGUAGE_NAMES, languageOf } from "./languages.ts";
 import { findLines, listFiles, type Scope } from "./ripgrep.ts";
 import { type Declaration, declarationsOf, SOURCE_LIMIT } from "./symbols.ts";
-import { lineOf, listHits } from "./text.ts";
+import { listHits } from "./text.ts";
 
 const FILES_PARSED = 200;
 const NAMES_EACH_FILE = 30;
@@ -68,7 +68,7 @@ export async function findDefinition(symbol: string, scope: Scope): Promise<stri
   const hits = await findLines(scope, ["--fixed-strings", "--word-regexp", `--regexp=${name}`]);
   // Parsing is the slow part, so files with a line that looks like a declaration go first.
   const declares = /\b(?:class|interface|type|enum|struct|trait|function|def|func|fn|const|public|private)\b/;
-  const likely = hits.filter((hit) => declares.test(lineOf(hit).split(name, 1)[0] ?? ""));
+  const likely = hits.filter((hit) => declares.test(hit.bytes.toString().split(name, 1)[0] ?? ""));
   const paths = [...new Set([...likely, ...hits].map(({ path }) => path))].filter(languageOf);
 
   const found: { path: string; declaration: Declaration }[] = [];

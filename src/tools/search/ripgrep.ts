@@ -16,6 +16,8 @@ export type Scope = {
   glob: string | undefined;
   /** Sentences for the model, each said once. */
   remarks: Set<string>;
+  /** By path, the encoding guessed for each file with a matching line that is not UTF-8. */
+  guesses: Map<string, string | undefined>;
 };
 
 /** A matching line, in its file's own encoding. */

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { shownPath } from "../../host/paths.ts";
-import { decode } from "../../host/text/encoding.ts";
-import { LEGACY_ENCODINGS } from "../../host/text/legacy-encoding.ts";
+import { decode, decodeAs, guessNote, LEGACY_ENCODINGS } from "../../host/text/encoding.ts";
 import { encode } from "../../host/text/splice.ts";
+import { readTextFile } from "../../host/text/text-file.ts";
 import { printable } from "../../text/printable.ts";
 import { counted } from "../../text/strings.ts";
 import { findLines, type Hit, PatternError, type Scope } from "./ripgrep.ts";
@@ -39,7 +39,7 @@ async function inLegacyFiles(pattern: string, options: string[], scope: Scope): 
   if (!words.length || /\[|\(\?/.test(pattern)) return [];
   const spellings = new Map<string, string>();
   for (const word of words) {
-    const encoded = await Promise.all(LEGACY_ENCODINGS.map((encoding) => encode(word, encoding)));
+    const encoded = await Promise.all([...LEGACY_ENCODINGS.values()].map((encoding) => encode(word, encoding)));
     const escaped = encoded.flatMap((bytes) => bytes?.toString("hex").replace(/../g, "\\x$&") ?? []);
     spellings.set(word, escaped.length ? `(?-iu:${escaped.join("|")})` : word);
   }
@@ -48,18 +48,26 @@ async function inLegacyFiles(pattern: string, options: string[], scope: Scope): 
     if (error instanceof PatternError) return [];
     throw error;
   });
-  return hits.filter((hit) => !isUtf8(hit.bytes) && words.some((word) => lineOf(hit).includes(word)));
+  return hits.filter((hit) => !isUtf8(hit.bytes) && words.some((word) => lineOf(hit, scope).includes(word)));
 }
 
-export function lineOf({ bytes }: Hit): string {
-  return printable(decode(bytes)?.text ?? "[binary]").trimEnd();
+/** The encoding is guessed from the whole file, as `read` does: one line is often too little to go by. */
+function lineOf({ path, bytes }: Hit, { guesses }: Scope): string {
+  if (!isUtf8(bytes) && !guesses.has(path)) {
+    const file = readTextFile(path);
+    guesses.set(path, (file && "text" in file && file.guess) || decode(bytes)?.guess);
+  }
+  const guess = isUtf8(bytes) ? undefined : guesses.get(path);
+  return printable(guess ? decodeAs(bytes, guess) : (decode(bytes)?.text ?? "[binary]")).trimEnd();
 }
 
 /** Each file's path once, then its lines. Past the limit only the files with the most matches are named. */
-export function listHits(hits: Hit[], { bench }: Scope): string {
-  const lines = hits.slice(0, HITS_SHOWN).map((hit, index) => {
-    const heading = hit.path === hits[index - 1]?.path ? "" : `${shownPath(hit.path, bench.places)}\n`;
-    return `${heading}${hit.line}:${lineOf(hit)}`;
+export function listHits(hits: Hit[], scope: Scope): string {
+  const { bench, guesses } = scope;
+  const shown = hits.slice(0, HITS_SHOWN).map((hit) => ({ ...hit, text: lineOf(hit, scope) }));
+  const lines = shown.map(({ path, line, text }, index) => {
+    if (path === shown[index - 1]?.path) return `${line}:${text}`;
+    return `${shownPath(path, bench.places)}${guessNote(guesses.get(path))}\n${line}:${text}`;
   });
   if (hits.length <= HITS_SHOWN) return lines.join("\n") || "No matches.";
 

@@ -1,4 +1,4 @@
-import { decode, decodeAs } from "../../host/text/encoding.ts";
+import { decode, decodeAs, guessNote } from "../../host/text/encoding.ts";
 import { printable } from "../../text/printable.ts";
 import { grouped } from "../../text/strings.ts";
 
@@ -29,7 +29,8 @@ export function tidy(bytes: Uint8Array): Tidied {
     repeats = 0;
   }
 
-  for (const raw of (decode(bytes)?.text ?? decodeAs(bytes, "utf-8")).split("\n")) {
+  const decoded = decode(bytes);
+  for (const raw of (decoded?.text ?? decodeAs(bytes, "utf-8")).split("\n")) {
     const binary = looksBinary(raw) || (lines.at(-1) === BINARY && raw.search(NOT_TEXT) >= 0);
     const frames = binary ? [BINARY] : raw.replaceAll("\0", "\n").split("\r").map(printable).filter(Boolean);
     const line = frames.at(-1) ?? "";
@@ -41,7 +42,7 @@ export function tidy(bytes: Uint8Array): Tidied {
     }
   }
   endRun();
-  return { text: lines.join("\n"), lossy };
+  return { text: lines.join("\n") + guessNote(decoded?.guess, lines.at(-1) ? "\n" : ""), lossy };
 }
 
 function looksBinary(text: string): boolean {

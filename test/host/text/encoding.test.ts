@@ -15,7 +15,7 @@ const SAMPLES = {
     "¿Qué?",
     "ÉTÉ",
   ],
-  shift_jis: ["日本語", "// テストを実行する", "設定ファイル"],
+  shift_jis: ["日本語", "// テストを実行する", "設定ファイル", "テスト"],
   big5: ["這是中文", "# 請先執行測試", "設定檔案的名稱"],
   "euc-kr": ["안녕하세요", "# 테스트를 실행합니다"],
   "windows-1251": ["Привет, мир", "# запустить тесты перед коммитом"],
@@ -26,9 +26,24 @@ const SAMPLES = {
 test.each(Object.entries(SAMPLES).flatMap(([encoding, texts]) => texts.map((text) => [encoding, text])))(
   "short unmarked %s is read rightly: %j",
   (encoding, text) => {
-    expect(decode(iconv.encode(text, encoding))).toEqual({ text, encoding, bomLength: 0 });
+    expect(decode(iconv.encode(text, encoding))).toEqual({ text, encoding, bomLength: 0, guess: encoding });
   },
 );
+
+test.each(Object.entries(SAMPLES).filter(([encoding]) => !encoding.startsWith("utf")))(
+  "one comment in %s is read rightly among pages of ASCII code",
+  (encoding, texts) => {
+    const code = "export function total(items) {\n  return items.length;\n}\n".repeat(5000);
+    const text = `${code}// ${texts.at(-1)}\n${code}`;
+    expect(decode(iconv.encode(text, encoding)).text === text).toBe(true);
+  },
+);
+
+test("UTF-8 and a byte order mark are no guess", () => {
+  for (const bytes of [Buffer.from("é中"), iconv.encode("é中", "utf-16le", { addBOM: true })]) {
+    expect(decode(bytes).guess).toBeUndefined();
+  }
+});
 
 test.each(["utf-8", "utf-16le", "utf-16be"])("the mark of %s is taken off", (encoding) => {
   expect(decode(iconv.encode("é中😀", encoding, { addBOM: true }))).toMatchObject({ text: "é中😀", encoding });

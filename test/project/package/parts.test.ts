@@ -9,11 +9,12 @@ import { put } from "../../support/scratch.ts";
 test("the built command edits a GBK file, with settings that have comments", async () => {
   const gbk = (hex) => Buffer.from(hex, "hex");
   const greeting = "c4e3bac3a3accac0bde7a1a3d5e2cac7d2bbb8f6d6d0cec4cec4bcfe";
-  const { weft, script, workspace, home } = await stage({ "a.txt": gbk(`${greeting}0a6f6c640a`) });
+  const { weft, script, workspace, home, requests } = await stage({ "a.txt": gbk(`${greeting}0a6f6c640a`) });
   put(join(home, ".weft/settings.json"), "// mine\n{}");
   script(call("read", { path: "a.txt" }), call("edit", { path: "a.txt", edits: [{ oldText: "old", newText: "新" }] }));
   expect((await weft(["-p", "Go", ...UNGUARDED])).code).toBe(0);
   expect(readFileSync(join(workspace, "a.txt"))).toEqual(gbk(`${greeting}0ad0c20a`));
+  expect(JSON.stringify(requests.at(-1))).toContain("[Encoding guessed: gb18030]");
 });
 
 test("the built command reaches a model through a proxy", async () => {

@@ -32,6 +32,12 @@ describe("discovery", () => {
     expect(part("CLAUDE.md").status).toBe("skipped");
   });
 
+  test("a file whose encoding was guessed is listed with the guess", async () => {
+    const { part } = await scene({ "work/AGENTS.md": Buffer.from("d6d0cec4b9e6d4f2", "hex") }).load();
+    expect(part("AGENTS.md").text).toContain("中文规则");
+    expect(part("AGENTS.md").reason).toBe("in the workspace; encoding guessed: gb18030");
+  });
+
   test.each(Object.entries(SAVED_AS))("a file saved as %s gives the same prompt", async (_, save) => {
     const files = {
       "work/AGENTS.md": "# Money\n\nPrices are whole cents. 价格以分计。\n",

@@ -34,7 +34,7 @@ describe("a command", () => {
 
   test("ends when the program that started it is killed", async () => {
     const script = join(scratch(), "owner.mjs");
-    const contents = `import { startChild } from "./src/host/child.ts";
+    const contents = `import { startChild } from "./src/host/process/child.ts";
       const launch = { program: "/bin/sh", args: ["-c", "echo $$; exec sleep 600"], env: process.env };
       startChild(launch, { cwd: ".", stdin: false, onData: (bytes) => process.stdout.write(bytes) });`;
     buildSync({
@@ -171,7 +171,7 @@ describe("output", () => {
       onOutput: (piece) => (live += piece),
     });
     expect([text, live]).toEqual(["中", "中"]);
-    expect((await run("printf '\\326\\320\\316\\304\\n'")).text).toBe("中文");
+    expect((await run("printf '\\326\\320\\316\\304\\n'")).text).toBe("中文\n[Encoding guessed: gb18030]");
   });
 
   test("streams the same printable text however it is chunked", () => {
