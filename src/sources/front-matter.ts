@@ -3,7 +3,7 @@ import { isRecord } from "../parse/parse.ts";
 /** Keys are in lower case, with hyphens for underscores. Values stay text, so that `name: 1.10` is not a number. */
 export type FrontMatterFields = ReadonlyMap<string, string | string[]>;
 
-/** `problem` says why the fields had to be read leniently. */
+/** `problem` is set when the header was not valid YAML and was read line by line. */
 export type FrontMatter = { fields: FrontMatterFields; body: string; problem?: string };
 
 const OPENING = /^\s*---[ \t]*\n/;
@@ -11,7 +11,7 @@ const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?=\n|$)/;
 const KEY_LINE = /^([A-Za-z_][\w-]{0,99})[ \t]*[:：]/;
 const YAML_LIMIT = 16 * 1024;
 
-/** Parts a file into its front matter, if it has any, and the rest. */
+/** Splits a file into its front matter, if it has any, and the rest. */
 export function splitFrontMatter(text: string): { header?: string; body: string } {
   const opening = OPENING.exec(text);
   const rest = text.slice(opening?.[0].length);
@@ -57,7 +57,10 @@ function keyOf(name: string): string {
   return name.toLowerCase().replaceAll("_", "-");
 }
 
-/** Most front matter is one-line values and lists of them. Reading those here saves loading the YAML parser. */
+/**
+ * Reads one-line values and lists of them, which is all that most front matter holds. This is written by hand because
+ * loading `yaml` delays the first request by about 20 ms in any project with a skill or a rule.
+ */
 function simpleFields(header: string): FrontMatterFields | undefined {
   const fields = new Map<string, string | string[]>();
   let open: { key: string; items: string[]; indent?: string } | undefined;
@@ -107,7 +110,7 @@ function isText(value: unknown): value is string {
   return typeof value === "string";
 }
 
-/** Each `key:` at the start of a line owns the lines up to the next. */
+/** For invalid YAML: each `key:` at the start of a line takes all the text up to the next key. */
 function lenientFields(header: string): FrontMatterFields {
   const written = new Map<string, string[]>();
   let lines: string[] = [];

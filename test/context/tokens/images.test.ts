@@ -11,6 +11,9 @@ const png = (width: number, height: number, padding = 0) =>
 const webp = (chunk: string, ...body: (string | number[])[]) => bytes(`RIFF\0\0\0\0WEBP${chunk}\0\0\0\0`, ...body);
 const tokens = (image: Buffer) => imageTokens({ type: "image", mimeType: "image/png", data: image.toString("base64") });
 
+const OTHER_FORMAT = bytes("icns\0\0\0\x10ic07\0\0\0\0");
+const APPLE_PNG = bytes("\x89PNG\r\n\x1a\n\0\0\0\x04CgBI\0\0\0\0\0\0\0\0", [...png(10, 10).subarray(8)]);
+
 const IMAGES: [string, Buffer][] = [
   ["image/png", png(1000, 750)],
   ["image/gif", bytes("GIF89a", little(1000), little(750))],
@@ -20,7 +23,7 @@ const IMAGES: [string, Buffer][] = [
       "\xff\xd8\xff\xe1",
       big(40_002),
       "\xc0".repeat(40_000),
-      "\xff\xc4\0\x02\xff\xff\xc2\0\x11\x08",
+      "\xff\xc4\0\x02\xff\xc2\0\x11\x08",
       big(750),
       big(1000),
     ),
@@ -45,7 +48,8 @@ test("what a provider would refuse is named", () => {
   expect(imageProblem(png(8000, 8000))).toBeUndefined();
   expect(imageProblem(png(10, 8001))).toContain("8,001");
   expect(imageProblem(png(10, 10, 6 * 2 ** 20 - 24))).toContain("6.0 MB");
-  for (const content of [bytes(""), bytes("<svg/>"), png(0, 10)]) expect(imageProblem(content)).toContain("not a PNG");
+  for (const content of [bytes(""), bytes("<svg/>"), png(0, 10), OTHER_FORMAT, APPLE_PNG])
+    expect(imageProblem(content)).toContain("not a PNG");
 });
 
 test("a damaged header still gives a cost", () => {
