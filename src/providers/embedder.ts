@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { fetchJson } from "../host/http/fetch.ts";
 import type { Places } from "../host/places.ts";
 import type { Progress } from "../model/provider.ts";
 import { parse, UsageError } from "../parse/parse.ts";
@@ -8,7 +9,6 @@ import { readModelsFile } from "./catalogue/models-file.ts";
 import { isEmbeddedName, splitName } from "./catalogue/names.ts";
 import { discoverServers } from "./catalogue/servers.ts";
 import { CUSTOM, findVendor, LOCAL } from "./catalogue/vendors.ts";
-import { fetchJson } from "./http/fetch-url.ts";
 
 export type EmbedderOptions = {
   places: Places;

@@ -8,9 +8,9 @@ import { asBuffer, decode, detectEncoding, guessNote } from "../host/text/encodi
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
 import { counted, grouped } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
+import { PATH_SPELLINGS, renamed } from "./aliases.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "./host.ts";
 import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
-import { PATH_SPELLINGS, renamed } from "./spellings.ts";
 
 const schema = z.object({
   path: z.string(),

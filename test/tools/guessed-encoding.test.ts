@@ -1,7 +1,7 @@
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
 import { attachment } from "../../src/app/prompt/attachments.ts";
-import { bench } from "./bench.ts";
+import { bench } from "./toolbox.ts";
 
 const TEXT = "# 提交前必须运行测试。\nold\n";
 const patch = (move = "") => `*** Begin Patch\n*** Update File: a\n${move}-old\n+new\n*** End Patch`;

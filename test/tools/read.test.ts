@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { estimateTokens } from "../../src/context/tokens/estimate.ts";
 import { currentHash, diskFiles } from "../../src/host/files.ts";
 import { put } from "../support/scratch.ts";
-import { bench } from "./bench.ts";
+import { bench } from "./toolbox.ts";
 
 const read = async (content, input = {}, context = {}) =>
   (await bench({ f: content })).call("read", { path: "f", ...input }, context);

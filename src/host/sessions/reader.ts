@@ -5,9 +5,9 @@ import type { Warn } from "../../log/tree.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
 import { decode } from "../text/encoding.ts";
-import { idInName } from "./catalog.ts";
 import { fileTape, recordOn } from "./file-tape.ts";
 import { type ByteSource, linesForward, pathSource } from "./lines.ts";
+import { idInName } from "./listing.ts";
 import { heldStorage, type Storage } from "./session-log.ts";
 
 export type SessionFile = {

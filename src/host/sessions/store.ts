@@ -6,7 +6,7 @@ import type { Warn } from "../../log/tree.ts";
 import { realPath } from "../paths.ts";
 import { errorCode } from "../text/text-file.ts";
 import { fileBlobs } from "./blobs.ts";
-import { fileFor, findSession, summaries } from "./catalog.ts";
+import { fileFor, findSession, summaries } from "./listing.ts";
 import { readSessionFile } from "./reader.ts";
 import {
   branchCopy,

@@ -1,8 +1,8 @@
+import type { Fetching } from "../../host/http/fetch.ts";
+import { isNearby } from "../../host/http/proxy.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Endpoint } from "../endpoint.ts";
-import type { Fetching } from "../http/fetch-url.ts";
-import { isNearby } from "../http/proxy.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
 import { type Address, bearerHeaders, connectionTo, type Search, type ServerConnection } from "./connection.ts";
 import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";

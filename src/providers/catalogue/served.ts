@@ -1,5 +1,5 @@
+import type { Fetching } from "../../host/http/fetch.ts";
 import { grouped } from "../../text/strings.ts";
-import type { Fetching } from "../http/fetch-url.ts";
 import type { ModelSettings } from "./models-file.ts";
 import { type ServedModel, type Server, showOllamaModel } from "./servers.ts";
 

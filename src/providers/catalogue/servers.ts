@@ -1,6 +1,6 @@
+import { type Fetching, fetchJson } from "../../host/http/fetch.ts";
 import type { Places } from "../../host/places.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
-import { type Fetching, fetchJson } from "../http/fetch-url.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
 import { SERVER_KEY_VARIABLES, type ServerKind } from "./vendors.ts";
 

@@ -3,7 +3,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { BLOCK, BLOCK_BYTES, ggufHeader, storedBytes, type Tensor } from "./gguf.ts";
-import { checked, describeOriginal } from "./original.ts";
+import { checked, describeOriginal } from "./source-model.ts";
 
 const tensorEntry = z.object({
   dtype: z.literal("BF16"),

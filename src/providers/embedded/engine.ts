@@ -2,13 +2,13 @@ import type { Places } from "../../host/places.ts";
 import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
 import { grouped } from "../../text/strings.ts";
 import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
-import { bareCallReader } from "./bare-call.ts";
-import { chatForm, type Showing } from "./chat-form.ts";
 import { chatHistory } from "./chat-history.ts";
-import { keepSpaces } from "./exact-text.ts";
+import { chatForm, type Showing } from "./chat-template.ts";
+import { keepSpaces } from "./detokenize.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
 import { loadModel } from "./runtime.ts";
+import { bareCallReader } from "./untagged-call.ts";
 import type { Weights } from "./weights.ts";
 
 /** A loaded model with its KV cache. It serves one request at a time. */

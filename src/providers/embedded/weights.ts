@@ -1,16 +1,16 @@
 import { readdirSync, statSync } from "node:fs";
 import { totalmem } from "node:os";
 import { basename, join, resolve } from "node:path";
+import { fetchJson } from "../../host/http/fetch.ts";
 import { expandHome } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { Model } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { describeModel } from "../catalogue/describe.ts";
 import { LOCAL } from "../catalogue/vendors.ts";
-import { fetchJson } from "../http/fetch-url.ts";
 import { peekGguf } from "./gguf.ts";
 import { type HubFile, hubFetching, hubUrl, listFiles } from "./hub.ts";
-import { convertibleWindow, originalFiles } from "./original.ts";
+import { convertibleWindow, originalFiles } from "./source-model.ts";
 
 /** A model's GGUF file, and what must be fetched if it is not there yet. */
 export type Weights = {

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { proxyFor } from "../../host/http/proxy.ts";
 import { modelName } from "../../model/model.ts";
 import type { Failure } from "../../model/provider.ts";
 import { asCount, asList, asRecord, asString, fromJson } from "../../parse/fields.ts";
@@ -7,7 +8,6 @@ import { grouped, head, messageOf, oneLine } from "../../text/strings.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Mishap } from "./attempt.ts";
 import { overflowIn } from "./overflow.ts";
-import { proxyFor } from "./proxy.ts";
 
 export type Diagnosis = {
   failure: Failure;

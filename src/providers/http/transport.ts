@@ -1,9 +1,9 @@
 import type { Agent, AgentOptions, ClientRequest, IncomingMessage } from "node:http";
+import { isNearby, proxyFor } from "../../host/http/proxy.ts";
 import type { CallOptions } from "../../model/provider.ts";
 import type { TransportOptions } from "../endpoint.ts";
 import { bytesOf } from "../formats/encoding.ts";
 import type { Post } from "../formats/wire.ts";
-import { isNearby, proxyFor } from "./proxy.ts";
 
 const REMOTE_TIMEOUT_MS = 600_000;
 const WAITING_EVERY_MS = 10_000;

@@ -5,9 +5,9 @@ import { guessNote } from "../../host/text/encoding.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
+import { renamed } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { missingFile } from "../read.ts";
-import { renamed } from "../spellings.ts";
 import { commit, editable, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
 import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
 

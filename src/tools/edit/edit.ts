@@ -4,8 +4,8 @@ import { guessNote } from "../../host/text/encoding.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
+import { PATH_SPELLINGS, renamed } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
-import { PATH_SPELLINGS, renamed } from "../spellings.ts";
 import { changedSinceSeen, commit, editable, loadBytes, type PlannedChange, previewOf } from "./changes.ts";
 
 const schema = z.object({

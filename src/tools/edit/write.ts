@@ -4,9 +4,9 @@ import { decode, guessNote } from "../../host/text/encoding.ts";
 import { encode } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
+import { PATH_SPELLINGS, renamed } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { countLines } from "../limits.ts";
-import { PATH_SPELLINGS, renamed } from "../spellings.ts";
 import { commit, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
 
 const schema = z.object({ path: z.string(), content: z.string() });

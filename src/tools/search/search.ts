@@ -2,8 +2,8 @@ import * as z from "zod/mini";
 import { shownPath } from "../../host/paths.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
+import { PATH_SPELLINGS, renamed } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
-import { PATH_SPELLINGS, renamed } from "../spellings.ts";
 
 const MODES =
   "text (default): lines that match the regex pattern. files: paths that match pattern, a glob or part of a name. " +

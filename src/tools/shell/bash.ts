@@ -3,8 +3,8 @@ import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
 import { defineTool, type Intent, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
+import { renamed } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
-import { renamed } from "../spellings.ts";
 
 const DEFAULT_TIMEOUT = 600;
 

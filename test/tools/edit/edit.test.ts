@@ -6,7 +6,7 @@ import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
 import { currentHash, diskFiles } from "../../../src/host/files.ts";
 import { put } from "../../support/scratch.ts";
-import { bench } from "../bench.ts";
+import { bench } from "../toolbox.ts";
 
 const raw = (text) => Buffer.from(text, "latin1");
 

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { diskFiles } from "../../../src/host/files.ts";
 import { PatchError, parsePatch } from "../../../src/tools/edit/patch-grammar.ts";
 import { put } from "../../support/scratch.ts";
-import { bench } from "../bench.ts";
+import { bench } from "../toolbox.ts";
 
 const patchOf = (...lines) => ({ patch: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
 

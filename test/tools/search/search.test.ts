@@ -1,6 +1,6 @@
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
-import { bench } from "../bench.ts";
+import { bench } from "../toolbox.ts";
 
 const search = async (files, input, context = {}) => (await (await bench(files)).call("search", input, context)).text;
 

@@ -8,7 +8,7 @@ import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
 import { printable } from "../../../src/text/printable.ts";
 import { liveText } from "../../../src/tools/shell/tidy.ts";
 import { scratch } from "../../support/scratch.ts";
-import { bench } from "../bench.ts";
+import { bench } from "../toolbox.ts";
 
 const run = async (command, context = {}) => (await bench()).call("bash", { command }, context);
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });

@@ -1,4 +1,4 @@
-import type { TransportOptions } from "../endpoint.ts";
+import type { TransportOptions } from "../../providers/endpoint.ts";
 
 function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$|\.$/g, "");

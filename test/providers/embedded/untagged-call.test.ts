@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bareCallReader } from "../../../src/providers/embedded/bare-call.ts";
+import { bareCallReader } from "../../../src/providers/embedded/untagged-call.ts";
 
 function read(reply: string, size: number) {
   let text = "";

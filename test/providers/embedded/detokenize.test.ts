@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keepSpaces } from "../../../src/providers/embedded/exact-text.ts";
+import { keepSpaces } from "../../../src/providers/embedded/detokenize.ts";
 
 const range = (from: number, to: number) => Array.from({ length: to - from + 1 }, (_, n) => from + n);
 /** GPT-2's first 256 tokens, in its order. */

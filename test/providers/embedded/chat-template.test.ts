@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chatForm } from "../../../src/providers/embedded/chat-form.ts";
+import { chatForm } from "../../../src/providers/embedded/chat-template.ts";
 
 /** Stands in for the runtime's wrappers, and gives back the history that it would write. */
 class Wrapper {

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
-import { errorCode } from "../../host/text/text-file.ts";
+import { proxyAgent } from "../../providers/http/transport.ts";
 import { messageOf } from "../../text/strings.ts";
+import { errorCode } from "../text/text-file.ts";
 import { proxyFor } from "./proxy.ts";
-import { proxyAgent } from "./transport.ts";
 
 export type Fetching = {
   env: Readonly<Record<string, string | undefined>>;
