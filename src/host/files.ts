@@ -73,13 +73,13 @@ function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefine
   const gitFolder = findRepository(dirname(path))?.gitFolder;
   try {
     if (gitFolder && givesSameAccess(gitFolder, dirname(path))) {
-      writeThrough(gitFolder, path, bytes, old, newMode);
+      writeAtomically(gitFolder, path, bytes, old, newMode);
       return;
     }
   } catch {
     // That folder may be read-only, or another mount. Any other cause shows again below.
   }
-  writeThrough(dirname(path), path, bytes, old, newMode);
+  writeAtomically(dirname(path), path, bytes, old, newMode);
 }
 
 /** Whether a file that is made in one folder and moved to the other is like one that was made there. */
@@ -88,7 +88,7 @@ function givesSameAccess(one: string, other: string): boolean {
   return a.dev === b.dev && a.gid === b.gid && (a.mode & SET_GROUP) === (b.mode & SET_GROUP);
 }
 
-function writeThrough(folder: string, path: string, bytes: Uint8Array, old?: Stats, newMode?: number): void {
+function writeAtomically(folder: string, path: string, bytes: Uint8Array, old?: Stats, newMode?: number): void {
   const draft = join(folder, `.weft-${Math.random().toString(36).slice(2)}.tmp`);
   const descriptor = openSync(draft, "wx", old ? 0o600 : newMode);
   try {

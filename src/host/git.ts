@@ -65,7 +65,7 @@ export async function runGit(args: readonly string[], options: GitOptions): Prom
     if (drivers.some((driver) => driver.includes("="))) {
       return { problem: "the repository configures a program that cannot be turned off" };
     }
-    overrides.push(...drivers.flatMap(turnedOff));
+    overrides.push(...drivers.flatMap(disablingSettings));
   }
   const [command = "", ...rest] = args;
   const settings = overrides.flatMap((override) => ["-c", override]);
@@ -87,7 +87,7 @@ function repositoryDrivers(list: string): string[] {
   return [...new Set(keys.flatMap((key) => /^((?:filter|hook)\..*)\.[^.]+$/s.exec(key)?.[1] ?? []))];
 }
 
-function turnedOff(driver: string): string[] {
+function disablingSettings(driver: string): string[] {
   const settings = driver.startsWith("hook.") ? ["enabled=false"] : ["clean=", "smudge=", "process=", "required=false"];
   return settings.map((setting) => `${driver}.${setting}`);
 }

@@ -7,9 +7,9 @@ import { portableParameterName, renameKeys } from "./adapt/names.ts";
 const MAX_DEPTH = 200;
 
 /** How far some JSON has come. It is kept up fragment by fragment, so a long call is read only once. */
-export type Scan = { depth: number; deepest: number; inString: boolean; escaped: boolean };
+export type JsonScan = { depth: number; deepest: number; inString: boolean; escaped: boolean };
 
-export function scan(fragment: string, from?: Scan): Scan {
+export function scanJson(fragment: string, from?: JsonScan): JsonScan {
   let { depth = 0, deepest = 0, inString = false, escaped = false } = from ?? {};
   for (let index = 0; index < fragment.length; index++) {
     const char = fragment[index];
@@ -22,26 +22,28 @@ export function scan(fragment: string, from?: Scan): Scan {
   return { depth, deepest, inString, escaped };
 }
 
-export function isClosed(state: Scan): boolean {
+export function isClosed(state: JsonScan): boolean {
   return state.deepest > 0 && state.depth <= 0 && !state.inString;
 }
 
 /** A call's arguments, or why it cannot run. Only what loses nothing is repaired. */
 export function readArguments(json: string, schema: JsonSchema = {}): { arguments: Fields; fault?: string } {
   if (!json.trim()) return { arguments: {} };
-  const state = scan(json);
-  if (state.deepest > MAX_DEPTH) return faulty(`Its arguments are nested over ${MAX_DEPTH} deep.`);
-  if (state.depth > 0 || state.inString) return faulty("Its arguments end before their JSON is complete.");
+  const state = scanJson(json);
+  if (state.deepest > MAX_DEPTH) return invalidArguments(`Its arguments are nested over ${MAX_DEPTH} deep.`);
+  if (state.depth > 0 || state.inString) return invalidArguments("Its arguments end before their JSON is complete.");
   try {
     const parsed = fromJson(json) ?? JSON.parse(withLineBreaksEscaped(json)) ?? {};
-    const value = unwrapped(parsed, "object");
-    return isRecord(value) ? { arguments: fitted(value, schema) } : faulty("Its arguments are not a JSON object.");
+    const value = parseIfStringified(parsed, "object");
+    return isRecord(value)
+      ? { arguments: fitToSchema(value, schema) }
+      : invalidArguments("Its arguments are not a JSON object.");
   } catch (error) {
-    return faulty(`Its arguments are not valid JSON: ${oneLine(messageOf(error), 200)}.`);
+    return invalidArguments(`Its arguments are not valid JSON: ${oneLine(messageOf(error), 200)}.`);
   }
 }
 
-function faulty(fault: string): { arguments: Fields; fault: string } {
+function invalidArguments(fault: string): { arguments: Fields; fault: string } {
   return { arguments: {}, fault };
 }
 
@@ -56,16 +58,18 @@ function withLineBreaksEscaped(json: string): string {
 }
 
 /** Gives parameters their own names back, and reads a list or an object that was sent as a string of JSON. */
-function fitted(given: Fields, schema: JsonSchema): Fields {
+function fitToSchema(given: Fields, schema: JsonSchema): Fields {
   const branches = [schema, schema.allOf, schema.anyOf, schema.oneOf].flat();
   const properties = new Map(branches.flatMap((branch) => Object.entries(asRecord(asRecord(branch).properties))));
   const names = new Map([...properties.keys()].map((name) => [portableParameterName(name), name]));
   const named = Object.entries(renameKeys(given, (key) => names.get(key) ?? key));
-  return Object.fromEntries(named.map(([key, value]) => [key, unwrapped(value, asRecord(properties.get(key)).type)]));
+  return Object.fromEntries(
+    named.map(([key, value]) => [key, parseIfStringified(value, asRecord(properties.get(key)).type)]),
+  );
 }
 
-function unwrapped(value: unknown, type: unknown): unknown {
+function parseIfStringified(value: unknown, type: unknown): unknown {
   if (typeof value !== "string" || (type !== "array" && type !== "object")) return value;
-  const inner = scan(value).deepest > MAX_DEPTH ? undefined : fromJson(value);
+  const inner = scanJson(value).deepest > MAX_DEPTH ? undefined : fromJson(value);
   return (type === "array" ? Array.isArray(inner) : isRecord(inner)) ? inner : value;
 }

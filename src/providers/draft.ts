@@ -51,7 +51,7 @@ export function addThinking(draft: PartialReply, text: string, thinkingSignature
 }
 
 /** For the APIs whose count of the prompt includes what was cached. */
-export function countsWithin(prompt: number, output: number, cacheRead: number, cacheWrite = 0): TokenCounts {
+export function tokenCounts(prompt: number, output: number, cacheRead: number, cacheWrite = 0): TokenCounts {
   return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
 }
 

@@ -24,9 +24,9 @@ export type Embedder = { embed(texts: readonly string[]): Promise<number[][]>; c
 
 /** Multilingual, and under the Apache licence. */
 const DEFAULT_MODEL = `${LOCAL}/Qwen/Qwen3-Embedding-0.6B-GGUF`;
-const MOST_TOKENS = 2048;
+const MAX_TOKENS = 2048;
 /** Room for the tokens that open and close a text. */
-const MARKERS = 4;
+const SPECIAL_TOKENS = 4;
 /** DashScope takes no more texts in one request. */
 const BATCH = 10;
 
@@ -43,7 +43,7 @@ async function localEmbedder(options: EmbedderOptions, name: string): Promise<Em
   const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name, signal);
   const { loadModel } = await import("./embedded/runtime.ts");
   const { llama, model, threads } = await loadModel(places, weights, { signal, onProgress });
-  const size = Math.min(MOST_TOKENS, model.trainContextSize);
+  const size = Math.min(MAX_TOKENS, model.trainContextSize);
   const context = await model
     .createEmbeddingContext({ contextSize: size, batchSize: size, threads })
     .catch(async (error) => {
@@ -54,7 +54,7 @@ async function localEmbedder(options: EmbedderOptions, name: string): Promise<Em
     async embed(texts): Promise<number[][]> {
       const vectors: number[][] = [];
       for (const text of texts) {
-        const tokens = model.tokenize(text.trim() || ".").slice(0, size - MARKERS);
+        const tokens = model.tokenize(text.trim() || ".").slice(0, size - SPECIAL_TOKENS);
         vectors.push([...(await context.getEmbeddingFor(tokens)).vector]);
       }
       return vectors;
@@ -80,10 +80,10 @@ async function remoteEmbedder({ places, name = "", baseUrl, signal }: EmbedderOp
   const connection = await connectionTo({ places, file, signal }, provider, id ?? "", address);
   const compatible = connection.api === "google-generative-ai" ? "/openai" : "";
   const url = `${withVersion(connection.baseUrl)}${compatible}/embeddings`;
-  const fetching = { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: 120_000 };
+  const http = { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: 120_000 };
 
   async function embedBatch(input: readonly string[]): Promise<number[][]> {
-    const answer = await fetchJson(url, fetching, { model: id, input });
+    const answer = await fetchJson(url, http, { model: id, input });
     const parsed = "value" in answer ? parse(reply, answer.value) : undefined;
     if (parsed && "value" in parsed && parsed.value.data.length === input.length) {
       return parsed.value.data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);

@@ -1,5 +1,5 @@
 /** Gives arguments that a model named as other agents do their name here. One that is already there wins. */
-export function renamed(input: Record<string, unknown>, names: Record<string, string>): Record<string, unknown> {
+export function withAliases(input: Record<string, unknown>, names: Record<string, string>): Record<string, unknown> {
   const result = { ...input };
   for (const [other, ours] of Object.entries(names)) {
     if (other in result && !(ours in result)) result[ours] = result[other];
@@ -7,4 +7,4 @@ export function renamed(input: Record<string, unknown>, names: Record<string, st
   return result;
 }
 
-export const PATH_SPELLINGS = { file_path: "path", filePath: "path", file: "path", filename: "path" };
+export const PATH_ALIASES = { file_path: "path", filePath: "path", file: "path", filename: "path" };

@@ -2,7 +2,7 @@ import { estimateTokens } from "../context/tokens/estimate.ts";
 import { head, tail } from "../text/strings.ts";
 
 /** The most that one result may hold. */
-export type Room = { lines: number; bytes: number; tokens: number };
+export type OutputLimit = { lines: number; bytes: number; tokens: number };
 
 const MAX_LINES = 2000;
 export const MAX_BYTES = 50 * 1024;
@@ -10,29 +10,29 @@ export const MAX_BYTES = 50 * 1024;
 /** What is kept back for the note that says what was cut. */
 const NOTE_TOKENS = 100;
 
-export function roomFor(roomTokens: number): Room {
+export function outputLimit(roomTokens: number): OutputLimit {
   return { lines: MAX_LINES, bytes: MAX_BYTES, tokens: Math.max(roomTokens / 2, roomTokens - NOTE_TOKENS) };
 }
 
-export function shareOf({ lines, bytes, tokens }: Room, share: number): Room {
+export function shareOf({ lines, bytes, tokens }: OutputLimit, share: number): OutputLimit {
   return { lines: Math.floor(lines * share), bytes: Math.floor(bytes * share), tokens: tokens * share };
 }
 
 /** The longest start of `text` that fits. It ends with a whole line, unless the first is itself too long. */
-export function firstLines(text: string, room: Room): string {
-  const kept = shrunk(head(text.slice(0, afterLines(text, room.lines)), room.bytes), room, head);
+export function firstLines(text: string, room: OutputLimit): string {
+  const kept = shrinkToFit(head(text.slice(0, afterLines(text, room.lines)), room.bytes), room, head);
   return kept.length === text.length ? text : kept.slice(0, kept.lastIndexOf("\n") + 1) || kept;
 }
 
 /** The longest end of `text` that fits. It starts with a whole line, unless that would lose most of it. */
-export function lastLines(text: string, room: Room): string {
-  const kept = shrunk(tail(text, room.bytes).split("\n").slice(-room.lines).join("\n"), room, tail);
+export function lastLines(text: string, room: OutputLimit): string {
+  const kept = shrinkToFit(tail(text, room.bytes).split("\n").slice(-room.lines).join("\n"), room, tail);
   if (kept.length === text.length || text[text.length - kept.length - 1] === "\n") return kept;
   const start = kept.indexOf("\n") + 1;
   return start < kept.length / 2 ? kept.slice(start) : kept;
 }
 
-function shrunk(text: string, room: Room, cut: (text: string, length: number) => string): string {
+function shrinkToFit(text: string, room: OutputLimit, cut: (text: string, length: number) => string): string {
   let kept = text;
   while (kept) {
     const bytes = Buffer.byteLength(kept);

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool, type Intent, type Tool, type ToolOutput } from "../loop/tool.ts";
 
-const MOST_CHARACTERS = 8000;
+const MAX_CHARACTERS = 8000;
 
 /** The notes live in the result's details, so the log is all that has to remember them. */
 export function noteTool(): Tool {
@@ -12,8 +12,8 @@ export function noteTool(): Tool {
     schema: z.object({ text: z.string() }),
     describe: (): Intent => ({ kind: "think", title: "update the notes" }),
     async run({ text }): Promise<ToolOutput> {
-      if (text.length > MOST_CHARACTERS) {
-        throw new Error(`Notes may take ${MOST_CHARACTERS} characters, and these take ${text.length}. Shorten them.`);
+      if (text.length > MAX_CHARACTERS) {
+        throw new Error(`Notes may take ${MAX_CHARACTERS} characters, and these take ${text.length}. Shorten them.`);
       }
       return { content: "Saved.", details: { notes: text } };
     },

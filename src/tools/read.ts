@@ -8,9 +8,9 @@ import { asBuffer, decode, detectEncoding, guessNote } from "../host/text/encodi
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
 import { counted, grouped } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
-import { PATH_SPELLINGS, renamed } from "./aliases.ts";
+import { PATH_ALIASES, withAliases } from "./aliases.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "./host.ts";
-import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
+import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type OutputLimit, outputLimit } from "./limits.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -23,39 +23,39 @@ type Range = { offset: number; limit: number };
 
 const OUTLINE_TOKENS = 1500;
 
-export function readTool(bench: ToolHost): Tool<ReadArgs> {
+export function readTool(host: ToolHost): Tool<ReadArgs> {
   return defineTool({
     name: "read",
     description: "Read a text file or an image. Gives up to 2000 lines or 50 KB; use offset to go on.",
     schema,
-    repair: (input) => renamed(input, PATH_SPELLINGS),
+    repair: (input) => withAliases(input, PATH_ALIASES),
     describe(args) {
-      const path = absolutePath(args.path, bench.places);
+      const path = absolutePath(args.path, host.places);
       const from = args.offset && args.offset > 1 ? `:${args.offset}` : "";
-      return { kind: "read", title: `read ${shownPath(path, bench.places)}${from}`, reads: [path] };
+      return { kind: "read", title: `read ${shownPath(path, host.places)}${from}`, reads: [path] };
     },
-    run: (args, context) => readPath(bench, args, context),
+    run: (args, context) => readPath(host, args, context),
   });
 }
 
-async function readPath(bench: ToolHost, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
-  const path = absolutePath(args.path, bench.places);
-  refuseIgnored(path, bench);
+async function readPath(host: ToolHost, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
+  const path = absolutePath(args.path, host.places);
+  refuseIgnored(path, host);
   if ((args.offset ?? 0) < 0 || (args.limit ?? 0) < 0) throw new Error("offset and limit cannot be negative");
   const range = { offset: args.offset || 1, limit: args.limit || Infinity };
-  const room = roomFor(roomTokens);
+  const room = outputLimit(roomTokens);
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
-    return { content: await page(folderListing(path, bench), range, room) };
+    return { content: await page(folderListing(path, host), range, room) };
   }
 
   const size = fileStats(path)?.size ?? 0;
   if (size > WHOLE_FILE_LIMIT) {
-    const hash = await currentHash(bench.files, path);
+    const hash = await currentHash(host.files, path);
     const content = await streamedPage(path, size, range, room, signal);
     return { content, details: { files: [{ path, action: "read", hash }] } };
   }
-  const bytes = await bench.files.read(path);
-  if (!bytes) throw new Error(missingFile(path, bench));
+  const bytes = await host.files.read(path);
+  if (!bytes) throw new Error(missingFile(path, host));
   const details: ToolOutput["details"] = { files: [{ path, action: "read", hash: hashOf(bytes) }] };
   const image = imageOutput(bytes);
   if (image) return { ...image, details };
@@ -106,7 +106,7 @@ function binaryNote(size: number): string {
   return `[A binary file of ${counted(size, "byte")}, not shown. Use bash to inspect it.]`;
 }
 
-async function page(text: string, range: Range, room: Room, path?: string): Promise<string> {
+async function page(text: string, range: Range, room: OutputLimit, path?: string): Promise<string> {
   if (!text) return "[The file is empty.]";
   const rest = text.slice(afterLines(text, range.offset - 1));
   if (!rest) throw new Error(pastTheEnd(range, countLines(text)));
@@ -129,7 +129,7 @@ async function streamedPage(
   path: string,
   size: number,
   range: Range,
-  room: Room,
+  room: OutputLimit,
   signal: AbortSignal,
 ): Promise<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;

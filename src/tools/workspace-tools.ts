@@ -8,13 +8,13 @@ import { searchTool } from "./search/search.ts";
 import { bashTool } from "./shell/bash.ts";
 
 /** `patch` offers `apply_patch` in place of `edit`, for models that were trained on it. Both can always be called. */
-export function workspaceTools({ patch, ...bench }: ToolHost & { patch: boolean }): Tool[] {
+export function workspaceTools({ patch, ...host }: ToolHost & { patch: boolean }): Tool[] {
   return [
-    readTool(bench),
-    writeTool(bench),
-    { ...editTool(bench), hidden: patch },
-    { ...applyPatchTool(bench), hidden: !patch },
-    searchTool(bench),
-    bashTool(bench),
+    readTool(host),
+    writeTool(host),
+    { ...editTool(host), hidden: patch },
+    { ...applyPatchTool(host), hidden: !patch },
+    searchTool(host),
+    bashTool(host),
   ];
 }

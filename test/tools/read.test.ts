@@ -7,10 +7,10 @@ import { expect, test } from "vitest";
 import { estimateTokens } from "../../src/context/tokens/estimate.ts";
 import { currentHash, diskFiles } from "../../src/host/files.ts";
 import { put } from "../support/scratch.ts";
-import { bench } from "./toolbox.ts";
+import { toolbox } from "./toolbox.ts";
 
 const read = async (content, input = {}, context = {}) =>
-  (await bench({ f: content })).call("read", { path: "f", ...input }, context);
+  (await toolbox({ f: content })).call("read", { path: "f", ...input }, context);
 
 function png(width, height) {
   const bytes = Buffer.from(`\x89PNG\r\n\x1a\n\0\0\0\rIHDR${"\0".repeat(30)}`, "latin1");
@@ -34,7 +34,7 @@ test("stops at 2,000 lines or 50 KB, and never inside a character", async () => 
 });
 
 test("following the offsets gives the whole file, each page within the room", async () => {
-  const { call, root } = await bench();
+  const { call, root } = await toolbox();
   const lines = fc.array(fc.constantFrom("\n", "a line\r\n", "中文😀\n"), {
     minLength: 1,
     maxLength: 300,
@@ -57,14 +57,14 @@ test("following the offsets gives the whole file, each page within the room", as
 
 test("a read that is cut ends with the outline of the rest", async () => {
   const source = `function first() {}\n${"// filler\n".repeat(2500)}function last(a) {\n}\n`;
-  const { call } = await bench({ "f.js": source });
+  const { call } = await toolbox({ "f.js": source });
   expect((await call("read", { path: "f.js" })).text).toMatch(/offset=2001\.\]\n.*\n2502-2503 function last\(a\)$/);
   expect((await call("read", { path: "f.js", limit: 5 })).text).not.toContain("last");
 });
 
 test("a huge file is paged without being loaded, and cannot be edited", async () => {
   const files = { ...diskFiles, read: () => Promise.reject(new Error("loaded whole")) };
-  const { call, root } = await bench({ f: `top\n${`${"中".repeat(33)}\n`.repeat(200_000)}end` }, { files });
+  const { call, root } = await toolbox({ f: `top\n${`${"中".repeat(33)}\n`.repeat(200_000)}end` }, { files });
   const { text, details } = await call("read", { path: "f", limit: 1 });
   expect(text).toMatch(/^top\n\n\[Lines 1-1 of a file of 20,000,007 bytes/);
   expect(details.files[0].hash).toBe(await currentHash(files, join(root, "f")));
@@ -73,7 +73,7 @@ test("a huge file is paged without being loaded, and cannot be edited", async ()
 });
 
 test("an image goes by its content, and one that a provider would refuse is kept out", async () => {
-  const { call } = await bench({
+  const { call } = await toolbox({
     "x.png": "<html>",
     photo: png(20, 10),
     "tall.png": png(10, 9000),
@@ -89,7 +89,7 @@ test("an image goes by its content, and one that a provider would refuse is kept
 });
 
 test("a folder is listed, a near name suggested, and a pipe refused", async () => {
-  const { call, root } = await bench({ "src/main.ts": "", "src/lib/a": "" });
+  const { call, root } = await toolbox({ "src/main.ts": "", "src/lib/a": "" });
   expect((await call("read", { path: "src" })).text).toBe("[A folder of 2 entries]\nlib/\nmain.ts");
   expect((await call("read", { path: "~/src/mian.ts" })).text).toBe(
     "There is no file src/mian.ts. Did you mean main.ts?",
@@ -99,7 +99,7 @@ test("a folder is listed, a near name suggested, and a pipe refused", async () =
 });
 
 test("what .weftignore hides is not read, listed or quoted by an edit, under any name", async () => {
-  const { call, root } = await bench({
+  const { call, root } = await toolbox({
     ".weftignore": "\ufeff*.key\r\n!public.key\r\n",
     "a.key": "s3cret",
     "public.key": "open",
@@ -117,7 +117,7 @@ test.each([
   [false, "edit"],
   [true, "apply_patch"],
 ])("with patch %s the tools offered hold %s, and take under 850 tokens", async (patch, editor) => {
-  const offered = (await bench({}, { patch })).tools.filter(({ hidden }) => !hidden);
+  const offered = (await toolbox({}, { patch })).tools.filter(({ hidden }) => !hidden);
   expect(offered.map(({ name }) => name)).toEqual(["read", "write", editor, "search", "bash"]);
   const sent = offered.map(({ name, description, parameters }) => ({
     type: "function",
@@ -127,7 +127,7 @@ test.each([
 });
 
 test("a screenshot of macOS is found though its narrow space is written as a plain one", async () => {
-  const { call } = await bench({ "Shot at 9.41.00\u202fAM.txt": "narrow", "Shot at 9.42.00 AM.txt": "plain" });
+  const { call } = await toolbox({ "Shot at 9.41.00\u202fAM.txt": "narrow", "Shot at 9.42.00 AM.txt": "plain" });
   expect((await call("read", { path: "Shot at 9.41.00 AM.txt" })).text).toBe("narrow");
   expect((await call("read", { path: "@Shot at 9.42.00 AM.txt" })).text).toBe("plain");
 });

@@ -11,7 +11,7 @@ import { workspaceTools } from "../../src/tools/workspace-tools.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** The working tools in a scratch folder, called as the loop calls them. */
-export async function bench(content: Record<string, string | Uint8Array> = {}, overrides = {}) {
+export async function toolbox(content: Record<string, string | Uint8Array> = {}, overrides = {}) {
   const root = scratch(content);
   const processes = createProcesses();
   onTestFinished(() => processes.close());

@@ -15,7 +15,7 @@ const MAX_BYTES = 5 * 1024 * 1024;
 // Providers shrink an image to about this side, and then charge by its area.
 const BILLED_SIDE = 1568;
 const PIXELS_PER_TOKEN = 750;
-const LEAST_TOKENS = 85;
+const MIN_TOKENS = 85;
 const UNKNOWN_SIZE_TOKENS = 1600;
 
 /** Only the formats that providers take, so that no other parser of the library is bundled or sees a user's bytes. */
@@ -52,7 +52,7 @@ export function imageTokens(image: ImageBlock): number {
   const size = sizeOfBase64(image.data);
   if (!size) return UNKNOWN_SIZE_TOKENS;
   const scale = Math.min(1, BILLED_SIDE / Math.max(size.width, size.height));
-  return Math.max(LEAST_TOKENS, Math.ceil((size.width * size.height * scale * scale) / PIXELS_PER_TOKEN));
+  return Math.max(MIN_TOKENS, Math.ceil((size.width * size.height * scale * scale) / PIXELS_PER_TOKEN));
 }
 
 /** Resuming a session counts every image in it, so only as much is decoded as the header needs. */

@@ -4,7 +4,7 @@ import { messageOf } from "../../text/strings.ts";
 import { errorCode } from "../text/text-file.ts";
 import { proxyFor } from "./proxy.ts";
 
-export type Fetching = {
+export type FetchOptions = {
   env: Readonly<Record<string, string | undefined>>;
   headers?: Record<string, string>;
   signal?: AbortSignal;
@@ -12,14 +12,14 @@ export type Fetching = {
   timeoutMs: number;
 };
 
-const MOST_REDIRECTS = 5;
-const MOST_JSON_BYTES = 64 * 1024 * 1024;
+const MAX_REDIRECTS = 5;
+const MAX_JSON_BYTES = 64 * 1024 * 1024;
 
 /** A GET, or a POST of `body` as JSON. Credentials do not follow a redirect to another origin. */
-export async function fetchUrl(address: string, fetching: Fetching, body?: unknown): Promise<IncomingMessage> {
+export async function fetchUrl(address: string, fetching: FetchOptions, body?: unknown): Promise<IncomingMessage> {
   let url = new URL(address);
   let { headers = {} } = fetching;
-  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+  for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const response = await send(url, { ...fetching, headers }, body);
     const { statusCode = 0, headers: answer } = response;
     if (statusCode < 300 || statusCode >= 400 || !answer.location) return response;
@@ -31,7 +31,11 @@ export async function fetchUrl(address: string, fetching: Fetching, body?: unkno
   throw new Error("too many redirects");
 }
 
-async function send(url: URL, { env, headers, signal, timeoutMs }: Fetching, body: unknown): Promise<IncomingMessage> {
+async function send(
+  url: URL,
+  { env, headers, signal, timeoutMs }: FetchOptions,
+  body: unknown,
+): Promise<IncomingMessage> {
   const { request } =
     url.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
   const proxy = proxyFor(url, env);
@@ -58,7 +62,7 @@ async function send(url: URL, { env, headers, signal, timeoutMs }: Fetching, bod
 /** A `problem` completes the sentence "The server ...". Only a cancellation throws. */
 export async function fetchJson(
   address: string,
-  fetching: Fetching,
+  fetching: FetchOptions,
   body?: unknown,
 ): Promise<{ value: unknown } | { problem: string; status?: number }> {
   try {
@@ -74,7 +78,7 @@ export async function fetchJson(
     const deadline = Date.now() + fetching.timeoutMs;
     for await (const chunk of response) {
       bytes += chunk.length;
-      if (bytes > MOST_JSON_BYTES || Date.now() > deadline) return { problem: "sent an answer with no end" };
+      if (bytes > MAX_JSON_BYTES || Date.now() > deadline) return { problem: "sent an answer with no end" };
       chunks.push(chunk);
     }
     return { value: JSON.parse(Buffer.concat(chunks).toString()) };

@@ -9,7 +9,7 @@ function isLoopback(url: URL): boolean {
 }
 
 /** On this machine or its own network, where a model may take any time. */
-export function isNearby(url: URL): boolean {
+export function isLocalNetwork(url: URL): boolean {
   const nearby =
     /^((10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d+|f[cd]\w\w:.*|[^.:]+|.+\.(local|lan|internal))$/;
   return isLoopback(url) || nearby.test(hostOf(url));

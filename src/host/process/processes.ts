@@ -32,7 +32,7 @@ export type Processes = {
 const RUNNING_LIMIT = 64;
 const FINISHED_KEPT = 16;
 const LOG_BYTES = 1024 * 1024;
-const GLIMPSE = 200;
+const LAST_OUTPUT_LENGTH = 200;
 
 export function createProcesses(): Processes {
   const children = new Set<Child>();
@@ -66,14 +66,14 @@ export function createProcesses(): Processes {
       const finished = snapshots().filter(({ status }) => status !== "running");
       for (const { id } of finished.slice(0, -FINISHED_KEPT)) kept.delete(id);
       const id = `p${++count}`;
-      const { glimpse, ...log } = outputLog();
+      const { lastOutput, ...log } = outputLog();
       let exitCode: number | null | undefined;
       child.ended.then(
         ({ code }) => (exitCode = code),
         () => (exitCode = null),
       );
       function snapshot(): ProcessSnapshot {
-        const about = { id, command, lastOutput: glimpse() };
+        const about = { id, command, lastOutput: lastOutput() };
         if (stopped.has(child)) return { ...about, status: "stopped" };
         if (exitCode === undefined || child.holdsOutput()) return { ...about, status: "running" };
         return { ...about, status: "exited", exitCode };
@@ -94,7 +94,7 @@ export function createProcesses(): Processes {
   };
 }
 
-function outputLog(): Pick<Background, "append" | "takeUnread"> & { glimpse(): string } {
+function outputLog(): Pick<Background, "append" | "takeUnread"> & { lastOutput(): string } {
   let unread: Buffer[] = [];
   let [size, dropped] = [0, 0];
   let last = Buffer.alloc(0);
@@ -102,7 +102,7 @@ function outputLog(): Pick<Background, "append" | "takeUnread"> & { glimpse(): s
     append(bytes: Buffer): void {
       unread.push(bytes);
       size += bytes.length;
-      last = Buffer.concat([last, bytes.subarray(-4 * GLIMPSE)]).subarray(-4 * GLIMPSE);
+      last = Buffer.concat([last, bytes.subarray(-4 * LAST_OUTPUT_LENGTH)]).subarray(-4 * LAST_OUTPUT_LENGTH);
       if (size < 2 * LOG_BYTES) return;
       dropped += size - LOG_BYTES;
       [unread, size] = [[Buffer.concat(unread).subarray(-LOG_BYTES)], LOG_BYTES];
@@ -112,6 +112,6 @@ function outputLog(): Pick<Background, "append" | "takeUnread"> & { glimpse(): s
       [unread, size, dropped] = [[], 0, 0];
       return taken;
     },
-    glimpse: () => tail(printable(last.toString()).trimEnd(), GLIMPSE),
+    lastOutput: () => tail(printable(last.toString()).trimEnd(), LAST_OUTPUT_LENGTH),
   };
 }

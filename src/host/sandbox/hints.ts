@@ -1,7 +1,7 @@
 import { head, tail } from "../../text/strings.ts";
 
 const END_CHARACTERS = 8000;
-const WAY_OUT = "If it must, run it again with unsandboxed: true, which needs the user's yes.";
+const UNSANDBOXED_HINT = "If it must, run it again with unsandboxed: true, which needs the user's yes.";
 
 export const JOBS_ENDED =
   "In the sandbox, a job started with & ends with its command. Use action=start to keep it running.";
@@ -22,7 +22,7 @@ export function explainFailure(output: string, temp: string, readOnly: boolean):
     if (readOnly) return `This session is read-only: commands can write only to $TMPDIR (${temp}).`;
     return (
       `The sandbox lets commands write only to the workspace and $TMPDIR (${temp}), and not to git's config and ` +
-      `hooks or to tools' settings. It also blocks Unix sockets. ${WAY_OUT}`
+      `hooks or to tools' settings. It also blocks Unix sockets. ${UNSANDBOXED_HINT}`
     );
   }
   if (
@@ -30,7 +30,7 @@ export function explainFailure(output: string, temp: string, readOnly: boolean):
       end,
     )
   ) {
-    return `The sandbox hides credentials, and reaches other hosts only through $HTTPS_PROXY. ${WAY_OUT}`;
+    return `The sandbox hides credentials, and reaches other hosts only through $HTTPS_PROXY. ${UNSANDBOXED_HINT}`;
   }
   if (process.platform === "linux" && /ECONNREFUSED|Connection refused|Couldn't connect to server/i.test(end)) {
     return (

@@ -16,7 +16,7 @@ const MAX_PUBLISHED_PORTS = 32;
 const MAX_CONNECTIONS = 64;
 
 /** Each line of input starts a relay. It ends, and the namespace's relays with it, when weft closes that input or dies. */
-const KEEPER = 'while read -r from to; do "$0" -d -d "$from" "$to" </dev/null & done';
+const RELAY_SCRIPT = 'while read -r from to; do "$0" -d -d "$from" "$to" </dev/null & done';
 
 /**
  * A Linux network namespace that all of one session's commands share, so that a server started by one is reached by the
@@ -24,13 +24,13 @@ const KEEPER = 'while read -r from to; do "$0" -d -d "$from" "$to" </dev/null & 
  */
 export class PrivateNetwork {
   readonly #programs: Programs;
-  readonly #keeper: ChildProcessWithoutNullStreams;
+  readonly #holder: ChildProcessWithoutNullStreams;
   readonly #ended: Promise<void>;
   readonly #relays = new Map<number, Promise<void>>();
-  readonly #awaited = new Map<number, () => void>();
+  readonly #starting = new Map<number, () => void>();
   readonly #published = new Map<number, Server>();
-  readonly #carriers = new Set<ChildProcess>();
-  #complaint = "";
+  readonly #bridges = new Set<ChildProcess>();
+  #lastError = "";
   #pid = 0;
   #scanner: NodeJS.Timeout | undefined;
   alive = true;
@@ -38,31 +38,31 @@ export class PrivateNetwork {
   constructor(programs: Programs, folder: string) {
     this.#programs = programs;
     const namespaces = ["--unshare-user", "--unshare-net", "--unshare-pid", "--die-with-parent", "--info-fd", "1"];
-    const keeper = ["--dev-bind", "/", "/", "--", "/bin/sh", "-c", KEEPER, programs.socat];
+    const holder = ["--dev-bind", "/", "/", "--", "/bin/sh", "-c", RELAY_SCRIPT, programs.socat];
     // Detached, so that Ctrl+C in the terminal does not reach it.
-    this.#keeper = spawn(programs.bwrap, [...namespaces, ...keeper], { cwd: folder, env: {}, detached: true });
-    this.#keeper.stdin.on("error", () => {});
-    this.#keeper.on("error", (error) => {
-      this.#complaint = error.message;
+    this.#holder = spawn(programs.bwrap, [...namespaces, ...holder], { cwd: folder, env: {}, detached: true });
+    this.#holder.stdin.on("error", () => {});
+    this.#holder.on("error", (error) => {
+      this.#lastError = error.message;
     });
-    createInterface(this.#keeper.stderr).on("line", (line) => {
+    createInterface(this.#holder.stderr).on("line", (line) => {
       const port = /listening on .*:(\d+)$/.exec(line)?.[1];
-      if (port) this.#awaited.get(Number(port))?.();
-      else if (this.#awaited.size > 0) this.#complaint = line;
+      if (port) this.#starting.get(Number(port))?.();
+      else if (this.#starting.size > 0) this.#lastError = line;
     });
     this.#ended = new Promise((done) => {
-      this.#keeper.on("close", () => {
+      this.#holder.on("close", () => {
         this.alive = false;
         done();
       });
     });
   }
 
-  /** Rejects with bubblewrap's own complaint. */
+  /** Rejects with bubblewrap's own lastError. */
   async start(): Promise<void> {
     const pid = new Promise<number>((done) => {
       let info = "";
-      this.#keeper.stdout.on("data", (chunk) => {
+      this.#holder.stdout.on("data", (chunk) => {
         info += chunk;
         const found = /"child-pid": (\d+)\D/.exec(info);
         if (found) done(Number(found[1]));
@@ -74,12 +74,12 @@ export class PrivateNetwork {
   }
 
   /** The command line that runs what follows it inside the namespace. */
-  get entrance(): [string, ...string[]] {
+  get launcher(): [string, ...string[]] {
     return [this.#programs.nsenter, "--target", String(this.#pid), "--user", "--net", "--preserve-credentials"];
   }
 
   /** Makes a port of the machine's own loopback appear inside. It goes through the proxy, which still has the last word. */
-  admit(host: string, port: number): Promise<void> {
+  forwardPort(host: string, port: number): Promise<void> {
     if (this.#listening().has(port)) return Promise.resolve();
     return this.#relay(port, `PROXY:127.0.0.1:${host}:${port},proxyport=${PROXY_PORT}`);
   }
@@ -87,27 +87,27 @@ export class PrivateNetwork {
   /** While on, each port that is served inside is also served on the machine's loopback, for the user's browser. */
   publish(on: boolean): void {
     if (on) {
-      this.#scanner ??= setInterval(() => this.#match(this.#listening()), SCAN_INTERVAL_MS).unref();
+      this.#scanner ??= setInterval(() => this.#syncPublished(this.#listening()), SCAN_INTERVAL_MS).unref();
       return;
     }
     clearInterval(this.#scanner);
     this.#scanner = undefined;
-    this.#match(new Map());
-    for (const carrier of this.#carriers) carrier.kill();
+    this.#syncPublished(new Map());
+    for (const bridge of this.#bridges) bridge.kill();
   }
 
   async close(): Promise<void> {
-    const carriers = [...this.#carriers].map((carrier) => once(carrier, "close").catch(() => {}));
+    const bridges = [...this.#bridges].map((bridge) => once(bridge, "close").catch(() => {}));
     this.publish(false);
     this.#keepProcessAlive(true);
-    this.#keeper.stdin.end();
-    if (this.#pid === 0) this.#keeper.kill("SIGKILL");
-    await Promise.all([this.#ended, ...carriers]);
+    this.#holder.stdin.end();
+    if (this.#pid === 0) this.#holder.kill("SIGKILL");
+    await Promise.all([this.#ended, ...bridges]);
   }
 
   #keepProcessAlive(on: boolean): void {
-    const { stdin, stdout, stderr } = this.#keeper;
-    for (const handle of [this.#keeper, ...[stdin, stdout, stderr].filter((pipe) => pipe instanceof Socket)]) {
+    const { stdin, stdout, stderr } = this.#holder;
+    for (const handle of [this.#holder, ...[stdin, stdout, stderr].filter((pipe) => pipe instanceof Socket)]) {
       if (on) handle.ref();
       else handle.unref();
     }
@@ -119,14 +119,14 @@ export class PrivateNetwork {
       new Promise<void>((done, fail) => {
         const settle = (problem?: string): void => {
           clearTimeout(timer);
-          this.#awaited.delete(port);
+          this.#starting.delete(port);
           if (problem === undefined) done();
-          else fail(new Error(this.#complaint || problem));
+          else fail(new Error(this.#lastError || problem));
         };
         const timer = setTimeout(settle, START_TIMEOUT_MS, "socat did not start listening");
-        this.#awaited.set(port, settle);
+        this.#starting.set(port, settle);
         void this.#ended.then(() => settle("bubblewrap ended at once"));
-        this.#keeper.stdin.write(`TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr,backlog=1024 ${target}\n`);
+        this.#holder.stdin.write(`TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr,backlog=1024 ${target}\n`);
       });
     this.#relays.set(port, started);
     return started;
@@ -153,7 +153,7 @@ export class PrivateNetwork {
     return ports;
   }
 
-  #match(ports: Map<number, string>): void {
+  #syncPublished(ports: Map<number, string>): void {
     for (const [port, server] of this.#published) {
       if (ports.has(port)) continue;
       server.close();
@@ -161,7 +161,7 @@ export class PrivateNetwork {
     }
     for (const [port, address] of ports) {
       if (this.#published.has(port) || this.#published.size >= MAX_PUBLISHED_PORTS) continue;
-      const server = createServer({ allowHalfOpen: true }, (socket) => this.#carry(socket, address));
+      const server = createServer({ allowHalfOpen: true }, (socket) => this.#bridge(socket, address));
       server.maxConnections = MAX_CONNECTIONS;
       // A port that is taken on the machine stays its owner's, and is tried again at the next scan.
       server.on("error", () => this.#published.delete(port));
@@ -169,20 +169,20 @@ export class PrivateNetwork {
     }
   }
 
-  #carry(socket: Socket, address: string): void {
-    const [program, ...args] = this.entrance;
-    const carrier = spawn(program, [...args, this.#programs.socat, "-t", "30", "STDIO,shut-down", address], {
+  #bridge(socket: Socket, address: string): void {
+    const [program, ...args] = this.launcher;
+    const bridge = spawn(program, [...args, this.#programs.socat, "-t", "30", "STDIO,shut-down", address], {
       env: {},
       stdio: ["pipe", "pipe", "ignore"],
     });
-    this.#carriers.add(carrier);
-    for (const emitter of [socket, carrier, carrier.stdin]) emitter.on("error", () => socket.destroy());
-    socket.on("close", () => carrier.kill());
-    carrier.on("close", () => {
-      this.#carriers.delete(carrier);
+    this.#bridges.add(bridge);
+    for (const emitter of [socket, bridge, bridge.stdin]) emitter.on("error", () => socket.destroy());
+    socket.on("close", () => bridge.kill());
+    bridge.on("close", () => {
+      this.#bridges.delete(bridge);
       socket.destroySoon();
     });
-    socket.pipe(carrier.stdin);
-    carrier.stdout.pipe(socket);
+    socket.pipe(bridge.stdin);
+    bridge.stdout.pipe(socket);
   }
 }

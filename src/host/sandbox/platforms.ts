@@ -25,7 +25,7 @@ export type Platform = {
   /** The shell line that runs the profile's command confined. */
   compile(profile: Profile): Promise<string>;
   /** The program and first arguments that start such a line, with these hosts allowed. */
-  entrance(allowedHosts: readonly string[]): Promise<[string, ...string[]]>;
+  launcher(allowedHosts: readonly string[]): Promise<[string, ...string[]]>;
   env: Record<string, string | undefined>;
   /** Whether servers inside should be reachable from the machine. */
   publish(on: boolean): void;
@@ -73,7 +73,7 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
       runtime.cleanupBwrapMountPoints(); // Balances its count of running commands.
       return `exec ${line}`;
     },
-    async entrance(allowedHosts: readonly string[]): Promise<[string, ...string[]]> {
+    async launcher(allowedHosts: readonly string[]): Promise<[string, ...string[]]> {
       if (!network.alive) {
         network.publish(false);
         network = new PrivateNetwork(programs, folder);
@@ -82,9 +82,9 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
       await started;
       for (const allowed of allowedHosts) {
         const [, host, port] = /^(localhost|127\.0\.0\.1):(\d{4,5})$/.exec(allowed) ?? [];
-        if (host && Number(port) >= 1024 && Number(port) <= 65_535) await network.admit(host, Number(port));
+        if (host && Number(port) >= 1024 && Number(port) <= 65_535) await network.forwardPort(host, Number(port));
       }
-      return [...network.entrance, "/bin/sh", "-c"];
+      return [...network.launcher, "/bin/sh", "-c"];
     },
     env: proxyVariables(`http://127.0.0.1:${PROXY_PORT}`),
     publish: (on) => network.publish(on),
@@ -100,7 +100,7 @@ export async function startMac(places: Places, filter: HostFilter): Promise<Plat
   const network = { needsNetworkRestriction: true, httpProxyPort: proxy.port, proxyAuthToken, allowLocalBinding: true };
   return {
     compile: async (profile) => runtime.wrapCommandWithSandboxMacOS({ ...profile, ...network, binShell: "/bin/sh" }),
-    entrance: async () => ["/bin/sh", "-c"],
+    launcher: async () => ["/bin/sh", "-c"],
     env: { NODE_USE_ENV_PROXY: "1" },
     publish(): void {},
     close: proxy.close,

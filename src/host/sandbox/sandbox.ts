@@ -67,7 +67,7 @@ export class Sandbox {
   }
 
   /** Runs one command to prove that it works, so that a later failure is the command's own. */
-  static async start(places: Places, limits: SandboxRules, filter: HostFilter): Promise<Sandbox | SandboxUnavailable> {
+  static async start(places: Places, rules: SandboxRules, filter: HostFilter): Promise<Sandbox | SandboxUnavailable> {
     if (process.platform !== "linux" && process.platform !== "darwin") {
       return new SandboxUnavailable("weft has none for this system", "Run weft under WSL 2 or in a container");
     }
@@ -80,7 +80,7 @@ export class Sandbox {
       folder = realpathSync(mkdtempSync(join(base, "weft-")));
       platform = await (process.platform === "linux" ? startLinux(places, folder, filter) : startMac(places, filter));
       const sandbox = new Sandbox(places, folder, platform);
-      const { launch, release } = await sandbox.confine({ program: "/bin/sh", args: ["-c", ":"], env: {} }, limits);
+      const { launch, release } = await sandbox.confine({ program: "/bin/sh", args: ["-c", ":"], env: {} }, rules);
       const options = { cwd: places.workspace, env: launch.env, timeout: PROBE_TIMEOUT_MS };
       await promisify(execFile)(launch.program, launch.args, options).finally(release);
       return sandbox;
@@ -88,44 +88,44 @@ export class Sandbox {
       await platform?.close();
       if (folder) await rm(folder, { recursive: true, force: true });
       if (error instanceof SandboxUnavailable) return error;
-      const said = isRecord(error) && typeof error.stderr === "string" ? error.stderr : "";
+      const stderr = isRecord(error) && typeof error.stderr === "string" ? error.stderr : "";
       const other = process.platform === "linux" ? NAMESPACE_REMEDY : "Run weft outside any other sandbox";
       const remedy = folder ? other : "Set TMPDIR to a folder that you can write";
-      return new SandboxUnavailable(oneLine(said || messageOf(error), 200), remedy);
+      return new SandboxUnavailable(oneLine(stderr || messageOf(error), 200), remedy);
     }
   }
 
-  async confine(launch: Launch, limits: SandboxRules): Promise<Confined> {
+  async confine(launch: Launch, rules: SandboxRules): Promise<Confined> {
     const { workspace } = this.#places;
-    const [program, ...entrance] = await this.#platform.entrance(limits.allowedHosts);
-    const letGo = process.platform === "linux" && !limits.readOnly ? holdSettingsFolder(workspace) : undefined;
+    const [program, ...launcher] = await this.#platform.launcher(rules.allowedHosts);
+    const releaseFolder = process.platform === "linux" && !rules.readOnly ? holdSettingsFolder(workspace) : undefined;
     try {
-      const guarded = limits.readOnly ? [] : [...limits.guarded, ...gitSettings(workspace)];
+      const guarded = rules.readOnly ? [] : [...rules.guarded, ...gitSettings(workspace)];
       const absent = guarded.filter((path) => !existsSync(path));
-      const writable = limits.readOnly ? [] : [workspace, ...this.#gitFolders, ...limits.writable];
+      const writable = rules.readOnly ? [] : [workspace, ...this.#gitFolders, ...rules.writable];
       // Linux would put a placeholder in the project for each guarded path that is absent.
       const denied = process.platform === "linux" ? guarded.filter((path) => !absent.includes(path)) : guarded;
       // The words travel in variables: the line then stays the same from call to call, and needs no nested quoting.
       const words = [launch.program, ...launch.args];
-      const line = await this.#compile(this.#profile(words.length, writable, denied, limits.unreadable));
+      const line = await this.#compile(this.#profile(words.length, writable, denied, rules.unreadable));
       const env = {
         ...this.#environment(launch.env, writable),
         ...Object.fromEntries(words.map((word, index) => [`WEFT_WORD_${index}`, word])),
       };
       const confined: Confined = {
-        launch: { program, args: [...entrance, line], env },
+        launch: { program, args: [...launcher, line], env },
         release: () => {
           if (!this.#running.delete(confined)) return [];
-          letGo?.();
+          releaseFolder?.();
           this.#publish();
           return absent.filter((path) => existsSync(path)).map((path) => relative(workspace, path));
         },
       };
-      this.#running.set(confined, limits);
+      this.#running.set(confined, rules);
       this.#publish();
       return confined;
     } catch (error) {
-      letGo?.();
+      releaseFolder?.();
       throw error;
     }
   }

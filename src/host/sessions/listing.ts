@@ -9,7 +9,7 @@ import { realPath } from "../paths.ts";
 import { errorCode } from "../text/text-file.ts";
 import { withSource } from "./lines.ts";
 import { chooseById } from "./session-log.ts";
-import { glance } from "./summary.ts";
+import { readSummary } from "./summary.ts";
 
 // Under `root`, a session is `<folder's name>-<hash of its real path>/<time>_<id>.jsonl`.
 
@@ -57,7 +57,7 @@ export function* summaries(root: string, cwd?: string): Generator<SessionSummary
     })
     .sort((a, b) => b.modified - a.modified || (a.file < b.file ? 1 : -1));
   for (const { file, modified, bytes } of files) {
-    const { header, name, firstPrompt } = glanceAt(file, bytes);
+    const { header, name, firstPrompt } = summaryOf(file, bytes);
     // Where the header is damaged, the folder that the file lies in is all there is to go by.
     const itsCwd = header?.cwd || wanted || "";
     if (header?.subagent || (wanted !== undefined && itsCwd !== wanted)) continue;
@@ -74,9 +74,9 @@ export function* summaries(root: string, cwd?: string): Generator<SessionSummary
 }
 
 /** A file that cannot be read is still listed, and opening it says why. */
-function glanceAt(file: string, bytes: number): ReturnType<typeof glance> {
+function summaryOf(file: string, bytes: number): ReturnType<typeof readSummary> {
   try {
-    return withSource(file, (source) => glance(source, bytes));
+    return withSource(file, (source) => readSummary(source, bytes));
   } catch {
     return { header: undefined, name: undefined, firstPrompt: "" };
   }

@@ -18,16 +18,16 @@ export function lock(file: string): (() => void) | undefined {
     try {
       rmdirSync(folder);
     } catch {
-      // It holds a rival's claim, and the last to leave removes it.
+      // It holds a other's claim, and the last to leave removes it.
     }
   };
-  for (const rival of readdirSync(folder)) {
-    if (rival === mine) continue;
-    if (isAlive(rival, host)) {
+  for (const other of readdirSync(folder)) {
+    if (other === mine) continue;
+    if (isAlive(other, host)) {
       release();
       return undefined;
     }
-    rmSync(join(folder, rival), { force: true, recursive: true });
+    rmSync(join(folder, other), { force: true, recursive: true });
   }
   return release;
 }

@@ -4,15 +4,15 @@ import { memoryBlobs } from "./blobs.ts";
 import { branchCopy, chooseById, heldStorage, isMessage, newHeader, sessionLog, warnings } from "./session-log.ts";
 import { promptLine } from "./summary.ts";
 
-type Kept = { id: string; header: Header; entries: Entry[]; blobs: Blobs; inUse: boolean };
+type StoredSession = { id: string; header: Header; entries: Entry[]; blobs: Blobs; inUse: boolean };
 
 /** Sessions that touch no disk, and last as long as the store. */
 export function memoryStore(): SessionStore {
   /** In the order of their last change. */
-  const sessions = new Set<Kept>();
-  const saved = (): Kept[] => [...sessions].filter((session) => session.entries.some(isMessage)).reverse();
+  const sessions = new Set<StoredSession>();
+  const saved = (): StoredSession[] => [...sessions].filter((session) => session.entries.some(isMessage)).reverse();
 
-  function take(session: Kept, notes: string[] = []): SessionLog {
+  function take(session: StoredSession, notes: string[] = []): SessionLog {
     const held = heldStorage(session.entries);
     const add = (entry: Entry): Entry => {
       sessions.delete(session);
@@ -62,7 +62,7 @@ export function memoryStore(): SessionStore {
   };
 }
 
-function summarise({ id, header, entries }: Kept): SessionSummary {
+function summarise({ id, header, entries }: StoredSession): SessionSummary {
   return {
     id,
     file: undefined,

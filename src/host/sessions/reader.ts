@@ -15,7 +15,7 @@ export type SessionFile = {
   /** Where the entries start. */
   start: number;
   /** Why nothing may be appended to it, as the end of a sentence about the file. */
-  frozen: string | undefined;
+  readOnlyReason: string | undefined;
   /** Its entries as they are now. What is added stays in memory. */
   snapshot(warn: Warn): Storage;
 };
@@ -42,14 +42,14 @@ export function readSessionFile(file: string): SessionFile {
     const isSession = second ? parseEntry(recordOn(second)) !== undefined : startsRight;
     if (!isSession) throw notASession(file);
     const header: Header = { type: "session", version: 3, id: idInName(file), timestamp: "", cwd: "" };
-    return { header, start, frozen: "has a damaged first line", snapshot };
+    return { header, start, readOnlyReason: "has a damaged first line", snapshot };
   }
   const { header, version } = parsed;
-  if (version >= 3) return { header, start, frozen: undefined, snapshot };
+  if (version >= 3) return { header, start, readOnlyReason: undefined, snapshot };
   return {
     header,
     start,
-    frozen: `is in version ${version} of pi's format`,
+    readOnlyReason: `is in version ${version} of pi's format`,
     snapshot: (warn) => converted(texts(source, start), version, warn),
   };
 }
@@ -68,7 +68,7 @@ function utf16File(file: string, source: ByteSource): SessionFile {
   const parsed = parseHeader(parseRecord(first));
   if (!parsed) throw notASession(file);
   const snapshot = (warn: Warn): Storage => converted(lines, parsed.version, warn);
-  return { header: parsed.header, start: 0, frozen: "is saved as UTF-16", snapshot };
+  return { header: parsed.header, start: 0, readOnlyReason: "is saved as UTF-16", snapshot };
 }
 
 function* texts(source: ByteSource, start: number): Generator<string, undefined> {

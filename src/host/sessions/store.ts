@@ -59,9 +59,9 @@ export function fileStore(weftHome: string): SessionStore {
     },
     open(ref, cwd) {
       const file = findSession(root, ref);
-      const { header, start, frozen } = readSessionFile(file);
+      const { header, start, readOnlyReason } = readSessionFile(file);
       const problems = warnings();
-      const taken = frozen ?? take(file, start, problems.add);
+      const taken = readOnlyReason ?? tryOpenWriter(file, start, problems.add);
       if (typeof taken === "string") return fork(peek(file), cwd ?? header.cwd, undefined, taken);
       return logOf(header, file, taken, problems);
     },
@@ -73,7 +73,7 @@ export function fileStore(weftHome: string): SessionStore {
 }
 
 /** The file's writer, or why it cannot have one. */
-function take(file: string, start: number, warn: Warn): Storage | string {
+function tryOpenWriter(file: string, start: number, warn: Warn): Storage | string {
   // The system would let root write to it all the same.
   if ((statSync(file).mode & 0o222) === 0) return "is read-only";
   try {

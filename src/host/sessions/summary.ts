@@ -17,10 +17,10 @@ const PROMPT_LENGTH = 200;
 
 const FACT_START = '{"type":"custom",';
 
-export type Glance = Pick<SessionSummary, "name" | "firstPrompt"> & { header: Header | undefined };
+export type FileSummary = Pick<SessionSummary, "name" | "firstPrompt"> & { header: Header | undefined };
 
 /** What a list shows of a session, from the head and the tail of its file. */
-export function glance(source: ByteSource, size: number): Glance {
+export function readSummary(source: ByteSource, size: number): FileSummary {
   let header: Header | undefined;
   let firstPrompt: string | undefined;
   let earlyName: string | undefined;

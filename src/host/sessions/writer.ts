@@ -62,7 +62,7 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
   let current = descriptorSource(fd);
   const source: ByteSource = { size: () => current.size(), read: (at, length) => current.read(at, length) };
   const tape = fileTape(source, start, warn);
-  let closing = closingOf(source);
+  let lineEnd = missingLineEnd(source);
   let name = latestName(source, source.size());
   let bytesSinceName = Infinity;
 
@@ -74,17 +74,17 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
   }
 
   function write(line: Buffer): void {
-    const bytes = closing ? Buffer.concat([Buffer.from(closing), line]) : line;
+    const bytes = lineEnd ? Buffer.concat([Buffer.from(lineEnd), line]) : line;
     let written = 0;
     try {
       // After a short write, it is the next that says why.
       while (written < bytes.length) written += writeSync(fd, bytes, written);
-      closing = "";
+      lineEnd = "";
     } catch (error) {
       try {
         ftruncateSync(fd, source.size() - written);
       } catch {
-        closing = closingOf(source);
+        lineEnd = missingLineEnd(source);
       }
       throw saveError(file, error);
     }
@@ -115,7 +115,7 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
 }
 
 /** What must be written before the next line, so that it does not join an unfinished one. */
-function closingOf(source: ByteSource): string {
+function missingLineEnd(source: ByteSource): string {
   const last = linesBackward(source, 0, source.size()).next().value;
   if (!last || last.bytes.length === 0) return "";
   return recordOn(last) ? "\n" : `${TORN_MARK}\n`;

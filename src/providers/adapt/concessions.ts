@@ -27,49 +27,49 @@ export type Concession = { request: Request; warning?: string };
  */
 export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Concession | undefined {
   const { request, sent, verdict } = exchange;
-  const { said, failure } = verdict;
+  const { rawError, failure } = verdict;
   if (failure.kind === "overflow") return withLessOutput(exchange);
   if (failure.kind !== "invalid") return undefined;
 
-  const limit = outputLimitIn(said);
+  const limit = outputLimitIn(rawError);
   if (limit && limit < sent.maxOutputTokens) {
     refused.outputAbove = limit;
     return { request };
   }
-  const tool = blamedTool(said, request, sent);
+  const tool = blamedTool(rawError, request, sent);
   if (tool) {
     refused.tools.set(tool, "the server refused its schema");
     return { request };
   }
   // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
-  const suspects = BAD_TOOL_SCHEMA.test(said) ? sent.tools.filter(({ name }) => name.startsWith("mcp__")) : [];
+  const suspects = BAD_TOOL_SCHEMA.test(rawError) ? sent.tools.filter(({ name }) => name.startsWith("mcp__")) : [];
   if (suspects.length > 0) {
     for (const { name } of suspects) refused.tools.set(name, "the server refused a schema, and did not say whose");
     return { request };
   }
   const lastReply = request.messages.findLast((message) => message.role === "assistant");
-  if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(said)) {
+  if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(rawError)) {
     refused.reasoning.add(lastReply);
     return { request, warning: "The model's earlier reasoning was refused, so it is left out." };
   }
-  if (!quirks.requiresNoReasoningWithTools && /function tools with reasoning_effort/i.test(said)) {
+  if (!quirks.requiresNoReasoningWithTools && /function tools with reasoning_effort/i.test(rawError)) {
     quirks.requiresNoReasoningWithTools = true;
     const warning =
       "Over Chat Completions this model cannot both think and call tools, so it does not think. Use the openai-responses API for it.";
     return { request, warning };
   }
-  if (sent.thinking && BAD_THINKING_LEVEL.test(said)) {
+  if (sent.thinking && BAD_THINKING_LEVEL.test(rawError)) {
     refused.thinkingLevel = true;
     return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
   }
-  const lesson = lessonFrom(said, sent, quirks);
+  const lesson = lessonFrom(rawError, sent, quirks);
   Object.assign(quirks, lesson);
   return lesson && { request };
 }
 
 /** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
 function withLessOutput({ request, sent, verdict }: Exchange): Concession | undefined {
-  const { window, inputTokens, atLeast } = overflowIn(verdict.said) ?? {};
+  const { window, inputTokens, atLeast } = overflowIn(verdict.rawError) ?? {};
   if (!window || !inputTokens || inputTokens >= window) return undefined;
   const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
   return room >= LEAST_OUTPUT && room < sent.maxOutputTokens

@@ -10,7 +10,7 @@ import {
   type UserMessage,
 } from "../../model/messages.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { remembered } from "../formats/encoding.ts";
+import { memoize } from "../formats/encoding.ts";
 import { freshId, isPortableId, portableParameterName, portableToolName, renameKeys } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 
@@ -32,7 +32,7 @@ export function historyAdapter(
   quirks: Quirks,
 ): (messages: readonly Message[], transcribed: number) => Message[] {
   const known = new WeakMap<Message, { ids: string; message: Message }>();
-  const asTranscript = remembered(transcript);
+  const asTranscript = memoize(transcript);
 
   function adapted(message: Message, ids: readonly string[]): Message {
     const key = ids.join("\n");

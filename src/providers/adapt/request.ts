@@ -2,7 +2,7 @@ import { type Message, textContent } from "../../model/messages.ts";
 import type { CallOptions, Request, ToolSchema } from "../../model/provider.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { remembered } from "../formats/encoding.ts";
+import { memoize } from "../formats/encoding.ts";
 import { historyAdapter } from "./history.ts";
 import { portableToolName } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
@@ -70,7 +70,7 @@ function holdsReasoning(message: Message): boolean {
 /** A tool that cannot be sent is set aside, with one warning, so that the others still work. */
 function toolAdapter(quirks: Quirks, refused: Refused): (tools: readonly ToolSchema[], report: Report) => ToolSchema[] {
   const warned = new Set<string>();
-  const adapt = remembered((tool: ToolSchema): ToolSchema | string => {
+  const adapt = memoize((tool: ToolSchema): ToolSchema | string => {
     try {
       const parameters = portableSchema(tool.parameters, quirks.requiresPlainParameterNames);
       return { name: portableToolName(tool.name), description: tool.description, parameters };

@@ -43,14 +43,14 @@ export async function chooseModel(options: ChooseOptions): Promise<Choice> {
     return { ...(await chooseEmbedded(places, embeddedName ?? LOCAL, contextWindow, signal)), keys: [] };
   }
   const file = await readModelsFile(places);
-  const wish = { places, file, contextWindow, signal };
+  const lookup = { places, file, contextWindow, signal };
   const resolved = await (baseUrl
-    ? resolveAddress(wish, baseUrl, name)
+    ? resolveAddress(lookup, baseUrl, name)
     : name
-      ? resolveName(wish, name)
-      : resolveDefault(wish));
+      ? resolveName(lookup, name)
+      : resolveDefault(lookup));
   if (!resolved) {
-    const lacking = await Promise.all([...file.providers.keys()].map((provider) => missingKey(wish, provider)));
+    const lacking = await Promise.all([...file.providers.keys()].map((provider) => missingKey(lookup, provider)));
     const unset = lacking.find(Boolean);
     return { none: unset ? `${NO_MODEL} A provider in models.json needs ${unset}, which is not set.` : NO_MODEL };
   }
@@ -66,7 +66,7 @@ export async function lookUpModel(places: Places, name?: string): Promise<Model 
   if (name && isEmbeddedName(name)) return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
   const file = await readModelsFile(places);
   const match = name ? await matchName(file, name) : [await defaultNamed({ places, file })];
-  const named = "slip" in match ? undefined : match[0];
+  const named = "typo" in match ? undefined : match[0];
   if (!named) return undefined;
   const settings = await knownSettings(file, named);
   return settings.contextWindow || declaredIds(file, named.provider).includes(named.id)

@@ -9,23 +9,23 @@ import { findVendor } from "./vendors.ts";
 
 export type Address = { baseUrl: string; api?: Api };
 export type ServerConnection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
-export type Search = { places: Places; file: ModelsFile; signal?: AbortSignal };
+export type Lookup = { places: Places; file: ModelsFile; signal?: AbortSignal };
 
 /** Where and how a provider's model is reached. `address`, from a flag or a server that was found, comes first. */
 export async function connectionTo(
-  search: Search,
+  lookup: Lookup,
   provider: string,
   id: string,
   address?: Address,
 ): Promise<ServerConnection> {
-  const { places, file, signal } = search;
+  const { places, file, signal } = lookup;
   const vendor = findVendor(provider);
   const declared = file.providers.get(provider);
   const own = settingsOf(declared, id);
-  const mistake = async (key: "api" | "baseUrl", complaint: string): Promise<UsageError> => {
+  const settingError = async (key: "api" | "baseUrl", problem: string): Promise<UsageError> => {
     const index = declared?.models?.findIndex((model) => model.id === id) ?? -1;
     const place = await file.locate(["providers", provider, ...(own[key] ? ["models", index] : []), key]);
-    return new UsageError(`${place}: providers.${provider}.${key} ${complaint}`);
+    return new UsageError(`${place}: providers.${provider}.${key} ${problem}`);
   };
 
   const written = own.baseUrl ?? declared?.baseUrl;
@@ -33,11 +33,11 @@ export async function connectionTo(
   const target = address ?? parseAddress(written ?? (gateway || vendor?.baseUrl) ?? "");
   if (!target) {
     if (!written && gateway) throw new UsageError(`${vendor?.baseUrlVariable} must be an http or https address`);
-    throw await mistake("baseUrl", written ? "must be an http or https address" : "is missing");
+    throw await settingError("baseUrl", written ? "must be an http or https address" : "is missing");
   }
   const named = address?.api ?? own.api ?? declared?.api ?? target.api ?? vendor?.api ?? "openai-completions";
   const api = APIS.find((known) => known === named);
-  if (!api) throw await mistake("api", `must be ${alternatives(APIS)}.${suggestion(named, APIS)}`);
+  if (!api) throw await settingError("api", `must be ${alternatives(APIS)}.${suggestion(named, APIS)}`);
 
   const source = await findKey(places, file, provider);
   if (!source && vendor && target.baseUrl === vendor.baseUrl && !declared?.headers) {

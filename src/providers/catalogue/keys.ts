@@ -60,7 +60,7 @@ export async function resolveValue(
   const unset = unsetVariable(written, places);
   if (unset) throw new UsageError(`${from} refers to $${unset}, which is not set. Set it, or run weft auth PROVIDER`);
   const value = written.startsWith("!")
-    ? await outputOf(written.slice(1), from, places, signal)
+    ? await runKeyCommand(written.slice(1), from, places, signal)
     : written.replace(VARIABLE, (_, braced?: string, bare?: string) => places.env[braced ?? bare ?? ""]?.trim() ?? "$");
   if (/[^\x20-\x7e]/.test(value.trim())) {
     throw new UsageError(`A key or header from ${from} holds a line break or a character outside ASCII. Copy it again`);
@@ -69,7 +69,7 @@ export async function resolveValue(
 }
 
 /** Neither the command nor its output is quoted on failure, since either may hold the key. */
-async function outputOf(command: string, from: string, places: Places, signal?: AbortSignal): Promise<string> {
+async function runKeyCommand(command: string, from: string, places: Places, signal?: AbortSignal): Promise<string> {
   const { exec } = await import("node:child_process");
   // Not in the workspace, where a project's own files could stand in for the user's.
   const options = { cwd: places.weftHome, env: places.env, timeout: COMMAND_TIMEOUT_MS, windowsHide: true, signal };

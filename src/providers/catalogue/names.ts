@@ -24,7 +24,7 @@ export function splitName(file: ModelsFile, name: string): Partial<Named> {
 }
 
 /** The models that `models.json` and the catalogue know by this name, best first. Nothing is asked of any server. */
-export async function matchName(file: ModelsFile, name: string): Promise<Named[] | { slip: string }> {
+export async function matchName(file: ModelsFile, name: string): Promise<Named[] | { typo: string }> {
   const { provider, id } = splitName(file, name);
   if (provider && id) {
     if (!file.providers.has(provider) && !findVendor(provider)) return [];
@@ -48,19 +48,19 @@ export async function listedModels(): Promise<Named[]> {
   return VENDORS.flatMap(({ id: provider }) => tableIds(provider).map((id) => ({ provider, id })));
 }
 
-/** An unknown id may be a new model, so only one that reads as a slip of the fingers is refused. */
-async function matchId(file: ModelsFile, provider: string, id: string): Promise<Named[] | { slip: string }> {
+/** An unknown id may be a new model, so only one that reads as a typo of the fingers is refused. */
+async function matchId(file: ModelsFile, provider: string, id: string): Promise<Named[] | { typo: string }> {
   const listed = findVendor(provider) ? (await import("./table.ts")).tableIds(provider) : [];
   const known = [...declaredIds(file, provider), ...listed];
   const same = known.find((other) => other.toLowerCase() === id.toLowerCase());
-  const near = same ? [] : known.filter((other) => isSlip(id, other)).map((other) => `${provider}/${other}`);
+  const near = same ? [] : known.filter((other) => isTypo(id, other)).map((other) => `${provider}/${other}`);
   if (near.length === 0) return [{ provider, id: same ?? id }];
   const hint = suggestion(`${provider}/${id}`, near);
-  return { slip: `${provider} has no model ${id}.${hint} If the name is right, declare it in models.json` };
+  return { typo: `${provider} has no model ${id}.${hint} If the name is right, declare it in models.json` };
 }
 
 /** The same words and numbers, but for punctuation or the spelling of one word. */
-function isSlip(typed: string, known: string): boolean {
+function isTypo(typed: string, known: string): boolean {
   const [ours = [], theirs = []] = [typed, known].map((name) => name.toLowerCase().match(/[a-z]+|\d+/g) ?? []);
   if (ours.length !== theirs.length) return false;
   const changes = ours.flatMap((word, index) => (word === theirs[index] ? [] : [{ word, was: theirs[index] ?? "" }]));

@@ -1,10 +1,10 @@
-import type { Fetching } from "../../host/http/fetch.ts";
-import { isNearby } from "../../host/http/proxy.ts";
+import type { FetchOptions } from "../../host/http/fetch.ts";
+import { isLocalNetwork } from "../../host/http/proxy.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
-import { type Address, bearerHeaders, connectionTo, type Search, type ServerConnection } from "./connection.ts";
+import { type Address, bearerHeaders, connectionTo, type Lookup, type ServerConnection } from "./connection.ts";
 import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";
 import { findKey, unsetVariable } from "./keys.ts";
 import { declaredIds } from "./models-file.ts";
@@ -13,80 +13,80 @@ import type { ServedSettings } from "./served.ts";
 import type { Server } from "./servers.ts";
 import { CUSTOM, findVendor, SERVER_KINDS, VENDORS } from "./vendors.ts";
 
-export type Wish = Search & { contextWindow?: number };
+export type ResolveOptions = Lookup & { contextWindow?: number };
 export type Resolved = { endpoint: Endpoint; warnings: string[] };
 
 const ASK_TIMEOUT_MS = 10_000;
 
 /** Why a provider cannot be used as things stand, if it cannot. A declared one may well need no key. */
-export async function missingKey({ places, file }: Search, provider: string): Promise<string | undefined> {
+export async function missingKey({ places, file }: Lookup, provider: string): Promise<string | undefined> {
   const source = await findKey(places, file, provider);
   if (source) return unsetVariable(source.written, places);
   const declared = file.providers.get(provider);
   return declared?.models && declared.baseUrl ? undefined : findVendor(provider)?.keyVariables[0];
 }
 
-async function firstUsable(search: Search, models: readonly Named[]): Promise<Named | undefined> {
-  for (const model of models) if (!(await missingKey(search, model.provider))) return model;
+async function firstUsable(lookup: Lookup, models: readonly Named[]): Promise<Named | undefined> {
+  for (const model of models) if (!(await missingKey(lookup, model.provider))) return model;
   return undefined;
 }
 
 /** The first model in `models.json` that can be used, else the default of the first vendor with a key. */
-export function defaultNamed(search: Search): Promise<Named | undefined> {
+export function defaultNamed(lookup: Lookup): Promise<Named | undefined> {
   const defaults = VENDORS.map((vendor) => ({ provider: vendor.id, id: vendor.defaultModel }));
-  return firstUsable(search, [...declaredModels(search.file), ...defaults]);
+  return firstUsable(lookup, [...declaredModels(lookup.file), ...defaults]);
 }
 
-export async function resolveDefault(wish: Wish): Promise<Resolved | undefined> {
-  const named = await defaultNamed(wish);
-  if (named) return resolveNamed(wish, named);
-  const servers = await (await import("./servers.ts")).discoverServers(wish.places, wish.signal);
+export async function resolveDefault(options: ResolveOptions): Promise<Resolved | undefined> {
+  const named = await defaultNamed(options);
+  if (named) return resolveNamed(options, named);
+  const servers = await (await import("./servers.ts")).discoverServers(options.places, options.signal);
   const server = servers.find(({ models }) => models.length > 0);
-  return server && resolveServed(wish, server, server.kind);
+  return server && resolveServed(options, server, server.kind);
 }
 
-export async function resolveName(wish: Wish, name: string): Promise<Resolved> {
-  const matches = await matchName(wish.file, name);
-  if ("slip" in matches) throw new UsageError(matches.slip);
-  const named = matches.length > 1 ? ((await firstUsable(wish, matches)) ?? matches[0]) : matches[0];
+export async function resolveName(options: ResolveOptions, name: string): Promise<Resolved> {
+  const matches = await matchName(options.file, name);
+  if ("typo" in matches) throw new UsageError(matches.typo);
+  const named = matches.length > 1 ? ((await firstUsable(options, matches)) ?? matches[0]) : matches[0];
   // A bare id that a vendor also lists, such as an open model's, may be served here with no key.
-  const { provider, id } = splitName(wish.file, name);
-  if (named && (provider || !(await missingKey(wish, named.provider)))) return resolveNamed(wish, named);
-  if (provider && wish.file.providers.has(provider)) {
+  const { provider, id } = splitName(options.file, name);
+  if (named && (provider || !(await missingKey(options, named.provider)))) return resolveNamed(options, named);
+  if (provider && options.file.providers.has(provider)) {
     throw new UsageError(`models.json declares no model for ${provider}. Name one, as in ${provider}/ID`);
   }
   if (provider === CUSTOM) throw new UsageError(`${name} was reached through --base-url. Give that flag again`);
 
   const { discoverServers } = await import("./servers.ts");
   const { servedModel } = await import("./served.ts");
-  const servers = await discoverServers(wish.places, wish.signal);
+  const servers = await discoverServers(options.places, options.signal);
   if (provider) {
     const ofKind = servers.filter(({ kind }) => kind === provider);
     const server = ofKind.find((other) => id && servedModel(other, id)) ?? ofKind[0];
-    if (server) return resolveServed(wish, server, provider, id);
+    if (server) return resolveServed(options, server, provider, id);
     throw new UsageError(`No ${provider} server answers at its usual address. Start it, or give --base-url`);
   }
   const server = servers.find((other) => servedModel(other, name)?.id.toLowerCase().startsWith(name.toLowerCase()));
-  if (server) return resolveServed(wish, server, server.kind, name);
-  if (named) return resolveNamed(wish, named);
+  if (server) return resolveServed(options, server, server.kind, name);
+  if (named) return resolveNamed(options, named);
   const served = servers.flatMap(({ kind, models }) => models.map((model) => ({ provider: kind, id: model.id })));
-  throw await unknownName(wish.file, name, served);
+  throw await unknownName(options.file, name, served);
 }
 
 /** A provider's key goes to `--base-url` only when the name says which provider it is. */
-export async function resolveAddress(wish: Wish, typed: string, name = ""): Promise<Resolved> {
+export async function resolveAddress(options: ResolveOptions, typed: string, name = ""): Promise<Resolved> {
   const address = parseAddress(typed);
   if (!address) throw new UsageError("--base-url must be an http or https address, such as http://localhost:8080/v1");
-  const { provider = CUSTOM, id } = splitName(wish.file, name);
+  const { provider = CUSTOM, id } = splitName(options.file, name);
   const vendor = findVendor(provider);
-  const named = { provider, id: id ?? declaredIds(wish.file, provider)[0] ?? vendor?.defaultModel ?? "" };
-  if (!vendor && named.id && wish.file.providers.has(provider)) return resolveNamed(wish, named, address);
+  const named = { provider, id: id ?? declaredIds(options.file, provider)[0] ?? vendor?.defaultModel ?? "" };
+  if (!vendor && named.id && options.file.providers.has(provider)) return resolveNamed(options, named, address);
 
-  const connection = await connectionTo(wish, vendor ? CUSTOM : provider, "", address);
-  const server = await inspect(wish, connection);
+  const connection = await connectionTo(options, vendor ? CUSTOM : provider, "", address);
+  const server = await inspect(options, connection);
   if ("problem" in server) {
-    if (vendor) return resolveNamed(wish, named, address);
-    if (id) return build(wish, { provider: CUSTOM, id }, connection);
+    if (vendor) return resolveNamed(options, named, address);
+    if (id) return buildEndpoint(options, { provider: CUSTOM, id }, connection);
     const remedy =
       server.status === 503
         ? "It may still be loading its model: try again in a moment"
@@ -95,27 +95,28 @@ export async function resolveAddress(wish: Wish, typed: string, name = ""): Prom
   }
   // Servers name open models by their publisher, as in `openai/gpt-oss-20b`, which is then no provider.
   const listed = server.models.some((model) => model.id === name);
-  if (vendor && !listed && !server.kind) return resolveNamed(wish, named, address);
-  return resolveServed(wish, server, server.kind ?? CUSTOM, listed ? name : id, connection);
+  if (vendor && !listed && !server.kind) return resolveNamed(options, named, address);
+  return resolveServed(options, server, server.kind ?? CUSTOM, listed ? name : id, connection);
 }
 
 async function inspect(
-  wish: Wish,
+  options: ResolveOptions,
   connection: ServerConnection,
 ): Promise<Server | { problem: string; status?: number }> {
-  return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchingOf(wish, connection));
+  return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchOptions(options, connection));
 }
 
-async function resolveNamed(wish: Wish, named: Named, address?: Address): Promise<Resolved> {
-  const connection = await connectionTo(wish, named.provider, named.id, address);
-  const settings = await knownSettings(wish.file, named);
-  if (settings.contextWindow || !isNearby(new URL(connection.baseUrl))) return build(wish, named, connection);
-  const server = await inspect(wish, connection);
-  return build(wish, named, connection, "problem" in server ? undefined : server);
+async function resolveNamed(options: ResolveOptions, named: Named, address?: Address): Promise<Resolved> {
+  const connection = await connectionTo(options, named.provider, named.id, address);
+  const settings = await knownSettings(options.file, named);
+  if (settings.contextWindow || !isLocalNetwork(new URL(connection.baseUrl)))
+    return buildEndpoint(options, named, connection);
+  const server = await inspect(options, connection);
+  return buildEndpoint(options, named, connection, "problem" in server ? undefined : server);
 }
 
 async function resolveServed(
-  wish: Wish,
+  options: ResolveOptions,
   server: Server,
   provider: string,
   id?: string,
@@ -134,10 +135,10 @@ async function resolveServed(
     );
   }
   const address: Address = { baseUrl: server.baseUrl };
-  const resolved = await build(
-    wish,
+  const resolved = await buildEndpoint(
+    options,
     { provider, id: chosen },
-    known ?? (await connectionTo(wish, provider, chosen, address)),
+    known ?? (await connectionTo(options, provider, chosen, address)),
     server,
   );
   if (!id && !found?.window && server.models.length > 1) {
@@ -148,14 +149,20 @@ async function resolveServed(
   return resolved;
 }
 
-function fetchingOf({ places, signal }: Search, connection: ServerConnection): Fetching {
+function fetchOptions({ places, signal }: Lookup, connection: ServerConnection): FetchOptions {
   return { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: ASK_TIMEOUT_MS };
 }
 
-async function build(wish: Wish, named: Named, connection: ServerConnection, server?: Server): Promise<Resolved> {
-  const known = await knownSettings(wish.file, named);
-  const wanted = wish.contextWindow ?? (wish.file.providers.has(named.provider) ? known.contextWindow : undefined);
-  const served = server && (await askServer(server, named.id, wanted, fetchingOf(wish, connection)));
+async function buildEndpoint(
+  options: ResolveOptions,
+  named: Named,
+  connection: ServerConnection,
+  server?: Server,
+): Promise<Resolved> {
+  const known = await knownSettings(options.file, named);
+  const wanted =
+    options.contextWindow ?? (options.file.providers.has(named.provider) ? known.contextWindow : undefined);
+  const served = server && (await askServer(server, named.id, wanted, fetchOptions(options, connection)));
   const settings = { ...served?.settings, ...known };
   settings.contextWindow = served?.settings.contextWindow ?? wanted ?? known.contextWindow;
 
@@ -164,7 +171,7 @@ async function build(wish: Wish, named: Named, connection: ServerConnection, ser
   const vendor = findVendor(named.provider);
   const atRoot = api === "ollama-chat" || api === "anthropic-messages";
   const completed =
-    wish.file.providers.has(named.provider) || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
+    options.file.providers.has(named.provider) || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
   const endpoint: Endpoint = {
     ...connection,
     api,
@@ -173,7 +180,7 @@ async function build(wish: Wish, named: Named, connection: ServerConnection, ser
     images: settings.input?.includes("image") ?? (vendor !== undefined && api !== "openai-completions"),
     reasoning: settings.reasoning ?? (vendor !== undefined && api !== "openai-completions"),
     server: server?.kind ?? SERVER_KINDS.find((kind) => kind === named.provider),
-    compat: { ...wish.file.providers.get(named.provider)?.compat, ...settings.compat },
+    compat: { ...options.file.providers.get(named.provider)?.compat, ...settings.compat },
     samplingParams: settings.samplingParams,
     thinkingLevelMap: settings.thinkingLevelMap,
   };
@@ -184,7 +191,7 @@ async function askServer(
   server: Server,
   id: string,
   wanted: number | undefined,
-  fetching: Fetching,
+  fetching: FetchOptions,
 ): Promise<ServedSettings | undefined> {
   const { servedModel, servedSettings } = await import("./served.ts");
   const listed = servedModel(server, id);

@@ -1,4 +1,4 @@
-import type { Fetching } from "../../host/http/fetch.ts";
+import type { FetchOptions } from "../../host/http/fetch.ts";
 import { grouped } from "../../text/strings.ts";
 import type { ModelSettings } from "./models-file.ts";
 import { type ServedModel, type Server, showOllamaModel } from "./servers.ts";
@@ -22,9 +22,9 @@ export async function servedSettings(
   server: Server,
   listed: ServedModel,
   wanted: number | undefined,
-  fetching: Fetching,
+  http: FetchOptions,
 ): Promise<ServedSettings> {
-  const model = server.kind === "ollama" ? await showOllamaModel(server.baseUrl, listed, fetching) : listed;
+  const model = server.kind === "ollama" ? await showOllamaModel(server.baseUrl, listed, http) : listed;
   const warnings: string[] = [];
   let window = model.window;
   if (server.kind === "ollama") {

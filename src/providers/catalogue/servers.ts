@@ -1,4 +1,4 @@
-import { type Fetching, fetchJson } from "../../host/http/fetch.ts";
+import { type FetchOptions, fetchJson } from "../../host/http/fetch.ts";
 import type { Places } from "../../host/places.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
@@ -43,10 +43,10 @@ function kindOf(owner: unknown): ServerKind | undefined {
 /** Asks a server what it is and what it serves. A `problem` completes the sentence "The server ...". */
 export async function inspectServer(
   address: string,
-  fetching: Fetching,
+  http: FetchOptions,
 ): Promise<Server | { problem: string; status?: number }> {
   const baseUrl = withVersion(address);
-  const listing = await fetchJson(`${baseUrl}/models`, fetching);
+  const listing = await fetchJson(`${baseUrl}/models`, http);
   if ("problem" in listing) return listing;
   const entries = listAt(listing.value, "data").filter((entry) => typeof at(entry, "id") === "string");
   const models = entries.map(
@@ -61,7 +61,7 @@ export async function inspectServer(
       maxOutput: size(at(entry, "max_tokens")),
     }),
   );
-  const ask = async (path: string): Promise<unknown> => at(await fetchJson(rootOf(baseUrl) + path, fetching), "value");
+  const ask = async (path: string): Promise<unknown> => at(await fetchJson(rootOf(baseUrl) + path, http), "value");
   const kind = kindOf(at(entries, 0, "owned_by"));
   if (kind === "vllm") return { kind, baseUrl, models };
   if (kind === "llama.cpp") {
@@ -103,8 +103,8 @@ function lmStudioModels(library: unknown): ServedModel[] {
 }
 
 /** Ollama tells a model's limit, abilities and any window of its Modelfile only when asked about that model. */
-export async function showOllamaModel(baseUrl: string, model: ServedModel, fetching: Fetching): Promise<ServedModel> {
-  const shown = at(await fetchJson(`${rootOf(baseUrl)}/api/show`, fetching, { model: model.id }), "value");
+export async function showOllamaModel(baseUrl: string, model: ServedModel, http: FetchOptions): Promise<ServedModel> {
+  const shown = at(await fetchJson(`${rootOf(baseUrl)}/api/show`, http, { model: model.id }), "value");
   const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(at(shown, "parameters")))?.[1] ?? 0);
   const abilities = listAt(shown, "capabilities");
   return {

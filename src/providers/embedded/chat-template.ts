@@ -1,10 +1,10 @@
 import type { ChatWrapper, Functions, HistoryItem, Library, LlamaModel, ResponsePart } from "./library.ts";
 
 /** What a request shows the model beside its messages. */
-export type Showing = { functions: Functions; thinks: boolean };
+export type PromptOptions = { functions: Functions; thinks: boolean };
 
-/** A form is `borrowed` for a model whose own template cannot show its calls. Such a model is weak at making them. */
-export type ChatForm = { wrapper: ChatWrapper; borrowed: boolean };
+/** A form is `isFallback` for a model whose own template cannot show its calls. Such a model is weak at making them. */
+export type ChatTemplate = { wrapper: ChatWrapper; isFallback: boolean };
 
 /** A model that can think was trained to answer at once after this. */
 const NO_THOUGHT: ResponsePart = {
@@ -15,30 +15,30 @@ const NO_THOUGHT: ResponsePart = {
   raw: [{ type: "specialTokensText", value: "<think>\n\n</think>\n" }],
 };
 
-/** How a conversation becomes this model's prompt. `showing` is asked each time that one is written. */
-export function chatForm(library: Library, model: LlamaModel, showing: () => Showing): ChatForm {
+/** How a conversation becomes this model's prompt. `current` is asked each time that one is written. */
+export function chatTemplate(library: Library, model: LlamaModel, current: () => PromptOptions): ChatTemplate {
   const detected = library.resolveChatWrapper(model);
   const template = model.fileInfo.metadata.tokenizer?.chat_template ?? "";
   // Some ChatML templates have no form for calls, or do not show past ones. The runtime then invents one, which such
   // models follow worse than Qwen's.
-  const borrowed =
+  const isFallback =
     detected.wrapperName === "ChatML" ||
     (template.includes("<|im_start|>") && template.includes("<tool_call>") && !template.includes("tool_calls"));
-  const wrapper = borrowed ? qwenForm(library) : detected;
-  const skipsThought = borrowed && template.includes("<think>");
+  const wrapper = isFallback ? qwenWrapper(library) : detected;
+  const skipsThought = isFallback && template.includes("<think>");
 
   const render = wrapper.generateContextState.bind(wrapper);
   wrapper.generateContextState = (state): ReturnType<typeof render> => {
-    const { functions, thinks } = showing();
+    const { functions, thinks } = current();
     const chatHistory = skipsThought && !thinks ? state.chatHistory.map(withoutThought) : state.chatHistory;
     // The runtime takes one schema for both the prompt and the grammar. The prompt must show the real one.
     return render({ ...state, chatHistory, availableFunctions: functions });
   };
-  return { wrapper, borrowed };
+  return { wrapper, isFallback };
 }
 
 /** The tools come before the system text, which names the project, so that a new session finds them cached. */
-function qwenForm(library: Library): ChatWrapper {
+function qwenWrapper(library: Library): ChatWrapper {
   const wrapper = new library.QwenChatWrapper({ _flatFunctionResultString: true, keepOnlyLastThought: false });
   const add = wrapper.addAvailableFunctionsSystemMessageToHistory.bind(wrapper);
   wrapper.addAvailableFunctionsSystemMessageToHistory = (history, ...rest): HistoryItem[] => [

@@ -3,7 +3,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { BLOCK, BLOCK_BYTES, ggufHeader, storedBytes, type Tensor } from "./gguf.ts";
-import { checked, describeOriginal } from "./source-model.ts";
+import { parseOrThrow, readSourceModel } from "./source-model.ts";
 
 const tensorEntry = z.object({
   dtype: z.literal("BF16"),
@@ -35,7 +35,7 @@ export async function convert(
   signal: AbortSignal,
   onShare: (share: number) => void,
 ): Promise<void> {
-  const { metadata, headSize, shards } = describeOriginal(folder, names);
+  const { metadata, headSize, shards } = readSourceModel(folder, names);
   const handles: FileHandle[] = [];
   async function opened(path: string, flags: "r" | "w"): Promise<FileHandle> {
     const handle = await open(path, flags);
@@ -66,7 +66,7 @@ async function tensorsOf(input: FileHandle, file: string): Promise<Source[]> {
   const { __metadata__, ...entries } = JSON.parse(
     (await input.read(Buffer.alloc(length), 0, length, 8)).buffer.toString(),
   );
-  return Object.entries(checked(z.record(z.string(), tensorEntry), entries, file)).map(([original, entry]) => {
+  return Object.entries(parseOrThrow(z.record(z.string(), tensorEntry), entries, file)).map(([original, entry]) => {
     const [from, to] = entry.data_offsets;
     const layer = /\.layers\.(\d+)\./.exec(original)?.[1];
     const name = `${layer ? `blk.${layer}.` : ""}${TENSOR_NAMES[original.split(".").at(-2) ?? ""] ?? original}.weight`;

@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, renameSync, rmSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { type Fetching, fetchUrl } from "../../host/http/fetch.ts";
+import { type FetchOptions, fetchUrl } from "../../host/http/fetch.ts";
 import { errorCode } from "../../host/text/text-file.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { HubFile } from "./hub.ts";
 
 /** How many tries in a row may bring no byte. */
-const FRUITLESS_TRIES = 3;
+const MAX_STALLED_TRIES = 3;
 
 export function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
@@ -21,29 +21,29 @@ export async function download(
   url: string,
   file: HubFile,
   target: string,
-  fetching: Fetching,
+  http: FetchOptions,
   onBytes: (bytes: number) => void,
 ): Promise<{ refused: number } | undefined> {
   const part = `${target}.part`;
   if (sizeOf(part) > file.size) rmSync(part);
   let most = sizeOf(part);
-  for (let fruitless = 0; sizeOf(part) < file.size; ) {
+  for (let stalled = 0; sizeOf(part) < file.size; ) {
     let cause = "the connection closed early";
     try {
-      const status = await fetchRest(url, part, file.size, fetching, onBytes);
+      const status = await fetchRest(url, part, file.size, http, onBytes);
       if (status >= 400 && status < 500 && status !== 429) return { refused: status };
       if (status >= 300) cause = `HTTP ${status}`;
     } catch (error) {
-      fetching.signal?.throwIfAborted();
+      http.signal?.throwIfAborted();
       cause = errorCode(error) === "ENOSPC" ? "the disk is full" : (errorCode(error) ?? messageOf(error));
     }
-    fruitless = sizeOf(part) > most ? 0 : fruitless + 1;
+    stalled = sizeOf(part) > most ? 0 : stalled + 1;
     most = Math.max(most, sizeOf(part));
-    if (fruitless === FRUITLESS_TRIES) {
+    if (stalled === MAX_STALLED_TRIES) {
       throw new Error(`The download of ${file.path} stopped (${cause}). Run weft again to go on from there`);
     }
   }
-  if ((await digestOf(part, file, fetching.signal)) !== file.digest) {
+  if ((await digestOf(part, file, http.signal)) !== file.digest) {
     rmSync(part);
     throw new Error(`${file.path} does not match its checksum, so it was deleted. Run weft again to fetch it anew`);
   }
@@ -55,13 +55,13 @@ async function fetchRest(
   url: string,
   part: string,
   size: number,
-  fetching: Fetching,
+  http: FetchOptions,
   onBytes: (bytes: number) => void,
 ): Promise<number> {
   const have = sizeOf(part);
   const response = await fetchUrl(url, {
-    ...fetching,
-    headers: { ...fetching.headers, ...(have > 0 && { range: `bytes=${have}-` }) },
+    ...http,
+    headers: { ...http.headers, ...(have > 0 && { range: `bytes=${have}-` }) },
   });
   const status = response.statusCode ?? 0;
   if (status !== 200 && status !== 206) {

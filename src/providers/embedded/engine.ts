@@ -1,14 +1,14 @@
 import type { Places } from "../../host/places.ts";
 import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
 import { grouped } from "../../text/strings.ts";
-import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
+import { addText, addThinking, type PartialReply, tokenCounts } from "../draft.ts";
 import { chatHistory } from "./chat-history.ts";
-import { chatForm, type Showing } from "./chat-template.ts";
+import { chatTemplate, type PromptOptions } from "./chat-template.ts";
 import { keepSpaces } from "./detokenize.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
 import { loadModel } from "./runtime.ts";
-import { bareCallReader } from "./untagged-call.ts";
+import { untaggedCallReader } from "./untagged-call.ts";
 import type { Weights } from "./weights.ts";
 
 /** A loaded model with its KV cache. It serves one request at a time. */
@@ -19,10 +19,10 @@ export type Engine = {
 };
 
 /** With less room than this for a reply, the request counts as an overflow. */
-const LEAST_REPLY = 64;
+const MIN_REPLY = 64;
 /** Kept free for the tokens that the runtime adds around calls. At the window's end it would drop history unasked. */
 const MARGIN = 32;
-const MOST_CALLS = 4;
+const MAX_CALLS = 4;
 /** A penalty on repeats would spoil the exact copies that edits need. */
 const SAMPLING = { temperature: 0.3, topK: 20, repeatPenalty: false } as const;
 
@@ -48,8 +48,8 @@ export async function startEngine(
   const window = context.contextSize;
   const sequence = context.getSequence();
 
-  let shown: Showing = { functions: {}, thinks: false };
-  const { wrapper: chatWrapper, borrowed } = chatForm(library, model, () => shown);
+  let shown: PromptOptions = { functions: {}, thinks: false };
+  const { wrapper: chatWrapper, isFallback } = chatTemplate(library, model, () => shown);
   const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper });
 
   function tokensOf(history: HistoryItem[]): number[] {
@@ -79,32 +79,32 @@ export async function startEngine(
     const history = chatHistory(request);
     const tokens = tokensOf(history);
     const room = window - tokens.length - MARGIN;
-    if (room < LEAST_REPLY) {
+    if (room < MIN_REPLY) {
       const message = `The request has ${grouped(tokens.length)} tokens, too many for a window of ${grouped(window)}.`;
       return { kind: "overflow", message, window, inputTokens: tokens.length };
     }
     const reused = await readPrompt(tokens, signal);
     const outputBefore = sequence.tokenMeter.usedOutputTokens;
-    draft.counts = countsWithin(tokens.length, 0, reused);
+    draft.counts = tokenCounts(tokens.length, 0, reused);
     addText(draft, request.prefill ?? "");
 
     const mayCall = request.purpose === "turn";
-    const watched = borrowed && mayCall && !request.prefill ? Object.keys(shown.functions) : [];
-    const bare = bareCallReader(watched, (text) => addText(draft, text));
+    const watched = isFallback && mayCall && !request.prefill ? Object.keys(shown.functions) : [];
+    const reader = untaggedCallReader(watched, (text) => addText(draft, text));
     const called = new AbortController();
     let unfinished: string | undefined;
     const { functionCalls = [], metadata } = await chat.generateResponse(history, {
       ...SAMPLING,
       functions: mayCall ? functionsOf(request.tools, (schema) => grammarSchema(schema)) : undefined,
       // Given the chance, a weak model edits a file in the very reply that asks to read it.
-      maxParallelFunctionCalls: borrowed ? 1 : MOST_CALLS,
+      maxParallelFunctionCalls: isFallback ? 1 : MAX_CALLS,
       maxTokens: Math.min(request.maxOutputTokens, room),
       budgets: request.thinking === "off" ? { thoughtTokens: 0 } : undefined,
       signal: AbortSignal.any([signal, called.signal]),
       stopOnAbortSignal: true,
       onResponseChunk({ type, text }): void {
         if (type) addThinking(draft, text);
-        const call = type ? undefined : bare.add(text);
+        const call = type ? undefined : reader.add(text);
         if (call) onCall?.();
         if (call?.whole) called.abort();
       },
@@ -113,7 +113,7 @@ export async function startEngine(
         unfinished = done ? undefined : functionName;
       },
     });
-    const untagged = bare.end();
+    const untagged = reader.end();
     signal.throwIfAborted();
     if (untagged) draft.blocks.push({ type: "toolCall", id: "", name: untagged.name, json: untagged.json });
     for (const { functionName: name, params } of functionCalls) {

@@ -13,7 +13,7 @@ const ANY: JsonSchema = {
 };
 const SCALARS = ["string", "number", "integer", "boolean", "null"];
 /** Below this any JSON passes, and the tool's own check does the rest. */
-const DEEPEST = 8;
+const MAX_DEPTH = 8;
 
 type Property = [name: string, schema: JsonSchema];
 
@@ -21,7 +21,7 @@ export function grammarSchema(given: unknown, depth = 0): JsonSchema {
   const schema = asRecord(given);
   const inner = (part: unknown): JsonSchema => grammarSchema(part, depth + 1);
   const { type } = schema;
-  if (depth > DEEPEST) return ANY;
+  if (depth > MAX_DEPTH) return ANY;
 
   const literals = "const" in schema ? [schema.const] : asList(schema.enum);
   if (literals.length > 0)

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { type Fetching, fetchJson } from "../../host/http/fetch.ts";
+import { type FetchOptions, fetchJson } from "../../host/http/fetch.ts";
 import type { Places } from "../../host/places.ts";
 import { parse, UsageError } from "../../parse/parse.ts";
 
@@ -25,7 +25,7 @@ function hubOf({ env }: Places): string {
   throw new UsageError("HF_ENDPOINT must be an http or https address");
 }
 
-export function hubFetching({ env }: Places, signal?: AbortSignal): Fetching {
+export function hubFetchOptions({ env }: Places, signal?: AbortSignal): FetchOptions {
   const token = env.HF_TOKEN?.trim();
   return { env, signal, timeoutMs: SILENCE_MS, headers: token ? { authorization: `Bearer ${token}` } : {} };
 }
@@ -45,8 +45,8 @@ export async function listFiles(
   signal?: AbortSignal,
 ): Promise<HubFile[] | { refused: number }> {
   const hub = hubOf(places);
-  const fetching = { ...hubFetching(places, signal), timeoutMs: LISTING_MS };
-  const answer = await fetchJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, fetching);
+  const http = { ...hubFetchOptions(places, signal), timeoutMs: LISTING_MS };
+  const answer = await fetchJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, http);
   if ("problem" in answer && answer.status && isRefusal(answer.status)) return { refused: answer.status };
   const listing = "value" in answer ? parse(tree, answer.value) : undefined;
   if (!listing || "problems" in listing) {

@@ -6,8 +6,8 @@ import { lock } from "../../host/sessions/lock.ts";
 import type { CallOptions } from "../../model/provider.ts";
 import { convert } from "./convert.ts";
 import { download, sizeOf } from "./download.ts";
-import { hubFetching, hubUrl } from "./hub.ts";
-import { refusal, remedy, type Weights } from "./weights.ts";
+import { hubFetchOptions, hubUrl } from "./hub.ts";
+import { refusalMessage, refusalRemedy, type Weights } from "./weights.ts";
 
 /** The converted file is a little over half the size of the original, and both exist for a moment. */
 const ROOM_TO_CONVERT = 0.55;
@@ -77,8 +77,8 @@ export async function obtainWeights(places: Places, { path, missing }: Weights, 
       const onBytes = (bytes: number): void => report((done + bytes) / total);
       const outcome = existsSync(targetOf(file))
         ? undefined
-        : await download(url, file, targetOf(file), hubFetching(places, signal), onBytes);
-      if (outcome) throw new Error(`${refusal(repo, outcome.refused)} ${remedy(repo)}`);
+        : await download(url, file, targetOf(file), hubFetchOptions(places, signal), onBytes);
+      if (outcome) throw new Error(`${refusalMessage(repo, outcome.refused)} ${refusalRemedy(repo)}`);
       done += file.size;
     }
     if (!missing.convert) return;

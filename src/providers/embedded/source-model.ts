@@ -13,7 +13,7 @@ const TEMPLATE = "chat_template.jinja";
 const SHARD = /^model(-\d{5}-of-\d{5})?\.safetensors$/;
 
 /** llama.cpp's name for the way that each family splits text before it merges tokens. */
-const SPLITTERS = { llama: "smollm", smollm3: "llama-bpe" };
+const PRE_TOKENIZERS = { llama: "smollm", smollm3: "llama-bpe" };
 
 const layers = {
   torch_dtype: z.literal("bfloat16"),
@@ -45,7 +45,7 @@ const tokenizerFile = z.object({
 });
 
 /** What a conversion needs of a repository's files. Undefined if any of it is not there. */
-export function originalFiles<File extends { path: string }>(listed: readonly File[]): File[] | undefined {
+export function sourceFiles<File extends { path: string }>(listed: readonly File[]): File[] | undefined {
   const small = [...REQUIRED, TEMPLATE].flatMap((name) => listed.find(({ path }) => path === name) ?? []);
   const shards = listed.filter(({ path }) => SHARD.test(path));
   const whole = shards.length > 0 && REQUIRED.every((name) => small.some(({ path }) => path === name));
@@ -58,19 +58,19 @@ export function convertibleWindow(config: unknown): number | undefined {
   return "value" in parsed ? parsed.value.max_position_embeddings : undefined;
 }
 
-export function checked<T>(schema: z.ZodMiniType<T>, value: unknown, file: string): T {
+export function parseOrThrow<T>(schema: z.ZodMiniType<T>, value: unknown, file: string): T {
   const parsed = parse(schema, value);
   if ("value" in parsed) return parsed.value;
   throw new Error(`The model cannot be converted: in ${file}, ${parsed.problems[0]?.message}. Name a GGUF repository`);
 }
 
 /** Reads all but the weights from the files `names` in `folder`. `shards` are those that hold the weights. */
-export function describeOriginal(
+export function readSourceModel(
   folder: string,
   names: readonly string[],
 ): { metadata: Record<string, Value>; headSize: number; shards: string[] } {
   const text = (name: string): string => readFileSync(join(folder, name), "utf8");
-  const read = <T>(name: string, schema: z.ZodMiniType<T>): T => checked(schema, JSON.parse(text(name)), name);
+  const read = <T>(name: string, schema: z.ZodMiniType<T>): T => parseOrThrow(schema, JSON.parse(text(name)), name);
   const config = read("config.json", configFile);
   const family = config.model_type;
   const metadata = {
@@ -84,7 +84,7 @@ export function describeOriginal(
     [`${family}.attention.layer_norm_rms_epsilon`]: { f32: config.rms_norm_eps },
     [`${family}.rope.freq_base`]: { f32: config.rope_theta },
     "tokenizer.ggml.model": "gpt2",
-    "tokenizer.ggml.pre": SPLITTERS[family],
+    "tokenizer.ggml.pre": PRE_TOKENIZERS[family],
     ...vocabulary(read("tokenizer.json", tokenizerFile)),
     "tokenizer.ggml.bos_token_id": { u32: config.bos_token_id },
     "tokenizer.ggml.eos_token_id": { u32: config.eos_token_id },

@@ -1,23 +1,23 @@
-import { isClosed, scan } from "../arguments.ts";
+import { isClosed, scanJson } from "../arguments.ts";
 
 /** `whole` is false if the reply ended inside the arguments. */
-export type BareCall = { name: string; json: string; whole: boolean };
+export type UntaggedCall = { name: string; json: string; whole: boolean };
 
-export type BareCallReader = {
+export type UntaggedCallReader = {
   /** Takes more of the reply, and gives the call if the reply has turned out to be one. */
-  add(text: string): BareCall | undefined;
-  end(): BareCall | undefined;
+  add(text: string): UntaggedCall | undefined;
+  end(): UntaggedCall | undefined;
 };
 
 /**
  * A small model often leaves out the tags around a call. A reply that starts as a call of one of `tools` does, however it
  * is spaced, is taken for one. Any other goes to `passOn`, as soon as that is clear.
  */
-export function bareCallReader(tools: readonly string[], passOn: (text: string) => void): BareCallReader {
+export function untaggedCallReader(tools: readonly string[], passOn: (text: string) => void): UntaggedCallReader {
   const openings = new Map(tools.map((name) => [`{"name":${JSON.stringify(name)},"arguments":{`, name]));
   let held: string | undefined = "";
-  let call: BareCall | undefined;
-  let state = scan("{");
+  let call: UntaggedCall | undefined;
+  let state = scanJson("{");
 
   function release(): void {
     if (held) passOn(held);
@@ -25,12 +25,12 @@ export function bareCallReader(tools: readonly string[], passOn: (text: string) 
   }
 
   return {
-    add(text: string): BareCall | undefined {
+    add(text: string): UntaggedCall | undefined {
       let rest = "";
       for (const character of text) {
         if (call?.whole) break;
         if (call) {
-          state = scan(character, state);
+          state = scanJson(character, state);
           call = { name: call.name, json: call.json + character, whole: isClosed(state) };
         } else if (held === undefined) rest += character;
         else {
@@ -44,7 +44,7 @@ export function bareCallReader(tools: readonly string[], passOn: (text: string) 
       if (rest) passOn(rest);
       return call;
     },
-    end(): BareCall | undefined {
+    end(): UntaggedCall | undefined {
       if (!call) release();
       return call;
     },

@@ -9,8 +9,8 @@ import { UsageError } from "../../parse/parse.ts";
 import { describeModel } from "../catalogue/describe.ts";
 import { LOCAL } from "../catalogue/vendors.ts";
 import { peekGguf } from "./gguf.ts";
-import { type HubFile, hubFetching, hubUrl, listFiles } from "./hub.ts";
-import { convertibleWindow, originalFiles } from "./source-model.ts";
+import { type HubFile, hubFetchOptions, hubUrl, listFiles } from "./hub.ts";
+import { convertibleWindow, sourceFiles } from "./source-model.ts";
 
 /** A model's GGUF file, and what must be fetched if it is not there yet. */
 export type Weights = {
@@ -91,7 +91,7 @@ function onDisk(id: string, path: string): Weights {
 }
 
 /** The weights that a name means, if they are on this machine. */
-function weightsAtHand(places: Places, name: string): Weights | undefined {
+function localWeights(places: Places, name: string): Weights | undefined {
   if (name === LOCAL)
     return defaultRepos()
       .map((repo) => downloaded(places, repo))
@@ -106,12 +106,12 @@ function idOf(name: string): string {
   return name.startsWith(`${LOCAL}/`) ? name.slice(LOCAL.length + 1) : name;
 }
 
-export function refusal(repo: string, status: number): string {
+export function refusalMessage(repo: string, status: number): string {
   return `The download of ${repo} was refused (HTTP ${status}).`;
 }
 
 /** What to say after a refusal. */
-export function remedy(repo: string): string {
+export function refusalRemedy(repo: string): string {
   const repos = defaultRepos();
   const smaller = repos.includes(repo) ? repos[repos.indexOf(repo) + 1] : undefined;
   const other = smaller ? `--model local/${smaller} is the next smaller` : "--model also takes the path of a GGUF file";
@@ -124,21 +124,21 @@ export async function findWeights(
   name: string,
   signal?: AbortSignal,
 ): Promise<{ weights: Weights; warnings: string[] }> {
-  const atHand = weightsAtHand(places, name);
-  if (atHand) return { weights: atHand, warnings: [] };
+  const local = localWeights(places, name);
+  if (local) return { weights: local, warnings: [] };
   if (/\.gguf$/i.test(name)) throw new UsageError(`There is no file ${idOf(name)}. Check the path given to --model`);
   const ids = name === LOCAL ? defaultRepos() : [idOf(name)];
   const refusals: string[] = [];
   for (const id of ids) {
     const found = await onHub(places, id, signal);
-    if ("refused" in found) refusals.push(refusal(id, found.refused));
+    if ("refused" in found) refusals.push(refusalMessage(id, found.refused));
     else
       return {
         weights: found,
         warnings: refusals.length > 0 ? [`${refusals.join(" ")} Using the next smaller, ${id}.`] : [],
       };
   }
-  throw new UsageError(`${refusals.join(" ")} ${remedy(ids.at(-1) ?? "")}`);
+  throw new UsageError(`${refusals.join(" ")} ${refusalRemedy(ids.at(-1) ?? "")}`);
 }
 
 async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<Weights | { refused: number }> {
@@ -156,9 +156,9 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
     files.sort((a, b) => (a.path < b.path ? 1 : -1));
     return { id, path: join(folder, basename(first)), missing: { repo, files, convert: false } };
   }
-  const files = originalFiles(listed);
+  const files = sourceFiles(listed);
   if (!quantization && files) {
-    const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetching(places, signal));
+    const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetchOptions(places, signal));
     if ("problem" in config && config.status) return { refused: config.status };
     const trainedWindow = "value" in config ? convertibleWindow(config.value) : undefined;
     const path = join(folder, `${basename(repo)}-Q8_0.gguf`);
@@ -171,7 +171,7 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
 
 /** The model that a name means, as far as can be told with no network. */
 export function knownEmbedded(places: Places, name: string): Model {
-  return embeddedModel(weightsAtHand(places, name) ?? { id: name === LOCAL ? (defaultRepos()[0] ?? "") : idOf(name) });
+  return embeddedModel(localWeights(places, name) ?? { id: name === LOCAL ? (defaultRepos()[0] ?? "") : idOf(name) });
 }
 
 /** The models that were downloaded, or else the one that would be. */

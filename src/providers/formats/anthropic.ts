@@ -12,7 +12,7 @@ import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from
 import { basePath, type Wire } from "./wire.ts";
 
 const MARKER = { type: "ephemeral" };
-const LEAST_BUDGET = 1024;
+const MIN_BUDGET = 1024;
 const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
 /** Anthropic's Messages. */
@@ -68,11 +68,11 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
   const effort = asked?.on && quirks.forceAdaptiveThinking ? asked.effort : undefined;
   const block_binding = request.staleMessages ? { prefix_mismatch_behavior: "drop_block" } : undefined;
   // Another budget would lose the cache, so a small allowance is raised to hold it, and the budget stays.
-  const budget = asked?.on && !effort ? Math.min(asked.budget, most - LEAST_BUDGET) : 0;
-  const cramped = budget >= LEAST_BUDGET && request.maxOutputTokens < budget + LEAST_BUDGET;
+  const budget = asked?.on && !effort ? Math.min(asked.budget, most - MIN_BUDGET) : 0;
+  const cramped = budget >= MIN_BUDGET && request.maxOutputTokens < budget + MIN_BUDGET;
 
   let thinking: Fields | undefined;
-  if (budget >= LEAST_BUDGET) thinking = { type: "enabled", budget_tokens: budget, block_binding };
+  if (budget >= MIN_BUDGET) thinking = { type: "enabled", budget_tokens: budget, block_binding };
   else if (effort) thinking = { type: "adaptive", display: "summarized", block_binding };
   else if (asked) thinking = { type: "disabled" };
   else if (block_binding) thinking = { type: "adaptive", block_binding };

@@ -1,7 +1,7 @@
 import { type Message, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import { arrayJson, type Json, remembered } from "./encoding.ts";
+import { arrayJson, type Json, memoize } from "./encoding.ts";
 
 const ACKNOWLEDGEMENT: Message = {
   role: "assistant",
@@ -14,7 +14,7 @@ const ACKNOWLEDGEMENT: Message = {
   timestamp: 0,
 };
 
-const imagesApart = remembered((result: ToolResultMessage): { result: Message; images?: Message } => {
+const splitImages = memoize((result: ToolResultMessage): { result: Message; images?: Message } => {
   const images = result.content.filter((block) => block.type === "image");
   if (!images.length) return { result };
   const label = textContent(`From the result of ${result.toolName}:`);
@@ -25,7 +25,7 @@ const imagesApart = remembered((result: ToolResultMessage): { result: Message; i
 });
 
 /** For the formats whose results hold only text: their images follow the last of a run of results, as the user's. */
-export function arranged(messages: readonly Message[], quirks: Quirks): Message[] {
+export function arrangeMessages(messages: readonly Message[], quirks: Quirks): Message[] {
   const out: Message[] = [];
   function add(message: Message): void {
     const last = out.at(-1);
@@ -38,7 +38,7 @@ export function arranged(messages: readonly Message[], quirks: Quirks): Message[
 
   const waiting: Message[] = [];
   messages.forEach((message, index) => {
-    const apart = message.role === "toolResult" ? imagesApart(message) : undefined;
+    const apart = message.role === "toolResult" ? splitImages(message) : undefined;
     add(apart?.result ?? message);
     if (apart?.images) waiting.push(apart.images);
     if (waiting.length > 0 && messages[index + 1]?.role !== "toolResult") waiting.splice(0).forEach(add);

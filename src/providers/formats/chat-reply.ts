@@ -1,7 +1,7 @@
 import type { ThinkingBlock } from "../../model/messages.ts";
 import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import { addText, countsWithin, type PartialReply } from "../draft.ts";
+import { addText, type PartialReply, tokenCounts } from "../draft.ts";
 import { inlineThinking, THINK_OPENING } from "../inline-thinking.ts";
 import { callAssembler } from "./chat-calls.ts";
 
@@ -25,23 +25,23 @@ export function chatReader(draft: PartialReply, quirks: Quirks): (chunk: Fields)
   let echo = draft.blocks[0]?.type === "text" ? draft.blocks[0].text : "";
   if (!quirks.supportsFinishReason) draft.stop = "stop";
 
-  function think(words: string, field: string): void {
+  function think(text: string, field: string): void {
     if (!thought) {
       thought = { type: "thinking", thinking: "", thinkingSignature: field };
       draft.blocks.unshift(thought);
     }
-    thought.thinking += words;
-    if (words) draft.report({ type: "thinking", text: words });
+    thought.thinking += text;
+    if (text) draft.report({ type: "thinking", text: text });
   }
 
   const inline = inlineThinking(
-    (words) => think(words, THINK_OPENING),
-    (words) => addText(draft, words),
+    (text) => think(text, THINK_OPENING),
+    (text) => addText(draft, text),
   );
 
-  function say(words: string): void {
-    if (!words) return;
-    inline.add(words.startsWith(echo) ? words.slice(echo.length) : words);
+  function say(text: string): void {
+    if (!text) return;
+    inline.add(text.startsWith(echo) ? text.slice(echo.length) : text);
     echo = "";
   }
 
@@ -90,5 +90,5 @@ function readUsage(draft: PartialReply, usage: Fields, timings: Fields): void {
   const reads = [details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, timings.cache_n];
   const read = reads.map(asCount).find(Boolean) ?? 0;
   const written = asCount(details.cache_write_tokens);
-  draft.counts = countsWithin(asCount(usage.prompt_tokens), asCount(usage.completion_tokens), read, written);
+  draft.counts = tokenCounts(asCount(usage.prompt_tokens), asCount(usage.completion_tokens), read, written);
 }

@@ -15,11 +15,11 @@ import { isStrict } from "../adapt/schemas.ts";
 import { type Thinking, thinkingOf } from "../adapt/thinking.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { THINK_CLOSING, THINK_OPENING } from "../inline-thinking.ts";
-import { arranged } from "./arrangement.ts";
+import { arrangeMessages } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "./wire.ts";
+import { basePath, bearer, dataUrl, PLACEHOLDER_SIGNATURE, type Wire } from "./wire.ts";
 
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
@@ -28,7 +28,7 @@ export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
   const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
 
   function messagesJson(request: Request): Json {
-    const messages = arranged(request.messages, quirks);
+    const messages = arrangeMessages(request.messages, quirks);
     const marks =
       quirks.cacheControlFormat === "anthropic" ? breakpoints({ ...request, messages }, endpoint.model) : undefined;
     const out = messages.map((message, index) =>
@@ -116,8 +116,8 @@ function wireMessage(message: Message, quirks: Quirks, marked: boolean): Fields 
 
 /** A string wherever that will do, since some chat templates take nothing else. */
 function wireContent(content: Content, quirks: Quirks, marked: boolean): string | Fields[] {
-  const words = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-  if (words.length === content.length && quirks.cacheControlFormat !== "anthropic") return words.join("\n\n");
+  const text = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
+  if (text.length === content.length && quirks.cacheControlFormat !== "anthropic") return text.join("\n\n");
   return content.map((block, index) => ({
     ...(block.type === "text" ? { type: "text", text: block.text } : imagePart(block)),
     cache_control: marked && index === content.length - 1 ? { type: "ephemeral" } : undefined,
@@ -142,22 +142,22 @@ function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
 function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
   const thoughts = message.content.filter((block) => block.type === "thinking");
   const signature = thoughts[0]?.thinkingSignature ?? "";
-  const words = thoughts.map((block) => block.thinking).join("\n");
+  const text = thoughts.map((block) => block.thinking).join("\n");
   const required = quirks.requiresReasoningContentOnAssistantMessages;
   const least = required ? { reasoning_content: quirks.absentReasoning } : {};
   if (signature === THINK_OPENING) {
-    return { ...least, content: `${THINK_OPENING}${words}${THINK_CLOSING}\n\n${textOf(message.content)}` };
+    return { ...least, content: `${THINK_OPENING}${text}${THINK_CLOSING}\n\n${textOf(message.content)}` };
   }
   const saved = REASONING_FIELDS.includes(signature) ? { field: signature } : fromJson(signature);
   // pi wraps the details, or the field's name, in an object.
   const details = asRecord(saved).details ?? saved;
   if (Array.isArray(details)) return { ...least, reasoning_details: details };
   const field = required ? "reasoning_content" : asString(asRecord(saved).field);
-  return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : least;
+  return text ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: text } : least;
 }
 
 function wireCall(call: ToolCall, needsSignature: boolean): Fields {
-  const signature = call.thoughtSignature ?? (needsSignature ? FOREIGN_SIGNATURE : undefined);
+  const signature = call.thoughtSignature ?? (needsSignature ? PLACEHOLDER_SIGNATURE : undefined);
   return {
     id: call.id,
     type: "function",

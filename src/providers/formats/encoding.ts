@@ -47,7 +47,7 @@ export function bytesOf(json: Json): Buffer {
 }
 
 /** Computes once for each object, and holds none alive. */
-export function remembered<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();
   return (key) => {
     let value = known.get(key);
@@ -60,5 +60,5 @@ export function remembered<Key extends object, Value>(compute: (key: Key) => Val
 }
 
 export function encodedOnce<Key extends object>(encode: (key: Key) => string): (key: Key) => Json {
-  return remembered((key) => Buffer.from(encode(key)));
+  return memoize((key) => Buffer.from(encode(key)));
 }

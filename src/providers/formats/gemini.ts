@@ -3,11 +3,11 @@ import type { Request, ToolSchema } from "../../model/provider.ts";
 import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
+import { addText, addThinking, type PartialReply, tokenCounts } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { arranged, turnsJson } from "./arrangement.ts";
+import { arrangeMessages, turnsJson } from "./arrangement.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, FOREIGN_SIGNATURE, type Wire } from "./wire.ts";
+import { basePath, PLACEHOLDER_SIGNATURE, type Wire } from "./wire.ts";
 
 const FILTERED = /SAFETY|RECITATION|BLOCK|PROHIBITED|SPII|LANGUAGE|ESCALATION|PUP_/;
 
@@ -22,7 +22,7 @@ export function gemini(endpoint: Endpoint, quirks: Quirks): Wire {
 
   function body(request: Request): Json {
     // Results share one turn, and what the user adds after them needs its own.
-    const pieces = arranged(request.messages, quirks).map((message) => ({
+    const pieces = arrangeMessages(request.messages, quirks).map((message) => ({
       kind: message.role,
       json: partsJson(message),
     }));
@@ -79,7 +79,7 @@ function replyParts(message: AssistantMessage, quirks: Quirks): Fields[] {
         : [];
     }
     const functionCall = { id: quirks.supportsCallIds ? block.id : undefined, name: block.name, args: block.arguments };
-    const standIn = quirks.requiresThoughtSignature && block === first ? FOREIGN_SIGNATURE : undefined;
+    const standIn = quirks.requiresThoughtSignature && block === first ? PLACEHOLDER_SIGNATURE : undefined;
     return [{ functionCall, thoughtSignature: block.thoughtSignature ?? standIn }];
   });
 }
@@ -116,7 +116,7 @@ function reader(draft: PartialReply): (chunk: Fields) => void {
     const usage = asRecord(chunk.usageMetadata);
     if (usage.promptTokenCount) {
       const output = asCount(usage.candidatesTokenCount) + asCount(usage.thoughtsTokenCount);
-      draft.counts = countsWithin(asCount(usage.promptTokenCount), output, asCount(usage.cachedContentTokenCount));
+      draft.counts = tokenCounts(asCount(usage.promptTokenCount), output, asCount(usage.cachedContentTokenCount));
     }
     const finish = asRecord(chunk.promptFeedback).blockReason ? "BLOCKED" : asString(candidate.finishReason);
     if (!finish) return;

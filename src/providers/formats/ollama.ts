@@ -3,10 +3,10 @@ import type { Request, ToolSchema } from "../../model/provider.ts";
 import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, addThinking, countsWithin, type PartialReply } from "../draft.ts";
+import { addText, addThinking, type PartialReply, tokenCounts } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { inlineThinking } from "../inline-thinking.ts";
-import { arranged } from "./arrangement.ts";
+import { arrangeMessages } from "./arrangement.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
 import { basePath, bearer, type Wire } from "./wire.ts";
 
@@ -17,7 +17,7 @@ export function ollamaChat(endpoint: Endpoint, quirks: Quirks): Wire {
   const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
 
   function body(request: Request): Json {
-    const messages = arranged(request.messages, quirks).map(messageJson);
+    const messages = arrangeMessages(request.messages, quirks).map(messageJson);
     if (request.system) messages.unshift(toJson({ role: "system", content: request.system }));
     if (request.prefill) messages.push(toJson({ role: "assistant", content: request.prefill }));
     return objectJson(settings(request, endpoint, quirks), {
@@ -64,8 +64,8 @@ function wireMessage(message: Message): Fields {
 
 function reader(draft: PartialReply): (line: Fields) => void {
   const inline = inlineThinking(
-    (words) => addThinking(draft, words),
-    (words) => addText(draft, words),
+    (text) => addThinking(draft, text),
+    (text) => addText(draft, text),
   );
   return (line) => {
     const message = asRecord(line.message);
@@ -82,7 +82,7 @@ function reader(draft: PartialReply): (line: Fields) => void {
       });
     }
     if (line.done !== true) return;
-    draft.counts = countsWithin(
+    draft.counts = tokenCounts(
       asCount(line.prompt_eval_count),
       asCount(line.eval_count),
       asCount(line.prompt_eval_cached_count),

@@ -4,7 +4,7 @@ import { asCount, asList, asRecord, asString, type Fields, fromJson } from "../.
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, countsWithin, type PartialReply } from "../draft.ts";
+import { addText, type PartialReply, tokenCounts } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
@@ -13,7 +13,7 @@ import { basePath, bearer, dataUrl, type Wire } from "./wire.ts";
 // What must go back is kept in the blocks' signatures: a thinking block's is its whole item, a text's is its item's id
 // and phase (both as in pi), and a call's is its item's id.
 
-const LEAST_OUTPUT = 16;
+const MIN_OUTPUT = 16;
 
 /** OpenAI's Responses, with nothing stored on the server. */
 export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
@@ -59,7 +59,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
     model: endpoint.model.id,
     stream: true,
     store: false,
-    max_output_tokens: quirks.supportsMaxOutputTokens ? Math.max(LEAST_OUTPUT, request.maxOutputTokens) : undefined,
+    max_output_tokens: quirks.supportsMaxOutputTokens ? Math.max(MIN_OUTPUT, request.maxOutputTokens) : undefined,
     prompt_cache_key: quirks.supportsPromptCacheKey ? request.cacheKey.slice(0, 64) : undefined,
     prompt_cache_options: explicit && request.purpose === "summary" ? { mode: "explicit" } : undefined,
     include: endpoint.reasoning ? ["reasoning.encrypted_content"] : undefined,
@@ -127,7 +127,7 @@ function reader(draft: PartialReply): (event: Fields) => void {
     draft.blocks = blocks.some((block) => block.type === "text") ? blocks : [...blocks, ...draft.blocks];
     const usage = asRecord(response.usage);
     const { cached_tokens, cache_write_tokens } = asRecord(usage.input_tokens_details);
-    draft.counts = countsWithin(
+    draft.counts = tokenCounts(
       asCount(usage.input_tokens),
       asCount(usage.output_tokens),
       asCount(cached_tokens),

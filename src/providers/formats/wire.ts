@@ -34,4 +34,4 @@ export function dataUrl(image: ImageBlock): string {
 }
 
 /** What Gemini takes as the signature of a call that it did not make. */
-export const FOREIGN_SIGNATURE = "skip_thought_signature_validator";
+export const PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator";

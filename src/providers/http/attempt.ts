@@ -3,13 +3,13 @@ import type { CallOptions } from "../../model/provider.ts";
 import { fromJson } from "../../parse/fields.ts";
 import type { PartialReply } from "../draft.ts";
 import type { Post, Wire } from "../formats/wire.ts";
-import { framer } from "./framing.ts";
+import { eventParser } from "./framing.ts";
 import type { Transport } from "./transport.ts";
 
 const MAX_ERROR_LENGTH = 100_000;
 
 /** How one attempt went wrong, before anyone has judged it. */
-export type Mishap =
+export type AttemptError =
   /** `body` is JSON, or else text. An error inside a stream has the status 200. */
   | { kind: "refusal"; status: number; headers: IncomingHttpHeaders; body: unknown }
   | { kind: "connection"; error: unknown }
@@ -24,10 +24,10 @@ export async function attempt(
   post: Post,
   draft: PartialReply,
   options: CallOptions,
-): Promise<Mishap | undefined> {
+): Promise<AttemptError | undefined> {
   const read = wire.reader(draft);
   let garbled = false;
-  const frames = framer(wire.framing, {
+  const frames = eventParser(wire.framing, {
     event(event): void {
       if (draft.ended) return;
       if (event.error) draft.error = event;
@@ -46,7 +46,7 @@ export async function attempt(
   let status = 0;
   let headers: IncomingHttpHeaders = {};
   let body = "";
-  let broken: Mishap | undefined;
+  let broken: AttemptError | undefined;
   try {
     await transport.post(post, options, (response) => {
       status = response.statusCode ?? 0;

@@ -6,12 +6,12 @@ import type { Wire } from "../formats/wire.ts";
 const DONE = Symbol();
 
 /** `end` passes on what is still held. */
-export type Framer = { feed(text: string): void; end(): void };
+export type EventParser = { feed(text: string): void; end(): void };
 
 export type Listener = { event(event: Fields): void; done(): void; garbled(): void };
 
 /** Splits a reply into JSON events. A server that ignores the framing and sends one JSON value is understood too. */
-export function framer(framing: Wire["framing"], listener: Listener): Framer {
+export function eventParser(framing: Wire["framing"], listener: Listener): EventParser {
   let stray = "";
   function end(): void {
     // Older builds of llama.cpp send `error: {…}`.

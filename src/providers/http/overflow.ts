@@ -1,7 +1,7 @@
 /** A server's own account of a request that did not fit. `atLeast` marks an input count that is only a lower bound. */
 export type Overflow = { window?: number; inputTokens?: number; atLeast: boolean };
 
-const WORDINGS = [
+const OVERFLOW_MESSAGES = [
   /context[_ ](length|window|size)[_ ]exceeded|exceed_context_size|prompt is too long|input is too long/i,
   /maximum (context|prompt|model) length|exceeds? (the )?(available |model's )?context (window|size|limit|length)/i,
   /input tokens exceed the configured limit|input token count.{0,20} exceeds|exceeded model token limit/i,
@@ -26,21 +26,21 @@ const OUTPUT_LIMIT = [
   /range of max_tokens (?:is|should be) \[\d+, (\d+)|max_\w*tokens\W* must be (?:less than or equal to|at most) \W?(\d+)/i,
 ];
 
-function figure(patterns: readonly RegExp[], said: string): number | undefined {
-  const plain = said.replace(/(?<=\d),(?=\d{3}\b)/g, "");
+function numberIn(patterns: readonly RegExp[], rawError: string): number | undefined {
+  const plain = rawError.replace(/(?<=\d),(?=\d{3}\b)/g, "");
   const found = patterns.flatMap((pattern) => pattern.exec(plain)?.slice(1) ?? []).find(Boolean);
   return found ? Number(found) : undefined;
 }
 
-export function overflowIn(said: string): Overflow | undefined {
-  if (!WORDINGS.some((wording) => wording.test(said))) return undefined;
+export function overflowIn(rawError: string): Overflow | undefined {
+  if (!OVERFLOW_MESSAGES.some((wording) => wording.test(rawError))) return undefined;
   // OpenRouter gives the sum, and the output's part of it.
-  const [, sum, output] = /requested about (\d+) tokens(?:[^)]*?(\d+) in the output)?/.exec(said) ?? [];
-  const inputTokens = sum ? Number(sum) - Number(output ?? 0) : figure(INPUT, said);
-  return { window: figure(WINDOW, said), inputTokens, atLeast: /at least \d/.test(said) };
+  const [, sum, output] = /requested about (\d+) tokens(?:[^)]*?(\d+) in the output)?/.exec(rawError) ?? [];
+  const inputTokens = sum ? Number(sum) - Number(output ?? 0) : numberIn(INPUT, rawError);
+  return { window: numberIn(WINDOW, rawError), inputTokens, atLeast: /at least \d/.test(rawError) };
 }
 
 /** The most that the model can write, if the server says that more was asked. */
-export function outputLimitIn(said: string): number | undefined {
-  return figure(OUTPUT_LIMIT, said);
+export function outputLimitIn(rawError: string): number | undefined {
+  return numberIn(OUTPUT_LIMIT, rawError);
 }

@@ -9,7 +9,7 @@ import { addText, messageFrom, newDraft, type PartialReply } from "../draft.ts";
 import type { Api, Endpoint, TransportOptions } from "../endpoint.ts";
 import type { Post, Wire, WireFormat } from "../formats/wire.ts";
 import { attempt } from "./attempt.ts";
-import { nextTry, pause, type Tried } from "./retries.ts";
+import { nextTry, pause, type RetryState } from "./retries.ts";
 import { Transport } from "./transport.ts";
 
 const FORMATS: Record<Api, () => Promise<WireFormat>> = {
@@ -31,7 +31,7 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
   async function complete(asked: Request, call: CallOptions, drafts: PartialReply[]): Promise<Reply> {
     const { signal, onProgress } = call;
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
-    const tried: Tried = { retries: 0, waitedMs: 0 };
+    const tried: RetryState = { retries: 0, waitedMs: 0 };
     for (let request = asked; ; ) {
       wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
       const sentAt = Date.now();

@@ -5,30 +5,30 @@ import type { Diagnosis } from "./failures.ts";
 
 const MAX_RETRIES = 6;
 const BASE_DELAY_MS = 500;
-const LONGEST_BACKOFF_MS = 30_000;
-const LONGEST_WAIT_MS = 300_000;
+const MAX_BACKOFF_MS = 30_000;
+const MAX_WAIT_MS = 300_000;
 /** A summary has a fallback, so it is not worth a long wait. */
 const SUMMARY_WAIT_MS = 2000;
 
-export type Tried = { retries: number; waitedMs: number };
+export type RetryState = { retries: number; waitedMs: number };
 
 /** How long to wait before the next attempt, or the failure to give up with. */
 export function nextTry(
-  verdict: Diagnosis,
-  tried: Tried,
+  diagnosis: Diagnosis,
+  state: RetryState,
   purpose: Request["purpose"],
   options: TransportOptions,
 ): { delayMs: number; reason: string } | { failure: Failure } {
-  const { retry, failure } = verdict;
+  const { retry, failure } = diagnosis;
   if (!retry) return { failure };
-  const backoff = Math.min((options.baseDelayMs ?? BASE_DELAY_MS) * 2 ** tried.retries, LONGEST_BACKOFF_MS);
+  const backoff = Math.min((options.baseDelayMs ?? BASE_DELAY_MS) * 2 ** state.retries, MAX_BACKOFF_MS);
   const delayMs = Math.ceil(retry.afterMs ?? backoff * (0.75 + Math.random() / 4));
-  if (delayMs > LONGEST_WAIT_MS) {
+  if (delayMs > MAX_WAIT_MS) {
     const wait = counted(Math.ceil(delayMs / 60_000), "minute");
     return { failure: { ...failure, message: `${failure.message} The server asks for a wait of ${wait}.` } };
   }
-  const most = Math.min(options.maxRetries ?? MAX_RETRIES, retry.most ?? Number.POSITIVE_INFINITY);
-  if (tried.retries >= most || (purpose === "summary" && tried.waitedMs + delayMs > SUMMARY_WAIT_MS))
+  const maxRetries = Math.min(options.maxRetries ?? MAX_RETRIES, retry.maxRetries ?? Number.POSITIVE_INFINITY);
+  if (state.retries >= maxRetries || (purpose === "summary" && state.waitedMs + delayMs > SUMMARY_WAIT_MS))
     return { failure };
   return { delayMs, reason: retry.reason };
 }

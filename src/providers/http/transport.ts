@@ -1,5 +1,5 @@
 import type { Agent, AgentOptions, ClientRequest, IncomingMessage } from "node:http";
-import { isNearby, proxyFor } from "../../host/http/proxy.ts";
+import { isLocalNetwork, proxyFor } from "../../host/http/proxy.ts";
 import type { CallOptions } from "../../model/provider.ts";
 import type { TransportOptions } from "../endpoint.ts";
 import { bytesOf } from "../formats/encoding.ts";
@@ -7,10 +7,10 @@ import type { Post } from "../formats/wire.ts";
 
 const REMOTE_TIMEOUT_MS = 600_000;
 const WAITING_EVERY_MS = 10_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 /** How long a request waits for the last reply's final bytes, which free its socket. */
 const DRAIN_MS = 20;
-const MOST_STALE = 16;
+const MAX_STALE = 16;
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
 
 /** Takes the reply's text as it comes, and returns true once it has all it needs. */
@@ -39,7 +39,7 @@ export class Transport {
   #draining: ClientRequest | undefined;
 
   constructor(base: URL, local: boolean, options: TransportOptions) {
-    const usual = local || isNearby(base) ? 0 : REMOTE_TIMEOUT_MS;
+    const usual = local || isLocalNetwork(base) ? 0 : REMOTE_TIMEOUT_MS;
     this.#base = base;
     this.#proxy = proxyFor(base, options.env);
     this.#firstByteMs = options.firstByteTimeoutMs ?? usual;
@@ -51,7 +51,7 @@ export class Transport {
     this.#agent ??= await this.#newAgent();
     if (this.#draining) await this.#drained(this.#draining);
     // A kept socket that the server has just closed is no fault of the request: take another.
-    for (let left = MOST_STALE; (await this.#send(post, options, receive, left > 0)) === "stale"; left--);
+    for (let left = MAX_STALE; (await this.#send(post, options, receive, left > 0)) === "stale"; left--);
   }
 
   close(): void {
@@ -162,7 +162,7 @@ function watchSilence(
   fail: (error: Error) => void,
 ): { broken(): void; stop(): void } {
   const limit = (ms: number, code: string): NodeJS.Timeout | undefined =>
-    ms > 0 ? setTimeout(() => fail(failed(code, `${ms / 1000} s`)), Math.min(ms, LONGEST_TIMER_MS)) : undefined;
+    ms > 0 ? setTimeout(() => fail(failed(code, `${ms / 1000} s`)), Math.min(ms, MAX_TIMER_MS)) : undefined;
   let deadline = limit(firstByteMs, "FIRST_BYTE_TIMEOUT");
   let started = false;
   let silentMs = 0;

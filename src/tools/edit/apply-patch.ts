@@ -5,7 +5,7 @@ import { guessNote } from "../../host/text/encoding.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
-import { renamed } from "../aliases.ts";
+import { withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { missingFile } from "../read.ts";
 import { commit, editable, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
@@ -24,47 +24,47 @@ const DESCRIPTION = `Add, change, move or delete files. All of it is applied, or
 *** Delete File: path
 *** End Patch`;
 
-export function applyPatchTool(bench: ToolHost): Tool<{ patch: string }> {
+export function applyPatchTool(host: ToolHost): Tool<{ patch: string }> {
   return defineTool({
     name: "apply_patch",
     description: DESCRIPTION,
     schema: z.object({ patch: z.string() }),
-    repair: (input) => renamed(input, { input: "patch", patchText: "patch" }),
+    repair: (input) => withAliases(input, { input: "patch", patchText: "patch" }),
     describe({ patch }) {
       const operations = parsePatch(patch);
       const named = operations.flatMap((each) =>
         each.kind === "update" && each.moveTo ? [each.path, each.moveTo] : [each.path],
       );
-      const writes = [...new Set(named.map((path) => absolutePath(path, bench.places)))];
-      const title = oneLine(`patch ${writes.map((path) => shownPath(path, bench.places)).join(", ")}`, 200);
-      return { kind: "edit", title, writes, preview: async () => (await planPatch(operations, bench)).map(previewOf) };
+      const writes = [...new Set(named.map((path) => absolutePath(path, host.places)))];
+      const title = oneLine(`patch ${writes.map((path) => shownPath(path, host.places)).join(", ")}`, 200);
+      return { kind: "edit", title, writes, preview: async () => (await planPatch(operations, host)).map(previewOf) };
     },
     async run({ patch }, context) {
       const operations = parsePatch(patch);
-      const plans = await planPatch(operations, bench);
+      const plans = await planPatch(operations, host);
       // To delete a file and add it again is to write it whole.
-      const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, bench.places) : []));
-      for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, bench, context);
-      const details = await commit(plans, bench, context);
+      const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, host.places) : []));
+      for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, host, context);
+      const details = await commit(plans, host, context);
       const verb = ({ before, after }: PlannedChange): string => (after ? (before ? "Updated" : "Added") : "Deleted");
-      const lines = plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, bench.places)}${plan.remark ?? ""}`);
+      const lines = plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, host.places)}${plan.remark ?? ""}`);
       return { content: lines.join("\n"), details };
     },
   });
 }
 
 /** Works the whole patch out in memory, each operation seeing what those before it did. */
-async function planPatch(operations: Operation[], bench: ToolHost): Promise<PlannedChange[]> {
+async function planPatch(operations: Operation[], host: ToolHost): Promise<PlannedChange[]> {
   const plans = new Map<string, PlannedChange>();
 
   async function planFor(given: string): Promise<PlannedChange> {
-    const path = absolutePath(given, bench.places);
+    const path = absolutePath(given, host.places);
     const real = realPath(path);
     const known = plans.get(real);
     if (known && known.path !== path)
       throw new Error(`${given} is the same file as ${known.path}. Use one name for it`);
     if (known) return known;
-    const before = await loadBytes(path, bench);
+    const before = await loadBytes(path, host);
     const plan = { path, before, after: before, mode: fileStats(path)?.mode };
     plans.set(real, plan);
     return plan;
@@ -82,8 +82,8 @@ async function planPatch(operations: Operation[], bench: ToolHost): Promise<Plan
       continue;
     }
     const plan = await planFor(operation.path);
-    if (!plan.after) throw new Error(missingFile(plan.path, bench));
-    const updated = operation.kind === "update" && (await update(plan.path, plan.after, operation.hunks, bench));
+    if (!plan.after) throw new Error(missingFile(plan.path, host));
+    const updated = operation.kind === "update" && (await update(plan.path, plan.after, operation.hunks, host));
     plan.after = undefined;
     if (updated) await create(operation.moveTo ?? operation.path, updated, plan.mode);
   }
@@ -92,13 +92,13 @@ async function planPatch(operations: Operation[], bench: ToolHost): Promise<Plan
 
 type NewContent = Pick<PlannedChange, "after" | "remark">;
 
-async function update(path: string, bytes: Uint8Array, hunks: Hunk[], bench: ToolHost): Promise<NewContent> {
+async function update(path: string, bytes: Uint8Array, hunks: Hunk[], host: ToolHost): Promise<NewContent> {
   if (!hunks.length) return { after: bytes };
-  const file = editable(path, bytes, bench);
+  const file = editable(path, bytes, host);
   const { hunkSplices } = await import("./patch-hunks.ts");
   try {
     return { after: await spliceBytes(bytes, file, hunkSplices(file.text, hunks)), remark: guessNote(file.guess) };
   } catch (error) {
-    throw new Error(`${shownPath(path, bench.places)}: ${messageOf(error)}`);
+    throw new Error(`${shownPath(path, host.places)}: ${messageOf(error)}`);
   }
 }

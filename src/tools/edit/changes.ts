@@ -29,24 +29,20 @@ const CAUSES: Record<string, string> = {
 };
 
 /** The bytes of a file that is about to change. */
-export async function loadBytes(path: string, bench: ToolHost): Promise<Uint8Array | undefined> {
+export async function loadBytes(path: string, host: ToolHost): Promise<Uint8Array | undefined> {
   const stats = fileStats(path);
   // A change could destroy what the model may not see, and a failed one would quote it.
-  if (stats) refuseIgnored(path, bench);
+  if (stats) refuseIgnored(path, host);
   if (stats && stats.size > WHOLE_FILE_LIMIT) {
-    throw new Error(`${shownPath(path, bench.places)} is over 16 MB. Use bash to change it`);
+    throw new Error(`${shownPath(path, host.places)} is over 16 MB. Use bash to change it`);
   }
-  return bench.files.read(path);
+  return host.files.read(path);
 }
 
-export function editable(
-  path: string,
-  bytes: Uint8Array | undefined,
-  bench: ToolHost,
-): Decoded & { bytes: Uint8Array } {
-  if (!bytes) throw new Error(missingFile(path, bench));
+export function editable(path: string, bytes: Uint8Array | undefined, host: ToolHost): Decoded & { bytes: Uint8Array } {
+  if (!bytes) throw new Error(missingFile(path, host));
   const decoded = decode(bytes);
-  if (!decoded) throw new Error(`${shownPath(path, bench.places)} is binary, so it cannot be edited as text`);
+  if (!decoded) throw new Error(`${shownPath(path, host.places)} is binary, so it cannot be edited as text`);
   return { ...decoded, bytes };
 }
 
@@ -71,7 +67,7 @@ export function previewOf({ path, before, after }: PlannedChange): Change {
 }
 
 /** Makes all of the changes or none, keeping what they replace for `/undo`. */
-export async function commit(plans: PlannedChange[], bench: ToolHost, context: ToolContext): Promise<ToolDetails> {
+export async function commit(plans: PlannedChange[], host: ToolHost, context: ToolContext): Promise<ToolDetails> {
   const touches: FileTouch[] = [];
   let diff = "";
   for (const plan of plans) {
@@ -81,12 +77,12 @@ export async function commit(plans: PlannedChange[], bench: ToolHost, context: T
     touches.push(
       after ? { path, action: "changed", hash: hashOf(after), before, ...unseen } : { path, action: "deleted", before },
     );
-    diff += await unifiedDiff(previewOf(plan), shownPath(path, bench.places));
+    diff += await unifiedDiff(previewOf(plan), shownPath(path, host.places));
   }
   context.signal.throwIfAborted();
 
   const put = (path: string, bytes: Uint8Array | undefined, mode: number | undefined): Promise<void> =>
-    bytes ? bench.files.write(path, bytes, mode) : bench.files.remove(path);
+    bytes ? host.files.write(path, bytes, mode) : host.files.remove(path);
   const done: PlannedChange[] = [];
   // Removals come last: a write is likelier to fail, and easier to take back.
   for (const plan of [...plans.filter(({ after }) => after), ...plans.filter(({ after }) => !after)]) {
@@ -98,7 +94,7 @@ export async function commit(plans: PlannedChange[], bench: ToolHost, context: T
       const stuck = done.filter((_, index) => undone[index]?.status === "rejected").map(({ path }) => path);
       const cause = CAUSES[errorCode(error) ?? ""] ?? messageOf(error);
       const state = stuck.length ? `These stay changed: ${stuck.join(", ")}` : "Nothing was changed";
-      throw new Error(`${shownPath(plan.path, bench.places)} cannot be written: ${cause}. ${state}`);
+      throw new Error(`${shownPath(plan.path, host.places)} cannot be written: ${cause}. ${state}`);
     }
   }
   return { files: touches, diff };

@@ -4,7 +4,7 @@ import { guessNote } from "../../host/text/encoding.ts";
 import { spliceBytes } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
-import { PATH_SPELLINGS, renamed } from "../aliases.ts";
+import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { changedSinceSeen, commit, editable, loadBytes, type PlannedChange, previewOf } from "./changes.ts";
 
@@ -15,7 +15,7 @@ const schema = z.object({
 
 type EditArgs = z.infer<typeof schema>;
 
-const TEXT_SPELLINGS = {
+const TEXT_ALIASES = {
   old_string: "oldText",
   new_string: "newText",
   oldString: "oldText",
@@ -24,7 +24,7 @@ const TEXT_SPELLINGS = {
   new_text: "newText",
 };
 
-export function editTool(bench: ToolHost): Tool<EditArgs> {
+export function editTool(host: ToolHost): Tool<EditArgs> {
   return defineTool({
     name: "edit",
     description:
@@ -33,31 +33,31 @@ export function editTool(bench: ToolHost): Tool<EditArgs> {
     schema,
     repair: withEditList,
     describe(args) {
-      const path = absolutePath(args.path, bench.places);
-      const title = `edit ${shownPath(path, bench.places)}`;
-      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planEdit(args, bench))] };
+      const path = absolutePath(args.path, host.places);
+      const title = `edit ${shownPath(path, host.places)}`;
+      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planEdit(args, host))] };
     },
     async run(args, context) {
-      const plan = await planEdit(args, bench);
+      const plan = await planEdit(args, host);
       const stale = changedSinceSeen(plan, context) ? " Other parts of it have changed since you last saw it." : "";
-      const details = await commit([plan], bench, context);
-      return { content: `Edited ${shownPath(plan.path, bench.places)}${plan.remark}${stale}`, details };
+      const details = await commit([plan], host, context);
+      return { content: `Edited ${shownPath(plan.path, host.places)}${plan.remark}${stale}`, details };
     },
   });
 }
 
 /** Accepts one edit given at the top level, or in place of the list. */
 function withEditList(input: Record<string, unknown>): Record<string, unknown> {
-  const { oldText, newText, edits, path } = renamed(input, { ...PATH_SPELLINGS, ...TEXT_SPELLINGS });
+  const { oldText, newText, edits, path } = withAliases(input, { ...PATH_ALIASES, ...TEXT_ALIASES });
   const single = oldText === undefined && newText === undefined ? undefined : { oldText, newText };
   const list = [edits, single].flat().filter((edit) => edit !== undefined);
   if (!list.length) return { path, edits };
-  return { path, edits: list.map((edit) => (isRecord(edit) ? renamed(edit, TEXT_SPELLINGS) : edit)) };
+  return { path, edits: list.map((edit) => (isRecord(edit) ? withAliases(edit, TEXT_ALIASES) : edit)) };
 }
 
-async function planEdit({ path: given, edits }: EditArgs, bench: ToolHost): Promise<PlannedChange> {
-  const path = absolutePath(given, bench.places);
-  const file = editable(path, await loadBytes(path, bench), bench);
+async function planEdit({ path: given, edits }: EditArgs, host: ToolHost): Promise<PlannedChange> {
+  const path = absolutePath(given, host.places);
+  const file = editable(path, await loadBytes(path, host), host);
   const { findReplacements } = await import("./replace.ts");
   const { splices, lines, loose } = findReplacements(file.text, edits);
   const after = await spliceBytes(file.bytes, file, splices);

@@ -4,7 +4,7 @@ import { decode, guessNote } from "../../host/text/encoding.ts";
 import { encode } from "../../host/text/splice.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
-import { PATH_SPELLINGS, renamed } from "../aliases.ts";
+import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { countLines } from "../limits.ts";
 import { commit, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
@@ -13,22 +13,22 @@ const schema = z.object({ path: z.string(), content: z.string() });
 
 type WriteArgs = z.infer<typeof schema>;
 
-export function writeTool(bench: ToolHost): Tool<WriteArgs> {
+export function writeTool(host: ToolHost): Tool<WriteArgs> {
   return defineTool({
     name: "write",
     description: "Create a file, or replace all of its content. Folders are made as needed.",
     schema,
-    repair: (input) => renamed(input, PATH_SPELLINGS),
+    repair: (input) => withAliases(input, PATH_ALIASES),
     describe(args) {
-      const path = absolutePath(args.path, bench.places);
-      const title = `write ${shownPath(path, bench.places)}`;
-      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planWrite(args, bench))] };
+      const path = absolutePath(args.path, host.places);
+      const title = `write ${shownPath(path, host.places)}`;
+      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planWrite(args, host))] };
     },
     async run(args, context) {
-      const plan = await planWrite(args, bench);
-      const name = shownPath(plan.path, bench.places);
-      refuseStale(plan, bench, context);
-      const details = await commit([plan], bench, context);
+      const plan = await planWrite(args, host);
+      const name = shownPath(plan.path, host.places);
+      refuseStale(plan, host, context);
+      const details = await commit([plan], host, context);
       const size = counted(countLines(args.content), "line");
       return { content: `${plan.before ? "Replaced" : "Created"} ${name} (${size}).${plan.remark}`, details };
     },
@@ -36,10 +36,10 @@ export function writeTool(bench: ToolHost): Tool<WriteArgs> {
 }
 
 /** A file that is replaced keeps its encoding, its byte order mark and its line endings. */
-async function planWrite({ path: given, content }: WriteArgs, bench: ToolHost): Promise<PlannedChange> {
+async function planWrite({ path: given, content }: WriteArgs, host: ToolHost): Promise<PlannedChange> {
   if (given.endsWith("/")) throw new Error(`${given} names a folder. Give a file's path, and its folders are made`);
-  const path = absolutePath(given, bench.places);
-  const before = await loadBytes(path, bench);
+  const path = absolutePath(given, host.places);
+  const before = await loadBytes(path, host);
   const old = before && decode(before);
   if (!before || !old) return { path, before, after: Buffer.from(content), remark: "" };
 

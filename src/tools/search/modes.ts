@@ -4,7 +4,7 @@ import { shownPath } from "../../host/paths.ts";
 import type { ToolContext } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
-import { countLines, firstLines, type Room, roomFor, shareOf } from "../limits.ts";
+import { countLines, firstLines, type OutputLimit, outputLimit, shareOf } from "../limits.ts";
 import { missingFile } from "../read.ts";
 import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
 import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
@@ -18,19 +18,19 @@ const RESULT_BYTES = 20 * 1024;
 
 export async function runSearch(
   args: SearchArgs,
-  bench: ToolHost,
+  host: ToolHost,
   { signal, roomTokens }: ToolContext,
 ): Promise<string> {
-  const path = absolutePath(args.path ?? ".", bench.places);
-  refuseIgnored(path, bench);
+  const path = absolutePath(args.path ?? ".", host.places);
+  refuseIgnored(path, host);
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Error(missingFile(path, bench, "Leave path out to search the whole workspace."));
+  if (!stats) throw new Error(missingFile(path, host, "Leave path out to search the whole workspace."));
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is not a regular file`);
   const [folder, file] = stats.isFile() ? [dirname(path), basename(path)] : [path];
-  const scope: Scope = { bench, signal, folder, file, glob: args.glob, remarks: new Set(), guesses: new Map() };
-  const room = { ...roomFor(roomTokens), bytes: RESULT_BYTES };
+  const scope: Scope = { host, signal, folder, file, glob: args.glob, remarks: new Set(), guesses: new Map() };
+  const room = { ...outputLimit(roomTokens), bytes: RESULT_BYTES };
 
-  const whole = await answer(args, path, scope, room);
+  const whole = await searchInMode(args, path, scope, room);
   const shown = firstLines(whole, room);
   const omitted = countLines(whole) - countLines(shown);
   const cut = shown === whole ? [] : [`Cut here, with ${counted(omitted, "more line")}. Narrow the search.`];
@@ -38,7 +38,7 @@ export async function runSearch(
   return [shown.trimEnd(), ...remarks.map((remark) => `[${remark}]`)].join("\n");
 }
 
-function answer({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: Room): Promise<string> {
+function searchInMode({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: OutputLimit): Promise<string> {
   if (mode === "outline" && scope.file) return fileOutline(path, scope, shareOf(room, 0.95));
   if (mode === "outline") return folderOutline(scope, nameMatcher(pattern ?? "", scope), shareOf(room, 0.95));
   if (mode === "files" || (!mode && !pattern)) return findFiles(pattern ?? "", scope);
@@ -50,7 +50,7 @@ function answer({ pattern, mode }: SearchArgs, path: string, scope: Scope, room:
 function nameMatcher(pattern: string, scope: Scope): (relative: string) => boolean {
   const anyCase = pattern === pattern.toLowerCase();
   const matchesGlob = /[*?[{]/.test(pattern) ? globMatcher(pattern, scope) : undefined;
-  const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.bench.places)}/` : "";
+  const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.host.places)}/` : "";
   return (relative) => {
     const name = anyCase ? relative.toLowerCase() : relative;
     return (prefix + name).includes(pattern) || (matchesGlob?.(name) ?? false);
@@ -68,5 +68,5 @@ async function findFiles(pattern: string, scope: Scope): Promise<string> {
     paths.sort((a, b) => (depths.get(a) ?? 0) - (depths.get(b) ?? 0));
   }
   const shown = paths.slice(0, PATHS_SHOWN).sort();
-  return shown.map((path) => shownPath(path, scope.bench.places)).join("\n") || "No files match.";
+  return shown.map((path) => shownPath(path, scope.host.places)).join("\n") || "No files match.";
 }

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { shownPath } from "../../host/paths.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { counted } from "../../text/strings.ts";
-import { countLines, firstLines, type Room } from "../limits.ts";
+import { countLines, firstLines, type OutputLimit } from "../limits.ts";
 import { LANGUAGE_NAMES, languageOf } from "./languages.ts";
 import { findLines, listFiles, type Scope } from "./ripgrep.ts";
 import { type Declaration, declarationsOf, SOURCE_LIMIT } from "./symbols.ts";
@@ -12,7 +12,7 @@ const FILES_PARSED = 200;
 const NAMES_EACH_FILE = 30;
 
 /** One declaration a line, with the lines that it spans. Members give way first when there is too little room. */
-function outlineText(declarations: Declaration[], room: Room): string {
+function outlineText(declarations: Declaration[], room: OutputLimit): string {
   const visible = declarations.filter(({ local }) => !local);
   const listed = (list: Declaration[]): string =>
     list.map((each) => `${"  ".repeat(each.depth)}${span(each)} ${each.signature}\n`).join("");
@@ -28,7 +28,7 @@ function span({ line, endLine }: Declaration): string {
 }
 
 /** The outline of what reaches to `line` or lies beyond it. Empty if there is none. */
-export async function outlineFrom(line: number, path: string, text: string, room: Room): Promise<string> {
+export async function outlineFrom(line: number, path: string, text: string, room: OutputLimit): Promise<string> {
   const declarations = (await declarationsOf(path, text)) ?? [];
   return outlineText(
     declarations.filter(({ endLine }) => endLine >= line),
@@ -36,24 +36,26 @@ export async function outlineFrom(line: number, path: string, text: string, room
   );
 }
 
-export async function fileOutline(path: string, scope: Scope, room: Room): Promise<string> {
+export async function fileOutline(path: string, scope: Scope, room: OutputLimit): Promise<string> {
   if (!languageOf(path)) throw new Error(`Outlines are for ${LANGUAGE_NAMES}. Read this file, or search its text`);
   return outlineText(await declarationsIn(path, scope), room) || "No declarations.";
 }
 
 /** One file a line, with the names at its top level. A single file gets its whole outline. */
-export async function folderOutline(scope: Scope, wanted: (relative: string) => boolean, room: Room): Promise<string> {
+export async function folderOutline(
+  scope: Scope,
+  wanted: (relative: string) => boolean,
+  room: OutputLimit,
+): Promise<string> {
   const paths = await listFiles(scope, (relative) => languageOf(relative) !== undefined && wanted(relative));
   const [first, second] = paths;
-  if (first && !second) return `${shownPath(first, scope.bench.places)}\n${await fileOutline(first, scope, room)}`;
+  if (first && !second) return `${shownPath(first, scope.host.places)}\n${await fileOutline(first, scope, room)}`;
   const lines: string[] = [];
   for (const path of firstFiles(paths, scope)) {
     const top = (await declarationsIn(path, scope)).filter(({ depth, local }) => depth === 0 && !local);
     const names = [...new Set(top.map(({ name }) => name))];
     const more = names.length > NAMES_EACH_FILE ? ` and ${names.length - NAMES_EACH_FILE} more` : "";
-    lines.push(
-      `${shownPath(path, scope.bench.places)}: ${names.slice(0, NAMES_EACH_FILE).join(", ")}${more}`.trimEnd(),
-    );
+    lines.push(`${shownPath(path, scope.host.places)}: ${names.slice(0, NAMES_EACH_FILE).join(", ")}${more}`.trimEnd());
   }
   return lines.join("\n") || `No files match in ${LANGUAGE_NAMES}. Use mode=files to list the others.`;
 }
@@ -82,7 +84,7 @@ export async function findDefinition(symbol: string, scope: Scope): Promise<stri
   const owned = found.filter(({ declaration }) => owner !== undefined && declaration.parents.includes(owner));
   const lines = (owned.length ? owned : found).map(({ path, declaration }) => {
     const within = declaration.parents.length ? ` (in ${declaration.parents.join(".")})` : "";
-    return `${shownPath(path, scope.bench.places)}:${span(declaration)} ${declaration.signature}${within}`;
+    return `${shownPath(path, scope.host.places)}:${span(declaration)} ${declaration.signature}${within}`;
   });
   return lines.join("\n") || "No matches.";
 }
@@ -96,12 +98,12 @@ function firstFiles(paths: string[], { remarks }: Scope): string[] {
   return paths.slice(0, FILES_PARSED);
 }
 
-async function declarationsIn(path: string, { signal, remarks, bench }: Scope): Promise<Declaration[]> {
+async function declarationsIn(path: string, { signal, remarks, host }: Scope): Promise<Declaration[]> {
   // Parsing is synchronous, so the screen and a cancellation get their turn between files.
   await nextTurn(undefined, { signal });
   const file = readTextFile(path, SOURCE_LIMIT);
   const declarations = file && "text" in file && !file.cut ? await declarationsOf(path, file.text) : undefined;
   const why = file && "problem" in file ? file.problem : "it is too large";
-  if (!declarations) remarks.add(`${shownPath(path, bench.places)} was not parsed: ${why}.`);
+  if (!declarations) remarks.add(`${shownPath(path, host.places)} was not parsed: ${why}.`);
   return declarations ?? [];
 }

@@ -8,7 +8,7 @@ import type { ToolHost } from "../host.ts";
 
 /** Where one search looks, and what it has had to leave out. */
 export type Scope = {
-  bench: ToolHost;
+  host: ToolHost;
   signal: AbortSignal;
   folder: string;
   /** Set when only this file of the folder is searched. */
@@ -32,10 +32,10 @@ const TIMEOUT_SECONDS = 60;
 
 /** The files in scope whose path from its folder is `wanted`, sorted. */
 export async function listFiles(scope: Scope, wanted: (relative: string) => boolean): Promise<string[]> {
-  const admit = admission(scope);
+  const allowedPath = pathFilter(scope);
   const paths: string[] = [];
   await ripgrep(scope, ["--files"], (relative) => {
-    const path = wanted(relative) && admit(relative);
+    const path = wanted(relative) && allowedPath(relative);
     return (path ? paths.push(path) : 0) < FILES_LIMIT;
   });
   return paths.sort();
@@ -43,11 +43,11 @@ export async function listFiles(scope: Scope, wanted: (relative: string) => bool
 
 /** The lines that match, by path and line. `options` are ripgrep's, and hold the pattern. */
 export async function findLines(scope: Scope, options: string[]): Promise<Hit[]> {
-  const admit = admission(scope);
+  const allowedPath = pathFilter(scope);
   const hits: Hit[] = [];
   const format = ["--line-number", "--with-filename", `--max-columns=${LINE_BYTES}`, "--max-columns-preview", "--crlf"];
   await ripgrep(scope, [...format, ...(scope.file ? ["--text"] : []), ...options], (relative, rest) => {
-    const path = admit(relative);
+    const path = allowedPath(relative);
     const colon = rest.indexOf(":");
     if (path) hits.push({ path, line: Number(rest.subarray(0, colon)), bytes: Buffer.from(rest.subarray(colon + 1)) });
     return hits.length < HITS_LIMIT;
@@ -68,25 +68,25 @@ export function globMatcher(globs: string, scope: Scope): (relative: string) => 
  * A glob without a slash goes by the name, at any depth. Any other may start at the folder searched, the workspace or
  * the root. One without a star may name a folder.
  */
-function singleMatcher(glob: string, { folder, bench }: Scope): (relative: string) => boolean {
+function singleMatcher(glob: string, { folder, host }: Scope): (relative: string) => boolean {
   const bare = glob.replace(/^\.\/|\/$/g, "") || "**";
   const whole = bare.includes("/") ? bare : `**/${bare}`;
   const matches = picomatch(bare.includes("*") && !glob.endsWith("/") ? whole : [whole, `${whole}/**`], { dot: true });
-  const prefix = isAbsolute(glob) ? slashed(folder) : shownPath(folder, bench.places);
+  const prefix = isAbsolute(glob) ? slashed(folder) : shownPath(folder, host.places);
   return (relative) => matches(relative) || (whole === bare && matches(`${prefix}/${relative}`));
 }
 
 /** Gives a file's absolute path if it may be shown. Globs are applied here, since ripgrep's would override .gitignore. */
-function admission(scope: Scope): (relative: string) => string | undefined {
+function pathFilter(scope: Scope): (relative: string) => string | undefined {
   const matches = scope.glob ? globMatcher(scope.glob, scope) : undefined;
-  const withheld = scope.bench.withheldIn?.(scope.folder);
+  const withheld = scope.host.withheldIn?.(scope.folder);
   let last: { relative: string; path: string | undefined } | undefined;
   return (relative) => {
     if (last?.relative === relative) return last.path;
     last = { relative, path: undefined };
     if (matches && !matches(relative)) return undefined;
     const path = resolve(scope.folder, relative);
-    if (scope.bench.ignores(path)) scope.remarks.add("Files that .weftignore hides are left out.");
+    if (scope.host.ignores(path)) scope.remarks.add("Files that .weftignore hides are left out.");
     else if (withheld?.(path)) scope.remarks.add("Files that the permissions guard are left out.");
     else last.path = path;
     return last.path;
@@ -106,7 +106,7 @@ async function ripgrep(
   const fixed = ["--no-config", "--hidden", "--glob=!.git", "--null", "--path-separator=/", "--no-ignore-messages"];
   const child = spawn(rgPath, [...fixed, ...outsideGit, ...options, "--", `./${scope.file ?? ""}`], {
     cwd: scope.folder,
-    env: scope.bench.places.env,
+    env: scope.host.places.env,
     signal: scope.signal,
     stdio: ["ignore", "pipe", "pipe"],
     windowsHide: true,
@@ -119,9 +119,9 @@ async function ripgrep(
 
   const pathsOnly = options.includes("--files");
   let pending: Buffer = Buffer.alloc(0);
-  let complaints = "";
+  let stderr = "";
   child.stderr.on("data", (bytes) => {
-    complaints = head(complaints + bytes, 1000);
+    stderr = head(stderr + bytes, 1000);
   });
   child.stdout.on("data", (bytes: Buffer) => {
     pending = Buffer.concat([pending, bytes]);
@@ -141,6 +141,6 @@ async function ripgrep(
     clearTimeout(timer),
   );
   if (code !== 2) return;
-  if (/^rg: (?!\.\/).*(?:regex|pattern|literal)/.test(complaints)) throw new PatternError(complaints);
-  scope.remarks.add(`Not everything could be searched: ${oneLine(complaints, 200)}`);
+  if (/^rg: (?!\.\/).*(?:regex|pattern|literal)/.test(stderr)) throw new PatternError(stderr);
+  scope.remarks.add(`Not everything could be searched: ${oneLine(stderr, 200)}`);
 }

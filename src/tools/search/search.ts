@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { shownPath } from "../../host/paths.ts";
 import { defineTool, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
-import { PATH_SPELLINGS, renamed } from "../aliases.ts";
+import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 
 const MODES =
@@ -18,21 +18,21 @@ const schema = z.object({
 
 export type SearchArgs = z.infer<typeof schema>;
 
-export function searchTool(bench: ToolHost): Tool<SearchArgs> {
+export function searchTool(host: ToolHost): Tool<SearchArgs> {
   return defineTool({
     name: "search",
     description: "Find text, files or code, skipping what git ignores. A lower-case pattern matches any case.",
     schema,
-    repair: (input) => renamed(input, { ...PATH_SPELLINGS, query: "pattern", include: "glob" }),
+    repair: (input) => withAliases(input, { ...PATH_ALIASES, query: "pattern", include: "glob" }),
     describe({ pattern, mode, path: given = ".", glob }) {
-      const path = absolutePath(given, bench.places);
-      const where = path === bench.places.workspace ? "" : `in ${shownPath(path, bench.places)}`;
+      const path = absolutePath(given, host.places);
+      const where = path === host.places.workspace ? "" : `in ${shownPath(path, host.places)}`;
       const words = ["search", mode !== "text" && mode, pattern, where, glob && `(${glob})`];
       return { kind: "search", title: oneLine(words.filter(Boolean).join(" "), 200), reads: [path] };
     },
     async run(args, context) {
       const { runSearch } = await import("./modes.ts");
-      return { content: await runSearch(args, bench, context) };
+      return { content: await runSearch(args, host, context) };
     },
   });
 }

@@ -63,18 +63,18 @@ function lineOf({ path, bytes }: Hit, { guesses }: Scope): string {
 
 /** Each file's path once, then its lines. Past the limit only the files with the most matches are named. */
 export function listHits(hits: Hit[], scope: Scope): string {
-  const { bench, guesses } = scope;
+  const { host, guesses } = scope;
   const shown = hits.slice(0, HITS_SHOWN).map((hit) => ({ ...hit, text: lineOf(hit, scope) }));
   const lines = shown.map(({ path, line, text }, index) => {
     if (path === shown[index - 1]?.path) return `${line}:${text}`;
-    return `${shownPath(path, bench.places)}${guessNote(guesses.get(path))}\n${line}:${text}`;
+    return `${shownPath(path, host.places)}${guessNote(guesses.get(path))}\n${line}:${text}`;
   });
   if (hits.length <= HITS_SHOWN) return lines.join("\n") || "No matches.";
 
   const counts = new Map<string, number>();
   for (const { path } of hits.slice(HITS_SHOWN)) counts.set(path, (counts.get(path) ?? 0) + 1);
   const most = [...counts].sort((a, b) => b[1] - a[1]).slice(0, FILES_NAMED);
-  const named = most.map(([path, count]) => `${shownPath(path, bench.places)} (${count})`).join(", ");
+  const named = most.map(([path, count]) => `${shownPath(path, host.places)} (${count})`).join(", ");
   const more = `${counted(hits.length - HITS_SHOWN, "more line")} in ${counted(counts.size, "file")}`;
   return `${lines.join("\n")}\n[${more}, most in ${named}. Narrow the search to see them.]`;
 }

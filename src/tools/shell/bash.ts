@@ -3,7 +3,7 @@ import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
 import { defineTool, type Intent, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
-import { renamed } from "../aliases.ts";
+import { withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 
 const DEFAULT_TIMEOUT = 600;
@@ -37,7 +37,7 @@ export type ShellRequest =
   | { action: "logs" | "stop"; id: string }
   | { action: "status" };
 
-export function bashTool(bench: ToolHost): Tool<BashArgs> {
+export function bashTool(host: ToolHost): Tool<BashArgs> {
   return defineTool({
     name: "bash",
     description:
@@ -45,23 +45,26 @@ export function bashTool(bench: ToolHost): Tool<BashArgs> {
       "Long output keeps its start and end.",
     schema,
     repair(input) {
-      const { id, background, run_in_background, ...rest } = inFolder(
-        renamed(input, { cmd: "command", input: "command" }),
-        bench,
+      const { id, background, run_in_background, ...rest } = withWorkdir(
+        withAliases(input, { cmd: "command", input: "command" }),
+        host,
       );
       const action = background === true || run_in_background === true ? "start" : undefined;
       return { action, ...rest, id: typeof id === "number" ? String(id) : id };
     },
-    describe: (args) => intentOf(requestOf(args), bench),
+    describe: (args) => intentOf(requestOf(args), host),
     async run(args, context) {
       const { runShellRequest } = await import("./requests.ts");
-      return runShellRequest(requestOf(args), bench, context);
+      return runShellRequest(requestOf(args), host, context);
     },
   });
 }
 
 /** Other agents' shells take a folder. Were it ignored, the command would run in the wrong one. */
-function inFolder({ workdir, cwd, ...rest }: Record<string, unknown>, { places }: ToolHost): Record<string, unknown> {
+function withWorkdir(
+  { workdir, cwd, ...rest }: Record<string, unknown>,
+  { places }: ToolHost,
+): Record<string, unknown> {
   const given = workdir ?? cwd;
   if (typeof given !== "string" || typeof rest.command !== "string" || rest.action === "write") return rest;
   const folder = absolutePath(given, places);

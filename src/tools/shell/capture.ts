@@ -1,7 +1,7 @@
 import type { Blobs } from "../../log/store.ts";
 import type { ToolContext } from "../../loop/tool.ts";
 import { counted, messageOf } from "../../text/strings.ts";
-import { countBreaks, firstLines, lastLines, roomFor, shareOf } from "../limits.ts";
+import { countBreaks, firstLines, lastLines, outputLimit, shareOf } from "../limits.ts";
 import { tidy } from "./tidy.ts";
 
 /** Collects output of any size in bounded memory. */
@@ -39,7 +39,7 @@ export function captureOutput({ blobs, callId, roomTokens }: ToolContext): Captu
     async finish(): Promise<{ text: string; fullOutput?: string }> {
       const last = Buffer.concat(chunks);
       chunks = [];
-      const room = roomFor(roomTokens);
+      const room = outputLimit(roomTokens);
       const start = tidy(first ? toLineEnd(first.subarray(0, END_BYTES)) : last);
       const fits = !first && firstLines(start.text, room) === start.text;
       if (fits && !start.lossy) return { text: start.text };

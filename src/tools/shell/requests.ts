@@ -14,19 +14,19 @@ import { liveOutput } from "./tidy.ts";
 /** How long a background process gets to fail or to answer before the call returns, which often saves a second call. */
 const SETTLE_MS = 400;
 /** A longer delay overflows Node's timers, which then fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export async function runShellRequest(
   request: ShellRequest,
-  bench: ToolHost,
+  host: ToolHost,
   context: ToolContext,
 ): Promise<ToolOutput> {
-  const { processes } = bench;
+  const { processes } = host;
   switch (request.action) {
     case "run":
-      return runCommand(request, bench, context);
+      return runCommand(request, host, context);
     case "start":
-      return startCommand(request, bench, context);
+      return startCommand(request, host, context);
     case "status":
       return { content: processes.snapshots().map(statusLine).join("\n") || "There are no background processes." };
     case "logs":
@@ -53,9 +53,9 @@ async function launchFor(
   return wrap(shellLaunch(command, places.env), { command, unsandboxed, background, signal });
 }
 
-async function runCommand(request: ShellCommand, bench: ToolHost, context: ToolContext): Promise<ToolOutput> {
+async function runCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const { signal } = context;
-  const launch = await launchFor(request, false, bench, signal);
+  const launch = await launchFor(request, false, host, signal);
   const capture = captureOutput(context);
   const show = liveOutput(context.onOutput);
   let onData = (bytes: Buffer): void => {
@@ -64,29 +64,29 @@ async function runCommand(request: ShellCommand, bench: ToolHost, context: ToolC
   };
 
   let exit: Exit;
-  let verdict: string | undefined;
+  let stopReason: string | undefined;
   let leftover: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   const over = new AbortController();
   try {
     signal.throwIfAborted();
-    const child = bench.processes.start(launch, {
-      cwd: bench.places.workspace,
+    const child = host.processes.start(launch, {
+      cwd: host.places.workspace,
       stdin: false,
       onData: (bytes) => onData(bytes),
     });
     let stopping: Promise<void> | undefined;
     const stop = (why: string): void => {
-      verdict ??= why;
+      stopReason ??= why;
       stopping ??= child.stop();
     };
     const late = `Stopped after ${request.timeout} s. Raise timeout, or use action=start`;
-    timer = setTimeout(stop, Math.min(request.timeout * 1000, LONGEST_TIMER_MS), late);
+    timer = setTimeout(stop, Math.min(request.timeout * 1000, MAX_TIMER_MS), late);
     signal.addEventListener("abort", () => stop("Interrupted"), { signal: over.signal });
     exit = await child.ended;
     await stopping;
     if (!stopping && child.holdsOutput()) {
-      const background = bench.processes.keep(child, request);
+      const background = host.processes.keep(child, request);
       onData = background.append;
       leftover = `[Something that it started is still running, as background process ${background.id}.]`;
     }
@@ -98,10 +98,10 @@ async function runCommand(request: ShellCommand, bench: ToolHost, context: ToolC
     over.abort();
   }
 
-  const exitCode = verdict ? null : exit.code;
-  verdict ??= exit.signal ? `Killed by ${exit.signal}` : exit.code ? `Exit code ${exit.code}` : undefined;
+  const exitCode = stopReason ? null : exit.code;
+  stopReason ??= exit.signal ? `Killed by ${exit.signal}` : exit.code ? `Exit code ${exit.code}` : undefined;
   const { text, fullOutput } = await capture.finish();
-  const parts = [text.trimEnd(), verdict && `[${verdict}]`, leftover, launch.finish?.(exitCode, text)];
+  const parts = [text.trimEnd(), stopReason && `[${stopReason}]`, leftover, launch.finish?.(exitCode, text)];
   return {
     content: parts.filter(Boolean).join("\n") || "[No output]",
     isError: exitCode !== 0,
@@ -109,13 +109,13 @@ async function runCommand(request: ShellCommand, bench: ToolHost, context: ToolC
   };
 }
 
-async function startCommand(request: ShellCommand, bench: ToolHost, context: ToolContext): Promise<ToolOutput> {
-  const launch = await launchFor(request, true, bench, context.signal);
+async function startCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
+  const launch = await launchFor(request, true, host, context.signal);
   let background: Background;
   try {
     const onData = (bytes: Buffer): void => background.append(bytes);
-    background = bench.processes.keep(
-      bench.processes.start(launch, { cwd: bench.places.workspace, stdin: true, onData }),
+    background = host.processes.keep(
+      host.processes.start(launch, { cwd: host.places.workspace, stdin: true, onData }),
       request,
     );
   } catch (error) {

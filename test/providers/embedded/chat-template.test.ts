@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chatForm } from "../../../src/providers/embedded/chat-template.ts";
+import { chatTemplate } from "../../../src/providers/embedded/chat-template.ts";
 
 /** Stands in for the runtime's wrappers, and gives back the history that it would write. */
 class Wrapper {
@@ -25,17 +25,17 @@ function formOf(wrapperName: string, chat_template: string, thinks = false) {
     QwenChatWrapper: Wrapper,
   };
   const model = { fileInfo: { metadata: { tokenizer: { chat_template } } } };
-  const { wrapper, borrowed } = chatForm(library, model, () => ({ functions: { read: {} }, thinks }));
+  const { wrapper, isFallback } = chatTemplate(library, model, () => ({ functions: { read: {} }, thinks }));
   const write = (...response) => wrapper.generateContextState({ chatHistory: [SYSTEM, { type: "model", response }] });
   const reply = (...response) => write(...response)[2].response.map((part) => part.name ?? part.segmentType ?? part);
-  return { name: wrapper.wrapperName, borrowed, system: write().flatMap(({ text }) => text ?? []), reply };
+  return { name: wrapper.wrapperName, isFallback, system: write().flatMap(({ text }) => text ?? []), reply };
 }
 
 test.each([
   ["ChatML", "<|im_start|>"],
   ["JinjaTemplate", THINKING_WITHOUT_CALLS],
 ])("a %s model that cannot show its calls borrows Qwen's form, with its tools first", (name, template) => {
-  expect(formOf(name, template)).toMatchObject({ name: "Qwen", borrowed: true, system: ["read", "Be brief."] });
+  expect(formOf(name, template)).toMatchObject({ name: "Qwen", isFallback: true, system: ["read", "Be brief."] });
 });
 
 test.each([
@@ -43,7 +43,7 @@ test.each([
   ["Mistral", "[INST]"],
 ])("a %s model with a form of its own keeps it", (name, template) => {
   const form = formOf(name, template);
-  expect(form).toMatchObject({ name, borrowed: false, system: ["Be brief.", "read"] });
+  expect(form).toMatchObject({ name, isFallback: false, system: ["Be brief.", "read"] });
   expect(form.reply("Hello")).toEqual(["Hello"]);
 });
 

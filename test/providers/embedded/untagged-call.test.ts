@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bareCallReader } from "../../../src/providers/embedded/untagged-call.ts";
+import { untaggedCallReader } from "../../../src/providers/embedded/untagged-call.ts";
 
 function read(reply: string, size: number) {
   let text = "";
-  const reader = bareCallReader(["read", "recall"], (more) => {
+  const reader = untaggedCallReader(["read", "recall"], (more) => {
     text += more;
   });
   const characters = [...reply];

@@ -8,7 +8,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { isNearby, proxyFor } from "../../../src/host/http/proxy.ts";
+import { isLocalNetwork, proxyFor } from "../../../src/host/http/proxy.ts";
 import { textOf } from "../../../src/model/messages.ts";
 import { scratch } from "../../support/scratch.ts";
 import { chatStream } from "../../support/servers/chat.ts";
@@ -130,7 +130,7 @@ test.each([
 
 test("a server on the user's own network counts as local", () => {
   const hosts = ["localhost", "192.168.1.9", "10.0.0.2", "gpu-box", "gpu.local", "api.example.com", "192.0.2.7"];
-  expect(hosts.filter((host) => !isNearby(new URL(`http://${host}`)))).toEqual(["api.example.com", "192.0.2.7"]);
+  expect(hosts.filter((host) => !isLocalNetwork(new URL(`http://${host}`)))).toEqual(["api.example.com", "192.0.2.7"]);
 });
 
 test("plain HTTP goes through HTTP_PROXY with its login, and loopback only if asked", async () => {

@@ -6,12 +6,12 @@ import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
 import { currentHash, diskFiles } from "../../../src/host/files.ts";
 import { put } from "../../support/scratch.ts";
-import { bench } from "../toolbox.ts";
+import { toolbox } from "../toolbox.ts";
 
 const raw = (text) => Buffer.from(text, "latin1");
 
 async function edited(before, oldText, newText) {
-  const { call, bytes } = await bench({ f: before });
+  const { call, bytes } = await toolbox({ f: before });
   const result = await call("edit", { path: "f", edits: [{ oldText, newText }] });
   if (result.isError) expect(bytes("f")).toEqual(Buffer.from(before));
   return result.isError ? result.text : typeof before === "string" ? String(bytes("f")) : bytes("f");
@@ -79,7 +79,7 @@ describe("edit", () => {
   });
 
   test("makes all edits against the original, or none", async () => {
-    const { call, text } = await bench({ f: "a b c" });
+    const { call, text } = await toolbox({ f: "a b c" });
     const edit = (...pairs) =>
       call("edit", { path: "f", edits: pairs.map(([oldText, newText]) => ({ oldText, newText })) });
     expect((await edit(["a", "1"], ["q", "2"])).text).toContain("edits[1].oldText is not in the file");
@@ -95,13 +95,13 @@ describe("edit", () => {
     { path: "f", edits: '[{"oldText":"a","newText":"b"}]' },
     { path: "@f", edits: { oldText: "a", newText: "b" } },
   ])("accepts %j", async (input) => {
-    const { call, text } = await bench({ f: "a" });
+    const { call, text } = await toolbox({ f: "a" });
     await call("edit", input);
     expect(text("f")).toBe("b");
   });
 
   test("previews without changing, then reports the old bytes, the hash and a diff that applies", async () => {
-    const { call, intent, root, saved, text } = await bench({ "src/f": "a\nb\n" });
+    const { call, intent, root, saved, text } = await toolbox({ "src/f": "a\nb\n" });
     const input = { path: "src/f", oldText: "b", newText: "c" };
     const path = join(root, "src/f");
     expect(intent("edit", input)).toMatchObject({ kind: "edit", title: "edit src/f", writes: [path] });
@@ -113,7 +113,7 @@ describe("edit", () => {
   });
 
   test("no byte outside an edit changes, in any encoding or line ending", async () => {
-    const { call, bytes, root } = await bench();
+    const { call, bytes, root } = await toolbox();
     const words = {
       "utf-8": "é中😀’",
       "utf-16le": "é中😀’",
@@ -141,7 +141,7 @@ describe("edit", () => {
   });
 
   test("whatever the line endings, an exact edit gives the text asked for", async () => {
-    const { call, text, root } = await bench();
+    const { call, text, root } = await toolbox();
     const some = fc
       .array(fc.constantFrom("a", "bc", " ", "\t", "\n", "\r\n", "😀", "("))
       .map((parts) => parts.join(""));
@@ -159,7 +159,7 @@ describe("edit", () => {
 
 describe("write", () => {
   test("makes folders, and reports a new file", async () => {
-    const { call, text } = await bench();
+    const { call, text } = await toolbox();
     const { details } = await call("write", { path: "a/b/c.txt", content: "hi" });
     expect(text("a/b/c.txt")).toBe("hi");
     expect(details.files[0].before).toBeNull();
@@ -167,14 +167,14 @@ describe("write", () => {
   });
 
   test("makes no file of a folder's name", async () => {
-    const { call, text } = await bench();
+    const { call, text } = await toolbox();
     expect((await call("write", { path: "new/", content: "" })).text).toContain("new/ names a folder");
     await call("write", { path: "new/a.txt", content: "hi" });
     expect(text("new/a.txt")).toBe("hi");
   });
 
   test("refuses a file that changed since it was read, under any name, until it is read again", async () => {
-    const { call, text, root } = await bench({ f: "one" });
+    const { call, text, root } = await toolbox({ f: "one" });
     symlinkSync("f", join(root, "link"));
     await call("read", { path: "f" });
     put(join(root, "f"), "two");
@@ -188,7 +188,7 @@ describe("write", () => {
   });
 
   test.each(["f", "link"])("an edit of %s does not make someone else's change count as seen", async (path) => {
-    const { call, text, root } = await bench({ f: "one\n" });
+    const { call, text, root } = await toolbox({ f: "one\n" });
     symlinkSync("f", join(root, "link"));
     await call("read", { path: "f" });
     put(join(root, "f"), "one\nmine\n");
@@ -204,7 +204,7 @@ describe("write", () => {
   });
 
   test("keeps the mode and the link, and leaves no draft", async () => {
-    const { call, text, root } = await bench({ f: "one" });
+    const { call, text, root } = await toolbox({ f: "one" });
     chmodSync(join(root, "f"), 0o751);
     symlinkSync("f", join(root, "link"));
     symlinkSync("later", join(root, "dangling"));
@@ -217,7 +217,7 @@ describe("write", () => {
   });
 
   test("keeps a file's encoding, mark and line endings", async () => {
-    const { call, bytes } = await bench({ f: Buffer.from("\ufeffa\r\n", "utf16le") });
+    const { call, bytes } = await toolbox({ f: Buffer.from("\ufeffa\r\n", "utf16le") });
     await call("write", { path: "f", content: "b\nc\n" });
     expect(bytes("f")).toEqual(Buffer.from("\ufeffb\r\nc\r\n", "utf16le"));
   });

@@ -6,18 +6,18 @@ import { expect, test } from "vitest";
 import { diskFiles } from "../../../src/host/files.ts";
 import { PatchError, parsePatch } from "../../../src/tools/edit/patch-grammar.ts";
 import { put } from "../../support/scratch.ts";
-import { bench } from "../toolbox.ts";
+import { toolbox } from "../toolbox.ts";
 
 const patchOf = (...lines) => ({ patch: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
 
 async function patched(before, ...lines) {
-  const { call, text } = await bench({ f: before });
+  const { call, text } = await toolbox({ f: before });
   const result = await call("apply_patch", patchOf("*** Update File: f", ...lines));
   return result.isError ? result.text : text("f");
 }
 
 test("adds, updates, moves and deletes in one call, naming every path beforehand", async () => {
-  const { call, text, root, intent } = await bench({ a: "1\n2\n", run: "x\n", old: "gone\n" });
+  const { call, text, root, intent } = await toolbox({ a: "1\n2\n", run: "x\n", old: "gone\n" });
   chmodSync(join(root, "run"), 0o755);
   const input = patchOf(
     ...["*** Add File: d/new", "+hi", "", "*** Update: a", "@@", " 1", "-2", "+3"],
@@ -34,7 +34,7 @@ test("adds, updates, moves and deletes in one call, naming every path beforehand
 });
 
 test("changes nothing when a later hunk misses, or a file to add exists", async () => {
-  const { call, text } = await bench({ a: "1\n", b: "let total = 2;\n" });
+  const { call, text } = await toolbox({ a: "1\n", b: "let total = 2;\n" });
   const first = ["*** Update File: a", "-1", "+9"];
   const miss = await call("apply_patch", patchOf(...first, "*** Update File: b", "-let total = 3;", "+x"));
   expect(miss.text).toMatch(/^b: Hunk 1 does not match.*let total = 2;/s);
@@ -45,7 +45,7 @@ test("changes nothing when a later hunk misses, or a file to add exists", async 
 test("takes back its writes when one of them fails", async () => {
   const write = (path, bytes) =>
     path.endsWith("full") ? Promise.reject(new Error("no room")) : diskFiles.write(path, bytes);
-  const { call, text, root } = await bench({ a: "1\n" }, { files: { ...diskFiles, write } });
+  const { call, text, root } = await toolbox({ a: "1\n" }, { files: { ...diskFiles, write } });
   const input = patchOf("*** Update File: a", "-1", "+2", "*** Add File: b", "+x", "*** Add File: full", "+x");
   expect((await call("apply_patch", input)).text).toBe("full cannot be written: no room. Nothing was changed");
   expect([text("a"), existsSync(join(root, "b"))]).toEqual(["1\n", false]);
@@ -93,7 +93,7 @@ test("any text either parses or is refused with its line", () => {
 });
 
 test("the diff of any two files turns one into the other", async () => {
-  const { call, text, root } = await bench();
+  const { call, text, root } = await toolbox();
   const file = fc.array(fc.constantFrom("a", "", " b", "+c", "-- d", "@@", "*** End Patch"), { minLength: 1 });
   await fc.assert(
     fc.asyncProperty(file, file, fc.constantFrom("\n", "\r\n"), async (before, after, ending) => {

@@ -1,8 +1,8 @@
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
-import { bench } from "../toolbox.ts";
+import { toolbox } from "../toolbox.ts";
 
-const search = async (files, input, context = {}) => (await (await bench(files)).call("search", input, context)).text;
+const search = async (files, input, context = {}) => (await (await toolbox(files)).call("search", input, context)).text;
 
 describe("text", () => {
   test("is listed by file, hidden files too, but not what is ignored or git's own", async () => {
@@ -130,7 +130,7 @@ test.each([
   ["!src/", "a.py c.md"],
   ["ROOT/**/*.py", "a.py"],
 ])("the glob %s finds %s", async (glob, expected) => {
-  const { call, root } = await bench({ "a.py": "", "c.md": "", "src/lib/b.ts": "", "src/lib/b.test.ts": "" });
+  const { call, root } = await toolbox({ "a.py": "", "c.md": "", "src/lib/b.ts": "", "src/lib/b.test.ts": "" });
   const { text } = await call("search", { mode: "files", glob: glob.replace("ROOT", root) });
   expect(text.split("\n").join(" ")).toBe(expected);
 });

@@ -8,9 +8,9 @@ import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
 import { printable } from "../../../src/text/printable.ts";
 import { liveText } from "../../../src/tools/shell/tidy.ts";
 import { scratch } from "../../support/scratch.ts";
-import { bench } from "../toolbox.ts";
+import { toolbox } from "../toolbox.ts";
 
-const run = async (command, context = {}) => (await bench()).call("bash", { command }, context);
+const run = async (command, context = {}) => (await toolbox()).call("bash", { command }, context);
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 const node = (script) => `"${process.execPath}" -e '${script}'`;
 
@@ -57,7 +57,7 @@ describe("a command", () => {
   test.each(["sleep 600 &", "while :; do echo tick; sleep 0.05; done &"])(
     "returns though `%s` holds its output, which then ends with the session",
     async (command) => {
-      const { call, processes } = await bench();
+      const { call, processes } = await toolbox();
       const { text } = await call("bash", { command: `${command} echo pid=$!` });
       expect(text).toContain("background process p1");
       expect(processes.snapshots()).toMatchObject([{ id: "p1", status: "running" }]);
@@ -75,7 +75,7 @@ describe("a command", () => {
   });
 
   test("a silent process that it left behind ends with the session", async () => {
-    const { call, processes } = await bench();
+    const { call, processes } = await toolbox();
     const { text } = await call("bash", { command: "sleep 600 >/dev/null 2>&1 & echo $!" });
     await processes.close();
     await expectEnded(Number.parseInt(text, 10));
@@ -91,7 +91,7 @@ describe("a command", () => {
   });
 
   test("is stopped at its timeout", async () => {
-    const { call } = await bench();
+    const { call } = await toolbox();
     expect((await call("bash", { command: "sleep 600", timeout: 0.05 })).text).toContain("Stopped after 0.05 s");
     expect((await call("bash", { command: "sleep 0.05; echo ok", timeout: 1e12 })).text).toBe("ok");
   });
@@ -106,7 +106,7 @@ describe("a command", () => {
         finish: (code, output) => `note ${code} ${output.trim()}`,
       };
     };
-    const { call, intent } = await bench({}, { wrap });
+    const { call, intent } = await toolbox({}, { wrap });
     const input = { command: "echo $MARK", unsandboxed: true };
     expect(intent("bash", input)).toMatchObject({ kind: "execute", ...input });
     expect((await call("bash", input)).text).toBe("wrapped\nnote 0 wrapped");
@@ -120,7 +120,7 @@ describe("a command", () => {
 
 describe("output", () => {
   test("that is huge keeps its ends, and its first 50 MB are saved", async () => {
-    const { call, saved } = await bench();
+    const { call, saved } = await toolbox();
     let streamed = 0;
     const command = "echo first; yes 'a line' | head -c 100000000; echo; echo last";
     const { text, details } = await call("bash", { command }, { onOutput: (piece) => (streamed += piece.length) });
@@ -131,7 +131,7 @@ describe("output", () => {
   });
 
   test("that is long fits the room, and counts the lines left out", async () => {
-    const { call, saved } = await bench();
+    const { call, saved } = await toolbox();
     const { text, details } = await call("bash", { command: "seq 5000" }, { roomTokens: 1000 });
     const [, before, gap, after] = /(\d+)\n\[… ([\d,]+) lines left out.*\]\n(\d+)/.exec(text);
     expect(Number(gap.replace(",", ""))).toBe(after - before - 1);
@@ -159,7 +159,7 @@ describe("output", () => {
 
   test("that is binary becomes a note, and the text around it stays", async () => {
     const noise = Uint8Array.from(fc.sample(fc.noBias(fc.nat(255)), 4096));
-    const { call } = await bench({ noise });
+    const { call } = await toolbox({ noise });
     const { text } = await call("bash", { command: "echo before; cat noise; echo; echo after" });
     expect(text).toMatch(/^before\n\[binary data, not shown\]\n.*after\n/s);
     expect(text.length).toBeLessThan(300);
@@ -212,7 +212,7 @@ describe("output", () => {
 
 describe("a background process", () => {
   test("starts, takes input, gives each line of output once, and stops", async () => {
-    const { call, intent, processes } = await bench();
+    const { call, intent, processes } = await toolbox();
     const started = await call("bash", { action: "start", command: 'while read line; do echo "got $line"; done' });
     expect(started.text).toContain("id=p1 running");
     const write = { action: "write", id: "p1", command: "hello" };
@@ -229,7 +229,7 @@ describe("a background process", () => {
   });
 
   test("does not run the user's .bashrc, and may say its last words when stopped", async () => {
-    const { call, processes } = await bench({ ".bashrc": "export KEY=secret" });
+    const { call, processes } = await toolbox({ ".bashrc": "export KEY=secret" });
     const command = "trap 'echo farewell; exit' TERM; echo key=$KEY; while :; do sleep 0.05; done";
     await call("bash", { action: "start", command });
     await eventually(() => expect(processes.snapshots()[0].lastOutput).toBe("key="));
@@ -237,14 +237,14 @@ describe("a background process", () => {
   });
 
   test("that exits reports its code", async () => {
-    const { call, processes } = await bench();
+    const { call, processes } = await toolbox();
     await call("bash", { action: "start", command: "exit 7" });
     await eventually(() => expect(processes.snapshots()).toMatchObject([{ status: "exited", exitCode: 7 }]));
   });
 });
 
 test("a command runs in the folder that the model names, or not at all", async () => {
-  const { call, intent } = await bench({ "it's $here/inner": "" });
+  const { call, intent } = await toolbox({ "it's $here/inner": "" });
   expect((await call("bash", { command: "ls", workdir: "it's $here" })).text).toBe("inner");
   const lost = await call("bash", { command: "true; echo ran", cwd: "absent" });
   expect([lost.isError, lost.text.split("\n").includes("ran")]).toEqual([true, false]);
@@ -252,6 +252,6 @@ test("a command runs in the folder that the model names, or not at all", async (
 });
 
 test("an empty text stands for a choice or a number that is left out", async () => {
-  const { call } = await bench();
+  const { call } = await toolbox();
   expect((await call("bash", { command: "echo hi", action: "", id: "", timeout: "" })).text).toBe("hi");
 });
