@@ -1,72 +1,51 @@
 import type { IncomingMessage } from "node:http";
-import { proxyAgent } from "../../providers/http/transport.ts";
 import { messageOf } from "../../text/strings.ts";
+import type { Places } from "../places.ts";
 import { errorCode } from "../text/text-file.ts";
-import { proxyFor } from "./proxy.ts";
+import { agentFor, sendRequest } from "./client.ts";
 
 export type FetchOptions = {
-  env: Readonly<Record<string, string | undefined>>;
+  env: Places["env"];
   headers?: Record<string, string>;
   signal?: AbortSignal;
   /** How long the server may be silent. */
   timeoutMs: number;
 };
 
+/** `problem` completes the sentence "The server ...". */
+export type FetchProblem = { problem: string; status?: number };
+
 const MAX_REDIRECTS = 5;
 const MAX_JSON_BYTES = 64 * 1024 * 1024;
 
 /** A GET, or a POST of `body` as JSON. Credentials do not follow a redirect to another origin. */
-export async function fetchUrl(address: string, fetching: FetchOptions, body?: unknown): Promise<IncomingMessage> {
+export async function fetchUrl(address: string, options: FetchOptions, body?: unknown): Promise<IncomingMessage> {
+  const { env, signal, timeoutMs: timeout } = options;
+  const json = body === undefined ? undefined : JSON.stringify(body);
   let url = new URL(address);
-  let { headers = {} } = fetching;
+  let given = options.headers ?? {};
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const response = await send(url, { ...fetching, headers }, body);
-    const { statusCode = 0, headers: answer } = response;
-    if (statusCode < 300 || statusCode >= 400 || !answer.location) return response;
+    const headers = { "user-agent": "weft", ...(json && { "content-type": "application/json" }), ...given };
+    const agent = await agentFor(url, env);
+    const response = await sendRequest(url, { method: json ? "POST" : "GET", headers, agent, signal, timeout }, json);
+    const { statusCode = 0 } = response;
+    if (statusCode < 300 || statusCode >= 400 || !response.headers.location) return response;
     response.destroy();
-    const next = new URL(answer.location, url);
-    if (next.origin !== url.origin) headers = headers.range ? { range: headers.range } : {};
+    const next = new URL(response.headers.location, url);
+    if (next.origin !== url.origin) given = given.range ? { range: given.range } : {};
     url = next;
   }
   throw new Error("too many redirects");
 }
 
-async function send(
-  url: URL,
-  { env, headers, signal, timeoutMs }: FetchOptions,
-  body: unknown,
-): Promise<IncomingMessage> {
-  const { request } =
-    url.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
-  const proxy = proxyFor(url, env);
-  const agent = proxy ? await proxyAgent(proxy, url) : false;
-  return new Promise((resolve, reject) => {
-    let response: IncomingMessage | undefined;
-    const options = {
-      method: body === undefined ? "GET" : "POST",
-      headers: { "user-agent": "weft", ...(body !== undefined && { "content-type": "application/json" }), ...headers },
-      timeout: timeoutMs,
-      agent,
-      signal,
-    };
-    const outgoing = request(url, options, (incoming) => {
-      response = incoming;
-      resolve(incoming);
-    });
-    outgoing.on("error", reject);
-    outgoing.on("timeout", () => (response ?? outgoing).destroy(new Error(`silent for ${timeoutMs / 1000} s`)));
-    outgoing.end(body === undefined ? undefined : JSON.stringify(body));
-  });
-}
-
-/** A `problem` completes the sentence "The server ...". Only a cancellation throws. */
+/** It throws only when it is cancelled. */
 export async function fetchJson(
   address: string,
-  fetching: FetchOptions,
+  options: FetchOptions,
   body?: unknown,
-): Promise<{ value: unknown } | { problem: string; status?: number }> {
+): Promise<{ value: unknown } | FetchProblem> {
   try {
-    const response = await fetchUrl(address, fetching, body);
+    const response = await fetchUrl(address, options, body);
     const status = response.statusCode;
     if (status !== 200) {
       response.destroy();
@@ -74,8 +53,8 @@ export async function fetchJson(
     }
     const chunks: Buffer[] = [];
     let bytes = 0;
-    // A stream that never ends is no answer, however steadily it flows.
-    const deadline = Date.now() + fetching.timeoutMs;
+    // The timeout covers only silence, so a body that never ends needs a deadline too.
+    const deadline = Date.now() + options.timeoutMs;
     for await (const chunk of response) {
       bytes += chunk.length;
       if (bytes > MAX_JSON_BYTES || Date.now() > deadline) return { problem: "sent an answer with no end" };
@@ -83,7 +62,7 @@ export async function fetchJson(
     }
     return { value: JSON.parse(Buffer.concat(chunks).toString()) };
   } catch (error) {
-    fetching.signal?.throwIfAborted();
+    options.signal?.throwIfAborted();
     if (error instanceof SyntaxError) return { problem: "did not answer with JSON" };
     return { problem: `cannot be reached (${errorCode(error) ?? messageOf(error)})` };
   }

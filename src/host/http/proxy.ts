@@ -1,4 +1,4 @@
-import type { TransportOptions } from "../../providers/endpoint.ts";
+import type { Places } from "../places.ts";
 
 function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$|\.$/g, "");
@@ -8,7 +8,7 @@ function isLoopback(url: URL): boolean {
   return /^(localhost|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|::1)$/.test(hostOf(url));
 }
 
-/** On this machine or its own network, where a model may take any time. */
+/** Whether `url` is on this machine or a private network. */
 export function isLocalNetwork(url: URL): boolean {
   const nearby =
     /^((10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d+|f[cd]\w\w:.*|[^.:]+|.+\.(local|lan|internal))$/;
@@ -16,7 +16,7 @@ export function isLocalNetwork(url: URL): boolean {
 }
 
 /** The proxy that the environment names for `url`. Loopback has none unless `NO_PROXY` holds `<-loopback>`. */
-export function proxyFor(url: URL, env: TransportOptions["env"]): string | undefined {
+export function proxyFor(url: URL, env: Places["env"]): string | undefined {
   const variable = (name: string): string => (env[name] || env[name.toUpperCase()] || "").trim();
   const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
   if (!proxy) return undefined;

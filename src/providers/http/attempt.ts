@@ -8,16 +8,16 @@ import type { Transport } from "./transport.ts";
 
 const MAX_ERROR_LENGTH = 100_000;
 
-/** How one attempt went wrong, before anyone has judged it. */
+/** What went wrong with one attempt. `diagnose` decides what it means. */
 export type AttemptError =
   /** `body` is JSON, or else text. An error inside a stream has the status 200. */
   | { kind: "refusal"; status: number; headers: IncomingHttpHeaders; body: unknown }
   | { kind: "connection"; error: unknown }
   | { kind: "cut" }
-  /** A 200 that held nothing of this wire format. */
+  /** A 200 whose body is not in the expected wire format. */
   | { kind: "foreign" };
 
-/** Sends a request once, and reads its reply into `draft`. Gives nothing if the reply is whole. */
+/** Sends a request once, and reads its reply into `draft`. Undefined means that the reply is complete. */
 export async function attempt(
   transport: Transport,
   wire: Wire,

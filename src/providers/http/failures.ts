@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { proxyFor } from "../../host/http/proxy.ts";
+import type { Places } from "../../host/places.ts";
 import { modelName } from "../../model/model.ts";
 import type { Failure } from "../../model/provider.ts";
 import { asCount, asList, asRecord, asString, fromJson } from "../../parse/fields.ts";
@@ -11,13 +12,13 @@ import { overflowIn } from "./overflow.ts";
 
 export type Diagnosis = {
   failure: Failure;
-  /** The server's whole error, to match wordings against. It may hold the key, so it is never shown. */
+  /** The server's whole error, for matching patterns. It may hold the key, so it is never shown. */
   rawError: string;
-  /** Present if the fault may pass. `most` caps the retries of one that seldom does. */
+  /** Present if a retry may help. `maxRetries` lowers the limit for errors where it seldom does. */
   retry?: { reason: string; afterMs?: number; maxRetries?: number };
 };
 
-type Env = Parameters<typeof proxyFor>[1];
+type Refusal = Extract<AttemptError, { kind: "refusal" }>;
 
 const NO_CREDIT =
   /insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|"quotaId":"[^"]*PerDay|exceeded_current_quota|"Arrearage"|insufficient (balance|credits)/i;
@@ -29,151 +30,118 @@ const TEMPLATE =
 const NO_TOOLS = /does not support tools|enable-auto-tool-choice|requires --jinja/i;
 const BAD_IMAGE = /(?<![a-z/])images?(?![a-z])|multimodal|mmproj/i;
 
-/** Sorts a failed, in a sentence that names the remedy. */
-export function diagnose(failed: AttemptError, endpoint: Endpoint, env: Env): Diagnosis {
-  const url = new URL(endpoint.baseUrl);
+/** Classifies a failed attempt, and words a message that names the remedy. */
+export function diagnose(failed: AttemptError, endpoint: Endpoint, env: Places["env"]): Diagnosis {
+  const { api, model, baseUrl } = endpoint;
+  const url = new URL(baseUrl);
   const address = url.origin + url.pathname.replace(/\/+$/, "");
   if (failed.kind === "refusal") return diagnoseResponse(failed, endpoint, address);
   if (failed.kind === "cut") return retryable(`The reply from ${address} broke off`, "Try again.");
-  if (failed.kind === "foreign") {
-    return permanent("invalid", `${address} did not answer in the ${endpoint.api} format. Check the base URL.`);
-  }
+  if (failed.kind === "foreign") return invalid(`${address} did not answer in the ${api} format. Check the base URL.`);
   const code = asString(asRecord(failed.error).code);
   const detail = redacted(messageOf(failed.error), endpoint, 200) || code;
   const proxied = proxyFor(url, env) !== undefined;
   const target = proxied ? `${address} through the proxy` : address;
   if (/^(FIRST_BYTE|IDLE)_TIMEOUT$/.test(code)) {
     const limit = code === "IDLE_TIMEOUT" ? "idleTimeoutMs" : "firstByteTimeoutMs";
-    return retryable(`${address} was silent for ${detail}`, `If it is just slow, raise the setting retry.${limit}.`, {
-      maxRetries: 1,
-    });
+    return retryable(`${address} was silent for ${detail}`, `If it is just slow, raise the setting retry.${limit}.`, 1);
   }
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
-    return permanent(
-      "invalid",
-      `The certificate of ${address} is not trusted: ${detail}. Name its authority in NODE_EXTRA_CA_CERTS.`,
-    );
+    const remedy = "Name its authority in NODE_EXTRA_CA_CERTS.";
+    return invalid(`The certificate of ${address} is not trusted: ${detail}. ${remedy}`);
   }
   if (/^(EPROTO|ERR_SSL_WRONG|HPE_)/.test(code)) {
-    return permanent("invalid", `${target} speaks another protocol. Check the port, and http:// against https://.`);
+    return invalid(`${target} speaks another protocol. Check the port, and http:// against https://.`);
   }
   if (/^ERR_INVALID_(CHAR|HTTP_TOKEN)$/.test(code)) {
-    return permanent(
-      "bad-key",
-      `The key or a header for ${endpoint.model.provider} holds a character that HTTP forbids. Enter it again.`,
-    );
+    const message = `The key or a header for ${model.provider} holds a character that HTTP forbids. Enter it again.`;
+    return { failure: { kind: "bad-key", message }, rawError: "" };
   }
-  if (code === "BAD_PROXY")
-    return permanent("invalid", `Cannot reach ${address}: ${detail}. Check HTTPS_PROXY and HTTP_PROXY.`);
-  if (code === "TOO_LONG") return permanent("invalid", `Stopped reading from ${address}: ${detail}. Check the server.`);
+  if (code === "BAD_PROXY") return invalid(`Cannot reach ${address}: ${detail}. Check HTTPS_PROXY and HTTP_PROXY.`);
+  if (code === "TOO_LONG") return invalid(`Stopped reading from ${address}: ${detail}. Check the server.`);
   if (/^(ECONNREFUSED|ENOTFOUND)$/.test(code)) {
     const remedy = proxied ? "Check HTTPS_PROXY and HTTP_PROXY." : "Check the address, and that the server is running.";
-    return retryable(`Cannot reach ${target} (${code})`, remedy, { maxRetries: 2 });
+    return retryable(`Cannot reach ${target} (${code})`, remedy, 2);
   }
   return retryable(`The connection to ${target} broke (${detail})`, "Check the network and try again.");
 }
 
-function permanent(kind: Failure["kind"], message: string, rawError = ""): Diagnosis {
-  return { failure: { kind, message }, rawError };
+function invalid(message: string): Diagnosis {
+  return { failure: { kind: "invalid", message }, rawError: "" };
 }
 
-function retryable(reason: string, remedy: string, retry: { afterMs?: number; maxRetries?: number } = {}): Diagnosis {
-  return {
-    failure: { kind: "unavailable", message: `${reason}. ${remedy}` },
-    rawError: "",
-    retry: { reason, ...retry },
-  };
+function retryable(reason: string, remedy: string, maxRetries?: number, afterMs?: number): Diagnosis {
+  const message = `${reason}. ${remedy}`;
+  return { failure: { kind: "unavailable", message }, rawError: "", retry: { reason, maxRetries, afterMs } };
 }
 
-/** Codes are trusted first, then the status, and prose last: a 429 that speaks of tokens is still throttling. */
-function diagnoseResponse(
-  refusal: Extract<AttemptError, { kind: "refusal" }>,
-  endpoint: Endpoint,
-  address: string,
-): Diagnosis {
+/** Error codes count first, then the status, then the message: a 429 that mentions tokens is still a rate limit. */
+function diagnoseResponse(refusal: Refusal, endpoint: Endpoint, address: string): Diagnosis {
   const { body, headers } = refusal;
-  const { provider } = endpoint.model;
+  const { provider, id } = endpoint.model;
   const rawError = head(typeof body === "string" ? body : JSON.stringify(body), 20_000);
   const inner = asCount(asRecord(asRecord(body).error).code);
   const status = refusal.status < 300 && inner >= 400 && inner < 600 ? inner : refusal.status;
   const detail = redacted(errorMessageIn(body), endpoint, 400).replace(/\.$/, "");
   const why = `${status < 300 ? "" : ` (HTTP ${status})`}${detail ? `: ${detail}` : ""}`;
   const afterMs = retryAfterMs(headers, rawError);
-  const refused = (kind: Failure["kind"], what: string, remedy: string): Diagnosis =>
-    permanent(kind, `${what}${why}. ${remedy}`, rawError);
+  function refused(what: string, remedy: string, kind: Failure["kind"] = "invalid"): Diagnosis {
+    return { failure: { kind, message: `${what}${why}. ${remedy}` }, rawError };
+  }
 
-  if (NO_CREDIT.test(rawError) || status === 402 || (status === 400 && NO_CREDIT_PROSE.test(rawError))) {
-    if (status !== 402 || afterMs === undefined) {
-      return refused(
-        "no-credit",
-        `The ${provider} account is out of credit or quota`,
-        "Add credit, or choose another model.",
-      );
-    }
+  // A 402 that names a time to retry is a rate limit.
+  const noCredit = NO_CREDIT.test(rawError) || (status === 400 && NO_CREDIT_PROSE.test(rawError));
+  if (status === 402 ? afterMs === undefined : noCredit) {
+    const what = `The ${provider} account is out of credit or quota`;
+    return refused(what, "Add credit, or choose another model.", "no-credit");
   }
   if (status === 401 || status === 403 || BAD_KEY.test(rawError)) {
     const what = endpoint.apiKey ? `${provider} refused the key` : `${provider} needs a key`;
-    return refused("bad-key", what, `Save one that may use this model with \`weft auth ${provider}\`.`);
+    return refused(what, `Save one that may use this model with \`weft auth ${provider}\`.`, "bad-key");
   }
-  if (status === 407) return refused("invalid", "The proxy wants a login", "Put user:password@ in its address.");
+  if (status === 407) return refused("The proxy wants a login", "Put user:password@ in its address.");
   if (status >= 300 && status < 400) {
     const target = redacted(headers.location ?? "another address", endpoint, 200);
-    return permanent("invalid", `${address} redirects to ${target}. Change the base URL: the key is not sent on.`);
+    return invalid(`${address} redirects to ${target}. Change the base URL: the key is not sent on.`);
   }
 
   const throttled = status === 429 || status === 402 || (status < 300 && THROTTLED.test(rawError));
   const overflow = throttled ? undefined : overflowIn(rawError);
   if (overflow) {
-    const { window, inputTokens } = overflow;
+    const { window } = overflow;
+    const inputTokens = overflow.atLeast ? undefined : overflow.inputTokens;
     const size = window ? ` of ${grouped(window)} tokens` : "";
     const message = `The request does not fit the context window${size} of ${modelName(endpoint.model)}. Shorten it, or choose a model with a larger window.`;
-    return {
-      failure: { kind: "overflow", message, window, inputTokens: overflow.atLeast ? undefined : inputTokens },
-      rawError,
-    };
+    return { failure: { kind: "overflow", message, window, inputTokens }, rawError };
   }
-  if (status === 413)
-    return refused("images", `The request is too large for ${provider}`, "Send fewer or smaller images.");
+  if (status === 413) {
+    return refused(`The request is too large for ${provider}`, "Send fewer or smaller images.", "images");
+  }
   if (!throttled && NO_TOOLS.test(rawError)) {
-    return refused(
-      "invalid",
-      "The server cannot call tools",
-      "Start it with tool calling on, or choose a model that has it.",
-    );
+    return refused("The server cannot call tools", "Start it with tool calling on, or choose a model that has it.");
   }
   if (!throttled && TEMPLATE.test(rawError)) {
-    return refused("invalid", "The model's chat template refused the request", "Try another template or model.");
+    return refused("The model's chat template refused the request", "Try another template or model.");
   }
   if (!throttled && status < 501 && BAD_IMAGE.test(detail) && !/schema/i.test(detail)) {
-    return refused("images", `${provider} refused an image`, "Leave it out, or choose a model that takes images.");
+    return refused(`${provider} refused an image`, "Leave it out, or choose a model that takes images.", "images");
   }
 
   const advice = headers["x-should-retry"];
   const transient =
     status < 300 ? !/invalid_(request|prompt)/.test(rawError) : [408, 409].includes(status) || status >= 500;
   if (throttled || transient || advice === "true") {
-    const diagnosis = retryable(
-      `${provider} ${throttled ? "is busy" : "failed"}${why}`,
-      "Try again later, or choose another model.",
-      { afterMs },
-    );
+    const reason = `${provider} ${throttled ? "is busy" : "failed"}${why}`;
+    const diagnosis = retryable(reason, "Try again later, or choose another model.", undefined, afterMs);
     return advice === "false" ? { ...diagnosis, retry: undefined } : diagnosis;
   }
   if (status === 404 || status === 405) {
-    return refused(
-      "invalid",
-      `${address} has no model ${endpoint.model.id}, or no such API`,
-      "Check the base URL, and see `weft models`.",
-    );
+    return refused(`${address} has no model ${id}, or no such API`, "Check the base URL, and see `weft models`.");
   }
-  return refused(
-    "invalid",
-    `${provider} refused the request`,
-    "Check the model's entry in models.json, or choose another model.",
-  );
+  return refused(`${provider} refused the request`, "Check the model's entry in models.json, or choose another model.");
 }
 
-/** The sentence in an error, however it was wrapped: gateways put one server's JSON inside their own. */
+/** The message in an error body, at any depth: gateways wrap the upstream server's JSON in their own. */
 function errorMessageIn(body: unknown, depth = 0): string {
   if (depth > 8) return "";
   if (typeof body === "string") {

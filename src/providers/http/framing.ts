@@ -5,7 +5,7 @@ import type { Wire } from "../formats/wire.ts";
 
 const DONE = Symbol();
 
-/** `end` passes on what is still held. */
+/** `end` flushes what is still buffered. */
 export type EventParser = { feed(text: string): void; end(): void };
 
 export type Listener = { event(event: Fields): void; done(): void; garbled(): void };
@@ -46,7 +46,7 @@ export function eventParser(framing: Wire["framing"], listener: Listener): Event
       if (event === DONE) listener.done();
       else if (name === "error") listener.event({ error: (isRecord(event) && event.error) || event || data });
       else if (isRecord(event)) listener.event(event);
-      // To go on without a damaged event would lose part of a text or of a call's arguments.
+      // Skipping a damaged event would lose part of the text or of a call's arguments.
       else if (data.startsWith("{")) listener.garbled();
     },
     onError({ line }): void {

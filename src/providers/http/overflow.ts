@@ -1,4 +1,4 @@
-/** A server's own account of a request that did not fit. `atLeast` marks an input count that is only a lower bound. */
+/** What a server's error says about a request that did not fit. `atLeast`: the input count is only a lower bound. */
 export type Overflow = { window?: number; inputTokens?: number; atLeast: boolean };
 
 const OVERFLOW_MESSAGES = [
@@ -34,13 +34,13 @@ function numberIn(patterns: readonly RegExp[], rawError: string): number | undef
 
 export function overflowIn(rawError: string): Overflow | undefined {
   if (!OVERFLOW_MESSAGES.some((wording) => wording.test(rawError))) return undefined;
-  // OpenRouter gives the sum, and the output's part of it.
+  // OpenRouter reports input and output as one total, and then the output alone.
   const [, sum, output] = /requested about (\d+) tokens(?:[^)]*?(\d+) in the output)?/.exec(rawError) ?? [];
   const inputTokens = sum ? Number(sum) - Number(output ?? 0) : numberIn(INPUT, rawError);
   return { window: numberIn(WINDOW, rawError), inputTokens, atLeast: /at least \d/.test(rawError) };
 }
 
-/** The most that the model can write, if the server says that more was asked. */
+/** The model's output limit, if the error says that the request asked for more. */
 export function outputLimitIn(rawError: string): number | undefined {
   return numberIn(OUTPUT_LIMIT, rawError);
 }

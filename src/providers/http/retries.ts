@@ -7,7 +7,7 @@ const MAX_RETRIES = 6;
 const BASE_DELAY_MS = 500;
 const MAX_BACKOFF_MS = 30_000;
 const MAX_WAIT_MS = 300_000;
-/** A summary has a fallback, so it is not worth a long wait. */
+/** Compaction can go on without a summary, so a summary is not worth a long wait. */
 const SUMMARY_WAIT_MS = 2000;
 
 export type RetryState = { retries: number; waitedMs: number };
