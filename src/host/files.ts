@@ -57,7 +57,7 @@ export async function currentHash(files: Files, path: string): Promise<string | 
   return bytes && hashOf(bytes);
 }
 
-/** It tells accidental change, so a checksum serves, and spares every first read the loading of `node:crypto`. */
+/** It only detects accidental changes, so a CRC is enough, and `node:crypto` need not be loaded. */
 export function hashOf(bytes: Uint8Array): string {
   return `${bytes.length}-${process.getBuiltinModule("node:zlib").crc32(bytes).toString(16)}`;
 }
@@ -66,10 +66,10 @@ const SET_GROUP = 0o2000;
 
 function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefined): void {
   const old = fileStats(path);
-  // A rename would go through a read-only file's protection.
+  // A rename would replace even a read-only file.
   if (old) accessSync(path, constants.W_OK);
   else mkdirSync(dirname(path), { recursive: true });
-  // A process that is killed leaves its draft behind. In git's own folder, it can never be committed by mistake.
+  // A killed process leaves its temporary file behind. Inside `.git`, that cannot be committed by mistake.
   const gitFolder = findRepository(dirname(path))?.gitFolder;
   try {
     if (gitFolder && givesSameAccess(gitFolder, dirname(path))) {
@@ -77,12 +77,12 @@ function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefine
       return;
     }
   } catch {
-    // That folder may be read-only, or another mount. Any other cause shows again below.
+    // `.git` may be read-only, or on another mount. Any other error happens again below, and is thrown there.
   }
   writeAtomically(dirname(path), path, bytes, old, newMode);
 }
 
-/** Whether a file that is made in one folder and moved to the other is like one that was made there. */
+/** Whether a file created in one folder can be renamed into the other, and has the group that it would get there. */
 function givesSameAccess(one: string, other: string): boolean {
   const [a, b] = [statSync(one), statSync(other)];
   return a.dev === b.dev && a.gid === b.gid && (a.mode & SET_GROUP) === (b.mode & SET_GROUP);
@@ -110,7 +110,7 @@ function copyAccess(descriptor: number, old: Stats): void {
   try {
     fchownSync(descriptor, old.uid, old.gid);
   } catch {
-    // Only root may give a file away, and some file systems have no owners.
+    // Only root may change a file's owner, and some file systems have no owners.
   }
   fchmodSync(descriptor, old.mode);
 }

@@ -1,17 +1,20 @@
+import type { ExecFileException } from "node:child_process";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import type { Places } from "./places.ts";
 import { findRepository, type Repository } from "./repository.ts";
-import { errorCode, readTextFile } from "./text/text-file.ts";
+import { readTextFile } from "./text/text-file.ts";
+import { within } from "./within.ts";
 
-export type GitOptions = {
+type GitOptions = {
   folder: string;
-  env: Readonly<Record<string, string | undefined>>;
-  /** By default, 5 seconds. */
+  env: Places["env"];
   timeoutMs?: number;
   signal?: AbortSignal;
 };
 
 /** `problem` is a clause such as `git is not installed`. */
-export type GitResult = { output: string } | { problem: string };
+type GitResult = { output: string } | { problem: string };
 
 const TIME_LIMIT_MS = 5000;
 const OUTPUT_LIMIT = 64 * 1024 * 1024;
@@ -45,8 +48,8 @@ const SAFE_FLAGS: Record<string, string[]> = {
 const REDIRECTING_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|CONFIG)$/;
 
 /**
- * Runs a local git command, `args[0]`, without any program that the repository's configuration names: a folder that
- * was unpacked from an archive brings its own `.git/config`. It never rejects.
+ * Runs a local git command, with every program that the repository's configuration names turned off: a folder unpacked
+ * from an archive brings its own `.git/config`, which cannot be trusted. It never rejects.
  */
 export async function runGit(args: readonly string[], options: GitOptions): Promise<GitResult> {
   const repository = findRepository(options.folder);
@@ -54,12 +57,8 @@ export async function runGit(args: readonly string[], options: GitOptions): Prom
   const deadline = Date.now() + (options.timeoutMs ?? TIME_LIMIT_MS);
   const overrides = [...OVERRIDES];
   if (mayNamePrograms(repository)) {
-    const listed = await launch(
-      ["config", "--list", "--show-scope", "--name-only", "-z"],
-      repository,
-      options,
-      deadline,
-    );
+    const listKeys = ["config", "--list", "--show-scope", "--name-only", "-z"];
+    const listed = await launch(listKeys, repository, options, deadline);
     if ("problem" in listed) return listed;
     const drivers = repositoryDrivers(listed.output);
     if (drivers.some((driver) => driver.includes("="))) {
@@ -72,7 +71,7 @@ export async function runGit(args: readonly string[], options: GitOptions): Prom
   return launch([...settings, command, ...(SAFE_FLAGS[command] ?? []), ...rest], repository, options, deadline);
 }
 
-/** Most configurations plainly name no driver, which saves a process at every start. */
+/** Most configurations have no filter, hook or include. Checking the text saves running `git config` at each start. */
 function mayNamePrograms({ gitFolder, commonFolder }: Repository): boolean {
   return [join(commonFolder, "config"), join(gitFolder, "config.worktree")].some((path) => {
     const file = readTextFile(path);
@@ -80,7 +79,7 @@ function mayNamePrograms({ gitFolder, commonFolder }: Repository): boolean {
   });
 }
 
-/** `filter.NAME` and `hook.NAME`, from a list in which scopes and keys alternate. The user's own stay on. */
+/** The repository's `filter.NAME` and `hook.NAME` sections, from a list of scopes and keys. Global ones are trusted. */
 function repositoryDrivers(list: string): string[] {
   const fields = list.split("\0");
   const keys = fields.filter((_, index) => index % 2 === 1 && /^(local|worktree)$/.test(fields[index - 1] ?? ""));
@@ -92,59 +91,38 @@ function disablingSettings(driver: string): string[] {
   return settings.map((setting) => `${driver}.${setting}`);
 }
 
-function launch(args: string[], repository: Repository, options: GitOptions, deadline: number): Promise<GitResult> {
-  const { spawn } = process.getBuiltinModule("node:child_process");
+async function launch(args: string[], { root }: Repository, options: GitOptions, deadline: number): Promise<GitResult> {
+  const { execFile } = process.getBuiltinModule("node:child_process");
+  const { folder, signal } = options;
   const inherited = Object.entries(options.env).filter(([name]) => !REDIRECTING_VARIABLES.test(name));
-  const child = spawn("git", ["-C", options.folder, "--no-pager", "--no-optional-locks", ...args], {
-    // Windows, and a PATH with "." in it, would otherwise find a `git` that the repository brought.
-    cwd: dirname(process.execPath),
-    env: {
-      ...Object.fromEntries(inherited),
-      // A partial clone fetches missing objects, through whatever transport it configures.
-      GIT_ALLOW_PROTOCOL: "none",
-      GIT_NO_LAZY_FETCH: "1",
-      GIT_CEILING_DIRECTORIES: dirname(repository.root),
-      GIT_EDITOR: ":",
-      GIT_TERMINAL_PROMPT: "0",
-      LC_ALL: "C",
-    },
-    stdio: ["ignore", "pipe", "pipe"],
-    signal: options.signal,
-    windowsHide: true,
-  });
-  return new Promise((resolve) => {
-    const output: Buffer[] = [];
-    let bytes = 0;
-    let complaint = "";
-    // After a busy spell timers fire before waiting input is read, so that gets one more turn.
-    const timer = setTimeout(
-      () => setImmediate(finish, { problem: "git took too long" }),
-      Math.max(1, deadline - Date.now()),
-    );
+  const env = {
+    ...Object.fromEntries(inherited),
+    // A partial clone would fetch missing objects, through whatever transport its configuration names.
+    GIT_ALLOW_PROTOCOL: "none",
+    GIT_NO_LAZY_FETCH: "1",
+    GIT_CEILING_DIRECTORIES: dirname(root),
+    GIT_EDITOR: ":",
+    GIT_TERMINAL_PROMPT: "0",
+    LC_ALL: "C",
+  };
+  // Started in the repository, Windows or a PATH with "." in it could run a `git` that the repository brought.
+  const settings = { cwd: dirname(process.execPath), env, maxBuffer: OUTPUT_LIMIT, signal, windowsHide: true };
+  const running = promisify(execFile)("git", ["-C", folder, "--no-pager", "--no-optional-locks", ...args], settings);
+  running.child.stdin?.end();
+  let result: GitResult = { problem: "git took too long" };
+  const finished = running.then(
+    ({ stdout }) => (result = { output: stdout }),
+    (error) => (result = { problem: problemOf(error) }),
+  );
+  await within(Math.max(1, deadline - Date.now()), finished);
+  running.child.kill("SIGKILL");
+  for (const stream of running.child.stdio) stream?.destroy();
+  return result;
+}
 
-    function finish(result: GitResult): void {
-      clearTimeout(timer);
-      child.kill("SIGKILL");
-      child.stdout?.destroy();
-      child.stderr?.destroy();
-      resolve(result);
-    }
-
-    child.on("error", (error) => {
-      finish({ problem: errorCode(error) === "ENOENT" ? "git is not installed" : `git failed: ${error.message}` });
-    });
-    child.stdout?.on("data", (chunk: Buffer) => {
-      bytes += chunk.length;
-      if (bytes > OUTPUT_LIMIT) finish({ problem: "git printed more than 64 MB" });
-      else output.push(chunk);
-    });
-    child.stderr?.on("data", (chunk: Buffer) => {
-      if (complaint.length < 2000) complaint += chunk.toString();
-    });
-    child.on("close", (code) => {
-      if (code === 0) return finish({ output: Buffer.concat(output).toString() });
-      const cause = /^(?:fatal|error): (.*)/m.exec(complaint)?.[1] ?? `exit status ${code}`;
-      finish({ problem: `git failed: ${cause}` });
-    });
-  });
+function problemOf({ code = null, message, stderr = "" }: ExecFileException): string {
+  if (code === "ENOENT") return "git is not installed";
+  if (code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") return "git printed more than 64 MB";
+  if (typeof code === "string") return `git failed: ${message}`;
+  return `git failed: ${/^(?:fatal|error): (.*)/m.exec(stderr)?.[1] ?? `exit status ${code}`}`;
 }

@@ -9,7 +9,7 @@ export async function weftIgnore(workspace: string): Promise<(path: string) => b
   const source = join(workspace, ".weftignore");
   const file = readTextFile(source);
   if (!file) return () => false;
-  // Going on without it would show the model what the user meant to hide.
+  // Carrying on without the rules would show the model what the user meant to hide.
   if ("problem" in file) throw new UsageError(`${source}: ${file.problem}. Correct it or remove it`);
   if (file.cut) throw new UsageError(`${source}: it is over 8 MB. Make it smaller`);
   const { default: ignore } = await import("ignore");
@@ -18,11 +18,8 @@ export async function weftIgnore(workspace: string): Promise<(path: string) => b
   function matches(path: string): boolean {
     const inside = pathFrom(workspace, path);
     if (!inside) return false;
-    return rules.ignores(inside) || (rules.ignores(`${inside}/`) && isFolder(path));
+    if (rules.ignores(inside)) return true;
+    return rules.ignores(`${inside}/`) && statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
   }
   return (path) => matches(path) || matches(realPath(path));
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

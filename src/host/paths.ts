@@ -1,6 +1,7 @@
-import { readlinkSync, realpathSync } from "node:fs";
+import { readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import type { Places } from "./places.ts";
+import { errorCode } from "./text/text-file.ts";
 
 /** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
 export function isInside(folder: string, path: string): boolean {
@@ -9,7 +10,7 @@ export function isInside(folder: string, path: string): boolean {
   return whole === top || whole.startsWith(withSeparator(top));
 }
 
-/** `path` from `folder`, which holds it, with forward slashes. */
+/** The relative path from `folder` to a `path` inside it, with forward slashes. */
 export function below(folder: string, path: string): string {
   return slashed(path.slice(withSeparator(folder).length));
 }
@@ -37,12 +38,22 @@ export function slashed(path: string): string {
   return sep === "/" ? path : path.replaceAll(sep, "/");
 }
 
-/** For adding a name, which `join` does at many times the cost. */
+/** For appending a name in hot loops, where `join` is many times slower. */
 export function withSeparator(folder: string): string {
   return folder.endsWith(sep) ? folder : folder + sep;
 }
 
-/** As many as Linux follows before it gives up. */
+/** The names in a folder. Empty if there is no such folder. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+/** Linux's own limit on the symbolic links in one path. */
 const MAX_LINKS = 40;
 const MAX_PATH_LENGTH = 4096;
 
@@ -59,7 +70,7 @@ export function realPath(path: string, budget = { links: MAX_LINKS }): string {
   try {
     const target = readlinkSync(joined);
     if (budget.links-- <= 0) return joined;
-    // Not `resolve`, which would take `link/..` for the folder that holds the link.
+    // `resolve` would collapse `link/..` to the link's folder, where the system goes to the target's parent.
     return realPath(isAbsolute(target) ? target : folder + sep + target, budget);
   } catch {
     return joined;

@@ -2,7 +2,6 @@
 export type Places = {
   /** The real path of the working folder. */
   workspace: string;
-  /** The user's home folder. */
   userHome: string;
   /** `~/.weft`, or `$WEFT_HOME`. */
   weftHome: string;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { realPath } from "./paths.ts";
-import { readTextFile } from "./text/text-file.ts";
+import { readText } from "./text/text-file.ts";
 
 export type Repository = {
   /** The top of this checkout. */
@@ -28,7 +28,7 @@ function repositoryAt(root: string): Repository {
   const gitFolder = link ? resolve(root, link) : dotGit;
   const common = firstLine(join(gitFolder, "commondir"));
   const commonFolder = common ? resolve(gitFolder, common) : gitFolder;
-  // Anyone can write a `.git` file. Only a worktree that the repository lists in turn shares its identity.
+  // Anyone can write a `.git` file, so a worktree counts as part of a repository only if the repository points back.
   const listed = common && firstLine(join(gitFolder, "gitdir"));
   const isWorktree = listed && realPath(resolve(gitFolder, listed)) === realPath(dotGit);
   const shared =
@@ -37,6 +37,5 @@ function repositoryAt(root: string): Repository {
 }
 
 function firstLine(path: string): string | undefined {
-  const file = readTextFile(path, 8192);
-  return file && "text" in file ? file.text.split("\n", 1)[0] : undefined;
+  return readText(path, 8192)?.split("\n", 1)[0];
 }

@@ -6,7 +6,7 @@ import { portableParameterName, renameKeys } from "./adapt/names.ts";
 
 const MAX_DEPTH = 200;
 
-/** How far some JSON has come. It is kept up fragment by fragment, so a long call is read only once. */
+/** The state of a scan of JSON. It is updated with each streamed fragment, so a long call is read only once. */
 export type JsonScan = { depth: number; deepest: number; inString: boolean; escaped: boolean };
 
 export function scanJson(fragment: string, from?: JsonScan): JsonScan {
@@ -26,7 +26,7 @@ export function isClosed(state: JsonScan): boolean {
   return state.deepest > 0 && state.depth <= 0 && !state.inString;
 }
 
-/** A call's arguments, or why it cannot run. Only what loses nothing is repaired. */
+/** Parses a call's arguments, or says why it cannot run. Bad JSON is repaired only where its meaning is certain. */
 export function readArguments(json: string, schema: JsonSchema = {}): { arguments: Fields; fault?: string } {
   if (!json.trim()) return { arguments: {} };
   const state = scanJson(json);
@@ -47,7 +47,7 @@ function invalidArguments(fault: string): { arguments: Fields; fault: string } {
   return { arguments: {}, fault };
 }
 
-/** A raw line break or tab inside a string can mean only itself. A stray backslash is left: `\begin` has two readings. */
+/** Escapes raw line breaks and tabs inside strings. A stray backslash is not repaired, since `\begin` is ambiguous. */
 function withLineBreaksEscaped(json: string): string {
   let inString = false;
   return json.replace(/\\.|["\n\r\t]/gs, (found) => {
@@ -57,7 +57,7 @@ function withLineBreaksEscaped(json: string): string {
   });
 }
 
-/** Gives parameters their own names back, and reads a list or an object that was sent as a string of JSON. */
+/** Restores parameter names that were changed for the provider, and parses a list or object sent as a JSON string. */
 function fitToSchema(given: Fields, schema: JsonSchema): Fields {
   const branches = [schema, schema.allOf, schema.anyOf, schema.oneOf].flat();
   const properties = new Map(branches.flatMap((branch) => Object.entries(asRecord(asRecord(branch).properties))));

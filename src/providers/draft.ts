@@ -8,10 +8,11 @@ import {
 import type { Model } from "../model/model.ts";
 import type { CallOptions, Request } from "../model/provider.ts";
 import { priceUsage, type TokenCounts } from "../model/usage.ts";
+import { asCount, asString } from "../parse/fields.ts";
 import { freshId, portableToolName } from "./adapt/names.ts";
 import { readArguments } from "./arguments.ts";
 
-/** `json` is the arguments as they came. */
+/** `json` is the raw text of the arguments. */
 export type PartialCall = { type: "toolCall"; id: string; name: string; json: string; thoughtSignature?: string };
 
 /** A reply while it streams. */
@@ -19,13 +20,13 @@ export type PartialReply = {
   blocks: (TextBlock | ThinkingBlock | PartialCall)[];
   counts: TokenCounts;
   responseId?: string;
-  /** A call has begun that is not among the blocks yet. */
+  /** A tool call has started streaming, but is not in `blocks` yet. */
   calling?: boolean;
   /** Why the model stopped. Without it the stream was cut. */
   stop?: "stop" | "length" | "refused";
-  /** Nothing more will come. */
+  /** The stream's last event has arrived. */
   ended?: boolean;
-  /** What the server sent in place of an ending. */
+  /** An error that the server sent inside the stream. */
   error?: unknown;
   report: CallOptions["onProgress"];
 };
@@ -50,12 +51,24 @@ export function addThinking(draft: PartialReply, text: string, thinkingSignature
   if (text) draft.report({ type: "thinking", text });
 }
 
-/** For the APIs whose count of the prompt includes what was cached. */
-export function tokenCounts(prompt: number, output: number, cacheRead: number, cacheWrite = 0): TokenCounts {
-  return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
+/** A call from a server's fields, for formats that send the arguments as an object. */
+export function wholeCall(id: unknown, name: unknown, args: unknown, signature = ""): PartialCall {
+  const signed = signature ? { thoughtSignature: signature } : {};
+  return { type: "toolCall", id: asString(id), name: asString(name), json: JSON.stringify(args ?? {}), ...signed };
 }
 
-/** The message of a draft. One that has no `stop` was cancelled, and keeps only its text. */
+/** Reads the usage of an API whose count of the prompt includes the cached tokens. */
+export function tokenCounts(prompt: unknown, output: unknown, read: unknown, written?: unknown): TokenCounts {
+  const [cacheRead, cacheWrite] = [asCount(read), asCount(written)];
+  return {
+    input: Math.max(0, asCount(prompt) - cacheRead - cacheWrite),
+    output: asCount(output),
+    cacheRead,
+    cacheWrite,
+  };
+}
+
+/** A draft with no `stop` was cancelled, and its message keeps only the text. */
 export function messageFrom(
   draft: PartialReply,
   request: Request,
@@ -91,14 +104,14 @@ function finishedBlocks(draft: PartialReply, request: Request): AssistantMessage
   }
   return draft.blocks.map((block, index) => {
     if (block.type !== "toolCall") return block;
-    // The time keeps a made-up id apart from those of turns that have left the context.
+    // The time keeps a generated id distinct from those of calls that compaction has removed from the request.
     const id = block.id && !taken.has(block.id) ? block.id : freshId(`${Date.now()}${block.id}`, taken);
     taken.add(id);
     return finishedCall({ ...block, id }, request, draft.stop !== "stop" && index === draft.blocks.length - 1);
   });
 }
 
-/** A call that was being written when the reply was stopped never runs: some servers close its JSON for it. */
+/** A call that was cut off never runs, even if it parses: some servers close the unfinished JSON themselves. */
 function finishedCall({ json, ...call }: PartialCall, request: Request, cut: boolean): ToolCall {
   const tool = request.tools.find((candidate) => portableToolName(candidate.name) === call.name);
   const name = tool?.name ?? (call.name || "unnamed");

@@ -19,15 +19,15 @@ export type EmbedderOptions = {
   signal?: AbortSignal;
 };
 
-/** `embed` gives one vector for each text, in order. Of a text longer than an embedded model takes, the start counts. */
+/** `embed` gives one vector for each text, in order. An embedded model sees only the start of a long text. */
 export type Embedder = { embed(texts: readonly string[]): Promise<number[][]>; close(): Promise<void> };
 
 /** Multilingual, and under the Apache licence. */
 const DEFAULT_MODEL = `${LOCAL}/Qwen/Qwen3-Embedding-0.6B-GGUF`;
 const MAX_TOKENS = 2048;
-/** Room for the tokens that open and close a text. */
+/** Room for the start and end tokens that the model adds to a text. */
 const SPECIAL_TOKENS = 4;
-/** DashScope takes no more texts in one request. */
+/** The most texts that DashScope takes in one request. */
 const BATCH = 10;
 
 const reply = z.object({ data: z.array(z.object({ index: z.optional(z.int()), embedding: z.array(z.number()) })) });
@@ -41,15 +41,10 @@ export function openEmbedder(options: EmbedderOptions): Promise<Embedder> {
 async function localEmbedder(options: EmbedderOptions, name: string): Promise<Embedder> {
   const { places, signal = new AbortController().signal, onProgress = (): void => {} } = options;
   const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name, signal);
-  const { loadModel } = await import("./embedded/runtime.ts");
+  const { loadModel, orDispose } = await import("./embedded/runtime.ts");
   const { llama, model, threads } = await loadModel(places, weights, { signal, onProgress });
   const size = Math.min(MAX_TOKENS, model.trainContextSize);
-  const context = await model
-    .createEmbeddingContext({ contextSize: size, batchSize: size, threads })
-    .catch(async (error) => {
-      await llama.dispose();
-      throw error;
-    });
+  const context = await orDispose(llama, model.createEmbeddingContext({ contextSize: size, batchSize: size, threads }));
   return {
     async embed(texts): Promise<number[][]> {
       const vectors: number[][] = [];

@@ -3,11 +3,11 @@ export const THINK_CLOSING = "</think>";
 
 type Sink = (text: string) => void;
 
-/** `end` passes on what was held in case it began a tag. */
-export type Splitter = { add: Sink; end(): void };
+/** `end` flushes the text that was held back because it might have been the start of a tag. */
+type Splitter = { add: Sink; end(): void };
 
 /**
- * Some servers leave reasoning in the text, as a leading `<think>…</think>`. This sorts it from the answer as it
+ * Some servers leave reasoning in the text, as a leading `<think>…</think>`. This separates it from the answer as it
  * streams. The same tag later in a reply is part of the answer.
  */
 export function inlineThinking(think: Sink, say: Sink): Splitter {

@@ -1,10 +1,10 @@
 import { isRecord } from "../parse/parse.ts";
 
 /** Keys are in lower case, with hyphens for underscores. Values stay text, so that `name: 1.10` is not a number. */
-export type FrontMatterFields = ReadonlyMap<string, string | string[]>;
+type FrontMatterFields = ReadonlyMap<string, string | string[]>;
 
 /** `problem` is set when the header was not valid YAML and was read line by line. */
-export type FrontMatter = { fields: FrontMatterFields; body: string; problem?: string };
+type FrontMatter = { fields: FrontMatterFields; body: string; problem?: string };
 
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?=\n|$)/;

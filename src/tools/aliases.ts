@@ -1,4 +1,4 @@
-/** Gives arguments that a model named as other agents do their name here. One that is already there wins. */
+/** Accepts arguments under the names that other agents' tools use. An argument under our own name wins. */
 export function withAliases(input: Record<string, unknown>, names: Record<string, string>): Record<string, unknown> {
   const result = { ...input };
   for (const [other, ours] of Object.entries(names)) {

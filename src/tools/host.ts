@@ -7,7 +7,7 @@ import type { Processes } from "../host/process/processes.ts";
 import { fromShellPath } from "../host/process/shell.ts";
 import type { ShellWrapper } from "../host/process/shell-wrapper.ts";
 
-/** What the working tools act on. */
+/** What the file and shell tools need from the machine. */
 export type ToolHost = {
   places: Places;
   files: Files;
@@ -15,7 +15,7 @@ export type ToolHost = {
   wrap: ShellWrapper;
   /** Whether `.weftignore` hides an absolute path. */
   ignores(path: string): boolean;
-  /** Tells which files under a folder the permissions keep out of a search. The guard sees only the folder. */
+  /** Tells which files under a folder the permissions hide from a search. The guard itself checks only the folder. */
   withheldIn?(folder: string): (path: string) => boolean;
 };
 

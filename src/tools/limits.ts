@@ -7,7 +7,7 @@ export type OutputLimit = { lines: number; bytes: number; tokens: number };
 const MAX_LINES = 2000;
 export const MAX_BYTES = 50 * 1024;
 
-/** What is kept back for the note that says what was cut. */
+/** Reserved for the note that says what was cut. */
 const NOTE_TOKENS = 100;
 
 export function outputLimit(roomTokens: number): OutputLimit {

@@ -3,7 +3,7 @@ import { defineTool, type Intent, type Tool, type ToolOutput } from "../loop/too
 
 const MAX_CHARACTERS = 8000;
 
-/** The notes live in the result's details, so the log is all that has to remember them. */
+/** The notes are stored in the result's details, so they need no state outside the log. */
 export function noteTool(): Tool {
   return defineTool({
     name: "note",

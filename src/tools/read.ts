@@ -6,6 +6,7 @@ import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.
 import { shownPath } from "../host/paths.ts";
 import { asBuffer, decode, detectEncoding, guessNote } from "../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
+import { textContent } from "../model/messages.ts";
 import { counted, grouped } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
 import { PATH_ALIASES, withAliases } from "./aliases.ts";
@@ -71,10 +72,8 @@ export function missingFile(
 ): string {
   const folder = dirname(path);
   const siblings = existsSync(folder) ? readdirSync(folder).slice(0, 1000) : [];
-  const hint = suggestion(
-    basename(path),
-    siblings.filter((name) => !ignores(join(folder, name))),
-  );
+  const visible = siblings.filter((name) => !ignores(join(folder, name)));
+  const hint = suggestion(basename(path), visible);
   return `There is no file ${shownPath(path, places)}.${hint || ` ${remedy}`}`;
 }
 
@@ -86,20 +85,15 @@ function folderListing(folder: string, { ignores }: ToolHost): string {
   return [`[A folder of ${counted(shown.length, "entry", "entries")}${hidden}]`, ...names].join("\n");
 }
 
-/** Goes by content, not by name. An image that a provider would refuse must never enter the history. */
+/** An image that a provider would refuse gives an error, since in the history it would fail every later request. */
 function imageOutput(bytes: Uint8Array): ToolOutput | undefined {
   const size = imageSize(bytes);
   if (!size) return undefined;
   const problem = imageProblem(bytes);
   if (problem) return { content: `This image cannot be shown: ${problem}.`, isError: true };
   const { mimeType, width, height } = size;
-  const data = asBuffer(bytes).toString("base64");
-  return {
-    content: [
-      { type: "text", text: `[An image of ${width} by ${height} pixels]` },
-      { type: "image", data, mimeType },
-    ],
-  };
+  const image = { type: "image" as const, data: asBuffer(bytes).toString("base64"), mimeType };
+  return { content: [...textContent(`[An image of ${width} by ${height} pixels]`), image] };
 }
 
 function binaryNote(size: number): string {

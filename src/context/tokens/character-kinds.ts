@@ -1,9 +1,9 @@
 import { COMMON_HAN } from "./token-costs.ts";
 
-// A tokenizer starts a new token between some characters far more often than between others. So a text's size is the
-// sum of what each neighbouring pair costs, with the characters sorted into a few dozen kinds.
+// A tokenizer splits between some characters far more often than between others. So characters are sorted into a few
+// dozen kinds, and a text's token count is estimated as the sum of a fitted cost for each pair of neighbours.
 
-/** Each string is one kind. Kind 0 is whatever no list names, and goes by its bytes. */
+/** Each string is one kind. A character that is in neither this nor `RANGES` is of kind 0. */
 const LISTED = [
   "0123456789",
   " ",
@@ -71,17 +71,17 @@ const FIRST_LETTER = 5;
 const LAST_LETTER = 30;
 const LONG_WORD = 16;
 
-// The table has a row for each kind of the character before, and then these.
-/** By kind: the same character for the fourth time in a row, or more. */
+// The cost table has one cell for each pair of kinds, followed by the extra cells below.
+/** One cell for each kind: the cost of a character's fourth or later repeat in a row. */
 const REPEAT_ROW = KIND_COUNT * KIND_COUNT;
-/** By a small letter's place in its word: an extra cost, since long words are rarer. */
+/** One cell for each position in a word: an extra cost for a lower-case letter, since long words are rarer. */
 const PLACE_ROW = REPEAT_ROW + KIND_COUNT;
-/** Numbers are cut into threes. */
+/** The cost of starting a new group of digits: the tokenizer splits numbers into threes. */
 const NEXT_THREE_DIGITS = PLACE_ROW + LONG_WORD + 1;
 
 export const CELL_COUNT = NEXT_THREE_DIGITS + 1;
 
-/** The sum of the cells of `costs` that `text` passes through. One pass, and nothing is allocated. */
+/** Sums the cells of `costs` that apply to `text`, in one pass that allocates nothing. */
 export function sumCosts(text: string, costs: ArrayLike<number>): number {
   let sum = 0;
   let lastCode = -1;

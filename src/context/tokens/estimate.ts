@@ -19,7 +19,7 @@ export function tailWithin(text: string, tokens: number): string {
   return within(text, tokens, tail);
 }
 
-/** Doubles and then halves, so that the work follows what is kept and not the size of `text`. */
+/** An exponential search and then a binary one, so that the time depends on what is kept and not on all of `text`. */
 function within(text: string, tokens: number, cut: typeof head): string {
   const fits = (length: number): boolean => estimateTokens(cut(text, length)) <= tokens;
   let fitting = 0;

@@ -9,10 +9,10 @@ export type Child = {
   ended: Promise<Exit>;
   /** Settles when nothing of the group is left. */
   gone: Promise<void>;
-  /** Whether some process can still print. */
+  /** Whether any process still has the output pipe open. */
   holdsOutput(): boolean;
   write(text: string): void;
-  /** Asks the group to end, and kills what has not after a moment. */
+  /** Sends SIGTERM to the group, and SIGKILL a moment later. */
   stop(): Promise<void>;
 };
 
@@ -25,9 +25,10 @@ const INPUT_LIMIT = 1024 * 1024;
 const WINDOWS = process.platform === "win32";
 
 /**
- * Runs its arguments with both streams on one real pipe. That keeps them in order, and lets a command open /dev/stderr,
- * which Linux refuses for the sockets that Node hands out. The exit status comes back on descriptor 3, since `cat` may
- * outlive the command. That descriptor closes if weft dies, and the first line then ends the group, which is its own.
+ * A shell script that runs its arguments with stdout and stderr on one real pipe. That keeps the two in order, and lets
+ * a command open /dev/stderr, which Linux refuses for the sockets that Node provides. The exit status comes back on
+ * descriptor 3, since `cat` may outlive the command. If weft dies, that descriptor closes and the first line kills the
+ * whole process group.
  */
 const SUPERVISOR = `{ read -r _ <&3; kill -s KILL 0; } >/dev/null &
 { "$@" 3>&-; echo $? >&3; } 2>&1 | { trap '' TERM; command -p cat; }
@@ -62,7 +63,7 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
     child.on("error", (error) => reject(new Error(`The shell could not start in ${cwd}: ${error.message}`)));
   });
 
-  /** Once the group has been seen empty its id may belong to a stranger, so it is never signalled again. */
+  /** Once the group is empty its id may be reused by another process, so it is never signalled again. */
   function signalGroup(signal: NodeJS.Signals | 0): boolean {
     if (released || child.pid === undefined) return false;
     try {
@@ -85,15 +86,15 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
       resolve();
     };
   });
-  function look(): void {
+  function checkGone(): void {
     if (!signalGroup(0) && !open) markGone();
-    else watch ??= setInterval(look, WATCH_MS).unref();
+    else watch ??= setInterval(checkGone, WATCH_MS).unref();
   }
   const ended = exited.then(async (exit) => {
     await within(DRAIN_MS, closed);
     return exit;
   });
-  ended.then(look, markGone);
+  ended.then(checkGone, markGone);
 
   return {
     ended,

@@ -4,14 +4,13 @@ import { tail } from "../../text/strings.ts";
 import { type Child, type ChildOptions, startChild } from "./child.ts";
 import type { Launch } from "./shell-wrapper.ts";
 
-/** A command that goes on between calls. */
+/** A command that keeps running between tool calls. */
 export type Background = {
   readonly id: string;
   readonly unsandboxed: boolean;
   readonly child: Child;
-  /** Takes in more of its output. */
   append(bytes: Buffer): void;
-  /** The output since the last time, and how many bytes before that were dropped. */
+  /** The output since the last call, and how many older bytes were dropped unread. */
   takeUnread(): { bytes: Buffer; dropped: number };
   snapshot(): ProcessSnapshot;
 };
@@ -19,13 +18,13 @@ export type Background = {
 /** Owns every process that one session starts. */
 export type Processes = {
   start(launch: Launch, options: ChildOptions): Child;
-  /** Gives a started child an id, by which the model and the user reach it. */
+  /** Makes a started child a background process, with an id by which the model and the user refer to it. */
   keep(child: Child, about: { command: string; unsandboxed: boolean }): Background;
   /** It throws for an unknown id, as `stop` does. */
   get(id: string): Background;
   snapshots(): ProcessSnapshot[];
   stop(id: string): Promise<void>;
-  /** Ends them all, with whatever they started. */
+  /** Stops every process, and whatever each has started. */
   close(): Promise<void>;
 };
 

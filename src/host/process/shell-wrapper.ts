@@ -7,7 +7,7 @@ export type Launch = {
   finish?(exitCode: number | null, output: string): string | undefined;
 };
 
-/** Confines a launch, or returns it as it is. The shell tool passes every command through one. */
+/** Puts a launch in the sandbox, or returns it unchanged. The bash tool passes every command through one. */
 export type ShellWrapper = (
   launch: Launch,
   options: { command: string; unsandboxed: boolean; background: boolean; signal: AbortSignal },

@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Places } from "../places.ts";
 import type { Launch } from "./shell-wrapper.ts";
 
-/** Nobody is there to leave a pager, close an editor or type a password. */
+/** Turns off pagers, editors and password prompts, which nobody is there to answer. */
 const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
@@ -14,7 +14,7 @@ const UNATTENDED = {
   PYTHONUNBUFFERED: "1",
   NO_COLOR: "1",
   TERM: "dumb",
-  // A top-level bash whose input is a socket takes it for ssh and runs ~/.bashrc, which may export keys.
+  // A top-level bash whose input is a socket assumes that ssh started it, and runs ~/.bashrc, which may export keys.
   SHLVL: "1",
 };
 
@@ -51,7 +51,7 @@ export function fromShellPath(path: string, platform: NodeJS.Platform = process.
   return platform === "win32" ? path.replace(/^\/([a-z])(?:\/|$)/i, (_, drive) => `${drive.toUpperCase()}:/`) : path;
 }
 
-/** One word of a command, whatever it holds. */
+/** Quotes any text as one shell word. */
 export function shellQuoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -2,22 +2,23 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, write
 import { dirname, join, resolve } from "node:path";
 import { isInside, realPath } from "../paths.ts";
 import { findRepository } from "../repository.ts";
-import { errorCode, readTextFile } from "../text/text-file.ts";
+import { isRunning } from "../sessions/lock.ts";
+import { readText } from "../text/text-file.ts";
 
 const GIT_SETTINGS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
 function textOf(path: string): string | undefined {
-  const file = readTextFile(path, 65_536);
-  return file && "text" in file ? file.text.trim() : undefined;
+  return readText(path, 65_536)?.trim();
 }
 
-/** The folders that a commit writes to, also from a linked worktree, a submodule or a part of the repository. */
+/** The folders that `git commit` writes to, even if the workspace is a linked worktree, a submodule or a subfolder. */
 export function gitFolders(workspace: string): string[] {
   const repository = findRepository(workspace);
   if (!repository) return [];
   const { root, mainRoot } = repository;
   if (lstatSync(join(root, ".git")).isDirectory()) return [join(root, ".git")];
-  // A command can write a `.git` file that names any folder, so that folder must lie elsewhere and point back.
+  // A sandboxed command can write a `.git` file that names any folder. So the folder counts only if it is outside the
+  // checkout and points back to it.
   const folder = realPath(repository.gitFolder);
   if (isInside(root, folder)) return [];
   const common = realPath(repository.commonFolder);
@@ -38,18 +39,16 @@ export function gitSettings(workspace: string): string[] {
 
 /** A copy of `.npmrc` without its secrets, so that installs still go to the user's registry. */
 export function copyWithoutSecrets(npmrc: string, copy: string): void {
-  const lines = (textOf(npmrc) ?? "").split("\n");
-  writeFileSync(
-    copy,
-    lines.filter((line) => !/^[^=]*(_auth|password|token|key|otp)|:\/\/[^/]*@/i.test(line)).join("\n"),
-  );
+  const secret = /^[^=]*(_auth|password|token|key|otp)|:\/\/[^/]*@/i;
+  const lines = (textOf(npmrc) ?? "").split("\n").filter((line) => !secret.test(line));
+  writeFileSync(copy, lines.join("\n"));
 }
 
 const IGNORE_HOLDS = "/.gitignore\n/held-by-*";
 
 /**
- * Linux can only protect a path that exists, so a workspace with no `.weft` gets one while commands run. Git does not
- * see it. Each command leaves its mark in it, and the last to end, of any process, removes it.
+ * Linux can only protect a path that exists, so a workspace with no `.weft` gets a git-ignored one while commands run.
+ * Each command puts a marker file in it, and the last to end, in any weft process, removes the folder.
  */
 export function holdSettingsFolder(workspace: string): () => void {
   const folder = join(workspace, ".weft");
@@ -62,25 +61,17 @@ export function holdSettingsFolder(workspace: string): () => void {
     if (!existsSync(ignore)) writeFileSync(ignore, IGNORE_HOLDS, { flag: "wx" });
     writeFileSync(mark, "", { flag: "wx" });
   } catch {
-    // Where weft cannot write, neither can its commands.
+    // If weft cannot write there, neither can its commands, so nothing needs protecting.
   }
   return () => {
     try {
       rmSync(mark, { force: true });
       const marks = readdirSync(folder).filter((name) => name.startsWith("held-by-"));
-      if (marks.some((name) => isAlive(Number(name.split("-")[2])))) return;
+      if (marks.some((name) => isRunning(Number(name.split("-")[2])))) return;
       for (const name of [...marks, ".gitignore"]) rmSync(join(folder, name), { force: true });
       rmdirSync(folder);
     } catch {
       // The user has put settings there since, or has removed it.
     }
   };
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === "EPERM";
-  }
 }

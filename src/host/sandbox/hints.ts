@@ -1,12 +1,14 @@
 import { head, tail } from "../../text/strings.ts";
 
 const END_CHARACTERS = 8000;
+const NO_ACCESS =
+  /Permission denied \(publickey|could not read Username|Could not resolve host|EAI_AGAIN|ENETUNREACH|Network is unreachable/i;
 const UNSANDBOXED_HINT = "If it must, run it again with unsandboxed: true, which needs the user's yes.";
 
 export const JOBS_ENDED =
   "In the sandbox, a job started with & ends with its command. Use action=start to keep it running.";
 
-/** Git goes on after a write that was blocked, and a pipe hides a status, so a command may fail and still exit with 0. */
+/** A blocked command may still exit with 0: git carries on after a failed write, and a pipe hides the status. */
 export function seemsToFail(exitCode: number | null, output: string): boolean {
   const blocked = /: (Read-only file system|Device or resource busy)$|\bEROFS: read-only file system, /m;
   return Boolean(exitCode) || blocked.test(tail(output, END_CHARACTERS));
@@ -25,11 +27,7 @@ export function explainFailure(output: string, temp: string, readOnly: boolean):
       `hooks or to tools' settings. It also blocks Unix sockets. ${UNSANDBOXED_HINT}`
     );
   }
-  if (
-    /Permission denied \(publickey|could not read Username|Could not resolve host|EAI_AGAIN|ENETUNREACH|Network is unreachable/i.test(
-      end,
-    )
-  ) {
+  if (NO_ACCESS.test(end)) {
     return `The sandbox hides credentials, and reaches other hosts only through $HTTPS_PROXY. ${UNSANDBOXED_HINT}`;
   }
   if (process.platform === "linux" && /ECONNREFUSED|Connection refused|Couldn't connect to server/i.test(end)) {

@@ -15,7 +15,7 @@ const SCAN_INTERVAL_MS = 500;
 const MAX_PUBLISHED_PORTS = 32;
 const MAX_CONNECTIONS = 64;
 
-/** Each line of input starts a relay. It ends, and the namespace's relays with it, when weft closes that input or dies. */
+/** Keeps the namespace open, and starts a socat relay for each line of input. All end when weft closes that or dies. */
 const RELAY_SCRIPT = 'while read -r from to; do "$0" -d -d "$from" "$to" </dev/null & done';
 
 /**
@@ -58,7 +58,7 @@ export class PrivateNetwork {
     });
   }
 
-  /** Rejects with bubblewrap's own lastError. */
+  /** Rejects with bubblewrap's own error message. */
   async start(): Promise<void> {
     const pid = new Promise<number>((done) => {
       let info = "";
@@ -78,7 +78,7 @@ export class PrivateNetwork {
     return [this.#programs.nsenter, "--target", String(this.#pid), "--user", "--net", "--preserve-credentials"];
   }
 
-  /** Makes a port of the machine's own loopback appear inside. It goes through the proxy, which still has the last word. */
+  /** Makes a port of the machine's loopback reachable inside. The connection passes the proxy, which may refuse it. */
   forwardPort(host: string, port: number): Promise<void> {
     if (this.#listening().has(port)) return Promise.resolve();
     return this.#relay(port, `PROXY:127.0.0.1:${host}:${port},proxyport=${PROXY_PORT}`);
@@ -135,10 +135,7 @@ export class PrivateNetwork {
   /** The ports that commands listen on, each with socat's address for it. */
   #listening(): Map<number, string> {
     const ports = new Map<number, string>();
-    for (const [table, address] of [
-      ["tcp6", "TCP6:[::1]"],
-      ["tcp", "TCP4:127.0.0.1"],
-    ]) {
+    for (const [table, address] of Object.entries({ tcp6: "TCP6:[::1]", tcp: "TCP4:127.0.0.1" })) {
       try {
         const rows = readFileSync(`/proc/${this.#pid}/net/${table}`, "latin1").matchAll(/(\w{8}):(\w{4}) 0+:0000 0A /g);
         for (const [, last, hex = ""] of rows) {
@@ -163,7 +160,7 @@ export class PrivateNetwork {
       if (this.#published.has(port) || this.#published.size >= MAX_PUBLISHED_PORTS) continue;
       const server = createServer({ allowHalfOpen: true }, (socket) => this.#bridge(socket, address));
       server.maxConnections = MAX_CONNECTIONS;
-      // A port that is taken on the machine stays its owner's, and is tried again at the next scan.
+      // If the port is in use on the machine, it is tried again at the next scan.
       server.on("error", () => this.#published.delete(port));
       this.#published.set(port, server.listen(port, "127.0.0.1").unref());
     }

@@ -10,10 +10,10 @@ import type { Places } from "../places.ts";
 import { PROXY_PORT, PROXY_SOCKET, PrivateNetwork, type Programs } from "./network.ts";
 import { type HostFilter, startProxy } from "./proxy.ts";
 
-// sandbox-runtime's manager is one for a whole process: it reads process.cwd(), takes over SIGINT, and gives each command
-// a network of its own. So each session is built from the parts beneath it, which is why its version is pinned.
+// sandbox-runtime's manager is a singleton: it reads process.cwd(), takes over SIGINT, and gives each command its own
+// network. So each session's sandbox is built from the package's internal modules, which is why its version is pinned.
 
-/** What the runtime turns into mounts or a Seatbelt profile. */
+/** What sandbox-runtime turns into bubblewrap mounts on Linux, or a Seatbelt profile on macOS. */
 export type Profile = {
   command: string;
   readConfig: FsReadRestrictionConfig;
@@ -63,8 +63,8 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
     async compile({ writeConfig, ...profile }: Profile): Promise<string> {
       const line = await runtime.wrapCommandWithSandboxLinux({
         ...profile,
-        // On Linux this only leaves out the runtime's own guarded files, which it seeks in process.cwd() and for which it
-        // puts placeholders in the project. Nothing but `allowOnly` becomes writable.
+        // On Linux this flag only turns off the runtime's own list of protected files, for which it would put
+        // placeholders in process.cwd(). Nothing but `allowOnly` becomes writable.
         writeConfig: { ...writeConfig, allowByDefault: true },
         needsNetworkRestriction: false,
         binShell: "/bin/sh",
@@ -94,7 +94,7 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
 
 export async function startMac(places: Places, filter: HostFilter): Promise<Platform> {
   const runtime = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js");
-  // Loopback is shared with every user of the machine, so the proxy wants a password.
+  // Every user of the machine can reach loopback, so the proxy requires a password.
   const proxyAuthToken = randomBytes(16).toString("hex");
   const proxy = await startProxy({ host: "127.0.0.1", port: 0 }, proxyAuthToken, filter, places.env);
   const network = { needsNetworkRestriction: true, httpProxyPort: proxy.port, proxyAuthToken, allowLocalBinding: true };
@@ -113,7 +113,7 @@ function proxyVariables(url: string): Record<string, string> {
   return { ...variables, ...Object.fromEntries(lower), NODE_USE_ENV_PROXY: "1" };
 }
 
-/** Never from the workspace, where a sandboxed command could have put its own. */
+/** Searches the PATH but never the workspace, where a sandboxed command could have put its own program. */
 function findProgram(name: string, fromPackage: string, { env, workspace }: Places): string {
   for (const folder of (env.PATH ?? "/usr/bin:/bin").split(delimiter)) {
     const path = join(folder, name);

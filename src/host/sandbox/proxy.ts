@@ -7,9 +7,9 @@ import type { Places } from "../places.ts";
 export type HostFilter = (host: string, port: number) => Promise<string | undefined>;
 
 /** `port` is 0 on a Unix socket. */
-export type Proxy = { port: number; close(): Promise<void> };
+type Proxy = { port: number; close(): Promise<void> };
 
-/** The one way out of a session's sandbox. Its HTTP half is loaded by the first connection, as most sessions make none. */
+/** The sandbox's only route to the network. The HTTP proxy loads at the first connection: most sessions make none. */
 export async function startProxy(
   address: ListenOptions,
   token: string | undefined,
@@ -51,7 +51,7 @@ async function httpProxy(token: string | undefined, filter: HostFilter, env: Pla
   return createHttpProxyServer({
     proxyAuthToken: token,
     parentProxy: resolveParentProxy({ http, https, noProxy: env.NO_PROXY ?? env.no_proxy ?? "" }),
-    // An allowed name must not be a way to this machine's own services.
+    // Refuses an allowed name that resolves to one of this machine's own addresses.
     lookupFor: addresses.createResolvedAddressGuard().lookupFor,
     async filter(port, host, _socket, _command, explain): Promise<boolean> {
       const refusal = isValidHost(host) ? await filter(canonicalizeHost(host) ?? host, port) : "It is not a host name.";

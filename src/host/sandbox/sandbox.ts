@@ -25,7 +25,7 @@ export type SandboxRules = {
 };
 
 /** `release` is called once the command has ended, and gives the guarded files that have appeared meanwhile. */
-export type Confined = { launch: Launch; release(): string[] };
+type Confined = { launch: Launch; release(): string[] };
 
 const PROBE_TIMEOUT_MS = 20_000;
 
@@ -39,7 +39,7 @@ const CACHES = {
   GOCACHE: ".cache/go-build",
 };
 
-/** Keys to whole accounts. A project's own variables pass, and model keys are gone before a command gets here. */
+/** Credentials for whole accounts, which commands do not get. Model keys have been removed before this point. */
 const SECRET_VARIABLE = /^(AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)|(GH|GITHUB|GITLAB)_TOKEN)$/;
 
 const NAMESPACE_REMEDY =
@@ -66,7 +66,7 @@ export class Sandbox {
     mkdirSync(this.temp);
   }
 
-  /** Runs one command to prove that it works, so that a later failure is the command's own. */
+  /** Runs an empty command as a probe, so that a later failure can be blamed on the command itself. */
   static async start(places: Places, rules: SandboxRules, filter: HostFilter): Promise<Sandbox | SandboxUnavailable> {
     if (process.platform !== "linux" && process.platform !== "darwin") {
       return new SandboxUnavailable("weft has none for this system", "Run weft under WSL 2 or in a container");
@@ -105,7 +105,7 @@ export class Sandbox {
       const writable = rules.readOnly ? [] : [workspace, ...this.#gitFolders, ...rules.writable];
       // Linux would put a placeholder in the project for each guarded path that is absent.
       const denied = process.platform === "linux" ? guarded.filter((path) => !absent.includes(path)) : guarded;
-      // The words travel in variables: the line then stays the same from call to call, and needs no nested quoting.
+      // The arguments are passed in variables, so the compiled line can be reused and needs no nested quoting.
       const words = [launch.program, ...launch.args];
       const line = await this.#compile(this.#profile(words.length, writable, denied, rules.unreadable));
       const env = {

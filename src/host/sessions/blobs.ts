@@ -5,6 +5,8 @@ import type { Blobs } from "../../log/store.ts";
 import { messageOf } from "../../text/strings.ts";
 import { errorCode } from "../text/text-file.ts";
 
+type BlobStream = ReturnType<Blobs["stream"]>;
+
 const BLOB_ID = /^[0-9a-f]{64}$/;
 
 /** Loaded on first use: `node:crypto` costs milliseconds of start-up. */
@@ -14,7 +16,7 @@ function sha256(): Hash {
 
 /** Blobs as files named by their hash. Every session shares `folder`, so a fork has them without a copy. */
 export function fileBlobs(folder: string): Blobs {
-  function stream(): ReturnType<Blobs["stream"]> {
+  function stream(): BlobStream {
     const hash = sha256();
     const partial = join(folder, `${process.pid}-${Math.random().toString(36).slice(2)}.part`);
     let failure: Error | undefined;
@@ -55,10 +57,10 @@ export function fileBlobs(folder: string): Blobs {
   };
 }
 
-/** Blobs that last as long as the process. Those it lacks are looked for in `inherited`. */
+/** Blobs in memory. One that is missing is looked for in `inherited`. */
 export function memoryBlobs(inherited?: Blobs): Blobs {
   const stored = new Map<string, Uint8Array>();
-  function stream(): ReturnType<Blobs["stream"]> {
+  function stream(): BlobStream {
     const chunks: Buffer[] = [];
     return {
       write: (bytes) => void chunks.push(Buffer.from(bytes)),
@@ -73,7 +75,7 @@ export function memoryBlobs(inherited?: Blobs): Blobs {
   return { stream, put: (bytes) => whole(stream(), bytes), get: async (id) => stored.get(id) ?? inherited?.get(id) };
 }
 
-async function whole(stream: ReturnType<Blobs["stream"]>, bytes: Uint8Array): Promise<string> {
+async function whole(stream: BlobStream, bytes: Uint8Array): Promise<string> {
   stream.write(bytes);
   return stream.end();
 }

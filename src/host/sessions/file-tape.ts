@@ -4,13 +4,13 @@ import type { Slot, Tape, Warn } from "../../log/tree.ts";
 import { grouped } from "../../text/strings.ts";
 import { type ByteSource, type Line, linesBackward, linesForward } from "./lines.ts";
 
-/** Ends a torn line once the user has been told of it, so that they are told only once. */
+/** Appended to a half-written last line once the user has been warned of it, so that they are warned only once. */
 export const TORN_MARK = " [torn]";
 
 /** Longer lines count as damaged: V8 cannot hold a string of twice this size. */
 export const MAX_LINE_BYTES = 256 * 1024 * 1024;
 
-/** How weft starts every line, and pi most. */
+/** Finds an entry's id without parsing its line. All of weft's lines start this way, and most of pi's. */
 const LEADING_ID = /^\{"type":"\w+","id":"([\w-]+)"/;
 
 export function recordOn({ bytes }: Line): LogRecord | undefined {

@@ -7,7 +7,7 @@ import { fileStore as inFiles } from "./store.ts";
 /** Where sessions are kept. It is a handle: only `fileStore` and `memoryStore` make one. */
 export type Store = { readonly kind: "files" | "memory" };
 
-// A store's own interface would release every type of the log, so it stays behind the handle.
+// Exporting `SessionStore` would make every type of the log public, so the library hands out opaque handles.
 const stores = new WeakMap<Store, SessionStore>();
 
 function handleOf(kind: Store["kind"], store: SessionStore): Store {

@@ -1,12 +1,11 @@
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import type { Header } from "../../log/entries.ts";
 import { shortHash } from "../../log/ids.ts";
 import type { SessionSummary } from "../../log/store.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { head } from "../../text/strings.ts";
-import { realPath } from "../paths.ts";
-import { errorCode } from "../text/text-file.ts";
+import { namesIn, realPath } from "../paths.ts";
 import { withSource } from "./lines.ts";
 import { chooseById } from "./session-log.ts";
 import { readSummary } from "./summary.ts";
@@ -37,15 +36,11 @@ export function findSession(root: string, ref: string): string {
     throw new UsageError(`There is no session file ${ref}. \`weft sessions\` lists the saved sessions.`);
   }
   const files = namesIn(root).flatMap((folder) => filesIn(join(root, folder)));
-  return realPath(
-    chooseById(
-      files.map((file) => ({ id: idInName(file), file })),
-      ref,
-    ).file,
-  );
+  const candidates = files.map((file) => ({ id: idInName(file), file }));
+  return realPath(chooseById(candidates, ref).file);
 }
 
-/** Newest first. Each file is read only when its turn comes. */
+/** Newest first. A file is read only when the iteration reaches it. */
 export function* summaries(root: string, cwd?: string): Generator<SessionSummary, undefined> {
   const wanted = cwd === undefined ? undefined : realPath(cwd);
   const folders = wanted === undefined ? namesIn(root).filter((name) => name !== SUBAGENTS) : [folderName(wanted)];
@@ -58,18 +53,11 @@ export function* summaries(root: string, cwd?: string): Generator<SessionSummary
     .sort((a, b) => b.modified - a.modified || (a.file < b.file ? 1 : -1));
   for (const { file, modified, bytes } of files) {
     const { header, name, firstPrompt } = summaryOf(file, bytes);
-    // Where the header is damaged, the folder that the file lies in is all there is to go by.
+    // If the header is damaged, the session belongs to the workspace in whose folder it is stored.
     const itsCwd = header?.cwd || wanted || "";
     if (header?.subagent || (wanted !== undefined && itsCwd !== wanted)) continue;
-    yield {
-      id: header?.id ?? idInName(file),
-      file,
-      cwd: itsCwd,
-      name,
-      firstPrompt,
-      modified: Math.round(modified),
-      bytes,
-    };
+    const id = header?.id ?? idInName(file);
+    yield { id, file, cwd: itsCwd, name, firstPrompt, modified: Math.round(modified), bytes };
   }
 }
 
@@ -86,13 +74,4 @@ function filesIn(folder: string): string[] {
   return namesIn(folder)
     .filter((name) => name.endsWith(EXTENSION))
     .map((name) => folder + sep + name);
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
-    throw error;
-  }
 }

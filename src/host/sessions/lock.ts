@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { shortHash } from "../../log/ids.ts";
 import { errorCode } from "../text/text-file.ts";
 
-// A lock is a folder of claims, each named for its process. A claimant adds its own and then looks for living rivals,
-// so nobody ever takes over another's file, and two who arrive together can both lose but never both win.
+// A lock is a folder of claim files, each named after its process. A process adds its own claim, and then checks for a
+// live one from another. Two that arrive together can both fail, but never both succeed. A dead owner's lock is free at
+// once, which a lock that expires by age cannot promise.
 
-/** Takes the right to write `file`, and returns the way to give it up. Undefined if someone else has it. */
+/** Locks `file` for writing, and returns the function that unlocks it. Undefined if it is locked already. */
 export function lock(file: string): (() => void) | undefined {
   const folder = `${file}.lock`;
   const host = shortHash(hostname());
@@ -18,7 +19,7 @@ export function lock(file: string): (() => void) | undefined {
     try {
       rmdirSync(folder);
     } catch {
-      // It holds a other's claim, and the last to leave removes it.
+      // Another process has a claim there, and the last to leave removes the folder.
     }
   };
   for (const other of readdirSync(folder)) {
@@ -47,19 +48,22 @@ function claim(folder: string, name: string): boolean {
   }
 }
 
-/** In doubt it is alive: that costs a fork, where the other mistake would mix two conversations. */
+/** A doubtful claim counts as live: that only causes a fork, while two writers would mix their conversations. */
 function isAlive(name: string, ourHost: string): boolean {
   const [, host, pid, start] = /^(\w+)-([1-9]\d*)-(\d*)$/.exec(name) ?? [];
   if (host !== ourHost) return host !== undefined;
-  try {
-    process.kill(Number(pid), 0);
-  } catch (error) {
-    if (errorCode(error) !== "EPERM") return false;
-  }
-  return (startOf(Number(pid)) ?? start) === start;
+  return isRunning(Number(pid)) && (startOf(Number(pid)) ?? start) === start;
 }
 
-/** When a process started, which tells it from a later one with the same pid. Only Linux says so cheaply. */
+export function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === "EPERM";
+  }
+}
+
+/** A process's start time, which tells it from a later one with the same pid. Undefined except on Linux. */
 function startOf(pid: number): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "latin1");

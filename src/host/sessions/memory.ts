@@ -6,7 +6,6 @@ import { promptLine } from "./summary.ts";
 
 type StoredSession = { id: string; header: Header; entries: Entry[]; blobs: Blobs; inUse: boolean };
 
-/** Sessions that touch no disk, and last as long as the store. */
 export function memoryStore(): SessionStore {
   /** In the order of their last change. */
   const sessions = new Set<StoredSession>();

@@ -10,13 +10,13 @@ import { type ByteSource, linesForward, pathSource } from "./lines.ts";
 import { idInName } from "./listing.ts";
 import { heldStorage, type Storage } from "./session-log.ts";
 
-export type SessionFile = {
+type SessionFile = {
   header: Header;
   /** Where the entries start. */
   start: number;
   /** Why nothing may be appended to it, as the end of a sentence about the file. */
   readOnlyReason: string | undefined;
-  /** Its entries as they are now. What is added stays in memory. */
+  /** The entries as they are now. Entries added to the snapshot stay in memory. */
   snapshot(warn: Warn): Storage;
 };
 
@@ -62,7 +62,7 @@ function firstBytes(file: string, source: ByteSource): string {
   }
 }
 
-/** As PowerShell leaves a file that was copied through `>`. */
+/** PowerShell saves a file as UTF-16 when it is copied with `>`. */
 function utf16File(file: string, source: ByteSource): SessionFile {
   const [first = "", ...lines] = decode(source.read(0, source.size()))?.text.split("\n") ?? [];
   const parsed = parseHeader(parseRecord(first));
@@ -75,7 +75,7 @@ function* texts(source: ByteSource, start: number): Generator<string, undefined>
   for (const line of linesForward(source, start, source.size())) yield line.bytes.toString();
 }
 
-/** A file that is not in today's form cannot be read from its end, so it is held whole. */
+/** A file in an older format or in UTF-16 cannot be read from its end, so all of it is loaded. */
 function converted(lines: Iterable<string>, version: number, warn: Warn): Storage {
   const entries: Entry[] = [];
   let lineNumber = 1;

@@ -13,7 +13,7 @@ export type Warnings = { list: string[]; add: Warn };
 
 const MAX_WARNINGS = 10;
 
-/** Reading passes the same damage again and again, and a ruined file has no end of it. */
+/** Collects warnings without repeats and up to a limit, since each read meets the same damage again. */
 export function warnings(earlier: readonly string[] = []): Warnings {
   const list = [...earlier];
   return {
@@ -35,7 +35,7 @@ export function sessionLog(
   let leafId = readable(storage.backward(Infinity)).next().value?.entry.id ?? null;
   let lastId = leafId ?? header.id;
   let closed = false;
-  // Read at once, so that opening reports what is wrong, and kept for the first call of `recent`.
+  // Read now, so that opening a session reports its damage. The first call of `recent` reuses the result.
   let opening: Entry[] | undefined = recentOf(storage, leafId, problems.add);
   return {
     header,
@@ -75,7 +75,7 @@ function* entriesOf(placed: Iterable<Placed>): Generator<Entry, undefined> {
   for (const { entry } of placed) yield entry;
 }
 
-/** Keeps entries in `held`. They follow those of `base`, whose positions all lie below its `size`. */
+/** Keeps entries in the array `held`. They come after those of `base`, whose positions are all below its `size`. */
 export function heldStorage(held: Entry[], base?: Tape & { size: number }): Storage {
   const start = base?.size ?? 0;
   const slot = (index: number): Slot => ({ at: start + index, id: held[index]?.id, read: () => held[index] });
@@ -97,7 +97,7 @@ export function heldStorage(held: Entry[], base?: Tape & { size: number }): Stor
   };
 }
 
-/** Whether a session that holds this is worth keeping. */
+/** A session is saved only once it has an entry for which this is true. */
 export function isMessage(draft: Draft | Entry): boolean {
   return draft.type === "message" || (draft.type === "custom_message" && draft.details?.kind === "untrusted");
 }
@@ -110,12 +110,12 @@ export function newHeader(cwd: string, parent?: SessionLog, role?: "subagent"): 
   return header;
 }
 
-/** A random UUID, so that a few digits name it. It is no secret, and needs no `node:crypto`. */
+/** A random UUID, so that a short prefix identifies it. It is no secret, so `node:crypto` need not be loaded. */
 function randomId(): string {
   return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replaceAll("x", () => Math.floor(Math.random() * 16).toString(16));
 }
 
-/** The active branch up to `leafId`, oldest first, with its gaps closed. Only its links are held in memory. */
+/** The active branch up to `leafId`, oldest first, relinked across any lost entries. It streams the entries. */
 export function* branchCopy(source: SessionLog, leafId: string | null | undefined): Generator<Entry, undefined> {
   if (leafId === null) return;
   const linkOf = (entry: Entry): string => `${entry.id} ${entry.parentId} ${entry.timestamp}`;

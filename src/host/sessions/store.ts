@@ -20,7 +20,6 @@ import {
 } from "./session-log.ts";
 import { createWriter, openWriter } from "./writer.ts";
 
-/** Sessions as files under `weftHome`. */
 export function fileStore(weftHome: string): SessionStore {
   const root = join(weftHome, "sessions");
   const blobs = fileBlobs(join(weftHome, "blobs"));
@@ -41,22 +40,22 @@ export function fileStore(weftHome: string): SessionStore {
     return logOf(header, file, snapshot(problems.add), problems);
   }
 
-  function fork(source: SessionLog, cwd: string, leafId?: string | null, why?: string): SessionLog {
-    const header = newHeader(cwd && realPath(cwd), source);
+  function begin(header: Header, entries: IterableIterator<Entry>, notes?: string[], source?: SessionLog): SessionLog {
     const file = fileFor(root, header);
-    const problems = warnings(why ? [`${source.file} ${why}, so this goes on as a fork, ${header.id}.`] : []);
-    const storage = newStorage(file, header, branchCopy(source, leafId), problems.add);
-    for (const warning of source.warnings) problems.add(warning);
+    const problems = warnings(notes);
+    const storage = newStorage(file, header, entries, problems.add);
+    for (const warning of source?.warnings ?? []) problems.add(warning);
     return logOf(header, file, storage, problems);
   }
 
+  function fork(source: SessionLog, cwd: string, leafId?: string | null, why?: string): SessionLog {
+    const header = newHeader(cwd && realPath(cwd), source);
+    const notes = why ? [`${source.file} ${why}, so this goes on as a fork, ${header.id}.`] : [];
+    return begin(header, branchCopy(source, leafId), notes, source);
+  }
+
   return {
-    create(cwd, parent) {
-      const header = newHeader(realPath(cwd), parent, "subagent");
-      const file = fileFor(root, header);
-      const problems = warnings();
-      return logOf(header, file, newStorage(file, header, [].values(), problems.add), problems);
-    },
+    create: (cwd, parent) => begin(newHeader(realPath(cwd), parent, "subagent"), [].values()),
     open(ref, cwd) {
       const file = findSession(root, ref);
       const { header, start, readOnlyReason } = readSessionFile(file);
@@ -74,7 +73,7 @@ export function fileStore(weftHome: string): SessionStore {
 
 /** The file's writer, or why it cannot have one. */
 function tryOpenWriter(file: string, start: number, warn: Warn): Storage | string {
-  // The system would let root write to it all the same.
+  // Checked by hand, because root could open a read-only file for writing.
   if ((statSync(file).mode & 0o222) === 0) return "is read-only";
   try {
     return openWriter(file, start, warn) ?? "is in use by another weft";
@@ -84,7 +83,7 @@ function tryOpenWriter(file: string, start: number, warn: Warn): Storage | strin
   }
 }
 
-/** A session that starts with `entries`. It stays in memory until it has a message, which may be one of them. */
+/** A new session that starts with `entries`. Its file is created only when it gets its first message. */
 function newStorage(file: string, header: Header, entries: IterableIterator<Entry>, warn: Warn): Storage {
   const held: Entry[] = [];
   const waiting = heldStorage(held);

@@ -7,7 +7,7 @@ import { oneLine } from "../../text/strings.ts";
 import { recordOn } from "./file-tape.ts";
 import { type ByteSource, type Line, linesBackward, linesForward } from "./lines.ts";
 
-/** A session's name is on a line that ends within this many bytes of the file's end. */
+/** The writer keeps a line with the session's name within this many bytes of the file's end. */
 export const TAIL_BYTES = 8 * 1024;
 
 /** The first prompt follows the saved system prompt, which is far shorter than this. */
@@ -17,7 +17,7 @@ const PROMPT_LENGTH = 200;
 
 const FACT_START = '{"type":"custom",';
 
-export type FileSummary = Pick<SessionSummary, "name" | "firstPrompt"> & { header: Header | undefined };
+type FileSummary = Pick<SessionSummary, "name" | "firstPrompt"> & { header: Header | undefined };
 
 /** What a list shows of a session, from the head and the tail of its file. */
 export function readSummary(source: ByteSource, size: number): FileSummary {
@@ -50,7 +50,7 @@ export function latestName(source: ByteSource, size: number): string | undefined
   return undefined;
 }
 
-/** The saved system prompt has these words too, and parsing it would double the time of a list. */
+/** A cheap test before parsing. It skips the saved system prompt, which would double the time that a list takes. */
 function mayBePrompt({ bytes }: Line): boolean {
   if (bytes.toString("latin1", 0, FACT_START.length) === FACT_START) return false;
   return bytes.includes('"user"') || bytes.includes('"untrusted"');

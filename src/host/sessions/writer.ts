@@ -58,7 +58,7 @@ export function createWriter(file: string, header: Header, entries: Iterable<Ent
 }
 
 function writer(file: string, fd: number, start: number, warn: Warn, release: () => void): Storage {
-  // The log can still be read once it is closed.
+  // `close` swaps this for a source that opens the file by path, so that a closed log can still be read.
   let current = descriptorSource(fd);
   const source: ByteSource = { size: () => current.size(), read: (at, length) => current.read(at, length) };
   const tape = fileTape(source, start, warn);
@@ -77,7 +77,7 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
     const bytes = lineEnd ? Buffer.concat([Buffer.from(lineEnd), line]) : line;
     let written = 0;
     try {
-      // After a short write, it is the next that says why.
+      // A short write gives no error. The next write throws the cause.
       while (written < bytes.length) written += writeSync(fd, bytes, written);
       lineEnd = "";
     } catch (error) {
@@ -97,7 +97,7 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
       const record = { ...recordOf(entry), sessionName: undefined };
       let line = Buffer.from(formatRecord(record));
       if (line.length > MAX_LINE_BYTES) throw new Error("An entry of over 256 MB cannot be saved in a session.");
-      // A list reads only the tail, so the name is repeated whenever it would drop out of that.
+      // Listing sessions reads only each file's tail, so the name is repeated before it would fall out of the tail.
       const repeatsName =
         entry.type !== "session_info" && name !== undefined && bytesSinceName + line.length >= TAIL_BYTES;
       if (repeatsName) line = Buffer.from(formatRecord({ ...record, sessionName: name }));

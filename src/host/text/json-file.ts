@@ -3,7 +3,7 @@ import { readTextFile } from "./text-file.ts";
 export type JsonFile =
   | {
       value: unknown;
-      /** `FILE:LINE` of the value at `path`, or of the nearest one around it. */
+      /** `FILE:LINE` of the value at `path`, or of its nearest parent if it is missing. */
       locate(path: readonly (string | number)[]): Promise<string>;
     }
   /** A whole sentence that starts with the file and line. */

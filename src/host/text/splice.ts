@@ -3,6 +3,13 @@ import { type Decoded, decodeAs } from "./encoding.ts";
 /** Puts `text` in place of the decoded text from `start` up to `end`. */
 export type Splice = { start: number; end: number; text: string };
 
+/** Adds a splice to a sorted list, merging it into the last one if the two touch. */
+export function addSplice(splices: Splice[], splice: Splice): void {
+  const last = splices.at(-1);
+  if (last?.end === splice.start) Object.assign(last, { end: splice.end, text: last.text + splice.text });
+  else splices.push(splice);
+}
+
 /** Undefined if the encoding lacks one of the characters. */
 export async function encode(text: string, encoding: string): Promise<Buffer | undefined> {
   const bytes = (await encoderFor(encoding))(text);
@@ -10,8 +17,8 @@ export async function encode(text: string, encoding: string): Promise<Buffer | u
 }
 
 /**
- * Applies splices, which are in order and apart, to the bytes that `decoded` came from. All other bytes are copied and
- * never encoded again, so they survive even where they are invalid or the encoding was guessed wrongly.
+ * Applies sorted splices that do not overlap to the bytes that `decoded` came from. All other bytes are copied, never
+ * re-encoded, so they survive even if they are invalid or the encoding was guessed wrongly.
  */
 export async function spliceBytes(bytes: Uint8Array, decoded: Decoded, splices: Splice[]): Promise<Buffer> {
   const { text, encoding, bomLength } = decoded;
@@ -45,7 +52,7 @@ export async function spliceBytes(bytes: Uint8Array, decoded: Decoded, splices: 
   throw new Error(`The change touches bytes that are not valid ${encoding}, and would damage the text beside them`);
 }
 
-/** The longest start of `bytes` that decodes to `units` UTF-16 units. */
+/** The length of the longest prefix of `bytes` that decodes to `units` UTF-16 units. */
 function bytesFor(units: number, bytes: Uint8Array, encoding: string): number {
   let [low, high] = [0, Math.min(bytes.length, units * 4)];
   while (low < high) {

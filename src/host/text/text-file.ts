@@ -5,7 +5,7 @@ import { decode } from "./encoding.ts";
  * `text` has LF line endings. `bytes` is the file's whole size, `cut` says that not all of it was read, and `guess` is
  * its encoding if that had to be guessed.
  */
-export type TextFile = { text: string; bytes: number; cut: boolean; guess?: string } | { problem: string };
+type TextFile = { text: string; bytes: number; cut: boolean; guess?: string } | { problem: string };
 
 const DEFAULT_LIMIT = 8 * 1024 * 1024;
 
@@ -13,7 +13,7 @@ const DEFAULT_LIMIT = 8 * 1024 * 1024;
 export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | undefined {
   let descriptor: number | undefined;
   try {
-    // Most of the files looked for are absent, and an exception costs more than a look.
+    // Most of the files that are looked for are absent, and a stat is cheaper than an exception.
     if (!statSync(path, { throwIfNoEntry: false })) return undefined;
     descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const stats = fstatSync(descriptor);
@@ -31,7 +31,13 @@ export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | un
   }
 }
 
-/** The `ENOENT` of a system error. */
+/** As `readTextFile`, for callers to which an unreadable file is the same as none. */
+export function readText(path: string, limit?: number): string | undefined {
+  const file = readTextFile(path, limit);
+  return file && "text" in file ? file.text : undefined;
+}
+
+/** A system error's code, such as `ENOENT`. */
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }

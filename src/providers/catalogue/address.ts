@@ -6,7 +6,7 @@ const API_BY_PATH: [RegExp, Api][] = [
   [/\/v1\/messages$/, "anthropic-messages"],
 ];
 
-/** Reads an address as people paste it: with no scheme, or with the path of the request, which then names the API. */
+/** Parses an address as people paste it: perhaps with no scheme, or with a request's path, which then gives the API. */
 export function parseAddress(typed: string): { baseUrl: string; api?: Api } | undefined {
   const whole = typed.includes("://") ? typed.trim() : `http://${typed.trim()}`;
   if (!/^https?:/i.test(whole) || !URL.canParse(whole)) return undefined;

@@ -18,23 +18,25 @@ export type ChooseOptions = {
   places: Places;
   /** `provider/id`, a bare id or provider, `local/REPO` or the path of a GGUF file. */
   name?: string;
-  /** A name that starts with a provider sends that provider's key here, so it must be one that the user just gave. */
+  /**
+   * If `name` starts with a provider, its key is sent here. So this must come from the user, never from a saved file.
+   */
   baseUrl?: string;
   contextWindow?: number;
-  /** The embedded model, whatever else there is. `name` then counts only if it names an embedded model. */
+  /** Use the embedded model. `name` then counts only if it names an embedded model. */
   local?: boolean;
   transport?: Omit<TransportOptions, "env">;
   signal?: AbortSignal;
 };
 
 /** `keys` are those in use, for `secretValues`. */
-export type Choice = { provider: Provider; warnings: string[]; keys: string[] } | { none: string };
+type Choice = { provider: Provider; warnings: string[]; keys: string[] } | { none: string };
 
 const NO_MODEL =
   "No model is set up. Set a key such as ANTHROPIC_API_KEY, or save one with weft auth PROVIDER; start llama.cpp, " +
   "Ollama, LM Studio or vLLM; or give --local to download a model and run it on this machine.";
 
-/** Settles which model answers. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
+/** Chooses the model. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
 export async function chooseModel(options: ChooseOptions): Promise<Choice> {
   const { places, name, baseUrl, contextWindow, signal } = options;
   const embeddedName = name && !baseUrl && isEmbeddedName(name) ? name : undefined;
@@ -61,7 +63,7 @@ export async function chooseModel(options: ChooseOptions): Promise<Choice> {
   return { provider, warnings, keys };
 }
 
-/** What is known of a model with no key and no network. With no name, that is the model that would be chosen. */
+/** Describes a model without needing a key or the network. With no name, it describes the default model. */
 export async function lookUpModel(places: Places, name?: string): Promise<Model | undefined> {
   if (name && isEmbeddedName(name)) return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
   const file = await readModelsFile(places);

@@ -11,7 +11,7 @@ export type Address = { baseUrl: string; api?: Api };
 export type ServerConnection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
 export type Lookup = { places: Places; file: ModelsFile; signal?: AbortSignal };
 
-/** Where and how a provider's model is reached. `address`, from a flag or a server that was found, comes first. */
+/** Where and how to reach a provider's model. `address`, from a flag or a discovered server, overrides the rest. */
 export async function connectionTo(
   lookup: Lookup,
   provider: string,
@@ -54,7 +54,7 @@ export async function connectionTo(
   return { baseUrl: target.baseUrl, api, apiKey, headers };
 }
 
-/** The headers with which an OpenAI-compatible route is asked. */
+/** The headers for a request to an OpenAI-compatible route. */
 export function bearerHeaders({ apiKey, headers }: ServerConnection): Record<string, string> {
   return { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers };
 }

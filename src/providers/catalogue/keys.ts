@@ -3,18 +3,18 @@ import { realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { readJsonFile } from "../../host/text/json-file.ts";
 import { writePrivateJson } from "../../host/text/private-file.ts";
-import { readTextFile } from "../../host/text/text-file.ts";
+import { readText } from "../../host/text/text-file.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
 import { type ModelsFile, modelsPath, readModelsFile } from "./models-file.ts";
 import { findVendor, SERVER_KEY_VARIABLES, VENDORS } from "./vendors.ts";
 
 /** A key as the user wrote it (literal, `$NAME` or `!command`), and where. */
-export type KeySource = { written: string; from: string };
+type KeySource = { written: string; from: string };
 
 const VARIABLE = /\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))/g;
 const COMMAND_TIMEOUT_MS = 60_000;
-/** Local servers are given placeholders such as `none`, which must not be struck from tool output. */
+/** Shorter values are placeholders for local servers, such as `none`, which must not be redacted from tool output. */
 const SHORTEST_SECRET = 12;
 
 function authPath(places: Places): string {
@@ -71,7 +71,7 @@ export async function resolveValue(
 /** Neither the command nor its output is quoted on failure, since either may hold the key. */
 async function runKeyCommand(command: string, from: string, places: Places, signal?: AbortSignal): Promise<string> {
   const { exec } = await import("node:child_process");
-  // Not in the workspace, where a project's own files could stand in for the user's.
+  // It does not run in the workspace, where a project's files could replace the scripts that the command names.
   const options = { cwd: places.weftHome, env: places.env, timeout: COMMAND_TIMEOUT_MS, windowsHide: true, signal };
   return new Promise((resolve, reject) => {
     const child = exec(command, options, (error, stdout) => {
@@ -89,7 +89,7 @@ export async function saveKey(places: Places, name: string, key: string): Promis
   const declared = [...(await readModelsFile(places)).providers.keys()];
   const known = [...new Set([...declared, ...VENDORS.map(({ id }) => id), ...Object.keys(SERVER_KEY_VARIABLES)])];
   const provider = known.includes(name) ? name : findVendor(name)?.id;
-  // The name is not quoted: it is the key itself when the arguments were swapped.
+  // The error leaves out the name, which is the key itself if the user swapped the arguments.
   if (!provider)
     throw new UsageError(`There is no such provider.${suggestion(name, known)} Name ${alternatives(known)}`);
   if (!/^[\x20-\x7e]+$/.test(key.trim())) throw new UsageError("A key is one line of ASCII text. Nothing was saved");
@@ -103,10 +103,8 @@ export async function saveKey(places: Places, name: string, key: string): Promis
 /** The files are searched as text, so that keys stay secret even in a broken file or a comment. */
 function writtenKeys(places: Places): string[] {
   const member = /(?:key|token|secret|authorization|"access|"refresh)"\s*:\s*"(?:Bearer )?([^"\n]*)"/gi;
-  return [modelsPath(places), authPath(places)].flatMap((path) => {
-    const file = readTextFile(path);
-    return file && "text" in file ? [...file.text.matchAll(member)].flatMap((match) => match[1] ?? []) : [];
-  });
+  const texts = [modelsPath(places), authPath(places)].map((path) => readText(path) ?? "");
+  return texts.flatMap((text) => [...text.matchAll(member)].flatMap((match) => match[1] ?? []));
 }
 
 function namesFor(written: string[]): string[] {

@@ -15,7 +15,7 @@ export type ModelRow = {
   name: string;
   model: Model;
   usable: boolean;
-  /** Why it can be used, or what it would take. */
+  /** Why it can be used, or what it needs. */
   reason: string;
 };
 
@@ -55,11 +55,8 @@ export async function listModels(places: Places, signal?: AbortSignal): Promise<
         signal,
         timeoutMs: 2000,
       });
-      add(
-        describeModel({ provider: server.kind, id: served.id }, settings),
-        true,
-        `served at ${new URL(server.baseUrl).host}`,
-      );
+      const reason = `served at ${new URL(server.baseUrl).host}`;
+      add(describeModel({ provider: server.kind, id: served.id }, settings), true, reason);
     }
   }
   for (const { model, reason } of embeddedRows(places)) add(model, true, reason);

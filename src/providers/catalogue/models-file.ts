@@ -8,7 +8,7 @@ const tokens = z.optional(z.int().check(z.positive()));
 const price = z.optional(z.number().check(z.nonnegative()));
 const anything = z.optional(z.record(z.string(), z.unknown()));
 
-// `api` is checked when a model is chosen, so that one provider that only pi speaks does not spoil the file.
+// `api` is checked only when a model is chosen, so that a provider whose API weft lacks does not invalidate the file.
 const connection = {
   api: z.optional(z.string()),
   baseUrl: z.optional(z.string()),
@@ -38,7 +38,7 @@ const providerSettings = z.object({
 const modelsFile = z.object({ providers: z.optional(z.record(z.string(), providerSettings)) });
 
 export type ModelSettings = z.infer<typeof modelSettings>;
-export type ProviderSettings = z.infer<typeof providerSettings>;
+type ProviderSettings = z.infer<typeof providerSettings>;
 
 export type ModelsFile = {
   providers: ReadonlyMap<string, ProviderSettings>;
@@ -73,7 +73,7 @@ export function declaredIds(file: ModelsFile, provider: string): string[] {
   return file.providers.get(provider)?.models?.map((model) => model.id) ?? [];
 }
 
-/** What the file says of one model: its own entry, under its override. */
+/** One model's settings: its entry in `models`, with its entry in `modelOverrides` on top. */
 export function settingsOf(provider: ProviderSettings | undefined, id: string): ModelSettings {
   const own = provider?.models?.find((model) => model.id === id);
   const override = provider?.modelOverrides?.[id];

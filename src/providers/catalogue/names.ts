@@ -12,7 +12,7 @@ function isServerName(name: string): boolean {
   return [CUSTOM, ...SERVER_KINDS].some((kind) => name.startsWith(`${kind}/`));
 }
 
-/** Takes the provider off a name, if it starts with one. Many ids hold a slash of their own. */
+/** Splits a known provider from the start of a name. Otherwise the name is all id, as many ids hold a slash. */
 export function splitName(file: ModelsFile, name: string): Partial<Named> {
   const [first = "", ...rest] = name.split("/");
   const lower = first.toLowerCase();
@@ -48,7 +48,7 @@ export async function listedModels(): Promise<Named[]> {
   return VENDORS.flatMap(({ id: provider }) => tableIds(provider).map((id) => ({ provider, id })));
 }
 
-/** An unknown id may be a new model, so only one that reads as a typo of the fingers is refused. */
+/** An unknown id may be a new model, so it is refused only if it looks like a typo of a known one. */
 async function matchId(file: ModelsFile, provider: string, id: string): Promise<Named[] | { typo: string }> {
   const listed = findVendor(provider) ? (await import("./table.ts")).tableIds(provider) : [];
   const known = [...declaredIds(file, provider), ...listed];
@@ -59,7 +59,7 @@ async function matchId(file: ModelsFile, provider: string, id: string): Promise<
   return { typo: `${provider} has no model ${id}.${hint} If the name is right, declare it in models.json` };
 }
 
-/** The same words and numbers, but for punctuation or the spelling of one word. */
+/** Whether two names differ only in punctuation, or in the spelling of one word. */
 function isTypo(typed: string, known: string): boolean {
   const [ours = [], theirs = []] = [typed, known].map((name) => name.toLowerCase().match(/[a-z]+|\d+/g) ?? []);
   if (ours.length !== theirs.length) return false;
@@ -71,12 +71,10 @@ export async function unknownName(file: ModelsFile, name: string, served: readon
   const models = [...declaredModels(file), ...served, ...(await listedModels())];
   const providers = [...file.providers.keys(), ...VENDORS.map(({ id }) => id), ...SERVER_KINDS, LOCAL];
   const [first = "", ...rest] = name.split("/");
+  const fullNames = models.map(({ provider, id }) => `${provider}/${id}`);
   const hint =
     rest.length > 0
-      ? suggestion(
-          name,
-          models.map(({ provider, id }) => `${provider}/${id}`),
-        ) || suggestion(first, providers)
+      ? suggestion(name, fullNames) || suggestion(first, providers)
       : suggestion(name, [...providers, ...models.map(({ id }) => id)]);
   return new UsageError(`No model is named ${name}.${hint} weft models lists them; name any other as provider/id`);
 }

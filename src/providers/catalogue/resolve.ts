@@ -9,16 +9,16 @@ import { assumptions, describeModel, knownSettings, type Named } from "./describ
 import { findKey, unsetVariable } from "./keys.ts";
 import { declaredIds } from "./models-file.ts";
 import { declaredModels, matchName, splitName, unknownName } from "./names.ts";
-import type { ServedSettings } from "./served.ts";
-import type { Server } from "./servers.ts";
+import { servedModel, servedSettings } from "./served.ts";
+import { discoverServers, inspectServer, type Server } from "./servers.ts";
 import { CUSTOM, findVendor, SERVER_KINDS, VENDORS } from "./vendors.ts";
 
-export type ResolveOptions = Lookup & { contextWindow?: number };
-export type Resolved = { endpoint: Endpoint; warnings: string[] };
+type ResolveOptions = Lookup & { contextWindow?: number };
+type Resolved = { endpoint: Endpoint; warnings: string[] };
 
 const ASK_TIMEOUT_MS = 10_000;
 
-/** Why a provider cannot be used as things stand, if it cannot. A declared one may well need no key. */
+/** The environment variable that a provider needs and lacks, if any. One declared in `models.json` may need no key. */
 export async function missingKey({ places, file }: Lookup, provider: string): Promise<string | undefined> {
   const source = await findKey(places, file, provider);
   if (source) return unsetVariable(source.written, places);
@@ -40,7 +40,7 @@ export function defaultNamed(lookup: Lookup): Promise<Named | undefined> {
 export async function resolveDefault(options: ResolveOptions): Promise<Resolved | undefined> {
   const named = await defaultNamed(options);
   if (named) return resolveNamed(options, named);
-  const servers = await (await import("./servers.ts")).discoverServers(options.places, options.signal);
+  const servers = await discoverServers(options.places, options.signal);
   const server = servers.find(({ models }) => models.length > 0);
   return server && resolveServed(options, server, server.kind);
 }
@@ -49,7 +49,7 @@ export async function resolveName(options: ResolveOptions, name: string): Promis
   const matches = await matchName(options.file, name);
   if ("typo" in matches) throw new UsageError(matches.typo);
   const named = matches.length > 1 ? ((await firstUsable(options, matches)) ?? matches[0]) : matches[0];
-  // A bare id that a vendor also lists, such as an open model's, may be served here with no key.
+  // A bare id of a vendor with no key may be an open model that a local server has, so servers are tried first.
   const { provider, id } = splitName(options.file, name);
   if (named && (provider || !(await missingKey(options, named.provider)))) return resolveNamed(options, named);
   if (provider && options.file.providers.has(provider)) {
@@ -57,8 +57,6 @@ export async function resolveName(options: ResolveOptions, name: string): Promis
   }
   if (provider === CUSTOM) throw new UsageError(`${name} was reached through --base-url. Give that flag again`);
 
-  const { discoverServers } = await import("./servers.ts");
-  const { servedModel } = await import("./served.ts");
   const servers = await discoverServers(options.places, options.signal);
   if (provider) {
     const ofKind = servers.filter(({ kind }) => kind === provider);
@@ -83,7 +81,7 @@ export async function resolveAddress(options: ResolveOptions, typed: string, nam
   if (!vendor && named.id && options.file.providers.has(provider)) return resolveNamed(options, named, address);
 
   const connection = await connectionTo(options, vendor ? CUSTOM : provider, "", address);
-  const server = await inspect(options, connection);
+  const server = await inspectServer(connection.baseUrl, fetchOptions(options, connection));
   if ("problem" in server) {
     if (vendor) return resolveNamed(options, named, address);
     if (id) return buildEndpoint(options, { provider: CUSTOM, id }, connection);
@@ -93,26 +91,18 @@ export async function resolveAddress(options: ResolveOptions, typed: string, nam
         : "Check --base-url, set WEFT_API_KEY if it wants a key, or name its model with --model";
     throw new UsageError(`The server at ${new URL(address.baseUrl).host} ${server.problem}. ${remedy}`);
   }
-  // Servers name open models by their publisher, as in `openai/gpt-oss-20b`, which is then no provider.
+  // A server may list an open model under its publisher, as in `openai/gpt-oss-20b`. That prefix is not a provider.
   const listed = server.models.some((model) => model.id === name);
   if (vendor && !listed && !server.kind) return resolveNamed(options, named, address);
   return resolveServed(options, server, server.kind ?? CUSTOM, listed ? name : id, connection);
 }
 
-async function inspect(
-  options: ResolveOptions,
-  connection: ServerConnection,
-): Promise<Server | { problem: string; status?: number }> {
-  return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchOptions(options, connection));
-}
-
 async function resolveNamed(options: ResolveOptions, named: Named, address?: Address): Promise<Resolved> {
   const connection = await connectionTo(options, named.provider, named.id, address);
   const settings = await knownSettings(options.file, named);
-  if (settings.contextWindow || !isLocalNetwork(new URL(connection.baseUrl)))
-    return buildEndpoint(options, named, connection);
-  const server = await inspect(options, connection);
-  return buildEndpoint(options, named, connection, "problem" in server ? undefined : server);
+  const mustAsk = !settings.contextWindow && isLocalNetwork(new URL(connection.baseUrl));
+  const server = mustAsk && (await inspectServer(connection.baseUrl, fetchOptions(options, connection)));
+  return buildEndpoint(options, named, connection, server && "models" in server ? server : undefined);
 }
 
 async function resolveServed(
@@ -122,7 +112,6 @@ async function resolveServed(
   id?: string,
   known?: ServerConnection,
 ): Promise<Resolved> {
-  const { servedModel } = await import("./served.ts");
   const found = id ? servedModel(server, id) : server.models[0];
   // A gateway may serve more than it lists. A server of a known kind does not.
   const chosen = found?.id ?? (server.kind ? undefined : id);
@@ -134,13 +123,8 @@ async function resolveServed(
       `The server at ${host} has no model ${id}.${suggestion(id, ids)} It has ${ids.slice(0, 8).join(", ")}`,
     );
   }
-  const address: Address = { baseUrl: server.baseUrl };
-  const resolved = await buildEndpoint(
-    options,
-    { provider, id: chosen },
-    known ?? (await connectionTo(options, provider, chosen, address)),
-    server,
-  );
+  const connection = known ?? (await connectionTo(options, provider, chosen, { baseUrl: server.baseUrl }));
+  const resolved = await buildEndpoint(options, { provider, id: chosen }, connection, server);
   if (!id && !found?.window && server.models.length > 1) {
     resolved.warnings.push(
       `The server at ${host} has ${server.models.length} models. --model picks another than ${chosen}.`,
@@ -160,18 +144,18 @@ async function buildEndpoint(
   server?: Server,
 ): Promise<Resolved> {
   const known = await knownSettings(options.file, named);
-  const wanted =
-    options.contextWindow ?? (options.file.providers.has(named.provider) ? known.contextWindow : undefined);
-  const served = server && (await askServer(server, named.id, wanted, fetchOptions(options, connection)));
+  const declared = options.file.providers.get(named.provider);
+  const wanted = options.contextWindow ?? (declared && known.contextWindow);
+  const listed = server && servedModel(server, named.id);
+  const served = listed && (await servedSettings(server, listed, wanted, fetchOptions(options, connection)));
   const settings = { ...served?.settings, ...known };
   settings.contextWindow = served?.settings.contextWindow ?? wanted ?? known.contextWindow;
 
-  // Only Ollama's own API can set the window, and refuse a prompt where the others cut it silently.
+  // Ollama's OpenAI-compatible API cannot set the window, and silently cuts a long prompt, so its own API is used.
   const api = server?.kind === "ollama" && connection.api === "openai-completions" ? "ollama-chat" : connection.api;
   const vendor = findVendor(named.provider);
   const atRoot = api === "ollama-chat" || api === "anthropic-messages";
-  const completed =
-    options.file.providers.has(named.provider) || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
+  const completed = declared || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
   const endpoint: Endpoint = {
     ...connection,
     api,
@@ -180,20 +164,9 @@ async function buildEndpoint(
     images: settings.input?.includes("image") ?? (vendor !== undefined && api !== "openai-completions"),
     reasoning: settings.reasoning ?? (vendor !== undefined && api !== "openai-completions"),
     server: server?.kind ?? SERVER_KINDS.find((kind) => kind === named.provider),
-    compat: { ...options.file.providers.get(named.provider)?.compat, ...settings.compat },
+    compat: { ...declared?.compat, ...settings.compat },
     samplingParams: settings.samplingParams,
     thinkingLevelMap: settings.thinkingLevelMap,
   };
   return { endpoint, warnings: [...(served?.warnings ?? []), ...assumptions(named, settings)] };
-}
-
-async function askServer(
-  server: Server,
-  id: string,
-  wanted: number | undefined,
-  fetching: FetchOptions,
-): Promise<ServedSettings | undefined> {
-  const { servedModel, servedSettings } = await import("./served.ts");
-  const listed = servedModel(server, id);
-  return listed && servedSettings(server, listed, wanted, fetching);
 }

@@ -3,12 +3,12 @@ import { grouped } from "../../text/strings.ts";
 import type { ModelSettings } from "./models-file.ts";
 import { type ServedModel, type Server, showOllamaModel } from "./servers.ts";
 
-/** Ollama takes the window from each request. Its own default is too small for an agent, and the most is too large. */
+/** The window to ask Ollama for. Its default is too small for an agent, and a model's maximum needs too much memory. */
 const OLLAMA_WINDOW = 32_768;
 /** What LM Studio loads a model with, unless it is told otherwise. */
 const LM_STUDIO_WINDOW = 4096;
 
-export type ServedSettings = { settings: ModelSettings; warnings: string[] };
+type ServedSettings = { settings: ModelSettings; warnings: string[] };
 
 export function servedModel(server: Server, id: string): ServedModel | undefined {
   const names = [id.toLowerCase(), `${id.toLowerCase()}:latest`];
@@ -17,7 +17,7 @@ export function servedModel(server: Server, id: string): ServedModel | undefined
   return named ?? (server.kind === "llama.cpp" && server.models.length === 1 ? server.models[0] : undefined);
 }
 
-/** Corrects what we know of a model by what its server says. `wanted` is the window that the user asked for. */
+/** A model's settings as its server reports them. `wanted` is the window that the user asked for. */
 export async function servedSettings(
   server: Server,
   listed: ServedModel,

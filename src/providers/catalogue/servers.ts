@@ -1,12 +1,13 @@
-import { type FetchOptions, fetchJson } from "../../host/http/fetch.ts";
+import { type FetchOptions, type FetchProblem, fetchJson } from "../../host/http/fetch.ts";
 import type { Places } from "../../host/places.ts";
+import { asList, asRecord } from "../../parse/fields.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
 import { SERVER_KEY_VARIABLES, type ServerKind } from "./vendors.ts";
 
 export type ServedModel = {
   id: string;
-  /** The size that it is loaded with, as opposed to the most that it could take. */
+  /** The window that the model is loaded with. `maxWindow` is the largest that it supports. */
   window?: number;
   maxWindow?: number;
   maxOutput?: number;
@@ -14,7 +15,7 @@ export type ServedModel = {
   reasoning?: boolean;
 };
 
-/** `models` has those that are ready to use first. */
+/** `models` lists the loaded ones first. */
 export type Server = { kind?: ServerKind; baseUrl: string; models: ServedModel[] };
 
 const DISCOVERY_TIMEOUT_MS = 1500;
@@ -27,44 +28,27 @@ function at(value: unknown, ...path: (string | number)[]): unknown {
 }
 
 function listAt(value: unknown, ...path: string[]): unknown[] {
-  const list = at(value, ...path);
-  return Array.isArray(list) ? list : [];
+  return asList(at(value, ...path));
 }
 
 function size(value: unknown): number | undefined {
   return typeof value === "number" && Number.isInteger(value) && value > 0 ? value : undefined;
 }
 
-function kindOf(owner: unknown): ServerKind | undefined {
-  if (owner === "llamacpp") return "llama.cpp";
-  return owner === "vllm" ? owner : undefined;
-}
-
-/** Asks a server what it is and what it serves. A `problem` completes the sentence "The server ...". */
-export async function inspectServer(
-  address: string,
-  http: FetchOptions,
-): Promise<Server | { problem: string; status?: number }> {
+/** Asks a server what kind it is and which models it serves. */
+export async function inspectServer(address: string, http: FetchOptions): Promise<Server | FetchProblem> {
   const baseUrl = withVersion(address);
   const listing = await fetchJson(`${baseUrl}/models`, http);
   if ("problem" in listing) return listing;
   const entries = listAt(listing.value, "data").filter((entry) => typeof at(entry, "id") === "string");
-  const models = entries.map(
-    (entry): ServedModel => ({
-      id: String(at(entry, "id")),
-      window: size(
-        at(entry, "max_model_len") ??
-          at(entry, "context_length") ??
-          at(entry, "context_window") ??
-          at(entry, "max_input_tokens"),
-      ),
-      maxOutput: size(at(entry, "max_tokens")),
-    }),
-  );
+  const models = entries.map(asRecord).map((entry): ServedModel => {
+    const window = entry.max_model_len ?? entry.context_length ?? entry.context_window ?? entry.max_input_tokens;
+    return { id: String(entry.id), window: size(window), maxOutput: size(entry.max_tokens) };
+  });
   const ask = async (path: string): Promise<unknown> => at(await fetchJson(rootOf(baseUrl) + path, http), "value");
-  const kind = kindOf(at(entries, 0, "owned_by"));
-  if (kind === "vllm") return { kind, baseUrl, models };
-  if (kind === "llama.cpp") {
+  const owner = at(entries, 0, "owned_by");
+  if (owner === "vllm") return { kind: "vllm", baseUrl, models };
+  if (owner === "llamacpp") {
     // In router mode, asking about a model would load it.
     const loaded = entries.map((entry) => (at(entry, "status", "value") ?? "loaded") === "loaded");
     const sized = models.map(async (model, index) => {
@@ -72,7 +56,7 @@ export async function inspectServer(
       const window = size(at(props, "default_generation_settings", "n_ctx"));
       return { ...model, window, images: at(props, "modalities", "vision") === true };
     });
-    return { kind, baseUrl, models: readyFirst(await Promise.all(sized)) };
+    return { kind: "llama.cpp", baseUrl, models: readyFirst(await Promise.all(sized)) };
   }
   const [running, library] = await Promise.all([ask("/api/ps"), ask("/api/v1/models")]);
   if (Array.isArray(at(running, "models"))) return { kind: "ollama", baseUrl, models: ollamaModels(models, running) };
@@ -102,7 +86,7 @@ function lmStudioModels(library: unknown): ServedModel[] {
   );
 }
 
-/** Ollama tells a model's limit, abilities and any window of its Modelfile only when asked about that model. */
+/** Ollama reports a model's largest window, abilities and Modelfile window only when asked about that model. */
 export async function showOllamaModel(baseUrl: string, model: ServedModel, http: FetchOptions): Promise<ServedModel> {
   const shown = at(await fetchJson(`${rootOf(baseUrl)}/api/show`, http, { model: model.id }), "value");
   const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(at(shown, "parameters")))?.[1] ?? 0);
@@ -118,11 +102,8 @@ export async function showOllamaModel(baseUrl: string, model: ServedModel, http:
 
 /** Where servers are looked for, each with the kind that is usual there. */
 export function usualAddresses(env: Places["env"]): { address: string; kind?: ServerKind }[] {
-  if (env.WEFT_LOCAL_SERVERS !== undefined) {
-    return env.WEFT_LOCAL_SERVERS.split(/[\s,]+/)
-      .filter(Boolean)
-      .map((address) => ({ address }));
-  }
+  const listed = env.WEFT_LOCAL_SERVERS?.split(/[\s,]+/).filter(Boolean);
+  if (listed) return listed.map((address) => ({ address }));
   const ollama = (env.OLLAMA_HOST || "127.0.0.1").replace(/^(\w+:\/\/)?(0\.0\.0\.0|(?=:\d))/, "$1127.0.0.1");
   return [
     { kind: "llama.cpp", address: `127.0.0.1:${env.LLAMA_ARG_PORT || 8080}` },
@@ -132,7 +113,7 @@ export function usualAddresses(env: Places["env"]): { address: string; kind?: Se
   ];
 }
 
-/** The model servers that are running. Whatever else listens on those ports is passed over. */
+/** The model servers that are running. Any other program on those ports is ignored. */
 export async function discoverServers(
   places: Places,
   signal?: AbortSignal,

@@ -2,7 +2,7 @@ import type { Model } from "../../model/model.ts";
 
 type Traits = Pick<Model, "cacheSeconds" | "bindsReasoning" | "prefersPatch">;
 
-/** What follows from a model's family and version, under whichever provider it is reached. */
+/** The traits of a model's family and version, which hold under any provider. */
 export function traitsOf(id: string): Traits {
   const claude = /claude-([a-z]+)-(\d+)(?:[.-](\d)(?!\d))?/.exec(id);
   if (claude) {

@@ -1,12 +1,12 @@
 import type { Api } from "../endpoint.ts";
 
 /** A provider that needs nothing but a key. */
-export type Vendor = {
+type Vendor = {
   id: string;
   aliases: string[];
   api: Api;
   baseUrl: string;
-  /** The variable with which the vendor's own clients are pointed at a gateway. */
+  /** The environment variable that points the vendor's own clients at a gateway. */
   baseUrlVariable?: string;
   keyVariables: [string, ...string[]];
   defaultModel: string;
@@ -93,13 +93,13 @@ export function findVendor(name: string): Vendor | undefined {
 /** The provider of a model behind `--base-url`, when the server is of no kind that we know. */
 export const CUSTOM = "custom";
 
-/** The provider of the embedded model. */
+/** The provider id of the embedded model. */
 export const LOCAL = "local";
 
 export const SERVER_KINDS = ["llama.cpp", "ollama", "lm-studio", "vllm"] as const;
 export type ServerKind = (typeof SERVER_KINDS)[number];
 
-/** Where the key of a server is looked for, should it want one. */
+/** The environment variable that holds each server's key, if it needs one. */
 export const SERVER_KEY_VARIABLES: Readonly<Record<string, string>> = {
   [CUSTOM]: "WEFT_API_KEY",
   "llama.cpp": "LLAMA_API_KEY",

@@ -8,7 +8,7 @@ function plain(content: Content): string {
     .join("\n");
 }
 
-/** The runtime's form of a conversation, where one item of the model's holds a whole run of calls with their results. */
+/** A conversation in node-llama-cpp's format, where one model item holds a whole run of calls with their results. */
 export function chatHistory({ system, messages, prefill }: Request): HistoryItem[] {
   const history: HistoryItem[] = system ? [{ type: "system", text: system }] : [];
   const calls = new Map<string, FunctionCall>();

@@ -1,12 +1,14 @@
 import type { ChatWrapper, Functions, HistoryItem, Library, LlamaModel, ResponsePart } from "./library.ts";
 
-/** What a request shows the model beside its messages. */
+/** What goes into the prompt besides the messages. */
 export type PromptOptions = { functions: Functions; thinks: boolean };
 
-/** A form is `isFallback` for a model whose own template cannot show its calls. Such a model is weak at making them. */
-export type ChatTemplate = { wrapper: ChatWrapper; isFallback: boolean };
+/**
+ * `isFallback`: the model's own template cannot show calls, so Qwen's is used. Such a model is weak at calling tools.
+ */
+type ChatTemplate = { wrapper: ChatWrapper; isFallback: boolean };
 
-/** A model that can think was trained to answer at once after this. */
+/** An empty thought, after which a reasoning model answers at once. */
 const NO_THOUGHT: ResponsePart = {
   type: "segment",
   segmentType: "thought",
@@ -15,12 +17,12 @@ const NO_THOUGHT: ResponsePart = {
   raw: [{ type: "specialTokensText", value: "<think>\n\n</think>\n" }],
 };
 
-/** How a conversation becomes this model's prompt. `current` is asked each time that one is written. */
+/** How a conversation becomes this model's prompt. `current` is called each time that a prompt is rendered. */
 export function chatTemplate(library: Library, model: LlamaModel, current: () => PromptOptions): ChatTemplate {
   const detected = library.resolveChatWrapper(model);
   const template = model.fileInfo.metadata.tokenizer?.chat_template ?? "";
-  // Some ChatML templates have no form for calls, or do not show past ones. The runtime then invents one, which such
-  // models follow worse than Qwen's.
+  // Some ChatML templates have no syntax for calls, or do not show past ones. The runtime then invents a syntax, which
+  // such models follow less well than Qwen's.
   const isFallback =
     detected.wrapperName === "ChatML" ||
     (template.includes("<|im_start|>") && template.includes("<tool_call>") && !template.includes("tool_calls"));
@@ -31,7 +33,7 @@ export function chatTemplate(library: Library, model: LlamaModel, current: () =>
   wrapper.generateContextState = (state): ReturnType<typeof render> => {
     const { functions, thinks } = current();
     const chatHistory = skipsThought && !thinks ? state.chatHistory.map(withoutThought) : state.chatHistory;
-    // The runtime takes one schema for both the prompt and the grammar. The prompt must show the real one.
+    // The runtime uses one schema for both the prompt and the grammar. The prompt must show the real one instead.
     return render({ ...state, chatHistory, availableFunctions: functions });
   };
   return { wrapper, isFallback };
@@ -48,7 +50,7 @@ function qwenWrapper(library: Library): ChatWrapper {
   return wrapper;
 }
 
-/** Past replies keep their empty thought, since a prompt without it would part from the cache there. */
+/** Past replies keep their empty thought, or the prompt would differ from the KV cache from that point on. */
 function withoutThought(item: HistoryItem): HistoryItem {
   if (item.type !== "model") return item;
   const isCall = (part: ResponsePart | undefined): part is Extract<ResponsePart, { type: "functionCall" }> =>

@@ -103,7 +103,7 @@ function quantize(values: Float32Array, encoded: Buffer, start: number): void {
   }
 }
 
-/** The bits of a small number that is not negative. */
+/** The half-precision bits of a small number that is not negative. */
 function float16(value: number): number {
   const exponent = Math.max(-14, Math.floor(Math.log2(value)));
   return (exponent + 14) * 1024 + Math.round((value / 2 ** exponent) * 1024);

@@ -1,7 +1,7 @@
 import { TOKEN_TYPES } from "./gguf.ts";
 import type { LlamaModel } from "./library.ts";
 
-/** A byte-level vocabulary writes each byte as a visible character: itself where it is one, or else the next from U+0100. */
+/** A byte-level vocabulary writes a visible byte as itself, and the other bytes as the characters from U+0100 on. */
 function bytesByCharacter(): Map<string, number> {
   const bytes = new Map<string, number>();
   let spare = 0x100;
@@ -13,8 +13,8 @@ function bytesByCharacter(): Map<string, number> {
 }
 
 /**
- * For some vocabularies, Llama 3's among them, the runtime tidies away a space before punctuation. That turns
- * `ls ./src` into `ls./src`, so their tokens are spelled out here.
+ * For some vocabularies, such as Llama 3's, the runtime removes a space before punctuation, which turns `ls ./src` into
+ * `ls./src`. This replaces the detokenizer of such a model with one that keeps the space.
  */
 export function keepSpaces(model: LlamaModel): void {
   const { model: kind, tokens: spellings, token_type: types } = model.fileInfo.metadata.tokenizer?.ggml ?? {};

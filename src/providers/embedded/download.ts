@@ -6,7 +6,7 @@ import { errorCode } from "../../host/text/text-file.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { HubFile } from "./hub.ts";
 
-/** How many tries in a row may bring no byte. */
+/** How many tries in a row may fail without downloading anything. */
 const MAX_STALLED_TRIES = 3;
 
 export function sizeOf(path: string): number {

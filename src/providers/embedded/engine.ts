@@ -1,13 +1,13 @@
 import type { Places } from "../../host/places.ts";
 import type { CallOptions, Failure, Request, ToolSchema } from "../../model/provider.ts";
 import { grouped } from "../../text/strings.ts";
-import { addText, addThinking, type PartialReply, tokenCounts } from "../draft.ts";
+import { addText, addThinking, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
 import { chatHistory } from "./chat-history.ts";
 import { chatTemplate, type PromptOptions } from "./chat-template.ts";
 import { keepSpaces } from "./detokenize.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
-import { loadModel } from "./runtime.ts";
+import { loadModel, orDispose } from "./runtime.ts";
 import { untaggedCallReader } from "./untagged-call.ts";
 import type { Weights } from "./weights.ts";
 
@@ -20,7 +20,7 @@ export type Engine = {
 
 /** With less room than this for a reply, the request counts as an overflow. */
 const MIN_REPLY = 64;
-/** Kept free for the tokens that the runtime adds around calls. At the window's end it would drop history unasked. */
+/** Kept free for the tokens that the runtime adds around calls. If the window fills, it silently drops history. */
 const MARGIN = 32;
 const MAX_CALLS = 4;
 /** A penalty on repeats would spoil the exact copies that edits need. */
@@ -41,10 +41,7 @@ export async function startEngine(
   const { library, llama, model, threads } = await loadModel(places, weights, options);
   keepSpaces(model);
   const contextSize = { max: Math.min(wanted, model.trainContextSize) };
-  const context = await model.createContext({ contextSize, threads }).catch(async (error) => {
-    await llama.dispose();
-    throw error;
-  });
+  const context = await orDispose(llama, model.createContext({ contextSize, threads }));
   const window = context.contextSize;
   const sequence = context.getSequence();
 
@@ -56,7 +53,7 @@ export async function startEngine(
     return chatWrapper.generateContextState({ chatHistory: history }).contextText.tokenize(model.tokenizer);
   }
 
-  /** Brings the cache up to the prompt, in steps small enough to cancel between. Returns how much of it was reused. */
+  /** Evaluates the uncached part of the prompt, in steps that can be cancelled. Returns how many tokens were cached. */
   async function readPrompt(tokens: number[], signal: AbortSignal): Promise<number> {
     const settled = tokens.slice(0, -1);
     await sequence.adaptStateToTokens(settled, false);
@@ -96,7 +93,7 @@ export async function startEngine(
     const { functionCalls = [], metadata } = await chat.generateResponse(history, {
       ...SAMPLING,
       functions: mayCall ? functionsOf(request.tools, (schema) => grammarSchema(schema)) : undefined,
-      // Given the chance, a weak model edits a file in the very reply that asks to read it.
+      // A weak model would otherwise edit a file in the same reply that asks to read it.
       maxParallelFunctionCalls: isFallback ? 1 : MAX_CALLS,
       maxTokens: Math.min(request.maxOutputTokens, room),
       budgets: request.thinking === "off" ? { thoughtTokens: 0 } : undefined,
@@ -117,8 +114,7 @@ export async function startEngine(
     signal.throwIfAborted();
     if (untagged) draft.blocks.push({ type: "toolCall", id: "", name: untagged.name, json: untagged.json });
     for (const { functionName: name, params } of functionCalls) {
-      const json = JSON.stringify(withoutPlaceholders(params ?? {}, shown.functions[name]?.params));
-      draft.blocks.push({ type: "toolCall", id: "", name, json });
+      draft.blocks.push(wholeCall("", name, withoutPlaceholders(params ?? {}, shown.functions[name]?.params)));
     }
     const cut = metadata.stopReason === "maxTokens" && !untagged?.whole;
     if (cut && unfinished) draft.blocks.push({ type: "toolCall", id: "", name: unfinished, json: "" });

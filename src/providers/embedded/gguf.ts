@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { pathSource } from "../../host/sessions/lines.ts";
 
 // The format: https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
 
@@ -16,15 +16,9 @@ const ALIGNMENT = 32;
 export const BLOCK = 32;
 export const BLOCK_BYTES = 34;
 
-/** Undefined if the file is not GGUF. `window` is the length that the model was trained for, if it says so early on. */
+/** Undefined if the file is not GGUF. `window` is the trained context length, if the first 64 KB state it. */
 export function peekGguf(path: string): { window?: number } | undefined {
-  const start = Buffer.alloc(64 * 1024);
-  const descriptor = openSync(path, "r");
-  try {
-    readSync(descriptor, start);
-  } finally {
-    closeSync(descriptor);
-  }
+  const start = pathSource(path).read(0, 64 * 1024);
   if (start.toString("latin1", 0, 4) !== "GGUF") return undefined;
   const key = Buffer.concat([Buffer.from(".context_length"), u32(TYPES.u32)]);
   const at = start.subarray(0, -4).indexOf(key);
@@ -48,13 +42,8 @@ export function ggufHeader(metadata: Record<string, Value>, tensors: readonly Te
   let offset = 0;
   for (const tensor of tensors) {
     const { name, shape } = tensor;
-    parts.push(
-      text(name),
-      u32(shape.length),
-      ...shape.toReversed().map(u64),
-      u32(shape.length === 1 ? F32 : Q8_0),
-      u64(offset),
-    );
+    const type = shape.length === 1 ? F32 : Q8_0;
+    parts.push(text(name), u32(shape.length), ...shape.toReversed().map(u64), u32(type), u64(offset));
     offset += storedBytes(tensor);
   }
   return Buffer.concat(parts, aligned(parts.reduce((sum, part) => sum + part.length, 0)));

@@ -12,7 +12,7 @@ const ANY: JsonSchema = {
   ],
 };
 const SCALARS = ["string", "number", "integer", "boolean", "null"];
-/** Below this any JSON passes, and the tool's own check does the rest. */
+/** Deeper than this the grammar allows any JSON, and only the tool's own validation applies. */
 const MAX_DEPTH = 8;
 
 type Property = [name: string, schema: JsonSchema];
@@ -41,8 +41,9 @@ export function grammarSchema(given: unknown, depth = 0): JsonSchema {
 }
 
 /**
- * Optional properties become a choice of objects, in which null stands for "not given". Every subset would be too many,
- * so a call may give any one of them or stop after any, and an object within it gives none or all.
+ * The grammar has no optional properties, so this gives a choice of objects, in which null means "not given". All
+ * subsets would be too many: a call may have any one optional property or the first few, and a nested object none or
+ * all.
  */
 function objectChoices(properties: Property[], requiredNames: unknown[], outermost: boolean): JsonSchema {
   const required = properties.filter(([name]) => requiredNames.includes(name));
@@ -59,7 +60,7 @@ function objectChoices(properties: Property[], requiredNames: unknown[], outermo
   return { oneOf: [[], ...(outermost ? [...starts, ...singles] : []), optional].map(withExtra) };
 }
 
-/** Takes out the nulls with which the grammar let the model pass over an optional property. */
+/** Removes the nulls that stand for an optional property that was not given. */
 export function withoutPlaceholders(value: unknown, given: unknown): unknown {
   const schema = asRecord(given);
   const shape = [schema, ...asList(schema.anyOf ?? schema.oneOf).map(asRecord)];

@@ -6,6 +6,8 @@ import { parse, UsageError } from "../../parse/parse.ts";
 /** `digest` is a SHA-256 for a large file, and git's id of the blob for a small one. */
 export type HubFile = { path: string; size: number; digest: string };
 
+/** The statuses for a repository that is private, gated, blocked or absent. */
+const REFUSALS = [401, 403, 404, 451];
 const SILENCE_MS = 300_000;
 const LISTING_MS = 30_000;
 
@@ -34,11 +36,6 @@ export function hubUrl(places: Places, repo: string, path: string): string {
   return `${hubOf(places)}/${repo}/resolve/main/${path.split("/").map(encodeURIComponent).join("/")}`;
 }
 
-/** A hub answers these for a repository that is private, gated, blocked or absent. */
-function isRefusal(status: number | undefined): boolean {
-  return status === 401 || status === 403 || status === 404 || status === 451;
-}
-
 export async function listFiles(
   places: Places,
   repo: string,
@@ -47,7 +44,7 @@ export async function listFiles(
   const hub = hubOf(places);
   const http = { ...hubFetchOptions(places, signal), timeoutMs: LISTING_MS };
   const answer = await fetchJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, http);
-  if ("problem" in answer && answer.status && isRefusal(answer.status)) return { refused: answer.status };
+  if ("problem" in answer && answer.status && REFUSALS.includes(answer.status)) return { refused: answer.status };
   const listing = "value" in answer ? parse(tree, answer.value) : undefined;
   if (!listing || "problems" in listing) {
     throw new UsageError(

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-// The part of node-llama-cpp that we use. It is installed on first use, so its own types are not at hand.
+// The types of the part of node-llama-cpp that we use. It is installed on first use, so its own cannot be imported.
 
 /** It has a top-level `await`, so only a real `import()` loads it. The build keeps this file apart for that. */
 export function importLibrary(folder: string): Promise<Library> {
@@ -42,7 +42,7 @@ export type LlamaModel = {
   }>;
 };
 
-export type Sequence = {
+type Sequence = {
   /** How many tokens the KV cache holds. */
   nextTokenIndex: number;
   tokenMeter: { usedOutputTokens: number };
@@ -60,7 +60,7 @@ export type FunctionCall = {
   startsNewChunk: boolean;
 };
 
-/** `raw` is what the prompt holds of it. */
+/** `raw` is its exact text in the prompt. */
 type Thought = { type: "segment"; segmentType: "thought"; text: string; ended: boolean; raw: unknown };
 
 export type ResponsePart = string | FunctionCall | Thought;

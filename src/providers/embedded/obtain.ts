@@ -16,7 +16,7 @@ function gigabytes(bytes: number): string {
   return `${(bytes / 1e9).toFixed(1)} GB`;
 }
 
-/** Makes `path` with `make`, unless it exists or another weft is already making it. */
+/** Creates `path` with `make` unless it exists. If another weft is creating it, this waits for that one. */
 export async function makeOnce(
   path: string,
   { signal, onProgress }: CallOptions,
@@ -39,7 +39,7 @@ export async function makeOnce(
   }
 }
 
-/** Brings the weights onto this machine, if they are not here. */
+/** Downloads the weights, and converts them if need be, unless they are already on this machine. */
 export async function obtainWeights(places: Places, { path, missing }: Weights, options: CallOptions): Promise<void> {
   if (!missing) return;
   const { repo, files } = missing;
@@ -65,11 +65,8 @@ export async function obtainWeights(places: Places, { path, missing }: Weights, 
         `${repo} needs ${gigabytes(needed)} in ${folder}, which has ${gigabytes(bavail * bsize)} free. Make room, or move WEFT_HOME`,
       );
     }
-    onProgress({
-      type: "notice",
-      level: "info",
-      text: `Downloading ${repo} (${gigabytes(total)}) to ${folder}, once.`,
-    });
+    const text = `Downloading ${repo} (${gigabytes(total)}) to ${folder}, once.`;
+    onProgress({ type: "notice", level: "info", text });
     const report = reporter(`Downloading ${repo}`);
     let done = 0;
     for (const file of files) {

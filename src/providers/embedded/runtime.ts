@@ -34,21 +34,24 @@ export async function loadModel(places: Places, weights: Weights, options: CallO
   const llama = await library.getLlama({ build: "never", logLevel: "disabled", progressLogs: false }).catch((error) => {
     throw new Error(`The runtime in ${folder} does not start (${messageOf(error)}). Run llama.cpp or Ollama instead`);
   });
-  try {
-    await obtainWeights(places, weights, options);
-    const model = await llama.loadModel({ modelPath: weights.path, loadSignal: options.signal }).catch((error) => {
-      throw new Error(
-        `${weights.path} does not load (${messageOf(error)}). Download it again, or choose a smaller model`,
-      );
-    });
-    // The library's own choice is at least four threads, which is many times slower on fewer cores.
-    const cores = Math.min(llama.cpuMathCores, availableParallelism());
-    const asked = Number.parseInt(places.env.LLAMA_ARG_THREADS ?? "", 10);
-    return { library, llama, model, threads: asked > 0 ? asked : cores };
-  } catch (error) {
+  await orDispose(llama, obtainWeights(places, weights, options));
+  const loading = llama.loadModel({ modelPath: weights.path, loadSignal: options.signal }).catch((error) => {
+    throw new Error(
+      `${weights.path} does not load (${messageOf(error)}). Download it again, or choose a smaller model`,
+    );
+  });
+  const model = await orDispose(llama, loading);
+  // The library's own choice is at least four threads, which is many times slower on fewer cores.
+  const cores = Math.min(llama.cpuMathCores, availableParallelism());
+  const asked = Number.parseInt(places.env.LLAMA_ARG_THREADS ?? "", 10);
+  return { library, llama, model, threads: asked > 0 ? asked : cores };
+}
+
+export function orDispose<T>(llama: Llama, work: Promise<T>): Promise<T> {
+  return work.catch(async (error) => {
     await llama.dispose();
     throw error;
-  }
+  });
 }
 
 async function install(places: Places, folder: string, { signal, onProgress }: CallOptions): Promise<void> {
@@ -66,9 +69,7 @@ async function install(places: Places, folder: string, { signal, onProgress }: C
 
   const secrets = secretNames(places);
   const env = Object.fromEntries(Object.entries(places.env).filter(([name]) => !secrets.includes(name)));
-  const args = [
-    "install",
-    "--prefix=.",
+  const flags = [
     "--global=false",
     "--omit=optional",
     "--ignore-scripts",
@@ -76,6 +77,7 @@ async function install(places: Places, folder: string, { signal, onProgress }: C
     "--no-fund",
     "--loglevel=error",
   ];
+  const args = ["install", "--prefix=.", ...flags];
   // On Windows npm is a batch file, which only the shell can start.
   const [program, ...prefix] =
     process.platform === "win32" ? (["cmd.exe", "/d", "/c", "npm"] as const) : (["npm"] as const);

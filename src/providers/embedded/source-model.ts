@@ -12,7 +12,7 @@ const REQUIRED = ["config.json", "tokenizer_config.json", "tokenizer.json"];
 const TEMPLATE = "chat_template.jinja";
 const SHARD = /^model(-\d{5}-of-\d{5})?\.safetensors$/;
 
-/** llama.cpp's name for the way that each family splits text before it merges tokens. */
+/** llama.cpp's name for each family's pre-tokenizer. */
 const PRE_TOKENIZERS = { llama: "smollm", smollm3: "llama-bpe" };
 
 const layers = {
@@ -32,7 +32,7 @@ const layers = {
 };
 const configFile = z.discriminatedUnion("model_type", [
   z.object({ ...layers, model_type: z.literal("llama"), vocab_size: z.literal(49152) }),
-  // llama.cpp takes it as given that every fourth layer has no positions.
+  // llama.cpp assumes that every fourth layer has no positional encoding.
   z.object({ ...layers, model_type: z.literal("smollm3"), no_rope_layer_interval: z.literal(4) }),
 ]);
 

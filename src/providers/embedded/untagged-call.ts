@@ -1,17 +1,17 @@
 import { isClosed, scanJson } from "../arguments.ts";
 
 /** `whole` is false if the reply ended inside the arguments. */
-export type UntaggedCall = { name: string; json: string; whole: boolean };
+type UntaggedCall = { name: string; json: string; whole: boolean };
 
-export type UntaggedCallReader = {
+type UntaggedCallReader = {
   /** Takes more of the reply, and gives the call if the reply has turned out to be one. */
   add(text: string): UntaggedCall | undefined;
   end(): UntaggedCall | undefined;
 };
 
 /**
- * A small model often leaves out the tags around a call. A reply that starts as a call of one of `tools` does, however it
- * is spaced, is taken for one. Any other goes to `passOn`, as soon as that is clear.
+ * A small model often leaves out the tags around a call. So a reply that starts like the JSON of a call to one of
+ * `tools`, with any spacing, is read as that call. Any other text goes to `passOn` as soon as that is clear.
  */
 export function untaggedCallReader(tools: readonly string[], passOn: (text: string) => void): UntaggedCallReader {
   const openings = new Map(tools.map((name) => [`{"name":${JSON.stringify(name)},"arguments":{`, name]));

@@ -1,8 +1,8 @@
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { totalmem } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { fetchJson } from "../../host/http/fetch.ts";
-import { expandHome } from "../../host/paths.ts";
+import { expandHome, namesIn } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { Model } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -58,11 +58,7 @@ function folderOf(places: Places, repo: string): string {
   return join(places.weftHome, "models", repo);
 }
 
-function namesIn(folder: string): string[] {
-  return statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
-}
-
-/** The file to load among some names: the first shard, of the quantization asked for or else of a balanced one. */
+/** The file to load: the first shard of the `wanted` quantization, or else of the first in `QUANTIZATIONS`. */
 function pickFile(names: readonly string[], wanted?: string): string | undefined {
   const models = names.filter(
     (name) => name.endsWith(".gguf") && !/mmproj/i.test(name) && (!SHARD.test(name) || name.includes("-00001-of-")),
@@ -92,10 +88,7 @@ function onDisk(id: string, path: string): Weights {
 
 /** The weights that a name means, if they are on this machine. */
 function localWeights(places: Places, name: string): Weights | undefined {
-  if (name === LOCAL)
-    return defaultRepos()
-      .map((repo) => downloaded(places, repo))
-      .find(Boolean);
+  if (name === LOCAL) return defaultRepos().flatMap((repo) => downloaded(places, repo) ?? [])[0];
   if (!/\.gguf$/i.test(name)) return downloaded(places, idOf(name));
   const paths = [name, idOf(name)].map((path) => resolve(places.workspace, expandHome(path, places.userHome)));
   const path = paths.find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
@@ -110,7 +103,6 @@ export function refusalMessage(repo: string, status: number): string {
   return `The download of ${repo} was refused (HTTP ${status}).`;
 }
 
-/** What to say after a refusal. */
 export function refusalRemedy(repo: string): string {
   const repos = defaultRepos();
   const smaller = repos.includes(repo) ? repos[repos.indexOf(repo) + 1] : undefined;
@@ -118,7 +110,7 @@ export function refusalRemedy(repo: string): string {
   return `Check the name, and set HF_TOKEN if it is gated or HF_ENDPOINT for a mirror. ${other}.`;
 }
 
-/** Settles which weights a name means. It reads a repository's list of files at most, and only on first use. */
+/** Finds the weights that a name means. It downloads nothing but a repository's file list and configuration. */
 export async function findWeights(
   places: Places,
   name: string,
@@ -131,12 +123,9 @@ export async function findWeights(
   const refusals: string[] = [];
   for (const id of ids) {
     const found = await onHub(places, id, signal);
-    if ("refused" in found) refusals.push(refusalMessage(id, found.refused));
-    else
-      return {
-        weights: found,
-        warnings: refusals.length > 0 ? [`${refusals.join(" ")} Using the next smaller, ${id}.`] : [],
-      };
+    const warnings = refusals.length > 0 ? [`${refusals.join(" ")} Using the next smaller, ${id}.`] : [];
+    if (!("refused" in found)) return { weights: found, warnings };
+    refusals.push(refusalMessage(id, found.refused));
   }
   throw new UsageError(`${refusals.join(" ")} ${refusalRemedy(ids.at(-1) ?? "")}`);
 }
@@ -146,13 +135,11 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
   const listed = await listFiles(places, repo, signal);
   if ("refused" in listed) return listed;
   const folder = folderOf(places, repo);
-  const first = pickFile(
-    listed.map(({ path }) => path),
-    quantization,
-  );
+  const names = listed.map(({ path }) => path);
+  const first = pickFile(names, quantization);
   if (first) {
     const files = listed.filter(({ path }) => path.replace(SHARD, "") === first.replace(SHARD, ""));
-    // The first shard comes last, since its presence is what says that the model is here.
+    // The first shard is downloaded last, since its presence marks the model as complete.
     files.sort((a, b) => (a.path < b.path ? 1 : -1));
     return { id, path: join(folder, basename(first)), missing: { repo, files, convert: false } };
   }

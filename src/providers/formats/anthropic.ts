@@ -1,41 +1,40 @@
 import type { AssistantMessage, Content, Message, ThinkingBlock } from "../../model/messages.ts";
-import type { Request, ToolSchema } from "../../model/provider.ts";
+import type { Request } from "../../model/provider.ts";
 import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, type PartialCall, type PartialReply } from "../draft.ts";
+import { addText, type PartialCall, type PartialReply, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { turnsJson } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
-import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, type Wire } from "./wire.ts";
+import { encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
+import { basePath, toolsEncoder, type Wire } from "./wire.ts";
 
 const MARKER = { type: "ephemeral" };
 const MIN_BUDGET = 1024;
 const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
-/** Anthropic's Messages. */
 export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/v1(\/messages)?$/)}/v1/messages`;
   const blocksJson = encodedOnce((message: Message) => itemsJson(blocksOf(message, quirks)));
-  const toolJson = encodedOnce(({ name, description, parameters }: ToolSchema) =>
-    toJson({ name, description, input_schema: parameters }),
-  );
+  const toolsJson = toolsEncoder(({ name, description, parameters }) => ({
+    name,
+    description,
+    input_schema: parameters,
+  }));
 
   function body(request: Request): Json {
     const marks = breakpoints(request, endpoint.model);
     const pieces = request.messages.map((message, index) => {
       if (message.role === "assistant") return { kind: "assistant", json: blocksJson(message) };
-      return {
-        kind: "user",
-        json: marks.messages.includes(index) ? markedJson(blocksOf(message, quirks)) : blocksJson(message),
-      };
+      const marked = marks.messages.includes(index);
+      return { kind: "user", json: marked ? markedJson(blocksOf(message, quirks)) : blocksJson(message) };
     });
     if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ type: "text", text: request.prefill }) });
     const system = { type: "text", text: request.system, cache_control: marks.system ? MARKER : undefined };
     return objectJson(settings(request, endpoint, quirks), {
-      tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+      tools: toolsJson(request),
       system: request.system.trim() ? toJson([system]) : undefined,
       messages: turnsJson(pieces, (role) => `{"role":"${role}","content":`),
     });
@@ -67,7 +66,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
   const format = schema && isStrict(schema) ? { type: "json_schema", schema } : undefined;
   const effort = asked?.on && quirks.forceAdaptiveThinking ? asked.effort : undefined;
   const block_binding = request.staleMessages ? { prefix_mismatch_behavior: "drop_block" } : undefined;
-  // Another budget would lose the cache, so a small allowance is raised to hold it, and the budget stays.
+  // Changing the thinking budget would lose the cache, so an output limit too small for it is raised instead.
   const budget = asked?.on && !effort ? Math.min(asked.budget, most - MIN_BUDGET) : 0;
   const cramped = budget >= MIN_BUDGET && request.maxOutputTokens < budget + MIN_BUDGET;
 
@@ -141,7 +140,7 @@ function reader(draft: PartialReply): (event: Fields) => void {
     const block = open.get(index);
     if (delta.type === "text_delta") addText(draft, asString(delta.text));
     else if (block?.type === "toolCall" && asString(delta.partial_json)) {
-      // The block starts with the arguments `{}`, which stand only if no fragment follows.
+      // The block starts with the arguments `{}`, which the first streamed fragment replaces.
       block.json = (streamed.has(block) ? block.json : "") + asString(delta.partial_json);
       streamed.add(block);
     } else if (block?.type === "thinking") {
@@ -175,12 +174,7 @@ function startedBlock(block: Fields): ThinkingBlock | PartialCall | undefined {
     case "redacted_thinking":
       return { type: "thinking", thinking: "", thinkingSignature: asString(block.data), redacted: true };
     case "tool_use":
-      return {
-        type: "toolCall",
-        id: asString(block.id),
-        name: asString(block.name),
-        json: JSON.stringify(block.input ?? {}),
-      };
+      return wholeCall(block.id, block.name, block.input);
     default:
       return undefined;
   }

@@ -24,7 +24,10 @@ const splitImages = memoize((result: ToolResultMessage): { result: Message; imag
   };
 });
 
-/** For the formats whose results hold only text: their images follow the last of a run of results, as the user's. */
+/**
+ * For formats whose tool results hold only text: moves their images into user messages after the last result. It also
+ * merges or separates neighbouring roles where the model requires that.
+ */
 export function arrangeMessages(messages: readonly Message[], quirks: Quirks): Message[] {
   const out: Message[] = [];
   function add(message: Message): void {
@@ -47,8 +50,8 @@ export function arrangeMessages(messages: readonly Message[], quirks: Quirks): M
 }
 
 /**
- * The array of turns, for the formats in which neighbours of one kind are a single turn. A piece is the items of one
- * message, and `opening` is the JSON of a turn up to its array of them.
+ * The array of turns, for formats in which neighbouring messages of one kind must be one turn. Each piece is the items
+ * of one message, and `opening` gives a turn's JSON up to its array of items.
  */
 export function turnsJson<Kind>(pieces: readonly { kind: Kind; json: Json }[], opening: (kind: Kind) => string): Json {
   const runs: { kind: Kind; items: Json[] }[] = [];

@@ -1,12 +1,12 @@
 import type { Model } from "../../model/model.ts";
 import type { Request } from "../../model/provider.ts";
 
-/** Where a cache that works by markers gets one: after the system prompt, and after the messages at these indexes. */
-export type Breakpoints = { system: boolean; messages: number[] };
+/** Where to put cache breakpoints: after the system prompt, and after the messages at these indexes. */
+type Breakpoints = { system: boolean; messages: number[] };
 
 /**
- * The end of the last request is marked as well as the end of this one, since a marker finds an earlier entry only
- * within 20 blocks. A summary marks only what is cached already, so it reads and writes nothing new.
+ * The end of the previous request is marked as well as the end of this one, because a breakpoint finds a cached prefix
+ * only up to 20 blocks back. A summary request marks only what is already cached, so that it pays for no cache write.
  */
 export function breakpoints(request: Request, model: Model): Breakpoints {
   const { messages } = request;

@@ -7,7 +7,7 @@ type OpenCall = { call: PartialCall; index: unknown; state: JsonScan };
 
 /**
  * Gives the function that adds one fragment of `tool_calls` to a draft. Servers repeat, omit and change both `index`
- * and `id`, so neither decides alone. Fragments that were wrongly joined are not valid JSON, and so never run.
+ * and `id`, so neither alone identifies a call. Wrongly joined fragments are not valid JSON, so they never run.
  */
 export function callAssembler(draft: PartialReply): (fragment: Fields) => void {
   const calls: OpenCall[] = [];
@@ -36,7 +36,7 @@ function matchingCall(calls: readonly OpenCall[], piece: Fragment): OpenCall | u
   const named = (open: OpenCall): boolean => piece.id !== "" && open.call.id === piece.id;
   const match = calls.findLast((open) => placed(open) && named(open)) ?? calls.findLast(placed);
   if (match || piece.name) return match;
-  // A new index with no name can only go on with a call, unless a new id says that the name is still to come.
+  // A nameless fragment at a new index continues an earlier call, unless it has a new id and its name comes later.
   return piece.id ? calls.findLast(named) : calls.at(-1);
 }
 
@@ -45,6 +45,6 @@ function startsAnother({ call, state }: OpenCall, piece: Fragment): boolean {
   if (piece.name !== call.name) return true;
   const newId = piece.id !== "" && piece.id !== call.id;
   if (isClosed(state)) return piece.json.trim() !== "" || newId;
-  // With a new id, arguments that were begun are not gone on with, and two empty ones are two calls.
+  // A new id starts another call if the arguments start afresh, or if both calls have none.
   return newId && (call.json !== "" ? /^\s*(\{|$)/.test(piece.json) : !piece.json);
 }

@@ -5,7 +5,7 @@ import { addText, type PartialReply, tokenCounts } from "../draft.ts";
 import { inlineThinking, THINK_OPENING } from "../inline-thinking.ts";
 import { callAssembler } from "./chat-calls.ts";
 
-/** A thinking block's signature is the field or the tag that it came in, or the JSON of `reasoning_details`. */
+/** A thinking block's signature records how it arrived: the field's name, the tag, or `reasoning_details` as JSON. */
 export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"];
 
 const WINDOW_FULL = "model_context_window_exceeded";
@@ -73,7 +73,7 @@ export function chatReader(draft: PartialReply, quirks: Quirks): (chunk: Fields)
   };
 }
 
-/** The text of one entry comes in pieces. Encrypted entries come whole, and stay apart. */
+/** Joins the streamed pieces of a `reasoning_details` entry. Encrypted entries arrive whole, and are not joined. */
 function addDetail(details: Fields[], detail: Fields): void {
   const last = details.at(-1);
   const key = detail.type === "reasoning.summary" ? "summary" : "text";
@@ -88,7 +88,6 @@ function addDetail(details: Fields[], detail: Fields): void {
 function readUsage(draft: PartialReply, usage: Fields, timings: Fields): void {
   const details = asRecord(usage.prompt_tokens_details);
   const reads = [details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, timings.cache_n];
-  const read = reads.map(asCount).find(Boolean) ?? 0;
-  const written = asCount(details.cache_write_tokens);
-  draft.counts = tokenCounts(asCount(usage.prompt_tokens), asCount(usage.completion_tokens), read, written);
+  const read = reads.map(asCount).find(Boolean);
+  draft.counts = tokenCounts(usage.prompt_tokens, usage.completion_tokens, read, details.cache_write_tokens);
 }

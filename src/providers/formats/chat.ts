@@ -2,13 +2,12 @@ import {
   type AssistantMessage,
   type Content,
   callsOf,
-  type ImageBlock,
   type Message,
   type ToolCall,
   textContent,
   textOf,
 } from "../../model/messages.ts";
-import type { Request, ToolSchema } from "../../model/provider.ts";
+import type { Request } from "../../model/provider.ts";
 import { asRecord, asString, type Fields, fromJson } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
@@ -19,13 +18,13 @@ import { arrangeMessages } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, dataUrl, PLACEHOLDER_SIGNATURE, type Wire } from "./wire.ts";
+import { basePath, bearer, dataUrl, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
 
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/chat\/completions$/)}/chat/completions`;
   const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message, quirks, false)));
-  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+  const toolsJson = toolsEncoder((tool) => ({ type: "function", function: tool }));
 
   function messagesJson(request: Request): Json {
     const messages = arrangeMessages(request.messages, quirks);
@@ -52,7 +51,7 @@ export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
         ...(quirks.sendSessionAffinityHeaders ? { "x-session-id": request.cacheKey } : {}),
       },
       body: objectJson(settings(request, endpoint, quirks), {
-        tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+        tools: toolsJson(request),
         messages: messagesJson(request),
       }),
     }),
@@ -114,18 +113,16 @@ function wireMessage(message: Message, quirks: Quirks, marked: boolean): Fields 
   };
 }
 
-/** A string wherever that will do, since some chat templates take nothing else. */
+/** A plain string wherever possible, since some chat templates accept nothing else. */
 function wireContent(content: Content, quirks: Quirks, marked: boolean): string | Fields[] {
   const text = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
   if (text.length === content.length && quirks.cacheControlFormat !== "anthropic") return text.join("\n\n");
   return content.map((block, index) => ({
-    ...(block.type === "text" ? { type: "text", text: block.text } : imagePart(block)),
+    ...(block.type === "text"
+      ? { type: "text", text: block.text }
+      : { type: "image_url", image_url: { url: dataUrl(block) } }),
     cache_control: marked && index === content.length - 1 ? { type: "ephemeral" } : undefined,
   }));
-}
-
-function imagePart(image: ImageBlock): Fields {
-  return { type: "image_url", image_url: { url: dataUrl(image) } };
 }
 
 function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
@@ -138,7 +135,7 @@ function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
   };
 }
 
-/** Reasoning goes back the way that it came. */
+/** Reasoning is sent back in the field or tag in which the server sent it. */
 function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
   const thoughts = message.content.filter((block) => block.type === "thinking");
   const signature = thoughts[0]?.thinkingSignature ?? "";

@@ -1,20 +1,20 @@
 import type { Fields } from "../../parse/fields.ts";
 
-// A request is mostly the last one again. So each message is encoded once, and a body is put together from the bytes.
+// Each request mostly repeats the previous one, so each message is encoded once and a body is joined from the bytes.
 
 /** JSON text in pieces. */
 export type Json = string | Buffer | readonly Json[];
 
 const COMMA = Buffer.from(",");
 
-/** JSON in which half a surrogate pair, which APIs refuse, has become U+FFFD. */
+/** `JSON.stringify`, but a lone surrogate, which APIs refuse, becomes U+FFFD. */
 export function toJson(value: unknown): string {
   const json = JSON.stringify(value);
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (found) => (found.length === 2 ? found : "\ufffd"));
 }
 
-/** An object: `plain`, then members that are JSON already. An undefined member is left out. */
+/** An object with the members of `plain`, then those of `encoded`, which are JSON already. Undefined is left out. */
 export function objectJson(plain: Fields, encoded: Record<string, Json | undefined>): Json {
   const opening = toJson(plain).slice(0, -1);
   const pieces: Json[] = [opening];
@@ -46,7 +46,7 @@ export function bytesOf(json: Json): Buffer {
   return Buffer.concat(buffers);
 }
 
-/** Computes once for each object, and holds none alive. */
+/** Caches the result for each object, without keeping the object alive. */
 export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();
   return (key) => {

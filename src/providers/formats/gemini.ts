@@ -1,13 +1,13 @@
 import { type AssistantMessage, callsOf, type Message, type TextBlock, textOf } from "../../model/messages.ts";
-import type { Request, ToolSchema } from "../../model/provider.ts";
+import type { Request } from "../../model/provider.ts";
 import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, addThinking, type PartialReply, tokenCounts } from "../draft.ts";
+import { addText, addThinking, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { arrangeMessages, turnsJson } from "./arrangement.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, PLACEHOLDER_SIGNATURE, type Wire } from "./wire.ts";
+import { basePath, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
 
 const FILTERED = /SAFETY|RECITATION|BLOCK|PROHIBITED|SPII|LANGUAGE|ESCALATION|PUP_/;
 
@@ -16,27 +16,26 @@ export function gemini(endpoint: Endpoint, quirks: Quirks): Wire {
   const model = encodeURIComponent(endpoint.model.id.replace(/^models\//, ""));
   const path = `${basePath(endpoint, /\/models$/) || "/v1beta"}/models/${model}:streamGenerateContent?alt=sse`;
   const partsJson = encodedOnce((message: Message) => itemsJson(partsOf(message, quirks)));
-  const toolJson = encodedOnce(({ name, description, parameters }: ToolSchema) =>
-    toJson({ name, description, parametersJsonSchema: parameters }),
-  );
+  const toolsJson = toolsEncoder(({ name, description, parameters }) => ({
+    name,
+    description,
+    parametersJsonSchema: parameters,
+  }));
 
   function body(request: Request): Json {
-    // Results share one turn, and what the user adds after them needs its own.
+    // Tool results share one turn, and a user message after them needs a turn of its own.
     const pieces = arrangeMessages(request.messages, quirks).map((message) => ({
       kind: message.role,
       json: partsJson(message),
     }));
     if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ text: request.prefill }) });
     const systemInstruction = request.system ? { parts: [{ text: request.system }] } : undefined;
-    return objectJson(
-      { generationConfig: settings(request, endpoint, quirks), systemInstruction },
-      {
-        tools: request.tools.length
-          ? arrayJson([objectJson({}, { functionDeclarations: arrayJson(request.tools.map(toolJson)) })])
-          : undefined,
-        contents: turnsJson(pieces, (kind) => `{"role":"${kind === "assistant" ? "model" : "user"}","parts":`),
-      },
-    );
+    const functionDeclarations = toolsJson(request);
+    const plain = { generationConfig: settings(request, endpoint, quirks), systemInstruction };
+    return objectJson(plain, {
+      tools: functionDeclarations && arrayJson([objectJson({}, { functionDeclarations })]),
+      contents: turnsJson(pieces, (kind) => `{"role":"${kind === "assistant" ? "model" : "user"}","parts":`),
+    });
   }
 
   const headers: Record<string, string> = endpoint.apiKey ? { "x-goog-api-key": endpoint.apiKey } : {};
@@ -85,8 +84,8 @@ function replyParts(message: AssistantMessage, quirks: Quirks): Fields[] {
 }
 
 /**
- * A signature goes back on the very part that carried it, while a streamed text is one block. So the block's signature
- * is `start:end:signature`, which says which stretch that part was. pi's has no such places, and covers the block.
+ * Gemini wants a signature back on the exact part that carried it, but streamed parts are joined into one text block.
+ * So the block stores `start:end:signature`, to split that part out again. A signature from pi covers the whole block.
  */
 function textParts({ text, textSignature }: TextBlock): Fields[] {
   const [, start, end, thoughtSignature] = /^(\d+):(\d+):(.*)$/s.exec(textSignature ?? "") ?? [];
@@ -116,7 +115,7 @@ function reader(draft: PartialReply): (chunk: Fields) => void {
     const usage = asRecord(chunk.usageMetadata);
     if (usage.promptTokenCount) {
       const output = asCount(usage.candidatesTokenCount) + asCount(usage.thoughtsTokenCount);
-      draft.counts = tokenCounts(asCount(usage.promptTokenCount), output, asCount(usage.cachedContentTokenCount));
+      draft.counts = tokenCounts(usage.promptTokenCount, output, usage.cachedContentTokenCount);
     }
     const finish = asRecord(chunk.promptFeedback).blockReason ? "BLOCKED" : asString(candidate.finishReason);
     if (!finish) return;
@@ -132,14 +131,7 @@ function addPart(draft: PartialReply, part: Fields): void {
   const signature = asString(part.thoughtSignature);
   if (part.functionCall) {
     const { id, name, args } = asRecord(part.functionCall);
-    const signed = signature ? { thoughtSignature: signature } : {};
-    draft.blocks.push({
-      type: "toolCall",
-      id: asString(id),
-      name: asString(name),
-      json: JSON.stringify(args ?? {}),
-      ...signed,
-    });
+    draft.blocks.push(wholeCall(id, name, args, signature));
   } else if (part.thought) addThinking(draft, asString(part.text), signature || undefined);
   else if (signature) addSignedText(draft, asString(part.text), signature);
   else addText(draft, asString(part.text));

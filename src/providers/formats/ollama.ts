@@ -1,27 +1,29 @@
 import { callsOf, type Message, textOf } from "../../model/messages.ts";
-import type { Request, ToolSchema } from "../../model/provider.ts";
-import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
+import type { Request } from "../../model/provider.ts";
+import { asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, addThinking, type PartialReply, tokenCounts } from "../draft.ts";
+import { addText, addThinking, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { inlineThinking } from "../inline-thinking.ts";
 import { arrangeMessages } from "./arrangement.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, type Wire } from "./wire.ts";
+import { basePath, bearer, toolsEncoder, type Wire } from "./wire.ts";
 
-/** Ollama's native chat. Unlike its `/v1`, it lets the window be set, and can refuse a long prompt in place of cutting it. */
+/**
+ * Ollama's native chat API. Unlike its `/v1`, it can set the window, and refuses a long prompt instead of cutting it.
+ */
 export function ollamaChat(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/(v1|api|api\/chat)$/)}/api/chat`;
   const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message)));
-  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+  const toolsJson = toolsEncoder((tool) => ({ type: "function", function: tool }));
 
   function body(request: Request): Json {
     const messages = arrangeMessages(request.messages, quirks).map(messageJson);
     if (request.system) messages.unshift(toJson({ role: "system", content: request.system }));
     if (request.prefill) messages.push(toJson({ role: "assistant", content: request.prefill }));
     return objectJson(settings(request, endpoint, quirks), {
-      tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+      tools: toolsJson(request),
       messages: arrayJson(messages),
     });
   }
@@ -55,10 +57,7 @@ function wireMessage(message: Message): Fields {
     return { role: "user", content, images: images.length ? images : undefined };
   }
   const thinking = message.content.map((block) => (block.type === "thinking" ? block.thinking : "")).join("");
-  const calls = callsOf(message).map((call) => ({
-    id: call.id,
-    function: { name: call.name, arguments: call.arguments },
-  }));
+  const calls = callsOf(message).map(({ id, name, arguments: args }) => ({ id, function: { name, arguments: args } }));
   return { role: "assistant", content, thinking: thinking || undefined, tool_calls: calls.length ? calls : undefined };
 }
 
@@ -74,19 +73,10 @@ function reader(draft: PartialReply): (line: Fields) => void {
     if (line.done === true || asList(message.tool_calls).length) inline.end();
     for (const call of asList(message.tool_calls).map(asRecord)) {
       const { name, arguments: given } = asRecord(call.function);
-      draft.blocks.push({
-        type: "toolCall",
-        id: asString(call.id),
-        name: asString(name),
-        json: JSON.stringify(given ?? {}),
-      });
+      draft.blocks.push(wholeCall(call.id, name, given));
     }
     if (line.done !== true) return;
-    draft.counts = tokenCounts(
-      asCount(line.prompt_eval_count),
-      asCount(line.eval_count),
-      asCount(line.prompt_eval_cached_count),
-    );
+    draft.counts = tokenCounts(line.prompt_eval_count, line.eval_count, line.prompt_eval_cached_count);
     draft.stop = line.done_reason === "length" ? "length" : "stop";
     draft.ended = true;
   };

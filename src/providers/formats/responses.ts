@@ -1,17 +1,17 @@
 import { type AssistantMessage, type Content, type Message, textContent, textOf } from "../../model/messages.ts";
-import type { Request, ToolSchema } from "../../model/provider.ts";
+import type { Request } from "../../model/provider.ts";
 import { asCount, asList, asRecord, asString, type Fields, fromJson } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, type PartialReply, tokenCounts } from "../draft.ts";
+import { addText, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, dataUrl, type Wire } from "./wire.ts";
+import { basePath, bearer, dataUrl, toolsEncoder, type Wire } from "./wire.ts";
 
-// What must go back is kept in the blocks' signatures: a thinking block's is its whole item, a text's is its item's id
-// and phase (both as in pi), and a call's is its item's id.
+// What the server needs back is stored in each block's signature: the whole item for a thinking block, the item's id
+// and phase for a text (both as in pi), and the item's id for a call.
 
 const MIN_OUTPUT = 16;
 
@@ -21,7 +21,7 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
   const explicit = quirks.supportsExplicitPromptCacheMode;
   const messageJson = encodedOnce((message: Message) => itemsJson(itemsOf(message, explicit, false)));
   const staleJson = encodedOnce((message: AssistantMessage) => itemsJson(replyItems(message, false)));
-  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", ...tool, strict: false }));
+  const toolsJson = toolsEncoder((tool) => ({ type: "function", ...tool, strict: false }));
 
   function inputJson(request: Request): Json {
     const marks = explicit ? breakpoints(request, endpoint.model) : undefined;
@@ -44,7 +44,7 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
       path,
       headers: bearer(endpoint),
       body: objectJson(settings(request, endpoint, quirks), {
-        tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+        tools: toolsJson(request),
         input: inputJson(request),
       }),
     }),
@@ -92,7 +92,9 @@ function inputParts(content: Content, marked: boolean): Fields[] {
   }));
 }
 
-/** Reasoning needs the item that followed it, and an item with an id needs its reasoning: both go back, or neither. */
+/**
+ * The API refuses reasoning without the item after it, and an item's id without its reasoning: send both or neither.
+ */
 function replyItems(message: AssistantMessage, withReasoning: boolean): Fields[] {
   const items = message.content.flatMap(replyItem);
   const last = items.findLastIndex((item) => item.type !== "reasoning");
@@ -127,12 +129,7 @@ function reader(draft: PartialReply): (event: Fields) => void {
     draft.blocks = blocks.some((block) => block.type === "text") ? blocks : [...blocks, ...draft.blocks];
     const usage = asRecord(response.usage);
     const { cached_tokens, cache_write_tokens } = asRecord(usage.input_tokens_details);
-    draft.counts = tokenCounts(
-      asCount(usage.input_tokens),
-      asCount(usage.output_tokens),
-      asCount(cached_tokens),
-      asCount(cache_write_tokens),
-    );
+    draft.counts = tokenCounts(usage.input_tokens, usage.output_tokens, cached_tokens, cache_write_tokens);
     const filtered = asRecord(response.incomplete_details).reason === "content_filter";
     draft.stop = complete ? "stop" : filtered ? "refused" : "length";
     draft.ended = true;
@@ -182,14 +179,5 @@ function blocksOf(item: Fields): PartialReply["blocks"] {
     return [{ type: "text", text: words(item.content).join(""), textSignature }];
   }
   if (item.type !== "function_call") return [];
-  const signed = item.id ? { thoughtSignature: asString(item.id) } : {};
-  return [
-    {
-      type: "toolCall",
-      id: asString(item.call_id),
-      name: asString(item.name),
-      json: asString(item.arguments),
-      ...signed,
-    },
-  ];
+  return [{ ...wholeCall(item.call_id, item.name, {}, asString(item.id)), json: asString(item.arguments) }];
 }

@@ -35,12 +35,8 @@ export async function attempt(
       if (draft.error) draft.ended = true;
       if (draft.calling || draft.blocks.at(-1)?.type === "toolCall") options.onCall?.();
     },
-    done(): void {
-      draft.ended = true;
-    },
-    garbled(): void {
-      garbled = true;
-    },
+    done: () => (draft.ended = true),
+    garbled: () => (garbled = true),
   });
 
   let status = 0;

@@ -6,9 +6,9 @@ import type { Wire } from "../formats/wire.ts";
 const DONE = Symbol();
 
 /** `end` flushes what is still buffered. */
-export type EventParser = { feed(text: string): void; end(): void };
+type EventParser = { feed(text: string): void; end(): void };
 
-export type Listener = { event(event: Fields): void; done(): void; garbled(): void };
+type Listener = { event(event: Fields): void; done(): void; garbled(): void };
 
 /** Splits a reply into JSON events. A server that ignores the framing and sends one JSON value is understood too. */
 export function eventParser(framing: Wire["framing"], listener: Listener): EventParser {

@@ -1,5 +1,5 @@
 /** What a server's error says about a request that did not fit. `atLeast`: the input count is only a lower bound. */
-export type Overflow = { window?: number; inputTokens?: number; atLeast: boolean };
+type Overflow = { window?: number; inputTokens?: number; atLeast: boolean };
 
 const OVERFLOW_MESSAGES = [
   /context[_ ](length|window|size)[_ ]exceeded|exceed_context_size|prompt is too long|input is too long/i,

@@ -34,14 +34,7 @@ export function nextTry(
 }
 
 /** Ends early, without an error, on cancellation. */
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(wake, signal.aborted ? 0 : ms);
-    signal.addEventListener("abort", wake);
-    function wake(): void {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", wake);
-      resolve();
-    }
-  });
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  const { setTimeout } = process.getBuiltinModule("node:timers/promises");
+  await setTimeout(ms, undefined, { signal }).catch(() => {});
 }

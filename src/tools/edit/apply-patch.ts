@@ -42,7 +42,7 @@ export function applyPatchTool(host: ToolHost): Tool<{ patch: string }> {
     async run({ patch }, context) {
       const operations = parsePatch(patch);
       const plans = await planPatch(operations, host);
-      // To delete a file and add it again is to write it whole.
+      // Deleting a file and adding it again overwrites it, so it gets the same check as `write`.
       const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, host.places) : []));
       for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, host, context);
       const details = await commit(plans, host, context);
@@ -53,7 +53,7 @@ export function applyPatchTool(host: ToolHost): Tool<{ patch: string }> {
   });
 }
 
-/** Works the whole patch out in memory, each operation seeing what those before it did. */
+/** Applies the whole patch in memory. Each operation sees the result of those before it. */
 async function planPatch(operations: Operation[], host: ToolHost): Promise<PlannedChange[]> {
   const plans = new Map<string, PlannedChange>();
 

@@ -1,14 +1,15 @@
+import type { StructuredPatchHunk } from "diff";
 import { fileStats, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
 import { realPath, shownPath } from "../../host/paths.ts";
 import { type Decoded, decode } from "../../host/text/encoding.ts";
 import { errorCode } from "../../host/text/text-file.ts";
-import type { Change, ToolContext } from "../../loop/tool.ts";
+import type { Change, Intent, ToolContext } from "../../loop/tool.ts";
 import type { FileTouch, ToolDetails } from "../../model/messages.ts";
 import { messageOf } from "../../text/strings.ts";
-import { refuseIgnored, type ToolHost } from "../host.ts";
+import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { missingFile } from "../read.ts";
 
-/** A change that is worked out but not yet made. Undefined bytes mean no file. */
+/** A change that is computed but not yet written. Undefined bytes mean that there is no file. */
 export type PlannedChange = {
   path: string;
   before: Uint8Array | undefined;
@@ -28,10 +29,9 @@ const CAUSES: Record<string, string> = {
   ENOSPC: "the disk is full",
 };
 
-/** The bytes of a file that is about to change. */
 export async function loadBytes(path: string, host: ToolHost): Promise<Uint8Array | undefined> {
   const stats = fileStats(path);
-  // A change could destroy what the model may not see, and a failed one would quote it.
+  // Changing a hidden file could destroy what the model may not see, and an error would quote it.
   if (stats) refuseIgnored(path, host);
   if (stats && stats.size > WHOLE_FILE_LIMIT) {
     throw new Error(`${shownPath(path, host.places)} is over 16 MB. Use bash to change it`);
@@ -39,7 +39,9 @@ export async function loadBytes(path: string, host: ToolHost): Promise<Uint8Arra
   return host.files.read(path);
 }
 
-export function editable(path: string, bytes: Uint8Array | undefined, host: ToolHost): Decoded & { bytes: Uint8Array } {
+type EditableFile = Decoded & { bytes: Uint8Array };
+
+export function editable(path: string, bytes: Uint8Array | undefined, host: ToolHost): EditableFile {
   if (!bytes) throw new Error(missingFile(path, host));
   const decoded = decode(bytes);
   if (!decoded) throw new Error(`${shownPath(path, host.places)} is binary, so it cannot be edited as text`);
@@ -54,7 +56,7 @@ export function changedSinceSeen({ path, before }: PlannedChange, { tally }: Too
   return seen !== undefined && seen.hash !== hashOf(before);
 }
 
-/** New content for a whole file comes from the model's own copy, and would undo what it has not seen. */
+/** Refuses to overwrite a file that changed after the model last saw it, since that change would be lost. */
 export function refuseStale(plan: PlannedChange, { places }: ToolHost, context: ToolContext): void {
   if (!changedSinceSeen(plan, context)) return;
   const name = shownPath(plan.path, places);
@@ -64,6 +66,12 @@ export function refuseStale(plan: PlannedChange, { places }: ToolHost, context: 
 export function previewOf({ path, before, after }: PlannedChange): Change {
   const text = (bytes: Uint8Array | undefined): string | null => (bytes ? (decode(bytes)?.text ?? "[binary]\n") : null);
   return { path, before: text(before), after: text(after) };
+}
+
+export function changeIntent(verb: string, given: string, host: ToolHost, plan: () => Promise<PlannedChange>): Intent {
+  const path = absolutePath(given, host.places);
+  const title = `${verb} ${shownPath(path, host.places)}`;
+  return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await plan())] };
 }
 
 /** Makes all of the changes or none, keeping what they replace for `/undo`. */
@@ -84,7 +92,7 @@ export async function commit(plans: PlannedChange[], host: ToolHost, context: To
   const put = (path: string, bytes: Uint8Array | undefined, mode: number | undefined): Promise<void> =>
     bytes ? host.files.write(path, bytes, mode) : host.files.remove(path);
   const done: PlannedChange[] = [];
-  // Removals come last: a write is likelier to fail, and easier to take back.
+  // Removals come last: a write is more likely to fail, and easier to roll back.
   for (const plan of [...plans.filter(({ after }) => after), ...plans.filter(({ after }) => !after)]) {
     try {
       await put(plan.path, plan.after, plan.mode);
@@ -101,29 +109,18 @@ export async function commit(plans: PlannedChange[], host: ToolHost, context: To
 }
 
 async function unifiedDiff({ before, after }: Change, name: string): Promise<string> {
-  const { structuredPatch } = await import("diff");
+  const { formatPatch, structuredPatch, OMIT_HEADERS } = await import("diff");
+  const header = `--- ${before === null ? "/dev/null" : `a/${name}`}\n+++ ${after === null ? "/dev/null" : `b/${name}`}\n`;
   const [old, fresh] = [before ?? "", after ?? ""];
+  if (old === fresh) return header;
   const patch = old && fresh && structuredPatch("", "", old, fresh, "", "", { context: 3, maxEditLength: DIFF_EDITS });
   const hunks = patch ? patch.hunks : [wholeFileHunk(old, fresh)];
-  const range = (start: number, lines: number): string => `${lines ? start : start - 1},${lines}`;
-  const body = hunks.map(
-    (hunk) =>
-      `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join("\n")}\n`,
-  );
-  const header = `--- ${before === null ? "/dev/null" : `a/${name}`}\n+++ ${after === null ? "/dev/null" : `b/${name}`}\n`;
-  return old === fresh ? header : header + body.join("");
+  return header + formatPatch({ oldFileName: "", newFileName: "", oldHeader: "", newHeader: "", hunks }, OMIT_HEADERS);
 }
 
-type Hunk = { oldStart: number; oldLines: number; newStart: number; newLines: number; lines: string[] };
-
-function wholeFileHunk(before: string, after: string): Hunk {
+function wholeFileHunk(before: string, after: string): StructuredPatchHunk {
   const marked = (text: string, mark: string): string[] =>
-    text
-      ? text
-          .replace(/\n$/, "")
-          .split("\n")
-          .map((line) => mark + line)
-      : [];
+    (text.match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) => mark + line.replace("\n", ""));
   const ending = (text: string): string[] => (text && !text.endsWith("\n") ? ["\\ No newline at end of file"] : []);
   const [removed, added] = [marked(before, "-"), marked(after, "+")];
   const lines = [removed, ending(before), added, ending(after)].flat();

@@ -6,7 +6,7 @@ import { defineTool, type Tool } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
-import { changedSinceSeen, commit, editable, loadBytes, type PlannedChange, previewOf } from "./changes.ts";
+import { changedSinceSeen, changeIntent, commit, editable, loadBytes, type PlannedChange } from "./changes.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -32,11 +32,7 @@ export function editTool(host: ToolHost): Tool<EditArgs> {
       "All edits are made, or none.",
     schema,
     repair: withEditList,
-    describe(args) {
-      const path = absolutePath(args.path, host.places);
-      const title = `edit ${shownPath(path, host.places)}`;
-      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planEdit(args, host))] };
-    },
+    describe: (args) => changeIntent("edit", args.path, host, () => planEdit(args, host)),
     async run(args, context) {
       const plan = await planEdit(args, host);
       const stale = changedSinceSeen(plan, context) ? " Other parts of it have changed since you last saw it." : "";

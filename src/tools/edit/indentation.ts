@@ -2,8 +2,8 @@
 export type IndentPair = [written: string, actual: string];
 
 /**
- * Turns indentation as the model writes it into the file's, going by the lines that both have. Undefined when the two
- * disagree on which lines are deeper than others, since then the model has the structure wrong.
+ * Gives a function that maps the model's indentation to the file's, learned from the lines that both have. Undefined if
+ * they disagree on which lines are nested deeper, since the model then has the structure wrong.
  */
 export function indentTranslator(pairs: IndentPair[]): ((indent: string) => string) | undefined {
   const known = new Map(pairs);

@@ -24,7 +24,7 @@ const LOOK_ALIKES: [RegExp, string][] = [
   [/\u3001/, ","],
 ];
 
-/** What a model types for a token that it sees: ASCII for typographic and full-width marks. */
+/** Maps typographic and full-width punctuation to ASCII, which is what a model tends to type in its place. */
 function plainForm({ body }: Token): string {
   if (body >= " " && body < "\x7f") return body;
   if (body >= "\uff01" && body <= "\uff5e") return body.normalize("NFKC");

@@ -2,7 +2,7 @@ import { head } from "../../text/strings.ts";
 
 const SHOWN_LINES = 30;
 const LINE_LENGTH = 300;
-/** A word on more lines than this says nothing of where a text belongs. */
+/** Only this many occurrences of a word are counted: a commoner word hardly helps to find the place. */
 const COMMON = 200;
 
 /** Shows the lines of `text` that are most like `wanted`, so that the model can copy them without another read. */
@@ -15,7 +15,7 @@ export function nearestLines(text: string, wanted: string): string {
   const places = new Map(sought.flatMap(wordsOf).map((word): [string, number[]] => [word, []]));
   for (const [index, line] of lines.entries()) for (const word of wordsOf(line)) places.get(word)?.push(index);
 
-  // Each shared word votes for the line on which the text would then start, the rarer the louder.
+  // Each shared word votes for the line on which the text would start. Rarer words get more weight.
   const votes = new Map<number, number>();
   for (const [row, line] of sought.entries()) {
     for (const found of wordsOf(line).map((word) => places.get(word) ?? [])) {

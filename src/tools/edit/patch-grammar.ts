@@ -1,8 +1,8 @@
 import { oneLine } from "../../text/strings.ts";
 
-export type HunkLine = { mark: " " | "-" | "+"; text: string };
+type HunkLine = { mark: " " | "-" | "+"; text: string };
 
-/** `anchors` are lines that come before it in the file, outermost first. */
+/** `anchors` are the `@@` lines: lines of the file that come before the hunk, outermost first. */
 export type Hunk = { anchors: string[]; lines: HunkLine[]; atEnd: boolean };
 
 export type Operation =
@@ -22,7 +22,7 @@ export class PatchError extends Error {
   }
 }
 
-/** Reads Codex's patch grammar and ai4j's variant. What stands around the two markers, such as a fence, is ignored. */
+/** Parses Codex's patch grammar and ai4j's variant. Text outside the Begin and End markers is ignored. */
 export function parsePatch(patch: string): Operation[] {
   const lines = patch.split(/\r?\n/);
   const begin = lines.findIndex((line) => line.trim() === "*** Begin Patch");
@@ -31,7 +31,7 @@ export function parsePatch(patch: string): Operation[] {
   if (end < begin) throw new PatchError(lines.length - 1, lines.at(-1) ?? "", "a patch ends with *** End Patch");
 
   const operations: Operation[] = [];
-  // A bare blank line is empty content, unless it only sets the next header apart.
+  // A blank line with no mark counts as an empty line of the file, unless a header comes next.
   let blanks = 0;
   for (let index = begin + 1; index < end; index++) {
     const line = lines[index] ?? "";
@@ -70,7 +70,7 @@ function operation(verb: string, path: string): Operation {
   return verb === "delete" ? { kind: "delete", path } : { kind: "update", path, hunks: [] };
 }
 
-/** Adds one line to an update, or says what is wrong with it. */
+/** Adds one line to an update. Returns the problem if the line is invalid. */
 function extendUpdate(update: Update, line: string, blanks: number, next: string): string | undefined {
   let hunk = update.hunks.at(-1);
   const moveTo = MOVE.exec(line)?.[1]?.trim();

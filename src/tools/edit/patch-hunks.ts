@@ -1,4 +1,4 @@
-import type { Splice } from "../../host/text/splice.ts";
+import { addSplice, type Splice } from "../../host/text/splice.ts";
 import { type IndentPair, indentTranslator } from "./indentation.ts";
 import { looseKey, tokenize } from "./loose-text.ts";
 import { nearestLines } from "./nearest.ts";
@@ -35,9 +35,7 @@ export function hunkSplices(text: string, hunks: Hunk[]): Splice[] {
       if (mark === " ") continue;
       const indented = content.replace(/^[ \t]*(?=\S)/, place.reindent);
       const added = mark === "+" ? indented + endingNear(Math.max(0, cursor - 1)) : "";
-      const last = splices.at(-1);
-      if (last?.end === start) Object.assign(last, { end: startOf(cursor), text: last.text + added });
-      else splices.push({ start, end: startOf(cursor), text: added });
+      addSplice(splices, { start, end: startOf(cursor), text: added });
     }
   }
 
@@ -54,7 +52,10 @@ function oldLines(hunk: Hunk): string[] {
   return hunk.lines.filter(({ mark }) => mark !== "+").map(({ text }) => text);
 }
 
-/** The grammar takes the first exact match. A loose one, or one that goes against the anchors, must be the only one. */
+/**
+ * Gives the function that finds a hunk. The first exact match after the anchors wins. A loose match, or one that
+ * ignores the anchors, counts only if it is unique.
+ */
 function locator(lines: Line[]): (hunk: Hunk, from: number) => Place | undefined {
   const exact = lines.map(({ text }) => text);
   const loosely = (line: string): string => looseKey(tokenize(line));

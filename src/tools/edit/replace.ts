@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import type { Splice } from "../../host/text/splice.ts";
+import { addSplice, type Splice } from "../../host/text/splice.ts";
 import { countBreaks } from "../limits.ts";
 import { type IndentPair, indentTranslator } from "./indentation.ts";
 import { isBreak, looseKey, type Token, tokenize } from "./loose-text.ts";
@@ -8,7 +8,7 @@ import { nearestLines } from "./nearest.ts";
 export type Edit = { oldText: string; newText: string };
 
 /** `lines` are where the edits start, and `loose` says that one of them did not match exactly. */
-export type Replacements = { splices: Splice[]; lines: number[]; loose: boolean };
+type Replacements = { splices: Splice[]; lines: number[]; loose: boolean };
 
 type Match = { start: number; end: number; splices: Splice[]; loose: boolean };
 
@@ -19,7 +19,7 @@ const MATCHES_NAMED = 8;
 /** Past this many changed tokens a replacement counts as all new, since comparing takes quadratic time. */
 const DIFF_EDITS = 1000;
 
-/** Finds each edit's one place in the original `text`. It throws, with what the model needs to try again, if it cannot. */
+/** Finds each edit's unique match in the original `text`. If it cannot, its error tells the model how to retry. */
 export function findReplacements(text: string, edits: Edit[]): Replacements {
   if (!edits.length || edits.length > EDITS_LIMIT) throw new Error(`edits must hold 1 to ${EDITS_LIMIT} edits`);
   const [exact, loose] = [exactMatcher(text), looseMatcher(text)];
@@ -48,10 +48,10 @@ export function findReplacements(text: string, edits: Edit[]): Replacements {
   return { splices: matches.flatMap((match) => match.splices), lines, loose: matches.some((match) => match.loose) };
 }
 
-/** Gives the one match, the starts of several, or nothing. */
+/** Gives the match if it is unique, the start of each if there are several, or undefined if there is none. */
 type Matcher = (edit: Edit) => Match | number[] | undefined;
 
-/** Exact but for line endings. */
+/** Matches exactly, except for line endings. */
 function exactMatcher(text: string): Matcher {
   const view = withLf(text);
   const shortened = Array.from(text.matchAll(/\r\n/g), ({ index }, count) => index - count);
@@ -73,7 +73,7 @@ function exactMatcher(text: string): Matcher {
   };
 }
 
-/** Blind to blanks and to look-alike characters. */
+/** Matches while ignoring blanks and look-alike characters. */
 function looseMatcher(text: string): Matcher {
   let file: { tokens: Token[]; key: string } | undefined;
 
@@ -113,8 +113,8 @@ function looseMatcher(text: string): Matcher {
 }
 
 /**
- * Makes in `actual` the changes that lead from `old` to `fresh`, and no others. `old` and `actual` agree token for
- * token, so whatever the model left alone keeps the file's own characters, blanks and line endings.
+ * A three-way merge: applies the difference between `old` and `fresh` to the file's tokens, `actual`. Those match `old`
+ * token for token, so whatever the model left alone keeps the file's own characters, blanks and line endings.
  */
 function merge(
   old: Token[],
@@ -136,9 +136,7 @@ function merge(
   const splices: Splice[] = [];
   let at = actual[0]?.start ?? 0;
   function put(length: number, text: string): void {
-    const last = splices.at(-1);
-    if (last?.end === at) Object.assign(last, { end: at + length, text: last.text + text });
-    else splices.push({ start: at, end: at + length, text });
+    addSplice(splices, { start: at, end: at + length, text });
     at += length;
   }
 

@@ -7,7 +7,7 @@ import { counted } from "../../text/strings.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { countLines } from "../limits.ts";
-import { commit, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
+import { changeIntent, commit, loadBytes, type PlannedChange, refuseStale } from "./changes.ts";
 
 const schema = z.object({ path: z.string(), content: z.string() });
 
@@ -19,11 +19,7 @@ export function writeTool(host: ToolHost): Tool<WriteArgs> {
     description: "Create a file, or replace all of its content. Folders are made as needed.",
     schema,
     repair: (input) => withAliases(input, PATH_ALIASES),
-    describe(args) {
-      const path = absolutePath(args.path, host.places);
-      const title = `write ${shownPath(path, host.places)}`;
-      return { kind: "edit", title, writes: [path], preview: async () => [previewOf(await planWrite(args, host))] };
-    },
+    describe: (args) => changeIntent("write", args.path, host, () => planWrite(args, host)),
     async run(args, context) {
       const plan = await planWrite(args, host);
       const name = shownPath(plan.path, host.places);

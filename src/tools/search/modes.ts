@@ -8,12 +8,18 @@ import { countLines, firstLines, type OutputLimit, outputLimit, shareOf } from "
 import { missingFile } from "../read.ts";
 import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
 import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
-import type { SearchArgs } from "./search.ts";
 import { searchText } from "./text.ts";
+
+export type SearchArgs = {
+  pattern?: string;
+  mode?: "text" | "files" | "outline" | "definition";
+  path?: string;
+  glob?: string;
+};
 
 const PATHS_SHOWN = 200;
 const REMARKS_SHOWN = 10;
-/** A search is a step towards a read, and should not cost more than one. */
+/** A search only leads to a read, so its result gets less room than a read's. */
 const RESULT_BYTES = 20 * 1024;
 
 export async function runSearch(
@@ -60,10 +66,9 @@ function nameMatcher(pattern: string, scope: Scope): (relative: string) => boole
 async function findFiles(pattern: string, scope: Scope): Promise<string> {
   const paths = await listFiles(scope, nameMatcher(pattern, scope));
   if (paths.length > PATHS_SHOWN) {
-    scope.remarks.add(
-      `${counted(paths.length - PATHS_SHOWN, "more file")}. Narrow the search, or read a folder to list it.`,
-    );
-    // The files nearest the top say the most about a tree.
+    const more = counted(paths.length - PATHS_SHOWN, "more file");
+    scope.remarks.add(`${more}. Narrow the search, or read a folder to list it.`);
+    // Keep the shallowest files, which say the most about a tree.
     const depths = new Map(paths.map((path) => [path, path.split(/[\\/]/).length]));
     paths.sort((a, b) => (depths.get(a) ?? 0) - (depths.get(b) ?? 0));
   }

@@ -11,7 +11,7 @@ import { listHits } from "./text.ts";
 const FILES_PARSED = 200;
 const NAMES_EACH_FILE = 30;
 
-/** One declaration a line, with the lines that it spans. Members give way first when there is too little room. */
+/** One declaration a line, with its line range. If they do not all fit, members are dropped before top-level ones. */
 function outlineText(declarations: Declaration[], room: OutputLimit): string {
   const visible = declarations.filter(({ local }) => !local);
   const listed = (list: Declaration[]): string =>
@@ -27,13 +27,11 @@ function span({ line, endLine }: Declaration): string {
   return endLine > line ? `${line}-${endLine}` : `${line}`;
 }
 
-/** The outline of what reaches to `line` or lies beyond it. Empty if there is none. */
+/** The outline of the declarations that end at or after `line`. Empty if there are none. */
 export async function outlineFrom(line: number, path: string, text: string, room: OutputLimit): Promise<string> {
   const declarations = (await declarationsOf(path, text)) ?? [];
-  return outlineText(
-    declarations.filter(({ endLine }) => endLine >= line),
-    room,
-  );
+  const later = declarations.filter(({ endLine }) => endLine >= line);
+  return outlineText(later, room);
 }
 
 export async function fileOutline(path: string, scope: Scope, room: OutputLimit): Promise<string> {
@@ -90,16 +88,13 @@ export async function findDefinition(symbol: string, scope: Scope): Promise<stri
 }
 
 function firstFiles(paths: string[], { remarks }: Scope): string[] {
-  if (paths.length > FILES_PARSED) {
-    remarks.add(
-      `Only ${FILES_PARSED} of ${counted(paths.length, "file")} were parsed. Narrow the search with path or glob.`,
-    );
-  }
+  const remark = `Only ${FILES_PARSED} of ${counted(paths.length, "file")} were parsed. Narrow the search with path or glob.`;
+  if (paths.length > FILES_PARSED) remarks.add(remark);
   return paths.slice(0, FILES_PARSED);
 }
 
 async function declarationsIn(path: string, { signal, remarks, host }: Scope): Promise<Declaration[]> {
-  // Parsing is synchronous, so the screen and a cancellation get their turn between files.
+  // Parsing blocks the event loop, so yield between files to let the screen update and a cancellation arrive.
   await nextTurn(undefined, { signal });
   const file = readTextFile(path, SOURCE_LIMIT);
   const declarations = file && "text" in file && !file.cut ? await declarationsOf(path, file.text) : undefined;

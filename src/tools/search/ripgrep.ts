@@ -14,7 +14,7 @@ export type Scope = {
   /** Set when only this file of the folder is searched. */
   file: string | undefined;
   glob: string | undefined;
-  /** Sentences for the model, each said once. */
+  /** Notes for the model, which are appended to the result. */
   remarks: Set<string>;
   /** By path, the encoding guessed for each file with a matching line that is not UTF-8. */
   guesses: Map<string, string | undefined>;
@@ -55,7 +55,7 @@ export async function findLines(scope: Scope, options: string[]): Promise<Hit[]>
   return hits.sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
 }
 
-/** Takes globs apart by commas. One that starts with `!` leaves files out. */
+/** `globs` is a list with commas between. A glob that starts with `!` excludes files. */
 export function globMatcher(globs: string, scope: Scope): (relative: string) => boolean {
   const all = globs.split(/,\s*(?![^{]*\})/).filter((glob) => glob && glob !== "!");
   const wanted = all.filter((glob) => !glob.startsWith("!")).map((glob) => singleMatcher(glob, scope));
@@ -65,8 +65,8 @@ export function globMatcher(globs: string, scope: Scope): (relative: string) => 
 }
 
 /**
- * A glob without a slash goes by the name, at any depth. Any other may start at the folder searched, the workspace or
- * the root. One without a star may name a folder.
+ * A glob without a slash matches names at any depth. One with a slash may be relative to the searched folder or the
+ * workspace, or absolute. One without a star also matches everything in a folder of that name.
  */
 function singleMatcher(glob: string, { folder, host }: Scope): (relative: string) => boolean {
   const bare = glob.replace(/^\.\/|\/$/g, "") || "**";
@@ -76,7 +76,7 @@ function singleMatcher(glob: string, { folder, host }: Scope): (relative: string
   return (relative) => matches(relative) || (whole === bare && matches(`${prefix}/${relative}`));
 }
 
-/** Gives a file's absolute path if it may be shown. Globs are applied here, since ripgrep's would override .gitignore. */
+/** Gives a file's absolute path if it may be shown. Globs are applied here, since ripgrep's own override .gitignore. */
 function pathFilter(scope: Scope): (relative: string) => string | undefined {
   const matches = scope.glob ? globMatcher(scope.glob, scope) : undefined;
   const withheld = scope.host.withheldIn?.(scope.folder);
@@ -128,7 +128,7 @@ async function ripgrep(
     for (let nul = pending.indexOf(0); nul >= 0; nul = pending.indexOf(0)) {
       const end = pathsOnly ? nul : pending.indexOf("\n", nul);
       if (end < 0) return;
-      // ripgrep's word on a file that turns out to be binary has no NUL, and so lands before the next path.
+      // ripgrep's notice that a file is binary has no NUL, so it shows up in front of the next path.
       const path = pending.toString("utf8", 0, nul);
       const relative = path.slice(path.lastIndexOf("\n./") + 1).slice(2);
       if (!take(relative, pending.subarray(nul + 1, end))) return stop("at its limit");

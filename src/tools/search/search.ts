@@ -4,6 +4,7 @@ import { defineTool, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
+import type { SearchArgs } from "./modes.ts";
 
 const MODES =
   "text (default): lines that match the regex pattern. files: paths that match pattern, a glob or part of a name. " +
@@ -15,8 +16,6 @@ const schema = z.object({
   path: z.optional(z.string().check(z.describe("File or folder; default the workspace"))),
   glob: z.optional(z.string().check(z.describe("Only such files, like *.ts"))),
 });
-
-export type SearchArgs = z.infer<typeof schema>;
 
 export function searchTool(host: ToolHost): Tool<SearchArgs> {
   return defineTool({

@@ -13,9 +13,9 @@ export type Declaration = {
   endLine: number;
   /** The names of the declarations around it, outermost first. */
   parents: string[];
-  /** How many of those enclose it in the text. A Go method has a parent, yet stands outside it. */
+  /** How many declarations enclose it in the text. A Go method has a parent but is written outside it. */
   depth: number;
-  /** It is inside a named function. One without a name may be a wrapper around the whole module. */
+  /** It is inside a named function. Anonymous functions do not count, as one may wrap a whole module. */
   local: boolean;
 };
 
@@ -73,15 +73,11 @@ function collect(root: TreeSitter.Node, text: string, { types, functions, values
     const name = counts ? nameOf(node) : undefined;
     if (name) {
       const owner = node.childForFieldName("receiver")?.text.match(/(\w+)(?:\[.*\])?\)$/)?.[1];
-      const lines = {
-        line: name.startPosition.row + 1,
-        endLine: node.endPosition.row + Math.sign(node.endPosition.column),
-      };
-      const signature = signatureOf(node, name, text);
       found.push({
         name: name.text,
-        signature,
-        ...lines,
+        signature: signatureOf(node, name, text),
+        line: name.startPosition.row + 1,
+        endLine: node.endPosition.row + Math.sign(node.endPosition.column),
         parents: owner ? [owner] : parents,
         local,
         depth: parents.length,
@@ -110,7 +106,7 @@ function nameOf(node: TreeSitter.Node): TreeSitter.Node | undefined {
     return (holdsFunction(node) && field("property", field("left"))) || undefined;
   }
   if (node.type === "impl_item") return field("type", field("type")) ?? field("type") ?? undefined;
-  // A function that is a value goes by the name of what holds it, and what `require` gives is declared elsewhere.
+  // A function expression is listed under its variable's name, and a `require` is an import, not a declaration.
   if (node.type === "function_expression" || field("function", field("value"))?.text === "require") return undefined;
   const name = field("name") ?? field("property") ?? field("left") ?? field("name", field("declarator"));
   return name && /identifier|string/.test(name.type) ? name : undefined;

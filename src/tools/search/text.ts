@@ -11,7 +11,7 @@ const HITS_SHOWN = 100;
 const FILES_NAMED = 20;
 const NON_ASCII = /[\u0080-\u{10ffff}]+/gu;
 
-/** Models often mean `foo(bar)` as it stands, so a pattern that fails as a regex is tried as plain text. */
+/** Models often mean `foo(bar)` literally, so a regex that is invalid or finds nothing is retried as plain text. */
 export async function searchText(pattern: string, scope: Scope): Promise<string> {
   const options = ["--smart-case", ...(/\n|\\n/.test(pattern) ? ["--multiline"] : [])];
   let hits: Hit[] = [];
@@ -33,7 +33,7 @@ export async function searchText(pattern: string, scope: Scope): Promise<string>
   return listHits(hits, scope);
 }
 
-/** ripgrep compares bytes, so text beyond ASCII is also sought as each legacy encoding spells it. */
+/** ripgrep compares bytes, so non-ASCII text is also searched for as its bytes in each legacy encoding. */
 async function inLegacyFiles(pattern: string, options: string[], scope: Scope): Promise<Hit[]> {
   const words = [...new Set(pattern.match(NON_ASCII))];
   if (!words.length || /\[|\(\?/.test(pattern)) return [];

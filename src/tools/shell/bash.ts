@@ -5,6 +5,7 @@ import { defineTool, type Intent, type Tool } from "../../loop/tool.ts";
 import { oneLine } from "../../text/strings.ts";
 import { withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
+import type { ShellRequest } from "./requests.ts";
 
 const DEFAULT_TIMEOUT = 600;
 
@@ -29,14 +30,6 @@ const schema = z.object({
 
 type BashArgs = z.infer<typeof schema>;
 
-export type ShellCommand = { command: string; unsandboxed: boolean; timeout: number };
-
-export type ShellRequest =
-  | ({ action: "run" | "start" } & ShellCommand)
-  | { action: "write"; id: string; input: string }
-  | { action: "logs" | "stop"; id: string }
-  | { action: "status" };
-
 export function bashTool(host: ToolHost): Tool<BashArgs> {
   return defineTool({
     name: "bash",
@@ -45,10 +38,8 @@ export function bashTool(host: ToolHost): Tool<BashArgs> {
       "Long output keeps its start and end.",
     schema,
     repair(input) {
-      const { id, background, run_in_background, ...rest } = withWorkdir(
-        withAliases(input, { cmd: "command", input: "command" }),
-        host,
-      );
+      const named = withAliases(input, { cmd: "command", input: "command" });
+      const { id, background, run_in_background, ...rest } = withWorkdir(named, host);
       const action = background === true || run_in_background === true ? "start" : undefined;
       return { action, ...rest, id: typeof id === "number" ? String(id) : id };
     },
@@ -60,7 +51,7 @@ export function bashTool(host: ToolHost): Tool<BashArgs> {
   });
 }
 
-/** Other agents' shells take a folder. Were it ignored, the command would run in the wrong one. */
+/** Other agents' shell tools take a working folder. Ignoring it would run the command in the wrong one. */
 function withWorkdir(
   { workdir, cwd, ...rest }: Record<string, unknown>,
   { places }: ToolHost,
@@ -91,7 +82,7 @@ function intentOf(request: ShellRequest, { processes }: ToolHost): Intent {
       return { kind: "execute", title, command, ...(unsandboxed && { unsandboxed }) };
     }
     case "write": {
-      // The process may be a shell, so its input is judged as a command that runs where the process does.
+      // The process may be a shell, so its input needs the same permission as a command, in or out of the sandbox.
       const unsandboxed = processes.get(request.id).unsandboxed;
       const title = `send to ${request.id}: ${oneLine(request.input, 200)}`;
       return { kind: "execute", title, command: request.input, ...(unsandboxed && { unsandboxed }) };

@@ -5,13 +5,13 @@ import { countBreaks, firstLines, lastLines, outputLimit, shareOf } from "../lim
 import { tidy } from "./tidy.ts";
 
 /** Collects output of any size in bounded memory. */
-export type Capture = {
+type Capture = {
   add(bytes: Buffer): void;
-  /** The text for the model, and the blob of the whole when that text is not all of it. */
+  /** The text for the model, and the id of a blob with the whole output if the text leaves any of it out. */
   finish(): Promise<{ text: string; fullOutput?: string }>;
 };
 
-/** How much of each end is held. It is more than is shown, since tidying may shrink it a great deal. */
+/** How much of each end is kept in memory. It is more than is shown, since tidying may shrink it a great deal. */
 const END_BYTES = 256 * 1024;
 const SAVED_BYTES = 50 * 1024 * 1024;
 /** Failures and totals are at the end, so that gets more of the room. */
@@ -65,19 +65,14 @@ function toLineEnd(bytes: Buffer): Buffer {
   return end > bytes.length / 2 ? bytes.subarray(0, end) : bytes;
 }
 
-/** Bytes cut from a stream may start inside a character. */
+/** Skips to the next line, or else to the next UTF-8 character, since the cut may have fallen inside one. */
 function fromLineStart(bytes: Buffer): Buffer {
   const line = bytes.subarray(0, bytes.length / 2).indexOf("\n") + 1;
-  return bytes.subarray(
-    line ||
-      Math.max(
-        0,
-        bytes.subarray(0, 4).findIndex((byte) => (byte & 0xc0) !== 0x80),
-      ),
-  );
+  const character = bytes.subarray(0, 4).findIndex((byte) => (byte & 0xc0) !== 0x80);
+  return bytes.subarray(line || Math.max(0, character));
 }
 
-/** A blob that starts with its first byte, stops at the cap, and whose failure costs only itself. */
+/** Saves output to a blob, up to the size limit. If saving fails, `end` reports it and the command is not affected. */
 function savedOutput(blobs: Blobs): { write(bytes: Buffer): void; end(): Promise<{ id?: string; problem?: string }> } {
   let blob: ReturnType<Blobs["stream"]> | undefined;
   let problem: string | undefined;

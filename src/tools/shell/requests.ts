@@ -1,4 +1,4 @@
-import type { Exit } from "../../host/process/child.ts";
+import type { Child, Exit } from "../../host/process/child.ts";
 import type { Background } from "../../host/process/processes.ts";
 import { shellLaunch } from "../../host/process/shell.ts";
 import type { Launch } from "../../host/process/shell-wrapper.ts";
@@ -7,11 +7,18 @@ import type { ProcessSnapshot } from "../../log/facts.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { counted, messageOf, oneLine } from "../../text/strings.ts";
 import type { ToolHost } from "../host.ts";
-import type { ShellCommand, ShellRequest } from "./bash.ts";
 import { captureOutput } from "./capture.ts";
 import { liveOutput } from "./tidy.ts";
 
-/** How long a background process gets to fail or to answer before the call returns, which often saves a second call. */
+type ShellCommand = { command: string; unsandboxed: boolean; timeout: number };
+
+export type ShellRequest =
+  | ({ action: "run" | "start" } & ShellCommand)
+  | { action: "write"; id: string; input: string }
+  | { action: "logs" | "stop"; id: string }
+  | { action: "status" };
+
+/** How long to wait for a background process to fail or answer before returning, which often saves a second call. */
 const SETTLE_MS = 400;
 /** A longer delay overflows Node's timers, which then fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -43,60 +50,58 @@ export async function runShellRequest(
   }
 }
 
-async function launchFor(
+/** `launch.finish` must be called once the command has ended. If the command cannot start, that is done here. */
+async function start(
   { command, unsandboxed }: ShellCommand,
-  background: boolean,
-  { wrap, places }: ToolHost,
-  signal: AbortSignal,
-): Promise<Launch> {
+  { wrap, places, processes }: ToolHost,
+  { background, signal, onData }: { background: boolean; signal: AbortSignal; onData(bytes: Buffer): void },
+): Promise<{ launch: Launch; child: Child }> {
   signal.throwIfAborted();
-  return wrap(shellLaunch(command, places.env), { command, unsandboxed, background, signal });
+  const launch = await wrap(shellLaunch(command, places.env), { command, unsandboxed, background, signal });
+  try {
+    signal.throwIfAborted();
+    return { launch, child: processes.start(launch, { cwd: places.workspace, stdin: background, onData }) };
+  } catch (error) {
+    launch.finish?.(null, "");
+    throw error;
+  }
 }
 
 async function runCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const { signal } = context;
-  const launch = await launchFor(request, false, host, signal);
   const capture = captureOutput(context);
   const show = liveOutput(context.onOutput);
   let onData = (bytes: Buffer): void => {
     capture.add(bytes);
     show(bytes);
   };
+  const { launch, child } = await start(request, host, { background: false, signal, onData: (bytes) => onData(bytes) });
 
-  let exit: Exit;
   let stopReason: string | undefined;
-  let leftover: string | undefined;
-  let timer: NodeJS.Timeout | undefined;
-  const over = new AbortController();
+  let stopping: Promise<void> | undefined;
+  function stop(why: string): void {
+    stopReason ??= why;
+    stopping ??= child.stop();
+  }
+  const late = `Stopped after ${request.timeout} s. Raise timeout, or use action=start`;
+  const timer = setTimeout(stop, Math.min(request.timeout * 1000, MAX_TIMER_MS), late);
+  const interrupt = (): void => stop("Interrupted");
+  signal.addEventListener("abort", interrupt);
+  if (signal.aborted) interrupt();
+  let exit: Exit;
   try {
-    signal.throwIfAborted();
-    const child = host.processes.start(launch, {
-      cwd: host.places.workspace,
-      stdin: false,
-      onData: (bytes) => onData(bytes),
-    });
-    let stopping: Promise<void> | undefined;
-    const stop = (why: string): void => {
-      stopReason ??= why;
-      stopping ??= child.stop();
-    };
-    const late = `Stopped after ${request.timeout} s. Raise timeout, or use action=start`;
-    timer = setTimeout(stop, Math.min(request.timeout * 1000, MAX_TIMER_MS), late);
-    signal.addEventListener("abort", () => stop("Interrupted"), { signal: over.signal });
     exit = await child.ended;
     await stopping;
-    if (!stopping && child.holdsOutput()) {
-      const background = host.processes.keep(child, request);
-      onData = background.append;
-      leftover = `[Something that it started is still running, as background process ${background.id}.]`;
-    }
   } catch (error) {
     launch.finish?.(null, "");
     throw error;
   } finally {
     clearTimeout(timer);
-    over.abort();
+    signal.removeEventListener("abort", interrupt);
   }
+  const kept = !stopping && child.holdsOutput() ? host.processes.keep(child, request) : undefined;
+  if (kept) onData = kept.append;
+  const leftover = kept && `[Something that it started is still running, as background process ${kept.id}.]`;
 
   const exitCode = stopReason ? null : exit.code;
   stopReason ??= exit.signal ? `Killed by ${exit.signal}` : exit.code ? `Exit code ${exit.code}` : undefined;
@@ -110,19 +115,10 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
 }
 
 async function startCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
-  const launch = await launchFor(request, true, host, context.signal);
-  let background: Background;
-  try {
-    const onData = (bytes: Buffer): void => background.append(bytes);
-    background = host.processes.keep(
-      host.processes.start(launch, { cwd: host.places.workspace, stdin: true, onData }),
-      request,
-    );
-  } catch (error) {
-    launch.finish?.(null, "");
-    throw error;
-  }
-  const finished = background.child.ended
+  const onData = (bytes: Buffer): void => background.append(bytes);
+  const { launch, child } = await start(request, host, { background: true, signal: context.signal, onData });
+  const background = host.processes.keep(child, request);
+  const finished = child.ended
     .then(({ code }) => launch.finish?.(code, background.snapshot().lastOutput))
     .catch((error) => [messageOf(error), launch.finish?.(null, "")].join("\n"))
     .then((note) => note && background.append(Buffer.from(`\n${note}\n`)));

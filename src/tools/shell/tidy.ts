@@ -2,12 +2,12 @@ import { decode, decodeAs, guessNote } from "../../host/text/encoding.ts";
 import { printable } from "../../text/printable.ts";
 import { grouped } from "../../text/strings.ts";
 
-/** `lossy` says that more than colours and exact repeats is gone. */
-export type Tidied = { text: string; lossy: boolean };
+/** `lossy` means that more than colours and repeated lines was removed. */
+type Tidied = { text: string; lossy: boolean };
 
 const BINARY = "[binary data, not shown]";
 const REPEATS_SHOWN = 3;
-/** An escape sequence that is still open after this many characters is not waited for. */
+/** How much of an unfinished escape sequence is held back until the rest of it arrives. */
 const ESCAPE_LIMIT = 4096;
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these mark binary data

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { declarations } from "../../../scripts/declarations.mjs";
 
 test("the entry points export these values, and no others", async () => {
-  const names = async (entry) => Object.keys(await import(`../../dist/${entry}.js`)).sort();
+  const names = async (entry) => Object.keys(await import(`../../../dist/${entry}.js`)).sort();
   expect(await names("index")).toEqual(["UsageError", "createAgent", "defineTool", "fileStore"]);
   expect(await names("context")).toEqual(["UsageError", "createContext"]);
   expect(await names("testing")).toEqual(["memoryStore", "scriptedProvider"]);
