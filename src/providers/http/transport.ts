@@ -57,13 +57,13 @@ export class Transport {
       );
       const receiver = receive(response);
       let size = 0;
-      for await (const text of response.setEncoding("utf8").iterator({ destroyOnReturn: false })) {
+      await readUntil(response, (text) => {
         silence.reset();
         size += text.length;
         if (size > MAX_REPLY_BYTES) throw httpError("TOO_LONG", "the reply is over 256 MB");
-        if (receiver(text)) break;
-      }
-      this.#previous = response.resume();
+        return receiver(text);
+      });
+      this.#previous = response;
       if (!response.complete) response.socket?.unref();
     } catch (error) {
       stop.abort(error);
@@ -84,6 +84,23 @@ export class Transport {
     if (previous && !previous.closed) await within(DRAIN_MS, once(previous, "close"));
     previous?.destroy();
   }
+}
+
+/** What follows the receiver's last text is read and dropped, so that the socket can be reused. */
+function readUntil(response: IncomingMessage, receiver: Receiver): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (response.errored) throw response.errored;
+    function onData(text: string): void {
+      try {
+        if (!receiver(text)) return;
+        resolve();
+      } catch (error) {
+        reject(error);
+      }
+      response.off("data", onData);
+    }
+    response.setEncoding("utf8").on("data", onData).on("end", resolve).on("error", reject);
+  });
 }
 
 /** Reports a long silence, and fails one that passes its limit. Headers do not count, as servers send them at once. */
