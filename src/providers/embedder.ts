@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { fetchJson } from "../host/http/fetch.ts";
 import type { Places } from "../host/places.ts";
 import type { Progress } from "../model/provider.ts";
 import { parse, UsageError } from "../parse/parse.ts";
@@ -8,7 +9,6 @@ import { readModelsFile } from "./catalogue/models-file.ts";
 import { isEmbeddedName, splitName } from "./catalogue/names.ts";
 import { discoverServers } from "./catalogue/servers.ts";
 import { CUSTOM, findVendor, LOCAL } from "./catalogue/vendors.ts";
-import { fetchJson } from "./http/fetch-url.ts";
 
 export type EmbedderOptions = {
   places: Places;
@@ -19,15 +19,15 @@ export type EmbedderOptions = {
   signal?: AbortSignal;
 };
 
-/** `embed` gives one vector for each text, in order. Of a text longer than an embedded model takes, the start counts. */
+/** `embed` gives one vector for each text, in order. An embedded model sees only the start of a long text. */
 export type Embedder = { embed(texts: readonly string[]): Promise<number[][]>; close(): Promise<void> };
 
 /** Multilingual, and under the Apache licence. */
 const DEFAULT_MODEL = `${LOCAL}/Qwen/Qwen3-Embedding-0.6B-GGUF`;
-const MOST_TOKENS = 2048;
-/** Room for the tokens that open and close a text. */
-const MARKERS = 4;
-/** DashScope takes no more texts in one request. */
+const MAX_TOKENS = 2048;
+/** Room for the start and end tokens that the model adds to a text. */
+const SPECIAL_TOKENS = 4;
+/** The most texts that DashScope takes in one request. */
 const BATCH = 10;
 
 const reply = z.object({ data: z.array(z.object({ index: z.optional(z.int()), embedding: z.array(z.number()) })) });
@@ -41,20 +41,15 @@ export function openEmbedder(options: EmbedderOptions): Promise<Embedder> {
 async function localEmbedder(options: EmbedderOptions, name: string): Promise<Embedder> {
   const { places, signal = new AbortController().signal, onProgress = (): void => {} } = options;
   const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name, signal);
-  const { loadModel } = await import("./embedded/runtime.ts");
+  const { loadModel, orDispose } = await import("./embedded/runtime.ts");
   const { llama, model, threads } = await loadModel(places, weights, { signal, onProgress });
-  const size = Math.min(MOST_TOKENS, model.trainContextSize);
-  const context = await model
-    .createEmbeddingContext({ contextSize: size, batchSize: size, threads })
-    .catch(async (error) => {
-      await llama.dispose();
-      throw error;
-    });
+  const size = Math.min(MAX_TOKENS, model.trainContextSize);
+  const context = await orDispose(llama, model.createEmbeddingContext({ contextSize: size, batchSize: size, threads }));
   return {
     async embed(texts): Promise<number[][]> {
       const vectors: number[][] = [];
       for (const text of texts) {
-        const tokens = model.tokenize(text.trim() || ".").slice(0, size - MARKERS);
+        const tokens = model.tokenize(text.trim() || ".").slice(0, size - SPECIAL_TOKENS);
         vectors.push([...(await context.getEmbeddingFor(tokens)).vector]);
       }
       return vectors;
@@ -80,10 +75,10 @@ async function remoteEmbedder({ places, name = "", baseUrl, signal }: EmbedderOp
   const connection = await connectionTo({ places, file, signal }, provider, id ?? "", address);
   const compatible = connection.api === "google-generative-ai" ? "/openai" : "";
   const url = `${withVersion(connection.baseUrl)}${compatible}/embeddings`;
-  const fetching = { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: 120_000 };
+  const http = { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: 120_000 };
 
   async function embedBatch(input: readonly string[]): Promise<number[][]> {
-    const answer = await fetchJson(url, fetching, { model: id, input });
+    const answer = await fetchJson(url, http, { model: id, input });
     const parsed = "value" in answer ? parse(reply, answer.value) : undefined;
     if (parsed && "value" in parsed && parsed.value.data.length === input.length) {
       return parsed.value.data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);

@@ -27,7 +27,7 @@ export type Scan = {
 /** A file or folder to read. A project's has a `boundary`, which links and imports may leave only if trusted. */
 export type Origin = { path: string; layer: PromptPart["layer"]; boundary?: string; imported?: true };
 
-export type SourceFile = { source: string; real: string; text: string; cut: boolean };
+export type SourceFile = { source: string; real: string; text: string; cut: boolean; guess?: string };
 
 const READ_LIMIT = 256 * 1024;
 const WALK_DEPTH = 6;
@@ -98,7 +98,7 @@ export function readSource(scan: Scan, origin: Origin): SourceFile | undefined {
   if (!real) return undefined;
   const file = readTextFile(real, READ_LIMIT) ?? { problem: "it is gone" };
   if ("problem" in file) return skipAndWarn(scan, origin, file.problem);
-  return { source: shown(origin.path, scan.places), real, text: file.text, cut: file.cut };
+  return { source: shown(origin.path, scan.places), real, text: file.text, cut: file.cut, guess: file.guess };
 }
 
 /** As `readSource`, for a file that is of no use in part. */

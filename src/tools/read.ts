@@ -4,13 +4,14 @@ import * as z from "zod/mini";
 import { imageProblem, imageSize } from "../context/tokens/images.ts";
 import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
 import { shownPath } from "../host/paths.ts";
-import { asBuffer, decode, detectEncoding } from "../host/text/encoding.ts";
+import { asBuffer, decode, detectEncoding, guessNote } from "../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
+import { textContent } from "../model/messages.ts";
 import { counted, grouped } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
+import { PATH_ALIASES, withAliases } from "./aliases.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "./host.ts";
-import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Room, roomFor } from "./limits.ts";
-import { PATH_SPELLINGS, renamed } from "./spellings.ts";
+import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type OutputLimit, outputLimit } from "./limits.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -23,44 +24,45 @@ type Range = { offset: number; limit: number };
 
 const OUTLINE_TOKENS = 1500;
 
-export function readTool(bench: ToolHost): Tool<ReadArgs> {
+export function readTool(host: ToolHost): Tool<ReadArgs> {
   return defineTool({
     name: "read",
     description: "Read a text file or an image. Gives up to 2000 lines or 50 KB; use offset to go on.",
     schema,
-    repair: (input) => renamed(input, PATH_SPELLINGS),
+    repair: (input) => withAliases(input, PATH_ALIASES),
     describe(args) {
-      const path = absolutePath(args.path, bench.places);
+      const path = absolutePath(args.path, host.places);
       const from = args.offset && args.offset > 1 ? `:${args.offset}` : "";
-      return { kind: "read", title: `read ${shownPath(path, bench.places)}${from}`, reads: [path] };
+      return { kind: "read", title: `read ${shownPath(path, host.places)}${from}`, reads: [path] };
     },
-    run: (args, context) => readPath(bench, args, context),
+    run: (args, context) => readPath(host, args, context),
   });
 }
 
-async function readPath(bench: ToolHost, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
-  const path = absolutePath(args.path, bench.places);
-  refuseIgnored(path, bench);
+async function readPath(host: ToolHost, args: ReadArgs, { roomTokens, signal }: ToolContext): Promise<ToolOutput> {
+  const path = absolutePath(args.path, host.places);
+  refuseIgnored(path, host);
   if ((args.offset ?? 0) < 0 || (args.limit ?? 0) < 0) throw new Error("offset and limit cannot be negative");
   const range = { offset: args.offset || 1, limit: args.limit || Infinity };
-  const room = roomFor(roomTokens);
+  const room = outputLimit(roomTokens);
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
-    return { content: await page(folderListing(path, bench), range, room) };
+    return { content: await page(folderListing(path, host), range, room) };
   }
 
   const size = fileStats(path)?.size ?? 0;
   if (size > WHOLE_FILE_LIMIT) {
-    const hash = await currentHash(bench.files, path);
+    const hash = await currentHash(host.files, path);
     const content = await streamedPage(path, size, range, room, signal);
     return { content, details: { files: [{ path, action: "read", hash }] } };
   }
-  const bytes = await bench.files.read(path);
-  if (!bytes) throw new Error(missingFile(path, bench));
+  const bytes = await host.files.read(path);
+  if (!bytes) throw new Error(missingFile(path, host));
   const details: ToolOutput["details"] = { files: [{ path, action: "read", hash: hashOf(bytes) }] };
   const image = imageOutput(bytes);
   if (image) return { ...image, details };
   const decoded = decode(bytes);
-  return { content: decoded ? await page(decoded.text, range, room, path) : binaryNote(bytes.length), details };
+  if (!decoded) return { content: binaryNote(bytes.length), details };
+  return { content: (await page(decoded.text, range, room, path)) + guessNote(decoded.guess, "\n"), details };
 }
 
 export function missingFile(
@@ -70,10 +72,8 @@ export function missingFile(
 ): string {
   const folder = dirname(path);
   const siblings = existsSync(folder) ? readdirSync(folder).slice(0, 1000) : [];
-  const hint = suggestion(
-    basename(path),
-    siblings.filter((name) => !ignores(join(folder, name))),
-  );
+  const visible = siblings.filter((name) => !ignores(join(folder, name)));
+  const hint = suggestion(basename(path), visible);
   return `There is no file ${shownPath(path, places)}.${hint || ` ${remedy}`}`;
 }
 
@@ -85,27 +85,22 @@ function folderListing(folder: string, { ignores }: ToolHost): string {
   return [`[A folder of ${counted(shown.length, "entry", "entries")}${hidden}]`, ...names].join("\n");
 }
 
-/** Goes by content, not by name. An image that a provider would refuse must never enter the history. */
+/** An image that a provider would refuse gives an error, since in the history it would fail every later request. */
 function imageOutput(bytes: Uint8Array): ToolOutput | undefined {
   const size = imageSize(bytes);
   if (!size) return undefined;
   const problem = imageProblem(bytes);
   if (problem) return { content: `This image cannot be shown: ${problem}.`, isError: true };
   const { mimeType, width, height } = size;
-  const data = asBuffer(bytes).toString("base64");
-  return {
-    content: [
-      { type: "text", text: `[An image of ${width} by ${height} pixels]` },
-      { type: "image", data, mimeType },
-    ],
-  };
+  const image = { type: "image" as const, data: asBuffer(bytes).toString("base64"), mimeType };
+  return { content: [...textContent(`[An image of ${width} by ${height} pixels]`), image] };
 }
 
 function binaryNote(size: number): string {
   return `[A binary file of ${counted(size, "byte")}, not shown. Use bash to inspect it.]`;
 }
 
-async function page(text: string, range: Range, room: Room, path?: string): Promise<string> {
+async function page(text: string, range: Range, room: OutputLimit, path?: string): Promise<string> {
   if (!text) return "[The file is empty.]";
   const rest = text.slice(afterLines(text, range.offset - 1));
   if (!rest) throw new Error(pastTheEnd(range, countLines(text)));
@@ -128,10 +123,11 @@ async function streamedPage(
   path: string,
   size: number,
   range: Range,
-  room: Room,
+  room: OutputLimit,
   signal: AbortSignal,
 ): Promise<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let note = "";
   let toSkip = range.offset - 1;
   let rest = "";
   for await (const chunk of createReadStream(path, { signal, highWaterMark: 256 * 1024 })) {
@@ -139,6 +135,7 @@ async function streamedPage(
       const found = detectEncoding(chunk);
       if (!found) return binaryNote(size);
       decoder = new TextDecoder(found.encoding);
+      note = guessNote(found.guess, "\n");
     }
     const text = decoder.decode(chunk, { stream: true });
     const start = afterLines(text, toSkip);
@@ -148,7 +145,8 @@ async function streamedPage(
   }
   if (!rest) throw new Error(pastTheEnd(range, range.offset - 1 - toSkip));
   const shown = firstLines(rest, { ...room, lines: Math.min(room.lines, range.limit) });
-  return shown.length === rest.length ? shown : withCutNote(shown, range.offset, `a file of ${counted(size, "byte")}`);
+  if (shown.length === rest.length) return shown + note;
+  return withCutNote(shown, range.offset, `a file of ${counted(size, "byte")}`) + note;
 }
 
 function pastTheEnd({ offset }: Range, lines: number): string {

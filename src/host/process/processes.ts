@@ -4,14 +4,13 @@ import { tail } from "../../text/strings.ts";
 import { type Child, type ChildOptions, startChild } from "./child.ts";
 import type { Launch } from "./shell-wrapper.ts";
 
-/** A command that goes on between calls. */
+/** A command that keeps running between tool calls. */
 export type Background = {
   readonly id: string;
   readonly unsandboxed: boolean;
   readonly child: Child;
-  /** Takes in more of its output. */
   append(bytes: Buffer): void;
-  /** The output since the last time, and how many bytes before that were dropped. */
+  /** The output since the last call, and how many older bytes were dropped unread. */
   takeUnread(): { bytes: Buffer; dropped: number };
   snapshot(): ProcessSnapshot;
 };
@@ -19,20 +18,20 @@ export type Background = {
 /** Owns every process that one session starts. */
 export type Processes = {
   start(launch: Launch, options: ChildOptions): Child;
-  /** Gives a started child an id, by which the model and the user reach it. */
+  /** Makes a started child a background process, with an id by which the model and the user refer to it. */
   keep(child: Child, about: { command: string; unsandboxed: boolean }): Background;
   /** It throws for an unknown id, as `stop` does. */
   get(id: string): Background;
   snapshots(): ProcessSnapshot[];
   stop(id: string): Promise<void>;
-  /** Ends them all, with whatever they started. */
+  /** Stops every process, and whatever each has started. */
   close(): Promise<void>;
 };
 
 const RUNNING_LIMIT = 64;
 const FINISHED_KEPT = 16;
 const LOG_BYTES = 1024 * 1024;
-const GLIMPSE = 200;
+const LAST_OUTPUT_LENGTH = 200;
 
 export function createProcesses(): Processes {
   const children = new Set<Child>();
@@ -66,14 +65,14 @@ export function createProcesses(): Processes {
       const finished = snapshots().filter(({ status }) => status !== "running");
       for (const { id } of finished.slice(0, -FINISHED_KEPT)) kept.delete(id);
       const id = `p${++count}`;
-      const { glimpse, ...log } = outputLog();
+      const { lastOutput, ...log } = outputLog();
       let exitCode: number | null | undefined;
       child.ended.then(
         ({ code }) => (exitCode = code),
         () => (exitCode = null),
       );
       function snapshot(): ProcessSnapshot {
-        const about = { id, command, lastOutput: glimpse() };
+        const about = { id, command, lastOutput: lastOutput() };
         if (stopped.has(child)) return { ...about, status: "stopped" };
         if (exitCode === undefined || child.holdsOutput()) return { ...about, status: "running" };
         return { ...about, status: "exited", exitCode };
@@ -94,7 +93,7 @@ export function createProcesses(): Processes {
   };
 }
 
-function outputLog(): Pick<Background, "append" | "takeUnread"> & { glimpse(): string } {
+function outputLog(): Pick<Background, "append" | "takeUnread"> & { lastOutput(): string } {
   let unread: Buffer[] = [];
   let [size, dropped] = [0, 0];
   let last = Buffer.alloc(0);
@@ -102,7 +101,7 @@ function outputLog(): Pick<Background, "append" | "takeUnread"> & { glimpse(): s
     append(bytes: Buffer): void {
       unread.push(bytes);
       size += bytes.length;
-      last = Buffer.concat([last, bytes.subarray(-4 * GLIMPSE)]).subarray(-4 * GLIMPSE);
+      last = Buffer.concat([last, bytes.subarray(-4 * LAST_OUTPUT_LENGTH)]).subarray(-4 * LAST_OUTPUT_LENGTH);
       if (size < 2 * LOG_BYTES) return;
       dropped += size - LOG_BYTES;
       [unread, size] = [[Buffer.concat(unread).subarray(-LOG_BYTES)], LOG_BYTES];
@@ -112,6 +111,6 @@ function outputLog(): Pick<Background, "append" | "takeUnread"> & { glimpse(): s
       [unread, size, dropped] = [[], 0, 0];
       return taken;
     },
-    glimpse: () => tail(printable(last.toString()).trimEnd(), GLIMPSE),
+    lastOutput: () => tail(printable(last.toString()).trimEnd(), LAST_OUTPUT_LENGTH),
   };
 }

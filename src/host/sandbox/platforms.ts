@@ -10,10 +10,10 @@ import type { Places } from "../places.ts";
 import { PROXY_PORT, PROXY_SOCKET, PrivateNetwork, type Programs } from "./network.ts";
 import { type HostFilter, startProxy } from "./proxy.ts";
 
-// sandbox-runtime's manager is one for a whole process: it reads process.cwd(), takes over SIGINT, and gives each command
-// a network of its own. So each session is built from the parts beneath it, which is why its version is pinned.
+// sandbox-runtime's manager is a singleton: it reads process.cwd(), takes over SIGINT, and gives each command its own
+// network. So each session's sandbox is built from the package's internal modules, which is why its version is pinned.
 
-/** What the runtime turns into mounts or a Seatbelt profile. */
+/** What sandbox-runtime turns into bubblewrap mounts on Linux, or a Seatbelt profile on macOS. */
 export type Profile = {
   command: string;
   readConfig: FsReadRestrictionConfig;
@@ -25,7 +25,7 @@ export type Platform = {
   /** The shell line that runs the profile's command confined. */
   compile(profile: Profile): Promise<string>;
   /** The program and first arguments that start such a line, with these hosts allowed. */
-  entrance(allowedHosts: readonly string[]): Promise<[string, ...string[]]>;
+  launcher(allowedHosts: readonly string[]): Promise<[string, ...string[]]>;
   env: Record<string, string | undefined>;
   /** Whether servers inside should be reachable from the machine. */
   publish(on: boolean): void;
@@ -63,8 +63,8 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
     async compile({ writeConfig, ...profile }: Profile): Promise<string> {
       const line = await runtime.wrapCommandWithSandboxLinux({
         ...profile,
-        // On Linux this only leaves out the runtime's own guarded files, which it seeks in process.cwd() and for which it
-        // puts placeholders in the project. Nothing but `allowOnly` becomes writable.
+        // On Linux this flag only turns off the runtime's own list of protected files, for which it would put
+        // placeholders in process.cwd(). Nothing but `allowOnly` becomes writable.
         writeConfig: { ...writeConfig, allowByDefault: true },
         needsNetworkRestriction: false,
         binShell: "/bin/sh",
@@ -73,7 +73,7 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
       runtime.cleanupBwrapMountPoints(); // Balances its count of running commands.
       return `exec ${line}`;
     },
-    async entrance(allowedHosts: readonly string[]): Promise<[string, ...string[]]> {
+    async launcher(allowedHosts: readonly string[]): Promise<[string, ...string[]]> {
       if (!network.alive) {
         network.publish(false);
         network = new PrivateNetwork(programs, folder);
@@ -82,9 +82,9 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
       await started;
       for (const allowed of allowedHosts) {
         const [, host, port] = /^(localhost|127\.0\.0\.1):(\d{4,5})$/.exec(allowed) ?? [];
-        if (host && Number(port) >= 1024 && Number(port) <= 65_535) await network.admit(host, Number(port));
+        if (host && Number(port) >= 1024 && Number(port) <= 65_535) await network.forwardPort(host, Number(port));
       }
-      return [...network.entrance, "/bin/sh", "-c"];
+      return [...network.launcher, "/bin/sh", "-c"];
     },
     env: proxyVariables(`http://127.0.0.1:${PROXY_PORT}`),
     publish: (on) => network.publish(on),
@@ -94,13 +94,13 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
 
 export async function startMac(places: Places, filter: HostFilter): Promise<Platform> {
   const runtime = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js");
-  // Loopback is shared with every user of the machine, so the proxy wants a password.
+  // Every user of the machine can reach loopback, so the proxy requires a password.
   const proxyAuthToken = randomBytes(16).toString("hex");
   const proxy = await startProxy({ host: "127.0.0.1", port: 0 }, proxyAuthToken, filter, places.env);
   const network = { needsNetworkRestriction: true, httpProxyPort: proxy.port, proxyAuthToken, allowLocalBinding: true };
   return {
     compile: async (profile) => runtime.wrapCommandWithSandboxMacOS({ ...profile, ...network, binShell: "/bin/sh" }),
-    entrance: async () => ["/bin/sh", "-c"],
+    launcher: async () => ["/bin/sh", "-c"],
     env: { NODE_USE_ENV_PROXY: "1" },
     publish(): void {},
     close: proxy.close,
@@ -113,7 +113,7 @@ function proxyVariables(url: string): Record<string, string> {
   return { ...variables, ...Object.fromEntries(lower), NODE_USE_ENV_PROXY: "1" };
 }
 
-/** Never from the workspace, where a sandboxed command could have put its own. */
+/** Searches the PATH but never the workspace, where a sandboxed command could have put its own program. */
 function findProgram(name: string, fromPackage: string, { env, workspace }: Places): string {
   for (const folder of (env.PATH ?? "/usr/bin:/bin").split(delimiter)) {
     const path = join(folder, name);

@@ -5,18 +5,18 @@ import type { Warn } from "../../log/tree.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
 import { decode } from "../text/encoding.ts";
-import { idInName } from "./catalog.ts";
 import { fileTape, recordOn } from "./file-tape.ts";
 import { type ByteSource, linesForward, pathSource } from "./lines.ts";
+import { idInName } from "./listing.ts";
 import { heldStorage, type Storage } from "./session-log.ts";
 
-export type SessionFile = {
+type SessionFile = {
   header: Header;
   /** Where the entries start. */
   start: number;
   /** Why nothing may be appended to it, as the end of a sentence about the file. */
-  frozen: string | undefined;
-  /** Its entries as they are now. What is added stays in memory. */
+  readOnlyReason: string | undefined;
+  /** The entries as they are now. Entries added to the snapshot stay in memory. */
   snapshot(warn: Warn): Storage;
 };
 
@@ -42,14 +42,14 @@ export function readSessionFile(file: string): SessionFile {
     const isSession = second ? parseEntry(recordOn(second)) !== undefined : startsRight;
     if (!isSession) throw notASession(file);
     const header: Header = { type: "session", version: 3, id: idInName(file), timestamp: "", cwd: "" };
-    return { header, start, frozen: "has a damaged first line", snapshot };
+    return { header, start, readOnlyReason: "has a damaged first line", snapshot };
   }
   const { header, version } = parsed;
-  if (version >= 3) return { header, start, frozen: undefined, snapshot };
+  if (version >= 3) return { header, start, readOnlyReason: undefined, snapshot };
   return {
     header,
     start,
-    frozen: `is in version ${version} of pi's format`,
+    readOnlyReason: `is in version ${version} of pi's format`,
     snapshot: (warn) => converted(texts(source, start), version, warn),
   };
 }
@@ -62,20 +62,20 @@ function firstBytes(file: string, source: ByteSource): string {
   }
 }
 
-/** As PowerShell leaves a file that was copied through `>`. */
+/** PowerShell saves a file as UTF-16 when it is copied with `>`. */
 function utf16File(file: string, source: ByteSource): SessionFile {
   const [first = "", ...lines] = decode(source.read(0, source.size()))?.text.split("\n") ?? [];
   const parsed = parseHeader(parseRecord(first));
   if (!parsed) throw notASession(file);
   const snapshot = (warn: Warn): Storage => converted(lines, parsed.version, warn);
-  return { header: parsed.header, start: 0, frozen: "is saved as UTF-16", snapshot };
+  return { header: parsed.header, start: 0, readOnlyReason: "is saved as UTF-16", snapshot };
 }
 
 function* texts(source: ByteSource, start: number): Generator<string, undefined> {
   for (const line of linesForward(source, start, source.size())) yield line.bytes.toString();
 }
 
-/** A file that is not in today's form cannot be read from its end, so it is held whole. */
+/** A file in an older format or in UTF-16 cannot be read from its end, so all of it is loaded. */
 function converted(lines: Iterable<string>, version: number, warn: Warn): Storage {
   const entries: Entry[] = [];
   let lineNumber = 1;

@@ -1,8 +1,11 @@
 import { closeSync, constants, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { decode } from "./encoding.ts";
 
-/** `text` has LF line endings. `bytes` is the file's whole size, and `cut` says that not all of it was read. */
-export type TextFile = { text: string; bytes: number; cut: boolean } | { problem: string };
+/**
+ * `text` has LF line endings. `bytes` is the file's whole size, `cut` says that not all of it was read, and `guess` is
+ * its encoding if that had to be guessed.
+ */
+type TextFile = { text: string; bytes: number; cut: boolean; guess?: string } | { problem: string };
 
 const DEFAULT_LIMIT = 8 * 1024 * 1024;
 
@@ -10,7 +13,7 @@ const DEFAULT_LIMIT = 8 * 1024 * 1024;
 export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | undefined {
   let descriptor: number | undefined;
   try {
-    // Most of the files looked for are absent, and an exception costs more than a look.
+    // Most of the files that are looked for are absent, and a stat is cheaper than an exception.
     if (!statSync(path, { throwIfNoEntry: false })) return undefined;
     descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const stats = fstatSync(descriptor);
@@ -18,7 +21,8 @@ export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | un
     const buffer = Buffer.allocUnsafe(Math.min(stats.size, limit));
     const decoded = decode(buffer.subarray(0, readSync(descriptor, buffer)));
     if (!decoded) return { problem: "it is not text" };
-    return { text: decoded.text.replace(/\r\n?/g, "\n"), bytes: stats.size, cut: stats.size > limit };
+    const { text, guess } = decoded;
+    return { text: text.replace(/\r\n?/g, "\n"), bytes: stats.size, cut: stats.size > limit, guess };
   } catch (error) {
     const code = errorCode(error);
     return code === "ENOENT" || code === "ENOTDIR" ? undefined : { problem: `it cannot be read (${code ?? error})` };
@@ -27,7 +31,13 @@ export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | un
   }
 }
 
-/** The `ENOENT` of a system error. */
+/** As `readTextFile`, for callers to which an unreadable file is the same as none. */
+export function readText(path: string, limit?: number): string | undefined {
+  const file = readTextFile(path, limit);
+  return file && "text" in file ? file.text : undefined;
+}
+
+/** A system error's code, such as `ENOENT`. */
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }

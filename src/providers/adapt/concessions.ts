@@ -27,49 +27,49 @@ type Adjustment = { request: Request; warning?: string };
  */
 export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Adjustment | undefined {
   const { request, sent, verdict } = exchange;
-  const { said, failure } = verdict;
+  const { rawError, failure } = verdict;
   if (failure.kind === "overflow") return withLessOutput(exchange);
   if (failure.kind !== "invalid") return undefined;
 
-  const limit = outputLimitIn(said);
+  const limit = outputLimitIn(rawError);
   if (limit && limit < sent.maxOutputTokens) {
     refused.outputAbove = limit;
     return { request };
   }
-  const tool = blamedTool(said, request, sent);
+  const tool = blamedTool(rawError, request, sent);
   if (tool) {
     refused.tools.set(tool, "the server refused its schema");
     return { request };
   }
   // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
   const suspects = request.tools.filter((each) => each.name.startsWith("mcp__") && !refused.tools.has(each));
-  if (suspects.length > 0 && BAD_TOOL_SCHEMA.test(said)) {
+  if (suspects.length > 0 && BAD_TOOL_SCHEMA.test(rawError)) {
     for (const suspect of suspects) refused.tools.set(suspect, "the server refused a schema, and did not say whose");
     return { request };
   }
   const lastReply = request.messages.findLast((message) => message.role === "assistant");
-  if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(said)) {
+  if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(rawError)) {
     refused.reasoning.add(lastReply);
     return { request, warning: "The model's earlier reasoning was refused, so it is left out." };
   }
-  if (!quirks.requiresNoReasoningWithTools && /function tools with reasoning_effort/i.test(said)) {
+  if (!quirks.requiresNoReasoningWithTools && /function tools with reasoning_effort/i.test(rawError)) {
     quirks.requiresNoReasoningWithTools = true;
     const warning =
       "Over Chat Completions this model cannot both think and call tools, so it does not think. Use the openai-responses API for it.";
     return { request, warning };
   }
-  if (sent.thinking && BAD_THINKING_LEVEL.test(said)) {
+  if (sent.thinking && BAD_THINKING_LEVEL.test(rawError)) {
     refused.thinkingLevel = true;
     return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
   }
-  const lesson = lessonFrom(said, sent, quirks);
+  const lesson = lessonFrom(rawError, sent, quirks);
   Object.assign(quirks, lesson);
   return lesson && { request };
 }
 
 /** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
 function withLessOutput({ request, sent, verdict }: Exchange): Adjustment | undefined {
-  const { window, inputTokens, atLeast } = overflowIn(verdict.said) ?? {};
+  const { window, inputTokens, atLeast } = overflowIn(verdict.rawError) ?? {};
   if (!window || !inputTokens || inputTokens >= window) return undefined;
   const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
   return room >= LEAST_OUTPUT && room < sent.maxOutputTokens
@@ -77,30 +77,34 @@ function withLessOutput({ request, sent, verdict }: Exchange): Adjustment | unde
     : undefined;
 }
 
-function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks> | undefined {
-  if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(said)) {
+function lessonFrom(rawError: string, sent: Request, quirks: Quirks): Partial<Quirks> | undefined {
+  if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(rawError)) {
     return { maxTokensField: "max_completion_tokens" };
   }
-  if (quirks.supportsReasoningSummary && /reasoning.summar(y|ies)/.test(said))
+  if (quirks.supportsReasoningSummary && /reasoning.summar(y|ies)/.test(rawError))
     return { supportsReasoningSummary: false };
-  if (quirks.supportsUsageInStreaming && /stream_options/.test(said)) return { supportsUsageInStreaming: false };
+  if (quirks.supportsUsageInStreaming && /stream_options/.test(rawError)) return { supportsUsageInStreaming: false };
   if (
     quirks.dropsStaleReasoning &&
     sent.staleMessages &&
-    (/block_binding|thinking-binding/.test(said) || BAD_REASONING.test(said))
+    (/block_binding|thinking-binding/.test(rawError) || BAD_REASONING.test(rawError))
   ) {
     return { dropsStaleReasoning: false };
   }
-  if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(said)) return { requiresAlternatingRoles: true };
-  if (!quirks.requiresAssistantAfterToolResult && /role 'user' after role 'tool'|roles must alternate/i.test(said)) {
+  if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(rawError))
+    return { requiresAlternatingRoles: true };
+  if (
+    !quirks.requiresAssistantAfterToolResult &&
+    /role 'user' after role 'tool'|roles must alternate/i.test(rawError)
+  ) {
     return { requiresAssistantAfterToolResult: true };
   }
-  if (quirks.takesReasoningBack && /reasoning(_content)?\W+ is unsupported/.test(said))
+  if (quirks.takesReasoningBack && /reasoning(_content)?\W+ is unsupported/.test(rawError))
     return { takesReasoningBack: false };
-  if (sent.prefill && /prefill|ending with a model turn/i.test(said)) return { supportsPrefill: false };
+  if (sent.prefill && /prefill|ending with a model turn/i.test(rawError)) return { supportsPrefill: false };
   if (
     sent.outputSchema &&
-    /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i.test(said)
+    /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i.test(rawError)
   ) {
     return { supportsOutputSchema: false };
   }
@@ -108,10 +112,10 @@ function lessonFrom(said: string, sent: Request, quirks: Quirks): Partial<Quirks
 }
 
 /** The tool whose schema an error points to, by name or by position. */
-function blamedTool(said: string, request: Request, sent: Request): ToolSchema | undefined {
-  if (!/schema|parameters/i.test(said)) return undefined;
-  const position = /function_?declarations\[(\d+)/i.exec(said) ?? /\btools[.[](\d+)/.exec(said);
-  const name = /for function '([\w-]+)'/.exec(said)?.[1] ?? sent.tools[Number(position?.[1])]?.name;
+function blamedTool(rawError: string, request: Request, sent: Request): ToolSchema | undefined {
+  if (!/schema|parameters/i.test(rawError)) return undefined;
+  const position = /function_?declarations\[(\d+)/i.exec(rawError) ?? /\btools[.[](\d+)/.exec(rawError);
+  const name = /for function '([\w-]+)'/.exec(rawError)?.[1] ?? sent.tools[Number(position?.[1])]?.name;
   if (!sent.tools.some((tool) => tool.name === name)) return undefined;
   return request.tools.find((tool) => portableToolName(tool.name) === name);
 }

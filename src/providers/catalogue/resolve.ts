@@ -1,127 +1,117 @@
+import type { FetchOptions } from "../../host/http/fetch.ts";
+import { isLocalNetwork } from "../../host/http/proxy.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Endpoint } from "../endpoint.ts";
-import type { Fetching } from "../http/fetch-url.ts";
-import { isNearby } from "../http/proxy.ts";
 import { parseAddress, rootOf, withVersion } from "./address.ts";
-import { type Address, bearerHeaders, connectionTo, type Search, type ServerConnection } from "./connection.ts";
+import { type Address, bearerHeaders, connectionTo, type Lookup, type ServerConnection } from "./connection.ts";
 import { assumptions, describeModel, knownSettings, type Named } from "./describe.ts";
 import { findKey, unsetVariable } from "./keys.ts";
 import { declaredIds } from "./models-file.ts";
 import { declaredModels, matchName, splitName, unknownName } from "./names.ts";
-import type { ServedSettings } from "./served.ts";
-import type { Server } from "./servers.ts";
+import { servedModel, servedSettings } from "./served.ts";
+import { discoverServers, inspectServer, type Server } from "./servers.ts";
 import { CUSTOM, findVendor, SERVER_KINDS, VENDORS } from "./vendors.ts";
 
-export type Wish = Search & { contextWindow?: number };
-export type Resolved = { endpoint: Endpoint; warnings: string[] };
+type ResolveOptions = Lookup & { contextWindow?: number };
+type Resolved = { endpoint: Endpoint; warnings: string[] };
 
 const ASK_TIMEOUT_MS = 10_000;
 
-/** Why a provider cannot be used as things stand, if it cannot. A declared one may well need no key. */
-export async function missingKey({ places, file }: Search, provider: string): Promise<string | undefined> {
+/** The environment variable that a provider needs and lacks, if any. One declared in `models.json` may need no key. */
+export async function missingKey({ places, file }: Lookup, provider: string): Promise<string | undefined> {
   const source = await findKey(places, file, provider);
   if (source) return unsetVariable(source.written, places);
   const declared = file.providers.get(provider);
   return declared?.models && declared.baseUrl ? undefined : findVendor(provider)?.keyVariables[0];
 }
 
-async function firstUsable(search: Search, models: readonly Named[]): Promise<Named | undefined> {
-  for (const model of models) if (!(await missingKey(search, model.provider))) return model;
+async function firstUsable(lookup: Lookup, models: readonly Named[]): Promise<Named | undefined> {
+  for (const model of models) if (!(await missingKey(lookup, model.provider))) return model;
   return undefined;
 }
 
 /** The first model in `models.json` that can be used, else the default of the first vendor with a key. */
-export function defaultNamed(search: Search): Promise<Named | undefined> {
+export function defaultNamed(lookup: Lookup): Promise<Named | undefined> {
   const defaults = VENDORS.map((vendor) => ({ provider: vendor.id, id: vendor.defaultModel }));
-  return firstUsable(search, [...declaredModels(search.file), ...defaults]);
+  return firstUsable(lookup, [...declaredModels(lookup.file), ...defaults]);
 }
 
-export async function resolveDefault(wish: Wish): Promise<Resolved | undefined> {
-  const named = await defaultNamed(wish);
-  if (named) return resolveNamed(wish, named);
-  const servers = await (await import("./servers.ts")).discoverServers(wish.places, wish.signal);
+export async function resolveDefault(options: ResolveOptions): Promise<Resolved | undefined> {
+  const named = await defaultNamed(options);
+  if (named) return resolveNamed(options, named);
+  const servers = await discoverServers(options.places, options.signal);
   const server = servers.find(({ models }) => models.length > 0);
-  return server && resolveServed(wish, server, server.kind);
+  return server && resolveServed(options, server, server.kind);
 }
 
-export async function resolveName(wish: Wish, name: string): Promise<Resolved> {
-  const matches = await matchName(wish.file, name);
-  if ("slip" in matches) throw new UsageError(matches.slip);
-  const named = matches.length > 1 ? ((await firstUsable(wish, matches)) ?? matches[0]) : matches[0];
-  // A bare id that a vendor also lists, such as an open model's, may be served here with no key.
-  const { provider, id } = splitName(wish.file, name);
-  if (named && (provider || !(await missingKey(wish, named.provider)))) return resolveNamed(wish, named);
-  if (provider && wish.file.providers.has(provider)) {
+export async function resolveName(options: ResolveOptions, name: string): Promise<Resolved> {
+  const matches = await matchName(options.file, name);
+  if ("typo" in matches) throw new UsageError(matches.typo);
+  const named = matches.length > 1 ? ((await firstUsable(options, matches)) ?? matches[0]) : matches[0];
+  // A bare id of a vendor with no key may be an open model that a local server has, so servers are tried first.
+  const { provider, id } = splitName(options.file, name);
+  if (named && (provider || !(await missingKey(options, named.provider)))) return resolveNamed(options, named);
+  if (provider && options.file.providers.has(provider)) {
     throw new UsageError(`models.json declares no model for ${provider}. Name one, as in ${provider}/ID`);
   }
   if (provider === CUSTOM) throw new UsageError(`${name} was reached through --base-url. Give that flag again`);
 
-  const { discoverServers } = await import("./servers.ts");
-  const { servedModel } = await import("./served.ts");
-  const servers = await discoverServers(wish.places, wish.signal);
+  const servers = await discoverServers(options.places, options.signal);
   if (provider) {
     const ofKind = servers.filter(({ kind }) => kind === provider);
     const server = ofKind.find((other) => id && servedModel(other, id)) ?? ofKind[0];
-    if (server) return resolveServed(wish, server, provider, id);
+    if (server) return resolveServed(options, server, provider, id);
     throw new UsageError(`No ${provider} server answers at its usual address. Start it, or give --base-url`);
   }
   const server = servers.find((other) => servedModel(other, name)?.id.toLowerCase().startsWith(name.toLowerCase()));
-  if (server) return resolveServed(wish, server, server.kind, name);
-  if (named) return resolveNamed(wish, named);
+  if (server) return resolveServed(options, server, server.kind, name);
+  if (named) return resolveNamed(options, named);
   const served = servers.flatMap(({ kind, models }) => models.map((model) => ({ provider: kind, id: model.id })));
-  throw await unknownName(wish.file, name, served);
+  throw await unknownName(options.file, name, served);
 }
 
 /** A provider's key goes to `--base-url` only when the name says which provider it is. */
-export async function resolveAddress(wish: Wish, typed: string, name = ""): Promise<Resolved> {
+export async function resolveAddress(options: ResolveOptions, typed: string, name = ""): Promise<Resolved> {
   const address = parseAddress(typed);
   if (!address) throw new UsageError("--base-url must be an http or https address, such as http://localhost:8080/v1");
-  const { provider = CUSTOM, id } = splitName(wish.file, name);
+  const { provider = CUSTOM, id } = splitName(options.file, name);
   const vendor = findVendor(provider);
-  const named = { provider, id: id ?? declaredIds(wish.file, provider)[0] ?? vendor?.defaultModel ?? "" };
-  if (!vendor && named.id && wish.file.providers.has(provider)) return resolveNamed(wish, named, address);
+  const named = { provider, id: id ?? declaredIds(options.file, provider)[0] ?? vendor?.defaultModel ?? "" };
+  if (!vendor && named.id && options.file.providers.has(provider)) return resolveNamed(options, named, address);
 
-  const connection = await connectionTo(wish, vendor ? CUSTOM : provider, "", address);
-  const server = await inspect(wish, connection);
+  const connection = await connectionTo(options, vendor ? CUSTOM : provider, "", address);
+  const server = await inspectServer(connection.baseUrl, fetchOptions(options, connection));
   if ("problem" in server) {
-    if (vendor) return resolveNamed(wish, named, address);
-    if (id) return build(wish, { provider: CUSTOM, id }, connection);
+    if (vendor) return resolveNamed(options, named, address);
+    if (id) return buildEndpoint(options, { provider: CUSTOM, id }, connection);
     const remedy =
       server.status === 503
         ? "It may still be loading its model: try again in a moment"
         : "Check --base-url, set WEFT_API_KEY if it wants a key, or name its model with --model";
     throw new UsageError(`The server at ${new URL(address.baseUrl).host} ${server.problem}. ${remedy}`);
   }
-  // Servers name open models by their publisher, as in `openai/gpt-oss-20b`, which is then no provider.
+  // A server may list an open model under its publisher, as in `openai/gpt-oss-20b`. That prefix is not a provider.
   const listed = server.models.some((model) => model.id === name);
-  if (vendor && !listed && !server.kind) return resolveNamed(wish, named, address);
-  return resolveServed(wish, server, server.kind ?? CUSTOM, listed ? name : id, connection);
+  if (vendor && !listed && !server.kind) return resolveNamed(options, named, address);
+  return resolveServed(options, server, server.kind ?? CUSTOM, listed ? name : id, connection);
 }
 
-async function inspect(
-  wish: Wish,
-  connection: ServerConnection,
-): Promise<Server | { problem: string; status?: number }> {
-  return (await import("./servers.ts")).inspectServer(connection.baseUrl, fetchingOf(wish, connection));
-}
-
-async function resolveNamed(wish: Wish, named: Named, address?: Address): Promise<Resolved> {
-  const connection = await connectionTo(wish, named.provider, named.id, address);
-  const settings = await knownSettings(wish.file, named);
-  if (settings.contextWindow || !isNearby(new URL(connection.baseUrl))) return build(wish, named, connection);
-  const server = await inspect(wish, connection);
-  return build(wish, named, connection, "problem" in server ? undefined : server);
+async function resolveNamed(options: ResolveOptions, named: Named, address?: Address): Promise<Resolved> {
+  const connection = await connectionTo(options, named.provider, named.id, address);
+  const settings = await knownSettings(options.file, named);
+  const mustAsk = !settings.contextWindow && isLocalNetwork(new URL(connection.baseUrl));
+  const server = mustAsk && (await inspectServer(connection.baseUrl, fetchOptions(options, connection)));
+  return buildEndpoint(options, named, connection, server && "models" in server ? server : undefined);
 }
 
 async function resolveServed(
-  wish: Wish,
+  options: ResolveOptions,
   server: Server,
   provider: string,
   id?: string,
   known?: ServerConnection,
 ): Promise<Resolved> {
-  const { servedModel } = await import("./served.ts");
   const found = id ? servedModel(server, id) : server.models[0];
   // A gateway may serve more than it lists. A server of a known kind does not.
   const chosen = found?.id ?? (server.kind ? undefined : id);
@@ -133,13 +123,8 @@ async function resolveServed(
       `The server at ${host} has no model ${id}.${suggestion(id, ids)} It has ${ids.slice(0, 8).join(", ")}`,
     );
   }
-  const address: Address = { baseUrl: server.baseUrl };
-  const resolved = await build(
-    wish,
-    { provider, id: chosen },
-    known ?? (await connectionTo(wish, provider, chosen, address)),
-    server,
-  );
+  const connection = known ?? (await connectionTo(options, provider, chosen, { baseUrl: server.baseUrl }));
+  const resolved = await buildEndpoint(options, { provider, id: chosen }, connection, server);
   if (!id && !found?.window && server.models.length > 1) {
     resolved.warnings.push(
       `The server at ${host} has ${server.models.length} models. --model picks another than ${chosen}.`,
@@ -148,23 +133,29 @@ async function resolveServed(
   return resolved;
 }
 
-function fetchingOf({ places, signal }: Search, connection: ServerConnection): Fetching {
+function fetchOptions({ places, signal }: Lookup, connection: ServerConnection): FetchOptions {
   return { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: ASK_TIMEOUT_MS };
 }
 
-async function build(wish: Wish, named: Named, connection: ServerConnection, server?: Server): Promise<Resolved> {
-  const known = await knownSettings(wish.file, named);
-  const wanted = wish.contextWindow ?? (wish.file.providers.has(named.provider) ? known.contextWindow : undefined);
-  const served = server && (await askServer(server, named.id, wanted, fetchingOf(wish, connection)));
+async function buildEndpoint(
+  options: ResolveOptions,
+  named: Named,
+  connection: ServerConnection,
+  server?: Server,
+): Promise<Resolved> {
+  const known = await knownSettings(options.file, named);
+  const declared = options.file.providers.get(named.provider);
+  const wanted = options.contextWindow ?? (declared && known.contextWindow);
+  const listed = server && servedModel(server, named.id);
+  const served = listed && (await servedSettings(server, listed, wanted, fetchOptions(options, connection)));
   const settings = { ...served?.settings, ...known };
   settings.contextWindow = served?.settings.contextWindow ?? wanted ?? known.contextWindow;
 
-  // Only Ollama's own API can set the window, and refuse a prompt where the others cut it silently.
+  // Ollama's OpenAI-compatible API cannot set the window, and silently cuts a long prompt, so its own API is used.
   const api = server?.kind === "ollama" && connection.api === "openai-completions" ? "ollama-chat" : connection.api;
   const vendor = findVendor(named.provider);
   const atRoot = api === "ollama-chat" || api === "anthropic-messages";
-  const completed =
-    wish.file.providers.has(named.provider) || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
+  const completed = declared || vendor ? connection.baseUrl : withVersion(connection.baseUrl);
   const model = describeModel(named, settings);
   const likelyCapable = vendor !== undefined && api !== "openai-completions";
   const endpoint: Endpoint = {
@@ -174,20 +165,9 @@ async function build(wish: Wish, named: Named, connection: ServerConnection, ser
     model: { ...model, images: model.images ?? likelyCapable },
     reasoning: settings.reasoning ?? likelyCapable,
     server: server?.kind ?? SERVER_KINDS.find((kind) => kind === named.provider),
-    compat: { ...wish.file.providers.get(named.provider)?.compat, ...settings.compat },
+    compat: { ...declared?.compat, ...settings.compat },
     samplingParams: settings.samplingParams,
     thinkingLevelMap: settings.thinkingLevelMap,
   };
   return { endpoint, warnings: [...(served?.warnings ?? []), ...assumptions(named, settings)] };
-}
-
-async function askServer(
-  server: Server,
-  id: string,
-  wanted: number | undefined,
-  fetching: Fetching,
-): Promise<ServedSettings | undefined> {
-  const { servedModel, servedSettings } = await import("./served.ts");
-  const listed = servedModel(server, id);
-  return listed && servedSettings(server, listed, wanted, fetching);
 }

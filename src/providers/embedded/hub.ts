@@ -1,11 +1,13 @@
 import * as z from "zod/mini";
+import { type FetchOptions, fetchJson } from "../../host/http/fetch.ts";
 import type { Places } from "../../host/places.ts";
 import { parse, UsageError } from "../../parse/parse.ts";
-import { type Fetching, fetchJson } from "../http/fetch-url.ts";
 
 /** `digest` is a SHA-256 for a large file, and git's id of the blob for a small one. */
 export type HubFile = { path: string; size: number; digest: string };
 
+/** The statuses for a repository that is private, gated, blocked or absent. */
+const REFUSALS = [401, 403, 404, 451];
 const SILENCE_MS = 300_000;
 const LISTING_MS = 30_000;
 
@@ -25,7 +27,7 @@ function hubOf({ env }: Places): string {
   throw new UsageError("HF_ENDPOINT must be an http or https address");
 }
 
-export function hubFetching({ env }: Places, signal?: AbortSignal): Fetching {
+export function hubFetchOptions({ env }: Places, signal?: AbortSignal): FetchOptions {
   const token = env.HF_TOKEN?.trim();
   return { env, signal, timeoutMs: SILENCE_MS, headers: token ? { authorization: `Bearer ${token}` } : {} };
 }
@@ -34,20 +36,15 @@ export function hubUrl(places: Places, repo: string, path: string): string {
   return `${hubOf(places)}/${repo}/resolve/main/${path.split("/").map(encodeURIComponent).join("/")}`;
 }
 
-/** A hub answers these for a repository that is private, gated, blocked or absent. */
-function isRefusal(status: number | undefined): boolean {
-  return status === 401 || status === 403 || status === 404 || status === 451;
-}
-
 export async function listFiles(
   places: Places,
   repo: string,
   signal?: AbortSignal,
 ): Promise<HubFile[] | { refused: number }> {
   const hub = hubOf(places);
-  const fetching = { ...hubFetching(places, signal), timeoutMs: LISTING_MS };
-  const answer = await fetchJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, fetching);
-  if ("problem" in answer && answer.status && isRefusal(answer.status)) return { refused: answer.status };
+  const http = { ...hubFetchOptions(places, signal), timeoutMs: LISTING_MS };
+  const answer = await fetchJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, http);
+  if ("problem" in answer && answer.status && REFUSALS.includes(answer.status)) return { refused: answer.status };
   const listing = "value" in answer ? parse(tree, answer.value) : undefined;
   if (!listing || "problems" in listing) {
     throw new UsageError(

@@ -6,8 +6,8 @@ import { lock } from "../../host/sessions/lock.ts";
 import type { CallOptions } from "../../model/provider.ts";
 import { convert } from "./convert.ts";
 import { download, sizeOf } from "./download.ts";
-import { hubFetching, hubUrl } from "./hub.ts";
-import { refusal, remedy, type Weights } from "./weights.ts";
+import { hubFetchOptions, hubUrl } from "./hub.ts";
+import { refusalMessage, refusalRemedy, type Weights } from "./weights.ts";
 
 /** The converted file is a little over half the size of the original, and both exist for a moment. */
 const ROOM_TO_CONVERT = 0.55;
@@ -16,7 +16,7 @@ function gigabytes(bytes: number): string {
   return `${(bytes / 1e9).toFixed(1)} GB`;
 }
 
-/** Makes `path` with `make`, unless it exists or another weft is already making it. */
+/** Creates `path` with `make` unless it exists. If another weft is creating it, this waits for that one. */
 export async function makeOnce(
   path: string,
   { signal, onProgress }: CallOptions,
@@ -39,7 +39,7 @@ export async function makeOnce(
   }
 }
 
-/** Brings the weights onto this machine, if they are not here. */
+/** Downloads the weights, and converts them if need be, unless they are already on this machine. */
 export async function obtainWeights(places: Places, { path, missing }: Weights, options: CallOptions): Promise<void> {
   if (!missing) return;
   const { repo, files } = missing;
@@ -65,11 +65,8 @@ export async function obtainWeights(places: Places, { path, missing }: Weights, 
         `${repo} needs ${gigabytes(needed)} in ${folder}, which has ${gigabytes(bavail * bsize)} free. Make room, or move WEFT_HOME`,
       );
     }
-    onProgress({
-      type: "notice",
-      level: "info",
-      text: `Downloading ${repo} (${gigabytes(total)}) to ${folder}, once.`,
-    });
+    const text = `Downloading ${repo} (${gigabytes(total)}) to ${folder}, once.`;
+    onProgress({ type: "notice", level: "info", text });
     const report = reporter(`Downloading ${repo}`);
     let done = 0;
     for (const file of files) {
@@ -77,8 +74,8 @@ export async function obtainWeights(places: Places, { path, missing }: Weights, 
       const onBytes = (bytes: number): void => report((done + bytes) / total);
       const outcome = existsSync(targetOf(file))
         ? undefined
-        : await download(url, file, targetOf(file), hubFetching(places, signal), onBytes);
-      if (outcome) throw new Error(`${refusal(repo, outcome.refused)} ${remedy(repo)}`);
+        : await download(url, file, targetOf(file), hubFetchOptions(places, signal), onBytes);
+      if (outcome) throw new Error(`${refusalMessage(repo, outcome.refused)} ${refusalRemedy(repo)}`);
       done += file.size;
     }
     if (!missing.convert) return;

@@ -1,16 +1,16 @@
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { totalmem } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { expandHome } from "../../host/paths.ts";
+import { fetchJson } from "../../host/http/fetch.ts";
+import { expandHome, namesIn } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { Model } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { describeModel } from "../catalogue/describe.ts";
 import { LOCAL } from "../catalogue/vendors.ts";
-import { fetchJson } from "../http/fetch-url.ts";
 import { peekGguf } from "./gguf.ts";
-import { type HubFile, hubFetching, hubUrl, listFiles } from "./hub.ts";
-import { convertibleWindow, originalFiles } from "./original.ts";
+import { type HubFile, hubFetchOptions, hubUrl, listFiles } from "./hub.ts";
+import { convertibleWindow, sourceFiles } from "./source-model.ts";
 
 /** A model's GGUF file, and what must be fetched if it is not there yet. */
 export type Weights = {
@@ -58,11 +58,7 @@ function folderOf(places: Places, repo: string): string {
   return join(places.weftHome, "models", repo);
 }
 
-function namesIn(folder: string): string[] {
-  return statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
-}
-
-/** The file to load among some names: the first shard, of the quantization asked for or else of a balanced one. */
+/** The file to load: the first shard of the `wanted` quantization, or else of the first in `QUANTIZATIONS`. */
 function pickFile(names: readonly string[], wanted?: string): string | undefined {
   const models = names.filter(
     (name) => name.endsWith(".gguf") && !/mmproj/i.test(name) && (!SHARD.test(name) || name.includes("-00001-of-")),
@@ -91,11 +87,8 @@ function onDisk(id: string, path: string): Weights {
 }
 
 /** The weights that a name means, if they are on this machine. */
-function weightsAtHand(places: Places, name: string): Weights | undefined {
-  if (name === LOCAL)
-    return defaultRepos()
-      .map((repo) => downloaded(places, repo))
-      .find(Boolean);
+function localWeights(places: Places, name: string): Weights | undefined {
+  if (name === LOCAL) return defaultRepos().flatMap((repo) => downloaded(places, repo) ?? [])[0];
   if (!/\.gguf$/i.test(name)) return downloaded(places, idOf(name));
   const paths = [name, idOf(name)].map((path) => resolve(places.workspace, expandHome(path, places.userHome)));
   const path = paths.find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
@@ -106,39 +99,35 @@ function idOf(name: string): string {
   return name.startsWith(`${LOCAL}/`) ? name.slice(LOCAL.length + 1) : name;
 }
 
-export function refusal(repo: string, status: number): string {
+export function refusalMessage(repo: string, status: number): string {
   return `The download of ${repo} was refused (HTTP ${status}).`;
 }
 
-/** What to say after a refusal. */
-export function remedy(repo: string): string {
+export function refusalRemedy(repo: string): string {
   const repos = defaultRepos();
   const smaller = repos.includes(repo) ? repos[repos.indexOf(repo) + 1] : undefined;
   const other = smaller ? `--model local/${smaller} is the next smaller` : "--model also takes the path of a GGUF file";
   return `Check the name, and set HF_TOKEN if it is gated or HF_ENDPOINT for a mirror. ${other}.`;
 }
 
-/** Settles which weights a name means. It reads a repository's list of files at most, and only on first use. */
+/** Finds the weights that a name means. It downloads nothing but a repository's file list and configuration. */
 export async function findWeights(
   places: Places,
   name: string,
   signal?: AbortSignal,
 ): Promise<{ weights: Weights; warnings: string[] }> {
-  const atHand = weightsAtHand(places, name);
-  if (atHand) return { weights: atHand, warnings: [] };
+  const local = localWeights(places, name);
+  if (local) return { weights: local, warnings: [] };
   if (/\.gguf$/i.test(name)) throw new UsageError(`There is no file ${idOf(name)}. Check the path given to --model`);
   const ids = name === LOCAL ? defaultRepos() : [idOf(name)];
   const refusals: string[] = [];
   for (const id of ids) {
     const found = await onHub(places, id, signal);
-    if ("refused" in found) refusals.push(refusal(id, found.refused));
-    else
-      return {
-        weights: found,
-        warnings: refusals.length > 0 ? [`${refusals.join(" ")} Using the next smaller, ${id}.`] : [],
-      };
+    const warnings = refusals.length > 0 ? [`${refusals.join(" ")} Using the next smaller, ${id}.`] : [];
+    if (!("refused" in found)) return { weights: found, warnings };
+    refusals.push(refusalMessage(id, found.refused));
   }
-  throw new UsageError(`${refusals.join(" ")} ${remedy(ids.at(-1) ?? "")}`);
+  throw new UsageError(`${refusals.join(" ")} ${refusalRemedy(ids.at(-1) ?? "")}`);
 }
 
 async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<Weights | { refused: number }> {
@@ -146,19 +135,17 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
   const listed = await listFiles(places, repo, signal);
   if ("refused" in listed) return listed;
   const folder = folderOf(places, repo);
-  const first = pickFile(
-    listed.map(({ path }) => path),
-    quantization,
-  );
+  const names = listed.map(({ path }) => path);
+  const first = pickFile(names, quantization);
   if (first) {
     const files = listed.filter(({ path }) => path.replace(SHARD, "") === first.replace(SHARD, ""));
-    // The first shard comes last, since its presence is what says that the model is here.
+    // The first shard is downloaded last, since its presence marks the model as complete.
     files.sort((a, b) => (a.path < b.path ? 1 : -1));
     return { id, path: join(folder, basename(first)), missing: { repo, files, convert: false } };
   }
-  const files = originalFiles(listed);
+  const files = sourceFiles(listed);
   if (!quantization && files) {
-    const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetching(places, signal));
+    const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetchOptions(places, signal));
     if ("problem" in config && config.status) return { refused: config.status };
     const trainedWindow = "value" in config ? convertibleWindow(config.value) : undefined;
     const path = join(folder, `${basename(repo)}-Q8_0.gguf`);
@@ -171,7 +158,7 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
 
 /** The model that a name means, as far as can be told with no network. */
 export function knownEmbedded(places: Places, name: string): Model {
-  return embeddedModel(weightsAtHand(places, name) ?? { id: name === LOCAL ? (defaultRepos()[0] ?? "") : idOf(name) });
+  return embeddedModel(localWeights(places, name) ?? { id: name === LOCAL ? (defaultRepos()[0] ?? "") : idOf(name) });
 }
 
 /** The models that were downloaded, or else the one that would be. */

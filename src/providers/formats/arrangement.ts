@@ -1,7 +1,7 @@
 import { type Message, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import { arrayJson, type Json, remembered } from "./encoding.ts";
+import { arrayJson, type Json, memoize } from "./encoding.ts";
 
 const ACKNOWLEDGEMENT: Message = {
   role: "assistant",
@@ -14,7 +14,7 @@ const ACKNOWLEDGEMENT: Message = {
   timestamp: 0,
 };
 
-const imagesApart = remembered((result: ToolResultMessage): { result: Message; images?: Message } => {
+const splitImages = memoize((result: ToolResultMessage): { result: Message; images?: Message } => {
   const images = result.content.filter((block) => block.type === "image");
   if (!images.length) return { result };
   const label = textContent(`From the result of ${result.toolName}:`);
@@ -24,8 +24,11 @@ const imagesApart = remembered((result: ToolResultMessage): { result: Message; i
   };
 });
 
-/** For the formats whose results hold only text: their images follow the last of a run of results, as the user's. */
-export function arranged(messages: readonly Message[], quirks: Quirks): Message[] {
+/**
+ * For formats whose tool results hold only text: moves their images into user messages after the last result. It also
+ * merges or separates neighbouring roles where the model requires that.
+ */
+export function arrangeMessages(messages: readonly Message[], quirks: Quirks): Message[] {
   const out: Message[] = [];
   function add(message: Message): void {
     const last = out.at(-1);
@@ -38,7 +41,7 @@ export function arranged(messages: readonly Message[], quirks: Quirks): Message[
 
   const waiting: Message[] = [];
   messages.forEach((message, index) => {
-    const apart = message.role === "toolResult" ? imagesApart(message) : undefined;
+    const apart = message.role === "toolResult" ? splitImages(message) : undefined;
     add(apart?.result ?? message);
     if (apart?.images) waiting.push(apart.images);
     if (waiting.length > 0 && messages[index + 1]?.role !== "toolResult") waiting.splice(0).forEach(add);
@@ -47,8 +50,8 @@ export function arranged(messages: readonly Message[], quirks: Quirks): Message[
 }
 
 /**
- * The array of turns, for the formats in which neighbours of one kind are a single turn. A piece is the items of one
- * message, and `opening` is the JSON of a turn up to its array of them.
+ * The array of turns, for formats in which neighbouring messages of one kind must be one turn. Each piece is the items
+ * of one message, and `opening` gives a turn's JSON up to its array of items.
  */
 export function turnsJson<Kind>(pieces: readonly { kind: Kind; json: Json }[], opening: (kind: Kind) => string): Json {
   const runs: { kind: Kind; items: Json[] }[] = [];

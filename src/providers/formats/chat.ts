@@ -2,33 +2,32 @@ import {
   type AssistantMessage,
   type Content,
   callsOf,
-  type ImageBlock,
   type Message,
   type ToolCall,
   textContent,
   textOf,
 } from "../../model/messages.ts";
-import type { Request, ToolSchema } from "../../model/provider.ts";
+import type { Request } from "../../model/provider.ts";
 import { asRecord, asString, type Fields, fromJson } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { type Thinking, thinkingOf } from "../adapt/thinking.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { THINK_CLOSING, THINK_OPENING } from "../inline-thinking.ts";
-import { arranged } from "./arrangement.ts";
+import { arrangeMessages } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, dataUrl, FOREIGN_SIGNATURE, type Wire } from "./wire.ts";
+import { basePath, bearer, dataUrl, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
 
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/chat\/completions$/)}/chat/completions`;
   const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message, quirks, false)));
-  const toolJson = encodedOnce((tool: ToolSchema) => toJson({ type: "function", function: tool }));
+  const toolsJson = toolsEncoder((tool) => ({ type: "function", function: tool }));
 
   function messagesJson(request: Request): Json {
-    const messages = arranged(request.messages, quirks);
+    const messages = arrangeMessages(request.messages, quirks);
     const marks =
       quirks.cacheControlFormat === "anthropic" ? breakpoints({ ...request, messages }, endpoint.model) : undefined;
     const out = messages.map((message, index) =>
@@ -52,7 +51,7 @@ export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
         ...(quirks.sendSessionAffinityHeaders ? { "x-session-id": request.cacheKey } : {}),
       },
       body: objectJson(settings(request, endpoint, quirks), {
-        tools: request.tools.length ? arrayJson(request.tools.map(toolJson)) : undefined,
+        tools: toolsJson(request),
         messages: messagesJson(request),
       }),
     }),
@@ -114,18 +113,16 @@ function wireMessage(message: Message, quirks: Quirks, marked: boolean): Fields 
   };
 }
 
-/** A string wherever that will do, since some chat templates take nothing else. */
+/** A plain string wherever possible, since some chat templates accept nothing else. */
 function wireContent(content: Content, quirks: Quirks, marked: boolean): string | Fields[] {
-  const words = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-  if (words.length === content.length && quirks.cacheControlFormat !== "anthropic") return words.join("\n\n");
+  const text = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
+  if (text.length === content.length && quirks.cacheControlFormat !== "anthropic") return text.join("\n\n");
   return content.map((block, index) => ({
-    ...(block.type === "text" ? { type: "text", text: block.text } : imagePart(block)),
+    ...(block.type === "text"
+      ? { type: "text", text: block.text }
+      : { type: "image_url", image_url: { url: dataUrl(block) } }),
     cache_control: marked && index === content.length - 1 ? { type: "ephemeral" } : undefined,
   }));
-}
-
-function imagePart(image: ImageBlock): Fields {
-  return { type: "image_url", image_url: { url: dataUrl(image) } };
 }
 
 function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
@@ -138,26 +135,26 @@ function wireReply(message: AssistantMessage, quirks: Quirks): Fields {
   };
 }
 
-/** Reasoning goes back the way that it came. */
+/** Reasoning is sent back in the field or tag in which the server sent it. */
 function reasoningFields(message: AssistantMessage, quirks: Quirks): Fields {
   const thoughts = message.content.filter((block) => block.type === "thinking");
   const signature = thoughts[0]?.thinkingSignature ?? "";
-  const words = thoughts.map((block) => block.thinking).join("\n");
+  const text = thoughts.map((block) => block.thinking).join("\n");
   const required = quirks.requiresReasoningContentOnAssistantMessages;
   const least = required ? { reasoning_content: quirks.absentReasoning } : {};
   if (signature === THINK_OPENING) {
-    return { ...least, content: `${THINK_OPENING}${words}${THINK_CLOSING}\n\n${textOf(message.content)}` };
+    return { ...least, content: `${THINK_OPENING}${text}${THINK_CLOSING}\n\n${textOf(message.content)}` };
   }
   const saved = REASONING_FIELDS.includes(signature) ? { field: signature } : fromJson(signature);
   // pi wraps the details, or the field's name, in an object.
   const details = asRecord(saved).details ?? saved;
   if (Array.isArray(details)) return { ...least, reasoning_details: details };
   const field = required ? "reasoning_content" : asString(asRecord(saved).field);
-  return words ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: words } : least;
+  return text ? { [REASONING_FIELDS.includes(field) ? field : "reasoning_content"]: text } : least;
 }
 
 function wireCall(call: ToolCall, needsSignature: boolean): Fields {
-  const signature = call.thoughtSignature ?? (needsSignature ? FOREIGN_SIGNATURE : undefined);
+  const signature = call.thoughtSignature ?? (needsSignature ? PLACEHOLDER_SIGNATURE : undefined);
   return {
     id: call.id,
     type: "function",

@@ -3,31 +3,31 @@ import type { CallOptions } from "../../model/provider.ts";
 import { fromJson } from "../../parse/fields.ts";
 import type { PartialReply } from "../draft.ts";
 import type { Post, Wire } from "../formats/wire.ts";
-import { framer } from "./framing.ts";
+import { eventParser } from "./framing.ts";
 import type { Transport } from "./transport.ts";
 
 const MAX_ERROR_LENGTH = 100_000;
 
-/** How one attempt went wrong, before anyone has judged it. */
-export type Mishap =
+/** What went wrong with one attempt. `diagnose` decides what it means. */
+export type AttemptError =
   /** `body` is JSON, or else text. An error inside a stream has the status 200. */
   | { kind: "refusal"; status: number; headers: IncomingHttpHeaders; body: unknown }
   | { kind: "connection"; error: unknown }
   | { kind: "cut" }
-  /** A 200 that held nothing of this wire format. */
+  /** A 200 whose body is not in the expected wire format. */
   | { kind: "foreign" };
 
-/** Sends a request once, and reads its reply into `draft`. Gives nothing if the reply is whole. */
+/** Sends a request once, and reads its reply into `draft`. Undefined means that the reply is complete. */
 export async function attempt(
   transport: Transport,
   wire: Wire,
   post: Post,
   draft: PartialReply,
   options: CallOptions,
-): Promise<Mishap | undefined> {
+): Promise<AttemptError | undefined> {
   const read = wire.reader(draft);
   let garbled = false;
-  const frames = framer(wire.framing, {
+  const frames = eventParser(wire.framing, {
     event(event): void {
       if (draft.ended) return;
       if (event.error) draft.error = event;
@@ -35,18 +35,14 @@ export async function attempt(
       if (draft.error) draft.ended = true;
       if (draft.calling || draft.blocks.at(-1)?.type === "toolCall") options.onCall?.();
     },
-    done(): void {
-      draft.ended = true;
-    },
-    garbled(): void {
-      garbled = true;
-    },
+    done: () => (draft.ended = true),
+    garbled: () => (garbled = true),
   });
 
   let status = 0;
   let headers: IncomingHttpHeaders = {};
   let body = "";
-  let broken: Mishap | undefined;
+  let broken: AttemptError | undefined;
   try {
     await transport.post(post, options, (response) => {
       status = response.statusCode ?? 0;

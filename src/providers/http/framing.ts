@@ -5,13 +5,13 @@ import type { Wire } from "../formats/wire.ts";
 
 const DONE = Symbol();
 
-/** `end` passes on what is still held. */
-export type Framer = { feed(text: string): void; end(): void };
+/** `end` flushes what is still buffered. */
+type EventParser = { feed(text: string): void; end(): void };
 
-export type Listener = { event(event: Fields): void; done(): void; garbled(): void };
+type Listener = { event(event: Fields): void; done(): void; garbled(): void };
 
 /** Splits a reply into JSON events. A server that ignores the framing and sends one JSON value is understood too. */
-export function framer(framing: Wire["framing"], listener: Listener): Framer {
+export function eventParser(framing: Wire["framing"], listener: Listener): EventParser {
   let stray = "";
   function end(): void {
     // Older builds of llama.cpp send `error: {…}`.
@@ -46,7 +46,7 @@ export function framer(framing: Wire["framing"], listener: Listener): Framer {
       if (event === DONE) listener.done();
       else if (name === "error") listener.event({ error: (isRecord(event) && event.error) || event || data });
       else if (isRecord(event)) listener.event(event);
-      // To go on without a damaged event would lose part of a text or of a call's arguments.
+      // Skipping a damaged event would lose part of the text or of a call's arguments.
       else if (data.startsWith("{")) listener.garbled();
     },
     onError({ line }): void {

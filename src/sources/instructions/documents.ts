@@ -45,6 +45,7 @@ export function addDocument(scan: InstructionScan, origin: Origin, document: Doc
     skipQuietly(scan, origin, `the same ${duplicate.real === document.real ? "file" : "text"} as ${duplicate.source}`);
   } else if (!text) skipQuietly(scan, origin, "it is empty");
   else {
+    if (document.guess) document.reason += `; encoding guessed: ${document.guess}`;
     scan.documents.push(document);
     scan.known.set(document.real, document).set(text, document);
     allowReading(scan, origin.path);

@@ -4,33 +4,39 @@ import { shownPath } from "../../host/paths.ts";
 import type { ToolContext } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
-import { countLines, firstLines, type Room, roomFor, shareOf } from "../limits.ts";
+import { countLines, firstLines, type OutputLimit, outputLimit, shareOf } from "../limits.ts";
 import { missingFile } from "../read.ts";
 import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
 import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
-import type { SearchArgs } from "./search.ts";
 import { searchText } from "./text.ts";
+
+export type SearchArgs = {
+  pattern?: string;
+  mode?: "text" | "files" | "outline" | "definition";
+  path?: string;
+  glob?: string;
+};
 
 const PATHS_SHOWN = 200;
 const REMARKS_SHOWN = 10;
-/** A search is a step towards a read, and should not cost more than one. */
+/** A search only leads to a read, so its result gets less room than a read's. */
 const RESULT_BYTES = 20 * 1024;
 
 export async function runSearch(
   args: SearchArgs,
-  bench: ToolHost,
+  host: ToolHost,
   { signal, roomTokens }: ToolContext,
 ): Promise<string> {
-  const path = absolutePath(args.path ?? ".", bench.places);
-  refuseIgnored(path, bench);
+  const path = absolutePath(args.path ?? ".", host.places);
+  refuseIgnored(path, host);
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Error(missingFile(path, bench, "Leave path out to search the whole workspace."));
+  if (!stats) throw new Error(missingFile(path, host, "Leave path out to search the whole workspace."));
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is not a regular file`);
   const [folder, file] = stats.isFile() ? [dirname(path), basename(path)] : [path];
-  const scope: Scope = { bench, signal, folder, file, glob: args.glob, remarks: new Set() };
-  const room = { ...roomFor(roomTokens), bytes: RESULT_BYTES };
+  const scope: Scope = { host, signal, folder, file, glob: args.glob, remarks: new Set(), guesses: new Map() };
+  const room = { ...outputLimit(roomTokens), bytes: RESULT_BYTES };
 
-  const whole = await answer(args, path, scope, room);
+  const whole = await searchInMode(args, path, scope, room);
   const shown = firstLines(whole, room);
   const omitted = countLines(whole) - countLines(shown);
   const cut = shown === whole ? [] : [`Cut here, with ${counted(omitted, "more line")}. Narrow the search.`];
@@ -38,7 +44,7 @@ export async function runSearch(
   return [shown.trimEnd(), ...remarks.map((remark) => `[${remark}]`)].join("\n");
 }
 
-function answer({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: Room): Promise<string> {
+function searchInMode({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: OutputLimit): Promise<string> {
   if (mode === "outline" && scope.file) return fileOutline(path, scope, shareOf(room, 0.95));
   if (mode === "outline") return folderOutline(scope, nameMatcher(pattern ?? "", scope), shareOf(room, 0.95));
   if (mode === "files" || (!mode && !pattern)) return findFiles(pattern ?? "", scope);
@@ -50,7 +56,7 @@ function answer({ pattern, mode }: SearchArgs, path: string, scope: Scope, room:
 function nameMatcher(pattern: string, scope: Scope): (relative: string) => boolean {
   const anyCase = pattern === pattern.toLowerCase();
   const matchesGlob = /[*?[{]/.test(pattern) ? globMatcher(pattern, scope) : undefined;
-  const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.bench.places)}/` : "";
+  const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.host.places)}/` : "";
   return (relative) => {
     const name = anyCase ? relative.toLowerCase() : relative;
     return (prefix + name).includes(pattern) || (matchesGlob?.(name) ?? false);
@@ -60,13 +66,12 @@ function nameMatcher(pattern: string, scope: Scope): (relative: string) => boole
 async function findFiles(pattern: string, scope: Scope): Promise<string> {
   const paths = await listFiles(scope, nameMatcher(pattern, scope));
   if (paths.length > PATHS_SHOWN) {
-    scope.remarks.add(
-      `${counted(paths.length - PATHS_SHOWN, "more file")}. Narrow the search, or read a folder to list it.`,
-    );
-    // The files nearest the top say the most about a tree.
+    const more = counted(paths.length - PATHS_SHOWN, "more file");
+    scope.remarks.add(`${more}. Narrow the search, or read a folder to list it.`);
+    // Keep the shallowest files, which say the most about a tree.
     const depths = new Map(paths.map((path) => [path, path.split(/[\\/]/).length]));
     paths.sort((a, b) => (depths.get(a) ?? 0) - (depths.get(b) ?? 0));
   }
   const shown = paths.slice(0, PATHS_SHOWN).sort();
-  return shown.map((path) => shownPath(path, scope.bench.places)).join("\n") || "No files match.";
+  return shown.map((path) => shownPath(path, scope.host.places)).join("\n") || "No files match.";
 }

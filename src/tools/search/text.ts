@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { shownPath } from "../../host/paths.ts";
-import { decode } from "../../host/text/encoding.ts";
-import { LEGACY_ENCODINGS } from "../../host/text/legacy-encoding.ts";
+import { decode, decodeAs, guessNote, LEGACY_ENCODINGS } from "../../host/text/encoding.ts";
 import { encode } from "../../host/text/splice.ts";
+import { readTextFile } from "../../host/text/text-file.ts";
 import { printable } from "../../text/printable.ts";
 import { counted } from "../../text/strings.ts";
 import { findLines, type Hit, PatternError, type Scope } from "./ripgrep.ts";
@@ -11,7 +11,7 @@ const HITS_SHOWN = 100;
 const FILES_NAMED = 20;
 const NON_ASCII = /[\u0080-\u{10ffff}]+/gu;
 
-/** Models often mean `foo(bar)` as it stands, so a pattern that fails as a regex is tried as plain text. */
+/** Models often mean `foo(bar)` literally, so a regex that is invalid or finds nothing is retried as plain text. */
 export async function searchText(pattern: string, scope: Scope): Promise<string> {
   const options = ["--smart-case", ...(/\n|\\n/.test(pattern) ? ["--multiline"] : [])];
   let hits: Hit[] = [];
@@ -33,13 +33,13 @@ export async function searchText(pattern: string, scope: Scope): Promise<string>
   return listHits(hits, scope);
 }
 
-/** ripgrep compares bytes, so text beyond ASCII is also sought as each legacy encoding spells it. */
+/** ripgrep compares bytes, so non-ASCII text is also searched for as its bytes in each legacy encoding. */
 async function inLegacyFiles(pattern: string, options: string[], scope: Scope): Promise<Hit[]> {
   const words = [...new Set(pattern.match(NON_ASCII))];
   if (!words.length || /\[|\(\?/.test(pattern)) return [];
   const spellings = new Map<string, string>();
   for (const word of words) {
-    const encoded = await Promise.all(LEGACY_ENCODINGS.map((encoding) => encode(word, encoding)));
+    const encoded = await Promise.all([...LEGACY_ENCODINGS.values()].map((encoding) => encode(word, encoding)));
     const escaped = encoded.flatMap((bytes) => bytes?.toString("hex").replace(/../g, "\\x$&") ?? []);
     spellings.set(word, escaped.length ? `(?-iu:${escaped.join("|")})` : word);
   }
@@ -48,25 +48,33 @@ async function inLegacyFiles(pattern: string, options: string[], scope: Scope): 
     if (error instanceof PatternError) return [];
     throw error;
   });
-  return hits.filter((hit) => !isUtf8(hit.bytes) && words.some((word) => lineOf(hit).includes(word)));
+  return hits.filter((hit) => !isUtf8(hit.bytes) && words.some((word) => lineOf(hit, scope).includes(word)));
 }
 
-export function lineOf({ bytes }: Hit): string {
-  return printable(decode(bytes)?.text ?? "[binary]").trimEnd();
+/** The encoding is guessed from the whole file, as `read` does: one line is often too little to go by. */
+function lineOf({ path, bytes }: Hit, { guesses }: Scope): string {
+  if (!isUtf8(bytes) && !guesses.has(path)) {
+    const file = readTextFile(path);
+    guesses.set(path, (file && "text" in file && file.guess) || decode(bytes)?.guess);
+  }
+  const guess = isUtf8(bytes) ? undefined : guesses.get(path);
+  return printable(guess ? decodeAs(bytes, guess) : (decode(bytes)?.text ?? "[binary]")).trimEnd();
 }
 
 /** Each file's path once, then its lines. Past the limit only the files with the most matches are named. */
-export function listHits(hits: Hit[], { bench }: Scope): string {
-  const lines = hits.slice(0, HITS_SHOWN).map((hit, index) => {
-    const heading = hit.path === hits[index - 1]?.path ? "" : `${shownPath(hit.path, bench.places)}\n`;
-    return `${heading}${hit.line}:${lineOf(hit)}`;
+export function listHits(hits: Hit[], scope: Scope): string {
+  const { host, guesses } = scope;
+  const shown = hits.slice(0, HITS_SHOWN).map((hit) => ({ ...hit, text: lineOf(hit, scope) }));
+  const lines = shown.map(({ path, line, text }, index) => {
+    if (path === shown[index - 1]?.path) return `${line}:${text}`;
+    return `${shownPath(path, host.places)}${guessNote(guesses.get(path))}\n${line}:${text}`;
   });
   if (hits.length <= HITS_SHOWN) return lines.join("\n") || "No matches.";
 
   const counts = new Map<string, number>();
   for (const { path } of hits.slice(HITS_SHOWN)) counts.set(path, (counts.get(path) ?? 0) + 1);
   const most = [...counts].sort((a, b) => b[1] - a[1]).slice(0, FILES_NAMED);
-  const named = most.map(([path, count]) => `${shownPath(path, bench.places)} (${count})`).join(", ");
+  const named = most.map(([path, count]) => `${shownPath(path, host.places)} (${count})`).join(", ");
   const more = `${counted(hits.length - HITS_SHOWN, "more line")} in ${counted(counts.size, "file")}`;
   return `${lines.join("\n")}\n[${more}, most in ${named}. Narrow the search to see them.]`;
 }

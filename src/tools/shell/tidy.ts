@@ -1,13 +1,13 @@
-import { decode, decodeAs } from "../../host/text/encoding.ts";
+import { decode, decodeAs, guessNote } from "../../host/text/encoding.ts";
 import { printable } from "../../text/printable.ts";
 import { grouped } from "../../text/strings.ts";
 
-/** `lossy` says that more than colours and exact repeats is gone. */
-export type Tidied = { text: string; lossy: boolean };
+/** `lossy` means that more than colours and repeated lines was removed. */
+type Tidied = { text: string; lossy: boolean };
 
 const BINARY = "[binary data, not shown]";
 const REPEATS_SHOWN = 3;
-/** An escape sequence that is still open after this many characters is not waited for. */
+/** How much of an unfinished escape sequence is held back until the rest of it arrives. */
 const ESCAPE_LIMIT = 4096;
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these mark binary data
@@ -29,7 +29,8 @@ export function tidy(bytes: Uint8Array): Tidied {
     repeats = 0;
   }
 
-  for (const raw of (decode(bytes)?.text ?? decodeAs(bytes, "utf-8")).split("\n")) {
+  const decoded = decode(bytes);
+  for (const raw of (decoded?.text ?? decodeAs(bytes, "utf-8")).split("\n")) {
     const binary = looksBinary(raw) || (lines.at(-1) === BINARY && raw.search(NOT_TEXT) >= 0);
     const frames = binary ? [BINARY] : raw.replaceAll("\0", "\n").split("\r").map(printable).filter(Boolean);
     const line = frames.at(-1) ?? "";
@@ -41,7 +42,7 @@ export function tidy(bytes: Uint8Array): Tidied {
     }
   }
   endRun();
-  return { text: lines.join("\n"), lossy };
+  return { text: lines.join("\n") + guessNote(decoded?.guess, lines.at(-1) ? "\n" : ""), lossy };
 }
 
 function looksBinary(text: string): boolean {
