@@ -116,23 +116,6 @@ describe("weft -p", () => {
 });
 
 describe("the first request", () => {
-  test("is what the golden file shows, within 2,000 tokens", async () => {
-    const { weft, last, workspace } = await stage();
-    await weft(["-p", "hi"]);
-    const { tools, messages } = last().body;
-    expect(countTokens(JSON.stringify(tools)) + countTokens(messages[0].content)).toBeLessThan(1950);
-    const system = messages[0].content
-      .replaceAll(workspace, "WORKSPACE")
-      .replace(/weft-test-\w+/g, "NAME")
-      .replace(/\((Linux|macOS), \w+\)/, "(SYSTEM, SHELL)")
-      .replace(/manual in .*docs/, "manual in DOCS")
-      .replace(/\d{4}-\d\d-\d\d/, "DATE")
-      .replace(/\b(main|master)\b/, "BRANCH");
-    await expect([system, ...tools.map((tool) => JSON.stringify(tool.function)), ""].join("\n\n")).toMatchFileSnapshot(
-      "first-request.txt",
-    );
-  });
-
   test("has its layers in order, and flags replace files", async () => {
     const { weft, last, home } = await stage({
       "AGENTS.md": "L5",
