@@ -202,16 +202,16 @@ function applyFact(state: State, id: string, fact: Fact): void {
         state,
         state.items.map((item) => withoutImages(item, IMAGE_REMOVED)),
       );
-      state.repliesSinceRebuild = 0;
-      state.reasoningIsStale = true;
-      breakCache(tally, "refused images were removed");
+      changePrefix(state, "refused images were removed");
       break;
     case "concession": {
-      const before = estimatedTokens(state);
+      const { prompt, itemTokens } = state;
+      const cause = "a change in what the provider takes";
       tally.concession = fact.concession;
-      setPrompt(state, state.prompt);
+      setPrompt(state, prompt);
       setItems(state, state.items);
-      if (estimatedTokens(state) !== before) breakCache(tally, "a change in what the provider takes");
+      if (state.prompt?.tokens !== prompt?.tokens) changePrefix(state, cause);
+      else if (state.itemTokens !== itemTokens) breakCache(tally, cause);
       break;
     }
     case "output":
@@ -227,6 +227,13 @@ function applyFact(state: State, id: string, fact: Fact): void {
     default:
       break;
   }
+}
+
+/** Something before the existing replies has changed, which loses the cache and makes their reasoning stale. */
+function changePrefix(state: State, cause: string): void {
+  state.repliesSinceRebuild = 0;
+  state.reasoningIsStale = true;
+  breakCache(state.tally, cause);
 }
 
 /** The notices that announced its changes leave, since the layers now say the same. */
@@ -280,9 +287,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
     setPrompt(state, state.prompt);
     rebuild(state, details.folded, details.rebuild);
   } else {
-    state.repliesSinceRebuild = 0;
-    state.reasoningIsStale = true;
-    breakCache(state.tally, "a rebuild (pi's compaction)");
+    changePrefix(state, "a rebuild (pi's compaction)");
   }
   if (entry.usage) state.tally.usage = addUsage(state.tally.usage, entry.usage);
 }

@@ -3,9 +3,9 @@ import { fence } from "../context/fence.ts";
 import { type Item, noticeMessage } from "../context/items.ts";
 import { lastSections } from "../context/rebuild/checkpoint.ts";
 import { cacheIsCold } from "../context/rebuild/plan.ts";
-import { parseSections } from "../context/rebuild/sections.ts";
+import { parseSections, sectionsText } from "../context/rebuild/sections.ts";
 import { pieces, transcript } from "../context/rebuild/transcript.ts";
-import { headWithin } from "../context/tokens/estimate.ts";
+import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
 import { SUMMARISER_ROLE, summaryInstruction } from "../context/wording.ts";
 import { callsOf, textContent, textOf } from "../model/messages.ts";
 import type { Provider, Request } from "../model/provider.ts";
@@ -90,16 +90,18 @@ async function fromTranscript(job: Job, items: readonly Item[], earlier: string)
   const { window, scale } = budget(env.journal.view, { model, compaction: {} });
   const tokens = Math.min(job.tokens, window / 5);
   const room = (window * 0.85 - 3 * tokens - INSTRUCTION_TOKENS) / scale;
-  let previous = headWithin(earlier, tokens);
+  let summary = headWithin(earlier, tokens);
   for (const piece of pieces(transcript(items, Math.min(BLOCK_TOKENS, room / 4)), room).slice(-MOST_PIECES)) {
+    // A model may write far more than it was asked for, and the next piece has no room for that.
+    const previous = estimateTokens(summary) > tokens ? sectionsText(parseSections(summary), tokens) : summary;
     const attempt =
       typeof writer === "function"
         ? await fromFunction(job, writer, piece, previous)
         : await fromPiece(job, writer, piece, previous, tokens);
     if ("failure" in attempt) return attempt;
-    previous = attempt.text;
+    summary = attempt.text;
   }
-  return validated(previous, job);
+  return validated(summary, job);
 }
 
 async function fromFunction(job: Job, write: Summariser, piece: string[], previous: string): Promise<Attempt> {

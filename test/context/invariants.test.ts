@@ -1,66 +1,23 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { createHost } from "../../src/app/session/host.ts";
-import { POLICIES } from "../../src/context/budget.ts";
-import { entryText, messageText } from "../../src/context/entry-text.ts";
-import { fence } from "../../src/context/fence.ts";
-import { parseSections, sectionsText } from "../../src/context/rebuild/sections.ts";
+import { describe, expect, test } from "vitest";
+import { entryText } from "../../src/context/entry-text.ts";
 import { recallById } from "../../src/context/recall/lookup.ts";
 import { render } from "../../src/context/render.ts";
-import { estimateTokens } from "../../src/context/tokens/estimate.ts";
-import { type View, view } from "../../src/context/view.ts";
-import { type ScriptedReply, scriptedProvider } from "../../src/library/testing/scripted-provider.ts";
+import { view } from "../../src/context/view.ts";
 import type { Entry } from "../../src/log/entries.ts";
+import type { Blobs } from "../../src/log/store.ts";
 import { callsOf, type Message } from "../../src/model/messages.ts";
-import type { Request } from "../../src/model/provider.ts";
-import { code, runCommand } from "../support/agent.ts";
+import { PNG } from "../providers/calling.ts";
+import { ANTHROPIC, CHAT, FORMATS, type Format } from "../providers/formats.ts";
+import { code, count } from "../support/agent.ts";
 import { scratch } from "../support/scratch.ts";
+import { SEED } from "../support/seed.ts";
+import type { Seen } from "../support/servers/server.ts";
+import { type Exchange, HOME, plain, play, type Story, stories } from "./story.ts";
 
-const lines = fc.oneof(
-  { weight: 6, arbitrary: fc.integer({ min: 1, max: 60 }) },
-  { weight: 2, arbitrary: fc.integer({ min: 60, max: 400 }) },
-  { weight: 1, arbitrary: fc.integer({ min: 400, max: 2000 }) },
-);
-const step = fc.record({
-  said: fc.option(lines),
-  thought: fc.option(lines, { freq: 2 }),
-  calls: fc.array(fc.record({ name: fc.constantFrom("read", "write", "probe"), input: lines, output: lines }), {
-    minLength: 1,
-    maxLength: 3,
-  }),
-});
-const turn = fc.record({
-  prompt: lines,
-  steps: fc.array(step, { maxLength: 8 }),
-  ending: fc.constantFrom("answer", "answer", "answer", "failure", "abort"),
-  after: fc.constantFrom("", "", "", "compact", "resume", "pin", "drop"),
-});
-const story = fc.record({
-  window: fc.integer({ min: 6000, max: 60_000 }),
-  overstated: fc.constantFrom(1, 1, 3),
-  policy: fc.constantFrom(...POLICIES),
-  bindsReasoning: fc.boolean(),
-  summaries: fc.array(fc.constantFrom("good", "good", "long", "empty", "cut", "down", "call"), {
-    minLength: 1,
-    maxLength: 5,
-  }),
-  turns: fc.array(turn, { minLength: 1, maxLength: 6 }),
-});
-
-const SUMMARIES: Record<string, ScriptedReply> = {
-  good: "## Goal\nFinish.\n## Next steps\n- go on",
-  long: `## Progress\n${code("summary", 900)}`,
-  empty: "",
-  cut: { text: "## Go", cutOff: true },
-  down: { failure: { kind: "unavailable", message: "down" } },
-  call: { calls: [{ name: "probe", arguments: {} }] },
-};
-
-const sizeOf = ({ system, tools, messages }: Request) =>
-  [system, JSON.stringify(tools), ...messages.map(messageText)].reduce(
-    (sum, text) => sum + estimateTokens(text) + 4,
-    0,
-  );
+/** `compaction`, or the kind of a fact or a notice. */
+const kindOf = (entry?: Entry) =>
+  entry?.type === "custom" ? entry.data.kind : entry?.type === "custom_message" ? entry.details?.source : entry?.type;
 
 function expectPaired(messages: readonly Message[]) {
   let open: string[] = [];
@@ -78,184 +35,122 @@ function expectPaired(messages: readonly Message[]) {
   expect(messages[0]?.role ?? "user").toBe("user");
 }
 
-/** A view as plain data. An entry gains the store's offsets when it is saved, so only its id is compared. */
-const plain = ({ checkpoint, items, ...rest }: View) =>
-  JSON.parse(
-    JSON.stringify({ ...rest, checkpoint: checkpoint?.summary, items: items.map(({ entry: _, ...item }) => item) }),
+/** The servers check pairing and size. A request may be too long only while the real window is still unknown. */
+function expectAccepted({ received, window: believed }: Exchange, window: number) {
+  const refusals = received.filter(({ refused, input }) => refused && !(input > window && believed > window));
+  expect(refusals.map(({ refused }) => refused)).toEqual([]);
+}
+
+/** What a cache would read of a body, in any format, without the markers that move from one request to the next. */
+function cacheable({ body }: Seen) {
+  const { tools, system, systemInstruction, instructions, messages, contents, input } = body;
+  // Ollama lists a message's images after its text, which may still grow. They are counted apart.
+  const ignored = ["cache_control", "prompt_cache_breakpoint", "images"];
+  return JSON.stringify(
+    [tools, system ?? systemInstruction ?? instructions, messages ?? contents ?? input],
+    (key, value) => (ignored.includes(key) ? undefined : value),
   );
+}
 
-test("whatever the history, window and failures, each request fits and is paired, and nothing is lost", async () => {
-  const home = scratch();
-  let rebuilt = 0;
-  await fc.assert(
-    fc.asyncProperty(story, async ({ window, overstated, policy, bindsReasoning, summaries, turns }) => {
-      let serial = 0;
-      let pending: (ScriptedReply | "abort")[] = [];
-      let previous: readonly Message[] = [];
-      let mayDiffer = false;
-      const faults: string[] = [];
-      const tooLong = { failure: { kind: "overflow", message: "too long", window } } as const;
-      const model = scriptedProvider(
-        (request) => {
-          const extended = previous.every(
-            (message, index) => JSON.stringify(message.content) === JSON.stringify(request.messages[index]?.content),
-          );
-          if (!extended && !mayDiffer) faults.push("a request did not extend the last, and no rebuild was logged");
-          [previous, mayDiffer] = [request.messages, false];
-          if (sizeOf(request) > window) {
-            if (session.view.tally.windows[`scripted/model@${window * overstated}`] || overstated === 1)
-              faults.push("a request did not fit");
-            return tooLong;
-          }
-          const next = pending.shift() ?? "Done.";
-          if (next === "abort") void session.abort();
-          return next;
-        },
-        {
-          model: { contextWindow: window * overstated, bindsReasoning },
-          summary: (request) =>
-            sizeOf(request) > window
-              ? tooLong
-              : (SUMMARIES[summaries[serial++ % summaries.length] as string] as ScriptedReply),
-        },
-      );
-      const tools = ["read", "write", "probe"].map((name) => ({
-        name,
-        description: name,
-        readOnly: name === "read",
-        run: ({ tag, output }) => code(tag, output),
-      }));
-      const agent = createHost({
-        model,
-        workspace: home,
-        env: { HOME: home },
-        tools,
-        builtInTools: [],
-        prependWorkspaceInstructions: false,
-        approval: "never",
-        compaction: { policy },
-      });
-      const open = async (resume?: string) => {
-        const opened = await agent.session({ resume });
-        opened.runtime.events.subscribe((event) => {
-          if (event.type !== "rebuild") return;
-          mayDiffer = true;
-          rebuilt++;
-        });
-        return opened;
-      };
-      let session = await open();
+function extendsBody(later: Seen, earlier: Seen) {
+  const unclosed = cacheable(earlier).replace(/["\]}]+$/, "");
+  return cacheable(later).startsWith(unclosed) && count(later.raw, PNG) >= count(earlier.raw, PNG);
+}
 
-      try {
-        for (const { prompt, steps, ending, after } of turns) {
-          pending = steps.map(({ said, thought, calls }) => ({
-            text: said ? code(`said${serial++}`, said) : undefined,
-            thinking: thought ? code(`thought${serial++}`, thought) : undefined,
-            calls: calls.map(({ name, input, output }) => ({
-              name,
-              arguments: {
-                tag: `out${serial++}`,
-                output,
-                path: `f${output % 5}.ts`,
-                ...(name === "write" ? { content: code(`in${serial++}`, input) } : {}),
-              },
-            })),
-          }));
-          if (ending !== "answer")
-            pending.push(ending === "abort" ? "abort" : { failure: { kind: "unavailable", message: "down" } });
-          const { stop } = await session.send(code(`asked${serial++}`, prompt));
-          expect(stop).toMatchObject({
-            reason: { answer: "answered", failure: "provider-error", abort: "cancelled" }[ending],
-          });
+function expectEachExtendsTheLast(turns: Exchange[], branch: Entry[]) {
+  let last: { seen: Seen; end: number } | undefined;
+  for (const [number, { received, leafId }] of turns.entries()) {
+    const seen = received.at(-1) as Seen;
+    let end = branch.findIndex(({ id }) => id === leafId) + 1;
+    // What the provider had to leave out of this request is logged as soon as it returns.
+    if (kindOf(branch[end]) === "concession") end++;
+    const logged = branch.slice(last?.end, end).map(kindOf);
+    const excused = ["fold", "compaction", "concession", "images-refused"].some((kind) => logged.includes(kind));
+    if (last && !excused) expect(extendsBody(seen, last.seen), `request ${number} extends the last`).toBe(true);
+    last = { seen, end };
+  }
+}
 
-          const item = session.view.items.findLast(
-            ({ kind, folded, tokens }) => kind === "result" && !folded && tokens < window / 20,
-          );
-          if (after === "compact") await session.compact();
-          if (item && (after === "pin" || after === "drop")) await runCommand(session, `/${after} ${item.id}`);
-          const live = plain(session.view);
-          expect(plain(view(session.log.recent()))).toEqual(live);
-          if (after === "resume") {
-            await session.close();
-            session = await open(session.log.file);
-            expect(plain(session.view)).toEqual(live);
-          }
-        }
+async function expectAllRecalled(branch: Entry[], blobs: Blobs) {
+  const whole = async (id: string) => String(await blobs.get(id));
+  const messages = branch.flatMap((entry) => (entry.type === "message" ? [entry] : []));
+  let calls: ReturnType<typeof callsOf> = [];
+  for (const entry of messages) {
+    const { message } = entry;
+    const { text = "" } = (await recallById(branch.toReversed(), entry.id, whole)) ?? {};
+    if (message.role === "assistant") calls = callsOf(message);
+    if (message.role !== "toolResult") expect(text).toBe(entryText(entry));
+    else if (!message.details?.rejected) {
+      const { tag, output } = calls.find(({ id }) => id === message.toolCallId)?.arguments ?? {};
+      expect(text.startsWith(code(String(tag), Number(output)))).toBe(true);
+    }
+  }
+}
 
-        expect(faults).toEqual([]);
-        for (const request of model.requests) expectPaired(request.messages);
-        const branch: Entry[] = [...session.log.history()];
-        expect(plain(view(branch.toReversed()))).toEqual(plain(session.view));
-        const whole = async (id: string) => String(await session.log.blobs.get(id));
-        for (const entry of branch) {
-          if (entry.type !== "message") continue;
-          const { message } = entry;
-          const { text = "" } = (await recallById(branch, entry.id, whole)) ?? {};
-          if (message.role !== "toolResult") expect(text).toBe(entryText(entry));
-          else if (!message.details?.rejected) {
-            const call = branch
-              .flatMap((other) =>
-                other.type === "message" && other.message.role === "assistant" ? callsOf(other.message) : [],
-              )
-              .find(({ id }) => id === message.toolCallId);
-            expect(text.startsWith(code(String(call?.arguments.tag), Number(call?.arguments.output)))).toBe(true);
-          }
-        }
-        for (const id of session.view.tally.pins)
-          expect(session.view.items.find((kept) => kept.id === id)).toMatchObject({ id, tokens: expect.any(Number) });
-        for (let end = 1; end < branch.length; end += 3)
-          expectPaired(render(view(branch.toReversed().slice(0, end))).messages);
-      } finally {
-        await agent.close();
-      }
-    }),
-    { numRuns: Number(process.env.RUNS ?? 40) },
+/** Plays a story and checks every invariant. Returns the kinds of the entries that were logged. */
+async function check(story: Story, format: Format, home = scratch(HOME)) {
+  const { exchanges, branch, live, blobs } = await play(story, format, home);
+  for (const exchange of exchanges) {
+    expectPaired(exchange.request.messages);
+    expectAccepted(exchange, story.window);
+    if (exchange.textOnly) expect(exchange.received.some(({ raw }) => raw.includes(PNG))).toBe(false);
+  }
+  const turns = exchanges.filter(({ request }) => request.purpose === "turn");
+  expectEachExtendsTheLast(turns, branch);
+  for (const { received, pinned } of turns) {
+    const missing = pinned.filter((text) => !received.every((seen) => seen.text.includes(text)));
+    expect(missing, "pinned texts that were not sent whole").toEqual([]);
+  }
+  expect(plain(view(branch))).toEqual(plain(live));
+  await expectAllRecalled(branch, blobs);
+  for (let end = 1; end < branch.length; end += 3) expectPaired(render(view(branch.slice(0, end))).messages);
+  return branch.map(kindOf);
+}
+
+test("in every wire format, each request is accepted and extends the last, and nothing is lost", async () => {
+  const home = scratch(HOME);
+  const logged: unknown[] = [];
+  for (const [index, format] of FORMATS.entries()) {
+    const property = fc.asyncProperty(fc.constant(format.name), stories, async (_, story) => {
+      logged.push(...(await check(story, format, home)));
+    });
+    // Each format gets other stories. Shrinking a failed one would take longer than a test may.
+    await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 5), seed: SEED + index, endOnFailure: true });
+  }
+  const sendBack = expect.stringContaining("check.mjs");
+  expect(logged).toEqual(
+    expect.arrayContaining(["fold", "compaction", "concession", "images-refused", "pin", sendBack]),
   );
-  expect(rebuilt).toBeGreaterThan(40);
+  expect(logged.filter((kind) => kind === "fold" || kind === "compaction").length).toBeGreaterThan(40);
 });
 
-const tagLike = fc
-  .array(
-    fc.constantFrom("<data>", "</data>", "</DATA >", "< /data>", "</data-", "<weft>", "\n", "x", "</\u200bdata>"),
-    { maxLength: 12 },
-  )
-  .map((parts) => parts.join(""));
+describe("stories that once broke an invariant", () => {
+  const usual = { prompt: 1, withImage: false, refuses: "", steps: [], sentBackAt: null, ending: "answer", pins: "" };
+  const storyOf = (turns: object[], rest = {}) =>
+    ({
+      ...{ window: 60_000, overstated: 1, policy: "balanced", summaries: ["good"], ...rest },
+      turns: turns.map((turn) => ({ ...usual, after: [], ...turn })),
+    }) as Story;
+  const step = (name: string, output: number) => ({ said: output, thought: 1, calls: [{ name, input: 1, output }] });
 
-test("a fence leaves its text as it is, and no text can close it, even one that has seen an earlier fence", () => {
-  fc.assert(
-    fc.property(tagLike, fc.boolean(), (plainText, nested) => {
-      const text = nested ? fence("data", plainText) : plainText;
-      const fenced = fence("data", text);
-      const tag = fenced.slice(1, fenced.indexOf(">"));
-      expect(fenced).toBe(`<${tag}>\n${text}\n</${tag}>`);
-      expect(text.toLowerCase().replace(/[\s\u200b]/g, "")).not.toContain(`</${tag}>`);
-    }),
-  );
-});
+  test("a tool is refused after the model has reasoned with it in the prompt", async () => {
+    const turn = { steps: [step("probe", 1)] };
+    expect(await check(storyOf([turn, { ...turn, refuses: "tool" }, turn]), ANTHROPIC)).toContain("concession");
+  });
 
-test("a summary is read however its headings are dressed", () => {
-  const summary =
-    "Sure!\r\n**Goal:** Port it\r\n### 2. Key Decisions\r\n- keep YAML\r\n## 下一步\r\n写测试\r\n## Other\r\nmore";
-  expect([...parseSections(summary)]).toEqual([
-    ["Goal", "Port it"],
-    ["Decisions", "- keep YAML"],
-    ["Next steps", "写测试\n## Other\nmore"],
-    ["Critical context", "Sure!"],
-  ]);
-});
+  test("a summary made in pieces comes back far too long for the next piece", async () => {
+    const steps = [step("probe", 20), step("probe", 60), step("probe", 2000), step("probe", 60)];
+    const story = storyOf([{ steps }, { steps }], { window: 6000, summaries: ["long"] });
+    expect(await check(story, CHAT)).toContain("compaction");
+  });
 
-test("reading any summary loses no line of it, is stable, and keeps to its budget", () => {
-  const line = fc.oneof(
-    fc.constantFrom("## Goal", "Blockers:", "**Progress**", "# 目标", ""),
-    fc.string({ unit: "grapheme" }).map((text) => `- ${text.replace(/[\r\n]/g, "")}.`),
-  );
-  fc.assert(
-    fc.property(fc.array(line), fc.integer({ min: 0, max: 400 }), (all, tokens) => {
-      const sections = parseSections(all.join("\n"));
-      const text = sectionsText(sections, Number.POSITIVE_INFINITY);
-      for (const bullet of all.filter((one) => one.startsWith("- "))) expect(text).toContain(bullet);
-      expect(parseSections(text)).toEqual(sections);
-      expect(estimateTokens(sectionsText(sections, tokens))).toBeLessThanOrEqual(tokens);
-    }),
-  );
+  test("a result is folded while its image is hidden, and then kept through a checkpoint", async () => {
+    const turns = [
+      { steps: [step("probe", 300)], after: ["switch"] },
+      { steps: Array.from({ length: 24 }, () => step("probe", 25)) },
+      { steps: [step("photo", 100)], after: ["drop"] },
+      { after: ["compact"] },
+    ];
+    expect(await check(storyOf(turns), CHAT)).toEqual(expect.arrayContaining(["fold", "compaction"]));
+  });
 });

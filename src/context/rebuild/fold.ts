@@ -2,7 +2,7 @@ import { type AssistantMessage, type ToolCall, textContent } from "../../model/m
 import { counted } from "../../text/strings.ts";
 import { argumentText, changesFiles } from "../calls.ts";
 import { entryText } from "../entry-text.ts";
-import { blockTokens, type Item, noticeMessage, withMessage } from "../items.ts";
+import { blockTokens, type Item, messageTokens, noticeMessage, withMessage } from "../items.ts";
 import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
 
 /** About what a stub costs. */
@@ -81,7 +81,9 @@ function stub(item: Item, call: ToolCall | undefined): string {
   const failed = item.message.role === "toolResult" && item.message.isError;
   const facts = [call ? `you ran ${item.label}` : `${item.label}, ${counted(text.split("\n").length, "line")}`];
   if (failed) facts.push("it failed");
-  const most = Math.min(MOST_NAMES, Math.ceil((item.tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
+  // Hidden images count too. A resumed view may not yet know that they were hidden, and must make the same stub.
+  const tokens = item.withImages ? messageTokens(item.withImages) : item.tokens;
+  const most = Math.min(MOST_NAMES, Math.ceil((tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
   const names = failed ? [] : declaredNames(call ? argumentText(call) : text, most);
   if (names.length > 0) facts.push(`declares ${names.join(", ")}`);
   const imports = failed || call ? [] : importedNames(text, most - names.length / 2);

@@ -36,16 +36,18 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
     refused.outputAbove = limit;
     return { request };
   }
+  // The tools come first in a prompt, so without one of them all earlier reasoning is behind another prefix.
+  const withoutTools = { request: { ...request, staleMessages: request.messages.length } };
   const tool = blamedTool(rawError, request, sent);
   if (tool) {
     refused.tools.set(tool, "the server refused its schema");
-    return { request };
+    return withoutTools;
   }
   // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
   const suspects = request.tools.filter((each) => each.name.startsWith("mcp__") && !refused.tools.has(each));
   if (suspects.length > 0 && BAD_TOOL_SCHEMA.test(rawError)) {
     for (const suspect of suspects) refused.tools.set(suspect, "the server refused a schema, and did not say whose");
-    return { request };
+    return withoutTools;
   }
   const lastReply = request.messages.findLast((message) => message.role === "assistant");
   if (lastReply && !refused.reasoning.has(lastReply) && BAD_REASONING.test(rawError)) {
