@@ -16,7 +16,7 @@ import { callLabel, filesTouched } from "./calls.ts";
 import { fence, fenceContent } from "./fence.ts";
 import { estimateTokens } from "./tokens/estimate.ts";
 import { imageTokens } from "./tokens/images.ts";
-import { BRANCH_SUMMARY, CHECKPOINT, UNTRUSTED_PROMPT } from "./wording.ts";
+import { CHECKPOINT, HEADING } from "./wording.ts";
 
 /** One entry as the model is shown it. */
 export type Item = Readonly<{
@@ -104,7 +104,7 @@ export function itemOf(entry: Entry, call?: ToolCall): Item | undefined {
       return withMessage({ ...base, kind: "checkpoint", label: "checkpoint" }, noticeMessage(text));
     }
     case "branch_summary": {
-      const message = noticeMessage(`${BRANCH_SUMMARY}\n${fence("summary", entry.summary)}`);
+      const message = noticeMessage(`${HEADING.branchSummary}\n${fence("summary", entry.summary)}`);
       return withMessage({ ...base, kind: "info", label: "branch summary" }, message);
     }
     case "message":
@@ -148,8 +148,8 @@ function resultItem(entry: Entry, result: ToolResultMessage, call: ToolCall | un
 
 function shellItem(entry: Entry, shell: ShellMessage): Item | undefined {
   if (shell.excludeFromContext) return undefined;
-  const ending = shell.cancelled ? "cancelled" : `exit status ${shell.exitCode ?? "unknown"}`;
-  const message = dataMessage(`The user ran this command (${ending}): ${shell.command}`, textContent(shell.output));
+  const heading = HEADING.shell(shell.command, shell.cancelled ? "cancelled" : (shell.exitCode ?? "unknown"));
+  const message = dataMessage(heading, textContent(shell.output));
   return withMessage({ id: entry.id, entry, kind: "shell", label: `! ${oneLine(shell.command, 100)}` }, message);
 }
 
@@ -157,9 +157,9 @@ function noticeItem(entry: EntryOf<"custom_message">): Item {
   const { kind, source } = entry.details ?? { kind: "attachment", source: entry.customType };
   const label = oneLine(source, 200);
   const base = { id: entry.id, entry, kind, label };
-  if (kind === "untrusted") return withMessage(base, dataMessage(UNTRUSTED_PROMPT, entry.content));
-  if (kind === "memory") return withMessage(base, dataMessage(`From memory, ${label}:`, entry.content));
-  if (kind === "attachment") return withMessage(base, dataMessage(`Attached, ${label}:`, entry.content));
+  if (kind === "untrusted") return withMessage(base, dataMessage(HEADING.untrusted, entry.content));
+  if (kind === "memory") return withMessage(base, dataMessage(HEADING.memory(label), entry.content));
+  if (kind === "attachment") return withMessage(base, dataMessage(HEADING.attached(label), entry.content));
   return withMessage(base, userMessage(fenceContent("weft", entry.content)));
 }
 
@@ -167,7 +167,7 @@ function noticeItem(entry: EntryOf<"custom_message">): Item {
 export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"][number]): Item | undefined {
   if (entry.type !== "message" || entry.message.role === "bashExecution") return itemOf(entry);
   const { message } = entry;
-  const heading = `Kept from before the checkpoint, ${label}:`;
+  const heading = HEADING.carried(label);
   const files: FileTouch[] = path ? [{ path, action: "read" }] : [];
   const content = message.content.filter((block) => block.type === "text" || block.type === "image");
   const shown =

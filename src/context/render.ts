@@ -4,7 +4,7 @@ import { fence } from "./fence.ts";
 import { type Item, startsTurn, withMessage } from "./items.ts";
 import type { Part } from "./prompt.ts";
 import type { View } from "./view.ts";
-import { INTERRUPTED } from "./wording.ts";
+import { REJECTION } from "./wording.ts";
 
 /** A request's content, and its explanation. They are one value, so that they cannot drift apart. */
 export type Rendered = Pick<Request, "system" | "tools" | "messages" | "staleMessages"> & { parts: Part[] };
@@ -95,7 +95,7 @@ export function paired(items: readonly Item[]): Item[] {
 }
 
 function missingResult(reply: Item, call: ToolCall): Item {
-  const content = textContent(fence("weft", INTERRUPTED));
+  const content = textContent(fence("weft", REJECTION.interrupted));
   return withMessage(
     { id: reply.id, entry: reply.entry, kind: "result", label: `${call.name}, interrupted` },
     { role: "toolResult", toolCallId: call.id, toolName: call.name, content, isError: true, timestamp: 0 },

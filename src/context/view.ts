@@ -15,7 +15,7 @@ import {
   countSendBack,
   emptyTally,
 } from "./tally.ts";
-import { IMAGE_NOT_TAKEN, IMAGE_REMOVED } from "./wording.ts";
+import { PLACEHOLDER } from "./wording.ts";
 
 type State = {
   prompt: Prompt | undefined;
@@ -120,7 +120,7 @@ function setItems(state: State, items: Item[]): void {
 function asSent(item: Item, { concession }: Tally): Item {
   if (!concession?.omitted.some(({ kind }) => kind === "images"))
     return item.withImages ? withMessage(item, item.withImages) : item;
-  const hidden = withoutImages(item, IMAGE_NOT_TAKEN);
+  const hidden = withoutImages(item, PLACEHOLDER.imageNotTaken);
   return hidden === item ? item : { ...hidden, withImages: item.message };
 }
 
@@ -200,7 +200,7 @@ function applyFact(state: State, id: string, fact: Fact): void {
     case "images-refused":
       setItems(
         state,
-        state.items.map((item) => withoutImages(item, IMAGE_REMOVED)),
+        state.items.map((item) => withoutImages(item, PLACEHOLDER.imageRefused)),
       );
       changePrefix(state, "refused images were removed");
       break;

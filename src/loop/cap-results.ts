@@ -1,8 +1,8 @@
 import { blockTokens } from "../context/items.ts";
 import { middleOut } from "../context/rebuild/transcript.ts";
+import { PLACEHOLDER } from "../context/wording.ts";
 import type { Blobs } from "../log/store.ts";
 import { type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
-import { counted } from "../text/strings.ts";
 
 /** A result's fence and role marker. */
 const FRAME_TOKENS = 12;
@@ -36,15 +36,11 @@ async function cut(result: ToolResultMessage, tokens: number, blobs: Blobs): Pro
   const textRoom = tokens - images.reduce((sum, image) => sum + blockTokens(image), 0);
   const text = textOf(result.content);
   const fullOutput = result.details?.fullOutput ?? (await blobs.put(Buffer.from(text)).catch(() => undefined));
-  const rest = fullOutput ? `recall id=${result.toolCallId} has all of it` : "they could not be saved";
-  const kept = middleOut(
-    text,
-    Math.max(LEAST_TEXT_TOKENS, textRoom < 0 ? tokens : textRoom),
-    (characters) => `[${counted(characters, "character")} left out for want of room; ${rest}]`,
-  );
+  const gap = (length: number): string => PLACEHOLDER.resultCut(length, fullOutput ? result.toolCallId : undefined);
+  const kept = middleOut(text, Math.max(LEAST_TEXT_TOKENS, textRoom < 0 ? tokens : textRoom), gap);
   const content =
     textRoom < 0 && images.length > 0
-      ? textContent(`${kept}\n[no room for ${counted(images.length, "image")}]`)
+      ? textContent(`${kept}\n${PLACEHOLDER.imagesCut(images.length)}`)
       : [...textContent(kept), ...images];
   return { ...result, content, details: { ...result.details, fullOutput } };
 }

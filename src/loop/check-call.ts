@@ -1,9 +1,10 @@
 import { argumentText } from "../context/calls.ts";
 import { holdsStub } from "../context/rebuild/fold.ts";
-import { HOLDS_STUB } from "../context/wording.ts";
+import { REJECTION } from "../context/wording.ts";
 import { factDraft } from "../log/entries.ts";
 import type { Decision } from "../log/facts.ts";
 import type { ToolCall, ToolDetails } from "../model/messages.ts";
+import { problemsText } from "../parse/parse.ts";
 import { messageOf } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
 import type { Caller } from "./guard.ts";
@@ -26,13 +27,12 @@ export function logDecision({ journal }: CallEnv, { id }: ToolCall, decision: Om
 
 /** Finds the tool, asks the `beforeCall` hooks, validates the arguments, and learns what the call would touch. */
 export async function checkCall(env: CallEnv, call: ToolCall, caller: Caller): Promise<ValidCall | RejectedCall> {
-  if (call.fault) return reject(call, "bad-arguments", `This call was not run: ${call.fault}`);
+  if (call.fault) return reject(call, "bad-arguments", REJECTION.malformed(call.fault));
   const tools = env.tools();
   const called = tools.find(({ name }) => name === call.name);
   if (!called) {
     const names = tools.filter(({ hidden }) => !hidden).map(({ name }) => name);
-    const text = `There is no such tool.${suggestion(call.name, names)} The tools are: ${names.join(", ")}.`;
-    return reject(call, "unknown-tool", text);
+    return reject(call, "unknown-tool", REJECTION.unknownTool(suggestion(call.name, names), names));
   }
 
   const normalised = { ...call, ...(await called.interpret?.(call.arguments)) };
@@ -51,14 +51,12 @@ export async function checkCall(env: CallEnv, call: ToolCall, caller: Caller): P
 
   try {
     const parsed = await tool.parse(args);
-    if ("problems" in parsed) {
-      const problems = parsed.problems.map(({ message }) => message).join("; ");
-      return reject(call, "bad-arguments", `Wrong arguments for ${tool.name}: ${problems}.`);
-    }
+    if ("problems" in parsed)
+      return reject(call, "bad-arguments", REJECTION.wrongArguments(tool.name, problemsText(parsed)));
     const intent = tool.describe(parsed.value);
     const mayWrite = intent.kind === "edit" || intent.kind === "execute";
     if (mayWrite && caller === "model" && holdsStub(argumentText(effective), env.journal.view.items))
-      return reject(call, "bad-arguments", HOLDS_STUB);
+      return reject(call, "bad-arguments", REJECTION.holdsStub);
     return { call, effective, tool, args: parsed.value, intent };
   } catch (error) {
     return reject(call, "bad-arguments", messageOf(error));

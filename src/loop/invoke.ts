@@ -1,6 +1,6 @@
 import { callLabel } from "../context/calls.ts";
 import type { View } from "../context/view.ts";
-import { HELD_FOR_RULES, INTERRUPTED, NOT_STARTED } from "../context/wording.ts";
+import { REJECTION } from "../context/wording.ts";
 import type { Notice, ShellMessage } from "../log/entries.ts";
 import { noticeDraft } from "../log/entries.ts";
 import { shortHash } from "../log/ids.ts";
@@ -91,7 +91,7 @@ export async function invokeShell(
 export function closeInterruptedCalls(env: Pick<CallEnv, "journal" | "now" | "emit">): void {
   for (const call of env.journal.view.openCalls) {
     env.emit(toolStart(call, {}));
-    env.journal.append({ type: "message", message: resultOf(reject(call, "interrupted", INTERRUPTED), env) });
+    env.journal.append({ type: "message", message: resultOf(reject(call, "interrupted", REJECTION.interrupted), env) });
     const text = `The last run was interrupted during: ${callLabel(call)}. It was not run again.`;
     env.emit({ type: "notice", level: "warning", text });
   }
@@ -106,21 +106,20 @@ async function guard(
 ): Promise<ValidCall | RejectedCall> {
   const { journal, signal } = env;
   const { call, effective, intent } = valid;
-  if (signal.aborted) return reject(call, "interrupted", NOT_STARTED);
+  if (signal.aborted) return reject(call, "interrupted", REJECTION.notStarted);
 
   const unseen = caller === "model" ? await env.rulesFor(intent, loadedRules(journal.view)) : [];
   const fresh = unseen.filter((rule) => !rules.some(({ source }) => source === rule.source));
   if (intent.kind === "edit" && unseen.length > 0) {
     rules.push(...fresh);
-    return reject(call, "held", HELD_FOR_RULES);
+    return reject(call, "held", REJECTION.heldForRules);
   }
 
-  const decision = await env.guard(effective, intent, signal, caller).catch((error: unknown) => {
-    const reason = `The call could not be judged, so it was not run: ${messageOf(error)}`;
-    return { verdict: "refused", by: "mode", reason } as const;
-  });
+  const decision = await env
+    .guard(effective, intent, signal, caller)
+    .catch((error) => ({ verdict: "refused", by: "mode", reason: REJECTION.guardFailed(messageOf(error)) }) as const);
   logDecision(env, call, decision);
-  if (signal.aborted) return reject(call, "interrupted", NOT_STARTED);
+  if (signal.aborted) return reject(call, "interrupted", REJECTION.notStarted);
   if (decision.verdict === "refused") return reject(call, "refused", decision.reason);
   rules.push(...fresh);
   return valid;

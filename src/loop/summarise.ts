@@ -6,7 +6,7 @@ import { cacheIsCold } from "../context/rebuild/plan.ts";
 import { parseSections, sectionsText } from "../context/rebuild/sections.ts";
 import { pieces, transcript } from "../context/rebuild/transcript.ts";
 import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
-import { SUMMARISER_ROLE, summaryInstruction } from "../context/wording.ts";
+import { SUMMARY, summaryInstruction } from "../context/wording.ts";
 import { callsOf, textContent, textOf } from "../model/messages.ts";
 import type { Provider, Request } from "../model/provider.ts";
 import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
@@ -124,11 +124,11 @@ async function fromPiece(
   let texts = piece;
   let output = tokens;
   for (let tries = 1; ; tries++) {
-    const text = [previous && `The earlier summary:\n${fence("summary", previous)}`, ...texts, job.instruction]
+    const text = [previous && `${SUMMARY.earlier}\n${fence("summary", previous)}`, ...texts, job.instruction]
       .filter(Boolean)
       .join("\n");
     const attempt = await ask(job, provider, {
-      system: SUMMARISER_ROLE,
+      system: SUMMARY.role,
       tools: [],
       messages: [{ role: "user", content: textContent(text), timestamp: 0 }],
       maxOutputTokens: Math.floor(Math.min(output, provider.model.maxOutputTokens)),

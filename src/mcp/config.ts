@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { readJsonFile } from "../host/text/json-file.ts";
-import { isRecord, parse } from "../parse/parse.ts";
+import { isRecord, parse, problemsText } from "../parse/parse.ts";
 
 /** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
 export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
@@ -120,7 +120,7 @@ function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServe
     ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null))
     : entry;
   const parsed = parse(entrySchema, given);
-  if ("problems" in parsed) return parsed.problems.map((problem) => problem.message).join("; ");
+  if ("problems" in parsed) return problemsText(parsed);
   const { command, args = [], env = {}, cwd = ".", url, headers = {}, timeout } = parsed.value;
   const type = parsed.value.type?.toLowerCase().replace(/^streamable[-_]?/, "") ?? (command ? "stdio" : "http");
 

@@ -1,4 +1,5 @@
 import { estimateTokens } from "../context/tokens/estimate.ts";
+import { WORKSPACE } from "../context/wording.ts";
 import { within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
 import type { PromptPart } from "../log/facts.ts";
@@ -100,11 +101,11 @@ function partsOf(connections: readonly Connection[], hidden: Route[], budget: nu
   const rows = connections.flatMap(({ server, listing }) => {
     const names = hidden.filter((route) => route.server === server.name).map(({ remote }) => remote.name);
     if (listing && names.length === 0) return [];
-    const line = (rest: string): string => printable(`MCP server ${server.name}, by the mcp tool: ${rest}`);
+    const line = (tools?: string): string => printable(WORKSPACE.mcpServer(server.name, tools));
     const part: PromptPart = {
       layer: "workspace",
       source: `mcp:${server.name}`,
-      text: line(listing ? names.join(", ").replace(/\s+/g, " ") : "not listed yet"),
+      text: line(listing && names.join(", ").replace(/\s+/g, " ")),
       status: "included",
       reason: listing ? "names only: the mcp tool fetches their schemas" : "it had not listed its tools",
     };

@@ -98,3 +98,7 @@ export function textOf(content: Message["content"]): string {
 export function callsOf(message: AssistantMessage): ToolCall[] {
   return message.content.filter((block) => block.type === "toolCall");
 }
+
+export function imagesOf(content: Message["content"]): ImageBlock[] {
+  return content.filter((block) => block.type === "image");
+}

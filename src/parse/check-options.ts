@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { suggestion } from "../text/suggest.ts";
-import { isRecord, parse, UsageError } from "./parse.ts";
+import { isRecord, parse, problemsText, UsageError } from "./parse.ts";
 
 /** Throws a `UsageError` for options that a JavaScript caller got wrong. An unknown key is taken for a typo. */
 export function checkOptions(subject: string, shape: Record<string, z.ZodMiniType>, options: unknown): void {
@@ -8,9 +8,7 @@ export function checkOptions(subject: string, shape: Record<string, z.ZodMiniTyp
   const unknown = Object.keys(options).find((key) => !Object.hasOwn(shape, key));
   if (unknown) throw new UsageError(`${subject} has no option ${unknown}.${suggestion(unknown, Object.keys(shape))}`);
   const parsed = parse(z.object(shape), options);
-  if ("problems" in parsed) {
-    throw new UsageError(`${subject}: ${parsed.problems.map(({ message }) => message).join("; ")}`);
-  }
+  if ("problems" in parsed) throw new UsageError(`${subject}: ${problemsText(parsed)}`);
 }
 
 export function aFunction(): z.ZodMiniType {

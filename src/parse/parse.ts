@@ -26,6 +26,10 @@ export function parse<T>(schema: z.ZodMiniType<T>, input: unknown): Parsed<T> {
   return { problems };
 }
 
+export function problemsText({ problems }: { problems: Problem[] }): string {
+  return problems.map(({ message }) => message).join("; ");
+}
+
 const TYPE_NAMES: Record<string, string> = {
   array: "a list",
   boolean: "true or false",

@@ -1,3 +1,4 @@
+import { CALL_FAULT } from "../context/wording.ts";
 import { asRecord, type Fields, fromJson } from "../parse/fields.ts";
 import type { JsonSchema } from "../parse/json-schema.ts";
 import { isRecord } from "../parse/parse.ts";
@@ -30,16 +31,14 @@ export function isClosed(state: JsonScan): boolean {
 export function readArguments(json: string, schema: JsonSchema = {}): { arguments: Fields; fault?: string } {
   if (!json.trim()) return { arguments: {} };
   const state = scanJson(json);
-  if (state.deepest > MAX_DEPTH) return invalidArguments(`Its arguments are nested over ${MAX_DEPTH} deep.`);
-  if (state.depth > 0 || state.inString) return invalidArguments("Its arguments end before their JSON is complete.");
+  if (state.deepest > MAX_DEPTH) return invalidArguments(CALL_FAULT.tooDeep(MAX_DEPTH));
+  if (state.depth > 0 || state.inString) return invalidArguments(CALL_FAULT.incomplete);
   try {
     const parsed = fromJson(json) ?? JSON.parse(withLineBreaksEscaped(json)) ?? {};
     const value = parseIfStringified(parsed, "object");
-    return isRecord(value)
-      ? { arguments: fitToSchema(value, schema) }
-      : invalidArguments("Its arguments are not a JSON object.");
+    return isRecord(value) ? { arguments: fitToSchema(value, schema) } : invalidArguments(CALL_FAULT.notObject);
   } catch (error) {
-    return invalidArguments(`Its arguments are not valid JSON: ${oneLine(messageOf(error), 200)}.`);
+    return invalidArguments(CALL_FAULT.notJson(oneLine(messageOf(error), 200)));
   }
 }
 

@@ -1,3 +1,4 @@
+import { CALL_FAULT } from "../context/wording.ts";
 import {
   type AssistantMessage,
   callsOf,
@@ -115,7 +116,7 @@ function finishedBlocks(draft: PartialReply, request: Request): AssistantMessage
 function finishedCall({ json, ...call }: PartialCall, request: Request, cut: boolean): ToolCall {
   const tool = request.tools.find((candidate) => portableToolName(candidate.name) === call.name);
   const name = tool?.name ?? (call.name || "unnamed");
-  if (cut) return { ...call, name, arguments: {}, fault: "The reply was cut off before this call was complete." };
-  if (!call.name) return { ...call, name, arguments: {}, fault: "It names no tool." };
+  if (cut) return { ...call, name, arguments: {}, fault: CALL_FAULT.cutOff };
+  if (!call.name) return { ...call, name, arguments: {}, fault: CALL_FAULT.unnamed };
   return { ...call, name, ...readArguments(json, tool?.parameters) };
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { INSTRUCTION_FILES } from "../context/wording.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { addDocument, addWithImports, INDEX_LIMIT, type InstructionScan } from "./instructions/documents.ts";
 import { addFolderInstructions, addUserInstructions } from "./instructions/files.ts";
@@ -96,8 +97,8 @@ function addMemoryIndexes(scan: InstructionScan): void {
     addDocument(scan, origin, {
       ...file,
       text: withoutComments(file.text),
-      title: "Memory index",
-      scope: "notes from earlier sessions that may be out of date",
+      title: INSTRUCTION_FILES.memoryIndex,
+      scope: INSTRUCTION_FILES.memoryScope,
       reason: `${owner ?? "weft"}'s memory of ${scope === "user" ? "you" : "this project"}`,
       rank: 0,
       limit: INDEX_LIMIT,

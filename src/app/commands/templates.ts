@@ -1,3 +1,4 @@
+import { SKILLS } from "../../context/wording.ts";
 import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { findCommand, type Template } from "../../sources/skills/commands.ts";
@@ -75,7 +76,7 @@ function skillCommand(skill: Skill): SlashCommand {
     onlyPrompts: true,
     run(_, args: string): Outcome {
       const before = [origin(skill.source, `/skill:${skill.name} ${args}`), noticeDraft(skillNotice(skill))];
-      return { send: { input: `Use the skill ${skill.name}${args ? `: ${args}` : "."}`, before } };
+      return { send: { input: SKILLS.use(skill.name, args), before } };
     },
   };
 }

@@ -5,7 +5,7 @@ import type { Jiti } from "jiti";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
-import { isRecord, parse } from "../../parse/parse.ts";
+import { isRecord, parse, problemsText } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Extension } from "./api.ts";
 
@@ -71,5 +71,5 @@ function assertExtension(value: unknown): asserts value is Extension {
   const stray = Object.keys(value).find((key) => !known.includes(key));
   if (stray) throw new Error(`an extension has no member "${stray}".${suggestion(stray, known)}`);
   const parsed = parse(z.object(members), value);
-  if ("problems" in parsed) throw new Error(parsed.problems.map((problem) => problem.message).join("; "));
+  if ("problems" in parsed) throw new Error(problemsText(parsed));
 }

@@ -1,4 +1,5 @@
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { PLACEHOLDER } from "../../context/wording.ts";
 import { unlessAborted } from "../../host/async.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { Tool, ToolOutput } from "../../loop/tool.ts";
@@ -47,7 +48,7 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
   function bounded(text: string, source: string): string {
     if (estimateTokens(text) <= MAX_TEXT_TOKENS) return text;
     onNotice(`The text from the extension ${source} is cut at ${grouped(MAX_TEXT_TOKENS)} tokens`);
-    return `${headWithin(text, MAX_TEXT_TOKENS)}\n[The rest was cut]`;
+    return `${headWithin(text, MAX_TEXT_TOKENS)}\n${PLACEHOLDER.extensionCut}`;
   }
 
   function register(loaded: LoadedExtension): void {

@@ -1,6 +1,6 @@
 import { budget } from "../../context/budget.ts";
 import { fence } from "../../context/fence.ts";
-import { schemaCorrection } from "../../context/wording.ts";
+import { ANSWER } from "../../context/wording.ts";
 import type { Stop } from "../../log/facts.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { answerText, run } from "../../loop/run.ts";
@@ -52,7 +52,7 @@ export async function answer(
     }
     if ((sentBack[CORRECTION_SOURCE] ?? 0) >= MOST_CORRECTIONS)
       return { reason: "invalid-output", message: checked.reason };
-    return { source: CORRECTION_SOURCE, content: textContent(schemaCorrection(checked.reason)) };
+    return { source: CORRECTION_SOURCE, content: textContent(ANSWER.correction(checked.reason)) };
   }
 
   const turn: Turn = {

@@ -1,4 +1,5 @@
 import { imageProblem } from "../../context/tokens/images.ts";
+import { HEADING } from "../../context/wording.ts";
 import { type Draft, noticeDraft } from "../../log/entries.ts";
 import { type Content, type ImageBlock, textContent } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -56,7 +57,7 @@ export function inputDrafts(input: Input, filter: TextFilter, untrusted = false)
     );
   };
   const onlyAttachments = blocks.every((block) => block.type === "attachment");
-  if (onlyAttachments && blocks.length > 0) run.push({ type: "text", text: "See what is attached." });
+  if (onlyAttachments && blocks.length > 0) run.push({ type: "text", text: HEADING.onlyAttachments });
   for (const block of blocks) {
     if (block.type === "attachment") {
       endRun();

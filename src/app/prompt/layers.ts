@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { DEFAULT_ROLE } from "../../context/prompt.ts";
 import type { View } from "../../context/view.ts";
-import { ROLE, TOOL_RULES } from "../../context/wording.ts";
+import { ROLE, TOOL_RULES, WORKSPACE } from "../../context/wording.ts";
 import type { Places } from "../../host/places.ts";
 import { findShell } from "../../host/process/shell.ts";
 import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
@@ -56,14 +56,14 @@ export function currentPrompt(
   const replaced = "replaces weft's role and general rules";
   const role = file(flag("role", SYSTEM_FLAG, options.systemPrompt, replaced), sources.system, replaced);
   const added = "adds to the role";
-  const description = options.workspaceDescription && `About this workspace: ${options.workspaceDescription}`;
+  const description = options.workspaceDescription && WORKSPACE.about(options.workspaceDescription);
   const bare = options.prependWorkspaceInstructions === false;
   const workspace = [
     ...file(flag("role", "--append-system", options.appendSystemPrompt, added), sources.appendSystem, added),
     ...part("workspace", "environment", environment(places, permissions), "where the model is, and what it may touch"),
     ...flag("workspace", "--workspace-description", description, "the user's description of the workspace"),
     ...part("workspace", "tool rules", TOOL_RULES, "how to use the tools, and what counts as data"),
-    ...part("workspace", "date", `Today is ${today()}.`, "the date"),
+    ...part("workspace", "date", WORKSPACE.today(today()), "the date"),
     ...(project ? [project] : saved.filter((old) => old.layer === "project")),
     ...sources.parts,
     ...untrustedParts(resources),
@@ -83,16 +83,10 @@ export function currentPrompt(
   return { tools, parts };
 }
 
-function environment(places: Places, policy: Permissions): string {
-  const reach = policy.readOnly
-    ? "This session is read-only: change nothing."
-    : policy.allowOutsideWorkspace
-      ? "You may work outside it when the task needs that."
-      : "Change files only inside it.";
-  return [
-    `The workspace is ${places.workspace} (${SYSTEMS[process.platform] ?? process.platform}, ${basename(findShell(places.env))}). Paths start there. ${reach}`,
-    `For questions about weft itself, read its manual in ${docsFolder()}.`,
-  ].join("\n");
+function environment({ workspace, env }: Places, { readOnly, allowOutsideWorkspace }: Permissions): string {
+  const reach = readOnly ? WORKSPACE.readOnly : allowOutsideWorkspace ? WORKSPACE.mayLeave : WORKSPACE.stayInside;
+  const platform = `${SYSTEMS[process.platform] ?? process.platform}, ${basename(findShell(env))}`;
+  return `${WORKSPACE.place(workspace, platform)} ${reach}\n${WORKSPACE.manual(docsFolder())}`;
 }
 
 function today(): string {

@@ -1,11 +1,12 @@
 import { extname } from "node:path";
+import { ANSWER } from "../../context/wording.ts";
 import { readJsonFile } from "../../host/text/json-file.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { compileSchema, type Schema } from "../../parse/compile-schema.ts";
 import { jsonCandidates } from "../../parse/find-json.ts";
 import type { JsonSchema } from "../../parse/json-schema.ts";
 import { nestsTooDeeply } from "../../parse/json-schema.ts";
-import { isRecord, UsageError } from "../../parse/parse.ts";
+import { isRecord, problemsText, UsageError } from "../../parse/parse.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 
 /** A JSON Schema, or a Standard Schema, which also types the value. */
@@ -33,7 +34,7 @@ export function compileOutput(schema: OutputSchema): Output {
         if ("value" in read) {
           const parsed = await parse(read.value);
           if ("value" in parsed) return { value: parsed.value, json };
-          mismatch ??= parsed.problems.map((problem) => problem.message).join("; ");
+          mismatch ??= problemsText(parsed);
         } else if (rank === 0 && /^[[{]/.test(json)) {
           syntax = `the answer is not valid JSON (${read.error})`;
         }
@@ -85,7 +86,7 @@ export async function readExamples(path: string): Promise<string> {
     return `<example>\n${input}\n${output}\n</example>`;
   });
   if (examples.length === 0) throw new UsageError(`${path} holds no examples. Each needs an "input" and an "output"`);
-  return ["Answer in the manner of these examples.", ...examples].join("\n");
+  return [ANSWER.examples, ...examples].join("\n");
 }
 
 function field(record: unknown, name: string): unknown {

@@ -1,7 +1,7 @@
 import { budget, type Setup } from "../../context/budget.ts";
 import { type PromptChange, promptChanges } from "../../context/prompt.ts";
 import type { View } from "../../context/view.ts";
-import { schemaInstruction } from "../../context/wording.ts";
+import { ANSWER, PROMPT_CHANGE } from "../../context/wording.ts";
 import { factDraft, noticeDraft } from "../../log/entries.ts";
 import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import type { Journal } from "../../loop/journal.ts";
@@ -26,7 +26,7 @@ export async function syncPrompt(inputs: PromptInputs): Promise<Rebuild | undefi
   await resources.mcp?.ready(MCP_GRACE_MS);
   const setup = setupFor(profile());
   const { schema } = journal.view.tally.output ?? {};
-  const current = currentPrompt(inputs, schema && schemaInstruction(schema));
+  const current = currentPrompt(inputs, schema && ANSWER.schema(schema));
   const offered = journal.view.prompt?.tools.length;
   syncConcession(journal, setup.model, current);
   const changes = save(journal, current);
@@ -90,16 +90,9 @@ function cannotWait(view: View, setup: Setup): boolean {
   );
 }
 
+/** Of the tools, only an MCP server's are announced, since the `mcp` tool can call them without a schema. */
 function changeText({ source, change, text }: PromptChange): string[] {
-  if (!source.startsWith("tool ") || source === "tool rules") {
-    if (source === "date") return [text];
-    if (change === "removed") return [`${source} no longer applies.`];
-    return [
-      `${source} ${change === "added" ? "is new, and applies from now on" : "has changed, and now says"}:\n${text}`,
-    ];
-  }
-  if (!source.startsWith("tool mcp__")) return [];
-  return [
-    change === "removed" ? `The ${source} is gone.` : `The ${source} was ${change}. Reach it through the mcp tool.`,
-  ];
+  if (source.startsWith("tool mcp__")) return [PROMPT_CHANGE.mcpTool(source, change)];
+  if (source.startsWith("tool ") && source !== "tool rules") return [];
+  return [source === "date" ? text : PROMPT_CHANGE[change](source, text)];
 }

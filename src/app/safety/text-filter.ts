@@ -1,10 +1,9 @@
+import { PLACEHOLDER } from "../../context/wording.ts";
 import type { Places } from "../../host/places.ts";
 import type { CallEnv } from "../../loop/turn.ts";
 import { findInjection } from "../../permissions/injection.ts";
 import { secretNames, secretValues } from "../../providers/catalogue/choose.ts";
 import { oneLine } from "../../text/strings.ts";
-
-const KEY_PLACEHOLDER = "[a model key, hidden by weft]";
 
 /** What outside text passes through on its way to the model, the log or the screen. */
 export type TextFilter = Pick<CallEnv, "redact" | "screen">;
@@ -18,10 +17,7 @@ export function createTextFilter(
   function redact(text: string): string {
     const inUse = keysInUse();
     if (secrets?.inUse !== inUse) secrets = { inUse, values: secretValues(places, inUse) };
-    return secrets.values.reduce(
-      (kept, key) => (kept.includes(key) ? kept.split(key).join(KEY_PLACEHOLDER) : kept),
-      text,
-    );
+    return secrets.values.reduce((kept, key) => kept.replaceAll(key, PLACEHOLDER.key), text);
   }
   return {
     redact,

@@ -1,4 +1,5 @@
 import { join, relative } from "node:path";
+import { SUBAGENT } from "../../context/wording.ts";
 import { diskFiles } from "../../host/files.ts";
 import { pathFrom, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
@@ -17,11 +18,6 @@ import { openRuntime } from "../session/runtime.ts";
 const MAX_STEPS = 100;
 const READING_TOOLS = ["read", "search", "bash", "recall"];
 const WRITING_TOOLS = [...READING_TOOLS, "write", "edit", "apply_patch"];
-
-const BRIEF =
-  "You are a subagent. Another agent gave you this task, and reads only your last message; nobody can answer questions. End with a report of at most 300 words: the result first, then what is unsure or not done. Back each claim about code with path:line `a few exact words from that line`.";
-const IN_A_COPY =
-  "This workspace is your own copy, without the files that git ignores. Your changes go back as a patch, so do not commit.";
 
 /**
  * A runtime with a log of its own, which borrows its parent's model, servers and extensions. It is read-only, unless it
@@ -73,7 +69,7 @@ function subagentProfile(parent: Profile, saved: readonly PromptPart[], writes: 
       ...parent.role,
       systemPrompt: text(SYSTEM_FLAG),
       appendSystemPrompt: text("--append-system"),
-      instructions: [text("--instructions"), BRIEF, writes && IN_A_COPY].filter(Boolean).join("\n"),
+      instructions: [text("--instructions"), SUBAGENT.role, writes && SUBAGENT.inCopy].filter(Boolean).join("\n"),
       examples: undefined,
     },
     tools: (writes ? WRITING_TOOLS : READING_TOOLS).filter((name) => parent.tools.includes(name)),

@@ -7,13 +7,13 @@ import { skillOf, startsTurn } from "../items.ts";
 import { copyTally } from "../tally.ts";
 import { estimateTokens, headWithin } from "../tokens/estimate.ts";
 import type { View } from "../view.ts";
-import { CHECKPOINT, CONTINUE } from "../wording.ts";
+import { CHECKPOINT, PLACEHOLDER } from "../wording.ts";
 import { ledgerText, processLine, shortPath } from "./ledger.ts";
 import { type Cut, keptTokens } from "./plan.ts";
 import type { Sizes } from "./policy.ts";
 import { type RecentFile, recentFilesText } from "./recent-files.ts";
 import { parseSections, sectionsText } from "./sections.ts";
-import { fitWords, omittedWordsStub, wordsOf, wordsText } from "./words.ts";
+import { fitWords, wordsOf, wordsText } from "./words.ts";
 
 /** What a checkpoint needs from outside the log. `summary` is the model's text; without it the last one serves. */
 export type Materials = {
@@ -71,7 +71,7 @@ export function composeCheckpoint(
   const wordsOmitted = (last?.wordsOmitted ?? 0) + allWords.length - active.length - finished.length;
   const finishedText = spend(
     [
-      wordsOmitted > 0 ? omittedWordsStub(wordsOmitted) : "",
+      wordsOmitted > 0 ? PLACEHOLDER.promptsLeftOut(wordsOmitted) : "",
       wordsText(finished.filter(({ id }) => !carriedIds.has(id))),
     ]
       .join("\n")
@@ -105,7 +105,11 @@ export function composeCheckpoint(
     activeText && `${CHECKPOINT.active}\n${activeText}`,
   ];
   const promptId = (view.pendingPrompt ?? view.prompt)?.id;
-  const resume = [CONTINUE, reminder[0] && fence("summary", reminder[0]), reminder[1] && fence("data", reminder[1])];
+  const resume = [
+    CHECKPOINT.resume,
+    reminder[0] && fence("summary", reminder[0]),
+    reminder[1] && fence("data", reminder[1]),
+  ];
   return {
     summary: text.filter(Boolean).join("\n\n"),
     resume: {
@@ -132,5 +136,5 @@ export function composeCheckpoint(
 
 function clip(text: string, tokens: number): string {
   const kept = headWithin(text, Math.max(0, tokens - 8));
-  return kept === text || !kept ? kept : `${kept}\n[cut; recall has the rest]\n`;
+  return kept === text || !kept ? kept : `${kept}\n${PLACEHOLDER.checkpointCut}\n`;
 }

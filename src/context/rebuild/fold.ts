@@ -1,8 +1,8 @@
 import { type AssistantMessage, type ToolCall, textContent } from "../../model/messages.ts";
-import { counted } from "../../text/strings.ts";
 import { argumentText, changesFiles } from "../calls.ts";
 import { entryText } from "../entry-text.ts";
 import { blockTokens, type Item, messageTokens, noticeMessage, withMessage } from "../items.ts";
+import { stubText } from "../wording.ts";
 import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
 
 /** About what a stub costs. */
@@ -79,18 +79,13 @@ function without(
 function stub(item: Item, call: ToolCall | undefined): string {
   const text = entryText(item.entry) ?? "";
   const failed = item.message.role === "toolResult" && item.message.isError;
-  const facts = [call ? `you ran ${item.label}` : `${item.label}, ${counted(text.split("\n").length, "line")}`];
-  if (failed) facts.push("it failed");
   // Hidden images count too. A resumed view may not yet know that they were hidden, and must make the same stub.
   const tokens = item.withImages ? messageTokens(item.withImages) : item.tokens;
   const most = Math.min(MOST_NAMES, Math.ceil((tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
   const names = failed ? [] : declaredNames(call ? argumentText(call) : text, most);
-  if (names.length > 0) facts.push(`declares ${names.join(", ")}`);
   const imports = failed || call ? [] : importedNames(text, most - names.length / 2);
-  if (imports.length > 0) facts.push(`imports ${imports.join("; ")}`);
-  const listed = call || item.files?.length ? [] : byFolder(listedFiles(text, most * 3));
-  if (listed.length > 0) facts.push(`lists ${listed.join(", ")}`);
-  return `[folded: ${facts.join("; ")}; recall id=${item.id}]`;
+  const files = call || item.files?.length ? [] : byFolder(listedFiles(text, most * 3));
+  return stubText({ ...item, lines: call ? undefined : text.split("\n").length, failed }, { names, imports, files });
 }
 
 /** Whether `text` holds the stub of one of these items. A file that merely speaks of stubs does not. */

@@ -1,9 +1,10 @@
 import { estimateTokens, headWithin } from "../tokens/estimate.ts";
+import { SUMMARY } from "../wording.ts";
 
-const TITLES = ["Goal", "Constraints", "Decisions", "Progress", "Blockers", "Next steps", "Critical context"] as const;
-export type Sections = Map<(typeof TITLES)[number], string>;
+type Title = (typeof SUMMARY.titles)[number];
+export type Sections = Map<Title, string>;
 
-/** In the order of `TITLES`. They cover pi's headings, and what models write when answering in Chinese. */
+/** In the order of `SUMMARY.titles`. They cover pi's headings, and what models write when answering in Chinese. */
 const HEADINGS = [
   /^(goals?|objectives?|目标)$/,
   /^(constraints?( (&|and) preferences)?|约束|限制)$/,
@@ -16,20 +17,20 @@ const HEADINGS = [
 
 /** Reads a summary however its headings are dressed. Text under no known heading counts as critical context. */
 export function parseSections(summary: string): Sections {
-  const bodies = new Map<(typeof TITLES)[number], string[]>();
-  let title: (typeof TITLES)[number] = "Critical context";
+  const bodies = new Map<Title, string[]>();
+  let title: Title = "Critical context";
   const thoughtEnd = summary.trimStart().startsWith("<think>") ? summary.indexOf("</think>") : undefined;
   const text = thoughtEnd === undefined ? summary : thoughtEnd < 0 ? "" : summary.slice(thoughtEnd + "</think>".length);
   for (const line of text.split(/\r?\n/)) {
     const [, name = "", rest = ""] =
       /^[#*_ \d.]{0,12}([^:：*_]{1,40})[*_]{0,2}(?:[:：][*_]{0,2}(.*))?$/.exec(line.trim()) ?? [];
-    const heading = TITLES[HEADINGS.findIndex((pattern) => pattern.test(name.trim().toLowerCase()))];
+    const heading = SUMMARY.titles[HEADINGS.findIndex((pattern) => pattern.test(name.trim().toLowerCase()))];
     title = heading ?? title;
     if (!bodies.has(title)) bodies.set(title, []);
     bodies.get(title)?.push(heading ? rest.trim() : line);
   }
   return new Map(
-    TITLES.flatMap((name) => {
+    SUMMARY.titles.flatMap((name) => {
       const body = bodies.get(name)?.join("\n").trim();
       return body ? [[name, body] as const] : [];
     }),

@@ -2,6 +2,7 @@ import { entryText } from "../entry-text.ts";
 import { fence } from "../fence.ts";
 import type { Item } from "../items.ts";
 import { estimateTokens, headWithin, tailWithin } from "../tokens/estimate.ts";
+import { PLACEHOLDER } from "../wording.ts";
 
 /** `text` within `tokens`, with its middle left out. `gap` words what is missing, given its length. */
 export function middleOut(text: string, tokens: number, gap: (characters: number) => string): string {
@@ -17,7 +18,7 @@ export function transcript(items: readonly Item[], blockTokens: number): string[
   return items.flatMap((item) => {
     if (item.kind === "checkpoint" || item.kind === "continue" || item.kind === "change") return [];
     const cap = item.kind === "prompt" ? blockTokens * 2 : blockTokens;
-    const text = middleOut(entryText(item.entry) ?? "", cap, () => "[…]");
+    const text = middleOut(entryText(item.entry) ?? "", cap, () => PLACEHOLDER.transcriptCut);
     if (item.kind === "prompt") return [fence("user", text)];
     return [item.kind === "reply" ? fence("agent", text) : `${item.label}\n${fence("data", text)}`];
   });

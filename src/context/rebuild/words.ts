@@ -1,9 +1,9 @@
 import type { Words } from "../../log/facts.ts";
-import { counted } from "../../text/strings.ts";
 import { entryText } from "../entry-text.ts";
 import { fence } from "../fence.ts";
 import type { Item } from "../items.ts";
 import { estimateTokens, headWithin, tailWithin } from "../tokens/estimate.ts";
+import { PLACEHOLDER } from "../wording.ts";
 
 /** A message longer than this counts as a paste, and is shortened before any message is left out. */
 const PASTE_TOKENS = 400;
@@ -11,7 +11,7 @@ const FENCE_TOKENS = 8;
 
 /** The user's own words in an item. A stranger's prompt keeps its data fence, and never becomes the user's. */
 export function wordsOf(item: Item): Words {
-  if (item.folded) return { id: item.id, text: `[dropped by the user; recall id=${item.id}]`, shortened: true };
+  if (item.folded) return { id: item.id, text: PLACEHOLDER.promptDropped(item.id), shortened: true };
   const text = entryText(item.entry) ?? "";
   return item.kind === "untrusted" ? { id: item.id, text, untrusted: true } : { id: item.id, text };
 }
@@ -25,7 +25,7 @@ function shorten(words: Words, tokens: number): Words {
   const last = tailWithin(words.text, tokens * 0.25);
   // A template's prompt holds fenced output, which would pass for the user's words if its opening tag were cut away.
   const end = last.slice(Math.max(0, last.lastIndexOf("\n</data")));
-  return { ...words, text: `${start}\n[shortened; recall id=${words.id} has all of it]\n${end}`, shortened: true };
+  return { ...words, text: `${start}\n${PLACEHOLDER.promptCut(words.id)}\n${end}`, shortened: true };
 }
 
 /** The messages that fit in `tokens`. Long pastes shrink first, the oldest first; then the oldest messages leave. */
@@ -46,8 +46,4 @@ export function fitWords(all: readonly Words[], tokens: number): Words[] {
     over -= cost;
     return [];
   });
-}
-
-export function omittedWordsStub(count: number): string {
-  return `[${counted(count, "older message")} left out; recall id=user lists every message]`;
 }

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { answerRecall } from "../../context/recall/answer.ts";
 import type { Entry } from "../../log/entries.ts";
 import { textOf } from "../../model/messages.ts";
-import { parse } from "../../parse/parse.ts";
+import { parse, problemsText } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
 
 /** The `recall` tool as each format's `tools` takes it. */
@@ -41,7 +41,7 @@ const lookupSchema = z.object({
 export async function recall(entries: readonly Entry[], args: unknown, roomTokens: number): Promise<string> {
   try {
     const parsed = parse(lookupSchema, typeof args === "string" ? JSON.parse(args) : args);
-    if ("problems" in parsed) return parsed.problems.map(({ message }) => message).join("; ");
+    if ("problems" in parsed) return problemsText(parsed);
     const { id, query, offset } = parsed.value;
     // The engine is given results whole, so none has more of it kept elsewhere.
     const source = { history: () => entries.toReversed(), wholeOutput: async () => undefined };

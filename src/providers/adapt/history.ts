@@ -1,7 +1,9 @@
+import { FILLER } from "../../context/wording.ts";
 import {
   type AssistantMessage,
   type Content,
   callsOf,
+  imagesOf,
   type Message,
   type ToolCall,
   type ToolResultMessage,
@@ -13,8 +15,6 @@ import type { Endpoint } from "../endpoint.ts";
 import { memoize } from "../formats/encoding.ts";
 import { freshId, isPortableId, portableParameterName, portableToolName, renameKeys } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
-
-const NOTHING = "(empty)";
 
 function isOwn(message: AssistantMessage, endpoint: Endpoint): boolean {
   const { provider, id } = endpoint.model;
@@ -78,7 +78,7 @@ function adapt(message: Message, ids: readonly string[], endpoint: Endpoint, qui
 
 function inputContent(content: Content): Content {
   const kept = content.filter((block) => block.type === "image" || /\S/.test(block.text));
-  return kept.length ? kept : textContent(NOTHING);
+  return kept.length ? kept : textContent(FILLER.empty);
 }
 
 /** Another model's reasoning is dropped: it cannot be verified, and as text it would be imitated. */
@@ -101,7 +101,7 @@ function replyContent(
     return /\S/.test(block.thinking) ? [{ type: "text", text: block.thinking }] : [];
   });
   const speaks = kept.some((block) => block.type === "toolCall" || (block.type === "text" && /\S/.test(block.text)));
-  return speaks ? kept : [...kept, { type: "text", text: NOTHING }];
+  return speaks ? kept : [...kept, { type: "text", text: FILLER.empty }];
 }
 
 function portableCall(call: ToolCall, id: string, own: boolean, quirks: Quirks): ToolCall {
@@ -117,14 +117,10 @@ function portableCall(call: ToolCall, id: string, own: boolean, quirks: Quirks):
 function transcript(message: AssistantMessage | ToolResultMessage): UserMessage {
   const { timestamp } = message;
   if (message.role === "toolResult") {
-    const opening = `<earlier-result id=${JSON.stringify(message.toolCallId)}${message.isError ? " failed" : ""}>`;
-    const images = message.content.filter((block) => block.type === "image");
-    const content = [...textContent(`${opening}\n${textOf(message.content)}\n</earlier-result>`), ...images];
-    return { role: "user", content, timestamp };
+    const text = FILLER.earlierResult(message.toolCallId, message.isError, textOf(message.content));
+    return { role: "user", content: [...textContent(text), ...imagesOf(message.content)], timestamp };
   }
-  const calls = callsOf(message).map(
-    (call) => `You called ${call.name} (${call.id}): ${JSON.stringify(call.arguments)}`,
-  );
-  const lines = ["<your-earlier-reply>", textOf(message.content), ...calls, "</your-earlier-reply>"];
-  return { role: "user", content: textContent(lines.filter(Boolean).join("\n")), timestamp };
+  const calls = callsOf(message).map((call) => FILLER.earlierCall(call.name, call.id, JSON.stringify(call.arguments)));
+  const text = FILLER.earlierReply([textOf(message.content), ...calls].filter(Boolean));
+  return { role: "user", content: textContent(text), timestamp };
 }

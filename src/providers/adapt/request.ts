@@ -1,3 +1,4 @@
+import { ANSWER } from "../../context/wording.ts";
 import { type Message, textContent } from "../../model/messages.ts";
 import type { Omission, Request, ToolSchema } from "../../model/provider.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -38,7 +39,7 @@ export function requestAdapter(
       quirks.supportsPrefill && !thinks && !/\s$/.test(request.prefill ?? "") ? request.prefill : undefined;
     const asking = request.prefill && !prefill && request.messages.findLast((message) => message.role === "user");
     if (asking && !instructed.has(asking)) {
-      const instruction = textContent(`Start your final answer with exactly this text: ${request.prefill}`);
+      const instruction = textContent(ANSWER.prefill(request.prefill ?? ""));
       instructed.set(asking, { ...asking, content: [...asking.content, ...instruction] });
     }
 

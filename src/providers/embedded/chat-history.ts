@@ -1,11 +1,10 @@
+import { PLACEHOLDER } from "../../context/wording.ts";
 import type { AssistantMessage, Content } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
 import type { FunctionCall, HistoryItem, ResponsePart } from "./library.ts";
 
 function plain(content: Content): string {
-  return content
-    .map((block) => (block.type === "text" ? block.text : "[An image, which this model cannot see.]"))
-    .join("\n");
+  return content.map((block) => (block.type === "text" ? block.text : PLACEHOLDER.imageNotSeen)).join("\n");
 }
 
 /** A conversation in node-llama-cpp's format, where one model item holds a whole run of calls with their results. */

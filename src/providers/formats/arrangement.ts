@@ -1,3 +1,4 @@
+import { FILLER } from "../../context/wording.ts";
 import { type Message, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import type { Quirks } from "../adapt/quirks.ts";
@@ -5,7 +6,7 @@ import { arrayJson, type Json, memoize } from "./encoding.ts";
 
 const ACKNOWLEDGEMENT: Message = {
   role: "assistant",
-  content: [{ type: "text", text: "Noted." }],
+  content: [{ type: "text", text: FILLER.acknowledgement }],
   api: "",
   provider: "",
   model: "",
@@ -17,9 +18,9 @@ const ACKNOWLEDGEMENT: Message = {
 const splitImages = memoize((result: ToolResultMessage): { result: Message; images?: Message } => {
   const images = result.content.filter((block) => block.type === "image");
   if (!images.length) return { result };
-  const label = textContent(`From the result of ${result.toolName}:`);
+  const label = textContent(FILLER.imagesFrom(result.toolName));
   return {
-    result: { ...result, content: textContent(textOf(result.content) || "The image follows.") },
+    result: { ...result, content: textContent(textOf(result.content) || FILLER.imageFollows) },
     images: { role: "user", content: [...label, ...images], timestamp: result.timestamp },
   };
 });

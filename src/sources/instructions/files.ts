@@ -1,4 +1,5 @@
 import { basename, join } from "node:path";
+import { INSTRUCTION_FILES } from "../../context/wording.ts";
 import { isInside, realPath } from "../../host/paths.ts";
 import { withoutComments } from "../markdown.ts";
 import { findFile, foldersDownTo, isPresent, shown, statOf } from "../paths.ts";
@@ -44,7 +45,7 @@ export function addFolderInstructions(scan: InstructionScan): void {
 }
 
 export function addSubfolderInstructions(scan: InstructionScan, folder: string): void {
-  const scope = `for work under ${shown(folder, scan.places)}/`;
+  const scope = INSTRUCTION_FILES.folderScope(shown(folder, scan.places));
   for (const origin of filesIn(scan, folder)) addFile(scan, origin, { reason: scope, scope, rank: 0 });
 }
 
@@ -56,7 +57,7 @@ function addFile(scan: InstructionScan, origin: Origin, placement: Placement): v
   const text = name.startsWith("claude") ? withoutComments(file.text) : file.text;
   const reason = text === file.text ? placement.reason : `${placement.reason}; without its HTML comments`;
   const limit = name === ".ling.md" ? INDEX_LIMIT : FILE_LIMIT;
-  addWithImports(scan, origin, { ...file, ...placement, text, reason, limit, title: "Instructions from" });
+  addWithImports(scan, origin, { ...file, ...placement, text, reason, limit, title: INSTRUCTION_FILES.instructions });
 }
 
 function filesIn(scan: Scan, folder: string): Origin[] {

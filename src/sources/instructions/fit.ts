@@ -1,4 +1,5 @@
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { INSTRUCTION_FILES } from "../../context/wording.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { counted, grouped, head, oneLine } from "../../text/strings.ts";
 import type { Document, SizeLimit } from "./documents.ts";
@@ -49,7 +50,7 @@ function pointerTo(sources: string[], warnings: string[]): PromptPart {
   return {
     layer: "instruction-files",
     source: `no room for ${sources[0]}${sources.length > 1 ? " and others" : ""}`,
-    text: `# Instructions that did not fit\n\nRead them when they bear on the task: ${list}`,
+    text: INSTRUCTION_FILES.leftOut(list),
     status: "included",
     reason: `names the ${counted(sources.length, "file")} left out`,
   };
@@ -80,7 +81,7 @@ function partOf(document: Document, start: string, cause: string): PromptPart {
   const line = (document.linesBefore ?? 0) + kept.split("\n").length;
   return {
     ...part,
-    text: `${heading}${trimmed(kept)}\n\n[Cut for length. The rest is in ${source}, from line ${line}.]`,
+    text: `${heading}${trimmed(kept)}\n\n${INSTRUCTION_FILES.cut(source, line)}`,
     status: "clipped",
     reason: `cut at line ${grouped(line)}: ${cause}`,
   };

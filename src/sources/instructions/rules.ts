@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { INSTRUCTION_FILES } from "../../context/wording.ts";
 import { below, isInside } from "../../host/paths.ts";
 import { grouped } from "../../text/strings.ts";
 import { flagField, listField, parseFrontMatter } from "../front-matter.ts";
@@ -49,8 +50,8 @@ async function readRule(scan: Scan, origin: Origin, bases: string[]): Promise<Pa
     ...file,
     text: body,
     linesBefore: file.text.split("\n").length - body.split("\n").length,
-    title: "Rule from",
-    scope: globs.length > 0 ? `for ${globs.join(", ")}` : undefined,
+    title: INSTRUCTION_FILES.rule,
+    scope: globs.length > 0 ? INSTRUCTION_FILES.globScope(globs) : undefined,
     reason: "a rule for every file",
     rank: origin.boundary ? 2 : 1,
     limit: FILE_LIMIT,

@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { WORKSPACE } from "../../context/wording.ts";
 import { below, isInside, realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
@@ -114,7 +115,7 @@ function describe(facts: Facts, detail: Detail): string {
   const description = own.find((each) => each.description)?.description;
   const scripts = own.flatMap((each) => each.scripts ?? []);
   return [
-    "# Project, when the session began\n",
+    WORKSPACE.project,
     `Name: ${clean(name, 80)}`,
     ...(description ? [`About: ${clean(description, 160)}`] : []),
     ...stackLines(facts.manifests, detail.stacks),

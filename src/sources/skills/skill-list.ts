@@ -1,5 +1,6 @@
 import { basename, dirname } from "node:path";
 import { estimateTokens } from "../../context/tokens/estimate.ts";
+import { SKILLS } from "../../context/wording.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { counted, grouped, oneLine } from "../../text/strings.ts";
@@ -11,8 +12,6 @@ const LEAST_BUDGET = 400;
 const MOST_BUDGET = 6000;
 const SHORT_DESCRIPTION = 100;
 const MOST_FOLDERS = 12;
-
-const HEADING = "# Skills\n\nWhen a task matches a skill, read its file first. Paths in it start at its folder.";
 
 /** The list of skills, in the most detailed form that fits its budget, and an empty part for each user-only skill. */
 export function skillParts(all: readonly Skill[], places: Places, window: number, warnings: string[]): PromptPart[] {
@@ -29,14 +28,14 @@ export function skillParts(all: readonly Skill[], places: Places, window: number
     { how: "with short descriptions", list: (): string => described(skills, SHORT_DESCRIPTION) },
     { how: "by name only", list: (): string => named(skills) },
   ];
-  const form = forms.find(({ list }) => estimateTokens(`${HEADING}\n${list()}`) <= budget) ?? {
+  const form = forms.find(({ list }) => estimateTokens(`${SKILLS.list}\n${list()}`) <= budget) ?? {
     how: "by folder only, for the model to search",
     list: (): string => searchable(skills, places),
   };
   const whole = form === forms[0];
   const reason = `${counted(skills.length, "skill")} listed ${form.how}, within ${grouped(budget)} tokens`;
   if (!whole) warnings.push(`The skill list was shortened: ${reason}. /skill:name still loads any of them`);
-  const text = `${HEADING}\n${form.list()}`;
+  const text = `${SKILLS.list}\n${form.list()}`;
   return [{ layer, source: "skills", text, status: whole ? "included" : "clipped", reason }, ...unlisted];
 }
 
@@ -67,6 +66,5 @@ function searchable(skills: readonly Skill[], places: Places): string {
       basename(collection) === basename(dirname(path)) ? dirname(collection) : collection;
     folders = [...new Set(skills.map(holder))];
   }
-  const list = folders.map((folder) => shown(folder, places)).join(", ");
-  return `There are ${grouped(skills.length)}, too many to list. Search the SKILL.md files under ${list} for the task's keywords.`;
+  return SKILLS.tooMany(skills.length, folders.map((folder) => shown(folder, places)).join(", "));
 }

@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
+import { SKILLS } from "../../context/wording.ts";
 import { expandHome, isInside, realPath } from "../../host/paths.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import type { Notice } from "../../log/entries.ts";
@@ -98,8 +99,7 @@ export function skillNotice({ name, path, source }: Skill): Notice {
   if (file.cut) throw new UsageError(`${source}: it is over 256 KB. Move its details to files beside it`);
   const folder = dirname(path);
   const body = splitFrontMatter(file.text).body.trim();
-  const onArguments = /\$(ARGUMENTS|\d)/.test(body) ? " Its arguments are in the user's message." : "";
-  const heading = `# Skill ${name}\n\nIts relative paths start at ${folder}.${onArguments}`;
+  const heading = SKILLS.heading(name, folder) + (/\$(ARGUMENTS|\d)/.test(body) ? SKILLS.hasArguments : "");
   const text = `${heading}\n\n${body.split(/\$\{(?:CLAUDE_)?SKILL_DIR\}/).join(folder)}`;
   return { kind: "skill", source, content: [{ type: "text", text }] };
 }

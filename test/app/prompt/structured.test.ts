@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import * as mini from "zod/mini";
 import { compileOutput, readExamples, readSchemaFile } from "../../../src/app/prompt/structured.ts";
-import { schemaCorrection, schemaInstruction } from "../../../src/context/wording.ts";
+import { ANSWER } from "../../../src/context/wording.ts";
 import { UsageError } from "../../../src/parse/parse.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -56,7 +56,7 @@ test.each([
 ])("%j is refused with its reason", async (reply, reason) => {
   const checked = await compileOutput(person).check(reply);
   expect(checked.reason).toMatch(reason);
-  expect(schemaCorrection(checked.reason)).toContain(checked.reason);
+  expect(ANSWER.correction(checked.reason)).toContain(checked.reason);
 });
 
 test("a megabyte of brackets, quotes or fences is refused", async () => {
@@ -76,7 +76,7 @@ test.each([
 ])("a %s schema is stated as JSON Schema, and gives its own output", async (_, schema) => {
   const output = compileOutput(schema);
   expect(output.jsonSchema).toEqual({ type: "object", properties: { n: { type: "string" } }, required: ["n"] });
-  expect(schemaInstruction(output.jsonSchema)).toContain(JSON.stringify(output.jsonSchema));
+  expect(ANSWER.schema(output.jsonSchema)).toContain(JSON.stringify(output.jsonSchema));
   expect((await output.check('{"n": "4"}')).value).toEqual({ n: 4 });
   expect((await output.check("{}")).reason).toContain("n: ");
 });
