@@ -4,6 +4,7 @@ import {
   type AssistantMessage,
   type Content,
   type FileTouch,
+  imagesOf,
   type Message,
   type ToolCall,
   type ToolResultMessage,
@@ -71,7 +72,7 @@ export function withoutImages(item: Item, note: string): Item {
   return withMessage(item, { ...message, content });
 }
 
-export function tokensOf(items: readonly Item[]): number {
+export function tokensOf(items: readonly { tokens: number }[]): number {
   return items.reduce((sum, item) => sum + item.tokens, 0);
 }
 
@@ -85,7 +86,7 @@ export function noticeMessage(text: string): UserMessage {
 }
 
 function dataMessage(heading: string, content: Content): UserMessage {
-  const images = content.filter((block) => block.type === "image");
+  const images = imagesOf(content);
   const text = textOf(content);
   return userMessage([...noticeMessage(text ? `${heading}\n${fence("data", text)}` : heading).content, ...images]);
 }

@@ -1,4 +1,4 @@
-import { LAYERS, type Layer, type PartStatus, type SavedPrompt } from "../log/facts.ts";
+import { LAYERS, type Layer, type PartStatus, type PromptPart, type SavedPrompt } from "../log/facts.ts";
 import type { Omission, ToolSchema } from "../model/provider.ts";
 import { estimateTokens } from "./tokens/estimate.ts";
 
@@ -25,6 +25,10 @@ export type Prompt = Readonly<{
 
 /** The source of the role when the user has not replaced it. */
 export const DEFAULT_ROLE = "weft's role";
+
+export function skippedPart(layer: PromptPart["layer"], source: string, reason: string): PromptPart {
+  return { layer, source, text: "", status: "skipped", reason };
+}
 
 /** What the wrapping of a tool's schema, and the gap after a part of the system text, cost. */
 const OVERHEAD = { tool: 6, part: 1 };

@@ -1,5 +1,5 @@
 import type { Tally } from "../log/facts.ts";
-import { type AssistantMessage, callsOf, type ToolResultMessage } from "../model/messages.ts";
+import { type AssistantMessage, authorOf, callsOf, type ToolResultMessage } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens } from "../model/usage.ts";
 import { messageText } from "./entry-text.ts";
@@ -58,7 +58,7 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
   if (reply.stopReason === "error") return;
   tally.replies++;
   tally.rebuildsInRow = 0;
-  tally.model = { provider: reply.provider, id: reply.model };
+  tally.model = authorOf(reply);
   if (reply.stopReason === "aborted" || (reply.stopReason !== "length" && callsOf(reply).length === 0))
     [tally.answered, tally.active] = [tally.active, []];
 

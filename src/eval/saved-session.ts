@@ -1,18 +1,14 @@
 import type { Places } from "../host/places.ts";
 import { fileStore } from "../host/sessions/store.ts";
-import type { Entry, EntryOf } from "../log/entries.ts";
-import type { SessionLog } from "../log/store.ts";
+import type { Entry } from "../log/entries.ts";
+import { activeBranch, type SessionLog } from "../log/store.ts";
 
 /** A saved session's active branch, oldest first, with its closed log. The session is not locked or changed. */
 export function readSession({ weftHome }: Places, ref: string): { log: SessionLog; branch: Entry[] } {
   const log = fileStore(weftHome).peek(ref);
   try {
-    return { log, branch: [...log.history()].reverse() };
+    return { log, branch: activeBranch(log) };
   } finally {
     log.close();
   }
-}
-
-export function messagesOf(branch: readonly Entry[]): EntryOf<"message">["message"][] {
-  return branch.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
 }

@@ -35,3 +35,22 @@ export function createQueue(): Queue {
     return result;
   };
 }
+
+/** Rejects if `work` has not finished after `ms`. The work itself is not stopped. */
+export async function withTimeout<T>(ms: number, message: string, work: () => T | Promise<T>): Promise<T> {
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(new Error(message)), ms);
+  return unlessAborted(limit.signal, work).finally(() => clearTimeout(timer));
+}
+
+/** Calls `stop` once `signal` aborts or `ms` have passed. Returns the function that cancels both. */
+export function onAbortOrTimeout(signal: AbortSignal, ms: number, stop: (timedOut: boolean) => void): () => void {
+  const abort = (): void => stop(false);
+  const timer = setTimeout(stop, ms, true);
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  return () => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  };
+}

@@ -1,7 +1,7 @@
-import type { Content, Message } from "../model/messages.ts";
+import type { AssistantMessage, Content, Message } from "../model/messages.ts";
 import type { ThinkingLevel } from "../model/model.ts";
 import type { Usage } from "../model/usage.ts";
-import type { Checkpoint, Fact, NoticeDetails } from "./facts.ts";
+import type { Checkpoint, Fact, NoticeDetails, Rebuild } from "./facts.ts";
 
 // A session is pi's JSONL tree, version 3. What weft adds rides in `custom` entries and in `details`.
 
@@ -83,7 +83,32 @@ export function noticeDraft({ content, display = false, ...details }: Notice): D
   };
 }
 
-/** The unfenced words of the user, if this entry is one of their prompts. */
+type StoredMessage = EntryOf<"message">["message"];
+
+/** The message that an entry holds, if it has this role. */
+export function messageIn<Role extends StoredMessage["role"]>(
+  entry: Entry | undefined,
+  role: Role,
+): Extract<StoredMessage, { role: Role }> | undefined;
+export function messageIn(entry: Entry | undefined, role: string): StoredMessage | undefined {
+  return entry?.type === "message" && entry.message.role === role ? entry.message : undefined;
+}
+
+export function messagesOf(entries: readonly Entry[]): StoredMessage[] {
+  return entries.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+}
+
+export function replyOf(entry: Entry): AssistantMessage | undefined {
+  return messageIn(entry, "assistant");
+}
+
+/** What the user wrote, if this entry is one of their prompts. */
 export function promptContent(entry: Entry): Content | undefined {
-  return entry.type === "message" && entry.message.role === "user" ? entry.message.content : undefined;
+  return messageIn(entry, "user")?.content;
+}
+
+/** The record of a fold or a checkpoint. A compaction that pi made has none. */
+export function rebuildOf(entry: Entry): Rebuild | undefined {
+  if (entry.type === "compaction") return entry.details?.rebuild;
+  return entry.type === "custom" && entry.data.kind === "fold" ? entry.data.rebuild : undefined;
 }

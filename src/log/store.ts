@@ -62,3 +62,8 @@ export type SessionStore = {
   /** Newest first; those of every folder if none is given. */
   list(cwd?: string): SessionSummary[];
 };
+
+/** The whole active branch, oldest first. */
+export function activeBranch(log: SessionLog): Entry[] {
+  return [...log.history()].reverse();
+}

@@ -1,16 +1,15 @@
 import { budget } from "../context/budget.ts";
 import { blockTokens } from "../context/items.ts";
 import { PLAUSIBLE_SCALE } from "../context/tally.ts";
-import { factDraft } from "../log/entries.ts";
+import { type Entry, factDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
-import type { Message } from "../model/messages.ts";
+import { imagesOf, type Message } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
-import type { Failure, Omission, Progress, Request } from "../model/provider.ts";
+import { type Failure, type Omission, type Progress, type Request, warningEvent } from "../model/provider.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
 import { grouped } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
-import type { Turn } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { logUsage, setupOf, type Turn } from "./turn.ts";
 
 /** When an overflow does not say what would fit, this share of the refused request is tried. */
 const GUESSED_WINDOW = 0.8;
@@ -32,19 +31,13 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
     emit(progress);
   };
   const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress, onCall: begin });
-  if (reply.discarded) {
-    const { provider: name, id } = provider.model;
-    journal.append({ type: "usage", kind: "discarded", provider: name, model: id, usage: reply.discarded });
-  }
+  if (reply.discarded) logUsage(turn, "discarded", reply.discarded);
   if (reply.omitted) logOmissions(turn, reply.omitted);
   if ("failure" in reply) return recover(turn, request, reply.failure);
 
   const elapsedMs = now() - sentAt;
-  const message = {
-    ...reply.message,
-    firstTokenMs: firstTokenAt === undefined ? elapsedMs : firstTokenAt - sentAt,
-    elapsedMs,
-  };
+  const firstTokenMs = firstTokenAt === undefined ? elapsedMs : firstTokenAt - sentAt;
+  const message = { ...reply.message, firstTokenMs, elapsedMs };
   if (message.stopReason === "error") return { reason: "error", message: message.errorMessage ?? "The model failed." };
   journal.append({ type: "message", message });
   if (message.stopReason !== "aborted") checkReportedUsage(turn, request, tokens, message.usage);
@@ -65,11 +58,8 @@ function checkReportedUsage(turn: Turn, { messages }: Request, tokens: number, u
   const { journal, provider, limits, warn } = turn;
   if (limits().maxCost !== undefined && usage.cost.total === 0) {
     const name = modelName(provider.model);
-    const why =
-      usage.totalTokens > 0
-        ? `${name} has no prices. Give its cost in models.json, or use`
-        : `${name} reports no usage. Use`;
-    warn(`--max-cost cannot stop this work: ${why} --max-steps.`);
+    const why = usage.totalTokens > 0 ? "has no prices. Give its cost in models.json, or use" : "reports no usage. Use";
+    warn(`--max-cost cannot stop this work: ${name} ${why} --max-steps.`);
   }
   const reported = promptTokens(usage);
   const fallsShort = (sent: number): boolean =>
@@ -92,16 +82,9 @@ function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefin
   const { journal, compaction, emit } = turn;
   const { model } = turn.provider;
   const { view } = journal;
-  if (
-    failure.kind === "images" &&
-    view.items.some(({ message }) => message.content.some(({ type }) => type === "image"))
-  ) {
+  if (failure.kind === "images" && view.items.some(({ message }) => imagesOf(message.content).length > 0)) {
     journal.append(factDraft({ kind: "images-refused", message: failure.message }));
-    emit({
-      type: "notice",
-      level: "warning",
-      text: `${failure.message} Trying again with notes in place of the images.`,
-    });
+    emit(warningEvent(`${failure.message} Trying again with notes in place of the images.`));
     return undefined;
   }
   if (failure.kind !== "overflow") return { reason: "provider-error", failure };
@@ -116,15 +99,9 @@ function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefin
   const leastGuess = 2 * (before.used - before.history);
   if (stated === undefined && !corrects && window < leastGuess) return { reason: "provider-error", failure };
 
-  const learn = (size: number): void => {
-    const fact = {
-      model: modelName(model),
-      declared: model.contextWindow,
-      window: size,
-      inputTokens: failure.inputTokens,
-    };
-    journal.append(factDraft({ kind: "overflow", ...fact }));
-  };
+  const refusal = { kind: "overflow", model: modelName(model), declared: model.contextWindow } as const;
+  const learn = (window: number): Entry =>
+    journal.append(factDraft({ ...refusal, window, inputTokens: failure.inputTokens }));
   learn(corrects && stated === undefined ? before.window : window);
   const after = budget(view, { model, compaction });
   // Some servers count the output that is allowed too, and a smaller window allows less.
@@ -135,6 +112,6 @@ function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefin
     learn(guess);
   }
   const text = `The provider refused the request as too long. Working to a window of ${grouped(budget(view, { model, compaction }).window)} tokens from now on.`;
-  emit({ type: "notice", level: "warning", text });
+  emit(warningEvent(text));
   return undefined;
 }

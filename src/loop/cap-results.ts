@@ -2,7 +2,7 @@ import { blockTokens } from "../context/items.ts";
 import { middleOut } from "../context/rebuild/transcript.ts";
 import { PLACEHOLDER } from "../context/wording.ts";
 import type { Blobs } from "../log/store.ts";
-import { type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
+import { imagesOf, type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
 
 /** A result's fence and role marker. */
 const FRAME_TOKENS = 12;
@@ -32,7 +32,7 @@ export async function capResults(
 }
 
 async function cut(result: ToolResultMessage, tokens: number, blobs: Blobs): Promise<ToolResultMessage> {
-  const images = result.content.filter((block) => block.type === "image");
+  const images = imagesOf(result.content);
   const textRoom = tokens - images.reduce((sum, image) => sum + blockTokens(image), 0);
   const text = textOf(result.content);
   const fullOutput = result.details?.fullOutput ?? (await blobs.put(Buffer.from(text)).catch(() => undefined));

@@ -1,14 +1,11 @@
-import type { Setup } from "../context/budget.ts";
-import { budget } from "../context/budget.ts";
-import type { Plan } from "../context/rebuild/plan.ts";
-import { dueRebuild } from "../context/rebuild/plan.ts";
+import { budget, type Setup } from "../context/budget.ts";
+import { dueRebuild, type Plan } from "../context/rebuild/plan.ts";
 import { render } from "../context/render.ts";
 import type { View } from "../context/view.ts";
 import type { Rebuild } from "../log/facts.ts";
 import { grouped } from "../text/strings.ts";
 import { rebuild } from "./rebuild.ts";
-import type { RebuildEnv } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { type RebuildEnv, setupOf } from "./turn.ts";
 
 /** A conversation needs at least this many tokens beside the fixed prompt. */
 const LEAST_ROOM = 500;

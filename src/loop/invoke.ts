@@ -1,16 +1,14 @@
 import { callLabel } from "../context/calls.ts";
 import type { View } from "../context/view.ts";
 import { REJECTION } from "../context/wording.ts";
-import type { Notice, ShellMessage } from "../log/entries.ts";
-import { noticeDraft } from "../log/entries.ts";
+import { type Notice, noticeDraft, type ShellMessage } from "../log/entries.ts";
 import { shortHash } from "../log/ids.ts";
-import type { ToolCall, ToolResultMessage } from "../model/messages.ts";
-import { textContent, textOf } from "../model/messages.ts";
+import { type ToolCall, type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
+import { warningEvent } from "../model/provider.ts";
 import { UsageError } from "../parse/parse.ts";
 import { messageOf } from "../text/strings.ts";
 import { capResults } from "./cap-results.ts";
-import type { RejectedCall, ValidCall } from "./check-call.ts";
-import { checkCall, logDecision, reject } from "./check-call.ts";
+import { checkCall, logDecision, type RejectedCall, reject, type ValidCall } from "./check-call.ts";
 import { toolStart } from "./events.ts";
 import type { Caller } from "./guard.ts";
 import type { ToolOutput } from "./tool.ts";
@@ -93,7 +91,7 @@ export function closeInterruptedCalls(env: Pick<CallEnv, "journal" | "now" | "em
     env.emit(toolStart(call, {}));
     env.journal.append({ type: "message", message: resultOf(reject(call, "interrupted", REJECTION.interrupted), env) });
     const text = `The last run was interrupted during: ${callLabel(call)}. It was not run again.`;
-    env.emit({ type: "notice", level: "warning", text });
+    env.emit(warningEvent(text));
   }
 }
 

@@ -11,15 +11,15 @@ import { estimatedTokens, type View } from "../context/view.ts";
 import { factDraft, noticeDraft } from "../log/entries.ts";
 import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
 import { textOf } from "../model/messages.ts";
+import { warningEvent } from "../model/provider.ts";
 import { NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
 import type { Journal } from "./journal.ts";
 import { type Summary, summarise } from "./summarise.ts";
-import type { RebuildEnv } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { logUsage, type RebuildEnv, setupOf } from "./turn.ts";
 
 /** Makes the fold or the checkpoint that `plan` asks for. If it is cancelled, it changes nothing and gives undefined. */
 export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
-  const { journal, provider, emit, signal } = env;
+  const { journal, emit, signal } = env;
   const { trigger, cut } = plan;
   emit({ type: "rebuild-start", trigger });
   const summary = cut && (await summaryFor(env, cut, trigger, focus));
@@ -28,15 +28,7 @@ export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Prom
   const untouched = trigger === "manual" && failed?.unusable === true;
   // By choice, a checkpoint is worth having only with a summary. The window and the user get the fallback.
   const checkpoints = cut && summary && !signal.aborted && !untouched && !(failed && trigger === "price");
-  if (!checkpoints && summary && summary.usage.totalTokens > 0) {
-    journal.append({
-      type: "usage",
-      kind: "summary",
-      provider: provider.model.provider,
-      model: provider.model.id,
-      usage: summary.usage,
-    });
-  }
+  if (!checkpoints && summary && summary.usage.totalTokens > 0) logUsage(env, "summary", summary.usage);
   if (signal.aborted) return undefined;
   const unseen = trigger === "window" ? unseenAttachments(journal.view) : [];
   const record = checkpoints
@@ -45,14 +37,10 @@ export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Prom
   for (const { id, label } of unseen) {
     if (journal.view.items.some((item) => item.id === id && !item.folded)) continue;
     const text = `What is attached as ${label} does not fit the window, so the model is not shown it. It can search it and read parts, with recall.`;
-    emit({ type: "notice", level: "warning", text });
+    emit(warningEvent(text));
   }
   if (record.fallback && journal.view.tally.summaryFailures === BREAKER_FAILURES) {
-    emit({
-      type: "notice",
-      level: "warning",
-      text: "Three summaries failed in a row, so no more are asked for until a /compact succeeds.",
-    });
+    emit(warningEvent("Three summaries failed in a row, so no more are asked for until a /compact succeeds."));
   }
   return record;
 }
@@ -62,16 +50,10 @@ function unseenAttachments({ items }: View): Item[] {
   return items.slice(lastReply + 1).filter(({ kind, folded }) => kind === "attachment" && !folded);
 }
 
-function summaryFor(
-  env: RebuildEnv,
-  cut: Cut,
-  trigger: RebuildTrigger,
-  focus: string | undefined,
-): Promise<Summary> | Summary {
+async function summaryFor(env: RebuildEnv, cut: Cut, trigger: RebuildTrigger, focus?: string): Promise<Summary> {
   const { view } = env.journal;
-  const skipped = (failure: string): Summary => ({ failure, usage: NO_USAGE });
   if (trigger !== "manual" && view.tally.summaryFailures >= BREAKER_FAILURES)
-    return skipped("summaries are paused after three failures");
+    return { failure: "summaries are paused after three failures", usage: NO_USAGE };
   const work = view.items.slice(historyStart(view), trigger === "manual" ? undefined : cut.start);
   if (work.every(startsTurn)) return { text: "", usage: NO_USAGE };
   return summarise(env, sizes(view, setupOf(env)).summary, focus);
@@ -107,15 +89,11 @@ export function applyFold(journal: Journal, setup: Setup, { trigger, fold: items
   const { view } = journal;
   const ids = items.map((item) => item.id);
   const after = foldItems(view.items, new Set(ids));
+  const history = tokensOf(dropsReasoning(view, setup) ? after.map(withoutReasoning) : after);
   const record: Rebuild = {
     trigger,
     strategy: "fold",
-    ...measure(
-      view,
-      setup,
-      tokensOf(dropsReasoning(view, setup) ? after.map(withoutReasoning) : after),
-      failed?.usage ?? NO_USAGE,
-    ),
+    ...measure(view, setup, history, failed?.usage ?? NO_USAGE),
     compactedToolResultCount: countResults(items),
     deltaItemCount: 0,
     checkpointReused: false,
@@ -142,15 +120,11 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
   const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, materials);
   const carried = new Set(cut.carried);
   const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !carried.has(item));
+  const history = estimateTokens(textOf(noticeMessage(summary).content)) + keptTokens(view, cut);
   const record: Rebuild = {
     trigger,
     strategy: view.checkpoint ? "checkpoint-delta" : "checkpoint",
-    ...measure(
-      view,
-      setup,
-      estimateTokens(textOf(noticeMessage(summary).content)) + keptTokens(view, cut),
-      outcome.usage,
-    ),
+    ...measure(view, setup, history, outcome.usage),
     compactedToolResultCount: countResults([...leaving, ...cut.folded]),
     deltaItemCount: leaving.length,
     checkpointReused: view.checkpoint !== undefined,
@@ -172,10 +146,10 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
   });
   if (interrupted) journal.append(noticeDraft(resume));
   if (shortened)
-    emit({
-      type: "notice",
-      level: "warning",
-      text: "Your message is too long for the window. The model sees its start and end, and can recall the rest.",
-    });
+    emit(
+      warningEvent(
+        "Your message is too long for the window. The model sees its start and end, and can recall the rest.",
+      ),
+    );
   return record;
 }

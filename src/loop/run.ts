@@ -1,8 +1,7 @@
 import { roomForResults } from "../context/budget.ts";
 import { startsTurn } from "../context/items.ts";
 import type { View } from "../context/view.ts";
-import type { Draft } from "../log/entries.ts";
-import { factDraft, noticeDraft } from "../log/entries.ts";
+import { type Draft, factDraft, noticeDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
 import { textOf } from "../model/messages.ts";
 import { messageOf } from "../text/strings.ts";
@@ -10,8 +9,7 @@ import { callModel } from "./call-model.ts";
 import { fit } from "./fit.ts";
 import { closeInterruptedCalls, invoke } from "./invoke.ts";
 import { next } from "./next.ts";
-import type { Turn } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { setupOf, type Turn } from "./turn.ts";
 
 /**
  * Appends `input`, then takes steps until the turn ends, and logs why it ended. With no input it resumes an unfinished

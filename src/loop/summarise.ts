@@ -12,8 +12,7 @@ import type { Provider, Request } from "../model/provider.ts";
 import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
 import { messageOf } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
-import type { RebuildEnv, Summariser } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { type RebuildEnv, type Summariser, setupOf } from "./turn.ts";
 
 /** A summary, or why there is none. Either way it may have cost something. `unusable` is a reply that was no summary. */
 export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };

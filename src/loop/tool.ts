@@ -4,6 +4,7 @@ import type { Blobs } from "../log/store.ts";
 import type { Content, ToolCall, ToolDetails } from "../model/messages.ts";
 import type { ToolSchema } from "../model/provider.ts";
 import type { Dollars, Usage } from "../model/usage.ts";
+import { fromJson } from "../parse/fields.ts";
 import type { JsonSchema } from "../parse/json-schema.ts";
 import { type Parsed, parse } from "../parse/parse.ts";
 
@@ -108,11 +109,8 @@ function withDeclaredTypes(input: Record<string, unknown>, properties: DeclaredT
     const { type, enum: choices } = properties[key] ?? {};
     if (value === "" && (choices ? !choices.includes("") : type !== undefined && type !== "string")) return [];
     if (typeof value !== "string" || type === undefined || type === "string") return [[key, value]];
-    try {
-      return [[key, JSON.parse(value)]];
-    } catch {
-      return [[key, value]];
-    }
+    const parsed = fromJson(value);
+    return [[key, parsed === undefined ? value : parsed]];
   });
   return Object.fromEntries(pairs);
 }

@@ -3,20 +3,26 @@ import type { Draft, Notice } from "../log/entries.ts";
 import type { ProcessSnapshot, Stop } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
 import type { Provider, Request } from "../model/provider.ts";
-import type { Dollars } from "../model/usage.ts";
+import type { Dollars, Usage } from "../model/usage.ts";
 import type { Event } from "./events.ts";
 import type { CallHooks, Guard } from "./guard.ts";
 import type { Journal } from "./journal.ts";
 import type { Intent, Tool } from "./tool.ts";
 
-/** Writes a summary in place of a model. */
-export type Summariser = (input: {
+export type SummaryInput = {
+  /** The conversation that is about to leave the context. */
   transcript: string;
+  /** The last summary, or nothing. */
   previous: string;
+  /** What the user gave to `/compact`. */
   focus?: string;
+  /** What weft would ask of its own model. */
   instruction: string;
   signal: AbortSignal;
-}) => Promise<string>;
+};
+
+/** Writes a summary in place of a model. */
+export type Summariser = (input: SummaryInput) => Promise<string>;
 
 /** `since` is what the session had used when these limits began to count. */
 export type Limits = { maxSteps?: number; maxCost?: Dollars; since: { replies: number; cost: Dollars } };
@@ -75,4 +81,9 @@ export type Turn = RebuildEnv &
 
 export function setupOf({ provider, compaction }: RebuildEnv): Setup {
   return { model: provider.model, compaction };
+}
+
+/** Logs what was spent on a request that left no reply or checkpoint to hold its usage. */
+export function logUsage({ journal, provider: { model } }: RebuildEnv, kind: string, usage: Usage): void {
+  journal.append({ type: "usage", kind, provider: model.provider, model: model.id, usage });
 }

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../host/places.ts";
 import { writePrivateJson } from "../host/text/private-file.ts";
-import type { JsonSchema } from "../parse/json-schema.ts";
-import { nestsTooDeeply, schemaFault } from "../parse/json-schema.ts";
+import { type JsonSchema, nestsTooDeeply, schemaFault } from "../parse/json-schema.ts";
+import { orUndefined } from "../parse/or-undefined.ts";
 import { isRecord } from "../parse/parse.ts";
 import { printable } from "../text/printable.ts";
 import { oneLine } from "../text/strings.ts";
@@ -83,12 +83,8 @@ function fileOf(server: McpServer, places: Places): string {
 
 /** The listing from the last time that the server ran with this address in this workspace. */
 export function cachedListing(server: McpServer, places: Places): Listing | undefined {
-  try {
-    const file = saved.parse(JSON.parse(readFileSync(fileOf(server, places), "utf8")));
-    return file.address === digest(server.address) ? file.listing : undefined;
-  } catch {
-    return undefined;
-  }
+  const file = orUndefined(() => saved.parse(JSON.parse(readFileSync(fileOf(server, places), "utf8"))));
+  return file?.address === digest(server.address) ? file.listing : undefined;
 }
 
 export function cacheListing(server: McpServer, places: Places, listing: Listing): void {

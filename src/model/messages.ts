@@ -1,4 +1,4 @@
-import type { Usage } from "./usage.ts";
+import { NO_USAGE, type Usage } from "./usage.ts";
 
 // Messages have the shapes of pi's session format, so they are stored as they are.
 
@@ -101,4 +101,28 @@ export function callsOf(message: AssistantMessage): ToolCall[] {
 
 export function imagesOf(content: Message["content"]): ImageBlock[] {
   return content.filter((block) => block.type === "image");
+}
+
+/** The model that wrote a reply. */
+export function authorOf({ provider, model }: AssistantMessage): { provider: string; id: string } {
+  return { provider, id: model };
+}
+
+/** A finished reply that came from no real provider. */
+export function syntheticReply(
+  content: AssistantMessage["content"],
+  fields: Partial<AssistantMessage> = {},
+): AssistantMessage {
+  const stopReason = content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
+  return {
+    role: "assistant",
+    content,
+    api: "",
+    provider: "",
+    model: "",
+    usage: NO_USAGE,
+    stopReason,
+    timestamp: 0,
+    ...fields,
+  };
 }

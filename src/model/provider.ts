@@ -59,6 +59,10 @@ export type Progress =
   | { type: "download"; label: string; done: number; total: number }
   | { type: "notice"; level: "info" | "warning"; text: string };
 
+export function warningEvent(text: string): Progress {
+  return { type: "notice", level: "warning", text };
+}
+
 export type CallOptions = {
   signal: AbortSignal;
   onProgress(progress: Progress): void;

@@ -2,8 +2,7 @@ import * as z from "zod/mini";
 // `z.core` as a value would bring all of zod into the bundle, with every locale.
 import { $ZodType } from "zod/v4/core";
 import { messageOf } from "../text/strings.ts";
-import type { JsonSchema } from "./json-schema.ts";
-import { constrainsNothing, parseJson, schemaFault } from "./json-schema.ts";
+import { constrainsNothing, type JsonSchema, parseJson, schemaFault } from "./json-schema.ts";
 import { isRecord, type Parsed, type Problem, UsageError } from "./parse.ts";
 
 type Issue = { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] | undefined };

@@ -1,5 +1,5 @@
 import type { Tally } from "../log/facts.ts";
-import type { AssistantMessage } from "../model/messages.ts";
+import { type AssistantMessage, authorOf } from "../model/messages.ts";
 import { type Model, modelName } from "../model/model.ts";
 import { type Dollars, promptTokens, writePrice } from "../model/usage.ts";
 
@@ -20,7 +20,7 @@ export function cacheMiss(
   if (tokens < NOISE_TOKENS) return undefined;
 
   const idleSeconds = (reply.timestamp - cache.at) / 1000;
-  const name = modelName({ provider: reply.provider, id: reply.model });
+  const name = modelName(authorOf(reply));
   let cause = cache.change ?? "the provider dropped it";
   if (cache.model !== name) cause = `the model was switched from ${cache.model}`;
   else if (idleSeconds > (model.cacheSeconds ?? Number.POSITIVE_INFINITY)) {

@@ -1,8 +1,9 @@
+import { tokensOf } from "../context/items.ts";
 import { DEFAULT_ROLE, type Part, promptChanges } from "../context/prompt.ts";
 import type { View } from "../context/view.ts";
 import { type Entry, promptContent } from "../log/entries.ts";
 import { textOf } from "../model/messages.ts";
-import { counted, grouped, oneLine } from "../text/strings.ts";
+import { counted, firstFew, grouped, oneLine } from "../text/strings.ts";
 import type { Explanation } from "./explain.ts";
 
 /** A `warning` is likely a mistake. A `note` is in force, and may have been forgotten. */
@@ -21,7 +22,6 @@ const CROWDING = { share: 0.1, tokens: 3000 };
 const HEAVY_TOOLS = 800;
 /** A shorter line may well stand twice by chance. */
 const SHORTEST_REPEAT = 30;
-const NAMED = 5;
 
 /** Goes through the usual causes of odd behaviour in one request. Warnings come first. */
 export function check(subject: Subject): Finding[] {
@@ -39,14 +39,6 @@ function note(topic: Finding["topic"], text: string): Finding {
   return { topic, level: "note", text };
 }
 
-function tokensIn(parts: readonly Part[]): number {
-  return parts.reduce((sum, part) => sum + part.tokens, 0);
-}
-
-function someOf(names: readonly string[]): string {
-  return names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${grouped(names.length - NAMED)} more` : "");
-}
-
 function systemPrompt({ view, explanation: { parts, window } }: Subject): Finding[] {
   if (!view.prompt) return [note("system prompt", "pi did not save its prompt, so that cannot be checked.")];
   const findings: Finding[] = [];
@@ -59,11 +51,11 @@ function systemPrompt({ view, explanation: { parts, window } }: Subject): Findin
       findings.push(warning("system prompt", `${source} is very long: ${grouped(tokens)} tokens in every request.`));
   }
   const fixed = parts.slice(0, view.prompt.parts.length).toSorted((a, b) => b.tokens - a.tokens);
-  const total = tokensIn(fixed);
+  const total = tokensOf(fixed);
   if (total > Math.max(CROWDING.tokens, window * CROWDING.share)) {
     const largest = fixed.slice(0, 3).map(({ source, tokens }) => `${source} (${grouped(tokens)})`);
     const size = `${grouped(total)} tokens, ${Math.round((100 * total) / window)}% of the window`;
-    findings.push(warning("system prompt", `The fixed prompt takes ${size}. The largest parts: ${someOf(largest)}.`));
+    findings.push(warning("system prompt", `The fixed prompt takes ${size}. The largest parts: ${firstFew(largest)}.`));
   }
   return findings;
 }
@@ -72,13 +64,8 @@ function leftOut({ view }: Subject): Finding[] {
   return (view.prompt?.parts ?? []).flatMap(({ layer, source, status, reason }) => {
     if ((status !== "skipped" && status !== "clipped") || layer === "project") return [];
     const isSkill = layer === "workspace" && /skill/i.test(source + reason);
-    const topic = isSkill
-      ? "skills"
-      : layer === "role"
-        ? "system prompt"
-        : layer === "tools" || source.startsWith("mcp:")
-          ? "tools"
-          : "instructions";
+    const isTool = layer === "tools" || source.startsWith("mcp:");
+    const topic = isSkill ? "skills" : layer === "role" ? "system prompt" : isTool ? "tools" : "instructions";
     return warning(topic, `${source} was ${status === "skipped" ? "left out" : "shortened"}: ${reason}.`);
   });
 }
@@ -125,15 +112,12 @@ function inForce({ view: { prompt, pendingPrompt, items } }: Subject): Finding[]
   const changed = (prompt && pendingPrompt ? promptChanges(prompt.saved, pendingPrompt.saved) : [])
     .map(({ source }) => source)
     .filter((source) => source !== "date");
-  const stale = `The prompt still holds the old form of ${someOf(changed)}, until the next rebuild or /reload.`;
-  return [
-    ...given,
-    ...(rules.length > 0
-      ? [note("instructions", `Rules for paths that were touched are in force: ${someOf(rules)}.`)]
-      : []),
-    ...(skills.length > 0 ? [note("skills", `In use: ${someOf(skills)}.`)] : []),
-    ...(changed.length > 0 ? [note("instructions", stale)] : []),
-  ];
+  const stale = `The prompt still holds the old form of ${firstFew(changed)}, until the next rebuild or /reload.`;
+  if (rules.length > 0)
+    given.push(note("instructions", `Rules for paths that were touched are in force: ${firstFew(rules)}.`));
+  if (skills.length > 0) given.push(note("skills", `In use: ${firstFew(skills)}.`));
+  if (changed.length > 0) given.push(note("instructions", stale));
+  return given;
 }
 
 function templates({ branch }: Subject): Finding[] {
@@ -156,8 +140,8 @@ function tools({ explanation: { parts } }: Subject): Finding[] {
   return [...origins].map(([origin, own]) => {
     const names = own.filter(({ layer }) => layer === "tools").map(({ source }) => source);
     const offer =
-      names.length > 0 ? `${counted(names.length, "tool")} (${someOf(names)})` : "tools through the mcp tool";
-    const tokens = tokensIn(own);
+      names.length > 0 ? `${counted(names.length, "tool")} (${firstFew(names)})` : "tools through the mcp tool";
+    const tokens = tokensOf(own);
     const text = `${origin} offers ${offer}, for ${counted(tokens, "token")} in every request.`;
     return tokens > HEAVY_TOOLS ? warning("tools", text) : note("tools", text);
   });
@@ -167,7 +151,7 @@ function compaction({ view: { items, checkpoint }, branch }: Subject): Finding[]
   const findings: Finding[] = [];
   const stubs = items.filter(({ folded }) => folded).map(({ label }) => oneLine(label, 40));
   if (stubs.length > 0)
-    findings.push(note("compaction", `Folded to stubs, newest first: ${someOf(stubs.toReversed())}.`));
+    findings.push(note("compaction", `Folded to stubs, newest first: ${firstFew(stubs.toReversed())}.`));
   if (!checkpoint) return findings;
 
   const present = new Set(items.map(({ id }) => id));
@@ -182,7 +166,7 @@ function compaction({ view: { items, checkpoint }, branch }: Subject): Finding[]
     lost > 0 && `The model no longer sees ${grouped(lost)} of your messages word for word.`,
     cut > 0 && `The model sees only the start and the end of ${grouped(cut)} of your messages.`,
     details?.rebuild.fallback && `The checkpoint has no new summary: ${details.rebuild.fallback}`,
-    details?.skills.length && `Of these skills only the name is left: ${someOf(details.skills)}.`,
+    details?.skills.length && `Of these skills only the name is left: ${firstFew(details.skills)}.`,
   ];
   return [...findings, ...problems.flatMap((text) => (text ? warning("compaction", text) : []))];
 }

@@ -1,4 +1,5 @@
 import { type Budget, budget, type Setup } from "../context/budget.ts";
+import { tokensOf } from "../context/items.ts";
 import type { Part } from "../context/prompt.ts";
 import { render } from "../context/render.ts";
 import type { View } from "../context/view.ts";
@@ -16,14 +17,8 @@ export function explain(view: View, setup: Setup): Explanation {
     const source =
       behind === undefined ? "the conversation before it" : `${counted(behind, "earlier item")}, and all before them`;
     const index = parts.findIndex((part) => part.layer === "checkpoint");
-    parts.splice(index + 1, 0, {
-      layer: "checkpoint",
-      source,
-      tokens: 0,
-      status: "deferred",
-      reason: "compacted; recall gives any of it back",
-    });
+    const reason = "compacted; recall gives any of it back";
+    parts.splice(index + 1, 0, { layer: "checkpoint", source, tokens: 0, status: "deferred", reason });
   }
-  const totalTokens = parts.reduce((sum, part) => sum + part.tokens, 0);
-  return { model: modelName(setup.model), window: shares.window, totalTokens, budget: shares, parts };
+  return { model: modelName(setup.model), window: shares.window, totalTokens: tokensOf(parts), budget: shares, parts };
 }

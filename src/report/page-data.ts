@@ -1,10 +1,11 @@
 import { callLabel } from "../context/calls.ts";
 import { entryText } from "../context/entry-text.ts";
 import { blockTokens, type Item, itemOf } from "../context/items.ts";
-import { type Entry, type Header, promptContent } from "../log/entries.ts";
-import { callsOf, type ToolCall, textOf } from "../model/messages.ts";
+import { type Entry, type Header, promptContent, replyOf } from "../log/entries.ts";
+import { type AssistantMessage, authorOf, callsOf, type ToolCall, textOf } from "../model/messages.ts";
 import { type Model, modelName } from "../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../model/usage.ts";
+import { memoize } from "../text/memoize.ts";
 import { oneLine } from "../text/strings.ts";
 import { cacheMiss } from "./cache-miss.ts";
 import { blockText, type RequestBlock, requestBlocks, sharedBlocks } from "./difference.ts";
@@ -18,7 +19,7 @@ import {
   type PageRequest,
   type TranscriptRow,
 } from "./page-types.ts";
-import { calibration, measured, pastRequests, replyOf, usageOf } from "./past.ts";
+import { calibration, measured, pastRequests, usageOf } from "./past.ts";
 import { cacheMissText, rebuildIn } from "./rebuild-text.ts";
 
 const KIND_OF: Partial<Record<Item["kind"], Kind>> = {
@@ -59,7 +60,7 @@ export function reportOf(header: Header, branch: readonly Entry[], models: Reado
     const { view, scale } = measured(request, fit);
     const blocks = requestBlocks(view);
     const keeps = sharedBlocks(previous.blocks, blocks);
-    const model = modelName({ provider: reply.provider, id: reply.model });
+    const model = modelName(authorOf(reply));
     const miss = cacheMiss(view.tally.cache, reply, models.get(model) ?? { prices: NO_PRICES });
     missCost += miss?.cost ?? 0;
     steps.push({
@@ -153,18 +154,16 @@ function pieceOf(block: RequestBlock, text: string, row: TranscriptRow | undefin
   };
 }
 
-const callSizes = new WeakMap<object, number>();
+const callTokens = memoize((reply: AssistantMessage) =>
+  callsOf(reply).reduce((sum, call) => sum + blockTokens(call), 0),
+);
 
 function sizesOf(blocks: readonly RequestBlock[], rowOf: (block: RequestBlock) => TranscriptRow | undefined): number[] {
   const sizes = new Map<Kind, number>();
   const add = (kind: Kind, tokens: number): unknown => sizes.set(kind, (sizes.get(kind) ?? 0) + tokens);
   for (const block of blocks) {
     const { content, part } = block;
-    let inCalls = 0;
-    if (typeof content !== "string" && content.role === "assistant") {
-      inCalls = callSizes.get(content) ?? callsOf(content).reduce((sum, call) => sum + blockTokens(call), 0);
-      callSizes.set(content, inCalls);
-    }
+    const inCalls = typeof content !== "string" && content.role === "assistant" ? callTokens(content) : 0;
     add("call", inCalls);
     add(kindOf(block, rowOf(block)), part.tokens - inCalls);
   }

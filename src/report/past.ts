@@ -2,7 +2,7 @@ import type { Setup } from "../context/budget.ts";
 import type { Part, Prompt } from "../context/prompt.ts";
 import { PLAUSIBLE_SCALE } from "../context/tally.ts";
 import { advance, estimatedTokens, type View, view } from "../context/view.ts";
-import type { Entry } from "../log/entries.ts";
+import { type Entry, replyOf } from "../log/entries.ts";
 import type { AssistantMessage } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
@@ -13,10 +13,6 @@ export type PastRequest = { number: number; index: number; view: View; reply: As
 
 /** How a session's reported sizes relate to the estimate: `reported = scale * (estimate + unsavedPrompt)`. */
 export type Calibration = { scale: number; unsavedPrompt: number };
-
-export function replyOf(entry: Entry): AssistantMessage | undefined {
-  return entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
-}
 
 /** What an entry was billed, if anything. */
 export function usageOf(entry: Entry): Usage | undefined {

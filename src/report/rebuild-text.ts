@@ -1,4 +1,4 @@
-import type { Entry } from "../log/entries.ts";
+import { type Entry, rebuildOf } from "../log/entries.ts";
 import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
 import { counted, dollars, grouped } from "../text/strings.ts";
 import type { CacheMiss } from "./cache-miss.ts";
@@ -17,12 +17,8 @@ export function rebuildText(rebuild: Rebuild, withCost = true): string {
   const { strategy, trigger, compactedToolResultCount: results, fallback } = rebuild;
   if (trigger === "manual" && strategy === "fold" && fallback)
     return `Nothing was compacted, since ${fallback.replace(/\.$/, "")}. Try again, or set compaction.model.`;
-  const what =
-    strategy !== "fold"
-      ? "Made a checkpoint"
-      : results > 0
-        ? `Folded ${counted(results, "result")}`
-        : "Rebuilt the context";
+  const folded = results > 0 ? `Folded ${counted(results, "result")}` : "Rebuilt the context";
+  const what = strategy === "fold" ? folded : "Made a checkpoint";
   const cost = (withCost || trigger === "reload") && rebuild.cost > 0 ? `, for ${dollars(rebuild.cost)}` : "";
   const sizes = `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)} tokens`;
   return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
@@ -34,7 +30,7 @@ export function cacheMissText({ tokens, cost, cause }: CacheMiss): string {
 
 /** The same line for an entry, if it is a rebuild. */
 export function rebuildIn(entry: Entry): string | undefined {
-  if (entry.type === "custom" && entry.data.kind === "fold") return rebuildText(entry.data.rebuild);
-  if (entry.type !== "compaction") return undefined;
-  return entry.details ? rebuildText(entry.details.rebuild) : `pi compacted at ${grouped(entry.tokensBefore)} tokens.`;
+  const rebuild = rebuildOf(entry);
+  if (rebuild) return rebuildText(rebuild);
+  return entry.type === "compaction" ? `pi compacted at ${grouped(entry.tokensBefore)} tokens.` : undefined;
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { skippedPart } from "../context/prompt.ts";
 import { INSTRUCTION_FILES } from "../context/wording.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { addDocument, addWithImports, INDEX_LIMIT, type InstructionScan } from "./instructions/documents.ts";
@@ -65,13 +66,7 @@ export async function loadSources(options: SourceOptions): Promise<Sources> {
   };
 }
 
-const TURNED_OFF: PromptPart = {
-  layer: "instruction-files",
-  source: "instruction files",
-  text: "",
-  status: "skipped",
-  reason: "turned off by --no-context-files",
-};
+const TURNED_OFF = skippedPart("instruction-files", "instruction files", "turned off by --no-context-files");
 
 /** Adds the instructions that always apply, the most general first. Returns the rules that apply only to some paths. */
 async function addInstructions(scan: InstructionScan): Promise<PathRule[]> {

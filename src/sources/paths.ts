@@ -2,7 +2,8 @@ import { lstatSync, opendirSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { abbreviateHome, isInside, shownPath, withSeparator } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
-import { readTextFile } from "../host/text/text-file.ts";
+import { readText } from "../host/text/text-file.ts";
+import { orUndefined } from "../parse/or-undefined.ts";
 
 /** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
 export function shown(path: string, places: Places): string {
@@ -16,12 +17,12 @@ export function foldersDownTo(folder: string, top?: string): string[] {
 }
 
 export function statOf(path: string): Stats | undefined {
-  return attempt(() => statSync(path, { throwIfNoEntry: false }));
+  return orUndefined(() => statSync(path, { throwIfNoEntry: false }));
 }
 
 /** Unlike `statOf`, it finds a broken link too, so that the user can be warned of it. */
 export function isPresent(path: string): boolean {
-  return attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
+  return orUndefined(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 }
 
 /** The file `name` in any of the usual letter cases. Looking each up is cheaper than listing a large folder. */
@@ -34,8 +35,7 @@ export function findFile(folder: string, name: string): string | undefined {
 
 /** The first `limit` bytes of a file as text. Empty if it is missing or unreadable. */
 export function textOrEmpty(path: string, limit: number): string {
-  const file = readTextFile(path, limit);
-  return file && "text" in file ? file.text : "";
+  return readText(path, limit) ?? "";
 }
 
 export type FolderEntry = { name: string; path: string; isFolder: boolean };
@@ -54,13 +54,5 @@ export function listFolder(folder: string, limit: number): { entries: FolderEntr
     return { entries: entries.sort((a, b) => (a.name < b.name ? -1 : 1)), more: entry !== null };
   } finally {
     handle.closeSync();
-  }
-}
-
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
   }
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { skippedPart } from "../context/prompt.ts";
 import { below, isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository, type Repository } from "../host/repository.ts";
@@ -65,7 +66,7 @@ export function resourceFolders(
 
 /** Lists a file as left out in `weft context`, with no warning. */
 export function skipQuietly(scan: Scan, { path, layer }: Origin, reason: string): undefined {
-  scan.skipped.push({ layer, source: shown(path, scan.places), text: "", status: "skipped", reason });
+  scan.skipped.push(skippedPart(layer, shown(path, scan.places), reason));
 }
 
 export function skipAndWarn(scan: Scan, origin: Origin, reason: string): undefined {

@@ -29,6 +29,11 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${grouped(count)} ${count === 1 ? noun : plural}`;
 }
 
+/** `a, b and 3 more`. */
+export function firstFew(names: readonly string[], count = 5): string {
+  return names.slice(0, count).join(", ") + (names.length > count ? ` and ${grouped(names.length - count)} more` : "");
+}
+
 /** `12,345`. Not `toLocaleString`, whose first call costs milliseconds of start-up. */
 export function grouped(count: number): string {
   return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");

@@ -1,11 +1,11 @@
 import { setImmediate } from "node:timers/promises";
-import type { RecallRequest, RecallSource } from "../context/recall/answer.ts";
-import { answerRecall } from "../context/recall/answer.ts";
+import { answerRecall, type RecallRequest, type RecallSource } from "../context/recall/answer.ts";
 import { listing, type Recalled, recallById, type WholeOutput } from "../context/recall/lookup.ts";
 import { decode } from "../host/text/encoding.ts";
-import type { Entry } from "../log/entries.ts";
+import { type Entry, messageIn } from "../log/entries.ts";
 import type { SessionLog, SessionStore } from "../log/store.ts";
 import type { ToolContext, ToolOutput } from "../loop/tool.ts";
+import { orUndefined } from "../parse/or-undefined.ts";
 
 /** This session's log, and the store that holds its subagents' and the project's earlier sessions. */
 export type Archive = { log: SessionLog; store: SessionStore; workspace: string };
@@ -50,7 +50,7 @@ async function inOtherSession({ log, store, workspace }: Archive, id: string): P
 }
 
 function childrenIn(entry: Entry): string[] {
-  return (entry.type === "message" && entry.message.role === "toolResult" && entry.message.details?.children) || [];
+  return messageIn(entry, "toolResult")?.details?.children ?? [];
 }
 
 function childIds(log: SessionLog): string[] {
@@ -73,12 +73,8 @@ function* earlierSessions({ log, store, workspace }: Archive): Iterable<Entry> {
 
 /** Another session's entries, under ids that lead back to it. One that is gone or unreadable has none. */
 function* entriesOf(store: SessionStore, sessionId: string): Iterable<Entry> {
-  let other: SessionLog;
-  try {
-    other = store.peek(sessionId);
-  } catch {
-    return;
-  }
+  const other = orUndefined(() => store.peek(sessionId));
+  if (!other) return;
   try {
     for (const entry of other.history()) yield { ...entry, id: `${sessionId}:${entry.id}` };
   } finally {

@@ -10,8 +10,7 @@ import { MODEL_COMMANDS } from "./model.ts";
 import { RELOAD_COMMANDS } from "./reload.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SOURCE_COMMANDS } from "./sources.ts";
-import type { CommandSources } from "./templates.ts";
-import { userCommands } from "./templates.ts";
+import { type CommandSources, userCommands } from "./templates.ts";
 import { TREE_COMMANDS } from "./tree.ts";
 
 const help = (own: readonly SlashCommand[]): SlashCommand => ({

@@ -1,3 +1,4 @@
+import { rebuildOf } from "../../log/entries.ts";
 import type { Rebuild } from "../../log/facts.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { dollars, grouped } from "../../text/strings.ts";
@@ -37,13 +38,10 @@ function listRebuilds({ log }: LiveSession): Outcome {
   const blocks: string[] = [];
   for (const entry of log.history()) {
     const when = entry.timestamp.slice(0, 19).replace("T", " ");
-    if (entry.type === "custom" && entry.data.kind === "fold") blocks.push(block(when, entry.data.rebuild));
-    if (entry.type !== "compaction") continue;
-    blocks.push(
-      entry.details
-        ? block(when, entry.details.rebuild)
-        : `${when} UTC\n  pi's own compaction, at ${grouped(entry.tokensBefore)} tokens`,
-    );
+    const rebuild = rebuildOf(entry);
+    if (rebuild) blocks.push(block(when, rebuild));
+    else if (entry.type === "compaction")
+      blocks.push(`${when} UTC\n  pi's own compaction, at ${grouped(entry.tokensBefore)} tokens`);
   }
   return { text: blocks.reverse().join("\n\n") || "The context has not been rebuilt." };
 }

@@ -1,5 +1,4 @@
-import type { Setup } from "../../context/budget.ts";
-import { budget } from "../../context/budget.ts";
+import { budget, type Setup } from "../../context/budget.ts";
 import { cacheIsCold } from "../../context/rebuild/plan.ts";
 import type { View } from "../../context/view.ts";
 import { type Model, modelName, THINKING_LEVELS } from "../../model/model.ts";

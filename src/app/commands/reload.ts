@@ -1,5 +1,4 @@
-import type { Setup } from "../../context/budget.ts";
-import { budget } from "../../context/budget.ts";
+import { budget, type Setup } from "../../context/budget.ts";
 import type { View } from "../../context/view.ts";
 import { writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";

@@ -1,4 +1,5 @@
 import { processLine } from "../../context/rebuild/ledger.ts";
+import { replyOf } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
@@ -41,8 +42,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     description: "Copy the last answer",
     run({ log }: LiveSession): Outcome {
       for (const entry of log.history()) {
-        const copy =
-          entry.type === "message" && entry.message.role === "assistant" ? textOf(entry.message.content) : "";
+        const copy = textOf(replyOf(entry)?.content ?? []);
         if (copy) return { copy };
       }
       return { text: "There is no answer to copy yet." };

@@ -1,7 +1,6 @@
 import { roomForResults } from "../../context/budget.ts";
 import { invokeShell } from "../../loop/invoke.ts";
-import type { InputBlock } from "../prompt/input.ts";
-import { blocksOf } from "../prompt/input.ts";
+import { blocksOf, type InputBlock } from "../prompt/input.ts";
 import { mentionedFiles } from "../prompt/mentions.ts";
 import { callEnvOf } from "../session/loop-env.ts";
 import { setupFor } from "../session/profile.ts";

@@ -1,4 +1,5 @@
 import type { Caller, CallVerdict } from "../../loop/guard.ts";
+import type { SummaryInput } from "../../loop/turn.ts";
 import type { CustomTool } from "./tool.ts";
 
 // What an extension's author writes against. It is released: add optional members, or raise `apiVersion`.
@@ -15,18 +16,6 @@ export type ExtensionCommand = {
 
 /** A call in its tool's own spelling. */
 type ExtensionCall = { name: string; arguments: Record<string, unknown> };
-
-export type SummaryInput = {
-  /** The conversation that is about to leave the context. */
-  transcript: string;
-  /** The last summary, or nothing. */
-  previous: string;
-  /** What the user gave to `/compact`. */
-  focus?: string;
-  /** What weft would ask of its own model. */
-  instruction: string;
-  signal: AbortSignal;
-};
 
 export type Extension = {
   apiVersion: 1;

@@ -2,15 +2,13 @@ import { unlessAborted } from "../../host/async.ts";
 import type { Notice } from "../../log/entries.ts";
 import type { Caller, CallHooks, CallVerdict } from "../../loop/guard.ts";
 import type { NormalisedCall } from "../../loop/tool.ts";
-import type { Summariser } from "../../loop/turn.ts";
-import type { ToolCall, ToolResultMessage } from "../../model/messages.ts";
-import { textContent, textOf } from "../../model/messages.ts";
+import type { Summariser, SummaryInput } from "../../loop/turn.ts";
+import { type ToolCall, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
 import { asRecord, asString } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
-import type { Extension, SummaryInput } from "./api.ts";
-import type { LoadedExtension, Registry } from "./registry.ts";
-import { inTime } from "./registry.ts";
+import type { Extension } from "./api.ts";
+import { inTime, type LoadedExtension, type Registry } from "./registry.ts";
 
 /** How often one extension may send the model back to work on one prompt. */
 const MOST_SEND_BACKS = 8;

@@ -2,10 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import { messageOf } from "../../text/strings.ts";
-import type { Hooks } from "./hooks.ts";
-import { hooksOf } from "./hooks.ts";
-import type { Registry } from "./registry.ts";
-import { createRegistry } from "./registry.ts";
+import { type Hooks, hooksOf } from "./hooks.ts";
+import { createRegistry, type Registry } from "./registry.ts";
 
 export type ExtensionOptions = {
   places: Places;

@@ -1,6 +1,7 @@
+import { skippedPart } from "../../context/prompt.ts";
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
 import { PLACEHOLDER } from "../../context/wording.ts";
-import { unlessAborted } from "../../host/async.ts";
+import { unlessAborted, withTimeout } from "../../host/async.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { Tool, ToolOutput } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
@@ -105,20 +106,13 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
       register(loaded);
       loaded.setAside = false;
     } catch (error) {
-      const reason = report(source, "to load", error);
-      parts.push({ layer: "instruction-files", source, text: "", status: "skipped", reason });
+      parts.push(skippedPart("instruction-files", source, report(source, "to load", error)));
     }
   }
 
   return { all, offered, load, setAside, bounded, warn: onNotice };
 }
 
-export async function inTime<T>(work: () => T | Promise<T>): Promise<T> {
-  const limit = new AbortController();
-  const timer = setTimeout(() => limit.abort(new Error(`it took over ${HOOK_SECONDS} s`)), HOOK_SECONDS * 1000);
-  try {
-    return await unlessAborted(limit.signal, work);
-  } finally {
-    clearTimeout(timer);
-  }
+export function inTime<T>(work: () => T | Promise<T>): Promise<T> {
+  return withTimeout(HOOK_SECONDS * 1000, `it took over ${HOOK_SECONDS} s`, work);
 }

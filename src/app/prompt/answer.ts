@@ -4,8 +4,7 @@ import { ANSWER } from "../../context/wording.ts";
 import type { Stop } from "../../log/facts.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { answerText, run } from "../../loop/run.ts";
-import type { CallEnv, RebuildEnv, Turn } from "../../loop/turn.ts";
-import { setupOf } from "../../loop/turn.ts";
+import { type CallEnv, type RebuildEnv, setupOf, type Turn } from "../../loop/turn.ts";
 import { textContent } from "../../model/messages.ts";
 import { type Usage, usageSince } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -13,8 +12,7 @@ import { grouped } from "../../text/strings.ts";
 import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Input, inputDrafts, isEmpty } from "./input.ts";
-import type { PromptRequest } from "./prepare.ts";
-import { prepare } from "./prepare.ts";
+import { type PromptRequest, prepare } from "./prepare.ts";
 
 /** `text` is the final answer, or as much as there was of one. `usage` is this prompt's, with summaries and subagents. */
 export type Result<T = unknown> = { text: string; stop: Stop; usage: Usage; value?: T };

@@ -1,8 +1,9 @@
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { imageProblem, imageSize } from "../../context/tokens/images.ts";
 import { decode, detectEncoding, guessNote } from "../../host/text/encoding.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { statOf } from "../../sources/paths.ts";
 import type { InputBlock } from "./input.ts";
 
 export const MOST_ATTACHED_BYTES = 16 * 1024 * 1024;
@@ -25,18 +26,10 @@ export function textIn(bytes: Uint8Array, source: string): string {
 /** The file that the user named with `@`, or undefined if there is none. */
 export function attachedFile(folder: string, name: string): InputBlock | undefined {
   const path = resolve(folder, name);
-  const stats = statsOf(path);
+  // Any word may follow an `@`, even one that the system refuses as a file name.
+  const stats = statOf(path);
   if (!stats?.isFile()) return undefined;
   if (stats.size > MOST_ATTACHED_BYTES)
     throw new UsageError(`${name} is over 16 MB. Name it without the @, and the model will read what it needs`);
   return attachment(readFileSync(path), name);
-}
-
-/** Any word may follow an `@`, and one that the system refuses as a name, as too long for instance, names no file. */
-function statsOf(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { DEFAULT_ROLE } from "../../context/prompt.ts";
+import { DEFAULT_ROLE, skippedPart } from "../../context/prompt.ts";
 import type { View } from "../../context/view.ts";
 import { ROLE, TOOL_RULES, WORKSPACE } from "../../context/wording.ts";
 import type { Places } from "../../host/places.ts";
@@ -41,16 +41,7 @@ export function currentPrompt(
     if (!found) return flagged;
     const [winner] = flagged;
     if (!winner) return part("role", found.source, found.text, reason);
-    return [
-      winner,
-      {
-        layer: "role",
-        source: found.source,
-        text: "",
-        status: "skipped",
-        reason: `${winner.source} is used in its place`,
-      },
-    ];
+    return [winner, skippedPart("role", found.source, `${winner.source} is used in its place`)];
   };
 
   const replaced = "replaces weft's role and general rules";
@@ -98,5 +89,5 @@ function untrustedParts({ untrusted, sources }: Resources): PromptPart[] {
   const reason = "the folder is not trusted: pass --trust, or use /trust";
   return untrusted
     .filter((source) => !sources.parts.some((listed) => listed.source === source))
-    .map((source) => ({ layer: "workspace", source, text: "", status: "skipped", reason }));
+    .map((source) => skippedPart("workspace", source, reason));
 }

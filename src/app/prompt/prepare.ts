@@ -1,13 +1,11 @@
-import type { Draft, Notice } from "../../log/entries.ts";
-import { factDraft, noticeDraft } from "../../log/entries.ts";
+import { type Draft, factDraft, type Notice, noticeDraft } from "../../log/entries.ts";
 import type { Journal } from "../../loop/journal.ts";
 import { UsageError } from "../../parse/parse.ts";
 import type { Memory } from "../../sources/memory/memory.ts";
 import { usesContextFiles } from "../session/profile.ts";
 import { readSources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
-import type { Input } from "./input.ts";
-import { blocksOf, inputDrafts, wordsIn } from "./input.ts";
+import { blocksOf, type Input, inputDrafts, wordsIn } from "./input.ts";
 import type { PromptInputs } from "./layers.ts";
 import type { Output, OutputSchema } from "./structured.ts";
 import { syncPrompt } from "./sync.ts";

@@ -5,8 +5,7 @@ import { openMemory } from "../../sources/memory/memory.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
 import type { Runtime } from "../session/runtime.ts";
-import type { PromptRequest } from "./prepare.ts";
-import { prepare } from "./prepare.ts";
+import { type PromptRequest, prepare } from "./prepare.ts";
 
 /**
  * Takes a session up to the request that a prompt would make, for a report. No command or hook is run and no model is

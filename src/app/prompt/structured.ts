@@ -4,8 +4,7 @@ import { readJsonFile } from "../../host/text/json-file.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { compileSchema, type Schema } from "../../parse/compile-schema.ts";
 import { jsonCandidates } from "../../parse/find-json.ts";
-import type { JsonSchema } from "../../parse/json-schema.ts";
-import { nestsTooDeeply } from "../../parse/json-schema.ts";
+import { type JsonSchema, nestsTooDeeply } from "../../parse/json-schema.ts";
 import { isRecord, problemsText, UsageError } from "../../parse/parse.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 

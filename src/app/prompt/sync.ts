@@ -7,12 +7,10 @@ import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import type { Journal } from "../../loop/journal.ts";
 import { applyFold } from "../../loop/rebuild.ts";
 import { textContent } from "../../model/messages.ts";
-import type { Model } from "../../model/model.ts";
-import { modelName } from "../../model/model.ts";
+import { type Model, modelName } from "../../model/model.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
-import type { PromptInputs } from "./layers.ts";
-import { currentPrompt, SYSTEM_FLAG } from "./layers.ts";
+import { currentPrompt, type PromptInputs, SYSTEM_FLAG } from "./layers.ts";
 
 /** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
 const MCP_GRACE_MS = 2000;

@@ -1,11 +1,13 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryText } from "../../context/entry-text.ts";
+import { replyOf } from "../../log/entries.ts";
+import { activeBranch } from "../../log/store.ts";
+import { authorOf } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import { reportOf } from "../../report/page-data.ts";
-import { replyOf } from "../../report/past.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { packageRoot } from "../settings/places.ts";
@@ -21,14 +23,14 @@ export async function writeReport(
 ): Promise<void> {
   const { model } = profile().model;
   checkReplaceable(path);
-  const branch = [...log.history()].reverse();
+  const branch = activeBranch(log);
   const replies = branch.flatMap((entry) => replyOf(entry) ?? []);
   if (replies.length === 0) throw new UsageError("This session has made no request yet, so there is nothing to report");
   if (branch.reduce((sum, entry) => sum + (entryText(entry)?.length ?? 0), 0) > MOST_CHARACTERS)
     throw new UsageError("A page holds at most 100 million characters. Use weft context --request N for this session");
 
   const models = new Map<string, Model>();
-  for (const name of new Set(replies.map((reply) => modelName({ provider: reply.provider, id: reply.model })))) {
+  for (const name of new Set(replies.map((reply) => modelName(authorOf(reply))))) {
     const known = name === modelName(model) ? model : await lookUpModel(places, name).catch(() => undefined);
     if (known) models.set(name, known);
   }

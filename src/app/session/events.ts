@@ -1,9 +1,9 @@
 import type { View } from "../../context/view.ts";
 import type { Draft, Entry } from "../../log/entries.ts";
-import type { SessionEvent } from "../../loop/events.ts";
-import { eventOf } from "../../loop/events.ts";
+import { eventOf, type SessionEvent } from "../../loop/events.ts";
 import type { Journal } from "../../loop/journal.ts";
 import type { Model } from "../../model/model.ts";
+import { warningEvent } from "../../model/provider.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 
 export type Broadcast = {
@@ -36,7 +36,7 @@ export function openBroadcast(): Broadcast {
     warn(text: string, topic = text): void {
       if (warned.has(topic)) return;
       warned.add(topic);
-      emit({ type: "notice", level: "warning", text });
+      emit(warningEvent(text));
     },
     forgetWarnings: () => warned.clear(),
   };

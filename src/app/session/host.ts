@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { skippedPart } from "../../context/prompt.ts";
 import type { Places } from "../../host/places.ts";
 import { memoryStore } from "../../host/sessions/memory.ts";
 import { fileStore } from "../../host/sessions/store.ts";
@@ -122,11 +123,5 @@ async function projectPart(
   if (options.prependWorkspaceInstructions === false) return undefined;
   if (settings.projectContext !== false)
     return (await import("../../sources/project/project.ts")).detectProject(withoutKeys(places), ignores);
-  return {
-    layer: "project",
-    source: "project",
-    text: "",
-    status: "skipped",
-    reason: "turned off by the projectContext setting",
-  };
+  return skippedPart("project", "project", "turned off by the projectContext setting");
 }

@@ -1,6 +1,5 @@
 import type { Places } from "../../host/places.ts";
-import type { Embedder } from "../../providers/catalogue/choose.ts";
-import { embedder } from "../../providers/catalogue/choose.ts";
+import { type Embedder, embedder } from "../../providers/catalogue/choose.ts";
 import { type Memory, openMemory } from "../../sources/memory/memory.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Broadcast } from "./events.ts";

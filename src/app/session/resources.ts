@@ -11,8 +11,7 @@ import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
 import type { Broadcast } from "./events.ts";
-import type { PromptSettings } from "./profile.ts";
-import { BUILT_IN_TOOLS, usesContextFiles } from "./profile.ts";
+import { BUILT_IN_TOOLS, type PromptSettings, usesContextFiles } from "./profile.ts";
 
 /** What a session has read from the disk. `/reload` replaces it. */
 export type Resources = {

@@ -1,7 +1,7 @@
 import { callLabel } from "../../context/calls.ts";
 import { shortPath } from "../../context/rebuild/ledger.ts";
 import { currentHash } from "../../host/files.ts";
-import type { Entry } from "../../log/entries.ts";
+import { type Entry, messageIn, messagesOf } from "../../log/entries.ts";
 import { callsOf, type FileTouch } from "../../model/messages.ts";
 import { counted, messageOf } from "../../text/strings.ts";
 import type { Runtime } from "./runtime.ts";
@@ -10,11 +10,8 @@ const MOST_LISTED = 10;
 
 /** The changes that weft's file tools made in `entries`, which are newest first, in the same order. */
 export function changesIn(entries: readonly Entry[]): FileTouch[] {
-  return entries.flatMap((entry) =>
-    entry.type === "message" && entry.message.role === "toolResult"
-      ? (entry.message.details?.files ?? []).filter(({ before }) => before !== undefined).reverse()
-      : [],
-  );
+  const touched = entries.flatMap((entry) => messageIn(entry, "toolResult")?.details?.files?.toReversed() ?? []);
+  return touched.filter(({ before }) => before !== undefined);
 }
 
 /**
@@ -59,12 +56,9 @@ export async function restoreFiles(
 
 /** The shell commands that really ran, oldest first. */
 function commandsIn(entries: readonly Entry[]): string[] {
-  const messages = entries.flatMap((entry) => (entry.type === "message" ? [entry.message] : [])).reverse();
-  const rejected = new Set(
-    messages.flatMap((message) =>
-      message.role === "toolResult" && message.details?.rejected ? [message.toolCallId] : [],
-    ),
-  );
+  const messages = messagesOf(entries).reverse();
+  const results = messages.filter((message) => message.role === "toolResult");
+  const rejected = new Set(results.filter(({ details }) => details?.rejected).map(({ toolCallId }) => toolCallId));
   return messages.flatMap((message) => {
     if (message.role === "bashExecution") return [`! ${message.command}`];
     if (message.role !== "assistant") return [];

@@ -1,7 +1,6 @@
 import type { Files } from "../../host/files.ts";
 import type { Places } from "../../host/places.ts";
-import type { Processes } from "../../host/process/processes.ts";
-import { createProcesses } from "../../host/process/processes.ts";
+import { createProcesses, type Processes } from "../../host/process/processes.ts";
 import { factDraft } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { SessionLog, SessionStore } from "../../log/store.ts";
@@ -13,15 +12,11 @@ import { memoryTool } from "../../sources/memory/tool.ts";
 import { noteTool } from "../../tools/note.ts";
 import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
-import type { Safety } from "../safety/safety.ts";
-import { createSafety } from "../safety/safety.ts";
-import type { TextFilter } from "../safety/text-filter.ts";
-import { createTextFilter, withoutKeys } from "../safety/text-filter.ts";
+import { createSafety, type Safety } from "../safety/safety.ts";
+import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, patchFolder } from "../settings/places.ts";
-import type { Broadcast } from "./events.ts";
-import { publishing } from "./events.ts";
-import type { SessionMemory } from "./memory.ts";
-import { sessionMemory } from "./memory.ts";
+import { type Broadcast, publishing } from "./events.ts";
+import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { Profile } from "./profile.ts";
 import type { Resources } from "./resources.ts";
 

@@ -23,12 +23,10 @@ import { syncPrompt } from "../prompt/sync.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { delegateTool } from "../subagents/tool.ts";
 import { rebuildEnvOf } from "./loop-env.ts";
-import type { ModelChoice, ModelSelector } from "./model-choice.ts";
-import { closeModel, selectModel, selectorFor } from "./model-choice.ts";
+import { closeModel, type ModelChoice, type ModelSelector, selectModel, selectorFor } from "./model-choice.ts";
 import { mainProfile, setupFor } from "./profile.ts";
 import { closeResources } from "./resources.ts";
-import type { Runtime, RuntimeParts } from "./runtime.ts";
-import { openRuntime } from "./runtime.ts";
+import { openRuntime, type Runtime, type RuntimeParts } from "./runtime.ts";
 
 export type SessionParts = Pick<
   RuntimeParts,

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import { type JsonFile, readJsonFile } from "../../host/text/json-file.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 
 // The files that say how a terminal looks and which keys do what. The front end gives them their meaning.
 
@@ -11,17 +12,9 @@ export type { JsonFile };
 export function themeFiles({ weftHome, workspace }: Places): Map<string, string> {
   const files = new Map<string, string>();
   for (const folder of [join(weftHome, "themes"), join(workspace, ".weft", "themes")])
-    for (const name of namesIn(folder))
+    for (const name of orUndefined(() => readdirSync(folder).sort()) ?? [])
       if (/\.json$/i.test(name)) files.set(name.slice(0, -".json".length).toLowerCase(), join(folder, name));
   return files;
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch {
-    return [];
-  }
 }
 
 export async function readTheme(places: Places, name: string): Promise<JsonFile | undefined> {

@@ -1,7 +1,6 @@
 import { join, sep } from "node:path";
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
-import type { Queue } from "../../host/async.ts";
-import { createQueue } from "../../host/async.ts";
+import { createQueue, type Queue } from "../../host/async.ts";
 import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
 import type { Stop } from "../../log/facts.ts";

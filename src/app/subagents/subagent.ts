@@ -12,8 +12,7 @@ import { openApprovals } from "../safety/approvals.ts";
 import { openBroadcast } from "../session/events.ts";
 import type { Profile } from "../session/profile.ts";
 import type { Resources } from "../session/resources.ts";
-import type { Runtime } from "../session/runtime.ts";
-import { openRuntime } from "../session/runtime.ts";
+import { openRuntime, type Runtime } from "../session/runtime.ts";
 
 const MAX_STEPS = 100;
 const READING_TOOLS = ["read", "search", "bash", "recall"];

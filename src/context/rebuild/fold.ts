@@ -1,4 +1,5 @@
 import { type AssistantMessage, type ToolCall, textContent } from "../../model/messages.ts";
+import { memoize } from "../../text/memoize.ts";
 import { argumentText, changesFiles } from "../calls.ts";
 import { entryText } from "../entry-text.ts";
 import { blockTokens, type Item, messageTokens, noticeMessage, withMessage } from "../items.ts";
@@ -15,26 +16,16 @@ const MOST_NAMES = 60;
 
 const NEVER_FOLDED: readonly Item["kind"][] = ["prompt", "untrusted", "checkpoint", "rule", "change"];
 
-const savings = new WeakMap<Item, number>();
-
-/** About how many tokens folding an item would save. Asked at every step, so it is remembered. */
-export function foldSaving(item: Item): number {
-  let saving = savings.get(item);
-  if (saving === undefined) {
-    saving = item.folded || NEVER_FOLDED.includes(item.kind) ? 0 : measureSaving(item);
-    savings.set(item, saving);
-  }
-  return saving;
-}
-
-function measureSaving(item: Item): number {
+/** About how many tokens folding an item would save. It is cached, since every step asks about every item. */
+export const foldSaving = memoize((item: Item): number => {
+  if (item.folded || NEVER_FOLDED.includes(item.kind)) return 0;
   const { message, call } = item;
   if (message.role === "assistant") {
     return message.content.reduce((sum, block) => sum + (block.type === "thinking" ? blockTokens(block) : 0), 0);
   }
   const tokens = item.tokens + (call && foldsWithCall(call) ? blockTokens(call) : 0);
   return tokens >= SMALLEST_FOLDED ? tokens - STUB_TOKENS : 0;
-}
+});
 
 /** A stub may never stand in an argument, where a model would copy it. So a bulky call leaves with its result. */
 export function foldsWithCall(call: ToolCall): boolean {

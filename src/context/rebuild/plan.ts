@@ -1,3 +1,4 @@
+import { messageIn } from "../../log/entries.ts";
 import type { RebuildTrigger } from "../../log/facts.ts";
 import { modelName } from "../../model/model.ts";
 import type { Setup } from "../budget.ts";
@@ -40,11 +41,8 @@ export function manualPlan(view: View, setup: Setup): Plan | undefined {
   const keepsByChoice =
     setup.compaction.keepRecentTurns !== undefined || setup.compaction.keepRecentTokens !== undefined;
   if (cut.start > first || keepsByChoice) return { trigger: "manual", fold, cut };
-  return {
-    trigger: "manual",
-    fold,
-    cut: { ...cut, start: view.items.length, carried: [...protectedItems(view, size)] },
-  };
+  const carried = [...protectedItems(view, size)];
+  return { trigger: "manual", fold, cut: { ...cut, start: view.items.length, carried } };
 }
 
 function candidates(view: View, size: Sizes): { fold: Item[]; cut: Cut } {
@@ -52,15 +50,11 @@ function candidates(view: View, size: Sizes): { fold: Item[]; cut: Cut } {
   const kept = protectedItems(view, size);
   const old = view.items.slice(0, start);
   // A checkpoint has its own copy of the notes. Until then the only one is in the call that wrote them.
-  const notes = view.items.findLast(holdsNotes);
+  const notes = view.items.findLast(({ entry }) => messageIn(entry, "toolResult")?.details?.notes !== undefined);
   return {
     fold: old.filter((item) => !kept.has(item) && item !== notes && foldSaving(item) > 0),
     cut: { start, carried: old.filter((item) => kept.has(item)), folded: [] },
   };
-}
-
-function holdsNotes({ entry }: Item): boolean {
-  return entry.type === "message" && entry.message.role === "toolResult" && entry.message.details?.notes !== undefined;
 }
 
 function tokensAfterFold(items: readonly Item[], fold: readonly Item[]): number {
@@ -127,10 +121,8 @@ export function cacheIsCold({ tally: { cache } }: View, { model }: Setup, now: n
 
 /** Whether the model is waiting for the results of its calls. */
 export function isMidRound(view: View): boolean {
-  return (
-    view.items.findLast((item) => item.kind === "result" || item.kind === "reply" || startsTurn(item))?.kind ===
-    "result"
-  );
+  const last = view.items.findLast((item) => item.kind === "result" || item.kind === "reply" || startsTurn(item));
+  return last?.kind === "result";
 }
 
 /** A threshold too low to get under must not mean a rebuild at every step, so one that gains little is not made. */
@@ -159,12 +151,8 @@ function forcedPlan(view: View, size: Sizes, trigger: RebuildTrigger, mustCut = 
   let plan = candidates(view, size);
   for (const [tailShare, setShare] of SQUEEZES) {
     const tail = { ...size.tail, most: size.tail.most * tailShare };
-    plan = candidates(view, {
-      ...size,
-      tail,
-      workingSet: size.workingSet * setShare,
-      skill: size.skill * Math.ceil(setShare),
-    });
+    const kept = { workingSet: size.workingSet * setShare, skill: size.skill * Math.ceil(setShare) };
+    plan = candidates(view, { ...size, ...kept, tail });
     const afterFold = mustCut ? Number.POSITIVE_INFINITY : tokensAfterFold(view.items, plan.fold);
     const afterCut = keptTokens(view, plan.cut) + checkpointTokens(view, size, plan.cut);
     if (afterFold <= size.room * 0.5 || afterFold <= Math.min(size.room * 0.75, afterCut * 1.15))
@@ -182,10 +170,10 @@ function forcedPlan(view: View, size: Sizes, trigger: RebuildTrigger, mustCut = 
     return { trigger, fold };
   const bare = { ...cut, carried: cut.carried.filter(isPinned) };
   const stubbed = { ...bare, folded: newest.filter((item) => !isPinned(item) && foldSaving(item) > 0) };
-  const fitting = [cut, bare, stubbed].find((option) => keptTokens(view, option) <= space);
+  const nothingKept = { start: view.items.length, carried: view.items.filter(isPinned), folded: [] };
   return {
     trigger,
     fold,
-    cut: fitting ?? { start: view.items.length, carried: view.items.filter(isPinned), folded: [] },
+    cut: [cut, bare, stubbed].find((option) => keptTokens(view, option) <= space) ?? nothingKept,
   };
 }

@@ -1,11 +1,8 @@
-import type { Entry } from "../../log/entries.ts";
-import { promptContent } from "../../log/entries.ts";
-import type { Content } from "../../model/messages.ts";
-import { textContent } from "../../model/messages.ts";
+import { type Entry, promptContent } from "../../log/entries.ts";
+import { type Content, textContent } from "../../model/messages.ts";
 import { grouped, head, oneLine } from "../../text/strings.ts";
 import { headWithin } from "../tokens/estimate.ts";
-import type { Recalled, WholeOutput } from "./lookup.ts";
-import { listing, placesIn, type RecallHit, recallById, search } from "./lookup.ts";
+import { listing, placesIn, type Recalled, type RecallHit, recallById, search, type WholeOutput } from "./lookup.ts";
 
 // What `recall` answers the model.
 

@@ -1,5 +1,5 @@
-import type { Entry, ShellMessage } from "../../log/entries.ts";
-import { callsOf, type ImageBlock, type ToolResultMessage } from "../../model/messages.ts";
+import { type Entry, messageIn, type ShellMessage } from "../../log/entries.ts";
+import { callsOf, type ImageBlock, imagesOf } from "../../model/messages.ts";
 import { head, tail } from "../../text/strings.ts";
 import { terms } from "../../text/terms.ts";
 import { callText, entryText } from "../entry-text.ts";
@@ -17,23 +17,19 @@ const MOST_TERMS = 24;
 const CANDIDATES = 200;
 const EXCERPT = 300;
 
-function resultIn(entry: Entry): ToolResultMessage | undefined {
-  return entry.type === "message" && entry.message.role === "toolResult" ? entry.message : undefined;
-}
-
 function shellOutputIn(entry: Entry): ShellMessage["whole"] {
-  const shell = entry.type === "message" && entry.message.role === "bashExecution" ? entry.message : undefined;
+  const shell = messageIn(entry, "bashExecution");
   return shell?.excludeFromContext ? undefined : shell?.whole;
 }
 
 async function wholeText(entry: Entry, wholeOutput: WholeOutput): Promise<string | undefined> {
-  const blob = resultIn(entry)?.details?.fullOutput ?? shellOutputIn(entry)?.blob;
+  const blob = messageIn(entry, "toolResult")?.details?.fullOutput ?? shellOutputIn(entry)?.blob;
   return (blob && (await wholeOutput(blob))) || entryText(entry);
 }
 
 function imagesIn(entry: Entry): ImageBlock[] {
   const holder = entry.type === "message" ? entry.message : entry;
-  return "content" in holder ? holder.content.flatMap((block) => (block.type === "image" ? [block] : [])) : [];
+  return "content" in holder ? imagesOf(holder.content) : [];
 }
 
 /** The exact text of an entry, by its id or its call's. `history` is newest first, and is read only as far as needed. */
@@ -45,7 +41,7 @@ export async function recallById(
   let found: (Recalled & { callId: string }) | undefined;
   for (const entry of history) {
     if (!found) {
-      const callId = resultIn(entry)?.toolCallId;
+      const callId = messageIn(entry, "toolResult")?.toolCallId;
       const text = [entry.id, callId, shellOutputIn(entry)?.id].includes(id)
         ? await wholeText(entry, wholeOutput)
         : undefined;
@@ -64,11 +60,8 @@ export async function recallById(
 function kindOf(entry: Entry): string {
   if (entry.type !== "message") return entry.type === "custom_message" ? "notice" : "summary";
   const { message } = entry;
-  return message.role === "toolResult"
-    ? `${message.toolName} result`
-    : message.role === "bashExecution"
-      ? "command"
-      : message.role;
+  if (message.role === "toolResult") return `${message.toolName} result`;
+  return message.role === "bashExecution" ? "command" : message.role;
 }
 
 /** The entries that `wanted` picks, oldest first, each under its id. */

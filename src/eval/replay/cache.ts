@@ -1,6 +1,7 @@
 import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Message } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
+import { memoize } from "../../text/memoize.ts";
 
 /** Providers do not cache a shorter prefix. */
 const SHORTEST_CACHED = 1024;
@@ -18,7 +19,7 @@ type PrefixCache = {
 
 /** Simulates a provider's prompt cache: the leading messages that equal the last request's count as cached. */
 export function prefixCache(sizeOf: (message: Message) => number, lifetimeSeconds = Infinity): PrefixCache {
-  const sizes = new WeakMap<Message, number>();
+  const cachedSize = memoize(sizeOf);
   let prompt: { request: Content; tokens: number } | undefined;
   let last: (Moment & { request: Content }) | undefined;
 
@@ -35,9 +36,7 @@ export function prefixCache(sizeOf: (message: Message) => number, lifetimeSecond
       let total = promptSize(request);
       let cached = held ? total : 0;
       for (const [index, message] of request.messages.entries()) {
-        const tokens = sizes.get(message) ?? sizeOf(message);
-        sizes.set(message, tokens);
-        total += tokens;
+        total += cachedSize(message);
         if (same(held?.[index], message)) cached = total;
         else held = undefined;
       }

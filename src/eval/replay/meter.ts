@@ -3,7 +3,7 @@ import { messageTokens } from "../../context/items.ts";
 import { headWithin } from "../../context/tokens/estimate.ts";
 import type { Entry } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
-import type { AssistantMessage, Message } from "../../model/messages.ts";
+import { type AssistantMessage, type Message, syntheticReply } from "../../model/messages.ts";
 import type { Provider, Request } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage, promptTokens, type TokenCounts, type Usage } from "../../model/usage.ts";
 import type { Assumptions } from "./assumptions.ts";
@@ -75,7 +75,7 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
         const output = Math.min(summaryTokens, request.maxOutputTokens);
         const text = `## Goal\nFinish the task.\n\n## Critical context\n${filler(output / scale)}`;
         const spent = bill({ input: fresh, cacheRead: cached, cacheWrite: 0, output });
-        return { message: standInReply([{ type: "text", text }], spent, recorded.at) };
+        return { message: syntheticReply([{ type: "text", text }], { usage: spent, timestamp: recorded.at }) };
       },
     },
   };
@@ -88,11 +88,6 @@ function plainTokens(message: Message): number {
     block.type === "toolCall" ? { type: "text" as const, text: `${block.name} ${argumentText(block)}` } : block,
   );
   return messageTokens({ ...message, content });
-}
-
-export function standInReply(content: AssistantMessage["content"], usage: Usage, timestamp: number): AssistantMessage {
-  const stopReason = content.some((block) => block.type === "toolCall") ? "toolUse" : "stop";
-  return { role: "assistant", content, api: "replay", provider: "", model: "", usage, stopReason, timestamp };
 }
 
 /** Takes the place of a prompt of which only the size is known. */

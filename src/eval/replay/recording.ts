@@ -1,11 +1,11 @@
 import { messageText } from "../../context/entry-text.ts";
-import type { Entry, Header } from "../../log/entries.ts";
-import { callsOf, type Message } from "../../model/messages.ts";
+import { type Entry, type Header, messagesOf, replyOf } from "../../log/entries.ts";
+import { authorOf, callsOf, type Message } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
-import { type Calibration, calibration, pastRequests, replyOf, usageOf } from "../../report/past.ts";
-import { messagesOf } from "../saved-session.ts";
+import { type Calibration, calibration, pastRequests, usageOf } from "../../report/past.ts";
+import { memoize } from "../../text/memoize.ts";
 import { linesOf, type Replacement, replacementsOf } from "./files.ts";
 
 /** A replacement, with the lines of its old text that were in the model's context when it was made. */
@@ -33,7 +33,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
   const tokensRead = new Map<string, number>();
   let cacheMisses = 0;
   for (const { view, reply } of pastRequests(branch)) {
-    const name = modelName({ provider: reply.provider, id: reply.model });
+    const name = modelName(authorOf(reply));
     tokensRead.set(name, (tokensRead.get(name) ?? 0) + promptTokens(reply.usage));
     if (cacheMiss(view.tally.cache, reply, { prices: NO_PRICES })) cacheMisses++;
     for (const call of callsOf(reply).filter(({ id }) => succeeded.has(id))) {
@@ -56,13 +56,8 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
   };
 }
 
-const texts = new WeakMap<Message, string>();
+const cachedText = memoize(messageText);
 
 export function containsText(messages: readonly Message[], text: string): boolean {
-  const found = messages.findLast((message) => {
-    const whole = texts.get(message) ?? messageText(message);
-    texts.set(message, whole);
-    return whole.includes(text);
-  });
-  return found !== undefined;
+  return messages.findLast((message) => cachedText(message).includes(text)) !== undefined;
 }

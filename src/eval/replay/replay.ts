@@ -1,10 +1,9 @@
 import { POLICIES, type Policy } from "../../context/budget.ts";
 import type { Places } from "../../host/places.ts";
-import { promptContent } from "../../log/entries.ts";
+import { promptContent, replyOf } from "../../log/entries.ts";
 import { modelName } from "../../model/model.ts";
 import { type Dollars, type Prices, promptTokens, type TokenCounts } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { replyOf } from "../../report/past.ts";
 import { readSession } from "../saved-session.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { readRecording } from "./recording.ts";

@@ -4,7 +4,7 @@ import { render } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
 import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
-import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
+import { type Draft, type Entry, factDraft, promptContent, replyOf } from "../../log/entries.ts";
 import { capResults } from "../../loop/cap-results.ts";
 import { fit } from "../../loop/fit.ts";
 import { openJournal } from "../../loop/journal.ts";
@@ -12,16 +12,17 @@ import type { RebuildEnv } from "../../loop/turn.ts";
 import {
   type AssistantMessage,
   callsOf,
+  syntheticReply,
   type ToolCall,
   type ToolResultMessage,
   textContent,
   textOf,
 } from "../../model/messages.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
-import { pastRequests, replyOf, usageOf } from "../../report/past.ts";
+import { pastRequests, usageOf } from "../../report/past.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
-import { openMeter, standInPrompt, standInReply } from "./meter.ts";
+import { openMeter, standInPrompt } from "./meter.ts";
 import { containsText, type Recording } from "./recording.ts";
 
 export type Simulation = {
@@ -120,7 +121,7 @@ export async function simulatePolicy(
     const calls = reads.map(
       (read, index): ToolCall => ({ type: "toolCall", id: idOf(index), name: "read", arguments: read.arguments }),
     );
-    appendReply(standInReply(calls, NO_USAGE, reply.timestamp));
+    appendReply(syntheticReply(calls, { timestamp: reply.timestamp }));
     for (const [index, { text }] of reads.entries()) {
       const result = { toolCallId: idOf(index), toolName: "read", content: textContent(text), isError: false };
       await appendResult({ role: "toolResult", ...result, timestamp: reply.timestamp });

@@ -1,9 +1,8 @@
 import { callText, entryText, messageText } from "../../context/entry-text.ts";
 import { advance, type View, view } from "../../context/view.ts";
-import type { Entry } from "../../log/entries.ts";
+import { type Entry, messagesOf } from "../../log/entries.ts";
 import { type AssistantMessage, callsOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import { promptTokens } from "../../model/usage.ts";
-import { messagesOf } from "../saved-session.ts";
 import { choicesIn, type Task } from "../suite/suite.ts";
 import { judgeClaims, missingFields, type Tree } from "./claims.ts";
 import { type Measures, type Share, shareOf } from "./results.ts";

@@ -1,3 +1,4 @@
+import { onAbortOrTimeout } from "../../host/async.ts";
 import type { Places } from "../../host/places.ts";
 import { startChild } from "../../host/process/child.ts";
 import { shellLaunch } from "../../host/process/shell.ts";
@@ -28,20 +29,16 @@ export async function runScript(
     },
   });
   let late = false;
-  const stop = (): void => void child.stop();
-  const timer = setTimeout(() => {
-    late = true;
-    stop();
-  }, seconds * 1000);
-  signal.addEventListener("abort", stop);
-  if (signal.aborted) stop();
+  const unwatch = onAbortOrTimeout(signal, seconds * 1000, (timedOut) => {
+    late ||= timedOut;
+    void child.stop();
+  });
   try {
     const { code } = await child.ended;
     const notes = [output.trimEnd(), launch.finish?.(code, output), late && `It was stopped after ${seconds} s.`];
     return { ok: code === 0 && !late, output: notes.filter(Boolean).join("\n") };
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", stop);
+    unwatch();
     await child.stop();
   }
 }

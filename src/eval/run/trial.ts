@@ -2,9 +2,11 @@ import { join } from "node:path";
 import { createHost } from "../../app/session/host.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
-import { readTextFile } from "../../host/text/text-file.ts";
+import { onAbortOrTimeout } from "../../host/async.ts";
+import { readText } from "../../host/text/text-file.ts";
 import type { Entry } from "../../log/entries.ts";
 import type { Stop } from "../../log/facts.ts";
+import { activeBranch } from "../../log/store.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { head } from "../../text/strings.ts";
 import type { Tree } from "../results/claims.ts";
@@ -41,7 +43,7 @@ export async function runTrial(
       if (event.type === "notice" && event.level === "warning") options.onNotice(event.text);
     });
     const stops = await converse(session, task.prompts, seconds, options.signal);
-    played = { stops, branch: [...session.log.history()].reverse(), session: session.log.file };
+    played = { stops, branch: activeBranch(session.log), session: session.log.file };
   } finally {
     // This ends what the model left running, which could otherwise change the repository under the check.
     await agent.close();
@@ -51,10 +53,7 @@ export async function runTrial(
   const tree: Tree = {
     root: workspace,
     paths: [...new Set([...atStart, ...filesUnder(workspace)])],
-    read(path: string): string | undefined {
-      const file = readTextFile(join(workspace, path));
-      return file && "text" in file ? file.text : undefined;
-    },
+    read: (path) => readText(join(workspace, path)),
   };
   // The check comes second, since it takes away the tests that the model added, and the answer may name them.
   const measures = measure(branch, task, tree);
@@ -72,12 +71,10 @@ async function converse(
 ): Promise<string[]> {
   const stops: string[] = [];
   let late = false;
-  const stop = (): void => void session.abort();
-  const timer = setTimeout(() => {
-    late = true;
-    stop();
-  }, seconds * 1000);
-  signal.addEventListener("abort", stop);
+  const unwatch = onAbortOrTimeout(signal, seconds * 1000, (timedOut) => {
+    late ||= timedOut;
+    void session.abort();
+  });
   try {
     for (const prompt of prompts) {
       signal.throwIfAborted();
@@ -89,8 +86,7 @@ async function converse(
     }
     return stops;
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", stop);
+    unwatch();
   }
 }
 

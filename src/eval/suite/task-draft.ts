@@ -6,12 +6,12 @@ import { runGit } from "../../host/git.ts";
 import { slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { findRepository } from "../../host/repository.ts";
-import { type Header, promptContent } from "../../log/entries.ts";
+import { type Header, messagesOf, promptContent } from "../../log/entries.ts";
 import { shortHash } from "../../log/ids.ts";
 import { callsOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { head } from "../../text/strings.ts";
-import { messagesOf, readSession } from "../saved-session.ts";
+import { readSession } from "../saved-session.ts";
 import type { TaskFile } from "./suite.ts";
 
 const TEST_WORD = /(\b|_)(tests?|check|pytest|unittest|vitest|jest|mocha|rspec|phpunit|tox|ctest)(\b|_)/;

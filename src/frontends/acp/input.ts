@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { attachment } from "../../app/prompt/attachments.ts";
 import type { InputBlock } from "../../app/prompt/input.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
 
@@ -27,9 +28,5 @@ export function inputBlock(block: ContentBlock): InputBlock {
 
 /** A file's path, with the lines that were selected. Any other address stays as it is. */
 function placeOf(uri: string): string {
-  try {
-    return fileURLToPath(uri) + new URL(uri).hash;
-  } catch {
-    return uri;
-  }
+  return orUndefined(() => fileURLToPath(uri) + new URL(uri).hash) ?? uri;
 }

@@ -1,6 +1,6 @@
 import type { Runtime } from "../../app/session/runtime.ts";
-import type { SessionEvent } from "../../loop/events.ts";
-import { eventsOf } from "../../loop/events.ts";
+import { activeBranch } from "../../log/store.ts";
+import { eventsOf, type SessionEvent } from "../../loop/events.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
 import type { Editor } from "./editor.ts";
@@ -25,7 +25,7 @@ export function relay(source: Source, editor: Editor): () => void {
 /** Sends the whole active branch, with what compaction took from the model. A call with no result failed, unless `busy`. */
 export function replay(source: Source, editor: Editor, busy: boolean): void {
   const { show, end } = display(source, editor, true);
-  for (const event of eventsOf([...source.log.history()].reverse())) show(event);
+  for (const event of eventsOf(activeBranch(source.log))) show(event);
   for (const toolCallId of busy ? [] : end())
     editor.send({ sessionUpdate: "tool_call_update", toolCallId, status: "failed" });
   editor.send(usageUpdate(source));

@@ -3,7 +3,7 @@ import { parsePatch } from "diff";
 import { setupFor } from "../../app/session/profile.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
 import { budget } from "../../context/budget.ts";
-import { type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { imagesOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";
 
@@ -22,9 +22,7 @@ export function callEnd(result: ToolResultMessage, { pathOf }: Editor): acp.Sess
     ? hunks.map(({ path, line }) => ({ path, line }))
     : details?.files?.map(({ path }) => ({ path: pathOf(path) }));
   const diffs = hunks.map(({ line: _, ...diff }): acp.ToolCallContent => ({ type: "diff", ...diff }));
-  const images = content.flatMap((block): acp.ToolCallContent[] =>
-    block.type === "image" ? [{ type: "content", content: block }] : [],
-  );
+  const images = imagesOf(content).map((image): acp.ToolCallContent => ({ type: "content", content: image }));
   return {
     sessionUpdate: "tool_call_update",
     toolCallId,

@@ -14,7 +14,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { counted, withoutRepeats } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import type { FlagName } from "../flags.ts";
-import { print, printJson, SIGNAL_STATUS, tell } from "../output.ts";
+import { onSignals, print, printJson, tell } from "../output.ts";
 import { chosenShard, chosenSuite, chosenVariants, listFlag } from "./choices.ts";
 import { startProgress } from "./progress.ts";
 import { reportHtml } from "./report-html.ts";
@@ -46,16 +46,12 @@ export async function evaluate(args: Arguments): Promise<number> {
 /** The first signal lets the work clean up, and a second ends the process. */
 async function interruptible(work: (signal: AbortSignal) => Promise<number>): Promise<number> {
   const controller = new AbortController();
-  let interrupted: number | undefined;
-  for (const [signal, status] of Object.entries(SIGNAL_STATUS)) {
-    process.on(signal, () => {
-      if (interrupted) process.exit(status);
-      interrupted = status;
-      controller.abort();
-    });
-  }
+  const interrupted = onSignals(() => {
+    controller.abort();
+    return true;
+  });
   const status = await work(controller.signal);
-  return interrupted ?? status;
+  return interrupted() ?? status;
 }
 
 async function run(args: Arguments, signal: AbortSignal): Promise<number> {

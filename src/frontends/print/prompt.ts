@@ -2,8 +2,7 @@ import { attachedFile } from "../../app/prompt/attachments.ts";
 import type { InputBlock } from "../../app/prompt/input.ts";
 import type { PromptOptions } from "../../app/prompt/prepare.ts";
 import { UsageError } from "../../parse/parse.ts";
-import type { Arguments } from "../arguments.ts";
-import { textFlag } from "../arguments.ts";
+import { type Arguments, textFlag } from "../arguments.ts";
 import { tell } from "../output.ts";
 
 /** The prompt on a command line, which `weft -p` sends and `weft context` explains. `@file` words are `attached`. */

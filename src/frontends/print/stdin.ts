@@ -1,17 +1,10 @@
 import { fstatSync, readSync } from "node:fs";
 import { MOST_ATTACHED_BYTES } from "../../app/prompt/attachments.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { tell } from "../output.ts";
 
 const PATIENCE_MS = 3000;
-
-function isPiped(): boolean {
-  try {
-    return !fstatSync(0).isCharacterDevice();
-  } catch {
-    return false;
-  }
-}
 
 /** All that was piped in. With `isPrompt` nothing can happen without it, so it is read the quickest way, by blocking. */
 export async function pipedBytes(isPrompt: boolean): Promise<Buffer> {
@@ -23,7 +16,8 @@ export async function pipedBytes(isPrompt: boolean): Promise<Buffer> {
       throw new UsageError("The piped input is over 16 MB. Save it to a file, and name that in the prompt");
     chunks.push(chunk);
   }
-  if (!isPiped() || (isPrompt && readBlocking(add))) return Buffer.concat(chunks);
+  const isPiped = orUndefined(() => !fstatSync(0).isCharacterDevice());
+  if (!isPiped || (isPrompt && readBlocking(add))) return Buffer.concat(chunks);
   const reminder = setTimeout(
     () => tell("Waiting for piped input to end. If there is none, add </dev/null to the command."),
     PATIENCE_MS,
@@ -40,12 +34,8 @@ export async function pipedBytes(isPrompt: boolean): Promise<Buffer> {
 function readBlocking(add: (chunk: Buffer) => void): boolean {
   for (;;) {
     const chunk = Buffer.allocUnsafe(65_536);
-    let length: number;
-    try {
-      length = readSync(0, chunk);
-    } catch {
-      return false;
-    }
+    const length = orUndefined(() => readSync(0, chunk));
+    if (length === undefined) return false;
     if (length === 0) return true;
     add(chunk.subarray(0, length));
   }

@@ -1,4 +1,5 @@
 import type { Budget } from "../../context/budget.ts";
+import { tokensOf } from "../../context/items.ts";
 import type { Part } from "../../context/prompt.ts";
 import { LAYERS, type Layer } from "../../log/facts.ts";
 import type { Explanation } from "../../report/explain.ts";
@@ -51,7 +52,7 @@ export function contextText(explanation: Explanation, style: ContextStyle = {}):
       part,
       cells: [part.tokens > 0 ? grouped(part.tokens) : "-", `  ${fit(printable(part.source), sourceWidth)}`],
     }));
-    return [{ layer, cells: [grouped(sum(own)), layer], part: undefined }, ...sources];
+    return [{ layer, cells: [grouped(tokensOf(own)), layer], part: undefined }, ...sources];
   });
   // The extra column keeps `table` from trimming the padding that aligns the notes.
   const padded = rows.map(({ cells }) => [...cells, "|"]);
@@ -62,10 +63,6 @@ export function contextText(explanation: Explanation, style: ContextStyle = {}):
     else lines.push(start + note(part, paint));
   });
   return lines.join("\n");
-}
-
-function sum(parts: readonly Part[]): number {
-  return parts.reduce((total, part) => total + part.tokens, 0);
 }
 
 /** A path keeps its end, which tells more than its start. */
@@ -92,7 +89,9 @@ function largest(layer: Layer, parts: Part[]): Part[] {
   const top = new Set(whole.toSorted((a, b) => b.tokens - a.tokens).slice(0, LARGEST_SHOWN));
   const rest = whole.filter((part) => !top.has(part));
   const summary = (items: Part[], noun: string, status: Part["status"], reason: string): Part[] =>
-    sum(items) > 0 ? [{ layer, source: counted(items.length, noun), tokens: sum(items), status, reason }] : [];
+    tokensOf(items) > 0
+      ? [{ layer, source: counted(items.length, noun), tokens: tokensOf(items), status, reason }]
+      : [];
   return [
     ...whole.filter((part) => top.has(part)),
     ...summary(rest, "smaller item", "included", "weft context --all lists them"),

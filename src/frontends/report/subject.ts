@@ -4,14 +4,16 @@ import { selectModel } from "../../app/session/model-choice.ts";
 import { setupFor } from "../../app/session/profile.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { View } from "../../context/view.ts";
-import type { Entry } from "../../log/entries.ts";
-import type { SessionLog } from "../../log/store.ts";
+import { type Entry, replyOf } from "../../log/entries.ts";
+import { activeBranch } from "../../log/store.ts";
+import { authorOf } from "../../model/messages.ts";
+import { modelName } from "../../model/model.ts";
 import { promptTokens, type Usage } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 import { type RequestBlock, requestBlocks } from "../../report/difference.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
-import { calibration, explainPast, pastRequests, replyOf } from "../../report/past.ts";
+import { calibration, explainPast, pastRequests } from "../../report/past.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
@@ -28,10 +30,6 @@ export type Subject = {
   record?: { number: number; of: number; usage: Usage; lines: string[] };
 };
 
-function wholeBranch(log: SessionLog): Entry[] {
-  return [...log.history()].reverse();
-}
-
 /** Whatever the next request would add to the session stays in memory. */
 export async function nextSubject(session: LiveSession, args: Arguments): Promise<Subject> {
   const { runtime } = session;
@@ -43,21 +41,18 @@ export async function nextSubject(session: LiveSession, args: Arguments): Promis
   const explanation = explain(session.view, setupFor(runtime.profile()));
   for (const source of notRun)
     explanation.parts.push({ layer: "input", source, tokens: 0, status: "deferred", reason: "not run for a report" });
-  return { view: session.view, explanation, notRun, branch: () => wholeBranch(session.log) };
+  return { view: session.view, explanation, notRun, branch: () => activeBranch(session.log) };
 }
 
 export async function pastSubject({ runtime, options }: LiveSession, args: Arguments): Promise<Subject> {
-  const branch = wholeBranch(runtime.log);
+  const branch = activeBranch(runtime.log);
   const of = branch.filter(replyOf).length;
   const wanted = textFlag(args, "request")?.toLowerCase() === "last" ? of : numberFlag(args, "request");
   for (const request of pastRequests(branch)) {
     if (request.number !== wanted) continue;
     const { number, index, view, reply } = request;
     const { places, resources, profile } = runtime;
-    const { model } = await selectModel(places, resources.settings, options, {
-      provider: reply.provider,
-      id: reply.model,
-    });
+    const { model } = await selectModel(places, resources.settings, options, authorOf(reply));
     const { usage } = reply;
     const sent = `${branch[index]?.timestamp.slice(0, 19).replace("T", " ")} UTC`;
     const bill =
@@ -65,7 +60,7 @@ export async function pastSubject({ runtime, options }: LiveSession, args: Argum
         ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${dollars(usage.cost.total)}.`
         : "No usage was reported, so the sizes are estimates.";
     const miss = cacheMiss(view.tally.cache, reply, model);
-    const lines = [`Request ${number} of ${of}, answered by ${reply.provider}/${reply.model} at ${sent}.`, bill];
+    const lines = [`Request ${number} of ${of}, answered by ${modelName(authorOf(reply))} at ${sent}.`, bill];
     return {
       view,
       explanation: explainPast(request, calibration(branch), { ...setupFor(profile()), model }),

@@ -1,6 +1,5 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
-import type { SubmitOptions } from "../../app/commands/submit.ts";
-import { submit } from "../../app/commands/submit.ts";
+import { type SubmitOptions, submit } from "../../app/commands/submit.ts";
 import { commandIn, shellIn } from "../../app/commands/syntax.ts";
 import { syncPrompt } from "../../app/prompt/sync.ts";
 import type { LiveSession } from "../../app/session/session.ts";

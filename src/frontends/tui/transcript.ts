@@ -1,7 +1,7 @@
 import type { ShellMessage } from "../../log/entries.ts";
 import type { SessionEvent } from "../../loop/events.ts";
 import type { AssistantMessage, Content, ToolCall } from "../../model/messages.ts";
-import { textContent, textOf } from "../../model/messages.ts";
+import { imagesOf, textContent, textOf } from "../../model/messages.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
@@ -36,10 +36,8 @@ function commandOf({ name, arguments: { command } }: ToolCall): string | undefin
 }
 
 function contentBlock(content: Content): Block {
-  return promptBlock(
-    textOf(content),
-    content.flatMap(({ type }) => (type === "image" ? [type] : [])),
-  );
+  const attached = imagesOf(content).map(({ type }) => type);
+  return promptBlock(textOf(content), attached);
 }
 
 function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }: ShellMessage): Block {

@@ -3,6 +3,7 @@ import { basename, join, sep } from "node:path";
 import type { Header } from "../../log/entries.ts";
 import { shortHash } from "../../log/ids.ts";
 import type { SessionSummary } from "../../log/store.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { head } from "../../text/strings.ts";
 import { namesIn, realPath } from "../paths.ts";
@@ -52,21 +53,14 @@ export function* summaries(root: string, cwd?: string): Generator<SessionSummary
     })
     .sort((a, b) => b.modified - a.modified || (a.file < b.file ? 1 : -1));
   for (const { file, modified, bytes } of files) {
-    const { header, name, firstPrompt } = summaryOf(file, bytes);
+    // A file that cannot be read is still listed, and opening it says why.
+    const summary = orUndefined(() => withSource(file, (source) => readSummary(source, bytes)));
+    const { header, name, firstPrompt = "" } = summary ?? {};
     // If the header is damaged, the session belongs to the workspace in whose folder it is stored.
     const itsCwd = header?.cwd || wanted || "";
     if (header?.subagent || (wanted !== undefined && itsCwd !== wanted)) continue;
     const id = header?.id ?? idInName(file);
     yield { id, file, cwd: itsCwd, name, firstPrompt, modified: Math.round(modified), bytes };
-  }
-}
-
-/** A file that cannot be read is still listed, and opening it says why. */
-function summaryOf(file: string, bytes: number): ReturnType<typeof readSummary> {
-  try {
-    return withSource(file, (source) => readSummary(source, bytes));
-  } catch {
-    return { header: undefined, name: undefined, firstPrompt: "" };
   }
 }
 

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync 
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { shortHash } from "../../log/ids.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { errorCode } from "../text/text-file.ts";
 
 // A lock is a folder of claim files, each named after its process. A process adds its own claim, and then checks for a
@@ -65,11 +66,7 @@ export function isRunning(pid: number): boolean {
 
 /** A process's start time, which tells it from a later one with the same pid. Undefined except on Linux. */
 function startOf(pid: number): string | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return fields[0] === "Z" ? "ended" : fields[19];
-  } catch {
-    return undefined;
-  }
+  const stat = orUndefined(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  const fields = stat?.slice(stat.lastIndexOf(")") + 2).split(" ") ?? [];
+  return fields[0] === "Z" ? "ended" : fields[19];
 }

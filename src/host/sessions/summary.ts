@@ -1,7 +1,8 @@
-import type { Entry, Header } from "../../log/entries.ts";
+import { type Entry, type Header, messageIn } from "../../log/entries.ts";
 import { parseEntry, parseHeader } from "../../log/records.ts";
 import type { SessionSummary } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
 import { recordOn } from "./file-tape.ts";
@@ -34,11 +35,9 @@ export function readSummary(source: ByteSource, size: number): FileSummary {
 }
 
 export function promptLine(entry: Entry | undefined): string | undefined {
-  if (entry?.type === "message" && entry.message.role === "user") {
-    return oneLine(textOf(entry.message.content), PROMPT_LENGTH);
-  }
-  const isPassedOn = entry?.type === "custom_message" && entry.details?.kind === "untrusted";
-  return isPassedOn ? oneLine(textOf(entry.content), PROMPT_LENGTH) : undefined;
+  const isUntrusted = entry?.type === "custom_message" && entry.details?.kind === "untrusted";
+  const content = isUntrusted ? entry.content : messageIn(entry, "user")?.content;
+  return content && oneLine(textOf(content), PROMPT_LENGTH);
 }
 
 export function latestName(source: ByteSource, size: number): string | undefined {
@@ -57,12 +56,8 @@ function mayBePrompt({ bytes }: Line): boolean {
 }
 
 function promptOn(line: Line): string | undefined {
-  try {
-    return promptLine(parseEntry(recordOn(line)));
-  } catch {
-    // A session of a newer weft is still listed. Opening it says why it cannot be read.
-    return undefined;
-  }
+  // A session of a newer weft is still listed. Opening it says why it cannot be read.
+  return orUndefined(() => promptLine(parseEntry(recordOn(line))));
 }
 
 function nameOn(line: Line): string | undefined {

@@ -1,4 +1,5 @@
 import type * as z from "zod/mini";
+import { fromJson } from "../../parse/fields.ts";
 import { isRecord, parse } from "../../parse/parse.ts";
 import { writePrivateJson } from "./private-file.ts";
 import { readTextFile } from "./text-file.ts";
@@ -13,12 +14,8 @@ export function readVersioned<T>(
   if (!file) return undefined;
   if ("problem" in file) return { problem: `${path}: ${file.problem}.` };
   if (file.text.trim() === "") return undefined;
-  let value: unknown;
-  try {
-    value = JSON.parse(file.text);
-  } catch {
-    return { problem: `${path}: it is not valid JSON. Correct it or delete it.` };
-  }
+  const value = fromJson(file.text);
+  if (value === undefined) return { problem: `${path}: it is not valid JSON. Correct it or delete it.` };
   if (isRecord(value) && typeof value.version === "number" && value.version > version) {
     return { problem: `${path}: a later weft wrote it. Upgrade weft.` };
   }

@@ -1,5 +1,6 @@
 import type { Result } from "../../app/prompt/answer.ts";
 import type { Event } from "../../loop/events.ts";
+import { warningEvent } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { counted } from "../../text/strings.ts";
 
@@ -56,7 +57,7 @@ export function startRun(work: (emit: (event: Event) => void, left: AbortSignal)
         if (dropped > 0) {
           const text = `Events were not read in time, so ${counted(dropped, "older one")} had to go.`;
           dropped = 0;
-          yield { type: "notice", level: "warning", text };
+          yield warningEvent(text);
           continue;
         }
         const event = take();

@@ -1,6 +1,7 @@
 import { type Draft, type Entry, factDraft, noticeDraft } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
 import { type Journal, openJournal } from "../../loop/journal.ts";
+import { syntheticReply } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
 import type { Piece } from "./format.ts";
@@ -45,9 +46,8 @@ export function openMirror(model: Model): Mirror {
       case "user":
         return { type: "message", message: { role: "user", content: piece.content, timestamp } };
       case "assistant": {
-        const stopReason = piece.content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
-        const from = { api: "", provider: model.provider, model: model.id };
-        return { type: "message", message: { ...piece, ...from, usage, stopReason, timestamp } };
+        const fields = { provider: model.provider, model: model.id, usage, timestamp };
+        return { type: "message", message: syntheticReply(piece.content, fields) };
       }
       case "result": {
         const { callId: toolCallId, content, isError } = piece;

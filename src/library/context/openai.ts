@@ -1,5 +1,5 @@
 import { type Content, type ToolCall, textOf } from "../../model/messages.ts";
-import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
+import { asCount, asRecord, asString, type Fields, fromJson } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { asText, blocksIn, imageOf, type MessageFormat, type Piece, type ReplyBlock } from "./format.ts";
 
@@ -78,10 +78,6 @@ function callOf(call: unknown): ToolCall {
 
 /** What is not a JSON object still takes its room, and can still be recalled. */
 function argumentsIn(text: string): Fields {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : { input: text };
-  } catch {
-    return { input: text };
-  }
+  const value = fromJson(text);
+  return isRecord(value) ? value : { input: text };
 }

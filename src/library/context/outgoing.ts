@@ -1,5 +1,6 @@
 import type { Item } from "../../context/items.ts";
 import { paired } from "../../context/render.ts";
+import { replyOf } from "../../log/entries.ts";
 import { type Content, textOf } from "../../model/messages.ts";
 import type { Fields } from "../../parse/fields.ts";
 import type { MessageFormat } from "./format.ts";
@@ -39,7 +40,7 @@ function rewritten(
   own: Fields | undefined,
   shape: MessageFormat,
 ): Fields | undefined {
-  const reply = entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
+  const reply = replyOf(entry);
   if (message.role === "user")
     return !own || folded || kind === "carried" ? userMessage(message.content, shape) : undefined;
   if (!reply) return undefined;

@@ -1,8 +1,7 @@
 import { unlessAborted } from "../../host/async.ts";
-import { type AssistantMessage, textOf } from "../../model/messages.ts";
+import { syntheticReply, textOf } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
 import type { CallOptions, Provider, Reply, Request } from "../../model/provider.ts";
-import { NO_USAGE } from "../../model/usage.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { ContextOptions } from "./options.ts";
 
@@ -13,9 +12,7 @@ export function summariserOf(model: Model, options: Pick<ContextOptions, "summar
     try {
       const text = await unlessAborted(signal, () => options.summarise(prompt, { maxTokens: maxOutputTokens, signal }));
       if (typeof (text ?? "") !== "string") throw new Error("summarise must return a string");
-      const content: AssistantMessage["content"] = [{ type: "text", text: text ?? "" }];
-      const from = { api: "", provider: model.provider, model: model.id };
-      return { message: { role: "assistant", content, ...from, usage: NO_USAGE, stopReason: "stop", timestamp: 0 } };
+      return { message: syntheticReply([{ type: "text", text: text ?? "" }]) };
     } catch (error) {
       return { failure: { kind: "unavailable", message: messageOf(error) } };
     }

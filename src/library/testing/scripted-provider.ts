@@ -1,6 +1,6 @@
 import { messageText } from "../../context/entry-text.ts";
 import { estimateTokens } from "../../context/tokens/estimate.ts";
-import type { AssistantMessage } from "../../model/messages.ts";
+import { type AssistantMessage, syntheticReply } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
 import type { CallOptions, Failure, Provider, Reply, Request } from "../../model/provider.ts";
 import { NO_PRICES, priceUsage } from "../../model/usage.ts";
@@ -70,27 +70,13 @@ export function scriptedProvider(
       content.push(
         ...calls.map((call, index) => ({ type: "toolCall" as const, id: `call_${serial}_${index}`, ...call })),
       );
-    const input = [request.system, JSON.stringify(request.tools), ...request.messages.map(messageText)].reduce(
-      (sum, part) => sum + estimateTokens(part) + 4,
-      0,
-    );
-    const usage = priceUsage(
-      { input, output: estimateTokens(JSON.stringify(content)), cacheRead: 0, cacheWrite: 0 },
-      model.prices,
-    );
+    const sent = [request.system, JSON.stringify(request.tools), ...request.messages.map(messageText)];
+    const input = sent.reduce((sum, part) => sum + estimateTokens(part) + 4, 0);
+    const output = estimateTokens(JSON.stringify(content));
+    const usage = priceUsage({ input, output, cacheRead: 0, cacheWrite: 0 }, model.prices);
     const stopReason = signal.aborted ? "aborted" : cutOff ? "length" : calls.length > 0 ? "toolUse" : "stop";
-    return {
-      message: {
-        role: "assistant",
-        content,
-        api: "scripted",
-        provider: model.provider,
-        model: model.id,
-        usage,
-        stopReason,
-        timestamp,
-      },
-    };
+    const origin = { api: "scripted", provider: model.provider, model: model.id };
+    return { message: syntheticReply(content, { ...origin, usage, stopReason, timestamp }) };
   }
   return { model, requests, complete };
 }

@@ -11,8 +11,8 @@ import {
   textOf,
   type UserMessage,
 } from "../../model/messages.ts";
+import { memoize } from "../../text/memoize.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { memoize } from "../formats/encoding.ts";
 import { freshId, isPortableId, portableParameterName, portableToolName, renameKeys } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 

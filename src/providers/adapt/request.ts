@@ -1,9 +1,9 @@
 import { ANSWER } from "../../context/wording.ts";
 import { type Message, textContent } from "../../model/messages.ts";
 import type { Omission, Request, ToolSchema } from "../../model/provider.ts";
+import { memoize } from "../../text/memoize.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { memoize } from "../formats/encoding.ts";
 import { historyAdapter } from "./history.ts";
 import { portableToolName } from "./names.ts";
 import type { Quirks } from "./quirks.ts";

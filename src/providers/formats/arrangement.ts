@@ -1,22 +1,20 @@
 import { FILLER } from "../../context/wording.ts";
-import { type Message, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import {
+  imagesOf,
+  type Message,
+  syntheticReply,
+  type ToolResultMessage,
+  textContent,
+  textOf,
+} from "../../model/messages.ts";
+import { memoize } from "../../text/memoize.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import { arrayJson, type Json, memoize } from "./encoding.ts";
+import { arrayJson, type Json } from "./encoding.ts";
 
-const ACKNOWLEDGEMENT: Message = {
-  role: "assistant",
-  content: [{ type: "text", text: FILLER.acknowledgement }],
-  api: "",
-  provider: "",
-  model: "",
-  usage: NO_USAGE,
-  stopReason: "stop",
-  timestamp: 0,
-};
+const ACKNOWLEDGEMENT = syntheticReply([{ type: "text", text: FILLER.acknowledgement }]);
 
 const splitImages = memoize((result: ToolResultMessage): { result: Message; images?: Message } => {
-  const images = result.content.filter((block) => block.type === "image");
+  const images = imagesOf(result.content);
   if (!images.length) return { result };
   const label = textContent(FILLER.imagesFrom(result.toolName));
   return {

@@ -1,4 +1,5 @@
 import type { Fields } from "../../parse/fields.ts";
+import { memoize } from "../../text/memoize.ts";
 
 // Each request mostly repeats the previous one, so each message is encoded once and a body is joined from the bytes.
 
@@ -44,19 +45,6 @@ export function bytesOf(json: Json): Buffer {
   }
   add(json);
   return Buffer.concat(buffers);
-}
-
-/** Caches the result for each object, without keeping the object alive. */
-export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, Value>();
-  return (key) => {
-    let value = known.get(key);
-    if (value === undefined) {
-      value = compute(key);
-      known.set(key, value);
-    }
-    return value;
-  };
 }
 
 export function encodedOnce<Key extends object>(encode: (key: Key) => string): (key: Key) => Json {

@@ -1,4 +1,4 @@
-import { callsOf, type Message, textOf } from "../../model/messages.ts";
+import { callsOf, imagesOf, type Message, textOf } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
 import { asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
@@ -53,7 +53,7 @@ function wireMessage(message: Message): Fields {
   if (message.role === "toolResult")
     return { role: "tool", tool_name: message.toolName, tool_call_id: message.toolCallId, content };
   if (message.role === "user") {
-    const images = message.content.flatMap((block) => (block.type === "image" ? [block.data] : []));
+    const images = imagesOf(message.content).map(({ data }) => data);
     return { role: "user", content, images: images.length ? images : undefined };
   }
   const thinking = message.content.map((block) => (block.type === "thinking" ? block.thinking : "")).join("");

@@ -1,5 +1,6 @@
 import { textOf } from "../../model/messages.ts";
 import type { CallOptions, Omission, Provider, Reply, Request } from "../../model/provider.ts";
+import { warningEvent } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage } from "../../model/usage.ts";
 import { messageOf } from "../../text/strings.ts";
 import { renameKeys } from "../adapt/names.ts";
@@ -59,7 +60,7 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
         ? { delayMs: 0, reason: "The request was adjusted" }
         : nextTry(verdict, tried, request.purpose, options);
       if ("failure" in next) return next;
-      if (concession?.warning) onProgress({ type: "notice", level: "warning", text: concession.warning });
+      if (concession?.warning) onProgress(warningEvent(concession.warning));
       // A wire remembers how it encoded each message, which a concession may have changed.
       if (concession) [request, wire] = [concession.request, undefined];
       else tried.retries++;
@@ -112,6 +113,6 @@ function replyFrom(draft: PartialReply, request: Request, endpoint: Endpoint, se
   if (draft.stop !== "refused") return { message };
   const text = `The content filter of ${endpoint.model.provider} stopped the reply. Reword the request, or choose another model.`;
   if (!textOf(message.content).trim()) return { failure: { kind: "invalid", message: text } };
-  draft.report({ type: "notice", level: "warning", text });
+  draft.report(warningEvent(text));
   return { message };
 }

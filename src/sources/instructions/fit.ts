@@ -1,7 +1,7 @@
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
 import { INSTRUCTION_FILES } from "../../context/wording.ts";
 import type { PromptPart } from "../../log/facts.ts";
-import { counted, grouped, head, oneLine } from "../../text/strings.ts";
+import { counted, firstFew, grouped, head, oneLine } from "../../text/strings.ts";
 import type { Document, SizeLimit } from "./documents.ts";
 
 const WINDOW_SHARE = 0.15;
@@ -44,8 +44,7 @@ export function fit(documents: readonly Document[], window: number, warnings: st
 }
 
 function pointerTo(sources: string[], warnings: string[]): PromptPart {
-  const more = sources.length > 8 ? ` and ${grouped(sources.length - 8)} more` : "";
-  const list = sources.slice(0, 8).join(", ") + more;
+  const list = firstFew(sources, 8);
   warnings.push(`There was no room for ${list}: ${SHARE_REACHED}`);
   return {
     layer: "instruction-files",

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
+import { withTimeout } from "../../host/async.ts";
 import { diskFiles } from "../../host/files.ts";
 import { messageOf } from "../../text/strings.ts";
 import { textOrEmpty } from "../paths.ts";
@@ -74,17 +75,11 @@ export function similarityBy({ embed, cachePath, warn }: Embedding): Similarity 
 }
 
 async function embedBefore(deadline: number, embed: Embed, texts: string[]): Promise<Float32Array[]> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`it took over ${WAIT_MS / 1000} seconds`)), deadline - Date.now());
-  });
-  try {
-    const vectors = (await Promise.race([embed(texts), late])).map(normalised);
-    if (vectors.length !== texts.length) throw new Error(`it gave ${vectors.length} vectors for ${texts.length} texts`);
-    return vectors;
-  } finally {
-    clearTimeout(timer);
-  }
+  const vectors = await withTimeout(deadline - Date.now(), `it took over ${WAIT_MS / 1000} seconds`, () =>
+    embed(texts),
+  );
+  if (vectors.length !== texts.length) throw new Error(`it gave ${vectors.length} vectors for ${texts.length} texts`);
+  return vectors.map(normalised);
 }
 
 function normalised(vector: number[]): Float32Array {

@@ -1,5 +1,6 @@
 import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Notice } from "../../log/entries.ts";
+import { memoize } from "../../text/memoize.ts";
 import { head, tail } from "../../text/strings.ts";
 import { type Embedding, similarityBy } from "./embeddings.ts";
 import { type Keywords, keywordsOf, matchKeywords } from "./keywords.ts";
@@ -25,13 +26,7 @@ const BM25_WEIGHT = 0.25;
 
 export function retriever(embedding: Embedding | undefined): Retrieve {
   const similarity = embedding && similarityBy(embedding);
-  const known = new WeakMap<MemoryFile, Passage[]>();
-
-  function passagesOf(memory: MemoryFile): Passage[] {
-    const passages = known.get(memory) ?? split(memory);
-    known.set(memory, passages);
-    return passages;
-  }
+  const passagesOf = memoize(split);
 
   return async (memories, prompt, { tokens, loaded }) => {
     const query = keywordsOf(ends(prompt, KEYWORD_QUERY_LENGTH));

@@ -1,4 +1,4 @@
-import { within } from "../../host/async.ts";
+import { onAbortOrTimeout, within } from "../../host/async.ts";
 import type { Child, Exit } from "../../host/process/child.ts";
 import type { Background } from "../../host/process/processes.ts";
 import { shellLaunch } from "../../host/process/shell.ts";
@@ -79,15 +79,10 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
 
   let stopReason: string | undefined;
   let stopping: Promise<void> | undefined;
-  function stop(why: string): void {
-    stopReason ??= why;
+  const unwatch = onAbortOrTimeout(signal, Math.min(request.timeout * 1000, MAX_TIMER_MS), (timedOut) => {
+    stopReason ??= timedOut ? `Stopped after ${request.timeout} s. Raise timeout, or use action=start` : "Interrupted";
     stopping ??= child.stop();
-  }
-  const late = `Stopped after ${request.timeout} s. Raise timeout, or use action=start`;
-  const timer = setTimeout(stop, Math.min(request.timeout * 1000, MAX_TIMER_MS), late);
-  const interrupt = (): void => stop("Interrupted");
-  signal.addEventListener("abort", interrupt);
-  if (signal.aborted) interrupt();
+  });
   let exit: Exit;
   try {
     exit = await child.ended;
@@ -96,8 +91,7 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
     launch.finish?.(null, "");
     throw error;
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", interrupt);
+    unwatch();
   }
   const kept = !stopping && child.holdsOutput() ? host.processes.keep(child, request) : undefined;
   if (kept) onData = kept.append;
