@@ -57,18 +57,8 @@ export function budget(view: View, { model, compaction }: Setup): Budget {
   const left = Math.max(0, limit - used);
   const reservedForResults = Math.floor(Math.min(left, window * RESULTS_SHARE));
   const prompt = Math.max(0, used - tools - history);
-  return {
-    window,
-    tools,
-    prompt,
-    history,
-    used,
-    reservedForReply,
-    reservedForResults,
-    free: left - reservedForResults,
-    limit,
-    scale,
-  };
+  const free = left - reservedForResults;
+  return { window, tools, prompt, history, used, reservedForReply, reservedForResults, free, limit, scale };
 }
 
 /** The estimated tokens that one batch of results may take: what is left now, or what a rebuild would make room for. */

@@ -106,8 +106,6 @@ export function advance(current: View, entry: Entry): void {
     case "session_info":
       tally.name = entry.name;
       break;
-    case "foreign":
-      break;
   }
 }
 
@@ -169,13 +167,8 @@ function editItem(state: State, { targetId, replacement }: EntryOf<"context_edit
     return [itemOf({ ...entry, message }, item.call) ?? []].flat();
   });
   setItems(state, edited);
-  if (
-    !edited.some(
-      ({ message }) => message.role === "assistant" && callsOf(message).some((call) => state.openCalls.includes(call)),
-    )
-  ) {
-    state.openCalls = [];
-  }
+  const calls = edited.flatMap(({ message }) => (message.role === "assistant" ? callsOf(message) : []));
+  if (!calls.some((call) => state.openCalls.includes(call))) state.openCalls = [];
   breakCache(state.tally, "an earlier message was edited");
 }
 
@@ -224,8 +217,6 @@ function applyFact(state: State, id: string, fact: Fact): void {
     case "move":
       breakCache(tally, "a move in the tree");
       break;
-    default:
-      break;
   }
 }
 
@@ -244,10 +235,8 @@ function takeUpPrompt(state: State): void {
   if (first) breakCache(state.tally, `${first.source} was ${first.change}`);
   setPrompt(state, pendingPrompt);
   state.pendingPrompt = undefined;
-  setItems(
-    state,
-    state.items.filter((item) => item.kind !== "change"),
-  );
+  const current = state.items.filter((item) => item.kind !== "change");
+  setItems(state, current);
 }
 
 function rebuild(state: State, ids: readonly string[], record: Rebuild): void {

@@ -2,14 +2,13 @@ import { shownPath } from "../host/paths.ts";
 import type { Question } from "../loop/guard.ts";
 import type { Change } from "../loop/tool.ts";
 import { printable } from "../text/printable.ts";
+import { unicodeEscape } from "./output.ts";
 
 const MOST_DIFF_EDITS = 2000;
 
 /** What is agreed to must be seen whole, so a control character is spelled out, where elsewhere it is removed. */
 export function spelledOut(text: string): string {
-  return text.replace(/[^ -~\n\t]/gu, (character) =>
-    printable(character) ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(/[^ -~\n\t]/gu, (character) => (printable(character) ? character : unicodeEscape(character)));
 }
 
 export function questionTitle({ kind, title, command }: Question): string {

@@ -74,13 +74,8 @@ export function factDraft(fact: Fact): Draft {
 export type Notice = Omit<NoticeDetails, "version"> & { content: Content; display?: boolean };
 
 export function noticeDraft({ content, display = false, ...details }: Notice): Draft {
-  return {
-    type: "custom_message",
-    customType: "weft",
-    content,
-    display,
-    details: { version: FORMAT_VERSION, ...details },
-  };
+  const stored = { version: FORMAT_VERSION, ...details };
+  return { type: "custom_message", customType: "weft", content, display, details: stored };
 }
 
 type StoredMessage = EntryOf<"message">["message"];

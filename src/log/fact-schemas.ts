@@ -33,27 +33,12 @@ const rebuild = z.lazy(() =>
   }),
 );
 
-const prompt = z.lazy(() =>
-  z.object({
-    tools: z.array(
-      z.object({
-        name: text,
-        description: text,
-        parameters: z.custom<Record<string, unknown>>(isRecord),
-        source: text,
-      }),
-    ),
-    parts: z.array(
-      z.object({
-        layer: word<PromptPart["layer"]>(),
-        source: text,
-        text,
-        status: word<PromptPart["status"]>(),
-        reason: text,
-      }),
-    ),
-  }),
-);
+const prompt = z.lazy(() => {
+  const tool = z.object({ name: text, description: text, parameters: z.custom<JsonSchema>(isRecord), source: text });
+  const [layer, status] = [word<PromptPart["layer"]>(), word<PromptPart["status"]>()];
+  const part = z.object({ layer, source: text, text, status, reason: text });
+  return z.object({ tools: z.array(tool), parts: z.array(part) });
+});
 
 const decision = z.lazy(() =>
   z.object({ callId: text, verdict: word<Decision["verdict"]>(), by: word<Decision["by"]>(), reason: text }),
@@ -84,6 +69,7 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
 const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
   const counts = { input: number, output: number, cacheRead: number, cacheWrite: number };
   const numbers = z.record(text, number);
+  const names = z.optional(texts);
   return z.object({
     version: number,
     rebuild,
@@ -107,15 +93,7 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       scales: numbers,
       windows: numbers,
       ledger: z.object({
-        files: z.array(
-          z.object({
-            path: text,
-            changed: z.boolean(),
-            hash: z.optional(text),
-            names: z.optional(texts),
-            imports: z.optional(texts),
-          }),
-        ),
+        files: z.array(z.object({ path: text, changed: z.boolean(), hash: z.optional(text), names, imports: names })),
         listed: texts,
         commands: z.array(z.object({ id: text, command: text, exitCode: z.nullable(number) })),
         failures: z.array(z.object({ id: text, call: text, error: text })),

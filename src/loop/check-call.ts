@@ -17,7 +17,7 @@ export type ValidCall = { call: ToolCall; effective: ToolCall; tool: Tool; args:
 /** A call that will not run, with the output that says why. */
 export type RejectedCall = { call: ToolCall; output: ToolOutput };
 
-export function reject(call: ToolCall, rejected: NonNullable<ToolDetails["rejected"]>, content: string): RejectedCall {
+export function reject(call: ToolCall, rejected: ToolDetails["rejected"], content: string): RejectedCall {
   return { call, output: { content, isError: true, details: { rejected } } };
 }
 

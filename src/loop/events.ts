@@ -34,15 +34,10 @@ type InternalEvent =
 
 export type SessionEvent = Event | InternalEvent;
 
-const INTERNAL: readonly string[] = [
-  "shell",
-  "attachment",
-  "untrusted-prompt",
-  "summary",
-] satisfies InternalEvent["type"][];
+const INTERNAL: InternalEvent["type"][] = ["shell", "attachment", "untrusted-prompt", "summary"];
 
 export function isPublic(event: SessionEvent): event is Event {
-  return !INTERNAL.includes(event.type);
+  return INTERNAL.every((type) => type !== event.type);
 }
 
 export function toolStart(call: ToolCall, intent: Partial<Intent>): Event {
@@ -70,12 +65,8 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
       const { details, content, display, customType } = entry;
       if (details?.kind === "attachment") return { type: "attachment", id, source: details.source };
       if (details?.kind === "untrusted") return { type: "untrusted-prompt", id, content };
-      if (!display) return undefined;
-      return {
-        type: "notice",
-        level: "info",
-        text: `${details?.source ?? customType}: ${oneLine(textOf(content), 200)}`,
-      };
+      const text = `${details?.source ?? customType}: ${oneLine(textOf(content), 200)}`;
+      return display ? { type: "notice", level: "info", text } : undefined;
     }
     case "compaction":
       if (entry.details) return { type: "rebuild", rebuild: entry.details.rebuild };

@@ -46,7 +46,9 @@ export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invo
       if (how.caller === "model") env.emit(toolStart(checked.call, "intent" in checked ? checked.intent : {}));
       const admitted = "intent" in checked ? await guard(env, checked, how.caller, rules) : checked;
       running.push(
-        "intent" in admitted ? execute(env, admitted, how, share) : Promise.resolve(resultOf(admitted, env)),
+        "intent" in admitted
+          ? execute(env, admitted, how, share)
+          : Promise.resolve(resultOf(admitted.call, admitted.output, env.now())),
       );
     }
     for (const result of await capResults(await Promise.all(running), share, env.blobs)) {
@@ -89,9 +91,9 @@ export async function invokeShell(
 export function closeInterruptedCalls(env: Pick<CallEnv, "journal" | "now" | "emit">): void {
   for (const call of env.journal.view.openCalls) {
     env.emit(toolStart(call, {}));
-    env.journal.append({ type: "message", message: resultOf(reject(call, "interrupted", REJECTION.interrupted), env) });
-    const text = `The last run was interrupted during: ${callLabel(call)}. It was not run again.`;
-    env.emit(warningEvent(text));
+    const { output } = reject(call, "interrupted", REJECTION.interrupted);
+    env.journal.append({ type: "message", message: resultOf(call, output, env.now()) });
+    env.emit(warningEvent(`The last run was interrupted during: ${callLabel(call)}. It was not run again.`));
   }
 }
 
@@ -153,7 +155,7 @@ async function execute(
   }
   const details = { ...output.details, title: redact(intent.title), elapsedMs: now() - startedAt };
   if (details.diff) details.diff = redact(details.diff);
-  const ran = resultOf({ call, output: { ...output, details } }, env);
+  const ran = resultOf(call, { ...output, details }, now());
   const result = await env.hooks.afterCall(effective, ran, how.caller, signal);
   const content = result.content.map((block) =>
     block.type === "text" ? { ...block, text: redact(block.text) } : block,
@@ -181,12 +183,9 @@ function log(env: CallEnv, call: ToolCall | undefined, result: ToolResultMessage
   env.journal.append({ type: "message", message });
 }
 
-function resultOf(
-  { call, output }: { call: ToolCall; output: ToolOutput },
-  { now }: Pick<CallEnv, "now">,
-): ToolResultMessage {
+function resultOf(call: ToolCall, output: ToolOutput, timestamp: number): ToolResultMessage {
   const { content, isError = false, ...rest } = output;
   const blocks = typeof content === "string" ? textContent(content) : content;
   const answers = { toolCallId: call.id, toolName: call.name };
-  return { role: "toolResult", ...answers, content: blocks, isError, ...rest, timestamp: now() };
+  return { role: "toolResult", ...answers, content: blocks, isError, ...rest, timestamp };
 }

@@ -39,9 +39,8 @@ export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Prom
     const text = `What is attached as ${label} does not fit the window, so the model is not shown it. It can search it and read parts, with recall.`;
     emit(warningEvent(text));
   }
-  if (record.fallback && journal.view.tally.summaryFailures === BREAKER_FAILURES) {
+  if (record.fallback && journal.view.tally.summaryFailures === BREAKER_FAILURES)
     emit(warningEvent("Three summaries failed in a row, so no more are asked for until a /compact succeeds."));
-  }
   return record;
 }
 
@@ -111,12 +110,8 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
     const text = env.readFile?.(file.path);
     return text === undefined ? [] : [{ ...file, text }];
   });
-  const materials = {
-    summary: ("text" in outcome && outcome.text) || undefined,
-    processes: env.processes?.() ?? [],
-    files,
-    workspace,
-  };
+  const written = ("text" in outcome && outcome.text) || undefined;
+  const materials = { summary: written, processes: env.processes?.() ?? [], files, workspace };
   const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, materials);
   const carried = new Set(cut.carried);
   const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !carried.has(item));

@@ -1,24 +1,20 @@
 import { budget } from "../context/budget.ts";
 import { render } from "../context/render.ts";
 import type { Request } from "../model/provider.ts";
-import type { RebuildEnv } from "./turn.ts";
+import { type RebuildEnv, setupOf } from "./turn.ts";
 
 /** The share of the estimate that is kept free in case it is low, since some servers count input and output together. */
 const ESTIMATE_MARGIN = 0.05;
 const LEAST_OUTPUT = 256;
 
 /** The next request of the conversation, and its size in the model's tokens. */
-export function nextRequest({ journal, provider, compaction, cacheKey }: RebuildEnv): {
-  request: Request;
-  tokens: number;
-} {
+export function nextRequest(env: RebuildEnv): { request: Request; tokens: number } {
+  const { journal, provider, cacheKey } = env;
   const { view } = journal;
   const { parts: _, ...content } = render(view);
-  const { used, window } = budget(view, { model: provider.model, compaction });
+  const { used, window } = budget(view, setupOf(env));
   const space = Math.max(LEAST_OUTPUT, Math.floor(window - used * (1 + ESTIMATE_MARGIN)));
   const maxOutputTokens = Math.min(provider.model.maxOutputTokens, space);
-  return {
-    request: { ...content, maxOutputTokens, thinking: view.tally.thinking, purpose: "turn", cacheKey },
-    tokens: used,
-  };
+  const request: Request = { ...content, maxOutputTokens, thinking: view.tally.thinking, purpose: "turn", cacheKey };
+  return { request, tokens: used };
 }

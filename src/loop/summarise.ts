@@ -20,14 +20,7 @@ export type Summary = ({ text: string } | { failure: string; unusable?: boolean 
 /** `again` says how another try could go better. */
 type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
 
-type Job = {
-  env: RebuildEnv;
-  tokens: number;
-  words: number;
-  instruction: string;
-  focus: string | undefined;
-  usage: Usage;
-};
+type Job = { env: RebuildEnv; tokens: number; words: number; instruction: string; focus?: string; usage: Usage };
 
 const INSTRUCTION_TOKENS = 300;
 const BLOCK_TOKENS = 1000;
@@ -43,24 +36,15 @@ export async function summarise(
   items?: readonly Item[],
 ): Promise<Summary> {
   const words = Math.max(60, Math.min(700, Math.floor(tokens / 25) * 10));
-  const job: Job = {
-    env,
-    tokens: Math.max(150, Math.floor(tokens)),
-    words,
-    instruction: summaryInstruction(words, focus),
-    focus,
-    usage: NO_USAGE,
-  };
+  const instruction = summaryInstruction(words, focus);
+  const job: Job = { env, tokens: Math.max(150, Math.floor(tokens)), words, instruction, focus, usage: NO_USAGE };
   const { view } = env.journal;
   const warm = items ? undefined : await fromWarmCache(job);
   const attempt =
     warm && !("again" in warm) ? warm : await fromTranscript(job, items ?? view.items, items ? "" : lastSections(view));
   if ("text" in attempt) return { text: attempt.text, usage: job.usage };
-  return {
-    failure: attempt.failure,
-    unusable: attempt.again === "more-room" || attempt.again === "plainer",
-    usage: job.usage,
-  };
+  const unusable = attempt.again === "more-room" || attempt.again === "plainer";
+  return { failure: attempt.failure, unusable, usage: job.usage };
 }
 
 /** Asks at the end of the unchanged conversation, so that the cache pays for nearly all of the request. */

@@ -5,6 +5,7 @@ import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { readJsonFile } from "../host/text/json-file.ts";
 import { isRecord, parse, problemsText } from "../parse/parse.ts";
+import { messageOf } from "../text/strings.ts";
 
 /** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
 export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
@@ -57,12 +58,8 @@ export async function readMcpConfig(options: {
   }
 
   for (const path of trusted ? [own, ...project] : [own]) {
-    const file = await readJsonFile(path);
+    const file = await readJsonFile(path).catch((error) => void warnings.push(messageOf(error)));
     if (!file) continue;
-    if ("problem" in file) {
-      warnings.push(file.problem);
-      continue;
-    }
     const root = isRecord(file.value) ? file.value : undefined;
     const key = Object.keys(root ?? {}).find((name) => /^(mcp_?)?servers$/i.test(name));
     const entries = key && root?.[key];

@@ -61,12 +61,8 @@ export function wholeCall(id: unknown, name: unknown, args: unknown, signature =
 /** Reads the usage of an API whose count of the prompt includes the cached tokens. */
 export function tokenCounts(prompt: unknown, output: unknown, read: unknown, written?: unknown): TokenCounts {
   const [cacheRead, cacheWrite] = [asCount(read), asCount(written)];
-  return {
-    input: Math.max(0, asCount(prompt) - cacheRead - cacheWrite),
-    output: asCount(output),
-    cacheRead,
-    cacheWrite,
-  };
+  const input = Math.max(0, asCount(prompt) - cacheRead - cacheWrite);
+  return { input, output: asCount(output), cacheRead, cacheWrite };
 }
 
 /** A draft with no `stop` was cancelled, and its message keeps only the text. */

@@ -16,7 +16,6 @@ export type EmbedderOptions = {
   name?: string;
   baseUrl?: string;
   onProgress?(progress: Progress): void;
-  signal?: AbortSignal;
 };
 
 /** `embed` gives one vector for each text, in order. An embedded model sees only the start of a long text. */
@@ -39,10 +38,13 @@ export function openEmbedder(options: EmbedderOptions): Promise<Embedder> {
 }
 
 async function localEmbedder(options: EmbedderOptions, name: string): Promise<Embedder> {
-  const { places, signal = new AbortController().signal, onProgress = (): void => {} } = options;
-  const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name, signal);
+  const { places, onProgress = (): void => {} } = options;
+  const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name);
   const { loadModel, orDispose } = await import("./embedded/runtime.ts");
-  const { llama, model, threads } = await loadModel(places, weights, { signal, onProgress });
+  const { llama, model, threads } = await loadModel(places, weights, {
+    signal: new AbortController().signal,
+    onProgress,
+  });
   const size = Math.min(MAX_TOKENS, model.trainContextSize);
   const context = await orDispose(llama, model.createEmbeddingContext({ contextSize: size, batchSize: size, threads }));
   return {
@@ -58,24 +60,22 @@ async function localEmbedder(options: EmbedderOptions, name: string): Promise<Em
   };
 }
 
-async function remoteEmbedder({ places, name = "", baseUrl, signal }: EmbedderOptions): Promise<Embedder> {
+async function remoteEmbedder({ places, name = "", baseUrl }: EmbedderOptions): Promise<Embedder> {
   const file = await readModelsFile(places);
   const { provider = CUSTOM, id } = splitName(file, name);
   const configured = file.providers.has(provider) || findVendor(provider) !== undefined;
   const found =
-    baseUrl || configured
-      ? baseUrl
-      : (await discoverServers(places, signal)).find(({ kind }) => kind === provider)?.baseUrl;
+    baseUrl || configured ? baseUrl : (await discoverServers(places)).find(({ kind }) => kind === provider)?.baseUrl;
   const address = found ? parseAddress(found.replace(/\/embeddings\/?$/, "")) : undefined;
   if (!address && (found || !configured)) {
     throw new UsageError(
       `No server is known for the embedding model ${name}. Name it as provider/id, or give an http address`,
     );
   }
-  const connection = await connectionTo({ places, file, signal }, provider, id ?? "", address);
+  const connection = await connectionTo({ places, file }, provider, id ?? "", address);
   const compatible = connection.api === "google-generative-ai" ? "/openai" : "";
   const url = `${withVersion(connection.baseUrl)}${compatible}/embeddings`;
-  const http = { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: 120_000 };
+  const http = { env: places.env, headers: bearerHeaders(connection), timeoutMs: 120_000 };
 
   async function embedBatch(input: readonly string[]): Promise<number[][]> {
     const answer = await fetchJson(url, http, { model: id, input });

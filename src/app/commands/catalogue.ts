@@ -1,4 +1,5 @@
 import { UsageError } from "../../parse/parse.ts";
+import { findCommand } from "../../sources/skills/commands.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { table } from "../../text/table.ts";
 import type { LiveSession } from "../session/session.ts";
@@ -54,16 +55,11 @@ export async function commandNamed(
   name: string,
   own: readonly SlashCommand[],
 ): Promise<SlashCommand> {
-  const named = (candidate: SlashCommand): boolean => candidate.name.toLowerCase() === name.toLowerCase();
-  const builtIn = builtIns(own).find(named);
+  const builtIn = builtIns(own).find((command) => command.name.toLowerCase() === name.toLowerCase());
   if (builtIn) return builtIn;
   const all = await listCommands(runtime, own);
-  const endings = all.filter((candidate) => candidate.name.toLowerCase().endsWith(`:${name.toLowerCase()}`));
-  const command = all.find(named) ?? (endings.length === 1 ? endings[0] : undefined);
+  const command = findCommand(all, name);
   if (command) return command;
-  const near = suggestion(
-    `/${name}`,
-    all.map((candidate) => `/${candidate.name}`),
-  );
-  throw new UsageError(`There is no command /${name}.${near || " /help lists them."}`);
+  const names = all.map((known) => `/${known.name}`);
+  throw new UsageError(`There is no command /${name}.${suggestion(`/${name}`, names) || " /help lists them."}`);
 }

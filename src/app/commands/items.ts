@@ -33,12 +33,8 @@ function pick(session: LiveSession, command: string, args: string, items: Item[]
 
 function pin(session: LiveSession, args: string): Outcome {
   const { items, tally } = session.view;
-  const picked = pick(
-    session,
-    "pin",
-    args,
-    items.filter(({ kind, folded }) => !folded && kind !== "checkpoint" && kind !== "change"),
-  );
+  const pinnable = items.filter(({ kind, folded }) => !folded && kind !== "checkpoint" && kind !== "change");
+  const picked = pick(session, "pin", args, pinnable);
   if (!("entry" in picked)) return picked;
   const pinned = !tally.pins.includes(picked.id);
   session.runtime.journal.append(factDraft({ kind: "pin", id: picked.id, pinned }));

@@ -45,13 +45,8 @@ function oneOf<T extends string>(
   set: (session: LiveSession, value: T) => void,
 ): SlashCommand {
   function run(session: LiveSession, args: string): Outcome {
-    if (!args)
-      return {
-        choose: {
-          title: description,
-          options: values.map((label) => ({ label, command: `/${name} ${label}`, current: label === get(session) })),
-        },
-      };
+    const options = values.map((label) => ({ label, command: `/${name} ${label}`, current: label === get(session) }));
+    if (!args) return { choose: { title: description, options } };
     const value = values.find((known) => known === args.toLowerCase());
     if (!value)
       throw new UsageError(
@@ -93,9 +88,8 @@ async function model(session: LiveSession, args: string): Promise<Outcome> {
       return { choose: { title: switchCost(session.view, setupFor(profile()), choice.model), options } };
   }
   await session.useModel(selector);
-  return {
-    text: `The model is now ${modelName(profile().model.model)}.${session.busy ? " The turn that is running keeps the old one." : ""}`,
-  };
+  const later = session.busy ? " The turn that is running keeps the old one." : "";
+  return { text: `The model is now ${modelName(profile().model.model)}.${later}` };
 }
 
 function switchCost(view: View, setup: Setup, target: Model): string {

@@ -29,11 +29,8 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     description: "Name this session",
     run({ runtime, view }: LiveSession, args: string): Outcome {
       if (args) runtime.journal.append({ type: "session_info", name: oneLine(args, 200) });
-      return {
-        text: view.tally.name
-          ? `This session is named "${view.tally.name}".`
-          : "This session has no name. Give one: /name NAME",
-      };
+      const { name } = view.tally;
+      return { text: name ? `This session is named "${name}".` : "This session has no name. Give one: /name NAME" };
     },
   },
   { name: "processes", hint: "[stop ID]", description: "List the background processes, or stop one", run: processes },
@@ -63,15 +60,13 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
   }
   const input = promptTokens(usage);
   const cached = input > 0 ? ` (${Math.round((100 * usage.cacheRead) / input)}% from the cache)` : "";
+  const replies = counted(messages.assistant, "reply", "replies");
   const rows = [
     ...(view.tally.name ? [["name", view.tally.name]] : []),
     ["file", log.file ?? "none: this session is not saved"],
     ["id", id],
     ["model", `${modelName(model)}${view.tally.thinking ? `, thinking ${view.tally.thinking}` : ""}`],
-    [
-      "messages",
-      `${counted(messages.user, "prompt")}, ${counted(messages.assistant, "reply", "replies")}, ${counted(messages.toolResult, "tool result")}`,
-    ],
+    ["messages", `${counted(messages.user, "prompt")}, ${replies}, ${counted(messages.toolResult, "tool result")}`],
     ["tokens", `${grouped(input)} in${cached}, ${grouped(usage.output)} out`],
     ["cost", dollars(usage.cost.total)],
   ];
@@ -102,7 +97,6 @@ async function processes({ runtime: { processes: running, filter } }: LiveSessio
   const [action, id] = args.split(/\s+/);
   if (action && (action !== "stop" || !id)) throw new UsageError("/processes takes nothing, or stop and an id");
   if (id) await running.stop(id);
-  return {
-    text: filter.redact(running.snapshots().map(processLine).join("\n")) || "There are no background processes.",
-  };
+  const lines = running.snapshots().map(processLine);
+  return { text: filter.redact(lines.join("\n")) || "There are no background processes." };
 }

@@ -15,32 +15,24 @@ function skills({ runtime }: LiveSession, args: string): Outcome {
   const words = args.toLowerCase().split(/\s+/);
   const rows = runtime.resources.sources.skills
     .filter(({ name, description }) => words.every((word) => `${name} ${description}`.toLowerCase().includes(word)))
-    .map(({ name, description, source, forUser }) => [
-      forUser ? `/skill:${name}` : name,
-      oneLine(description, 70),
-      source,
+    .map((skill) => [
+      skill.forUser ? `/skill:${skill.name}` : skill.name,
+      oneLine(skill.description, 70),
+      skill.source,
     ]);
-  return {
-    text: table(rows) || (args ? "No skill matches." : "There are no skills. Put one in .weft/skills/NAME/SKILL.md."),
-  };
+  const none = args ? "No skill matches." : "There are no skills. Put one in .weft/skills/NAME/SKILL.md.";
+  return { text: table(rows) || none };
 }
 
 async function memory({ runtime }: LiveSession, args: string): Promise<Outcome> {
   const [, name] = /^forget\s+(.+)/.exec(args) ?? [];
   if (name) return { text: `Forgot ${(await runtime.memory.forget(name)).source}.` };
   if (args) throw new UsageError("/memory takes nothing, or forget and a name. /remember saves one");
-  const rows = (await runtime.memory.list()).map(({ name, scope, owner, text }) => [
-    name,
-    owner ?? scope,
-    oneLine(text, 80),
-  ]);
+  const memories = await runtime.memory.list();
+  const rows = memories.map(({ name, scope, owner, text }) => [name, owner ?? scope, oneLine(text, 80)]);
   const { project, user } = runtime.memory.folders;
-  return {
-    text: `${table(rows) || "There are no memories."}\n\nTo edit them:\n${table([
-      ["project", project],
-      ["user", user],
-    ])}`,
-  };
+  const folders = table(Object.entries({ project, user }));
+  return { text: `${table(rows) || "There are no memories."}\n\nTo edit them:\n${folders}` };
 }
 
 async function remember({ runtime }: LiveSession, args: string): Promise<Outcome> {
@@ -53,13 +45,14 @@ async function remember({ runtime }: LiveSession, args: string): Promise<Outcome
 async function servers({ runtime }: LiveSession): Promise<Outcome> {
   const { mcp, mcpConfig } = runtime.resources;
   await mcp?.ready(2000);
-  const rows = (mcp?.status() ?? []).map(({ name, state, transport, tools, source, detail }) => [
-    name,
-    state,
-    transport,
-    counted(tools, "tool"),
-    source,
-    detail,
+  const states = mcp?.status() ?? [];
+  const rows = states.map((row) => [
+    row.name,
+    row.state,
+    row.transport,
+    counted(row.tools, "tool"),
+    row.source,
+    row.detail,
   ]);
   const none =
     mcpConfig.untrusted.length > 0

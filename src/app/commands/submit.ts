@@ -32,10 +32,8 @@ export async function submit(session: LiveSession, line: string, options: Submit
   const typed = commands && commandIn(line);
   if (!typed) {
     const mentioned = mentionedFiles(mentionsIn, session.runtime.places);
-    return {
-      send: { input: [...blocksOf(line), ...mentioned.values(), ...attached] },
-      mentioned: [...mentioned.keys()],
-    };
+    const input = [...blocksOf(line), ...mentioned.values(), ...attached];
+    return { send: { input }, mentioned: [...mentioned.keys()] };
   }
 
   const command = await (await import("./catalogue.ts")).commandNamed(session.runtime, typed.name, ownCommands);

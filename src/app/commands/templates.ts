@@ -13,16 +13,12 @@ import type { Outcome, SlashCommand } from "./command.ts";
 export type CommandSources = Pick<Runtime, "places" | "log" | "resources" | "events">;
 
 /** The commands that come from the user's files: extensions, templates and skills, in that order. */
-export async function userCommands(sources: CommandSources): Promise<SlashCommand[]> {
-  const {
-    extensions,
-    sources: { skills },
-    templates,
-  } = sources.resources;
+export async function userCommands(runtime: CommandSources): Promise<SlashCommand[]> {
+  const { extensions, templates, sources } = runtime.resources;
   return [
     ...extensions.commands.map(extensionCommand),
-    ...templateCommands(await templates(), sources),
-    ...skills.filter(({ forUser }) => forUser).map(skillCommand),
+    ...templateCommands(await templates(), runtime),
+    ...sources.skills.filter(({ forUser }) => forUser).map(skillCommand),
   ];
 }
 

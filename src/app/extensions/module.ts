@@ -49,11 +49,8 @@ export async function importExtension(path: string, places: Places): Promise<Ext
   const file = readTextFile(path);
   if (!file || "problem" in file) throw new Error(file?.problem ?? "it is a link to nothing");
   if (file.cut) throw new Error("it is over 8 MB");
-  const module = await loader(path, places).evalModule(file.text, {
-    filename: path,
-    async: true,
-    forceTranspile: true,
-  });
+  const options = { filename: path, async: true, forceTranspile: true };
+  const module = await loader(path, places).evalModule(file.text, options);
   const exported = isRecord(module) ? (module.default ?? module) : module;
   const extension: unknown =
     typeof exported === "function" ? await exported({ workspace: places.workspace }) : exported;

@@ -82,11 +82,9 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
         source,
         async run(args, { signal }): Promise<string | { prompt: string } | undefined> {
           checkActive();
-          const result: unknown = await unlessAborted(signal, async () => command.run(args, { signal })).catch(
-            (error) => {
-              throw new Error(`/${command.name} of ${source} failed: ${messageOf(error)}`);
-            },
-          );
+          const result: unknown = await unlessAborted(signal, () => command.run(args, { signal })).catch((error) => {
+            throw new Error(`/${command.name} of ${source} failed: ${messageOf(error)}`);
+          });
           if (isRecord(result) && typeof result.prompt === "string") return { prompt: result.prompt };
           return typeof result === "string" ? result : JSON.stringify(result ?? undefined);
         },

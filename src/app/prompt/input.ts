@@ -45,29 +45,20 @@ export function inputDrafts(input: Input, filter: TextFilter, untrusted = false)
     return redacted;
   };
   const drafts: Draft[] = [];
-  let run: Content = [];
+  const run: Content = [];
   const endRun = (): void => {
-    if (run.length === 0) return;
-    const content = run;
-    run = [];
-    drafts.push(
-      untrusted
-        ? noticeDraft({ kind: "untrusted", source: "an untrusted prompt", content })
-        : { type: "message", message: { role: "user", content, timestamp: Date.now() } },
-    );
+    const content = run.splice(0);
+    if (content.length === 0) return;
+    if (untrusted) drafts.push(noticeDraft({ kind: "untrusted", source: "an untrusted prompt", content }));
+    else drafts.push({ type: "message", message: { role: "user", content, timestamp: Date.now() } });
   };
   const onlyAttachments = blocks.every((block) => block.type === "attachment");
   if (onlyAttachments && blocks.length > 0) run.push({ type: "text", text: HEADING.onlyAttachments });
   for (const block of blocks) {
     if (block.type === "attachment") {
       endRun();
-      drafts.push(
-        noticeDraft({
-          kind: "attachment",
-          source: block.source,
-          content: textContent(admit(block.text, block.source)),
-        }),
-      );
+      const { source, text } = block;
+      drafts.push(noticeDraft({ kind: "attachment", source, content: textContent(admit(text, source)) }));
     } else {
       run.push(block.type === "text" && untrusted ? { type: "text", text: admit(block.text, "the prompt") } : block);
     }

@@ -7,11 +7,8 @@ const MOST_LISTED = 100_000;
 const LISTING_MS = 5000;
 
 /** What `@` can complete to: the workspace's files and folders that are not ignored, the shallowest first. */
-export async function mentionablePaths({
-  childPlaces,
-  resources,
-}: Pick<Runtime, "childPlaces" | "resources">): Promise<string[]> {
-  const { workspace, env } = childPlaces;
+export async function mentionablePaths(runtime: Pick<Runtime, "childPlaces" | "resources">): Promise<string[]> {
+  const { workspace, env } = runtime.childPlaces;
   const { rgPath } = await import("@vscode/ripgrep");
   const args = ["--files", "--no-config", "--hidden", "--glob=!.git", "--no-require-git", "--path-separator=/"];
   const child = spawn(rgPath, args, {
@@ -26,7 +23,7 @@ export async function mentionablePaths({
   const byDepth: string[][] = [];
   const seen = new Set<string>();
   for await (const file of lines) {
-    if (resources.ignores(join(workspace, file))) continue;
+    if (runtime.resources.ignores(join(workspace, file))) continue;
     let path = "";
     for (const [depth, part] of file.split(/(?<=\/)/).entries()) {
       path += part;

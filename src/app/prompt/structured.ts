@@ -117,11 +117,8 @@ function readJsonLines(path: string, text: string): unknown[] {
 
 async function readData(path: string, text: string): Promise<unknown> {
   const extension = extname(path).toLowerCase();
-  if (extension.startsWith(".json") || (!/^\.ya?ml$/.test(extension) && /^\s*[[{/]/.test(text))) {
-    const file = await readJsonFile(path);
-    if (file && "problem" in file) throw new UsageError(file.problem);
-    return file?.value;
-  }
+  if (extension.startsWith(".json") || (!/^\.ya?ml$/.test(extension) && /^\s*[[{/]/.test(text)))
+    return (await readJsonFile(path))?.value;
   // In the bundle, a CommonJS library that is loaded late has only its default export.
   const { default: yaml } = await import("yaml");
   try {

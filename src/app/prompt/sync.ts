@@ -81,11 +81,8 @@ function cannotWait(view: View, setup: Setup): boolean {
   );
   const { used, history, limit } = budget(view, setup);
   const crowds = pendingPrompt.tokens < prompt.tokens && used - history > limit / 2;
-  return (
-    unreachable ||
-    crowds ||
-    promptChanges(prompt.saved, pendingPrompt.saved).some(({ source }) => source === SYSTEM_FLAG)
-  );
+  const newRole = promptChanges(prompt.saved, pendingPrompt.saved).some(({ source }) => source === SYSTEM_FLAG);
+  return unreachable || crowds || newRole;
 }
 
 /** Of the tools, only an MCP server's are announced, since the `mcp` tool can call them without a schema. */

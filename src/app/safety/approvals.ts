@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
-import { readVersioned, writeVersioned } from "../../host/text/versioned-file.ts";
+import { writePrivateJson } from "../../host/text/private-file.ts";
+import { readVersioned } from "../../host/text/versioned-file.ts";
 import { ruleSchema } from "../../permissions/settings.ts";
 import { messageOf } from "../../text/strings.ts";
 
@@ -36,7 +37,7 @@ export function openApprovals({ weftHome, workspace }: Places, onNotice: (text: 
       // Read again, since another session may have added its own.
       const projects = read();
       projects[workspace] = [...new Set([...(projects[workspace] ?? []), ...added])];
-      writeVersioned(path, VERSION, { projects });
+      writePrivateJson(path, { version: VERSION, projects });
     } catch (error) {
       onNotice(`The approval holds for this session, but was not saved. ${messageOf(error)}`);
     }

@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
-import { readVersioned, writeVersioned } from "../../host/text/versioned-file.ts";
+import { writePrivateJson } from "../../host/text/private-file.ts";
+import { readVersioned } from "../../host/text/versioned-file.ts";
 import { UsageError } from "../../parse/parse.ts";
 
 const VERSION = 1;
@@ -27,5 +28,5 @@ export function trustFolder(places: Places, trusted = true): void {
   const store = read(places);
   if (store && "problem" in store) throw new UsageError(store.problem);
   const folders = { ...store?.value.folders, [places.workspace]: trusted };
-  writeVersioned(join(places.weftHome, "trust.json"), VERSION, { folders });
+  writePrivateJson(join(places.weftHome, "trust.json"), { version: VERSION, folders });
 }

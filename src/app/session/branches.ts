@@ -18,6 +18,9 @@ export type Point = { id: string; label: string; depth: number; active: boolean 
 /** Where a move ends. Going to a prompt stops just before it, so that it can be edited and sent again. */
 export type Destination = { leafId: string | null; draft?: string; leaving: Entry[] };
 
+type ById = Map<string, string>;
+type Outline = { target: Entry | undefined; roots: TreeNode[]; labels: ById; parents: ById; leadIns: Set<string> };
+
 function labelOf(entry: Entry): string | undefined {
   if (entry.type === "compaction") return "checkpoint";
   if (entry.type === "branch_summary") return "summary of another branch";
@@ -30,16 +33,7 @@ function labelOf(entry: Entry): string | undefined {
 }
 
 /** The whole tree with only ids and labels, since a session can be far larger than memory. One entry is kept whole. */
-function outline(
-  log: SessionLog,
-  targetId?: string,
-): {
-  target: Entry | undefined;
-  roots: TreeNode[];
-  labels: Map<string, string>;
-  parents: Map<string, string>;
-  leadIns: Set<string>;
-} {
+function outline(log: SessionLog, targetId?: string): Outline {
   const labels = new Map<string, string>();
   const leadIns = new Set<string>();
   let target: Entry | undefined;
@@ -78,15 +72,11 @@ function ancestry(parents: ReadonlyMap<string, string>, leafId: string | null | 
   return ids;
 }
 
-function leafOf(log: SessionLog): string | undefined {
-  for (const { id } of log.history()) return id;
-  return undefined;
-}
-
 /** Every point of every branch, each branch before the ones that were started later. */
 export function points(log: SessionLog): Point[] {
   const { roots, labels, parents } = outline(log);
-  const active = ancestry(parents, leafOf(log));
+  const [leaf] = log.history();
+  const active = ancestry(parents, leaf?.id);
   const found: Point[] = [];
   const below = (nodes: TreeNode[], depth: number): { node: TreeNode; depth: number }[] =>
     nodes.map((node, index) => ({ node, depth: index < nodes.length - 1 ? depth + 1 : depth })).reverse();
@@ -126,12 +116,8 @@ export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]):
   const outcome = await summarise(env, tokens, undefined, items);
   if ("failure" in outcome)
     throw new Error(`The branch could not be summarised, so nothing was moved: ${outcome.failure}`);
-  return {
-    type: "branch_summary",
-    fromId: leaving[0]?.id ?? "",
-    summary: sectionsText(parseSections(outcome.text), tokens),
-    usage: outcome.usage,
-  };
+  const summary = sectionsText(parseSections(outcome.text), tokens);
+  return { type: "branch_summary", fromId: leaving[0]?.id ?? "", summary, usage: outcome.usage };
 }
 
 /** Makes `leafId` the leaf, for good. The name and the thinking level are the user's, and not the branch's. */

@@ -49,13 +49,8 @@ export async function selectModel(
   }
 
   const { enabled, ...retry } = settings.retry ?? {};
-  const options: ChooseOptions = {
-    places,
-    baseUrl,
-    local,
-    contextWindow,
-    transport: enabled === false ? { ...retry, maxRetries: 0 } : retry,
-  };
+  const transport = enabled === false ? { ...retry, maxRetries: 0 } : retry;
+  const options: ChooseOptions = { places, baseUrl, local, contextWindow, transport };
   if (asked || baseUrl || local) return connect({ ...options, name: asked });
   if (!last) return connect({ ...options, name: preferred });
   try {
@@ -71,12 +66,8 @@ export async function selectModel(
 async function connect(options: ChooseOptions): Promise<ModelChoice> {
   const choice = await chooseModel(options);
   if ("provider" in choice) return { ...choice, model: choice.provider.model, owned: true };
-  return {
-    model: { ...ASSUMED_MODEL, contextWindow: options.contextWindow ?? ASSUMED_MODEL.contextWindow },
-    missing: choice.none,
-    warnings: [],
-    keys: [],
-  };
+  const model = { ...ASSUMED_MODEL, contextWindow: options.contextWindow ?? ASSUMED_MODEL.contextWindow };
+  return { model, missing: choice.none, warnings: [], keys: [] };
 }
 
 export async function closeModel(choice: ModelChoice | undefined): Promise<void> {

@@ -189,10 +189,8 @@ export class LiveSession {
     this.#closing ??= (async () => {
       await this.abort();
       const models = [this.#choice, ...this.#summarisers.values()].map(async (choice) => closeModel(await choice));
-      await Promise.all([
-        this.runtime.close(),
-        Promise.allSettled([closeResources(this.runtime.resources), ...models]),
-      ]);
+      const others = Promise.allSettled([closeResources(this.runtime.resources), ...models]);
+      await Promise.all([this.runtime.close(), others]);
       this.#parts.onClose();
     })();
     return this.#closing;

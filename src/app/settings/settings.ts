@@ -41,7 +41,6 @@ export async function loadSettings(places: Places, trusted: boolean): Promise<Lo
 async function readSettings(path: string, isPi: boolean, warnings: string[]): Promise<Settings> {
   const file = await readJsonFile(path);
   if (!file) return {};
-  if ("problem" in file) throw new UsageError(file.problem);
   if (!isRecord(file.value)) throw new UsageError(`${path}: the settings must be one JSON object, in braces`);
   const { settingsSchema } = await import("./schema.ts");
   const value = inOwnCase(settingsSchema, isPi ? fromPi(file.value) : file.value);

@@ -73,12 +73,9 @@ async function runTask(team: Team, name: string, task: string, write: boolean): 
   const { parent, context } = team;
   context.signal.throwIfAborted();
   const worktree = write ? await team.copying(() => createWorktree(parent.childPlaces, context.signal)) : undefined;
-  let report: Report;
-  try {
-    report = await runChild(team, name, task, worktree?.workspace);
-  } catch (error) {
-    report = { text: `${name} failed: ${messageOf(error)}`, answered: false };
-  }
+  const report = await runChild(team, name, task, worktree?.workspace).catch(
+    (error): Report => ({ text: `${name} failed: ${messageOf(error)}`, answered: false }),
+  );
   return worktree ? { ...report, text: `${report.text}\n${await handBack(team, worktree)}` } : report;
 }
 
@@ -105,14 +102,11 @@ async function runChild(team: Team, name: string, task: string, copy: string | u
     const cut = estimateTokens(whole) > team.reportTokens;
     const shown = cut ? headWithin(whole, team.reportTokens) : whole;
     const touched = ledger.files.map(({ path }) => path);
+    const readFile = (path: string): string | undefined => workspaceText(child, path);
     const lines = [
       `${name} (${counted(replies, "step")}; recall id ${child.log.header.id} for its log):`,
       shown && `${shown}${cut ? "\n[The rest of the report is in its log]" : ""}`,
-      checkEvidence(shown, {
-        workspace: child.places.workspace,
-        touched,
-        readFile: (path) => workspaceText(child, path),
-      }),
+      checkEvidence(shown, { workspace: child.places.workspace, touched, readFile }),
       shortfall(stop),
     ];
     return { text: lines.filter(Boolean).join("\n"), answered: stop.reason === "answered" };
@@ -134,10 +128,8 @@ function approverFor({ parent, context, asking }: Team, name: string): Approve |
   return (question, signal) =>
     asking(() => {
       signal.throwIfAborted();
-      return approve(
-        { ...question, callId: context.callId, reason: `${name}: ${question.reason}`, always: [] },
-        signal,
-      );
+      const reason = `${name}: ${question.reason}`;
+      return approve({ ...question, callId: context.callId, reason, always: [] }, signal);
     });
 }
 

@@ -26,11 +26,8 @@ export function openSubagent(
   parent: Runtime,
   { copy, approve, maxCost }: Pick<Runtime, "approve"> & { copy: string | undefined; maxCost(): Dollars | undefined },
 ): Runtime {
-  const {
-    places,
-    store,
-    journal: { view },
-  } = parent;
+  const { places, store } = parent;
+  const { view } = parent.journal;
   const workspace = copy ?? places.workspace;
   const log = store.create(workspace, parent.log);
   const journal = openJournal(log);

@@ -48,35 +48,25 @@ export function composeCheckpoint(
   const activeIds = new Set(tally.active);
   const leaving = view.items.slice(0, cut.start).filter(({ id }) => !carriedIds.has(id));
   const allWords = [...(last?.words ?? []), ...view.items.slice(0, cut.start).filter(startsTurn).map(wordsOf)];
+  const activeWords = allWords.filter(({ id }) => activeIds.has(id));
+  const finishedWords = allWords.filter(({ id }) => !activeIds.has(id));
 
   let left = size.room - keptTokens(view, cut) - WORDING_TOKENS;
   const spend = (text: string): string => {
     left -= estimateTokens(text);
     return text;
   };
-  const active = fitWords(
-    allWords.filter(({ id }) => activeIds.has(id)),
-    Math.min(left * 0.8, size.room * 0.6),
-  );
+  const active = fitWords(activeWords, Math.min(left * 0.8, size.room * 0.6));
   const activeText = spend(wordsText(active.filter(({ id }) => !carriedIds.has(id))));
   // The rest may not fill the window, or the next step would need another checkpoint.
   left = Math.max(left - size.room / 5, left * 0.6);
 
   const parsed = parseSections(summary ?? lastSections(view));
   const sections = spend(sectionsText(parsed, Math.min(size.summary, left * 0.3)));
-  const finished = fitWords(
-    allWords.filter(({ id }) => !activeIds.has(id)),
-    Math.min(size.words, left * 0.6),
-  );
+  const finished = fitWords(finishedWords, Math.min(size.words, left * 0.6));
   const wordsOmitted = (last?.wordsOmitted ?? 0) + allWords.length - active.length - finished.length;
-  const finishedText = spend(
-    [
-      wordsOmitted > 0 ? PLACEHOLDER.promptsLeftOut(wordsOmitted) : "",
-      wordsText(finished.filter(({ id }) => !carriedIds.has(id))),
-    ]
-      .join("\n")
-      .trim(),
-  );
+  const omitted = wordsOmitted > 0 ? PLACEHOLDER.promptsLeftOut(wordsOmitted) : "";
+  const finishedText = spend(`${omitted}\n${wordsText(finished.filter(({ id }) => !carriedIds.has(id)))}`.trim());
   const notes = spend(clip(tally.notes, left * 0.4));
 
   const inUse = new Set([...cut.carried, ...view.items.slice(cut.start)].map(skillOf));
@@ -112,11 +102,7 @@ export function composeCheckpoint(
   ];
   return {
     summary: text.filter(Boolean).join("\n\n"),
-    resume: {
-      kind: "continue",
-      source: RESUME_SOURCE,
-      content: textContent(resume.filter(Boolean).join("\n")),
-    },
+    resume: { kind: "continue", source: RESUME_SOURCE, content: textContent(resume.filter(Boolean).join("\n")) },
     details: {
       version: FORMAT_VERSION,
       sections,

@@ -38,11 +38,8 @@ export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage
   }
   ledger.failures = ledger.failures.filter((failure) => failure.call !== label);
   if (result.isError) {
-    keepLast(
-      ledger.failures,
-      { id, call: label, error: oneLine(tail(textOf(result.content), 200), 200) },
-      MOST.failures,
-    );
+    const error = oneLine(tail(textOf(result.content), 200), 200);
+    keepLast(ledger.failures, { id, call: label, error }, MOST.failures);
   }
 }
 

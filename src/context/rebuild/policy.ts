@@ -3,12 +3,11 @@ import { budget, type Policy, type Setup } from "../budget.ts";
 import type { View } from "../view.ts";
 
 /** `floor` is the size under which a rebuild is never made by choice. */
-const POLICY_SIZES: Record<Policy, { tokens: number; replies: number; floor: number; ledger: number; files: number }> =
-  {
-    balanced: { tokens: 16_000, replies: 20, floor: 40_000, ledger: 1500, files: 2000 },
-    frugal: { tokens: 8000, replies: 10, floor: 20_000, ledger: 1000, files: 600 },
-    full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000 },
-  };
+const POLICY_SIZES = {
+  balanced: { tokens: 16_000, replies: 20, floor: 40_000, ledger: 1500, files: 2000 },
+  frugal: { tokens: 8000, replies: 10, floor: 20_000, ledger: 1000, files: 600 },
+  full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000 },
+} satisfies Record<Policy, object>;
 
 /** The window from which the sizes above apply in full. */
 const ROOMY_WINDOW = 100_000;
@@ -34,19 +33,13 @@ export type Sizes = {
 };
 
 export function sizes(view: View, setup: Setup): Sizes {
-  const {
-    policy = "balanced",
-    keepRecentTokens,
-    keepRecentTurns,
-    maxHistoryTokens,
-    summaryMaxOutputTokens,
-  } = setup.compaction;
+  const { keepRecentTokens, keepRecentTurns, maxHistoryTokens, summaryMaxOutputTokens } = setup.compaction;
   const real = budget(view, setup);
   const window = real.window / real.scale;
   // The prompt that a rebuild takes up may be larger than the one in force.
   const fixed = Math.max(view.prompt?.tokens ?? 0, view.pendingPrompt?.tokens ?? 0);
   const room = real.limit / real.scale - fixed;
-  const own = POLICY_SIZES[policy];
+  const own = POLICY_SIZES[setup.compaction.policy ?? "balanced"];
   const shrink = Math.min(1, real.window / ROOMY_WINDOW) / real.scale;
   const tail =
     keepRecentTokens === undefined && keepRecentTurns === undefined

@@ -18,15 +18,13 @@ export function wantedFiles(view: View, cut: Cut): WantedFile[] {
   const staying = [...cut.carried, ...view.items.slice(cut.start)].filter(
     (item) => !item.folded && !cut.folded.includes(item),
   );
-  const shown = new Set(
-    staying.flatMap(({ files = [], call }) =>
-      files.filter(({ action }) => action === "read" || call?.name === "write").map(({ path }) => path),
-    ),
+  const shown = staying.flatMap(({ files = [], call }) =>
+    files.filter(({ action }) => action === "read" || call?.name === "write").map(({ path }) => path),
   );
   return view.tally.ledger.files
     .slice(-RECENT_FILES)
     .reverse()
-    .filter(({ path, dropped }) => !dropped && !shown.has(path))
+    .filter(({ path, dropped }) => !dropped && !shown.includes(path))
     .map(({ path }) => {
       const call = view.items.findLast((item) => item.files?.some((file) => file.path === path))?.call;
       const offset = call?.arguments.offset;

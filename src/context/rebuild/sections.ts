@@ -29,12 +29,8 @@ export function parseSections(summary: string): Sections {
     if (!bodies.has(title)) bodies.set(title, []);
     bodies.get(title)?.push(heading ? rest.trim() : line);
   }
-  return new Map(
-    SUMMARY.titles.flatMap((name) => {
-      const body = bodies.get(name)?.join("\n").trim();
-      return body ? [[name, body] as const] : [];
-    }),
-  );
+  const sections = SUMMARY.titles.map((name) => [name, bodies.get(name)?.join("\n").trim() ?? ""] as const);
+  return new Map(sections.filter(([, body]) => body));
 }
 
 /** The sections as Markdown within `tokens`. The short ones stay whole, and the long ones share the rest. */

@@ -51,10 +51,8 @@ function partOfText(text: string, request: RecallRequest & { id: string }, roomT
 
   const start = head(text, Math.max(0, offset)).length;
   if (start > 0 && start >= text.length) throw new Error(`It has only ${grouped(text.length)} characters.`);
-  const part = headWithin(
-    head(text.slice(start), Math.min(Math.max(2, limit), MOST_CHARACTERS)),
-    Math.max(50, roomTokens - 60),
-  );
+  const page = head(text.slice(start), Math.min(Math.max(2, limit), MOST_CHARACTERS));
+  const part = headWithin(page, Math.max(50, roomTokens - 60));
   const end = start + part.length;
   return end < text.length
     ? `${part}\n[${grouped(text.length - end)} more characters; go on with offset=${end}]`

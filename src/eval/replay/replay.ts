@@ -41,6 +41,7 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
   const recording = readRecording(branch, log.header);
   const assumptions = await assume(places, recording, options);
   const { model, ...rest } = assumptions;
+  const { contextWindow: window, prices, cacheSeconds } = model;
   const unchanged = figuresOf(simulateUnchanged(recording, assumptions));
   const run = async (policy: Policy): Promise<Figures> =>
     figuresOf(await simulatePolicy(recording, assumptions, policy));
@@ -59,13 +60,7 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
     prompts: branch.filter(promptContent).length,
     requests,
     warnings: log.warnings,
-    assumptions: {
-      model: modelName(model),
-      window: model.contextWindow,
-      prices: model.prices,
-      cacheSeconds: model.cacheSeconds,
-      ...rest,
-    },
+    assumptions: { model: modelName(model), window, prices, cacheSeconds, ...rest },
     recorded: { ...figuresOf(recordedRun(recording, recording)), cacheMisses: recording.cacheMisses },
     unchanged,
     baseline,

@@ -74,12 +74,8 @@ function display(source: Source, editor: Editor, past: boolean): { show(event: S
         break;
       case "tool-start": {
         const { call, kind, title, paths } = event;
-        const shown = {
-          toolCallId: call.id,
-          kind,
-          title,
-          locations: paths.map((path) => ({ path: editor.pathOf(path) })),
-        };
+        const locations = paths.map((path) => ({ path: editor.pathOf(path) }));
+        const shown = { toolCallId: call.id, kind, title, locations };
         running.set(call.id, { output: "" });
         editor.send({ sessionUpdate: "tool_call", status: "pending", rawInput: call.arguments, ...shown });
         break;

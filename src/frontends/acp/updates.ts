@@ -65,10 +65,6 @@ export function planUpdate(notes: string): acp.SessionUpdate {
 export function usageUpdate({ journal: { view }, profile }: Pick<Runtime, "journal" | "profile">): acp.SessionUpdate {
   const { used, window } = budget(view, setupFor(profile()));
   const amount = view.tally.usage.cost.total;
-  return {
-    sessionUpdate: "usage_update",
-    used,
-    size: window,
-    cost: amount > 0 ? { amount, currency: "USD" } : undefined,
-  };
+  const cost = amount > 0 ? { amount, currency: "USD" } : undefined;
+  return { sessionUpdate: "usage_update", used, size: window, cost };
 }

@@ -11,15 +11,10 @@ export function progressLine(event: SessionEvent, showCosts: boolean): string | 
     case "tool-end": {
       const { isError, content, details } = event.result;
       if (details?.rejected === "refused") return `  refused: ${textOf(content)}`;
-      return isError
-        ? `  ${oneLine(
-            textOf(content)
-              .trimEnd()
-              .split("\n")
-              .at(details?.exitCode === undefined ? 0 : -1) ?? "",
-            200,
-          )}`
-        : undefined;
+      if (!isError) return undefined;
+      // A command ends with its failure, while a tool's own error starts with it.
+      const lines = textOf(content).trimEnd().split("\n");
+      return `  ${oneLine(lines.at(details?.exitCode === undefined ? 0 : -1) ?? "", 200)}`;
     }
     case "notice":
       return event.level === "warning" ? `warning: ${event.text}` : event.text;

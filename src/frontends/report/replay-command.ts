@@ -62,22 +62,14 @@ function percent(share: number): string {
 
 function replayText(result: Replay): string {
   const { session, prompts, requests, recorded, unchanged, policies } = result;
-  const row = (name: string, figures: Figures & { saving?: number }): string[] => [
-    name,
-    ...(figures.stopped
-      ? ["stopped"]
-      : [
-          figures.cost > 0 ? dollars(figures.cost) : "missing",
-          figures.saving === undefined ? "" : percent(figures.saving),
-          ...(figures.peakContext > 0
-            ? [percent(figures.cacheHit), grouped(figures.meanContext), grouped(figures.peakContext)]
-            : ["missing", "missing", "missing"]),
-          grouped(figures.folds),
-          grouped(figures.checkpoints),
-          `${figures.promptsKept}/${prompts}`,
-          grouped(figures.rereads),
-        ]),
-  ];
+  function row(name: string, figures: Figures & { saving?: number }): string[] {
+    const { stopped, cost, saving, cacheHit, meanContext, peakContext, folds, checkpoints, rereads } = figures;
+    if (stopped) return [name, "stopped"];
+    const bill = [cost > 0 ? dollars(cost) : "missing", saving === undefined ? "" : percent(saving)];
+    const context = [percent(cacheHit), grouped(meanContext), grouped(peakContext)];
+    const counts = [grouped(folds), grouped(checkpoints), `${figures.promptsKept}/${prompts}`, grouped(rereads)];
+    return [name, ...bill, ...context.map((cell) => (peakContext > 0 ? cell : "missing")), ...counts];
+  }
   const rows = [
     ["", "", "", "cache", "mean", "peak", "", "check-", "prompts", "re-"],
     ["", "cost", "saving", "hits", "context", "context", "folds", "points", "kept", "reads"],
@@ -125,11 +117,9 @@ function assumed({ assumptions }: Replay): string[][] {
     assumed: "assumed, since none are known: trust only the ratios",
   }[pricesFrom];
   const { input, output, cacheRead } = prices;
+  const cache = `$${cacheRead} cache read, $${writePrice(prices)} cache write`;
   return [
-    [
-      "prices",
-      `$${input} input, $${output} output, $${cacheRead} cache read, $${writePrice(prices)} cache write, ${origin}`,
-    ],
+    ["prices", `$${input} input, $${output} output, ${cache}, ${origin}`],
     ["window", `${grouped(window)} tokens`],
     ["cache", cacheSeconds ? `expires after ${counted(cacheSeconds / 60, "idle minute")}` : "never expires"],
     ["tokens", `${scale.toFixed(2)} for each estimated one; thinking is ${thinking ? "kept" : "left out"}`],

@@ -43,10 +43,8 @@ export class Appearance {
   }
 
   /** A theme chosen with `/theme` stays until the setting itself changes. */
-  async load({
-    places,
-    resources,
-  }: Pick<Runtime, "places" | "resources">): Promise<{ changed: string[]; problems: string[] }> {
+  async load(runtime: Pick<Runtime, "places" | "resources">): Promise<{ changed: string[]; problems: string[] }> {
+    const { places, resources } = runtime;
     const before = { ...this.#inUse };
     const { theme: setting = "auto" } = resources.settings;
     const name = setting === this.#setting ? this.themeName : setting;
@@ -92,7 +90,6 @@ async function paletteNamed(places: Places, name: string): Promise<Palette> {
     if (builtIn) return builtIn;
     throw new UsageError(`There is no theme ${name}.${suggestion(name, themeNames(places)) || " /theme lists them"}`);
   }
-  if ("problem" in file) throw new UsageError(file.problem);
   const parsed = parse(themeSchema, file.value);
   if ("problems" in parsed) {
     const [{ path = [], message = "" } = {}] = parsed.problems;
@@ -119,7 +116,6 @@ async function paletteNamed(places: Places, name: string): Promise<Palette> {
 /** A file of pi's also binds actions that weft lacks. Those are passed over; a name that is neither's is an error. */
 async function bindingsIn(file: JsonFile | undefined): Promise<Record<string, KeyId[]>> {
   if (!file) return {};
-  if ("problem" in file) throw new UsageError(file.problem);
   if (!isRecord(file.value))
     throw new UsageError(`${await file.locate([])}: it must be an object of actions and their keys`);
   const bindings: Record<string, KeyId[]> = {};

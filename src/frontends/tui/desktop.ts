@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from "node:child_process";
+import { type SpawnSyncOptions, spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,22 +17,18 @@ function clipboardPrograms(): [string, ...string[]][] {
   if (SSH_CONNECTION) return [];
   if (process.platform === "darwin") return [["pbcopy"]];
   if (WAYLAND_DISPLAY) return [["wl-copy"]];
-  return DISPLAY
-    ? [
-        ["xclip", "-selection", "clipboard"],
-        ["xsel", "--clipboard", "--input"],
-      ]
-    : [];
+  if (!DISPLAY) return [];
+  return [
+    ["xclip", "-selection", "clipboard"],
+    ["xsel", "--clipboard", "--input"],
+  ];
 }
 
 /** Through the terminal, which works over SSH, and through the desktop's own program, since not every terminal will. */
 export function copyText(text: string, screen: Screen): void {
   screen.terminal.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
-  for (const [program, ...args] of clipboardPrograms())
-    if (
-      spawnSync(program, args, { input: text, stdio: ["pipe", "ignore", "ignore"], timeout: CLIPBOARD_MS }).status === 0
-    )
-      return;
+  const options: SpawnSyncOptions = { input: text, stdio: ["pipe", "ignore", "ignore"], timeout: CLIPBOARD_MS };
+  for (const [program, ...args] of clipboardPrograms()) if (spawnSync(program, args, options).status === 0) return;
 }
 
 function imagePrograms(): [string, ...string[]][] {

@@ -45,10 +45,8 @@ export async function askApproval(
         Object.assign(running, { previewed: changes !== undefined, since: Date.now() });
       return { allow: answer.key === "a" ? "always" : "once" };
     }
-    const why = await layout.question(
-      textPrompt("What should it do instead?", "enter sends, with or without a reason"),
-      signal,
-    );
+    const prompt = textPrompt("What should it do instead?", "enter sends, with or without a reason");
+    const why = await layout.question(prompt, signal);
     if (why !== undefined) return { allow: "no", reason: why || undefined };
   }
 }

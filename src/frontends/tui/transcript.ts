@@ -42,11 +42,8 @@ function contentBlock(content: Content): Block {
 
 function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }: ShellMessage): Block {
   const title = `${excludeFromContext ? "!!" : "!"} ${command}`;
-  const ending = {
-    content: textContent(output),
-    isError: cancelled || exitCode !== 0,
-    details: { exitCode: exitCode ?? null },
-  };
+  const isError = cancelled || exitCode !== 0;
+  const ending = { content: textContent(output), isError, details: { exitCode: exitCode ?? null } };
   return toolBlock({ title, shownLines: 30 }, ending);
 }
 
@@ -132,25 +129,21 @@ export class Transcript {
       case "reply":
         this.#finishReply(event.message);
         break;
-      case "tool-start":
-        this.running.set(event.call.id, {
-          title: event.title,
-          command: commandOf(event.call),
-          since: Date.now(),
-          output: "",
-        });
+      case "tool-start": {
+        const { call, title } = event;
+        this.running.set(call.id, { title, command: commandOf(call), since: Date.now(), output: "" });
         break;
+      }
       case "tool-output": {
         const running = this.running.get(event.callId) ?? this.running.get(USER_SHELL);
         if (running) running.output = tail(running.output + event.text, LIVE_OUTPUT_CHARACTERS);
         break;
       }
       case "tool-end": {
-        const { title, command, previewed } = this.running.get(event.result.toolCallId) ?? {
-          title: event.result.toolName,
-        };
-        this.running.delete(event.result.toolCallId);
-        this.add(toolBlock({ title, command, previewed }, event.result));
+        const { result } = event;
+        const { title = result.toolName, command, previewed } = this.running.get(result.toolCallId) ?? {};
+        this.running.delete(result.toolCallId);
+        this.add(toolBlock({ title, command, previewed }, result));
         break;
       }
       case "retry": {

@@ -1,20 +1,18 @@
+import { UsageError } from "../../parse/parse.ts";
 import { readTextFile } from "./text-file.ts";
 
-export type JsonFile =
-  | {
-      value: unknown;
-      /** `FILE:LINE` of the value at `path`, or of its nearest parent if it is missing. */
-      locate(path: readonly (string | number)[]): Promise<string>;
-    }
-  /** A whole sentence that starts with the file and line. */
-  | { problem: string };
+export type JsonFile = {
+  value: unknown;
+  /** `FILE:LINE` of the value at `path`, or of its nearest parent if it is missing. */
+  locate(path: readonly (string | number)[]): Promise<string>;
+};
 
-/** Reads JSON as people write it, with comments and trailing commas. Undefined if there is no file; empty is `{}`. */
+/** Reads JSON that may have comments and trailing commas. Undefined if there is no file. A fault is a `UsageError`. */
 export async function readJsonFile(path: string): Promise<JsonFile | undefined> {
   const file = readTextFile(path);
   if (!file) return undefined;
-  if ("problem" in file) return { problem: `${path}: ${file.problem}` };
-  if (file.cut) return { problem: `${path}: it is over 8 MB. Make it smaller` };
+  if ("problem" in file) throw new UsageError(`${path}: ${file.problem}`);
+  if (file.cut) throw new UsageError(`${path}: it is over 8 MB. Make it smaller`);
   const { text } = file;
   const place = (offset: number): string => `${path}:${text.slice(0, offset).split("\n").length}`;
 
@@ -39,6 +37,6 @@ export async function readJsonFile(path: string): Promise<JsonFile | undefined> 
     const cause = printParseErrorCode(error.error)
       .replace(/\B[A-Z]/g, " $&")
       .toLowerCase();
-    return { problem: `${place(error.offset)}: this is not valid JSON (${cause}). Correct that line` };
+    throw new UsageError(`${place(error.offset)}: this is not valid JSON (${cause}). Correct that line`);
   }
 }

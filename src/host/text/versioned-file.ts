@@ -1,7 +1,6 @@
 import type * as z from "zod/mini";
 import { fromJson } from "../../parse/fields.ts";
 import { isRecord, parse } from "../../parse/parse.ts";
-import { writePrivateJson } from "./private-file.ts";
 import { readTextFile } from "./text-file.ts";
 
 /** Reads a small JSON file that weft wrote. A problem is a whole sentence. Undefined if there is no file. */
@@ -21,8 +20,4 @@ export function readVersioned<T>(
   }
   const parsed = parse(schema, value);
   return "value" in parsed ? parsed : { problem: `${path}: ${parsed.problems[0]?.message}. Correct it or delete it.` };
-}
-
-export function writeVersioned(path: string, version: number, value: Record<string, unknown>): void {
-  writePrivateJson(path, { version, ...value });
 }

@@ -10,9 +10,10 @@ const LEAST_OUTPUT = 1024;
 
 const BAD_REASONING =
   /bound to a different conversation|invalid \W?signature|without its required|invalid_encrypted_content|corrupted thought signature/i;
-
+const OLD_LIMIT_FIELD = /use \W?max_completion_tokens/i;
+const BAD_ROLE_ORDER = /role 'user' after role 'tool'|roles must alternate/i;
+const BAD_OUTPUT_SCHEMA = /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i;
 const BAD_TOOL_SCHEMA = /tools\.function\.parameters|schema conversion failed|failed to parse grammar/i;
-
 const BAD_THINKING_LEVEL =
   /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
 
@@ -64,9 +65,9 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
     refused.thinkingLevel = true;
     return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
   }
-  const lesson = lessonFrom(rawError, sent, quirks);
-  Object.assign(quirks, lesson);
-  return lesson && { request };
+  const quirk = revealedQuirk(rawError, sent, quirks);
+  Object.assign(quirks, quirk);
+  return quirk && { request };
 }
 
 /** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
@@ -79,38 +80,22 @@ function withLessOutput({ request, sent, verdict }: Exchange): Adjustment | unde
     : undefined;
 }
 
-function lessonFrom(rawError: string, sent: Request, quirks: Quirks): Partial<Quirks> | undefined {
-  if (quirks.maxTokensField === "max_tokens" && /use \W?max_completion_tokens/i.test(rawError)) {
-    return { maxTokensField: "max_completion_tokens" };
-  }
-  if (quirks.supportsReasoningSummary && /reasoning.summar(y|ies)/.test(rawError))
-    return { supportsReasoningSummary: false };
-  if (quirks.supportsUsageInStreaming && /stream_options/.test(rawError)) return { supportsUsageInStreaming: false };
-  if (
-    quirks.dropsStaleReasoning &&
-    sent.staleMessages &&
-    (/block_binding|thinking-binding/.test(rawError) || BAD_REASONING.test(rawError))
-  ) {
-    return { dropsStaleReasoning: false };
-  }
-  if (!quirks.requiresAlternatingRoles && /roles must alternate/i.test(rawError))
-    return { requiresAlternatingRoles: true };
-  if (
-    !quirks.requiresAssistantAfterToolResult &&
-    /role 'user' after role 'tool'|roles must alternate/i.test(rawError)
-  ) {
-    return { requiresAssistantAfterToolResult: true };
-  }
-  if (quirks.takesReasoningBack && /reasoning(_content)?\W+ is unsupported/.test(rawError))
-    return { takesReasoningBack: false };
-  if (sent.prefill && /prefill|ending with a model turn/i.test(rawError)) return { supportsPrefill: false };
-  if (
-    sent.outputSchema &&
-    /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i.test(rawError)
-  ) {
-    return { supportsOutputSchema: false };
-  }
-  return undefined;
+/** The quirk that an error reveals. One that is already set, or that this request did not depend on, is passed over. */
+function revealedQuirk(rawError: string, sent: Request, quirks: Quirks): Partial<Quirks> | undefined {
+  const dropsStale = quirks.dropsStaleReasoning && sent.staleMessages;
+  const signs: [applies: unknown, error: RegExp, quirk: Partial<Quirks>][] = [
+    [quirks.maxTokensField === "max_tokens", OLD_LIMIT_FIELD, { maxTokensField: "max_completion_tokens" }],
+    [quirks.supportsReasoningSummary, /reasoning.summar(y|ies)/, { supportsReasoningSummary: false }],
+    [quirks.supportsUsageInStreaming, /stream_options/, { supportsUsageInStreaming: false }],
+    [dropsStale, /block_binding|thinking-binding/, { dropsStaleReasoning: false }],
+    [dropsStale, BAD_REASONING, { dropsStaleReasoning: false }],
+    [!quirks.requiresAlternatingRoles, /roles must alternate/i, { requiresAlternatingRoles: true }],
+    [!quirks.requiresAssistantAfterToolResult, BAD_ROLE_ORDER, { requiresAssistantAfterToolResult: true }],
+    [quirks.takesReasoningBack, /reasoning(_content)?\W+ is unsupported/, { takesReasoningBack: false }],
+    [sent.prefill, /prefill|ending with a model turn/i, { supportsPrefill: false }],
+    [sent.outputSchema, BAD_OUTPUT_SCHEMA, { supportsOutputSchema: false }],
+  ];
+  return signs.find(([applies, error]) => applies && error.test(rawError))?.[2];
 }
 
 /** The tool whose schema an error points to, by name or by position. */

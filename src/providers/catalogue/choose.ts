@@ -26,7 +26,6 @@ export type ChooseOptions = {
   /** Use the embedded model. `name` then counts only if it names an embedded model. */
   local?: boolean;
   transport?: Omit<TransportOptions, "env">;
-  signal?: AbortSignal;
 };
 
 /** `keys` are those in use, for `secretValues`. */
@@ -38,14 +37,14 @@ const NO_MODEL =
 
 /** Chooses the model. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
 export async function chooseModel(options: ChooseOptions): Promise<Choice> {
-  const { places, name, baseUrl, contextWindow, signal } = options;
+  const { places, name, baseUrl, contextWindow } = options;
   const embeddedName = name && !baseUrl && isEmbeddedName(name) ? name : undefined;
   if (options.local || embeddedName) {
     const { chooseEmbedded } = await import("../embedded/provider.ts");
-    return { ...(await chooseEmbedded(places, embeddedName ?? LOCAL, contextWindow, signal)), keys: [] };
+    return { ...(await chooseEmbedded(places, embeddedName ?? LOCAL, contextWindow)), keys: [] };
   }
   const file = await readModelsFile(places);
-  const lookup = { places, file, contextWindow, signal };
+  const lookup = { places, file, contextWindow };
   const resolved = await (baseUrl
     ? resolveAddress(lookup, baseUrl, name)
     : name
@@ -76,8 +75,8 @@ export async function lookUpModel(places: Places, name?: string): Promise<Model 
     : undefined;
 }
 
-export async function listModels(places: Places, signal?: AbortSignal): Promise<ModelRow[]> {
-  return (await import("./list.ts")).listModels(places, signal);
+export async function listModels(places: Places): Promise<ModelRow[]> {
+  return (await import("./list.ts")).listModels(places);
 }
 
 export async function embedder(options: EmbedderOptions): Promise<Embedder> {

@@ -9,7 +9,7 @@ import { findVendor } from "./vendors.ts";
 
 export type Address = { baseUrl: string; api?: Api };
 export type ServerConnection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
-export type Lookup = { places: Places; file: ModelsFile; signal?: AbortSignal };
+export type Lookup = { places: Places; file: ModelsFile };
 
 /** Where and how to reach a provider's model. `address`, from a flag or a discovered server, overrides the rest. */
 export async function connectionTo(
@@ -18,7 +18,7 @@ export async function connectionTo(
   id: string,
   address?: Address,
 ): Promise<ServerConnection> {
-  const { places, file, signal } = lookup;
+  const { places, file } = lookup;
   const vendor = findVendor(provider);
   const declared = file.providers.get(provider);
   const own = settingsOf(declared, id);
@@ -45,10 +45,10 @@ export async function connectionTo(
       `There is no key for ${provider}. Set ${vendor.keyVariables[0]}, or run weft auth ${provider}`,
     );
   }
-  const apiKey = source && (await resolveValue(source, places, signal));
+  const apiKey = source && (await resolveValue(source, places));
   const headers: Record<string, string> = {};
   for (const [name, value] of Object.entries({ ...declared?.headers, ...own.headers })) {
-    headers[name.toLowerCase()] = await resolveValue({ written: value, from: "models.json" }, places, signal);
+    headers[name.toLowerCase()] = await resolveValue({ written: value, from: "models.json" }, places);
   }
   if (declared?.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
   return { baseUrl: target.baseUrl, api, apiKey, headers };

@@ -27,15 +27,8 @@ export function describeModel({ provider, id }: Named, settings: ModelSettings):
     ? Math.min(settings.maxTokens, Math.ceil(contextWindow / 2))
     : Math.min(ASSUMED_OUTPUT, Math.ceil(contextWindow / 4));
   const prices = { input, output, cacheRead, cacheWrite };
-  return {
-    provider,
-    id,
-    contextWindow,
-    maxOutputTokens,
-    prices,
-    images: settings.input?.includes("image"),
-    ...traitsOf(id),
-  };
+  const images = settings.input?.includes("image");
+  return { provider, id, contextWindow, maxOutputTokens, prices, images, ...traitsOf(id) };
 }
 
 /** What `describeModel` had to assume. */

@@ -24,7 +24,6 @@ function authPath(places: Places): string {
 async function readAuthFile(places: Places): Promise<Record<string, unknown>> {
   const file = await readJsonFile(authPath(places));
   if (!file) return {};
-  if ("problem" in file) throw new UsageError(file.problem);
   if (isRecord(file.value)) return file.value;
   throw new UsageError(`${authPath(places)}:1: it must be an object. Remove the file and run weft auth PROVIDER`);
 }
@@ -52,15 +51,11 @@ export async function findKey(places: Places, file: ModelsFile, provider: string
   return variable ? { written: `$${variable}`, from: variable } : undefined;
 }
 
-export async function resolveValue(
-  { written, from }: KeySource,
-  places: Places,
-  signal?: AbortSignal,
-): Promise<string> {
+export async function resolveValue({ written, from }: KeySource, places: Places): Promise<string> {
   const unset = unsetVariable(written, places);
   if (unset) throw new UsageError(`${from} refers to $${unset}, which is not set. Set it, or run weft auth PROVIDER`);
   const value = written.startsWith("!")
-    ? await runKeyCommand(written.slice(1), from, places, signal)
+    ? await runKeyCommand(written.slice(1), from, places)
     : written.replace(VARIABLE, (_, braced?: string, bare?: string) => places.env[braced ?? bare ?? ""]?.trim() ?? "$");
   if (/[^\x20-\x7e]/.test(value.trim())) {
     throw new UsageError(`A key or header from ${from} holds a line break or a character outside ASCII. Copy it again`);
@@ -69,13 +64,12 @@ export async function resolveValue(
 }
 
 /** Neither the command nor its output is quoted on failure, since either may hold the key. */
-async function runKeyCommand(command: string, from: string, places: Places, signal?: AbortSignal): Promise<string> {
+async function runKeyCommand(command: string, from: string, places: Places): Promise<string> {
   const { exec } = await import("node:child_process");
   // It does not run in the workspace, where a project's files could replace the scripts that the command names.
-  const options = { cwd: places.weftHome, env: places.env, timeout: COMMAND_TIMEOUT_MS, windowsHide: true, signal };
+  const options = { cwd: places.weftHome, env: places.env, timeout: COMMAND_TIMEOUT_MS, windowsHide: true };
   return new Promise((resolve, reject) => {
     const child = exec(command, options, (error, stdout) => {
-      if (signal?.aborted) return reject(signal.reason);
       if (!error && stdout.trim()) return resolve(stdout);
       const failure = error?.killed ? "took over a minute" : `failed with status ${error?.code}`;
       reject(new UsageError(`The key command in ${from} ${error ? failure : "printed nothing"}. Try it in a shell`));

@@ -20,7 +20,7 @@ export type ModelRow = {
 };
 
 /** Every model that can be used now, then the default of each vendor that lacks a key. No key command is run. */
-export async function listModels(places: Places, signal?: AbortSignal): Promise<ModelRow[]> {
+export async function listModels(places: Places): Promise<ModelRow[]> {
   const file = await readModelsFile(places);
   const rows = new Map<string, ModelRow>();
   const add = (model: Model, usable: boolean, reason: string): void => {
@@ -48,13 +48,9 @@ export async function listModels(places: Places, signal?: AbortSignal): Promise<
     for (const named of models) add(describeModel(named, await knownSettings(file, named)), !missing, reason);
   }
 
-  for (const server of await discoverServers(places, signal)) {
+  for (const server of await discoverServers(places)) {
     for (const served of server.models) {
-      const { settings } = await servedSettings(server, served, undefined, {
-        env: places.env,
-        signal,
-        timeoutMs: 2000,
-      });
+      const { settings } = await servedSettings(server, served, undefined, { env: places.env, timeoutMs: 2000 });
       const reason = `served at ${new URL(server.baseUrl).host}`;
       add(describeModel({ provider: server.kind, id: served.id }, settings), true, reason);
     }

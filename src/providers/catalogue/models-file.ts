@@ -54,7 +54,6 @@ export async function readModelsFile(places: Places): Promise<ModelsFile> {
   const path = modelsPath(places);
   const file = await readJsonFile(path);
   if (!file) return { providers: new Map(), locate: async (): Promise<string> => path };
-  if ("problem" in file) throw new UsageError(file.problem);
   const parsed = parse(modelsFile, file.value);
   if ("problems" in parsed) {
     const lines = parsed.problems

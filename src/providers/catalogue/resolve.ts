@@ -40,7 +40,7 @@ export function defaultNamed(lookup: Lookup): Promise<Named | undefined> {
 export async function resolveDefault(options: ResolveOptions): Promise<Resolved | undefined> {
   const named = await defaultNamed(options);
   if (named) return resolveNamed(options, named);
-  const servers = await discoverServers(options.places, options.signal);
+  const servers = await discoverServers(options.places);
   const server = servers.find(({ models }) => models.length > 0);
   return server && resolveServed(options, server, server.kind);
 }
@@ -57,7 +57,7 @@ export async function resolveName(options: ResolveOptions, name: string): Promis
   }
   if (provider === CUSTOM) throw new UsageError(`${name} was reached through --base-url. Give that flag again`);
 
-  const servers = await discoverServers(options.places, options.signal);
+  const servers = await discoverServers(options.places);
   if (provider) {
     const ofKind = servers.filter(({ kind }) => kind === provider);
     const server = ofKind.find((other) => id && servedModel(other, id)) ?? ofKind[0];
@@ -133,8 +133,8 @@ async function resolveServed(
   return resolved;
 }
 
-function fetchOptions({ places, signal }: Lookup, connection: ServerConnection): FetchOptions {
-  return { env: places.env, headers: bearerHeaders(connection), signal, timeoutMs: ASK_TIMEOUT_MS };
+function fetchOptions({ places }: Lookup, connection: ServerConnection): FetchOptions {
+  return { env: places.env, headers: bearerHeaders(connection), timeoutMs: ASK_TIMEOUT_MS };
 }
 
 async function buildEndpoint(

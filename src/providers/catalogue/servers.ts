@@ -114,10 +114,7 @@ export function usualAddresses(env: Places["env"]): { address: string; kind?: Se
 }
 
 /** The model servers that are running. Any other program on those ports is ignored. */
-export async function discoverServers(
-  places: Places,
-  signal?: AbortSignal,
-): Promise<(Server & { kind: ServerKind })[]> {
+export async function discoverServers(places: Places): Promise<(Server & { kind: ServerKind })[]> {
   const { env } = places;
   const found = usualAddresses(env).map(async ({ address, kind }) => {
     const baseUrl = parseAddress(address)?.baseUrl;
@@ -125,7 +122,7 @@ export async function discoverServers(
     if (!baseUrl) return [];
     const key = env[SERVER_KEY_VARIABLES[kind ?? ""] ?? ""];
     const headers = key ? { authorization: `Bearer ${key}` } : undefined;
-    const server = await inspectServer(baseUrl, { env, headers, signal, timeoutMs: DISCOVERY_TIMEOUT_MS });
+    const server = await inspectServer(baseUrl, { env, headers, timeoutMs: DISCOVERY_TIMEOUT_MS });
     return "problem" in server || !server.kind ? [] : [{ ...server, kind: server.kind }];
   });
   return (await Promise.all(found)).flat();

@@ -36,13 +36,9 @@ export function hubUrl(places: Places, repo: string, path: string): string {
   return `${hubOf(places)}/${repo}/resolve/main/${path.split("/").map(encodeURIComponent).join("/")}`;
 }
 
-export async function listFiles(
-  places: Places,
-  repo: string,
-  signal?: AbortSignal,
-): Promise<HubFile[] | { refused: number }> {
+export async function listFiles(places: Places, repo: string): Promise<HubFile[] | { refused: number }> {
   const hub = hubOf(places);
-  const http = { ...hubFetchOptions(places, signal), timeoutMs: LISTING_MS };
+  const http = { ...hubFetchOptions(places), timeoutMs: LISTING_MS };
   const answer = await fetchJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, http);
   if ("problem" in answer && answer.status && REFUSALS.includes(answer.status)) return { refused: answer.status };
   const listing = "value" in answer ? parse(tree, answer.value) : undefined;

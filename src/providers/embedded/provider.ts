@@ -13,9 +13,8 @@ export async function chooseEmbedded(
   places: Places,
   name: string,
   contextWindow?: number,
-  signal?: AbortSignal,
 ): Promise<{ provider: Provider; warnings: string[] }> {
-  const { weights, warnings } = await findWeights(places, name, signal);
+  const { weights, warnings } = await findWeights(places, name);
   const model = { ...embeddedModel(weights, contextWindow), images: false };
   if (contextWindow && contextWindow > model.contextWindow) {
     warnings.push(`${model.id} was trained for ${model.contextWindow} tokens, so the window is that.`);

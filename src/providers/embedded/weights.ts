@@ -111,18 +111,14 @@ export function refusalRemedy(repo: string): string {
 }
 
 /** Finds the weights that a name means. It downloads nothing but a repository's file list and configuration. */
-export async function findWeights(
-  places: Places,
-  name: string,
-  signal?: AbortSignal,
-): Promise<{ weights: Weights; warnings: string[] }> {
+export async function findWeights(places: Places, name: string): Promise<{ weights: Weights; warnings: string[] }> {
   const local = localWeights(places, name);
   if (local) return { weights: local, warnings: [] };
   if (/\.gguf$/i.test(name)) throw new UsageError(`There is no file ${idOf(name)}. Check the path given to --model`);
   const ids = name === LOCAL ? defaultRepos() : [idOf(name)];
   const refusals: string[] = [];
   for (const id of ids) {
-    const found = await onHub(places, id, signal);
+    const found = await onHub(places, id);
     const warnings = refusals.length > 0 ? [`${refusals.join(" ")} Using the next smaller, ${id}.`] : [];
     if (!("refused" in found)) return { weights: found, warnings };
     refusals.push(refusalMessage(id, found.refused));
@@ -130,9 +126,9 @@ export async function findWeights(
   throw new UsageError(`${refusals.join(" ")} ${refusalRemedy(ids.at(-1) ?? "")}`);
 }
 
-async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<Weights | { refused: number }> {
+async function onHub(places: Places, id: string): Promise<Weights | { refused: number }> {
   const { repo, quantization } = parseRepo(id);
-  const listed = await listFiles(places, repo, signal);
+  const listed = await listFiles(places, repo);
   if ("refused" in listed) return listed;
   const folder = folderOf(places, repo);
   const names = listed.map(({ path }) => path);
@@ -145,7 +141,7 @@ async function onHub(places: Places, id: string, signal?: AbortSignal): Promise<
   }
   const files = sourceFiles(listed);
   if (!quantization && files) {
-    const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetchOptions(places, signal));
+    const config = await fetchJson(hubUrl(places, repo, "config.json"), hubFetchOptions(places));
     if ("problem" in config && config.status) return { refused: config.status };
     const trainedWindow = "value" in config ? convertibleWindow(config.value) : undefined;
     const path = join(folder, `${basename(repo)}-Q8_0.gguf`);

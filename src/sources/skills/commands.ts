@@ -62,7 +62,7 @@ export async function loadCommands(
 }
 
 /** Finds a command by its name in any letter case, or by a unique last part: `review` for `git:review`. */
-export function findCommand(commands: readonly Template[], typed: string): Template | undefined {
+export function findCommand<T extends { name: string }>(commands: readonly T[], typed: string): T | undefined {
   const wanted = typed.toLowerCase();
   const endings = commands.filter(({ name }) => name.toLowerCase().endsWith(`:${wanted}`));
   return commands.find(({ name }) => name.toLowerCase() === wanted) ?? (endings.length === 1 ? endings[0] : undefined);
