@@ -31,7 +31,7 @@ async function dispatch(args: Arguments): Promise<number> {
     case "run":
       return isTask
         ? (await import("./frontends/print/task.ts")).runTask(args)
-        : (await import("./frontends/interactive.ts")).converse(args);
+        : (await import("./frontends/interactive.ts")).runInteractive(args);
     case "context":
       return (await import("./frontends/report/context-command.ts")).showContext(args);
     case "replay":

@@ -65,7 +65,7 @@ type Budget = {
     reservedForReply: number;
     reservedForResults: number;
     free: number;
-    /** The largest request that is sent. */
+    /** The size of the largest request that may be sent. */
     limit: number;
     /** The model's tokens for each estimated one. */
     scale: number;
@@ -77,7 +77,7 @@ type CompactionOptions = {
     policy?: Policy;
     /** Kept free for the reply: 16,384, or a fifth of a small window. */
     reserveTokens?: number;
-    /** The newest tokens that stay whole. Setting this or `keepRecentTurns` replaces the policy's own choice. */
+    /** The newest tokens that stay whole. Setting this or `keepRecentTurns` overrides the policy's default. */
     keepRecentTokens?: number;
     /** The user's newest turns that stay whole. */
     keepRecentTurns?: number;
@@ -109,7 +109,7 @@ type Part = {
     id?: string;
 };
 
-/** `deferred` is listed or watched for, and arrives when it is needed. */
+/** A `deferred` part is not sent now, but when it is needed: a rule, for example, once its path is touched. */
 type PartStatus = "included" | "clipped" | "deferred" | "skipped";
 
 type Policy = (typeof POLICIES)[number];
@@ -136,14 +136,14 @@ type Rebuild = {
     tokensBefore: number;
     tokensAfter: number;
     compactedToolResultCount: number;
-    /** How many items went behind the checkpoint. */
+    /** How many items the checkpoint replaced. */
     deltaItemCount: number;
     checkpointReused: boolean;
     /** Why there is no new summary from a model, when there is none. */
     fallback?: string;
-    /** The summary, and writing what stays to the cache again. */
+    /** The cost of the summary, plus that of writing the remaining context to the cache again. */
     cost: Dollars;
-    /** The kept replies lose their reasoning, which the model has bound to the old prefix. */
+    /** The kept replies lose their reasoning, because the provider would accept it only after the old prefix. */
     dropsReasoning: boolean;
 };
 

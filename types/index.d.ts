@@ -50,7 +50,7 @@ export type AgentOptions = {
     sandbox?: boolean;
     readOnly?: boolean;
     allowOutsideWorkspace?: boolean;
-    /** Take up the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
+    /** Load the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
     trust?: boolean;
     /** Where sessions are kept. By default in files under the weft home. */
     store?: Store;
@@ -145,7 +145,7 @@ export type Extension = {
     instructions?: string;
     /** Text to add beside this prompt. */
     beforeTurn?(prompt: string): Awaitable<string | undefined>;
-    /** Runs before permissions, which judge the call as it is left. */
+    /** Runs before permissions are checked, so they judge any arguments that it changes. */
     beforeCall?(call: ExtensionCall, context?: {
         caller: Caller;
     }): Awaitable<CallVerdict | undefined>;
@@ -161,7 +161,7 @@ export type Extension = {
     } | {
         replace: string;
     } | undefined>;
-    /** Runs at each final answer. A `reason` sends the model back to work, as this extension has done `sentBack` times. */
+    /** Runs at each final answer. A `reason` sends the model back to work. `sentBack` counts the earlier times. */
     beforeStop?(turn: {
         answer: string;
         sentBack: number;
@@ -188,12 +188,12 @@ export type PromptOptions<T = unknown> = {
     schema?: OutputSchema<T>;
     /** The answer starts with this text. */
     prefill?: string;
-    /** The prompt comes from a stranger: it is marked as data, and screened. */
+    /** The prompt is not the user's own: it is marked as data, and checked for prompt injection. */
     untrusted?: boolean;
     signal?: AbortSignal;
 };
 
-/** A model that can be called. `complete` retries passing faults itself, and never throws. */
+/** A model that can be called. `complete` retries temporary failures itself, and never throws. */
 export type Provider = {
     model: Model;
     complete(request: Request, options: CallOptions): Promise<Reply>;
@@ -246,7 +246,7 @@ export type Session = {
     fork(): Promise<Session>;
     /** What the next request would hold, token by token. */
     context(): Promise<Explanation>;
-    /** Hears each notice, in a turn or outside one, and those that nobody has heard yet. Returns a function that stops it. */
+    /** Calls `listener` with each notice, starting with any that are waiting. Returns a function that unsubscribes. */
     onNotice(listener: (notice: Extract<Event, {
         type: "notice";
     }>) => void): () => void;
@@ -315,7 +315,7 @@ type Budget = {
     reservedForReply: number;
     reservedForResults: number;
     free: number;
-    /** The largest request that is sent. */
+    /** The size of the largest request that may be sent. */
     limit: number;
     /** The model's tokens for each estimated one. */
     scale: number;
@@ -324,7 +324,7 @@ type Budget = {
 type CallOptions = {
     signal: AbortSignal;
     onProgress(progress: Progress): void;
-    /** Part of a tool call has come. Calls are not streamed, so only this dates the start of a reply with no text. */
+    /** Called when a tool call starts to arrive. For a reply with no text, this gives the time to the first token. */
     onCall?(): void;
 };
 
@@ -350,7 +350,7 @@ type CompactionOptions = {
     policy?: Policy;
     /** Kept free for the reply: 16,384, or a fifth of a small window. */
     reserveTokens?: number;
-    /** The newest tokens that stay whole. Setting this or `keepRecentTurns` replaces the policy's own choice. */
+    /** The newest tokens that stay whole. Setting this or `keepRecentTurns` overrides the policy's default. */
     keepRecentTokens?: number;
     /** The user's newest turns that stay whole. */
     keepRecentTurns?: number;
@@ -370,7 +370,7 @@ type Decision = {
 
 type Dollars = number;
 
-/** A call in its tool's own spelling. */
+/** A call, with its arguments under the names that the tool's schema gives them. */
 type ExtensionCall = {
     name: string;
     arguments: Record<string, unknown>;
@@ -401,7 +401,7 @@ type Failure =
     kind: "images";
     message: string;
 }
-/** `unavailable` is a passing fault that outlasted the retries. */
+/** `unavailable` is a temporary failure that outlasted the retries. */
  | {
     kind: "unavailable" | "no-credit" | "bad-key" | "invalid";
     message: string;
@@ -411,9 +411,9 @@ type Failure =
 type FileTouch = {
     path: string;
     action: "read" | "changed" | "deleted";
-    /** Identifies the content as the tool left it, so that a later change by someone else can be told. */
+    /** A hash of the content as the tool left it, by which a later change by someone else is detected. */
     hash?: string;
-    /** The file also holds changes that the model has not seen, so `hash` is not of what it knows. */
+    /** The file also holds changes that the model has not seen, so `hash` does not describe what it has read. */
     unseen?: true;
     /** The blob that holds the content before a change, or null if there was no file. */
     before?: string | null;
@@ -496,7 +496,7 @@ type Model = {
     prices: Prices;
     /** How long an unused prompt cache lasts. Absent when it has no known end. */
     cacheSeconds?: number;
-    /** Its reasoning is valid only behind the exact prefix that produced it. */
+    /** The provider accepts its earlier reasoning only if everything before that reasoning is unchanged. */
     bindsReasoning?: boolean;
     /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
     prefersPatch?: boolean;
@@ -504,7 +504,7 @@ type Model = {
     images?: boolean;
 };
 
-/** Something that a provider is not sent, because it cannot take it. `name` is a tool's, or else says what it is. */
+/** Something left out of a request because the provider cannot take it. `name` is the tool's, or a description. */
 type Omission = {
     kind: "tool" | "images" | "other";
     name: string;
@@ -527,7 +527,7 @@ type Part = {
     id?: string;
 };
 
-/** `deferred` is listed or watched for, and arrives when it is needed. */
+/** A `deferred` part is not sent now, but when it is needed: a rule, for example, once its path is touched. */
 type PartStatus = "included" | "clipped" | "deferred" | "skipped";
 
 type Policy = (typeof POLICIES)[number];
@@ -547,7 +547,7 @@ type Progress = {
     type: "thinking";
     text: string;
 }
-/** What was streamed so far is void. */
+/** The request is sent again, so whatever was streamed so far must be discarded. */
  | {
     type: "retry";
     attempt: number;
@@ -578,14 +578,14 @@ type Rebuild = {
     tokensBefore: number;
     tokensAfter: number;
     compactedToolResultCount: number;
-    /** How many items went behind the checkpoint. */
+    /** How many items the checkpoint replaced. */
     deltaItemCount: number;
     checkpointReused: boolean;
     /** Why there is no new summary from a model, when there is none. */
     fallback?: string;
-    /** The summary, and writing what stays to the cache again. */
+    /** The cost of the summary, plus that of writing the remaining context to the cache again. */
     cost: Dollars;
-    /** The kept replies lose their reasoning, which the model has bound to the old prefix. */
+    /** The kept replies lose their reasoning, because the provider would accept it only after the old prefix. */
     dropsReasoning: boolean;
 };
 
@@ -615,11 +615,11 @@ type Request = {
     maxOutputTokens: number;
     /** Absent when the user chose none, which leaves the provider's default. */
     thinking?: ThinkingLevel;
-    /** A summary is tried again only briefly, since there is a fallback, and writes nothing to the cache. */
+    /** A summary request is retried only briefly, since compaction has a fallback, and writes nothing to the cache. */
     purpose: "turn" | "summary";
     /** Stable for a session, for providers that route by it. */
     cacheKey: string;
-    /** How many leading messages hold reasoning that was produced behind another prefix. */
+    /** How many leading messages date from before the prefix last changed, which makes their reasoning stale. */
     staleMessages: number;
     /** The final answer should fit this, natively where the provider can. The prompt already states it. */
     outputSchema?: JsonSchema;

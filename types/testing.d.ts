@@ -32,7 +32,7 @@ type AssistantMessage = {
 type CallOptions = {
     signal: AbortSignal;
     onProgress(progress: Progress): void;
-    /** Part of a tool call has come. Calls are not streamed, so only this dates the start of a reply with no text. */
+    /** Called when a tool call starts to arrive. For a reply with no text, this gives the time to the first token. */
     onCall?(): void;
 };
 
@@ -53,7 +53,7 @@ type Failure =
     kind: "images";
     message: string;
 }
-/** `unavailable` is a passing fault that outlasted the retries. */
+/** `unavailable` is a temporary failure that outlasted the retries. */
  | {
     kind: "unavailable" | "no-credit" | "bad-key" | "invalid";
     message: string;
@@ -63,9 +63,9 @@ type Failure =
 type FileTouch = {
     path: string;
     action: "read" | "changed" | "deleted";
-    /** Identifies the content as the tool left it, so that a later change by someone else can be told. */
+    /** A hash of the content as the tool left it, by which a later change by someone else is detected. */
     hash?: string;
-    /** The file also holds changes that the model has not seen, so `hash` is not of what it knows. */
+    /** The file also holds changes that the model has not seen, so `hash` does not describe what it has read. */
     unseen?: true;
     /** The blob that holds the content before a change, or null if there was no file. */
     before?: string | null;
@@ -92,7 +92,7 @@ type Model = {
     prices: Prices;
     /** How long an unused prompt cache lasts. Absent when it has no known end. */
     cacheSeconds?: number;
-    /** Its reasoning is valid only behind the exact prefix that produced it. */
+    /** The provider accepts its earlier reasoning only if everything before that reasoning is unchanged. */
     bindsReasoning?: boolean;
     /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
     prefersPatch?: boolean;
@@ -100,7 +100,7 @@ type Model = {
     images?: boolean;
 };
 
-/** Something that a provider is not sent, because it cannot take it. `name` is a tool's, or else says what it is. */
+/** Something left out of a request because the provider cannot take it. `name` is the tool's, or a description. */
 type Omission = {
     kind: "tool" | "images" | "other";
     name: string;
@@ -122,7 +122,7 @@ type Progress = {
     type: "thinking";
     text: string;
 }
-/** What was streamed so far is void. */
+/** The request is sent again, so whatever was streamed so far must be discarded. */
  | {
     type: "retry";
     attempt: number;
@@ -146,7 +146,7 @@ type Progress = {
     text: string;
 };
 
-/** A model that can be called. `complete` retries passing faults itself, and never throws. */
+/** A model that can be called. `complete` retries temporary failures itself, and never throws. */
 type Provider = {
     model: Model;
     complete(request: Request, options: CallOptions): Promise<Reply>;
@@ -177,11 +177,11 @@ type Request = {
     maxOutputTokens: number;
     /** Absent when the user chose none, which leaves the provider's default. */
     thinking?: ThinkingLevel;
-    /** A summary is tried again only briefly, since there is a fallback, and writes nothing to the cache. */
+    /** A summary request is retried only briefly, since compaction has a fallback, and writes nothing to the cache. */
     purpose: "turn" | "summary";
     /** Stable for a session, for providers that route by it. */
     cacheKey: string;
-    /** How many leading messages hold reasoning that was produced behind another prefix. */
+    /** How many leading messages date from before the prefix last changed, which makes their reasoning stale. */
     staleMessages: number;
     /** The final answer should fit this, natively where the provider can. The prompt already states it. */
     outputSchema?: JsonSchema;

@@ -10,7 +10,7 @@ export type CompactionOptions = {
   policy?: Policy;
   /** Kept free for the reply: 16,384, or a fifth of a small window. */
   reserveTokens?: number;
-  /** The newest tokens that stay whole. Setting this or `keepRecentTurns` replaces the policy's own choice. */
+  /** The newest tokens that stay whole. Setting this or `keepRecentTurns` overrides the policy's default. */
   keepRecentTokens?: number;
   /** The user's newest turns that stay whole. */
   keepRecentTurns?: number;
@@ -33,7 +33,7 @@ export type Budget = {
   reservedForReply: number;
   reservedForResults: number;
   free: number;
-  /** The largest request that is sent. */
+  /** The size of the largest request that may be sent. */
   limit: number;
   /** The model's tokens for each estimated one. */
   scale: number;

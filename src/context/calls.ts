@@ -1,7 +1,7 @@
 import type { FileTouch, ToolCall, ToolResultMessage } from "../model/messages.ts";
 import { oneLine } from "../text/strings.ts";
 
-// What a call was about, as far as its stored form tells. This also reads the calls of pi and of other people's loops.
+// What a stored call was about, told from its name and arguments. It also works for pi's and other agents' calls.
 
 const CHANGES_FILES = new Set(["edit", "write", "apply_patch"]);
 

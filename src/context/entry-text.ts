@@ -26,7 +26,7 @@ export function messageText(message: Message): string {
   return texts.join("\n");
 }
 
-/** All the text that an entry ever gave the model, unfenced. Undefined for one that gave none. */
+/** The full text of an entry, without fences. Undefined if the model is never shown it. */
 export function entryText(entry: Entry): string | undefined {
   switch (entry.type) {
     case "compaction":

@@ -1,7 +1,7 @@
 import { shortHash } from "../log/ids.ts";
 import type { Content } from "../model/messages.ts";
 
-// Text is fenced, never escaped: what the model reads must stay byte for byte what is in the file.
+// Outside text is wrapped in tags (a fence) and never escaped, so that the model reads exactly what a file holds.
 
 /** A name for the tag that occurs nowhere in `text`, so that the text can neither close the fence nor reopen it. */
 function tagFor(tag: string, text: string): string {
@@ -22,7 +22,7 @@ export function fenceContent(tag: string, content: Content): Content {
   return content.map((block) => (block.type === "text" ? { type: "text", text: fence(tag, block.text) } : block));
 }
 
-/** `shortHash` in base 36: quick and stable, and no guard against collisions made on purpose. */
+/** `shortHash` in base 36. It is quick and stable, but not safe against deliberate collisions. */
 export function digest(text: string): string {
   return Number.parseInt(shortHash(text), 16).toString(36).padStart(7, "0");
 }

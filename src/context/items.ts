@@ -27,17 +27,17 @@ export type Item = Readonly<{
   kind: "prompt" | "reply" | "result" | "shell" | "checkpoint" | "carried" | NoticeKind;
   label: string;
   message: Message;
-  /** Estimated, before any model's calibration. */
+  /** An estimate, not yet scaled to any model's own token counts. */
   tokens: number;
   /** The call that a result answers. */
   call?: ToolCall;
   files?: FileTouch[];
   folded?: true;
-  /** The message with its images, while a model that takes none is in use. */
+  /** The original message, kept while `message` has its images hidden from a text-only model. */
   withImages?: Message;
 }>;
 
-/** What a role marker and its separators cost. */
+/** The tokens that a message's role marker and separators take. */
 const MESSAGE_TOKENS = 4;
 const CARRIED_HEADING_TOKENS = 16;
 
@@ -80,7 +80,7 @@ function userMessage(content: Content): UserMessage {
   return { role: "user", content, timestamp: 0 };
 }
 
-/** Words of weft's own, which no file or result can pose as, since those are always inside a data fence. */
+/** A notice from weft. No file or tool result can imitate one, since those are always inside a data fence. */
 export function noticeMessage(text: string): UserMessage {
   return userMessage(textContent(fence("weft", text)));
 }
@@ -98,7 +98,7 @@ export function itemOf(entry: Entry, call?: ToolCall): Item | undefined {
     case "custom_message":
       return noticeItem(entry);
     case "compaction": {
-      // All of one of pi's is a model's text.
+      // A compaction by pi is only a model's summary, so it still needs the headings and the fence.
       const text = entry.details
         ? entry.summary
         : `${CHECKPOINT.opening}\n\n${CHECKPOINT.sections}\n${fence("summary", entry.summary)}`;
@@ -132,7 +132,7 @@ function promptItem(entry: Entry, message: UserMessage): Item | undefined {
 
 function replyItem(entry: Entry, reply: AssistantMessage): Item | undefined {
   if (reply.stopReason === "error") return undefined;
-  // The words of a cancelled reply stay, since the user saw them. Its calls never ran, and its reasoning is unsigned.
+  // A cancelled reply keeps its text, which the user saw. Its calls never ran, and its reasoning has no signature.
   const content = reply.stopReason === "aborted" ? reply.content.filter(({ type }) => type === "text") : reply.content;
   const label = `reply: ${oneLine(textOf(content), 60) || "tool calls"}`;
   return withMessage({ id: entry.id, entry, kind: "reply", label }, { ...reply, content });
@@ -142,7 +142,7 @@ function resultItem(entry: Entry, result: ToolResultMessage, call: ToolCall | un
   const { details, usage: _, ...sent } = result;
   const content = result.content.length > 0 ? result.content : textContent("");
   const label = call ? callLabel(call) : result.toolName;
-  // A rejection is weft's own word on the call, and the model should act on it.
+  // A rejection is fenced as a notice and not as data, because the model should act on it.
   const message = { ...sent, content: fenceContent(details?.rejected ? "weft" : "data", content) };
   return withMessage({ id: entry.id, entry, kind: "result", label, call, files: filesTouched(call, result) }, message);
 }
@@ -164,7 +164,7 @@ function noticeItem(entry: EntryOf<"custom_message">): Item {
   return withMessage(base, userMessage(fenceContent("weft", entry.content)));
 }
 
-/** An entry from behind a checkpoint. A result has lost its call there, so it is shown as a notice. */
+/** An entry that a checkpoint keeps whole. It becomes a user message, since a result is invalid without its call. */
 export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"][number]): Item | undefined {
   if (entry.type !== "message" || entry.message.role === "bashExecution") return itemOf(entry);
   const { message } = entry;
@@ -178,13 +178,13 @@ export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"]
   return withMessage({ id: entry.id, entry, kind: "carried", label, files }, shown);
 }
 
-/** About its size once it is carried. Over hundreds of short reads, the headings outweigh the text. */
+/** The item's size with the heading that `carriedItem` adds. Over hundreds of short reads, headings dominate. */
 export function carriedTokens({ entry, kind, label, tokens }: Item): number {
   const getsHeading = entry.type === "message" && kind !== "shell" && kind !== "carried";
   return getsHeading ? tokens + CARRIED_HEADING_TOKENS + estimateTokens(label) : tokens;
 }
 
-/** Whether it is a request from outside, as against a step of the work on one. */
+/** Whether the item is a prompt, trusted or not. */
 export function startsTurn(item: Item): boolean {
   return item.kind === "prompt" || item.kind === "untrusted";
 }

@@ -13,7 +13,7 @@ export type Part = {
   id?: string;
 };
 
-/** Layers 1 to 6 in the form that is sent. */
+/** The saved prompt in the form that is sent: the system text and the tools. */
 export type Prompt = Readonly<{
   id: string;
   saved: SavedPrompt;
@@ -30,7 +30,7 @@ export function skippedPart(layer: PromptPart["layer"], source: string, reason: 
   return { layer, source, text: "", status: "skipped", reason };
 }
 
-/** What the wrapping of a tool's schema, and the gap after a part of the system text, cost. */
+/** The tokens of the wrapping around a tool's schema, and of the gap after a part of the system text. */
 const OVERHEAD = { tool: 6, part: 1 };
 
 /** What is `omitted` for the model in use is not sent, and is listed as skipped. */

@@ -6,7 +6,7 @@ import type { Part } from "./prompt.ts";
 import type { View } from "./view.ts";
 import { REJECTION } from "./wording.ts";
 
-/** A request's content, and its explanation. They are one value, so that they cannot drift apart. */
+/** A request's content and its explanation. They are computed together, so that they cannot disagree. */
 export type Rendered = Pick<Request, "system" | "tools" | "messages" | "staleMessages"> & { parts: Part[] };
 
 export function render(view: View): Rendered {
@@ -18,12 +18,12 @@ export function render(view: View): Rendered {
     system: view.prompt?.system ?? "",
     tools: view.prompt?.tools ?? [],
     messages: items.map((item) => item.message),
-    staleMessages: view.reasoningIsStale ? firstFresh(items, view) : 0,
+    staleMessages: view.reasoningIsStale ? staleCount(items, view) : 0,
     parts: [...(view.prompt?.parts ?? []), ...history],
   };
 }
 
-function firstFresh(items: readonly Item[], view: View): number {
+function staleCount(items: readonly Item[], view: View): number {
   if (view.repliesSinceRebuild === 0) return items.length;
   const fresh = new Set(view.items.filter((item) => item.kind === "reply").slice(-view.repliesSinceRebuild));
   const index = items.findIndex((item) => fresh.has(item));
@@ -55,7 +55,7 @@ function partOf(item: Item, isInput: boolean, isPinned: boolean): Part {
   return { layer, source: label, tokens, status: folded ? "clipped" : "included", reason: reason + images, id };
 }
 
-function saysNothing(message: Message): boolean {
+function isBlank(message: Message): boolean {
   return message.content.every((block) => block.type === "thinking" || (block.type === "text" && !block.text.trim()));
 }
 
@@ -82,7 +82,7 @@ export function paired(items: readonly Item[]): Item[] {
       ordered.push(item);
     } else if (message.role === "assistant") {
       closeBatch();
-      if (saysNothing(message)) continue;
+      if (isBlank(message)) continue;
       ordered.push(item);
       open = { reply: item, calls: callsOf(message) };
     } else {

@@ -7,7 +7,7 @@ import { digest } from "./fence.ts";
 import type { Item } from "./items.ts";
 import { noteResult } from "./rebuild/ledger.ts";
 
-/** A report further than this from the estimate is a fault of the server's, and teaches nothing. */
+/** If reported tokens over estimated ones fall outside this range, the server is taken to have miscounted. */
 export const PLAUSIBLE_SCALE = { least: 0.55, most: 4 };
 
 const REMEMBERED_CALLS = 64;
@@ -33,7 +33,7 @@ function noRepeats(): Tally["repeats"] {
   return { seen: [], tool: "", same: 0, stale: 0 };
 }
 
-/** A copy that shares nothing, in the form that it would have after being saved. */
+/** A deep copy through JSON, so that it equals what a resumed session would read. */
 export function copyTally(tally: Tally): Tally {
   return JSON.parse(JSON.stringify(tally));
 }
@@ -64,7 +64,7 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
 
   const model = modelName(tally.model);
   const tokens = promptTokens(reply.usage);
-  // One that was cancelled before it was counted says nothing of the cache.
+  // A reply that was cancelled before the provider counted tokens says nothing about the cache.
   if (tokens === 0 && reply.stopReason === "aborted") return;
   if (estimate) calibrate(tally, model, tokens / estimate);
   const reported =

@@ -19,13 +19,13 @@ import { PLACEHOLDER } from "./wording.ts";
 
 type State = {
   prompt: Prompt | undefined;
-  /** The prompt that the next rebuild takes up. */
+  /** The prompt that comes into force at the next rebuild. */
   pendingPrompt: Prompt | undefined;
   /** What the model is shown after the prompt: the checkpoint, what it carries, and the history. */
   items: Item[];
   /** The estimated size of `items`. */
   itemTokens: number;
-  /** The newest checkpoint. One of pi's has only its summary. */
+  /** The newest checkpoint. If pi made it, it has a summary and no `details`. */
   checkpoint: { summary: string; details: Checkpoint | undefined } | undefined;
   /** The newest reply's calls that have no result yet. */
   openCalls: ToolCall[];
@@ -39,7 +39,7 @@ type State = {
 /** All the state of a session. Only `advance` changes it, one entry at a time. */
 export type View = Readonly<State>;
 
-/** Folds a branch, or as much of its end as its newest compaction needs. */
+/** Computes the view of a branch. Entries before the newest checkpoint are skipped, unless it keeps or needs them. */
 export function view(branch: readonly Entry[]): View {
   const state: State = {
     prompt: undefined,
@@ -177,7 +177,7 @@ function applyFact(state: State, id: string, fact: Fact): void {
   switch (fact.kind) {
     case "prompt":
       state.pendingPrompt = promptOf(id, fact.prompt);
-      if (!fact.pending) takeUpPrompt(state);
+      if (!fact.pending) applyPendingPrompt(state);
       break;
     case "fold":
       rebuild(state, fact.ids, fact.rebuild);
@@ -227,8 +227,8 @@ function changePrefix(state: State, cause: string): void {
   breakCache(state.tally, cause);
 }
 
-/** The notices that announced its changes leave, since the layers now say the same. */
-function takeUpPrompt(state: State): void {
+/** Puts the pending prompt in force, and removes the notices that announced its changes. */
+function applyPendingPrompt(state: State): void {
   const { prompt, pendingPrompt } = state;
   if (!pendingPrompt) return;
   const [first] = prompt ? promptChanges(prompt.saved, pendingPrompt.saved) : [];
@@ -242,7 +242,7 @@ function takeUpPrompt(state: State): void {
 function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
   const { tally } = state;
   if (record.trigger !== "reload") breakCache(tally, `a rebuild (${record.strategy})`);
-  takeUpPrompt(state);
+  applyPendingPrompt(state);
   if (record.trigger === "manual" && record.strategy === "fold") {
     const paths = state.items.flatMap(({ id, files = [] }) => (ids.includes(id) ? files.map(({ path }) => path) : []));
     for (const file of tally.ledger.files) if (paths.includes(file.path)) file.dropped = true;
@@ -264,7 +264,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
     const earlier = entries.get(record.id);
     return (earlier && carriedItem(earlier, record)) ?? [];
   });
-  // pi may name a first kept entry that the model never sees, and then only the kept entries have been folded in.
+  // pi's first kept entry may have no item. `view` has then skipped all before it, so every item is kept.
   const kept = details ? (start < 0 ? [] : state.items.slice(start)) : state.items.slice(Math.max(0, start));
   const summary = itemOf(entry);
   setItems(state, [...(summary ? [summary] : []), ...carried, ...kept.filter((item) => item.kind !== "checkpoint")]);

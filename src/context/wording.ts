@@ -2,8 +2,9 @@ import type { JsonSchema } from "../parse/json-schema.ts";
 import { counted, grouped } from "../text/strings.ts";
 
 // Every instruction, heading, notice, stub, placeholder and rejection that weft writes for a model. The requests in
-// test/context/golden/ show them in place. Three kinds of text stay where they are made: a tool's schema, results and
-// errors; a guard's reasons, which the user reads too; and bare labels on data, as in the ledger or the project's facts.
+// test/context/golden/ show them in place. Other text stays where it is made: a tool's schema, results and errors; a
+// guard's reasons, which the user reads too; bare labels on data, as in the ledger or the project's facts; and the
+// note for an unreadable block in log/, which may not import this file.
 
 // The system prompt.
 

@@ -12,14 +12,14 @@ export async function saveProviderKey({ words }: Arguments): Promise<number> {
   const [name, ...extra] = words;
   if (!name || extra.length > 0)
     throw new UsageError("Name only the provider, as in weft auth anthropic. Then type the key, or pipe it in");
-  const key = process.stdin.isTTY ? await typedUnseen("Key (it is not shown): ") : String(await pipedBytes(true));
+  const key = process.stdin.isTTY ? await readSecret("Key (it is not shown): ") : String(await pipedBytes(true));
   if (key === undefined) return 130;
   const { provider, path } = await saveKey(placesOf({}), name, key);
   tell(`Saved the key for ${provider} in ${path}.`);
   return 0;
 }
 
-async function typedUnseen(question: string): Promise<string | undefined> {
+async function readSecret(question: string): Promise<string | undefined> {
   const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
   const lines = createInterface({ input: process.stdin, output: nowhere, terminal: true });
   process.stderr.write(question);

@@ -10,7 +10,7 @@ export const SUBCOMMANDS = {
 
 export type Subcommand = keyof typeof SUBCOMMANDS;
 
-/** `value` names what follows the flag. With no `only`, it shapes a session, wherever there is one. */
+/** `value` names the flag's argument. A flag with no `only` applies to every command that opens a session. */
 type Flag = { group: string; help: string; short?: string; value?: string; only?: readonly (Subcommand | "run")[] };
 
 /** The command line is a contract: add to it, and change nothing. */

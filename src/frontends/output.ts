@@ -4,7 +4,7 @@ import { printable } from "../text/printable.ts";
 
 const ownStdout = Object.getOwnPropertyDescriptor(process, "stdout")?.get;
 
-/** The real stdout, claimed or not. Node sets it up on first use, which takes time, so nothing asks early. */
+/** The real stdout, even after `claimStdout`. It is a function because Node's first use of stdout is slow. */
 export function stdout(): NodeJS.WriteStream {
   return ownStdout?.call(process) ?? process.stdout;
 }
@@ -20,7 +20,7 @@ export function exitWith(status: number): void {
   setTimeout(() => stdout().write("", () => process.stderr.write("", () => process.exit())), 100).unref();
 }
 
-/** A reader that has gone, as `head` does, is no fault. */
+/** Errors are ignored, since a reader such as `head` may close the pipe early. */
 function write(stream: NodeJS.WriteStream, text: string): void {
   if (stream.listenerCount("error") === 0) stream.on("error", () => {});
   stream.write(`${text}\n`);
@@ -32,7 +32,7 @@ export function print(text: string): void {
 }
 
 /** The same JSON, with no character that a line reader or a terminal would act on. */
-export function inertJson(json: string): string {
+export function terminalSafeJson(json: string): string {
   return json.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
 }
 
@@ -41,7 +41,7 @@ export function unicodeEscape(character: string): string {
 }
 
 export function printJson(value: unknown, indent?: number): void {
-  print(inertJson(JSON.stringify(value, undefined, indent)));
+  print(terminalSafeJson(JSON.stringify(value, undefined, indent)));
 }
 
 /** Writes progress or a notice to stderr. */

@@ -6,19 +6,19 @@ import { unicodeEscape } from "./output.ts";
 
 const MOST_DIFF_EDITS = 2000;
 
-/** What is agreed to must be seen whole, so a control character is spelled out, where elsewhere it is removed. */
-export function spelledOut(text: string): string {
+/** Shows control characters as escapes. Other output drops them, but a user must see all that they approve. */
+export function escapeControls(text: string): string {
   return text.replace(/[^ -~\n\t]/gu, (character) => (printable(character) ? character : unicodeEscape(character)));
 }
 
 export function questionTitle({ kind, title, command }: Question): string {
-  if (kind === "host") return `Let the command reach ${spelledOut(title)}?`;
-  return command === undefined ? `Allow ${spelledOut(title)}?` : "Run this command?";
+  if (kind === "host") return `Let the command reach ${escapeControls(title)}?`;
+  return command === undefined ? `Allow ${escapeControls(title)}?` : "Run this command?";
 }
 
 /** All of a call's arguments, unless its title has room for them. */
 export function argumentsText({ title, arguments: given }: Question): string | undefined {
-  return given && !title.includes(JSON.stringify(given)) ? spelledOut(JSON.stringify(given, null, 2)) : undefined;
+  return given && !title.includes(JSON.stringify(given)) ? escapeControls(JSON.stringify(given, null, 2)) : undefined;
 }
 
 /** A unified diff of the changes that a question is about. */
@@ -31,7 +31,7 @@ export async function changesText(changes: readonly Change[], workspace: string)
         ({ oldStart, oldLines, newStart, newLines, lines }) =>
           `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@\n${lines.join("\n")}`,
       );
-    // Returns are left out only where every line has one, before and after. Otherwise they may be what changes.
+    // Carriage returns are hidden only if every line has one, before and after. Otherwise they may be the change.
     const sides = [before ?? "", after ?? ""];
     const allCrlf = !sides.some((text) => /(?<!\r)\n/.test(text));
     const [old = "", fresh = ""] = sides.map((text) => (allCrlf ? text.replaceAll("\r\n", "\n") : text));
@@ -41,7 +41,7 @@ export async function changesText(changes: readonly Change[], workspace: string)
     ];
     return [...header, ...(hunksOf(old, fresh) ?? [rewrite(old, fresh)])].join("\n");
   });
-  return spelledOut(diffs.join("\n"));
+  return escapeControls(diffs.join("\n"));
 }
 
 function rewrite(before: string, after: string): string {

@@ -3,7 +3,7 @@ import type { ThinkingLevel } from "../model/model.ts";
 import type { Usage } from "../model/usage.ts";
 import type { Checkpoint, Fact, NoticeDetails, Rebuild } from "./facts.ts";
 
-// A session is pi's JSONL tree, version 3. What weft adds rides in `custom` entries and in `details`.
+// A session is pi's JSONL tree, version 3. weft's additions are stored in `custom` entries and in `details`.
 
 export type Header = {
   type: "session";
@@ -33,7 +33,7 @@ export type ShellMessage = {
   timestamp: number;
 };
 
-/** An entry before the log has linked it. */
+/** An entry before the log has given it an id, a parent and a timestamp. */
 export type Draft =
   | { type: "message"; message: Message | ShellMessage }
   | { type: "model_change"; provider: string; modelId: string }
@@ -42,7 +42,7 @@ export type Draft =
   | {
       type: "compaction";
       summary: string;
-      /** An id that is not on the branch keeps nothing. */
+      /** The first entry that stays in the context. If it is not on the branch, none does. */
       firstKeptEntryId: string;
       tokensBefore: number;
       usage?: Usage;
@@ -58,7 +58,7 @@ export type Draft =
 
 export type Link = { id: string; parentId: string | null; timestamp: string };
 
-/** `foreign` stands for an entry that means nothing to weft. It keeps its place in the tree, and `raw` is copied whole. */
+/** A `foreign` entry is one that weft does not understand. It keeps its place in the tree, and forks copy `raw`. */
 export type Entry = Link & (Draft | { type: "foreign"; raw: Record<string, unknown> });
 
 export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;

@@ -6,10 +6,10 @@ import { isRecord, UsageError } from "../parse/parse.ts";
 import { FORMAT_VERSION } from "./entries.ts";
 import type { Checkpoint, Decision, Fact, NoticeDetails, PromptPart, Rebuild, Stop } from "./facts.ts";
 
-// These only check. What passes is used as it was stored, with its key order and any fields that a later weft added.
-// Each is built on first use, because a new session reads nothing.
+// These schemas only validate. A value that passes is used as stored, which keeps its key order and any fields that a
+// later weft added. Each is built on first use, because a new session has nothing to read.
 
-/** One of a set of words that later versions may extend. */
+/** A string from a set that later versions may extend, so any string passes. */
 function word<Word extends string>(): z.ZodMiniType<Word> {
   return z.custom<Word>((value) => typeof value === "string");
 }

@@ -19,7 +19,7 @@ export const LAYERS = [
 ] as const;
 export type Layer = (typeof LAYERS)[number];
 
-/** `deferred` is listed or watched for, and arrives when it is needed. */
+/** A `deferred` part is not sent now, but when it is needed: a rule, for example, once its path is touched. */
 export type PartStatus = "included" | "clipped" | "deferred" | "skipped";
 
 /** One source's share of the prompt. `text` is exactly what is sent: empty when deferred or skipped. */
@@ -36,22 +36,22 @@ export type PromptPart = {
 /** A tool's schema, and where it came from: `built-in`, an extension's path, or `mcp:NAME`. */
 export type SavedTool = ToolSchema & { source: string };
 
-/** Layers 1 to 6, which come back byte for byte on resume. */
+/** The layers from `tools` to `instructions`. They are stored so that a resumed session sends the same bytes. */
 export type SavedPrompt = { tools: SavedTool[]; parts: PromptPart[] };
 
 export type NoticeKind =
-  /** A scoped rule or a subfolder's instruction file. It stands through every rebuild. */
+  /** A scoped rule or a subfolder's instruction file. It is kept whole through every rebuild. */
   | "rule"
-  /** A skill's body. The newest stands through rebuilds; older ones are listed by name. */
+  /** A skill's body. The newest is kept whole through rebuilds, and older ones are listed by name. */
   | "skill"
-  /** A change to a layer, which leaves the history when the next rebuild takes it up. */
+  /** Announces a change to the saved prompt. It is removed at the next rebuild, which puts the change in place. */
   | "change"
   /** Outside text, sent as data: a retrieved memory, or a file or piped input beside a prompt. */
   | "memory"
   | "attachment"
-  /** A prompt that a program passed on from a stranger, sent as data. It starts a turn. */
+  /** A prompt from someone other than the user, sent as data. It starts a turn. */
   | "untrusted"
-  /** A word from weft that asks for a reply: go on after a checkpoint, or correct an answer. */
+  /** Asks the model for another reply: to go on after a checkpoint, to correct an answer, or for `beforeStop`. */
   | "continue"
   /** Anything else that the model should know. */
   | "info";
@@ -80,14 +80,14 @@ export type Rebuild = {
   tokensBefore: number;
   tokensAfter: number;
   compactedToolResultCount: number;
-  /** How many items went behind the checkpoint. */
+  /** How many items the checkpoint replaced. */
   deltaItemCount: number;
   checkpointReused: boolean;
   /** Why there is no new summary from a model, when there is none. */
   fallback?: string;
-  /** The summary, and writing what stays to the cache again. */
+  /** The cost of the summary, plus that of writing the remaining context to the cache again. */
   cost: Dollars;
-  /** The kept replies lose their reasoning, which the model has bound to the old prefix. */
+  /** The kept replies lose their reasoning, because the provider would accept it only after the old prefix. */
   dropsReasoning: boolean;
 };
 
@@ -101,32 +101,32 @@ export type Decision = {
 /** The form that the final answer must take: valid against a JSON Schema, or starting with some text. */
 export type OutputFormat = { schema?: JsonSchema; prefill?: string };
 
-/** All that is left out of the requests to one model. */
+/** Everything that is left out of the requests to one model, because it cannot take it. */
 export type Concession = { model: string; omitted: Omission[] };
 
 export type Fact =
   /** A `pending` prompt waits for the next rebuild, so that the cache holds until then. */
   | { kind: "prompt"; prompt: SavedPrompt; pending?: true }
-  /** These items become stubs. The list may be empty, when only a pending prompt is taken up. */
+  /** These items become stubs. The list is empty if the rebuild only puts a pending prompt in force. */
   | { kind: "fold"; ids: string[]; rebuild: Rebuild }
   | { kind: "pin"; id: string; pinned: boolean }
   /** The provider refused a request: its real window, and the request's real size if it said. */
   | { kind: "overflow"; model: string; declared: number; window: number; inputTokens?: number }
   /** The provider refused an image, so those sent so far become notes. */
   | { kind: "images-refused"; message: string }
-  /** Each of these two replaces the last of its kind. */
+  /** Only the newest `concession` and the newest `output` count. */
   | { kind: "concession"; concession: Concession }
   | { kind: "output"; output: OutputFormat }
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
   | { kind: "decision"; decision: Decision }
-  /** The user moved here in the tree. A file's last entry is its leaf, so a move needs one. */
+  /** The user moved here in the tree. A file's last entry is taken as the leaf, so a move has to append one. */
   | { kind: "move" }
   | { kind: "stop"; stop: Stop };
 
-/** What was done, as recorded by code. */
+/** The files, commands and failures so far. It is collected from tool results, so no summary can get it wrong. */
 export type Ledger = {
-  /** Oldest first, by last use. A checkpoint does not bring back one that the user `dropped` after that. */
+  /** Least recently used first. A checkpoint does not restore the text of a file that the user `dropped`. */
   files: { path: string; changed: boolean; dropped?: true; hash?: string; names?: string[]; imports?: string[] }[];
   /** Files that listings and searches have shown, newest first. */
   listed: string[];
@@ -144,7 +144,7 @@ export type ProcessSnapshot = {
   lastOutput: string;
 };
 
-/** The state that outlives the entries behind a checkpoint, so that resuming need not read them. */
+/** The session's running totals. A checkpoint stores a copy, so that resuming need not read the entries before it. */
 export type Tally = {
   usage: Usage;
   replies: number;
@@ -154,7 +154,7 @@ export type Tally = {
   thinking?: ThinkingLevel;
   /** By model name: reported tokens for each estimated one. */
   scales: Record<string, number>;
-  /** By model name and declared window: the window that an overflow taught. */
+  /** By `model@declared window`: the real window, as learnt from a request that was refused as too long. */
   windows: Record<string, number>;
   ledger: Ledger;
   notes: string;
@@ -162,7 +162,7 @@ export type Tally = {
   pins: string[];
   /** Failed summaries in a row. */
   summaryFailures: number;
-  /** Rebuilds since anything else happened. */
+  /** Rebuilds since the last prompt, reply, overflow or stop. It limits a run of rebuilds that gain nothing. */
   rebuildsInRow: number;
   /** The entry ids of the user's messages that have no final answer yet. */
   active: string[];
@@ -177,7 +177,7 @@ export type Tally = {
    * `stale` the newest run of ones seen before.
    */
   repeats: { seen: string[]; tool: string; same: number; stale: number };
-  /** What the next request should find in the cache. `change` is why it will not. */
+  /** What the next request should find in the cache. `change`, if set, says why it will miss. */
   cache?: { tokens: number; at: number; model: string; reported: boolean; change?: string };
 };
 
@@ -187,10 +187,10 @@ export type Words = { id: string; text: string; shortened?: true; untrusted?: tr
 export type Checkpoint = {
   version: number;
   rebuild: Rebuild;
-  /** The model's part of the summary, which the next checkpoint builds on. */
+  /** The summary that the model wrote, which the next checkpoint builds on. */
   sections: string;
   words: Words[];
-  /** How many of the oldest messages are left to `recall`. */
+  /** How many of the user's oldest messages did not fit, and can be had only through `recall`. */
   wordsOmitted: number;
   /** Skills that were used and whose bodies have left the context. */
   skills: string[];

@@ -13,7 +13,7 @@ import { logUsage, setupOf, type Turn } from "./turn.ts";
 
 /** When an overflow does not say what would fit, this share of the refused request is tried. */
 const GUESSED_WINDOW = 0.8;
-/** Under this, a chat template's own habits can explain any difference from the estimate. */
+/** In a smaller request, a chat template's own tokens can explain any difference from the estimate. */
 const TRUNCATION_NOTICEABLE = 3000;
 
 /** Sends the next request and logs what came of it. Returns a stop only if the turn cannot go on. */
@@ -44,7 +44,7 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
   return undefined;
 }
 
-/** Logged before the reply, so that the view at that reply is the request as it was sent. Later requests leave them out. */
+/** Omissions are logged before the reply, so that the view at that reply shows the request as it was sent. */
 function logOmissions({ journal, provider, warn }: Turn, found: readonly Omission[]): void {
   const known = journal.view.tally.concession?.omitted ?? [];
   const fresh = found.filter(({ kind, name }) => !known.some((other) => other.kind === kind && other.name === name));
@@ -77,7 +77,7 @@ function checkReportedUsage(turn: Turn, { messages }: Request, tokens: number, u
   );
 }
 
-/** Logs what a failure teaches, so that the next step can do better. */
+/** Logs refused images or a smaller window, so that the next try can succeed. Any other failure stops the turn. */
 function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefined {
   const { journal, compaction, emit } = turn;
   const { model } = turn.provider;
@@ -90,12 +90,12 @@ function recover(turn: Turn, refused: Request, failure: Failure): Stop | undefin
   if (failure.kind !== "overflow") return { reason: "provider-error", failure };
 
   const before = budget(view, { model, compaction });
-  // A stated window is believed only if it explains the refusal. Otherwise the same request would be sent again.
+  // The window that the error states is used only if it is smaller. Otherwise the same request would be sent again.
   const stated = failure.window !== undefined && failure.window < before.window ? failure.window : undefined;
   const window = stated ?? Math.floor(Math.min(before.window, before.used) * GUESSED_WINDOW);
   const corrects =
     failure.window !== undefined && (failure.inputTokens ?? 0) > before.window && before.used < before.limit;
-  // A guess is kept with the session, so one that leaves no room beside the fixed prompt would end it for good.
+  // A guessed window is saved, so one with no room beside the fixed prompt would make the session unusable for good.
   const leastGuess = 2 * (before.used - before.history);
   if (stated === undefined && !corrects && window < leastGuess) return { reason: "provider-error", failure };
 

@@ -4,7 +4,7 @@ import { PLACEHOLDER } from "../context/wording.ts";
 import type { Blobs } from "../log/store.ts";
 import { imagesOf, type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
 
-/** A result's fence and role marker. */
+/** The tokens of a result's fence and role marker. */
 const FRAME_TOKENS = 12;
 const LEAST_TEXT_TOKENS = 40;
 

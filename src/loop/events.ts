@@ -24,7 +24,7 @@ export type Event =
   | { type: "cache-miss"; tokens: number; cost: number; cause: string }
   | { type: "stop"; stop: Stop };
 
-/** Events for weft's own front ends alone. A program's `switch` over `Event` must stay complete, so it gets none. */
+/** Events for weft's own front ends. They are not public, since new ones would break a program's `switch`. */
 type InternalEvent =
   | { type: "shell"; id: string; message: ShellMessage }
   | { type: "attachment"; id: string; source: string }
@@ -78,7 +78,7 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
   }
 }
 
-/** The log does not hold a call's kind, so a past call's is told by its tool. */
+/** The log does not store a call's kind, so for a past call it is inferred from the tool's name. */
 const KINDS = new Map<string, Intent["kind"]>([
   ["read", "read"],
   ["search", "search"],

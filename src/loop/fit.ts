@@ -16,8 +16,8 @@ const MOST_REBUILDS_IN_A_ROW = 2;
 export type Fitted = { rebuilds: Rebuild[]; tooLarge?: string };
 
 /**
- * Makes the next request fit its window, and no larger than pays, by whatever rebuilds are due. The agent's loop, the
- * library's engine and the replay all call this, so the replay prices the code that runs.
+ * Makes the rebuilds that are due, so that the next request fits its window and costs no more than it must. The agent's
+ * loop, the library's engine and the replay all call this, so the replay prices the code that really runs.
  */
 export async function fit(env: RebuildEnv): Promise<Fitted> {
   const { journal, signal, now } = env;

@@ -22,7 +22,7 @@ export type Invocation = {
   hidden?: boolean;
 };
 
-/** Each later call of a batch is sure of this much room, however much the earlier ones print. */
+/** The tokens reserved for each later call of a batch, however much the earlier ones print. */
 const LEAST_RESULT_TOKENS = 150;
 const MOST_AT_ONCE = 16;
 
@@ -78,7 +78,7 @@ export async function invokeShell(
   how: Invocation,
 ): Promise<{ output: string; failed: boolean }> {
   closeInterruptedCalls(env);
-  // No provider names this call. The id is for `recall`, and the clock keeps it apart from earlier ones.
+  // No provider gave this call an id. `recall` needs one, and the time makes it differ from earlier ones.
   const id = shortHash(`${env.now()} ${args.command}`);
   const [result] = await invoke(env, [{ type: "toolCall", id, name: "bash", arguments: args }], how);
   const output = textOf(result?.content ?? []);
@@ -97,7 +97,7 @@ export function closeInterruptedCalls(env: Pick<CallEnv, "journal" | "now" | "em
   }
 }
 
-/** Asks the guard, and adds the path rules that the call reaches to `rules`. An edit waits until the model has seen them. */
+/** Asks the guard, and adds the path rules that the call reaches to `rules`. An edit is held until they are sent. */
 async function guard(
   env: CallEnv,
   valid: ValidCall,
@@ -160,11 +160,11 @@ async function execute(
   const content = result.content.map((block) =>
     block.type === "text" ? { ...block, text: redact(block.text) } : block,
   );
-  if (!how.hidden) env.screen(textOf(content), intent.title);
+  if (!how.hidden) env.warnOfInjection(textOf(content), intent.title);
   return { ...result, content };
 }
 
-/** A template's output is not logged here: it becomes part of the prompt. Nor is a command that the user was refused. */
+/** Logs a result, except a template's, which becomes part of the prompt, and that of a refused `!command`. */
 function log(env: CallEnv, call: ToolCall | undefined, result: ToolResultMessage, how: Invocation): void {
   const { content, details: { exitCode, fullOutput, rejected } = {}, toolCallId, timestamp } = result;
   if (how.caller === "model") env.journal.append({ type: "message", message: result });

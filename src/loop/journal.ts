@@ -3,7 +3,7 @@ import type { Draft, Entry } from "../log/entries.ts";
 import type { SessionLog } from "../log/store.ts";
 import type { ThinkingLevel } from "../model/model.ts";
 
-/** A log with its view kept up. An entry reaches the view only once it is saved. */
+/** A log and its view, kept in step. An entry reaches the view only once it is saved. */
 export type Journal = {
   readonly view: View;
   append(draft: Draft): Entry;

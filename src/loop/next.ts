@@ -10,10 +10,10 @@ export type Step =
   { step: "call-model" } | { step: "run-tools"; calls: ToolCall[] } | { step: "fit" } | { step: "stop"; stop: Stop };
 
 const IDENTICAL_CALLS = 10;
-/** A longer circle, such as reading the same files again after each checkpoint. */
+/** Catches a longer loop, such as reading the same files again after each checkpoint. */
 const CALLS_WITH_NOTHING_NEW = 40;
 
-/** What the session does now. */
+/** Chooses the session's next step. */
 export function next(view: View, setup: Setup, limits: Limits, now: number): Step {
   if (view.openCalls.length > 0) return { step: "run-tools", calls: view.openCalls };
   const stop = endOfTurn(view) ?? limitReached(view, limits);
@@ -24,7 +24,7 @@ export function next(view: View, setup: Setup, limits: Limits, now: number): Ste
 /** The model owes a reply only after a prompt, a tool's result or a `continue` notice. Other notices start no turn. */
 function endOfTurn({ items, tally }: View): Stop | undefined {
   const last = items.findLast((item) => startsTurn(item) || ["reply", "result", "continue"].includes(item.kind));
-  // The whole of an unfinished turn may lie behind a checkpoint.
+  // A checkpoint may have replaced every item of an unfinished turn.
   if (!last) return tally.active.length > 0 ? undefined : { reason: "answered" };
   if (last.message.role !== "assistant") return undefined;
   const { stopReason } = last.message;

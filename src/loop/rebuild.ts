@@ -24,9 +24,9 @@ export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Prom
   emit({ type: "rebuild-start", trigger });
   const summary = cut && (await summaryFor(env, cut, trigger, focus));
   const failed = summary && "failure" in summary ? summary : undefined;
-  // Another /compact may well go better, so one that got a bad summary gives up nothing.
+  // If /compact gets an unusable summary, nothing is removed, since a second try may go better.
   const untouched = trigger === "manual" && failed?.unusable === true;
-  // By choice, a checkpoint is worth having only with a summary. The window and the user get the fallback.
+  // A checkpoint made only to save money needs a summary. Any other goes ahead without one.
   const checkpoints = cut && summary && !signal.aborted && !untouched && !(failed && trigger === "price");
   if (!checkpoints && summary && summary.usage.totalTokens > 0) logUsage(env, "summary", summary.usage);
   if (signal.aborted) return undefined;
@@ -111,8 +111,8 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
     return text === undefined ? [] : [{ ...file, text }];
   });
   const written = ("text" in outcome && outcome.text) || undefined;
-  const materials = { summary: written, processes: env.processes?.() ?? [], files, workspace };
-  const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, materials);
+  const inputs = { summary: written, processes: env.processes?.() ?? [], files, workspace };
+  const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, inputs);
   const carried = new Set(cut.carried);
   const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !carried.has(item));
   const history = estimateTokens(textOf(noticeMessage(summary).content)) + keptTokens(view, cut);
@@ -125,7 +125,7 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
     checkpointReused: view.checkpoint !== undefined,
     ...("failure" in outcome ? { fallback: outcome.failure } : {}),
   };
-  // Only a turn that was under way goes on, and a request that is still the newest message needs no reminder.
+  // The model is told to go on only in mid-turn, and not if the prompt is still the newest message.
   const interrupted = trigger !== "manual" && (isMidRound(view) || cut.start === view.items.length);
   const told = new Set(view.checkpoint?.details?.words.flatMap(({ id, shortened }) => (shortened ? [id] : [])));
   const shortened = details.words.some(

@@ -14,7 +14,7 @@ import { messageOf } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
 import { type RebuildEnv, type Summariser, setupOf } from "./turn.ts";
 
-/** A summary, or why there is none. Either way it may have cost something. `unusable` is a reply that was no summary. */
+/** A summary or why there is none, with what it cost. `unusable` means that the model replied, but with no summary. */
 export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };
 
 /** `again` says how another try could go better. */
@@ -24,7 +24,7 @@ type Job = { env: RebuildEnv; tokens: number; words: number; instruction: string
 
 const INSTRUCTION_TOKENS = 300;
 const BLOCK_TOKENS = 1000;
-/** Past this many requests for one summary, the oldest part of the conversation is left to `recall`. */
+/** One summary takes at most this many requests. Whatever is older is not summarised, but can still be recalled. */
 const MOST_PIECES = 6;
 const MOST_TRIES = 4;
 
@@ -47,7 +47,7 @@ export async function summarise(
   return { failure: attempt.failure, unusable, usage: job.usage };
 }
 
-/** Asks at the end of the unchanged conversation, so that the cache pays for nearly all of the request. */
+/** Appends the instruction to the unchanged conversation, so that nearly all of the request is read from the cache. */
 async function fromWarmCache(job: Job): Promise<Attempt | undefined> {
   const { env } = job;
   const { view } = env.journal;
@@ -147,7 +147,7 @@ async function ask(job: Job, provider: Provider, request: Request): Promise<Atte
   return validated(textOf(message.content), job);
 }
 
-/** A small model may copy the instruction, which in a checkpoint would go on telling it to call no tools. */
+/** Removes any echo of the instruction, which in a checkpoint would keep telling the model to call no tools. */
 function validated(reply: string, { words }: Job): Attempt {
   const orders = summaryInstruction(words, undefined)
     .split(/\n|(?<=\.) /)

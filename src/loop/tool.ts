@@ -56,7 +56,7 @@ export type Tool<Args = unknown> = ToolSchema & {
   source?: string;
   /** It can be called, but its schema is not sent. */
   hidden?: boolean;
-  /** The call as it will be read, for an extension to check: in the schema's spelling, or of the tool that it leads to. */
+  /** The call as extensions should check it: with repaired arguments, or as the call that it forwards to. */
   interpret?(input: Record<string, unknown>): NormalisedCall | Promise<NormalisedCall>;
   parse(input: Record<string, unknown>): Parsed<Args> | Promise<Parsed<Args>>;
   describe(args: Args): Intent;
@@ -85,7 +85,7 @@ export function defineTool<Args>({ schema, repair, ...rest }: ToolDefinition<Arg
   };
 }
 
-/** Leaves out what tells a model nothing, since every request pays for it. */
+/** Leaves out the keys that tell a model nothing, since every request pays for the schema. */
 function jsonSchemaOf(schema: z.ZodMiniType): JsonSchema {
   const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
     io: "input",

@@ -27,7 +27,7 @@ export type Summariser = (input: SummaryInput) => Promise<string>;
 /** `since` is what the session had used when these limits began to count. */
 export type Limits = { maxSteps?: number; maxCost?: Dollars; since: { replies: number; cost: Dollars } };
 
-// The loop does no I/O of its own. These types are what it is given in place of that.
+// The loop does no I/O of its own. Whatever it needs from outside is passed in through the types below.
 
 type Env = {
   journal: Journal;
@@ -50,7 +50,7 @@ export type RebuildEnv = Env & {
   readFile?(path: string): string | undefined;
 };
 
-/** What a tool call needs. No model is among it, so the user's own commands run without one. */
+/** What a tool call needs. It has no model, so that the user's own commands can run without one. */
 export type CallEnv = Env & {
   tools(): readonly Tool[];
   blobs: Blobs;
@@ -61,7 +61,7 @@ export type CallEnv = Env & {
   /** Takes model keys out of a text. */
   redact(text: string): string;
   /** Warns the user if text on its way to the model looks like a prompt injection. */
-  screen(text: string, source: string): void;
+  warnOfInjection(text: string, source: string): void;
   limits?(): Limits;
 };
 

@@ -1,11 +1,12 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { createQueue, unlessAborted, within } from "../host/async.ts";
+import { jsonDigest } from "../host/digest.ts";
 import type { Places } from "../host/places.ts";
 import { printable } from "../text/printable.ts";
 import { head, messageOf, tail } from "../text/strings.ts";
 import type { McpCallOptions, McpClient } from "./client.ts";
 import type { McpServer } from "./config.ts";
-import { cachedListing, cacheListing, digest, type Listing, type RemoteTool } from "./listing.ts";
+import { cachedListing, cacheListing, type Listing, type RemoteTool } from "./listing.ts";
 
 /** A server with a cached listing starts this late, so that loading the SDK does not delay the first request. */
 const HEAD_START_MS = 500;
@@ -70,7 +71,7 @@ export class Connection {
 
   #adopt(listing: Listing): void {
     for (const tool of listing.setAside) this.#onNotice(`MCP server "${this.server.name}": set aside ${tool}`);
-    if (this.listing && digest(listing) === digest(this.listing)) return;
+    if (this.listing && jsonDigest(listing) === jsonDigest(this.listing)) return;
     this.listing = listing;
     cacheListing(this.server, this.#places, listing);
   }
@@ -83,7 +84,7 @@ export class Connection {
       if (this.state.is === "starting") await this.state.settled;
       this.#refreshQueued = false;
       const listing = this.state.is === "ready" && (await this.state.client.list().catch(() => undefined));
-      if (listing && !this.#closed && digest(listing) !== digest(this.listing ?? null)) this.#adopt(listing);
+      if (listing && !this.#closed && jsonDigest(listing) !== jsonDigest(this.listing ?? null)) this.#adopt(listing);
     });
   }
 

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { jsonDigest } from "../host/digest.ts";
 import type { Places } from "../host/places.ts";
 import { writePrivateJson } from "../host/text/private-file.ts";
 import { type JsonSchema, nestsTooDeeply, schemaFault } from "../parse/json-schema.ts";
@@ -73,23 +73,19 @@ function sortedKeys(record: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(keys.map((key) => [key, sorted(record[key])]));
 }
 
-export function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
-}
-
 function fileOf(server: McpServer, places: Places): string {
-  return join(places.weftHome, "cache", "mcp", `${digest([server.name, places.workspace]).slice(0, 32)}.json`);
+  return join(places.weftHome, "cache", "mcp", `${jsonDigest([server.name, places.workspace]).slice(0, 32)}.json`);
 }
 
 /** The listing from the last time that the server ran with this address in this workspace. */
 export function cachedListing(server: McpServer, places: Places): Listing | undefined {
   const file = orUndefined(() => saved.parse(JSON.parse(readFileSync(fileOf(server, places), "utf8"))));
-  return file?.address === digest(server.address) ? file.listing : undefined;
+  return file?.address === jsonDigest(server.address) ? file.listing : undefined;
 }
 
 export function cacheListing(server: McpServer, places: Places, listing: Listing): void {
   try {
-    const content = { version: 1, address: digest(server.address), listing };
+    const content = { version: 1, address: jsonDigest(server.address), listing };
     writePrivateJson(fileOf(server, places), content, { flush: false }); // A cache is not worth a wait for the disk.
   } catch {
     // Without the file, the next start waits for the server's own list.

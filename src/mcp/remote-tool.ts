@@ -1,4 +1,5 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { jsonDigest } from "../host/digest.ts";
 import type { Intent, Tool, ToolOutput } from "../loop/tool.ts";
 import type { Content } from "../model/messages.ts";
 import { parseJson, schemaFault } from "../parse/json-schema.ts";
@@ -6,7 +7,7 @@ import type { Parsed } from "../parse/parse.ts";
 import { printable } from "../text/printable.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Connection } from "./connection.ts";
-import { digest, type RemoteTool } from "./listing.ts";
+import type { RemoteTool } from "./listing.ts";
 
 export type ToolArguments = Record<string, unknown>;
 
@@ -18,7 +19,7 @@ export function toolName(server: string, tool: string): string {
   const plain = `mcp__${server}__${tool}`;
   if (/^[\w-]{1,64}$/.test(plain) && !/__|_$/.test(server)) return plain;
   const clean = (text: string): string => text.replace(/[^\w-]/g, "_");
-  return `${`mcp__${clean(server).slice(0, 24)}__${clean(tool)}`.slice(0, 55)}_${digest([server, tool]).slice(0, 8)}`;
+  return `${`mcp__${clean(server).slice(0, 24)}__${clean(tool)}`.slice(0, 55)}_${jsonDigest([server, tool]).slice(0, 8)}`;
 }
 
 export function routeTo(connection: Connection, remote: RemoteTool): Route {

@@ -44,9 +44,9 @@ export type AssistantMessage = {
 export type FileTouch = {
   path: string;
   action: "read" | "changed" | "deleted";
-  /** Identifies the content as the tool left it, so that a later change by someone else can be told. */
+  /** A hash of the content as the tool left it, by which a later change by someone else is detected. */
   hash?: string;
-  /** The file also holds changes that the model has not seen, so `hash` is not of what it knows. */
+  /** The file also holds changes that the model has not seen, so `hash` does not describe what it has read. */
   unseen?: true;
   /** The blob that holds the content before a change, or null if there was no file. */
   before?: string | null;

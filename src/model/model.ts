@@ -13,7 +13,7 @@ export type Model = {
   prices: Prices;
   /** How long an unused prompt cache lasts. Absent when it has no known end. */
   cacheSeconds?: number;
-  /** Its reasoning is valid only behind the exact prefix that produced it. */
+  /** The provider accepts its earlier reasoning only if everything before that reasoning is unchanged. */
   bindsReasoning?: boolean;
   /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
   prefersPatch?: boolean;

@@ -16,11 +16,11 @@ export type Request = {
   maxOutputTokens: number;
   /** Absent when the user chose none, which leaves the provider's default. */
   thinking?: ThinkingLevel;
-  /** A summary is tried again only briefly, since there is a fallback, and writes nothing to the cache. */
+  /** A summary request is retried only briefly, since compaction has a fallback, and writes nothing to the cache. */
   purpose: "turn" | "summary";
   /** Stable for a session, for providers that route by it. */
   cacheKey: string;
-  /** How many leading messages hold reasoning that was produced behind another prefix. */
+  /** How many leading messages date from before the prefix last changed, which makes their reasoning stale. */
   staleMessages: number;
   /** The final answer should fit this, natively where the provider can. The prompt already states it. */
   outputSchema?: JsonSchema;
@@ -33,10 +33,10 @@ export type Failure =
   | { kind: "overflow"; message: string; window?: number; inputTokens?: number }
   /** An image was refused, or the request is over a limit in bytes. */
   | { kind: "images"; message: string }
-  /** `unavailable` is a passing fault that outlasted the retries. */
+  /** `unavailable` is a temporary failure that outlasted the retries. */
   | { kind: "unavailable" | "no-credit" | "bad-key" | "invalid"; message: string };
 
-/** Something that a provider is not sent, because it cannot take it. `name` is a tool's, or else says what it is. */
+/** Something left out of a request because the provider cannot take it. `name` is the tool's, or a description. */
 export type Omission = { kind: "tool" | "images" | "other"; name: string; reason: string };
 
 /**
@@ -51,7 +51,7 @@ export type Reply = ({ message: AssistantMessage } | { failure: Failure }) & {
 export type Progress =
   | { type: "text"; text: string }
   | { type: "thinking"; text: string }
-  /** What was streamed so far is void. */
+  /** The request is sent again, so whatever was streamed so far must be discarded. */
   | { type: "retry"; attempt: number; delayMs: number; reason: string }
   /** The server has been silent for this long. */
   | { type: "waiting"; seconds: number }
@@ -66,11 +66,11 @@ export function warningEvent(text: string): Progress {
 export type CallOptions = {
   signal: AbortSignal;
   onProgress(progress: Progress): void;
-  /** Part of a tool call has come. Calls are not streamed, so only this dates the start of a reply with no text. */
+  /** Called when a tool call starts to arrive. For a reply with no text, this gives the time to the first token. */
   onCall?(): void;
 };
 
-/** A model that can be called. `complete` retries passing faults itself, and never throws. */
+/** A model that can be called. `complete` retries temporary failures itself, and never throws. */
 export type Provider = {
   model: Model;
   complete(request: Request, options: CallOptions): Promise<Reply>;

@@ -14,7 +14,7 @@ export function cacheMiss(
   reply: AssistantMessage,
   model: Pick<Model, "prices" | "cacheSeconds">,
 ): CacheMiss | undefined {
-  // A server that has never reported a cache may have none, or may not say.
+  // If a server has never reported cached tokens, a count of zero says nothing.
   if (!cache?.reported) return undefined;
   const tokens = Math.min(cache.tokens, promptTokens(reply.usage)) - reply.usage.cacheRead;
   if (tokens < NOISE_TOKENS) return undefined;

@@ -6,7 +6,7 @@ import { textOf } from "../model/messages.ts";
 import { counted, firstFew, grouped, oneLine } from "../text/strings.ts";
 import type { Explanation } from "./explain.ts";
 
-/** A `warning` is likely a mistake. A `note` is in force, and may have been forgotten. */
+/** A `warning` is likely a mistake. A `note` is something in force that the user may have forgotten. */
 export type Finding = {
   topic: "system prompt" | "instructions" | "skills" | "input" | "tools" | "compaction";
   level: "warning" | "note";
@@ -17,10 +17,10 @@ export type Finding = {
 type Subject = { view: View; branch: readonly Entry[]; explanation: Explanation };
 
 const LONG_ROLE = 2000;
-/** The share of the window over which the fixed prompt crowds the work, unless it is small anyway. */
+/** The fixed prompt gets a warning once it is over both this share of the window and this many tokens. */
 const CROWDING = { share: 0.1, tokens: 3000 };
 const HEAVY_TOOLS = 800;
-/** A shorter line may well stand twice by chance. */
+/** A shorter line may well appear twice by chance. */
 const SHORTEST_REPEAT = 30;
 
 /** Goes through the usual causes of odd behaviour in one request. Warnings come first. */

@@ -18,7 +18,7 @@ export type BlockChange = Pick<Part, "layer" | "source" | "id"> & {
 /** `sharedTokens` is the start that both requests have in common, which a cache can serve. */
 export type Difference = { tokensBefore: number; tokensAfter: number; sharedTokens: number; changes: BlockChange[] };
 
-/** A request in the order that it is sent. It stays as it is when the view moves on. */
+/** A request's blocks in the order that they are sent. They do not change when the view advances. */
 export function requestBlocks(view: View): RequestBlock[] {
   const { parts, messages, tools } = render(view);
   const fixed = parts.length - messages.length;
@@ -27,7 +27,7 @@ export function requestBlocks(view: View): RequestBlock[] {
   return parts.flatMap((part, index): RequestBlock[] => {
     const message = messages[index - fixed];
     if (message?.role === "assistant") replyId = part.id;
-    // The results that stand in for interrupted calls bear the id of their reply.
+    // Results made up for interrupted calls have their reply's id, so the call's id is added to tell them apart.
     const call = message?.role === "toolResult" && part.id === replyId ? ` ${message.toolCallId}` : "";
     if (message) return [{ key: `${part.id}${call}`, part, content: message }];
     if (part.tokens === 0) return [];
@@ -44,13 +44,13 @@ function isSame(a: RequestBlock, b: RequestBlock | undefined): boolean {
   return a.key === b?.key && (a.content === b.content || blockText(a) === blockText(b));
 }
 
-/** How many blocks two requests start with alike. */
+/** How many leading blocks two requests have in common. */
 export function sharedBlocks(before: readonly RequestBlock[], after: readonly RequestBlock[]): number {
   const index = after.findIndex((block, at) => !isSame(block, before[at]));
   return index < 0 ? after.length : index;
 }
 
-/** What left comes first, and then the rest in the order of the later request. Sizes are multiplied by `scale`. */
+/** Removed blocks come first, then the rest in the order of the later request. Sizes are multiplied by `scale`. */
 export function difference(before: readonly RequestBlock[], after: readonly RequestBlock[], scale: number): Difference {
   const size = (blocks: readonly (RequestBlock | undefined)[]): number =>
     Math.round(scale * blocks.reduce((sum, block) => sum + (block?.part.tokens ?? 0), 0));

@@ -19,7 +19,7 @@ import {
   type PageRequest,
   type TranscriptRow,
 } from "./page-types.ts";
-import { calibration, measured, pastRequests, usageOf } from "./past.ts";
+import { calibrated, calibration, pastRequests, usageOf } from "./past.ts";
 import { cacheMissText, rebuildIn } from "./rebuild-text.ts";
 
 const KIND_OF: Partial<Record<Item["kind"], Kind>> = {
@@ -57,7 +57,7 @@ export function reportOf(header: Header, branch: readonly Entry[], models: Reado
 
   for (const request of pastRequests(branch)) {
     const { index, reply } = request;
-    const { view, scale } = measured(request, fit);
+    const { view, scale } = calibrated(request, fit);
     const blocks = requestBlocks(view);
     const keeps = sharedBlocks(previous.blocks, blocks);
     const model = modelName(authorOf(reply));

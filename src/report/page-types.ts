@@ -1,6 +1,6 @@
-// What a page holds, for the code that writes it and the code that draws it. Each text stands in it once.
+// The data of the HTML report, shared by the code that writes it and the code that draws it. No text is stored twice.
 
-/** What the context is stacked by, from the bottom up. */
+/** The series of the context chart, from the bottom up. */
 export const KINDS = {
   prompt: "Prompt and tools",
   checkpoint: "Checkpoint",
@@ -33,7 +33,7 @@ export type TranscriptRow = {
   request?: number;
 };
 
-/** One form in which something was sent: whole, or as a stub. Its text is `before`, its row's if it `quotes`, `after`. */
+/** An item as it was sent, whole or as a stub. Its text is `before`, its row's text if it `quotes`, and `after`. */
 export type PagePiece = {
   layer: string;
   kind: Kind;

@@ -8,7 +8,7 @@ import { modelName } from "../model/model.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
 import { type Explanation, explain } from "./explain.ts";
 
-/** A request that was answered. `view` is the state that it was rendered from, and holds only until the next one. */
+/** A request that was answered. `view` is the state that it was made from, and is valid only until the next is read. */
 export type PastRequest = { number: number; index: number; view: View; reply: AssistantMessage };
 
 /** How a session's reported sizes relate to the estimate: `reported = scale * (estimate + unsavedPrompt)`. */
@@ -27,15 +27,15 @@ export function* pastRequests(branch: readonly Entry[]): Generator<PastRequest, 
   for (const [index, entry] of branch.entries()) {
     const reply = replyOf(entry);
     if (reply) yield { number: ++number, index, view: current, reply };
-    // Where one of pi's compactions cuts can be told only from the entries themselves.
+    // pi's compaction may keep from an entry that has no item, so the view is computed again from the entries.
     if (entry.type === "compaction" && !entry.details) current = view(branch.slice(0, index + 1));
     else advance(current, entry);
   }
 }
 
 /**
- * pi saves no prompt, so its size is what the first request's report leaves unexplained. Later requests tell how much
- * of that is only the model's tokens being smaller than estimated ones.
+ * pi does not save its prompt, so its size is inferred from the gap between the first request's reported and estimated
+ * tokens. The growth of later requests gives the scale, which explains the rest of that gap.
  */
 export function calibration(branch: readonly Entry[]): Calibration {
   let first: { reported: number; estimated: number } | undefined;
@@ -48,18 +48,18 @@ export function calibration(branch: readonly Entry[]): Calibration {
     sum.reported += size.reported - (origin?.reported ?? 0);
     sum.estimated += size.estimated - (origin?.estimated ?? 0);
   }
-  const scale = believable(sum.reported / sum.estimated) ?? 1;
+  const scale = plausible(sum.reported / sum.estimated) ?? 1;
   return { scale, unsavedPrompt: first ? Math.max(0, Math.round(first.reported / scale - first.estimated)) : 0 };
 }
 
-function believable(scale: number): number | undefined {
+function plausible(scale: number): number | undefined {
   return scale >= PLAUSIBLE_SCALE.least && scale <= PLAUSIBLE_SCALE.most ? scale : undefined;
 }
 
 /** A past request's view, with pi's prompt accounted for, and the scale at which it adds up to what was reported. */
-export function measured({ view: before, reply }: PastRequest, fit: Calibration): { view: View; scale: number } {
+export function calibrated({ view: before, reply }: PastRequest, fit: Calibration): { view: View; scale: number } {
   const whole = before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt) };
-  return { view: whole, scale: believable(promptTokens(reply.usage) / estimatedTokens(whole)) ?? fit.scale };
+  return { view: whole, scale: plausible(promptTokens(reply.usage) / estimatedTokens(whole)) ?? fit.scale };
 }
 
 function unsavedPrompt(tokens: number): Prompt {
@@ -69,6 +69,6 @@ function unsavedPrompt(tokens: number): Prompt {
 }
 
 export function explainPast(request: PastRequest, fit: Calibration, setup: Setup): Explanation {
-  const { view: whole, scale } = measured(request, fit);
+  const { view: whole, scale } = calibrated(request, fit);
   return explain({ ...whole, tally: { ...whole.tally, scales: { [modelName(setup.model)]: scale } } }, setup);
 }

@@ -28,7 +28,7 @@ export function cacheMissText({ tokens, cost, cause }: CacheMiss): string {
   return `Cache miss on ${grouped(tokens)} tokens${cost > 0 ? ` (${dollars(cost)})` : ""}: ${cause}.`;
 }
 
-/** The same line for an entry, if it is a rebuild. */
+/** The line of `rebuildText` for an entry, if it is a rebuild. */
 export function rebuildIn(entry: Entry): string | undefined {
   const rebuild = rebuildOf(entry);
   if (rebuild) return rebuildText(rebuild);

@@ -21,7 +21,8 @@ export async function lookUp(
   const source: RecallSource = {
     history: () => log.history(),
     wholeOutput: wholeOutputOf(log),
-    searched: () => pausing(request.sessions ? earlierSessions(archive) : branchWithChildren(archive), context.signal),
+    searched: () =>
+      interruptible(request.sessions ? earlierSessions(archive) : branchWithChildren(archive), context.signal),
     elsewhere: (id) => inOtherSession(archive, id),
   };
   return { content: await answerRecall(source, request, context.roomTokens) };
@@ -83,7 +84,7 @@ function* entriesOf(store: SessionStore, sessionId: string): Iterable<Entry> {
 }
 
 /** Lets the screen and a cancellation through while a long log is searched. */
-async function* pausing(entries: Iterable<Entry>, signal: AbortSignal): AsyncIterable<Entry> {
+async function* interruptible(entries: Iterable<Entry>, signal: AbortSignal): AsyncIterable<Entry> {
   let count = 0;
   for (const entry of entries) {
     if (++count % 500 === 0) await setImmediate(undefined, { signal });

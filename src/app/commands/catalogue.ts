@@ -37,7 +37,7 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   help(own),
 ];
 
-/** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
+/** Every command of a session. If names clash, weft's wins, then an extension's, a template and last a skill. */
 export async function listCommands(
   runtime: CommandSources,
   own: readonly SlashCommand[] = [],

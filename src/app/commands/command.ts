@@ -5,11 +5,11 @@ import type { LiveSession } from "../session/session.ts";
 /** One option of a choice. Picking it runs `command`, so every front end can offer it, if only as a line to type. */
 export type Option = { label: string; description?: string; command: string; current?: boolean };
 
-/** What a command asks of the front end. Each does what it can of it, in this order. */
+/** What a command asks the front end to do. A front end does the parts that it can, in this order. */
 export type Outcome = {
   /** Go on in this session. `submit` has closed the old one. */
   session?: LiveSession;
-  /** The active branch is another now, so the transcript is to be drawn again. */
+  /** The active branch has changed, so the transcript must be drawn again. */
   moved?: true;
   /** Files were read again, so a front end should read its own too. */
   reloaded?: true;

@@ -41,7 +41,7 @@ function pin(session: LiveSession, args: string): Outcome {
   return { text: `${pinned ? "Pinned" : "Released"}: ${picked.label}` };
 }
 
-/** The model's own replies are not offered: a stub in its mouth would teach it to write stubs. */
+/** Replies cannot be dropped, since a stub in the model's own words would teach it to write stubs. */
 function drop(session: LiveSession, args: string): Promise<Outcome> {
   return session.exclusive(async (signal) => {
     const foldable = session.view.items.filter(

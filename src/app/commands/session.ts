@@ -73,7 +73,7 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
   return { text: table(rows) };
 }
 
-/** It waits for the turn, since the session that is left is then closed. */
+/** Switches to another session. It waits for the running turn, since the old session is then closed. */
 function leaveFor(session: LiveSession, open: () => SessionLog): Promise<Outcome> {
   return session.exclusive(async () => ({ session: await session.open(open()) }));
 }

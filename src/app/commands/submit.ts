@@ -8,7 +8,7 @@ import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { commandIn, shellIn } from "./syntax.ts";
 
-/** What a front end takes a line for. Whatever is turned off is sent as the words of a prompt. */
+/** Which kinds of line a front end accepts. A kind that is turned off is sent as an ordinary prompt. */
 export type SubmitOptions = {
   /** `/name` runs a command. With `prompts`, only one that gives a prompt is run, as for a report. */
   commands: boolean | "prompts";

@@ -1,4 +1,4 @@
-/** The name and arguments of a line such as `/compact the tests`. A path such as `/usr/bin/env` is none, nor is a comment. */
+/** The name and arguments of a line such as `/compact tests`. A path or a C comment is not a command. */
 export function commandIn(text: string): { name: string; args: string } | undefined {
   if (!text.startsWith("/")) return undefined;
   const [word, name] = /^\/(?!\*)([^\s/]{1,100})(?=\s|$)/.exec(text) ?? [];

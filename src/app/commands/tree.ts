@@ -8,7 +8,7 @@ import { changesIn, restoreFiles } from "../session/restore-files.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Option, Outcome, SlashCommand } from "./command.ts";
 
-const WAYS = ["go", "summary", "files"];
+const MOVE_OPTIONS = ["go", "summary", "files"];
 const MOST_INDENT = 8;
 
 export const TREE_COMMANDS: SlashCommand[] = [
@@ -41,7 +41,7 @@ function tree(session: LiveSession, args: string): Outcome | Promise<Outcome> {
     });
     return options.length > 0 ? { choose: { title: "Go to", options } } : { text: "The session is empty." };
   }
-  const unknown = ways.find((way) => !WAYS.includes(way));
+  const unknown = ways.find((way) => !MOVE_OPTIONS.includes(way));
   if (unknown) throw new UsageError(`/tree ID takes go, summary or files, not "${oneLine(unknown, 40)}"`);
 
   return session.exclusive(async (signal) => {

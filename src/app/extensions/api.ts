@@ -14,7 +14,7 @@ export type ExtensionCommand = {
   run(args: string, context: { signal: AbortSignal }): Awaitable<string | { prompt: string } | undefined>;
 };
 
-/** A call in its tool's own spelling. */
+/** A call, with its arguments under the names that the tool's schema gives them. */
 type ExtensionCall = { name: string; arguments: Record<string, unknown> };
 
 export type Extension = {
@@ -25,14 +25,14 @@ export type Extension = {
   instructions?: string;
   /** Text to add beside this prompt. */
   beforeTurn?(prompt: string): Awaitable<string | undefined>;
-  /** Runs before permissions, which judge the call as it is left. */
+  /** Runs before permissions are checked, so they judge any arguments that it changes. */
   beforeCall?(call: ExtensionCall, context?: { caller: Caller }): Awaitable<CallVerdict | undefined>;
   /** Runs after each call that ran. It may `append` text to the result, or `replace` the result. */
   afterCall?(
     call: ExtensionCall & { output: string; isError: boolean },
     context: { caller: Caller; signal: AbortSignal },
   ): Awaitable<{ append: string } | { replace: string } | undefined>;
-  /** Runs at each final answer. A `reason` sends the model back to work, as this extension has done `sentBack` times. */
+  /** Runs at each final answer. A `reason` sends the model back to work. `sentBack` counts the earlier times. */
   beforeStop?(
     turn: { answer: string; sentBack: number },
     context: { signal: AbortSignal },

@@ -8,7 +8,7 @@ import { asRecord, asString } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
 import type { Extension } from "./api.ts";
-import { inTime, type LoadedExtension, type Registry } from "./registry.ts";
+import { type LoadedExtension, type Registry, withHookTimeout } from "./registry.ts";
 
 /** How often one extension may send the model back to work on one prompt. */
 const MOST_SEND_BACKS = 8;
@@ -23,38 +23,38 @@ export type Hooks = CallHooks & {
     sentBack: Record<string, number>,
     signal: AbortSignal,
   ): Promise<Omit<Notice, "kind"> | undefined>;
-  /** Read it at each use: it goes away when its extension is set aside. */
+  /** Read it at each use, since it becomes undefined once its extension is disabled. */
   readonly summarise?: Summariser | undefined;
   close(): Promise<void>;
 };
 
-export function hooksOf({ all, setAside, bounded, warn }: Registry): Hooks {
+export function hooksOf({ all, disable, truncate, warn }: Registry): Hooks {
   const having = (hook: keyof Extension): LoadedExtension[] =>
-    all.filter((each) => !each.setAside && each.extension[hook]);
+    all.filter((each) => !each.disabled && each.extension[hook]);
 
   async function beforeTurn(prompt: string): Promise<Notice[]> {
     const notices: Notice[] = [];
     for (const loaded of having("beforeTurn")) {
       const { source, extension } = loaded;
       try {
-        const text: unknown = await inTime(() => extension.beforeTurn?.(prompt));
+        const text: unknown = await withHookTimeout(() => extension.beforeTurn?.(prompt));
         if (!text) continue;
         if (typeof text !== "string") throw new Error("it must return a string or nothing");
-        notices.push({ kind: "info", source, content: textContent(bounded(text, source)) });
+        notices.push({ kind: "info", source, content: textContent(truncate(text, source)) });
       } catch (error) {
-        setAside(loaded, "beforeTurn", error);
+        disable(loaded, "beforeTurn", error);
       }
     }
     return notices;
   }
 
-  /** It runs even for an extension that is set aside. Otherwise the model's next try would pass unchecked. */
+  /** It runs even for a disabled extension. Otherwise the model's next try would pass unchecked. */
   async function beforeCall(call: ToolCall, caller: Caller): Promise<CallVerdict | undefined> {
     let changed: { arguments: ToolCall["arguments"] } | undefined;
     for (const loaded of all.filter(({ extension }) => extension.beforeCall)) {
       const { source, extension } = loaded;
       try {
-        const verdict: unknown = await inTime(() =>
+        const verdict: unknown = await withHookTimeout(() =>
           extension.beforeCall?.(copyOf({ ...call, ...changed }), { caller }),
         );
         if (verdict === undefined || verdict === null) continue;
@@ -64,7 +64,7 @@ export function hooksOf({ all, setAside, bounded, warn }: Registry): Hooks {
           throw new Error("it must return { veto: string }, { arguments: object } or nothing");
         changed = { arguments: verdict.arguments };
       } catch (error) {
-        return { veto: `the extension ${source} could not check this call: ${setAside(loaded, "beforeCall", error)}` };
+        return { veto: `the extension ${source} could not check this call: ${disable(loaded, "beforeCall", error)}` };
       }
     }
     return changed;
@@ -82,18 +82,18 @@ export function hooksOf({ all, setAside, bounded, warn }: Registry): Hooks {
       const { content, isError, details } = result;
       try {
         const ended = { ...copyOf(call), output: textOf(content), isError };
-        const change: unknown = await inTime(() => extension.afterCall?.(ended, { caller, signal }));
+        const change: unknown = await withHookTimeout(() => extension.afterCall?.(ended, { caller, signal }));
         if (change === undefined || change === null) continue;
         const { append, replace } = asRecord(change);
-        // The whole output goes with the text that it replaces, or `recall` would give back what was taken out.
+        // The saved whole output is dropped too, or `recall` would give back what the extension took out.
         if (typeof replace === "string")
           result = { ...result, content: textContent(replace), details: { ...details, fullOutput: undefined } };
         else if (typeof append === "string") {
           const images = content.filter(({ type }) => type === "image");
-          result = { ...result, content: [...textContent(`${ended.output}\n${bounded(append, source)}`), ...images] };
+          result = { ...result, content: [...textContent(`${ended.output}\n${truncate(append, source)}`), ...images] };
         } else throw new Error("it must return { append: string }, { replace: string } or nothing");
       } catch (error) {
-        if (!signal.aborted) setAside(loaded, "afterCall", error);
+        if (!signal.aborted) disable(loaded, "afterCall", error);
       }
     }
     return result;
@@ -111,12 +111,13 @@ export function hooksOf({ all, setAside, bounded, warn }: Registry): Hooks {
         if (verdict === undefined || verdict === null) continue;
         const reason = asString(asRecord(verdict).reason).trim();
         if (!reason) throw new Error("it must return { reason: string } or nothing");
-        if (sentBack < MOST_SEND_BACKS) return { source, content: textContent(bounded(reason, source)), display: true };
+        if (sentBack < MOST_SEND_BACKS)
+          return { source, content: textContent(truncate(reason, source)), display: true };
         warn(
           `${source} has sent the model back ${sentBack} times, so the turn ends. It still says: ${oneLine(reason, 200)}`,
         );
       } catch (error) {
-        if (!signal.aborted) setAside(loaded, "beforeStop", error);
+        if (!signal.aborted) disable(loaded, "beforeStop", error);
       }
     }
     return undefined;
@@ -128,7 +129,7 @@ export function hooksOf({ all, setAside, bounded, warn }: Registry): Hooks {
       if (typeof summary !== "string" || !summary.trim()) throw new Error("it must return some text");
       return summary;
     } catch (error) {
-      if (!input.signal.aborted) setAside(loaded, "summarise", error);
+      if (!input.signal.aborted) disable(loaded, "summarise", error);
       throw error;
     }
   }
@@ -146,7 +147,9 @@ export function hooksOf({ all, setAside, bounded, warn }: Registry): Hooks {
     async close(): Promise<void> {
       const closing = all
         .splice(0)
-        .map((loaded) => inTime(() => loaded.extension.close?.()).catch((error) => setAside(loaded, "close", error)));
+        .map((loaded) =>
+          withHookTimeout(() => loaded.extension.close?.()).catch((error) => disable(loaded, "close", error)),
+        );
       await Promise.all(closing);
     },
   };

@@ -15,7 +15,7 @@ export type ExtensionOptions = {
   onNotice(text: string): void;
 };
 
-/** Every extension of a session, as one. `untrusted` are the project's, if they were not run. To reload, close and load. */
+/** All of a session's extensions, combined. `untrusted` lists the project's that were not run for lack of trust. */
 export type Extensions = Hooks & Registry["offered"] & { untrusted: string[] };
 
 const SCRIPT = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/i;

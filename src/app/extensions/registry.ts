@@ -13,8 +13,8 @@ import { toTool } from "./tool.ts";
 const HOOK_SECONDS = 30;
 const MAX_TEXT_TOKENS = 10_000;
 
-/** One that has failed is `setAside`: nothing of it runs until a reload, except its `beforeCall`. */
-export type LoadedExtension = { source: string; extension: Extension; setAside: boolean };
+/** One that has failed is `disabled`: nothing of it runs until a reload, except its `beforeCall`. */
+export type LoadedExtension = { source: string; extension: Extension; disabled: boolean };
 
 /** A session's extensions, in the order that they were loaded, and what they offer. */
 export type Registry = {
@@ -22,9 +22,9 @@ export type Registry = {
   offered: { tools: Tool[]; commands: (ExtensionCommand & { source: string })[]; parts: PromptPart[] };
   load(source: string, read: () => Promise<Extension>): Promise<void>;
   /** Tells the user, and returns the error as one line. */
-  setAside(loaded: LoadedExtension, hook: string, error: unknown): string;
+  disable(loaded: LoadedExtension, hook: string, error: unknown): string;
   /** Cuts text for the model at the limit, with a warning. */
-  bounded(text: string, source: string): string;
+  truncate(text: string, source: string): string;
   warn(text: string): void;
 };
 
@@ -41,12 +41,12 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
     return reason;
   }
 
-  function setAside(loaded: LoadedExtension, hook: string, error: unknown): string {
-    loaded.setAside = true;
+  function disable(loaded: LoadedExtension, hook: string, error: unknown): string {
+    loaded.disabled = true;
     return report(loaded.source, `in ${hook}`, error);
   }
 
-  function bounded(text: string, source: string): string {
+  function truncate(text: string, source: string): string {
     if (estimateTokens(text) <= MAX_TEXT_TOKENS) return text;
     onNotice(`The text from the extension ${source} is cut at ${grouped(MAX_TEXT_TOKENS)} tokens`);
     return `${headWithin(text, MAX_TEXT_TOKENS)}\n${PLACEHOLDER.extensionCut}`;
@@ -64,7 +64,7 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
     if (clash) throw new Error(`the command /${clash.name} is taken`);
 
     function checkActive(): void {
-      if (loaded.setAside) throw new Error(`The extension ${source} is set aside until /reload.`);
+      if (loaded.disabled) throw new Error(`The extension ${source} is set aside until /reload.`);
     }
     for (const tool of own) {
       tools.push({
@@ -91,7 +91,7 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
       });
     }
     if (extension.instructions) {
-      const text = bounded(extension.instructions, source);
+      const text = truncate(extension.instructions, source);
       const status = text === extension.instructions ? "included" : "clipped";
       parts.push({ layer: "instruction-files", source, text, status, reason: "an extension's instructions" });
     }
@@ -99,18 +99,18 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
 
   async function load(source: string, read: () => Promise<Extension>): Promise<void> {
     try {
-      const loaded = { source, extension: await inTime(read), setAside: true };
+      const loaded = { source, extension: await withHookTimeout(read), disabled: true };
       all.push(loaded);
       register(loaded);
-      loaded.setAside = false;
+      loaded.disabled = false;
     } catch (error) {
       parts.push(skippedPart("instruction-files", source, report(source, "to load", error)));
     }
   }
 
-  return { all, offered, load, setAside, bounded, warn: onNotice };
+  return { all, offered, load, disable, truncate, warn: onNotice };
 }
 
-export function inTime<T>(work: () => T | Promise<T>): Promise<T> {
+export function withHookTimeout<T>(work: () => T | Promise<T>): Promise<T> {
   return withTimeout(HOOK_SECONDS * 1000, `it took over ${HOOK_SECONDS} s`, work);
 }

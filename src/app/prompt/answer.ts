@@ -61,7 +61,7 @@ export async function answer(
     warn: events.warn,
     takeSteering: () => steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
   };
-  // Earlier steering is taken only now, so that a prompt which is rejected does not take it along.
+  // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
   const stop = await run(turn, [...turn.takeSteering(), ...drafts]);
   const usage = usageSince(before, journal.view.tally.usage);
   if (accepted && stop.reason === "answered") return { text: accepted.json, value: accepted.value, stop, usage };

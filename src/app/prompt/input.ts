@@ -33,15 +33,15 @@ export function isEmpty(input: Input): boolean {
 }
 
 /**
- * The entries for an input, in its order. Whatever is not the user's own passes through `filter`, and with `untrusted`
- * that is all of it. Attachments alone get a line of text, so that they start a turn.
+ * The entries for an input, in order. Attachments pass through `filter`, and so does the text of an `untrusted` prompt.
+ * An input with only attachments gets a line of text, so that it starts a turn.
  */
 export function inputDrafts(input: Input, filter: TextFilter, untrusted = false): Draft[] {
   checkSendable(input);
   const blocks = filledBlocks(input);
   const admit = (text: string, source: string): string => {
     const redacted = filter.redact(text);
-    filter.screen(redacted, source);
+    filter.warnOfInjection(redacted, source);
     return redacted;
   };
   const drafts: Draft[] = [];

@@ -25,8 +25,8 @@ function part(layer: PromptPart["layer"], source: string, text: string | undefin
 }
 
 /**
- * Layers 1 to 6 as they would be now. What a flag set stays for the session unless the flag is given again, and so
- * does the project layer, which would otherwise change with every commit.
+ * The prompt as it would be saved now. A part that a flag set is kept for the session unless the flag is given again.
+ * So is the project layer, which would otherwise change with every commit.
  */
 export function currentPrompt(
   { places, resources, journal, project, profile, tools: allTools }: PromptInputs,

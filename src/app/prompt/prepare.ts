@@ -15,7 +15,7 @@ export type PromptOptions<T = unknown> = {
   schema?: OutputSchema<T>;
   /** The answer starts with this text. */
   prefill?: string;
-  /** The prompt comes from a stranger: it is marked as data, and screened. */
+  /** The prompt is not the user's own: it is marked as data, and checked for prompt injection. */
   untrusted?: boolean;
   signal?: AbortSignal;
 };
@@ -30,7 +30,7 @@ export type SendOptions = PromptOptions & {
 
 export type PromptRequest = SendOptions & { input: Input };
 
-/** The parts of preparing a prompt that run code or call a model. A report passes ones that only note what they skip. */
+/** The steps of preparing a prompt that run code or call a model. `preview` replaces them, so that nothing runs. */
 export type Effects = {
   runShell(command: string): Promise<string>;
   beforeTurn(words: string): Promise<Notice[]>;
@@ -75,7 +75,7 @@ export async function prepare(
   return { drafts: [...notices.map(noticeDraft), ...(request.before ?? []), ...own], output };
 }
 
-/** Logs the form that the answer must take. A turn that `resumes` still owes the form that it was first asked for. */
+/** Logs the form that the answer must take. A resumed turn keeps the form that it was first asked for. */
 async function chooseOutput(
   journal: Journal,
   request: PromptOptions,

@@ -8,8 +8,8 @@ import type { Runtime } from "../session/runtime.ts";
 import { type PromptRequest, prepare } from "./prepare.ts";
 
 /**
- * Takes a session up to the request that a prompt would make, for a report. No command or hook is run and no model is
- * called: what would have been is returned. The session must be one that is not saved.
+ * Brings a session to the request that a prompt would make, for a report. It runs no command or hook and calls no
+ * model, and returns a list of what it skipped. It appends entries, so the session must be one that is not saved.
  */
 export async function preview(runtime: Runtime, request: PromptRequest): Promise<string[]> {
   const { places, journal, resources, events, profile } = runtime;

@@ -12,7 +12,7 @@ import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
 import { currentPrompt, type PromptInputs, SYSTEM_FLAG } from "./layers.ts";
 
-/** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
+/** How long the first request waits for an MCP server's first listing. The `mcp` tool still reaches a slower one. */
 const MCP_GRACE_MS = 2000;
 
 /**
@@ -30,7 +30,7 @@ export async function syncPrompt(inputs: PromptInputs): Promise<Rebuild | undefi
   const changes = save(journal, current);
   // A tool that is offered again loses the cache anyway, and should come in its new form.
   const reoffers = journal.view.pendingPrompt && journal.view.prompt?.tools.length !== offered;
-  if (reoffers || cannotWait(journal.view, setup)) return reloadPrompt(journal, setup);
+  if (reoffers || needsRebuildNow(journal.view, setup)) return reloadPrompt(journal, setup);
   const text = changes.flatMap(changeText).join("\n\n");
   const source = changes.map((change) => change.source).join(", ");
   if (text) journal.append(noticeDraft({ kind: "change", source, content: textContent(text) }));
@@ -42,7 +42,7 @@ export function reloadPrompt(journal: Journal, setup: Setup): Rebuild {
   return applyFold(journal, setup, { trigger: "reload", fold: [] });
 }
 
-/** What one model refused says nothing of another, nor of a tool that has changed since. Those are tried again. */
+/** Updates what is left out of requests. After a switch of model, or a change to a tool, it is tried again. */
 function syncConcession(journal: Journal, model: Model, current: SavedPrompt): void {
   const { tally, prompt } = journal.view;
   if (model.id === ASSUMED_MODEL.id) return;
@@ -59,7 +59,7 @@ function syncConcession(journal: Journal, model: Model, current: SavedPrompt): v
     journal.append(factDraft({ kind: "concession", concession }));
 }
 
-/** Returns the changes that are left waiting. */
+/** Logs the prompt if it has changed. Returns the changes that wait for the next rebuild. */
 function save(journal: Journal, current: SavedPrompt): PromptChange[] {
   const { prompt, pendingPrompt, items } = journal.view;
   const known = (pendingPrompt ?? prompt)?.saved;
@@ -71,8 +71,8 @@ function save(journal: Journal, current: SavedPrompt): PromptChange[] {
   return waits ? changes : [];
 }
 
-/** The user has replaced the role, or brought tools that the model could not call, or the old layers crowd the window. */
-function cannotWait(view: View, setup: Setup): boolean {
+/** A pending prompt cannot wait if it has a new role or tools, or if the old one crowds the window. */
+function needsRebuildNow(view: View, setup: Setup): boolean {
   const { prompt, pendingPrompt } = view;
   if (!prompt || !pendingPrompt) return false;
   const unreachable = pendingPrompt.saved.tools.some(

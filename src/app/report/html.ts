@@ -10,7 +10,7 @@ export function escapeHtml(text: string): string {
 /** `body` is markup. `data` becomes the JSON text of the element `#data`, for `script` to read. */
 export type Page = { title: string; body: string; style?: string; script?: string; data?: unknown };
 
-/** Stands near the start of every page, so that weft can tell its own. */
+/** Marks a page as weft's own, so that `checkReplaceable` lets it be overwritten. */
 const GENERATOR = '<meta name="generator" content="weft">';
 
 const BASE_STYLE = `
@@ -53,7 +53,7 @@ export function htmlPage({ title, body, style = "", script, data }: Page): strin
   ].join("\n");
 }
 
-/** A browser hashes the text after it has done the same. */
+/** A browser normalises line endings before it hashes a script or a style for the content security policy. */
 function unixLines(text: string): string {
   return text.replace(/\r\n?/g, "\n");
 }
@@ -62,7 +62,7 @@ function hashOf(text: string): string {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 }
 
-/** A page replaces no file but an earlier page. */
+/** Throws unless the path is free, empty or an earlier report, so that no other file is overwritten. */
 export function checkReplaceable(path: string): void {
   if (!existsSync(path)) return;
   const stats = statSync(path);

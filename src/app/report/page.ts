@@ -13,7 +13,7 @@ import type { Runtime } from "../session/runtime.ts";
 import { packageRoot } from "../settings/places.ts";
 import { checkReplaceable, htmlPage } from "./html.ts";
 
-/** A browser, too, has to hold it all as one string. */
+/** The page's data is one string, both here and in the browser. */
 const MOST_CHARACTERS = 100_000_000;
 
 /** Writes the report on a session's active branch. It replaces no file but an earlier report. */

@@ -15,7 +15,7 @@ type Options = {
   places: Places;
   context(): PolicyContext;
   /** Turns a ruling on a host into a decision, asking the user if need be. */
-  settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision>;
+  decideOnHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision>;
   onNotice(text: string): void;
 };
 
@@ -23,8 +23,8 @@ export type Confinement = { temp: string; wrap: ShellWrapper; close(): Promise<v
 
 /** Starts a session's sandbox and holds its commands to the policy. Undefined, after a notice, if it cannot start. */
 export async function startConfinement(options: Options): Promise<Confinement | undefined> {
-  const { places, context, settleHost, onNotice } = options;
-  /** For each running command, the refusals that it may have met. The proxy cannot tell whose a connection is. */
+  const { places, context, decideOnHost, onNotice } = options;
+  /** The refusals during each running command. The proxy cannot tell which command connected, so all are told. */
   const running = new Set<Set<string>>();
   /** An answer lasts until the next command ends, since one command opens many connections. */
   const answers = new Map<string, { outcome: Promise<GuardDecision>; settled: boolean }>();
@@ -34,7 +34,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
     if (running.size === 0) return "No command is running.";
     const label = hostLabel(host, port);
     const answer = answers.get(label) ?? {
-      outcome: settleHost(decideHost(host, port, context()), label, idle.signal),
+      outcome: decideOnHost(decideHost(host, port, context()), label, idle.signal),
       settled: false,
     };
     answers.set(label, answer);
@@ -106,7 +106,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
   };
 }
 
-/** Those that no rule has opened. */
+/** The settings files and folders that no allow rule lets the model change. */
 function guardedSettings(context: PolicyContext): string[] {
   const paths = SETTINGS.map((name) => `${context.workspace}/${name}`);
   return paths.filter((path) => guardSettings({ named: path, real: path }, context)?.verdict !== "allow");

@@ -8,10 +8,10 @@ import { CREDENTIALS } from "../../permissions/paths.ts";
 import type { Location, Permissions, PolicyContext } from "../../permissions/policy.ts";
 import { parseRule, type Rule } from "../../permissions/rules.ts";
 
-/** What lies beside the policy: rules from "always" answers, and paths that file tools may also read or change. */
+/** Additions to the policy: rules from "always" answers, and more paths that file tools may read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
 
-/** Gives the pure decisions their view of the file system. What a read inside the workspace doesn't need is lazy. */
+/** Gives the pure code in permissions/ access to the file system. Paths are resolved only when first needed. */
 export function policyContextsIn(places: Places): (policy: Permissions, extras: Extras) => PolicyContext {
   const { workspace, userHome } = places;
   const real = (path: string): string => slashed(realPath(resolve(workspace, expandHome(path, userHome))));

@@ -27,7 +27,7 @@ export type SafetyOptions = {
 export type Safety = {
   guard: Guard;
   wrap: ShellWrapper;
-  /** For a search, which the guard judges only by its folder: tells which files in it could not be read unasked. */
+  /** Tells which files under a folder a search must skip, since the guard judges a search only by its folder. */
   withheldIn(folder: string): (path: string) => boolean;
   close(): Promise<void>;
 };
@@ -53,14 +53,14 @@ export function createSafety(options: SafetyOptions): Safety {
     if (!policy().sandbox) return undefined;
     if (closed) throw new Error("The session is closed, so no command can run.");
     starting ??= import("./confinement.ts").then(({ startConfinement }) =>
-      startConfinement({ places, context, settleHost, onNotice }),
+      startConfinement({ places, context, decideOnHost, onNotice }),
     );
     const started = await starting;
     temp = started ? [started.temp] : [];
     return started;
   }
 
-  async function settle(ruling: Ruling, subject: () => Promise<Subject>, signal: AbortSignal): Promise<GuardDecision> {
+  async function decide(ruling: Ruling, subject: () => Promise<Subject>, signal: AbortSignal): Promise<GuardDecision> {
     if (ruling.verdict !== "ask") {
       return { verdict: ruling.verdict === "allow" ? "allowed" : "refused", by: ruling.by, reason: ruling.reason };
     }
@@ -94,9 +94,9 @@ export function createSafety(options: SafetyOptions): Safety {
     return { verdict: "refused", by: "user", reason: `The user said no${why}` };
   }
 
-  async function settleHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision> {
+  async function decideOnHost(ruling: Ruling, host: string, signal: AbortSignal): Promise<GuardDecision> {
     const callId = lastCommandId;
-    const outcome = await settle(ruling, async () => ({ kind: "host", callId, title: host }), signal);
+    const outcome = await decide(ruling, async () => ({ kind: "host", callId, title: host }), signal);
     options.onHostDecision?.({ ...outcome, callId, reason: `Connection to ${host}: ${outcome.reason}` });
     if (outcome.by === "nobody-to-ask") onNotice(outcome.reason);
     return outcome;
@@ -129,7 +129,7 @@ export function createSafety(options: SafetyOptions): Safety {
       changes: await intent.preview?.(),
       ...((command ?? intent.reads ?? intent.writes) === undefined ? { arguments: call.arguments } : {}),
     });
-    const outcome = await settle(await judge(intent.name ?? call.name, intent), subject, signal);
+    const outcome = await decide(await judge(intent.name ?? call.name, intent), subject, signal);
     if (command !== undefined && outcome.verdict === "allowed") lastCommandId = call.id;
     return outcome;
   };

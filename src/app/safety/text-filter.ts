@@ -6,7 +6,7 @@ import { secretNames, secretValues } from "../../providers/catalogue/choose.ts";
 import { oneLine } from "../../text/strings.ts";
 
 /** What outside text passes through on its way to the model, the log or the screen. */
-export type TextFilter = Pick<CallEnv, "redact" | "screen">;
+export type TextFilter = Pick<CallEnv, "redact" | "warnOfInjection">;
 
 export function createTextFilter(
   places: Places,
@@ -21,7 +21,7 @@ export function createTextFilter(
   }
   return {
     redact,
-    screen(text: string, source: string): void {
+    warnOfInjection(text: string, source: string): void {
       const quote = findInjection(text);
       if (quote)
         warn(

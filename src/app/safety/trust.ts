@@ -13,7 +13,7 @@ function read({ weftHome }: Places): ReturnType<typeof readVersioned<Store>> {
   return readVersioned(join(weftHome, "trust.json"), VERSION, z.object({ folders: z.record(z.string(), z.boolean()) }));
 }
 
-/** The nearest folder with an answer decides. A store that cannot be read trusts nothing, and `trustFolder` says why. */
+/** The nearest enclosing folder in the store decides. If the store cannot be read, nothing is trusted. */
 export function isTrusted(places: Places): boolean {
   const store = read(places);
   if (!store || "problem" in store) return false;

@@ -41,7 +41,7 @@ function outline(log: SessionLog, targetId?: string): Outline {
     for (const entry of log.entries()) {
       const { id, parentId, timestamp } = entry;
       const label = labelOf(entry);
-      // A slice of a text would keep all of it alive.
+      // The label is copied, because V8 keeps a whole string in memory for as long as a slice of it lives.
       if (label) labels.set(id, [...label].join(""));
       if (leadsIn(entry)) leadIns.add(id);
       if (id === targetId) target = entry;
@@ -60,7 +60,7 @@ function outline(log: SessionLog, targetId?: string): Outline {
   return { roots, labels, parents, leadIns, target };
 }
 
-/** What was appended only because of the prompt that follows it. */
+/** Whether an entry was appended only for the prompt that follows it. */
 function leadsIn(entry: Entry): boolean {
   if (entry.type === "custom") return entry.data.kind === "template";
   return entry.type === "custom_message" && (entry.details?.kind === "memory" || entry.details?.kind === "skill");
@@ -120,7 +120,7 @@ export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]):
   return { type: "branch_summary", fromId: leaving[0]?.id ?? "", summary, usage: outcome.usage };
 }
 
-/** Makes `leafId` the leaf, for good. The name and the thinking level are the user's, and not the branch's. */
+/** Makes `leafId` the leaf, and logs the move. The session's name and thinking level carry over to that branch. */
 export function move(journal: Journal, leafId: string | null, summary?: Draft): void {
   const { name, thinking } = journal.view.tally;
   journal.moveTo(leafId);

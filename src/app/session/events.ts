@@ -6,7 +6,7 @@ import type { Model } from "../../model/model.ts";
 import { warningEvent } from "../../model/provider.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 
-export type Broadcast = {
+export type EventBus = {
   subscribe(listener: (event: SessionEvent) => void): () => void;
   emit(event: SessionEvent): void;
   /** Each distinct warning is given once, and so are those that share a topic. */
@@ -17,8 +17,8 @@ export type Broadcast = {
 
 const MOST_WAITING = 200;
 
-/** Notices that nobody is there to hear wait for the next listener, so that none from the start is lost. */
-export function openBroadcast(): Broadcast {
+/** Notices that are emitted with no listener wait for the next one, so that start-up warnings are not lost. */
+export function createEventBus(): EventBus {
   const listeners = new Set<(event: SessionEvent) => void>();
   const waiting: SessionEvent[] = [];
   const warned = new Set<string>();
@@ -43,7 +43,7 @@ export function openBroadcast(): Broadcast {
 }
 
 /** The same journal, but each entry that is appended is also sent out as its event. */
-export function publishing(journal: Journal, emit: Broadcast["emit"], model: () => Model): Journal {
+export function withEvents(journal: Journal, emit: EventBus["emit"], model: () => Model): Journal {
   return {
     get view(): View {
       return journal.view;

@@ -10,7 +10,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
-import { openBroadcast } from "./events.ts";
+import { createEventBus } from "./events.ts";
 import { closeModel, selectModel } from "./model-choice.ts";
 import { type Config, closeResources, loadConfig, loadResources } from "./resources.ts";
 import { LiveSession } from "./session.ts";
@@ -43,7 +43,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
 
   async function start(home: SessionStore, log: SessionLog, options: HostOptions): Promise<LiveSession> {
     const here = options.workspace === agentOptions.workspace ? places : placesOf(options);
-    const events = openBroadcast();
+    const events = createEventBus();
     const undo: (() => unknown)[] = [() => log.close()];
     try {
       const config = await loadConfig(here, options);
@@ -86,7 +86,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
       if (ref === undefined) return start(home, home.create(places.workspace), agentOptions);
       if (save && fork) return start(store, forkOf(store, fork, places.workspace), agentOptions);
       const log = save ? store.open(ref, places.workspace) : store.peek(ref);
-      // One of this user's own sessions goes on where it was. A file from elsewhere does not get to choose a folder.
+      // One of the user's own sessions resumes in its original folder. A file from elsewhere may not choose the folder.
       const { cwd } = log.header;
       const moves =
         !agentOptions.workspace &&

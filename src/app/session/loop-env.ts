@@ -7,7 +7,7 @@ import type { CallEnv, RebuildEnv } from "../../loop/turn.ts";
 import { UsageError } from "../../parse/parse.ts";
 import type { Runtime } from "./runtime.ts";
 
-// What the loop is given of a runtime.
+// Builds the loop's environments from a runtime.
 
 const RESTORED_BYTES = 1024 * 1024;
 const PATHS_IN_A_COMMAND = 20;
@@ -54,7 +54,7 @@ export async function rebuildEnvOf(runtime: Runtime, signal: AbortSignal): Promi
   };
 }
 
-/** No guard sees this read, and a path may have become a link since a tool used it. So it keeps to the workspace. */
+/** A file's text, if it lies in the workspace and is no link: no guard checks this read, so it must stay inside. */
 export function workspaceText(
   { places, resources, filter }: Pick<Runtime, "places" | "resources" | "filter">,
   path: string,

@@ -2,12 +2,12 @@ import type { Places } from "../../host/places.ts";
 import { type Embedder, embedder } from "../../providers/catalogue/choose.ts";
 import { type Memory, openMemory } from "../../sources/memory/memory.ts";
 import type { Settings } from "../settings/schema.ts";
-import type { Broadcast } from "./events.ts";
+import type { EventBus } from "./events.ts";
 
 export type SessionMemory = Memory & { close(): Promise<void> };
 
 /** The memory, with the embedding model of the settings if there is one. That model starts only when it is needed. */
-export function sessionMemory(places: Places, embedding: Settings["embedding"], events: Broadcast): SessionMemory {
+export function sessionMemory(places: Places, embedding: Settings["embedding"], events: EventBus): SessionMemory {
   const { model: name, baseUrl } = embedding ?? {};
   let started: Promise<Embedder> | undefined;
   async function embed(texts: readonly string[]): Promise<number[][]> {

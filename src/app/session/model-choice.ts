@@ -8,7 +8,7 @@ import { type ChooseOptions, chooseModel, lookUpModel } from "../../providers/ca
 import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 
-/** With no `provider`, `missing` says why, and `model` is what is assumed for showing the context. */
+/** If there is no `provider`, `missing` says why, and `model` is assumed so that the context can still be shown. */
 export type ModelChoice = { model: Model; warnings: string[]; keys: string[] } & (
   | { provider: Provider; owned: boolean }
   | { provider?: undefined; missing: string }
@@ -74,7 +74,7 @@ export async function closeModel(choice: ModelChoice | undefined): Promise<void>
   if (choice?.provider && choice.owned) await choice.provider.close?.();
 }
 
-/** Names another model. If it is of the provider that `--base-url` led to, it is looked for at that address too. */
+/** Selects another model by name. If it has the current provider, `--base-url` applies to it too. */
 export function selectorFor(name: string, { baseUrl }: ModelSelector, current: Model): ModelSelector {
   return { model: name, baseUrl: name.startsWith(`${current.provider}/`) ? baseUrl : undefined };
 }

@@ -10,7 +10,7 @@ import { isTrusted } from "../safety/trust.ts";
 import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
-import type { Broadcast } from "./events.ts";
+import type { EventBus } from "./events.ts";
 import { BUILT_IN_TOOLS, type PromptSettings, usesContextFiles } from "./profile.ts";
 
 /** What a session has read from the disk. `/reload` replaces it. */
@@ -75,7 +75,7 @@ export async function loadResources(
     reserved: [...BUILT_IN_TOOLS, ...(options.tools ?? []).map(({ name }) => name)],
     onNotice: warn,
   });
-  if (keepsOld && setAside(extensions).some((source) => !setAside(old.extensions).includes(source))) {
+  if (keepsOld && failedToLoad(extensions).some((source) => !failedToLoad(old.extensions).includes(source))) {
     await extensions.close();
     extensions = old.extensions;
     warn("The extensions stay as they were until that is mended.");
@@ -98,16 +98,16 @@ export async function loadResources(
   return { ...common, mcp: connectMcp(mcpConfig.servers, { places, onNotice: warn }), mcpConfig };
 }
 
-function setAside({ parts }: Extensions): string[] {
+function failedToLoad({ parts }: Extensions): string[] {
   return parts.flatMap(({ source, status }) => (status === "skipped" ? [source] : []));
 }
 
 /** `remedy` is the front end's way to trust the folder. */
 export function warnOfUntrusted(
-  { resources, events }: { resources: Resources; events: Broadcast },
+  { resources, events }: { resources: Resources; events: EventBus },
   remedy: string,
 ): void {
-  // Each of the sources has had a warning of its own.
+  // Instruction files and skills have had a warning each already.
   const unsaid = resources.untrusted.filter((source) => !resources.sources.untrusted.includes(source));
   if (unsaid.length > 0)
     events.warn(`This folder is not trusted, so these are left out: ${unsaid.join(", ")}. ${remedy}`);

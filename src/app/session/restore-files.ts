@@ -15,17 +15,17 @@ export function changesIn(entries: readonly Entry[]): FileTouch[] {
 }
 
 /**
- * Takes those changes back one by one, and reports it. A change is taken back only while the file is exactly as it
- * left it, so whatever someone else did since is spared, with all that came before it.
+ * Undoes the file changes in `entries`, newest first, and returns a report. A change is undone only if the file is
+ * exactly as that change left it, so a later edit by someone else is never lost.
  */
 export async function restoreFiles(
   { files, log, places, profile }: Pick<Runtime, "files" | "log" | "places" | "profile">,
   entries: readonly Entry[],
 ): Promise<string> {
   const restored = new Set<string>();
-  const spared = new Map<string, string>();
+  const skipped = new Map<string, string>();
   for (const { path, hash, before } of changesIn(entries)) {
-    if (spared.has(path)) continue;
+    if (skipped.has(path)) continue;
     try {
       if (profile().permissions.readOnly) throw new Error("the session is read-only");
       if ((await currentHash(files, path)) !== hash) throw new Error("it was changed by someone else since");
@@ -34,16 +34,16 @@ export async function restoreFiles(
       await (bytes ? files.write(path, bytes) : files.remove(path));
       restored.add(path);
     } catch (error) {
-      spared.set(path, messageOf(error));
+      skipped.set(path, messageOf(error));
     }
   }
 
   const shown = (path: string): string => shortPath(path, places.workspace);
-  const whole = [...restored].filter((path) => !spared.has(path));
+  const whole = [...restored].filter((path) => !skipped.has(path));
   const commands = commandsIn(entries);
   return [
-    whole.length > 0 ? `Put back: ${whole.map(shown).join(", ")}` : spared.size === 0 && "No file had to be put back.",
-    ...[...spared].map(
+    whole.length > 0 ? `Put back: ${whole.map(shown).join(", ")}` : skipped.size === 0 && "No file had to be put back.",
+    ...[...skipped].map(
       ([path, why]) => `${restored.has(path) ? "Put back in part" : "Left as it is"}: ${shown(path)}, because ${why}.`,
     ),
     commands.length > 0 && `What ${counted(commands.length, "shell command")} did cannot be undone:`,

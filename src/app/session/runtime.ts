@@ -15,7 +15,7 @@ import { workspaceTools } from "../../tools/workspace-tools.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, patchFolder } from "../settings/places.ts";
-import { type Broadcast, publishing } from "./events.ts";
+import { type EventBus, withEvents } from "./events.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { Profile } from "./profile.ts";
 import type { Resources } from "./resources.ts";
@@ -25,7 +25,7 @@ export type RuntimeParts = {
   store: SessionStore;
   log: SessionLog;
   journal: Journal;
-  events: Broadcast;
+  events: EventBus;
   /** `/reload` replaces these. */
   resources: Resources;
   /** The project layer of a new log. One that is resumed has it in its saved prompt. */
@@ -55,7 +55,7 @@ export type Runtime = RuntimeParts & {
 /** `extraTools` are the built-in tools that need the runtime itself. */
 export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime) => Tool[]): Runtime {
   const { places, store, log, events, files, customTools, profile } = parts;
-  const journal = publishing(parts.journal, events.emit, () => profile().model.model);
+  const journal = withEvents(parts.journal, events.emit, () => profile().model.model);
   const childPlaces = withoutKeys(places);
   const processes = createProcesses();
   const memory = sessionMemory(places, parts.resources.settings.embedding, events);

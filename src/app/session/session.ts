@@ -103,8 +103,8 @@ export class LiveSession {
   }
 
   /**
-   * Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. `onEvent`
-   * hears this prompt's events, and none of a prompt that it waits for.
+   * Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. `onEvent` gets
+   * this prompt's events, and none of an earlier prompt that it waits for.
    */
   send(input: Input, options: SendOptions = {}, onEvent?: (event: SessionEvent) => void): Promise<Result> {
     return this.exclusive((signal) => {

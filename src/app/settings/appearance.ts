@@ -4,7 +4,7 @@ import type { Places } from "../../host/places.ts";
 import { type JsonFile, readJsonFile } from "../../host/text/json-file.ts";
 import { orUndefined } from "../../parse/or-undefined.ts";
 
-// The files that say how a terminal looks and which keys do what. The front end gives them their meaning.
+// Finds and reads theme and key binding files. frontends/tui/appearance.ts interprets them.
 
 export type { JsonFile };
 

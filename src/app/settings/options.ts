@@ -51,7 +51,7 @@ export type AgentOptions = {
   sandbox?: boolean;
   readOnly?: boolean;
   allowOutsideWorkspace?: boolean;
-  /** Take up the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
+  /** Load the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
   trust?: boolean;
 
   /** Where sessions are kept. By default in files under the weft home. */

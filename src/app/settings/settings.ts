@@ -9,9 +9,9 @@ import type { Settings } from "./schema.ts";
 
 export type LoadedSettings = { settings: Settings; warnings: string[]; untrusted: string[] };
 
-/** What serves from pi's settings where weft's have nothing. */
+/** The keys that are taken from pi's settings, unless weft's own set them. */
 const FROM_PI = ["compaction", "hideThinkingBlock", "showCacheMissNotices"];
-/** Going on past a misspelling of one of these would drop a guard that the user believes in. */
+/** A misspelling of one of these is an error, since ignoring it would drop a guard that the user relies on. */
 const GUARDS = ["approval", "permissions", "sandbox"];
 
 /** Merges pi's files, the user's and the project's, the last the strongest. A fault in one of weft's is a `UsageError`. */
@@ -43,7 +43,7 @@ async function readSettings(path: string, isPi: boolean, warnings: string[]): Pr
   if (!file) return {};
   if (!isRecord(file.value)) throw new UsageError(`${path}: the settings must be one JSON object, in braces`);
   const { settingsSchema } = await import("./schema.ts");
-  const value = inOwnCase(settingsSchema, isPi ? fromPi(file.value) : file.value);
+  const value = withCanonicalCase(settingsSchema, isPi ? fromPi(file.value) : file.value);
   for (const { keys, known } of isPi ? [] : unknownKeys(settingsSchema, value, [])) {
     const [key = ""] = keys.slice(-1);
     const message = `${await file.locate(keys)}: there is no setting ${keys.join(".")}.${suggestion(key, known)}`;
@@ -68,7 +68,7 @@ function unwrapped(schema: unknown): unknown {
 }
 
 /** Keys and choices count in any letter case. */
-function inOwnCase(schema: unknown, value: unknown): unknown {
+function withCanonicalCase(schema: unknown, value: unknown): unknown {
   const inner = unwrapped(schema);
   const known = (names: readonly unknown[], typed: string): string =>
     names.map(String).find((name) => name.toLowerCase() === typed.toLowerCase()) ?? typed;
@@ -77,7 +77,7 @@ function inOwnCase(schema: unknown, value: unknown): unknown {
   return Object.fromEntries(
     Object.entries(value).map(([typed, child]) => {
       const key = known(Object.keys(inner.shape), typed);
-      return [key, inOwnCase(inner.shape[key], child)];
+      return [key, withCanonicalCase(inner.shape[key], child)];
     }),
   );
 }

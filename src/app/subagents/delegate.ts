@@ -23,18 +23,18 @@ const REPORT_TOKENS = 1500;
 type Report = { text: string; answered: boolean };
 
 /** What the children of one call share. */
-type Team = {
+type Delegation = {
   parent: Runtime;
   context: ToolContext;
   children: Runtime[];
   reportTokens: number;
   /** The user sees one question at a time. */
-  asking: Queue;
+  questions: Queue;
   /** Git can trip over a worktree that is half made or half removed. */
-  copying: Queue;
+  gitQueue: Queue;
 };
 
-/** Runs a subagent on each task. One that fails takes no other with it, and what all have spent is counted. */
+/** Runs a subagent on each task. A failure of one does not stop the others, and the usage of all is counted. */
 export async function delegate(
   parent: Runtime,
   tasks: readonly string[],
@@ -44,13 +44,20 @@ export async function delegate(
   if (write && parent.profile().permissions.readOnly)
     throw new Error("This session is read-only, and so are its subagents.");
   const reportTokens = Math.min(REPORT_TOKENS, Math.max(100, context.roomTokens / tasks.length - 200));
-  const team: Team = { parent, context, children: [], reportTokens, asking: createQueue(), copying: createQueue() };
+  const delegation: Delegation = {
+    parent,
+    context,
+    children: [],
+    reportTokens,
+    questions: createQueue(),
+    gitQueue: createQueue(),
+  };
   const reports: Report[] = [];
   const waiting = tasks.entries();
   async function work(): Promise<void> {
     for (const [index, task] of waiting) {
       const name = `Subagent ${index + 1}`;
-      reports[index] = await runTask(team, name, task, write).catch((error: unknown) => ({
+      reports[index] = await runTask(delegation, name, task, write).catch((error: unknown) => ({
         text: `${name} ${context.signal.aborted ? "was stopped." : `failed: ${messageOf(error)}`}`,
         answered: false,
       }));
@@ -60,8 +67,8 @@ export async function delegate(
   return {
     content: reports.map(({ text }) => text).join("\n\n"),
     isError: !reports.some(({ answered }) => answered),
-    details: { children: team.children.map(({ log }) => log.header.id) },
-    usage: usageOf(team.children),
+    details: { children: delegation.children.map(({ log }) => log.header.id) },
+    usage: usageOf(delegation.children),
   };
 }
 
@@ -69,28 +76,30 @@ function usageOf(children: readonly Runtime[]): Usage {
   return children.reduce((sum, child) => addUsage(sum, child.journal.view.tally.usage), NO_USAGE);
 }
 
-async function runTask(team: Team, name: string, task: string, write: boolean): Promise<Report> {
-  const { parent, context } = team;
+async function runTask(delegation: Delegation, name: string, task: string, write: boolean): Promise<Report> {
+  const { parent, context } = delegation;
   context.signal.throwIfAborted();
-  const worktree = write ? await team.copying(() => createWorktree(parent.childPlaces, context.signal)) : undefined;
-  const report = await runChild(team, name, task, worktree?.workspace).catch(
+  const worktree = write
+    ? await delegation.gitQueue(() => createWorktree(parent.childPlaces, context.signal))
+    : undefined;
+  const report = await runChild(delegation, name, task, worktree?.workspace).catch(
     (error): Report => ({ text: `${name} failed: ${messageOf(error)}`, answered: false }),
   );
-  return worktree ? { ...report, text: `${report.text}\n${await handBack(team, worktree)}` } : report;
+  return worktree ? { ...report, text: `${report.text}\n${await savePatch(delegation, worktree)}` } : report;
 }
 
-async function runChild(team: Team, name: string, task: string, copy: string | undefined): Promise<Report> {
-  const { parent, context } = team;
+async function runChild(delegation: Delegation, name: string, task: string, copy: string | undefined): Promise<Report> {
+  const { parent, context } = delegation;
   const child: Runtime = openSubagent(parent, {
     copy,
-    approve: () => approverFor(team, name),
+    approve: () => approverFor(delegation, name),
     // Each child may spend what the parent has left, less what the others have spent.
     maxCost: () =>
       context.costLeft === undefined
         ? undefined
-        : context.costLeft - usageOf(team.children.filter((other) => other !== child)).cost.total,
+        : context.costLeft - usageOf(delegation.children.filter((other) => other !== child)).cost.total,
   });
-  team.children.push(child);
+  delegation.children.push(child);
   try {
     child.events.subscribe((event) => {
       if (event.type === "tool-start") context.onOutput(`${name}: ${event.title}\n`);
@@ -99,15 +108,15 @@ async function runChild(team: Team, name: string, task: string, copy: string | u
     const { text, stop } = await answer(child, { input: task }, context.signal);
     const { replies, ledger } = child.journal.view.tally;
     const whole = copy ? text.replaceAll(copy + sep, "") : text;
-    const cut = estimateTokens(whole) > team.reportTokens;
-    const shown = cut ? headWithin(whole, team.reportTokens) : whole;
+    const cut = estimateTokens(whole) > delegation.reportTokens;
+    const shown = cut ? headWithin(whole, delegation.reportTokens) : whole;
     const touched = ledger.files.map(({ path }) => path);
     const readFile = (path: string): string | undefined => workspaceText(child, path);
     const lines = [
       `${name} (${counted(replies, "step")}; recall id ${child.log.header.id} for its log):`,
       shown && `${shown}${cut ? "\n[The rest of the report is in its log]" : ""}`,
       checkEvidence(shown, { workspace: child.places.workspace, touched, readFile }),
-      shortfall(stop),
+      whyUnfinished(stop),
     ];
     return { text: lines.filter(Boolean).join("\n"), answered: stop.reason === "answered" };
   } finally {
@@ -115,30 +124,30 @@ async function runChild(team: Team, name: string, task: string, copy: string | u
   }
 }
 
-function shortfall(stop: Stop): string | undefined {
+function whyUnfinished(stop: Stop): string | undefined {
   if (stop.reason === "step-limit") return "It did not finish: it reached its limit of steps.";
   if (stop.reason === "cost-limit") return "It did not finish: the cost limit was reached.";
   return stop.reason === "answered" ? undefined : `It did not finish. ${stopText(stop)}`;
 }
 
-/** Front ends know only the parent's call, and a rule saved from a copy would name a folder that is about to go. */
-function approverFor({ parent, context, asking }: Team, name: string): Approve | undefined {
+/** Asks under the parent's call, the only one that front ends know. No "always": it could name a temporary copy. */
+function approverFor({ parent, context, questions }: Delegation, name: string): Approve | undefined {
   const approve = parent.approve();
   if (!approve) return undefined;
   return (question, signal) =>
-    asking(() => {
+    questions(() => {
       signal.throwIfAborted();
       const reason = `${name}: ${question.reason}`;
       return approve({ ...question, callId: context.callId, reason, always: [] }, signal);
     });
 }
 
-/** Even a child that stopped short hands back what it changed. */
-async function handBack({ parent, copying }: Team, worktree: Worktree): Promise<string> {
+/** Saves a child's changes as a patch, even if it did not finish, and says how to apply it. */
+async function savePatch({ parent, gitQueue }: Delegation, worktree: Worktree): Promise<string> {
   const path = join(patchFolder(parent.places, parent.log.header.id), `${worktree.name}.patch`);
   try {
     const summary = await worktree.savePatch(path);
-    await copying(worktree.remove);
+    await gitQueue(worktree.remove);
     if (summary === undefined) return "It changed no file.";
     const quoted = shellQuoted(slashed(path));
     return `Its changes are not applied yet:\n${summary}\nTo apply them, run: git apply ${quoted}`;

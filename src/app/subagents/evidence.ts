@@ -3,7 +3,7 @@ import { counted, oneLine } from "../../text/strings.ts";
 
 export type EvidenceFiles = {
   workspace: string;
-  /** Files that the child touched, by which a bare name is understood. */
+  /** The files that the child touched, used to resolve a citation that gives only a file's name. */
   touched: readonly string[];
   /** A file's text, if the model may see it. */
   readFile(path: string): string | undefined;
@@ -18,11 +18,11 @@ const SLACK_LINES = 2;
 const MAX_SHOWN = 10;
 
 /** One line on whether the places that a report cites exist, and hold what it quotes. Empty if it cites none. */
-export function checkEvidence(report: string, scene: EvidenceFiles): string {
+export function checkEvidence(report: string, source: EvidenceFiles): string {
   const files = new Map<string, string[] | undefined>();
   const faults = new Map<string, string | undefined>();
   for (const [citation, , name = "", first, last = first, quote] of report.matchAll(CITATION)) {
-    if (!files.has(name)) files.set(name, linesOf(name, scene));
+    if (!files.has(name)) files.set(name, linesOf(name, source));
     const lines = files.get(name);
     if (!lines && !FILE_LIKE.test(name)) continue;
     const fault = lines ? faultIn(lines, Number(first), Number(last), quote) : "no such file can be read";

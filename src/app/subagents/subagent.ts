@@ -9,7 +9,7 @@ import type { Dollars } from "../../model/usage.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import { SYSTEM_FLAG, savedParts } from "../prompt/layers.ts";
 import { openApprovals } from "../safety/approvals.ts";
-import { openBroadcast } from "../session/events.ts";
+import { createEventBus } from "../session/events.ts";
 import type { Profile } from "../session/profile.ts";
 import type { Resources } from "../session/resources.ts";
 import { openRuntime, type Runtime } from "../session/runtime.ts";
@@ -40,8 +40,8 @@ export function openSubagent(
     places: { ...places, workspace },
     log,
     journal,
-    events: openBroadcast(),
-    resources: borrowed(parent, copy),
+    events: createEventBus(),
+    resources: inheritedResources(parent, copy),
     project: view.prompt?.saved.parts.find(({ layer }) => layer === "project"),
     files: copy ? diskFiles : parent.files,
     approve,
@@ -56,7 +56,7 @@ export function openSubagent(
   });
 }
 
-/** The parent's role is taken from its `saved` prompt, since after a resume that alone holds what a flag once set. */
+/** The parent's role comes from its `saved` prompt, since after a resume the flags that set it are gone. */
 function subagentProfile(parent: Profile, saved: readonly PromptPart[], writes: boolean): Omit<Profile, "permissions"> {
   const text = (source: string): string | undefined => saved.find((part) => part.source === source)?.text;
   return {
@@ -82,8 +82,11 @@ function inCopy(permissions: Permissions, places: Places, copy: string, approved
   return { ...permissions, rules: { allow: [...allow, ...approved], ask: withCopies(ask), deny: withCopies(deny) } };
 }
 
-/** The parent's resources, which know files by their paths in the parent's folder. */
-function borrowed({ resources, places }: Pick<Runtime, "resources" | "places">, copy: string | undefined): Resources {
+/** The parent's resources. A path in the copy is mapped back to the parent's folder, where rules and ignores apply. */
+function inheritedResources(
+  { resources, places }: Pick<Runtime, "resources" | "places">,
+  copy: string | undefined,
+): Resources {
   const { settings, ignores, sources, extensions, mcp } = resources;
   function original(path: string): string {
     const inside = pathFrom(copy ?? places.workspace, path);

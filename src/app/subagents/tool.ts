@@ -17,7 +17,7 @@ export function delegateTool(parent: Runtime): Tool {
     repair: ({ task, ...input }) => ({ ...input, tasks: [input.tasks ?? [], task ?? []].flat() }),
     describe({ tasks }): Intent {
       if (tasks.length === 0 || tasks.some((task) => !task.trim())) throw new Error("tasks must say what to do.");
-      // Each call of a child is judged in its turn, so this one touches nothing by itself.
+      // Each of a child's own calls passes the guard, so this call needs no permission.
       return { kind: "think", title: oneLine(`delegate ${tasks.map((task) => oneLine(task, 60)).join(" | ")}`, 160) };
     },
     async run({ tasks, write = false }, context): Promise<ToolOutput> {

@@ -15,22 +15,22 @@ import { type RecentFile, recentFilesText } from "./recent-files.ts";
 import { parseSections, sectionsText } from "./sections.ts";
 import { fitWords, wordsOf, wordsText } from "./words.ts";
 
-/** What a checkpoint needs from outside the log. `summary` is the model's text; without it the last one serves. */
-export type Materials = {
+/** What a checkpoint needs from outside the log. Without a new `summary`, the last one is reused. */
+export type CheckpointInputs = {
   summary: string | undefined;
   processes: readonly ProcessSnapshot[];
   files: readonly RecentFile[];
   workspace: string;
 };
 
-/** The headings and fences of a checkpoint, and the wording of the notice that may follow it. */
+/** The tokens set aside for a checkpoint's headings and fences, and for the notice that may follow it. */
 const WORDING_TOKENS = 260;
 const MOST_SKILLS = 20;
 
-/** Names the notice that asks the model to go on. */
+/** The `source` of the notice that asks the model to go on after a checkpoint. */
 export const RESUME_SOURCE = "go on after the checkpoint";
 
-/** The model's part of the newest checkpoint. */
+/** The summary that the model wrote for the newest checkpoint. */
 export function lastSections({ checkpoint }: View): string {
   return checkpoint?.details?.sections ?? checkpoint?.summary ?? "";
 }
@@ -40,7 +40,7 @@ export function composeCheckpoint(
   view: View,
   size: Sizes,
   cut: Cut,
-  { summary, processes, files, workspace }: Materials,
+  { summary, processes, files, workspace }: CheckpointInputs,
 ): { summary: string; details: Omit<Checkpoint, "rebuild">; resume: Notice } {
   const { tally } = view;
   const last = view.checkpoint?.details;
@@ -58,7 +58,7 @@ export function composeCheckpoint(
   };
   const active = fitWords(activeWords, Math.min(left * 0.8, size.room * 0.6));
   const activeText = spend(wordsText(active.filter(({ id }) => !carriedIds.has(id))));
-  // The rest may not fill the window, or the next step would need another checkpoint.
+  // The other parts must leave some of the window free, or the next step would need another checkpoint.
   left = Math.max(left - size.room / 5, left * 0.6);
 
   const parsed = parseSections(summary ?? lastSections(view));

@@ -6,11 +6,10 @@ import { blockTokens, type Item, messageTokens, noticeMessage, withMessage } fro
 import { stubText } from "../wording.ts";
 import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
 
-/** About what a stub costs. */
 const STUB_TOKENS = 45;
-/** Under this, a stub would save too little to be worth a recall. */
+/** A smaller item is not folded, since the saving would not be worth a possible recall. */
 const SMALLEST_FOLDED = 150;
-/** A stub names one declaration for this many tokens that it replaces, so that it stays a small part of them. */
+/** A stub lists one declared name for this many tokens of the item, so that it stays far smaller than the item. */
 const TOKENS_PER_NAME = 50;
 const MOST_NAMES = 60;
 
@@ -27,7 +26,7 @@ export const foldSaving = memoize((item: Item): number => {
   return tokens >= SMALLEST_FOLDED ? tokens - STUB_TOKENS : 0;
 });
 
-/** A stub may never stand in an argument, where a model would copy it. So a bulky call leaves with its result. */
+/** Whether a call is removed along with its result. A stub in its arguments would be copied by the model. */
 export function foldsWithCall(call: ToolCall): boolean {
   return changesFiles(call) || blockTokens(call) >= 2 * SMALLEST_FOLDED;
 }

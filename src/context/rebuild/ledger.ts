@@ -8,7 +8,6 @@ import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts"
 
 const MOST = { files: 1000, commands: 6, failures: 4, names: 60, outlined: 40, listed: 100 };
 
-/** Records one result. */
 export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage): void {
   const { id, label, call, files = [] } = item;
   for (const { path, action, hash: left, unseen } of files) {
@@ -21,7 +20,7 @@ export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage
     const imports = found.length > 0 ? found : (known?.imports ?? []);
     const hash = unseen ? known?.hash : left;
     keepLast(ledger.files, { path, changed, ...(hash ? { hash } : {}), names, imports }, MOST.files);
-    // Every checkpoint stores the ledger, and only the newest files' names ever fit in one.
+    // Older files lose their names, since every checkpoint stores the ledger and shows only the newest files' names.
     const aged = ledger.files.at(-1 - MOST.outlined);
     if (aged) Object.assign(aged, { names: [], imports: [] });
   }

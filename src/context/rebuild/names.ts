@@ -4,8 +4,8 @@ const DECLARATION =
 const KEYWORDS = new Set(["if", "for", "while", "switch", "catch", "constructor", "function", "return"]);
 
 /**
- * The functions, types, methods and top-level values that some source text declares, in order. It goes by the look of
- * a line and not by a grammar, since it runs on fragments and has to be instant.
+ * The functions, types, methods and top-level values that some source text declares, in order. It uses a pattern and
+ * not a parser, since it runs on fragments and has to be instant.
  */
 export function declaredNames(text: string, most: number): string[] {
   const names = new Set<string>();
@@ -20,7 +20,7 @@ export function declaredNames(text: string, most: number): string[] {
 const IMPORT =
   /^import[ \t]+(?:type[ \t]+)?\{([^{}]{1,600})\}[ \t]*from[ \t]*["'](\.[\w./-]{1,100})["']|^from[ \t]+([\w.]{1,100})[ \t]+import[ \t]+(\([^()]{1,600}\)|[\w, ]{1,200})|^use[ \t]+((?:crate|super)(?:::\w{1,40}){0,8})::(\{[^{}]{1,600}\}|\w{1,60});/gm;
 
-/** What a file takes from the rest of its project, which is where a model would look next: `parse, Token from ./lexer`. */
+/** A file's imports from its own project, where a model would look next: `parse, Token from ./lexer`. */
 export function importedNames(text: string, most: number): string[] {
   const imports: string[] = [];
   let left = most;

@@ -11,14 +11,14 @@ import { historyStart, protectedItems, tailStart } from "./working-set.ts";
 /** Where a checkpoint cuts: the items from `start` on stay, and so do `carried`. */
 export type Cut = { start: number; carried: Item[]; folded: Item[] };
 
-/** With a `cut`, `fold` is what happens in its place if no summary can be had and none is needed. */
+/** A plan with a `cut` is a checkpoint. Its `fold` is the fallback if the summary fails and the window is not full. */
 export type Plan = { trigger: RebuildTrigger; fold: Item[]; cut?: Cut };
 
 export const BREAKER_FAILURES = 3;
 
-/** About what a summary's text and the checkpoint's own wording take. */
+/** The usual tokens of a summary together with the checkpoint's headings. */
 const USUAL_SUMMARY = 1200;
-/** Rebuilding in mid-round costs a model with bound reasoning its train of thought, so it has to pay several times. */
+/** A rebuild between a call and the next reply loses a model's bound reasoning, so it must pay this many times over. */
 const MID_ROUND_PENALTY = 3;
 
 /** The rebuild that is due before the next request, if one is. */
@@ -28,10 +28,10 @@ export function dueRebuild(view: View, setup: Setup, now: number): Plan | undefi
   if (view.itemTokens > size.room) return forcedPlan(view, size, "window");
   if (view.repliesSinceRebuild === 0) return undefined;
   if (view.itemTokens > size.threshold) return thresholdPlan(view, size);
-  return estimatedTokens(view) >= size.floor ? chosenPlan(view, setup, size, now) : undefined;
+  return estimatedTokens(view) >= size.floor ? costBasedPlan(view, setup, size, now) : undefined;
 }
 
-/** What `/compact` does. A history that is all tail is summarised whole, since the user asked for a summary. */
+/** What `/compact` does. If the whole history is recent it is still summarised, since the user asked for that. */
 export function manualPlan(view: View, setup: Setup): Plan | undefined {
   const size = sizes(view, setup);
   const first = historyStart(view);
@@ -49,7 +49,7 @@ function candidates(view: View, size: Sizes): { fold: Item[]; cut: Cut } {
   const start = tailStart(view, size.tail);
   const kept = protectedItems(view, size);
   const old = view.items.slice(0, start);
-  // A checkpoint has its own copy of the notes. Until then the only one is in the call that wrote them.
+  // The call that wrote the notes is not folded, because until a checkpoint it holds their only copy.
   const notes = view.items.findLast(({ entry }) => messageIn(entry, "toolResult")?.details?.notes !== undefined);
   return {
     fold: old.filter((item) => !kept.has(item) && item !== notes && foldSaving(item) > 0),
@@ -61,7 +61,7 @@ function tokensAfterFold(items: readonly Item[], fold: readonly Item[]): number 
   return tokensOf(foldItems(items, new Set(fold.map((item) => item.id))));
 }
 
-/** What stays whole after a cut. */
+/** The tokens of the items that stay after a cut. */
 export function keptTokens(view: View, cut: Cut): number {
   const carried = cut.carried.reduce((sum, item) => sum + carriedTokens(item), 0);
   return carried + tokensAfterFold(view.items.slice(cut.start), cut.folded);
@@ -77,15 +77,15 @@ function checkpointTokens(view: View, size: Sizes, cut: Cut): number {
 }
 
 /**
- * Rebuilding loses the cache, so it waits until carrying the tokens that could go has cost as much as writing the rest
- * again. Each item has paid rent for every request since it left the tail.
+ * A rebuild loses the cache, so it waits until keeping the old items has cost as much as writing the rest again. That
+ * cost is their "rent": their tokens, read from the cache by every request since they left the tail.
  */
-function chosenPlan(view: View, setup: Setup, size: Sizes, now: number): Plan | undefined {
+function costBasedPlan(view: View, setup: Setup, size: Sizes, now: number): Plan | undefined {
   const { fold, cut } = candidates(view, size);
   const total = estimatedTokens(view);
   const saving = fold.reduce((sum, item) => sum + foldSaving(item), 0);
   if (cacheIsCold(view, setup, now)) {
-    // Everything is written again anyway, so a fold is free. A summary would read it all at the full price.
+    // With a cold cache a fold costs nothing extra. A summary would read the whole context at the full price.
     return saving >= total / 20 ? { trigger: "cache-expired", fold } : undefined;
   }
 
@@ -119,13 +119,13 @@ export function cacheIsCold({ tally: { cache } }: View, { model }: Setup, now: n
   return cache.model !== modelName(model) || now - cache.at > (model.cacheSeconds ?? Number.POSITIVE_INFINITY) * 1000;
 }
 
-/** Whether the model is waiting for the results of its calls. */
+/** Whether the model has made calls and not yet replied to their results. */
 export function isMidRound(view: View): boolean {
   const last = view.items.findLast((item) => item.kind === "result" || item.kind === "reply" || startsTurn(item));
   return last?.kind === "result";
 }
 
-/** A threshold too low to get under must not mean a rebuild at every step, so one that gains little is not made. */
+/** Rebuilds for `maxHistoryTokens`, unless that gains little: too low a threshold would cause one at every step. */
 function thresholdPlan(view: View, size: Sizes): Plan | undefined {
   const room = size.threshold;
   const scaled = { ...size, tail: { ...size.tail, most: room / 2 }, files: Math.min(size.files, room / 10) };
@@ -137,8 +137,8 @@ function thresholdPlan(view: View, size: Sizes): Plan | undefined {
   return afterCut < afterFold ? { trigger: "threshold", fold, cut } : { trigger: "threshold", fold };
 }
 
-/** The shares of the tail and of the working set that are tried in turn, until what stays leaves room to work in. */
-const SQUEEZES = [
+/** Shares of the usual tail and working set to keep. Each pair is tried in turn, until enough room is left. */
+const SHRINK_STEPS = [
   [1, 1],
   [0.5, 1],
   [0.25, 1],
@@ -149,7 +149,7 @@ const SQUEEZES = [
 
 function forcedPlan(view: View, size: Sizes, trigger: RebuildTrigger, mustCut = false): Plan {
   let plan = candidates(view, size);
-  for (const [tailShare, setShare] of SQUEEZES) {
+  for (const [tailShare, setShare] of SHRINK_STEPS) {
     const tail = { ...size.tail, most: size.tail.most * tailShare };
     const kept = { workingSet: size.workingSet * setShare, skill: size.skill * Math.ceil(setShare) };
     plan = candidates(view, { ...size, ...kept, tail });
@@ -160,7 +160,7 @@ function forcedPlan(view: View, size: Sizes, trigger: RebuildTrigger, mustCut = 
     if (afterCut <= size.room * 0.75) return { trigger, ...plan };
   }
 
-  // Only the newest unit is left. It stays whole if it can, then as stubs, and at the last goes behind the checkpoint.
+  // Even the newest reply and its results are large. They stay whole if they fit, else as stubs, else not at all.
   const { fold, cut } = plan;
   const isPinned = (item: Item): boolean => view.tally.pins.includes(item.id);
   const newest = view.items.slice(cut.start);

@@ -2,17 +2,17 @@ import { writePrice } from "../../model/usage.ts";
 import { budget, type Policy, type Setup } from "../budget.ts";
 import type { View } from "../view.ts";
 
-/** `floor` is the size under which a rebuild is never made by choice. */
+/** A request smaller than `floor` is never rebuilt just to save money. */
 const POLICY_SIZES = {
   balanced: { tokens: 16_000, replies: 20, floor: 40_000, ledger: 1500, files: 2000 },
   frugal: { tokens: 8000, replies: 10, floor: 20_000, ledger: 1000, files: 600 },
   full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000 },
 } satisfies Record<Policy, object>;
 
-/** The window from which the sizes above apply in full. */
+/** For a window smaller than this, the sizes above shrink in proportion. */
 const ROOMY_WINDOW = 100_000;
 
-/** The sizes that a rebuild works to, all in estimated tokens. */
+/** The limits that a rebuild keeps to, all in estimated tokens. */
 export type Sizes = {
   window: number;
   /** What the checkpoint and the history may take together. */
@@ -36,7 +36,7 @@ export function sizes(view: View, setup: Setup): Sizes {
   const { keepRecentTokens, keepRecentTurns, maxHistoryTokens, summaryMaxOutputTokens } = setup.compaction;
   const real = budget(view, setup);
   const window = real.window / real.scale;
-  // The prompt that a rebuild takes up may be larger than the one in force.
+  // A rebuild puts the pending prompt in force, and that may be larger than the current one.
   const fixed = Math.max(view.prompt?.tokens ?? 0, view.pendingPrompt?.tokens ?? 0);
   const room = real.limit / real.scale - fixed;
   const own = POLICY_SIZES[setup.compaction.policy ?? "balanced"];
@@ -60,7 +60,7 @@ export function sizes(view: View, setup: Setup): Sizes {
   };
 }
 
-/** Prices for one token. A model with none, a local one too, still pays in time, in about these ratios. */
+/** The prices to plan with. A free or local model still costs time, in about these ratios. */
 export function rates({ model: { prices } }: Setup): { write: number; read: number; output: number } {
   if (prices.input <= 0) return { write: 1, read: 0.1, output: 5 };
   return { write: writePrice(prices), read: prices.cacheRead || prices.input * 0.1, output: prices.output };

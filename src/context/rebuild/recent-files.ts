@@ -5,7 +5,7 @@ import type { View } from "../view.ts";
 import { shortPath } from "./ledger.ts";
 import type { Cut } from "./plan.ts";
 
-/** `near` is text from the last call on the file, which tells where in it the work is. */
+/** `near` is the text of the last call on the file, which shows what part of it was being worked on. */
 export type WantedFile = { path: string; near: string; offset: number };
 export type RecentFile = WantedFile & { text: string };
 

@@ -15,7 +15,7 @@ const HEADINGS = [
   /^((critical )?context|关键上下文|上下文)$/,
 ];
 
-/** Reads a summary however its headings are dressed. Text under no known heading counts as critical context. */
+/** Reads a summary however its headings are formatted. Text under no known heading counts as critical context. */
 export function parseSections(summary: string): Sections {
   const bodies = new Map<Title, string[]>();
   let title: Title = "Critical context";

@@ -4,7 +4,7 @@ import type { Item } from "../items.ts";
 import { estimateTokens, headWithin, tailWithin } from "../tokens/estimate.ts";
 import { PLACEHOLDER } from "../wording.ts";
 
-/** `text` within `tokens`, with its middle left out. `gap` words what is missing, given its length. */
+/** `text` within `tokens`, with its middle left out. `gap` gives the note that replaces that many characters. */
 export function middleOut(text: string, tokens: number, gap: (characters: number) => string): string {
   if (estimateTokens(text) <= tokens) return text;
   const room = Math.max(0, tokens - estimateTokens(gap(text.length)) - 2);

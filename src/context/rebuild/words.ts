@@ -9,7 +9,7 @@ import { PLACEHOLDER } from "../wording.ts";
 const PASTE_TOKENS = 400;
 const FENCE_TOKENS = 8;
 
-/** The user's own words in an item. A stranger's prompt keeps its data fence, and never becomes the user's. */
+/** A prompt as a checkpoint stores it. An untrusted one stays marked, so that it is never shown as the user's. */
 export function wordsOf(item: Item): Words {
   if (item.folded) return { id: item.id, text: PLACEHOLDER.promptDropped(item.id), shortened: true };
   const text = entryText(item.entry) ?? "";

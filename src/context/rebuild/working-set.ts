@@ -35,7 +35,7 @@ export function tailStart(view: View, tail: Sizes["tail"]): number {
   return start;
 }
 
-/** Notices that belong to the message after them. A change is not one: it may leave at the rebuild. */
+/** Whether a notice belongs to the prompt after it. A `change` notice does not, since a rebuild may remove it. */
 function leadsInto(item: Item | undefined): boolean {
   return item?.kind === "memory" || item?.kind === "skill";
 }

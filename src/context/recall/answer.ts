@@ -4,8 +4,6 @@ import { grouped, head, oneLine } from "../../text/strings.ts";
 import { headWithin } from "../tokens/estimate.ts";
 import { listing, placesIn, type Recalled, type RecallHit, recallById, search, type WholeOutput } from "./lookup.ts";
 
-// What `recall` answers the model.
-
 export type RecallRequest = { id?: string; query?: string; offset?: number; limit?: number };
 
 /** Where `recall` looks. */
@@ -22,7 +20,7 @@ export type RecallSource = {
 const MOST_HITS = 8;
 const MOST_CHARACTERS = 50_000;
 
-/** The id `user` stands for all of the user's messages. What is wrong with the request is thrown. */
+/** Answers a call of `recall`, or throws if it is wrong. The id `user` stands for all of the user's messages. */
 export async function answerRecall(source: RecallSource, request: RecallRequest, roomTokens: number): Promise<Content> {
   const { history, wholeOutput, searched = history } = source;
   const [id, query] = [request.id?.trim(), request.query?.trim()];

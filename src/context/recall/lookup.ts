@@ -5,7 +5,7 @@ import { terms } from "../../text/terms.ts";
 import { callText, entryText } from "../entry-text.ts";
 import { foldsWithCall } from "../rebuild/fold.ts";
 
-/** Gives the whole output that a result holds only a part of. */
+/** Reads the blob that holds the whole output of a result that was cut. */
 export type WholeOutput = (blob: string) => Promise<string | undefined>;
 
 export type Recalled = { text: string; images: ImageBlock[] };
@@ -80,14 +80,14 @@ function excerptAt(text: string, index: number): Pick<RecallHit, "offset" | "exc
   return { offset, excerpt: head(text.slice(offset, offset + EXCERPT + 1), EXCERPT) };
 }
 
-function literally(text: string, flags = "i"): RegExp {
+function literalPattern(text: string, flags = "i"): RegExp {
   return new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags);
 }
 
 /** Each place in one text where `query` stands, in any letter case. */
 export function placesIn(text: string, query: string, most: number): Pick<RecallHit, "offset" | "excerpt">[] {
   const places: Pick<RecallHit, "offset" | "excerpt">[] = [];
-  const pattern = literally(head(query, 200), "gi");
+  const pattern = literalPattern(head(query, 200), "gi");
   for (let match = pattern.exec(text); match && places.length < most; match = pattern.exec(text)) {
     places.push(excerptAt(text, match.index));
     pattern.lastIndex = match.index + EXCERPT / 2;
@@ -106,34 +106,34 @@ export async function search(
   most: number,
 ): Promise<RecallHit[]> {
   const phrase = head(query.trim(), 200);
-  const patterns = [phrase, ...new Set(terms(phrase))].slice(0, MOST_TERMS).map((term) => literally(term));
-  const holders = patterns.map(() => 0);
+  const patterns = [phrase, ...new Set(terms(phrase))].slice(0, MOST_TERMS).map((term) => literalPattern(term));
+  const entriesWithTerm = patterns.map(() => 0);
   let total = 0;
   let candidates: { hit: RecallHit; matched: number[] }[] = [];
   const score = (matched: number[]): number =>
-    matched.reduce((sum, term) => sum + (term === 0 ? 100 : Math.log(1 + total / (holders[term] ?? 1))), 0);
+    matched.reduce((sum, term) => sum + (term === 0 ? 100 : Math.log(1 + total / (entriesWithTerm[term] ?? 1))), 0);
   const best = (count: number): typeof candidates =>
     candidates.sort((a, b) => score(b.matched) - score(a.matched)).slice(0, count);
 
   for await (const entry of history) {
-    const text = repeatsOthers(entry) ? undefined : await wholeText(entry, wholeOutput);
+    const text = isDerived(entry) ? undefined : await wholeText(entry, wholeOutput);
     if (!text) continue;
     total++;
     const places = patterns.map((pattern) => text.search(pattern));
     const matched = places.flatMap((place, term) => (place < 0 ? [] : [term]));
     if (matched.length === 0) continue;
-    for (const term of matched) holders[term] = (holders[term] ?? 0) + 1;
-    const telling = matched.reduce((a, b) => (score([b]) > score([a]) ? b : a));
-    const { offset, excerpt } = excerptAt(text, places[telling] ?? 0);
-    // A slice would keep the whole text alive.
+    for (const term of matched) entriesWithTerm[term] = (entriesWithTerm[term] ?? 0) + 1;
+    const rarest = matched.reduce((a, b) => (score([b]) > score([a]) ? b : a));
+    const { offset, excerpt } = excerptAt(text, places[rarest] ?? 0);
+    // The excerpt is copied, because V8 keeps a whole string in memory for as long as a slice of it lives.
     candidates.push({ hit: { id: entry.id, kind: kindOf(entry), offset, excerpt: [...excerpt].join("") }, matched });
     if (candidates.length > 2 * CANDIDATES) candidates = best(CANDIDATES);
   }
   return best(most).map(({ hit }) => hit);
 }
 
-/** Recall's own calls and results, and weft's reminders, would only hide the originals. */
-function repeatsOthers(entry: Entry): boolean {
+/** Recall's own calls and results, and weft's reminders, repeat other entries and would crowd them out of a search. */
+function isDerived(entry: Entry): boolean {
   if (entry.type === "custom_message") return entry.details?.kind === "continue";
   if (entry.type !== "message") return false;
   const { message } = entry;

@@ -38,7 +38,7 @@ export type Simulation = {
   stopped?: string;
 };
 
-/** The recording's own requests, on the simulated cache and prices: what a policy is fairly compared with. */
+/** Reprices the recording's own requests on the simulated cache, as the baseline for each policy. */
 export function simulateUnchanged(recording: Recording, assumptions: Assumptions): Simulation {
   const meter = openMeter(assumptions);
   const branch = entriesOf(recording, assumptions);
@@ -73,7 +73,7 @@ export async function simulatePolicy(
   policy: Policy,
 ): Promise<Simulation> {
   const meter = openMeter(assumptions);
-  // Entry ids follow from the header, and stubs quote them. With a new one, no two replays would be quite alike.
+  // Entry ids derive from the header, and stubs quote them, so reusing the header makes every replay the same.
   const log = sessionLog(recording.header, undefined, heldStorage([]), memoryBlobs());
   const journal = openJournal(log);
   const files: KnownFiles = new Map();
@@ -145,7 +145,7 @@ export async function simulatePolicy(
       meter.add(message.usage ?? NO_USAGE);
       ids.set(entry.id, (await appendResult(message)).id);
     } else {
-      const draft = redraft(entry, ids);
+      const draft = draftForReplay(entry, ids);
       if (draft) meter.add(usageOf(entry) ?? NO_USAGE);
       if (draft) ids.set(entry.id, journal.append(draft).id);
     }
@@ -156,7 +156,7 @@ export async function simulatePolicy(
 }
 
 /** An entry for the replay's own log, whose ids differ. Whatever the recorded rebuilds added is left out. */
-function redraft(entry: Entry, ids: ReadonlyMap<string, string>): Draft | undefined {
+function draftForReplay(entry: Entry, ids: ReadonlyMap<string, string>): Draft | undefined {
   switch (entry.type) {
     case "foreign":
     case "compaction":

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { jsonDigest } from "../../host/digest.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { grouped } from "../../text/strings.ts";
 import type { EvalRun, Trial } from "../results/results.ts";
@@ -29,15 +29,11 @@ export function planJobs<V extends EvalRun["variants"][number] & { baseUrl?: str
       if (((repeat - 1) * tasks.length + position) % count !== index - 1) continue;
       const first = (position + repeat - 1) % variants.length;
       for (const variant of [...variants.slice(first), ...variants.slice(0, first)]) {
-        const inputs = digest([{ ...task, file: undefined, solution: undefined }, variant.settings]);
-        const server = digest(variant.baseUrl ?? "");
+        const inputs = jsonDigest([{ ...task, file: undefined, solution: undefined }, variant.settings]).slice(0, 16);
+        const server = jsonDigest(variant.baseUrl ?? "").slice(0, 16);
         jobs.push({ id: { task: task.name, variant: variant.name, repeat, inputs, server }, task, variant });
       }
     }
   }
   return jobs;
-}
-
-function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
 }

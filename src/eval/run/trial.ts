@@ -42,7 +42,7 @@ export async function runTrial(
     session.runtime.events.subscribe((event) => {
       if (event.type === "notice" && event.level === "warning") options.onNotice(event.text);
     });
-    const stops = await converse(session, task.prompts, seconds, options.signal);
+    const stops = await sendPrompts(session, task.prompts, seconds, options.signal);
     played = { stops, branch: activeBranch(session.log), session: session.log.file };
   } finally {
     // This ends what the model left running, which could otherwise change the repository under the check.
@@ -55,7 +55,7 @@ export async function runTrial(
     paths: [...new Set([...atStart, ...filesUnder(workspace)])],
     read: (path) => readText(join(workspace, path)),
   };
-  // The check comes second, since it takes away the tests that the model added, and the answer may name them.
+  // Measuring comes first, since the check removes tests that the model added, and the answer may name them.
   const measures = measure(branch, task, tree);
   const { ok: passed, output: checkOutput, restored } = await stage.check(answer);
   options.signal.throwIfAborted();
@@ -63,7 +63,7 @@ export async function runTrial(
   return { passed, stops, answer: head(answer, ANSWER_CHARACTERS), checkOutput, restored, session, measures };
 }
 
-async function converse(
+async function sendPrompts(
   session: LiveSession,
   prompts: readonly string[],
   seconds: number,
@@ -81,7 +81,7 @@ async function converse(
       const ended = prompt.trim() === COMPACT ? void (await session.compact()) : (await session.send(prompt)).stop;
       signal.throwIfAborted();
       if (late) return [...stops, "time-limit"];
-      if (ended && isMishap(ended)) throw new Error(stopText(ended));
+      if (ended && isOutsideFault(ended)) throw new Error(stopText(ended));
       if (ended) stops.push(ended.reason);
     }
     return stops;
@@ -90,6 +90,6 @@ async function converse(
   }
 }
 
-function isMishap(stop: Stop): boolean {
+function isOutsideFault(stop: Stop): boolean {
   return stop.reason === "error" || (stop.reason === "provider-error" && stop.failure.kind !== "overflow");
 }

@@ -1,6 +1,6 @@
 import { UsageError } from "../../parse/parse.ts";
 import type { Arguments } from "../arguments.ts";
-import { claimStdout, inertJson, stdout } from "../output.ts";
+import { claimStdout, stdout, terminalSafeJson } from "../output.ts";
 
 /** `weft acp`. Nothing else is loaded until stdout is claimed, since any module might print. */
 export async function runAcp(args: Arguments): Promise<number> {
@@ -18,7 +18,7 @@ function protocolStream(): WritableStream<Uint8Array> {
   for (const stream of [stdout(), process.stderr]) stream.on("error", () => {});
   return new WritableStream({
     write(message: Uint8Array): Promise<void> {
-      const line = inertJson(Buffer.from(message).toString());
+      const line = terminalSafeJson(Buffer.from(message).toString());
       return new Promise((resolve, reject) => stdout().write(line, (error) => (error ? reject(error) : resolve())));
     },
   });

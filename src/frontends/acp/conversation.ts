@@ -34,7 +34,7 @@ const STOP_REASONS: Partial<Record<Stop["reason"], acp.StopReason>> = {
   repeating: "max_turn_requests",
 };
 
-/** One of the editor's sessions. Its id stays, though a command such as `/new` puts another of weft's behind it. */
+/** One of the editor's sessions. It keeps its id even when a command such as `/new` switches weft's session. */
 export class Conversation {
   readonly id: string;
   readonly #editor: Editor;
@@ -44,7 +44,7 @@ export class Conversation {
   #cancelling = new AbortController();
   #signal = this.#cancelling.signal;
   /** What the editor was last told, by the kind of update. */
-  readonly #told = new Map<string, string>();
+  readonly #lastSent = new Map<string, string>();
 
   static async open(
     client: Client,
@@ -69,23 +69,23 @@ export class Conversation {
     this.#editor = editor;
   }
 
-  /** The answer to a request that opens it. The commands follow, since until then a new id is unknown to the editor. */
-  async greet(): Promise<acp.LoadSessionResponse> {
+  /** The response that opens it. The commands are sent afterwards, since the editor does not yet know a new id. */
+  async sessionResponse(): Promise<acp.LoadSessionResponse> {
     const [mode, config, commands] = await this.#state();
-    for (const update of [mode, config]) this.#isNews(update);
-    this.#told.delete(commands.sessionUpdate);
-    setImmediate(() => this.#isNews(commands) && this.#editor.send(commands));
+    for (const update of [mode, config]) this.#hasChanged(update);
+    this.#lastSent.delete(commands.sessionUpdate);
+    setImmediate(() => this.#hasChanged(commands) && this.#editor.send(commands));
     return { modes: modesOf(this.#session.runtime), configOptions: optionsOf(this.#session.runtime, this.#models) };
   }
 
   load(): Promise<acp.LoadSessionResponse> {
     replay(this.#session.runtime, this.#editor, this.#session.busy);
-    return this.greet();
+    return this.sessionResponse();
   }
 
   async configure(id: string, value: string): Promise<acp.SetSessionConfigOptionResponse> {
     await setOption(this.#session, id, value);
-    await this.#tellChanges();
+    await this.#sendChanges();
     return { configOptions: optionsOf(this.#session.runtime, this.#models) };
   }
 
@@ -102,7 +102,7 @@ export class Conversation {
         if (signal.aborted) return { stopReason: "cancelled" };
         throw error;
       } finally {
-        await this.#tellChanges();
+        await this.#sendChanges();
       }
     });
   }
@@ -122,7 +122,7 @@ export class Conversation {
     const [first, ...rest] = input;
     const send = first?.type === "text" ? await this.#submit(first.text, rest) : { input };
     if (!send || signal.aborted) return "end_turn";
-    const { stop } = await this.#shown((session) => session.send(send.input, { ...send, signal }));
+    const { stop } = await this.#relayed((session) => session.send(send.input, { ...send, signal }));
     const [reason, problem] = [STOP_REASONS[stop.reason], stopText(stop)];
     if (!reason) throw new Error(problem);
     if (problem && reason !== "cancelled") this.#editor.notify("warning", problem);
@@ -130,7 +130,7 @@ export class Conversation {
   }
 
   /** Notices from between prompts wait for the next, since not every editor shows what comes outside a turn. */
-  async #shown<T>(work: (session: LiveSession) => Promise<T>): Promise<T> {
+  async #relayed<T>(work: (session: LiveSession) => Promise<T>): Promise<T> {
     const stop = relay(this.#session.runtime, this.#editor);
     try {
       return await work(this.#session);
@@ -143,14 +143,14 @@ export class Conversation {
     const editor = this.#editor;
     let outcome: Outcome;
     try {
-      outcome = await this.#shown((session) => submit(session, line, { commands: true, attached }));
+      outcome = await this.#relayed((session) => submit(session, line, { commands: true, attached }));
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       outcome = { text: error.message };
     }
     if (outcome.send) return outcome.send;
     this.#session = outcome.session ?? this.#session;
-    const text = [outcomeText(outcome), consequence(outcome)].filter(Boolean).join("\n\n");
+    const text = [outcomeText(outcome), threadNote(outcome)].filter(Boolean).join("\n\n");
     if (text) editor.send(chunk("agent_message_chunk", `${codeBlock(text)}\n\n`));
     if (outcome.session || outcome.moved) editor.send(planUpdate(this.#session.view.tally.notes));
     editor.send(usageUpdate(this.#session.runtime));
@@ -169,22 +169,22 @@ export class Conversation {
     ];
   }
 
-  async #tellChanges(): Promise<void> {
+  async #sendChanges(): Promise<void> {
     const { name: title } = this.#session.view.tally;
     const updates: acp.SessionUpdate[] = await this.#state();
     if (title) updates.push({ sessionUpdate: "session_info_update", title });
-    for (const update of updates) if (this.#isNews(update)) this.#editor.send(update);
+    for (const update of updates) if (this.#hasChanged(update)) this.#editor.send(update);
   }
 
-  #isNews(update: acp.SessionUpdate): boolean {
-    const [known, now] = [this.#told.get(update.sessionUpdate), JSON.stringify(update)];
-    this.#told.set(update.sessionUpdate, now);
+  #hasChanged(update: acp.SessionUpdate): boolean {
+    const [known, now] = [this.#lastSent.get(update.sessionUpdate), JSON.stringify(update)];
+    this.#lastSent.set(update.sessionUpdate, now);
     return known !== now;
   }
 }
 
-/** An editor's transcript cannot be drawn again, so it is told what no longer holds. */
-function consequence({ session, moved, quit }: Outcome): string | undefined {
+/** An editor's transcript cannot be redrawn, so after a move or a switch it gets a note that it is out of date. */
+function threadNote({ session, moved, quit }: Outcome): string | undefined {
   if (session) return `This thread now goes on in the session ${session.id}. To come back to it later, open that one.`;
   if (moved) return "The model's context has moved to another point. Not all of the messages above are in it.";
   return quit && "Close the thread in the editor to leave.";

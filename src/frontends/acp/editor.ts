@@ -14,7 +14,7 @@ export type Client = { peer: acp.AgentContext; capabilities: acp.ClientCapabilit
 export type Editor = {
   /** Updates arrive in order, and ahead of any response that is given later. */
   send(update: acp.SessionUpdate): void;
-  /** A word from weft itself, as against the model. */
+  /** Shows a notice from weft, set apart from the model's text. */
   notify(level: "info" | "warning", text: string): void;
   /** The editor's name for a file: it knows the workspace by the path that it gave, which may lead through a link. */
   pathOf(path: string): string;
@@ -98,7 +98,7 @@ export function editorOf(
 
   async function write(path: string, content: string): Promise<void> {
     const { id: sessionId, signal } = session();
-    // Sent even after a cancel, since it may be what takes back half of a change.
+    // It is sent even after a cancel, since it may be rolling back a half-made change.
     const writing = peer.request("fs/write_text_file", { sessionId, path: pathOf(path), content });
     writing.catch(() => {});
     try {

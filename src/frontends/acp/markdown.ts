@@ -1,7 +1,7 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { printable } from "../../text/printable.ts";
 
-// Editors render an agent's text as Markdown. Only the model's own words are meant as that.
+// Editors render all of an agent's text as Markdown, so text that is not the model's is escaped or fenced.
 
 /** Text in a fence that nothing in it can close. */
 export function codeBlock(text: string): string {

@@ -23,7 +23,7 @@ export async function usableModels(session: LiveSession): Promise<acp.SessionCon
   return choose?.options.map(({ label, description }) => ({ value: label, name: label, description })) ?? [];
 }
 
-/** For editors that know modes, and not yet the options that include them. */
+/** For editors that support session modes, but not yet the config options that replace them. */
 export function modesOf({ profile }: Pick<Runtime, "profile">): acp.SessionModeState {
   return {
     currentModeId: profile().permissions.approval,

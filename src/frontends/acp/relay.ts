@@ -7,7 +7,7 @@ import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";
 import { callEnd, chunk, planUpdate, usageUpdate } from "./updates.ts";
 
-/** An update replaces a call's content, so running output is sent as its end, and not at every line. */
+/** An update replaces all of a call's content, so only the end of running output is sent, at intervals. */
 const OUTPUT = { characters: 8000, everyMs: 200 };
 
 type Source = Pick<Runtime, "log" | "journal" | "events" | "resources" | "profile">;
@@ -22,7 +22,7 @@ export function relay(source: Source, editor: Editor): () => void {
   };
 }
 
-/** Sends the whole active branch, with what compaction took from the model. A call with no result failed, unless `busy`. */
+/** Sends the whole active branch, compacted parts too. A call with no result is shown as failed, unless `busy`. */
 export function replay(source: Source, editor: Editor, busy: boolean): void {
   const { show, end } = display(source, editor, true);
   for (const event of eventsOf(activeBranch(source.log))) show(event);
@@ -31,7 +31,7 @@ export function replay(source: Source, editor: Editor, busy: boolean): void {
   editor.send(usageUpdate(source));
 }
 
-/** `end` gives the calls that have no result. The editor already shows what the user sends, except from the `past`. */
+/** Prompts are sent only if they are `past`, since the editor shows new ones itself. `end` lists the open calls. */
 function display(source: Source, editor: Editor, past: boolean): { show(event: SessionEvent): void; end(): string[] } {
   const running = new Map<string, { output: string; timer?: NodeJS.Timeout }>();
   let streamed = false;

@@ -23,7 +23,7 @@ type Opening = Pick<acp.ResumeSessionRequest, "cwd" | "mcpServers">;
 export async function serve(args: Arguments, output: WritableStream<Uint8Array>): Promise<void> {
   const options = await agentOptions(args);
   const save = !args.flags.has("no-session");
-  /** One for each id, from the moment that it is asked for: a second would take the cancels and the file. */
+  /** Each id is entered as soon as it is asked for, so that a second request cannot open the same session again. */
   const conversations = new Map<string, Promise<Conversation>>();
   let capabilities: acp.ClientCapabilities = {};
 
@@ -37,7 +37,7 @@ export async function serve(args: Arguments, output: WritableStream<Uint8Array>)
   async function create(params: acp.NewSessionRequest): Promise<acp.NewSessionResponse> {
     const conversation = await open(params);
     conversations.set(conversation.id, Promise.resolve(conversation));
-    return { sessionId: conversation.id, ...(await conversation.greet()) };
+    return { sessionId: conversation.id, ...(await conversation.sessionResponse()) };
   }
 
   function reopen(params: acp.ResumeSessionRequest): Promise<Conversation> {
@@ -71,7 +71,7 @@ export async function serve(args: Arguments, output: WritableStream<Uint8Array>)
     })
     .onRequest("session/new", ({ params }) => answer(() => create(params)))
     .onRequest("session/load", ({ params }) => answer(async () => (await reopen(params)).load()))
-    .onRequest("session/resume", ({ params }) => answer(async () => (await reopen(params)).greet()))
+    .onRequest("session/resume", ({ params }) => answer(async () => (await reopen(params)).sessionResponse()))
     .onRequest("session/list", ({ params }) => answer(async () => list(params)))
     .onRequest("session/close", ({ params }) => answer(() => close(params)))
     .onRequest("session/prompt", ({ params, signal }) =>

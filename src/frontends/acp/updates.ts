@@ -32,7 +32,7 @@ export function callEnd(result: ToolResultMessage, { pathOf }: Editor): acp.Sess
   };
 }
 
-/** The changed passages, from the diff in the log: the files themselves may have moved on. */
+/** The changed passages, from the diff in the log, since the files may have changed again. */
 function hunksIn(diff: string): (acp.Diff & { line: number })[] {
   return parsePatch(diff).flatMap(({ oldFileName = "", newFileName = "", hunks }) => {
     const path = (newFileName === "/dev/null" ? oldFileName : newFileName).slice("a/".length);
@@ -50,7 +50,7 @@ function hunksIn(diff: string): (acp.Diff & { line: number })[] {
   });
 }
 
-/** The checklist in the notes. The first open item is taken to be the one in hand. */
+/** The checklist in the notes. The first open item is taken to be in progress. */
 export function planUpdate(notes: string): acp.SessionUpdate {
   const items = [...notes.matchAll(/^[ \t]*(?:[-*+]|\d+[.)]) \[(.)\] +(.+)/gm)];
   const inHand = items.find(([, mark]) => mark?.toLowerCase() !== "x");

@@ -1,6 +1,6 @@
 import type { Answer, Approve } from "../../loop/guard.ts";
 import { tell } from "../output.ts";
-import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
+import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
 
 export type Lines = {
   /** Undefined at the end of the input, or once `signal` aborts. `prompt` is shown to someone who is typing. */
@@ -9,11 +9,11 @@ export type Lines = {
   putBack(line: string): void;
 };
 
-/** The next line answers. One that is no answer refuses, and stays the next prompt, so a script never agrees by accident. */
+/** Asks on the next line. Any other line counts as no and is kept as a prompt, so a script never agrees by accident. */
 export function askByLine(lines: Lines, workspace: string): Approve {
   return async (question, signal): Promise<Answer> => {
     const { command, changes, reason, always } = question;
-    if (command !== undefined) tell(spelledOut(command));
+    if (command !== undefined) tell(escapeControls(command));
     if (changes) tell(await changesText(changes, workspace));
     const given = argumentsText(question);
     if (given) tell(given);

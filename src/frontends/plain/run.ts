@@ -16,7 +16,7 @@ import { progressReporter } from "../print/report-progress.ts";
 import { pipedBytes } from "../print/stdin.ts";
 import { askByLine, type Lines } from "./questions.ts";
 
-/** A conversation with no terminal to draw in: a line in is a prompt or a command. The status is that of the last to fail. */
+/** A conversation without a terminal: each line is a prompt or a command. Returns the last failure's exit status. */
 export async function runPlain(args: Arguments): Promise<number> {
   const agent = createHost(await agentOptions(args));
   const words = args.words.join(" ");

@@ -3,7 +3,7 @@ import { textOf } from "../../model/messages.ts";
 import { cacheMissText, rebuildText } from "../../report/rebuild-text.ts";
 import { oneLine } from "../../text/strings.ts";
 
-/** The line of progress that an event is worth, for a front end that prints plain lines. */
+/** The line of progress for an event, if it has one, for a front end that prints plain lines. */
 export function progressLine(event: SessionEvent, showCosts: boolean): string | undefined {
   switch (event.type) {
     case "tool-start":

@@ -8,10 +8,10 @@ import { tell } from "../output.ts";
 /** The prompt on a command line, which `weft -p` sends and `weft context` explains. `@file` words are `attached`. */
 export function promptIn(args: Arguments, workspace: string): { words: string; attached: InputBlock[] } {
   const attached: InputBlock[] = [];
-  const couldBeStrangers = args.flags.has("untrusted-input") && !args.flags.has("prompt");
+  const mayBeUntrusted = args.flags.has("untrusted-input") && !args.flags.has("prompt");
   const typed = args.words.filter((word) => {
     if (!/^@\S/.test(word)) return true;
-    if (couldBeStrangers) {
+    if (mayBeUntrusted) {
       tell("A word with @ is sent as text. With --untrusted-input, it attaches a file only beside --prompt TEXT.");
       return true;
     }

@@ -4,9 +4,9 @@ import { orUndefined } from "../../parse/or-undefined.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { tell } from "../output.ts";
 
-const PATIENCE_MS = 3000;
+const REMINDER_MS = 3000;
 
-/** All that was piped in. With `isPrompt` nothing can happen without it, so it is read the quickest way, by blocking. */
+/** All that was piped in. If it `isPrompt`, there is nothing else to do, so the quicker blocking read is used. */
 export async function pipedBytes(isPrompt: boolean): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -20,7 +20,7 @@ export async function pipedBytes(isPrompt: boolean): Promise<Buffer> {
   if (!isPiped || (isPrompt && readBlocking(add))) return Buffer.concat(chunks);
   const reminder = setTimeout(
     () => tell("Waiting for piped input to end. If there is none, add </dev/null to the command."),
-    PATIENCE_MS,
+    REMINDER_MS,
   );
   try {
     for await (const chunk of process.stdin) add(chunk);

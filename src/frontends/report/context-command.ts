@@ -14,7 +14,7 @@ import type { FlagName } from "../flags.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { print, printJson, stdout, tell, wantsColour } from "../output.ts";
 import { contextText, type Role } from "./context-text.ts";
-import { nextSubject, pastSubject, precedent, type Subject } from "./subject.ts";
+import { nextSubject, pastSubject, previousRequest, type Subject } from "./subject.ts";
 
 const COLOURS: Record<Role, string> = {
   tools: "35",
@@ -33,12 +33,12 @@ const COLOURS: Record<Role, string> = {
   heading: "1",
 };
 
-/** Each asks for another report. */
+/** Each selects a different report, so only one may be given. */
 const FORMS: readonly FlagName[] = ["raw", "diff", "check", "html"];
 /** With no session named, these are about the folder's newest. */
 const LOOK_BACK: readonly FlagName[] = ["request", "diff", "html"];
 
-/** `weft context`. The session is only looked at. */
+/** `weft context`. It does not change the session. */
 export async function showContext(args: Arguments): Promise<number> {
   const { flags } = args;
   refuseClashes(args);
@@ -97,7 +97,7 @@ function showLayers(subject: Subject, args: Arguments): void {
 async function showDifference(subject: Subject, args: Arguments): Promise<void> {
   const { differenceText } = await import("./difference-text.ts");
   const { view, explanation } = subject;
-  const { blocks, rebuilds } = precedent(subject);
+  const { blocks, rebuilds } = previousRequest(subject);
   const found = difference(blocks, requestBlocks(view), explanation.budget.scale);
   const unsaved = view.prompt ? [] : ["pi did not save its prompt, so only the messages are compared."];
   const text = [...unsaved, ...rebuilds.map(printable), differenceText(found, args.flags.has("all"))].join("\n");

@@ -30,7 +30,7 @@ export type Subject = {
   record?: { number: number; of: number; usage: Usage; lines: string[] };
 };
 
-/** Whatever the next request would add to the session stays in memory. */
+/** The next request. What it would append to the session stays in memory. */
 export async function nextSubject(session: LiveSession, args: Arguments): Promise<Subject> {
   const { runtime } = session;
   const options = await promptOptions(args);
@@ -72,7 +72,7 @@ export async function pastSubject({ runtime, options }: LiveSession, args: Argum
 }
 
 /** The request before the subject, and the rebuilds between the two. */
-export function precedent({ branch }: Subject): { blocks: RequestBlock[]; rebuilds: string[] } {
+export function previousRequest({ branch }: Subject): { blocks: RequestBlock[]; rebuilds: string[] } {
   const entries = branch();
   const last = entries.findLastIndex(replyOf);
   const rebuilds = entries.slice(last + 1).flatMap((entry) => rebuildIn(entry) ?? []);

@@ -113,7 +113,7 @@ async function paletteNamed(places: Places, name: string): Promise<Palette> {
   return { light: appearance && appearance === "light", own };
 }
 
-/** A file of pi's also binds actions that weft lacks. Those are passed over; a name that is neither's is an error. */
+/** pi's files also bind actions that weft lacks, which are skipped. An action that neither has is an error. */
 async function bindingsIn(file: JsonFile | undefined): Promise<Record<string, KeyId[]>> {
   if (!file) return {};
   if (!isRecord(file.value))

@@ -28,7 +28,7 @@ export class Chat {
   readonly appearance: Appearance;
   readonly ownCommands: SlashCommand[];
   session: LiveSession;
-  /** When the work in hand began. Undefined while there is none. */
+  /** When the current work began. Undefined while idle. */
   workingSince: number | undefined;
   inTurn = false;
   #jobs = 0;
@@ -70,12 +70,12 @@ export class Chat {
   /** A command runs at once. A prompt starts a turn, or steers the one that is running. */
   submit(typed: string): void {
     const { pastes } = this.layout.composer;
-    // What a line is, and which files it names, is told from what was typed. A paste is only ever text.
+    // Commands and mentions are looked for only in typed text, so that a paste can never run or attach anything.
     const [commands, shell] = [commandIn(typed) !== undefined, shellIn(typed) !== undefined];
     const options = { commands, shell, mentionsIn: pastes.expand(typed, "draft") };
     // Steering that is given before its turn's prompt has entered would go ahead of that prompt.
     const steers = this.inTurn && !this.outbox.starting && !commands && !shell;
-    // Of two commands in a row, the second may be about what the first does.
+    // Outside a turn, a command waits for the one before it, since it may depend on that one.
     const atOnce = this.#jobs === 0 || steers || (commands && (this.inTurn || this.transcript.running.has(USER_SHELL)));
     if (atOnce) void this.work(() => this.#submit(pastes.expand(typed), options, typed));
     else this.outbox.queued.push(typed);
@@ -130,7 +130,7 @@ export class Chat {
       this.transcript.say("error", messageOf(error));
     } finally {
       this.layout.screen.invalidate();
-      if (--this.#jobs === 0) this.#rest();
+      if (--this.#jobs === 0) this.#onIdle();
     }
   }
 
@@ -159,7 +159,7 @@ export class Chat {
     composer.text = all.filter((text) => !apart.includes(text)).join("\n\n");
   }
 
-  #rest(): void {
+  #onIdle(): void {
     clearInterval(this.#ticker);
     this.#ticker = this.workingSince = undefined;
     this.transcript.status = "";
@@ -185,7 +185,7 @@ export class Chat {
         this.inTurn = false;
         outbox.starting = undefined;
         outbox.requeue(session.takeSteering());
-        // What waited was written for a turn that went well.
+        // Queued messages assumed that the turn would succeed, so after a failure they go back to the editor.
         if (!answered) this.takeBack();
       }
     });

@@ -24,7 +24,7 @@ function clipboardPrograms(): [string, ...string[]][] {
   ];
 }
 
-/** Through the terminal, which works over SSH, and through the desktop's own program, since not every terminal will. */
+/** Copies both through the terminal, which works over SSH, and through the desktop, since some terminals ignore it. */
 export function copyText(text: string, screen: Screen): void {
   screen.terminal.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   const options: SpawnSyncOptions = { input: text, stdio: ["pipe", "ignore", "ignore"], timeout: CLIPBOARD_MS };

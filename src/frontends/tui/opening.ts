@@ -8,11 +8,8 @@ import { welcomeBlock } from "./draw/welcome.ts";
 import type { Layout } from "./layout.ts";
 import { askEmbedded, askTrust } from "./questions.ts";
 
-/** From opening the session until the user leaves. `farewell` says how to come back. */
-export async function holdConversation(
-  layout: Layout,
-  args: Arguments,
-): Promise<{ status: number; farewell?: string }> {
+/** From opening the session until the user leaves. `resumeHint` says how to come back. */
+export async function runChat(layout: Layout, args: Arguments): Promise<{ status: number; resumeHint?: string }> {
   const agent = createHost(await agentOptions(args));
   try {
     const chat = new Chat(layout, await agent.session(sessionOptions(args)));
@@ -30,7 +27,7 @@ export async function holdConversation(
     const status = await layout.leaving;
     const { id, log, view } = chat.session;
     const saved = log.file && view.items.length > 0;
-    return { status, farewell: saved ? `\nTo go on: weft --session ${id}` : undefined };
+    return { status, resumeHint: saved ? `\nTo go on: weft --session ${id}` : undefined };
   } finally {
     await agent.close();
   }

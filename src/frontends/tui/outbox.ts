@@ -12,7 +12,7 @@ const MOST_LISTED = 4;
 
 /** What the user has written and the model has not yet been given. */
 export class Outbox {
-  /** Each waits for the work before it to end. A line is read when its turn comes. */
+  /** Each waits for the work before it to end. A string is a typed line that has not been parsed yet. */
   readonly queued: (PendingPrompt | string)[] = [];
   /** Handed to the session, which gives them to the model at its next step. */
   steering: PendingPrompt[] = [];
@@ -21,7 +21,7 @@ export class Outbox {
   /** The prompt that is starting a turn. */
   starting: PendingPrompt | undefined;
 
-  /** The message that has entered the context with these words. Steering is given only once `starting` has entered. */
+  /** Removes and returns the waiting message that has just entered the context. `starting` always enters first. */
   delivered(words: string): PendingPrompt | undefined {
     const message = this.starting ?? this.steering.find((sent) => wordsIn(sent.input) === words);
     this.steering = this.steering.filter((other) => other !== message);

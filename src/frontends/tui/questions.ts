@@ -1,6 +1,6 @@
 import type { Runtime } from "../../app/session/runtime.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
-import { argumentsText, changesText, questionTitle, spelledOut } from "../question-text.ts";
+import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
 import { choice, textPrompt } from "./dialogs.ts";
 import { diffLines, diffRows } from "./draw/diff.ts";
 import { highlight } from "./draw/highlight.ts";
@@ -9,7 +9,7 @@ import { bold } from "./draw/theme.ts";
 import type { Layout } from "./layout.ts";
 import type { Transcript } from "./transcript.ts";
 
-/** The command, the diff or the arguments go into the scrollback whole, so that none of it is out of reach. Undefined for Esc. */
+/** Prints the command, diff or arguments in full, so that the user can scroll through them. Undefined for Esc. */
 export async function askApproval(
   question: Question,
   signal: AbortSignal,
@@ -18,7 +18,7 @@ export async function askApproval(
 ): Promise<Answer | undefined> {
   const { command, changes, always, reason, title, callId = "" } = question;
   if (command !== undefined) {
-    const lines = cleanLines(spelledOut(command));
+    const lines = cleanLines(escapeControls(command));
     transcript.add({
       lines: ({ theme, width }) => wrap(highlight(lines, "sh", theme).join("\n"), width, theme.fg("warning", "  $ ")),
     });
@@ -26,14 +26,17 @@ export async function askApproval(
   if (changes) {
     const rows = diffRows(await changesText(changes, workspace));
     transcript.add({
-      lines: (look) => [...wrap(bold(spelledOut(title)), look.width), ...diffLines(rows, { ...look, expanded: true })],
+      lines: (look) => [
+        ...wrap(bold(escapeControls(title)), look.width),
+        ...diffLines(rows, { ...look, expanded: true }),
+      ],
     });
   }
   const given = argumentsText(question);
   if (given) transcript.add({ lines: ({ width }) => wrap(given, width) });
   const answers = [
     { key: "y", label: "Yes, once" },
-    ...(always.length > 0 ? [{ key: "a", label: `Always, in this folder: ${spelledOut(always.join(", "))}` }] : []),
+    ...(always.length > 0 ? [{ key: "a", label: `Always, in this folder: ${escapeControls(always.join(", "))}` }] : []),
     { key: "n", label: "No, and say why" },
   ];
   for (;;) {

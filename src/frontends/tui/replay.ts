@@ -30,7 +30,7 @@ export function replay(log: SessionLog, transcript: Transcript): string[] {
   const { entries, cut } = recentEntries(log);
   const shared = entries.findLastIndex(({ id }) => transcript.drawn.has(id)) + 1;
   transcript.drawn.clear();
-  transcript.unprinted(() => draw(entries.slice(0, shared), transcript));
+  transcript.withoutPrinting(() => draw(entries.slice(0, shared), transcript));
   const promptsOf = (some: Entry[]): string[] =>
     some.map((entry) => textOf(promptContent(entry) ?? [])).filter(Boolean);
   const lastShared = promptsOf(entries.slice(0, shared)).at(-1);

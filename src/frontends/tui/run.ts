@@ -9,24 +9,24 @@ export async function runTerminal(args: Arguments): Promise<number> {
   process.on("SIGTERM", () => layout.quit(SIGNAL_STATUS.SIGTERM));
   // While the user's editor has the terminal, Ctrl+C is a signal, and is meant for that.
   process.on("SIGINT", () => (layout.screen.held || layout.isLeaving) && layout.quit(SIGNAL_STATUS.SIGINT));
-  // A window that is closed shows in several ways at once, which must not count as being asked twice.
+  // Closing the window raises several events at once, which must not count as a second request to quit.
   const hangUp = (): void => (layout.isLeaving ? undefined : layout.quit(SIGNAL_STATUS.SIGHUP));
   process.on("SIGHUP", hangUp);
   process.stdin.on("error", hangUp).on("end", hangUp);
   process.stdout.on("error", hangUp);
   layout.screen.take();
-  const { status, farewell } = await loadConversation()
-    .then((holdConversation) => holdConversation(layout, args))
+  const { status, resumeHint } = await loadChat()
+    .then((runChat) => runChat(layout, args))
     .finally(() => layout.close());
-  if (farewell) tell(farewell);
+  if (resumeHint) tell(resumeHint);
   return status;
 }
 
 /** Loading blocks the process, so it goes in two steps, and keys are echoed before each. */
-async function loadConversation(): Promise<typeof import("./opening.ts").holdConversation> {
+async function loadChat(): Promise<typeof import("./opening.ts").runChat> {
   const echo = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
   await echo();
   await import("./draw/markdown.ts");
   await echo();
-  return (await import("./opening.ts")).holdConversation;
+  return (await import("./opening.ts")).runChat;
 }

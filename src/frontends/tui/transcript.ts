@@ -47,7 +47,7 @@ function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }
   return toolBlock({ title, shownLines: 30 }, ending);
 }
 
-/** Turns events into blocks, and hands each out once. */
+/** Turns events into blocks, and returns each one for printing exactly once. */
 export class Transcript {
   hideThinking = false;
   showCosts = false;
@@ -78,8 +78,8 @@ export class Transcript {
     this.add(noticeBlock(tone, text));
   }
 
-  /** What `draw` adds is only for the full view. */
-  unprinted(draw: () => void): void {
+  /** The blocks that `draw` adds appear in the full-screen viewer, but are not printed. */
+  withoutPrinting(draw: () => void): void {
     const waiting = this.#toPrint.length;
     draw();
     this.#toPrint.length = waiting;

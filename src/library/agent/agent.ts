@@ -41,7 +41,7 @@ export type Session = {
   fork(): Promise<Session>;
   /** What the next request would hold, token by token. */
   context(): Promise<Explanation>;
-  /** Hears each notice, in a turn or outside one, and those that nobody has heard yet. Returns a function that stops it. */
+  /** Calls `listener` with each notice, starting with any that are waiting. Returns a function that unsubscribes. */
   onNotice(listener: (notice: Extract<Event, { type: "notice" }>) => void): () => void;
   /** Stops any turn, ends every process and connection, and frees the session's file. */
   close(): Promise<void>;
@@ -57,7 +57,7 @@ export function createAgent(options: AgentOptions = {}): Agent {
       checkSessionOptions(which);
       const session = await agent.session(which);
       if (options.trust === undefined) warnOfUntrusted(session.runtime, "The option trust: true takes them up.");
-      return published(session);
+      return publicSession(session);
     },
     sessions: (which) => agent.sessions(which),
     close: () => agent.close(),
@@ -78,7 +78,7 @@ function checkTools(tools: readonly CustomTool[]): void {
   }
 }
 
-function published(session: LiveSession): Session {
+function publicSession(session: LiveSession): Session {
   function prompt<T>(input: Input, options?: PromptOptions<T>): Run<T>;
   function prompt(input: Input, options: PromptOptions = {}): Run {
     return startRun(async (emit, left) => {
@@ -99,7 +99,7 @@ function published(session: LiveSession): Session {
     },
     abort: () => session.abort(),
     compact: (focus) => session.compact(focus),
-    fork: async () => published(await session.fork()),
+    fork: async () => publicSession(await session.fork()),
     context: () => session.context(),
     onNotice(listener: Parameters<Session["onNotice"]>[0]): () => void {
       if (typeof listener !== "function") throw new UsageError("onNotice takes a function");

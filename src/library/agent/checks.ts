@@ -7,7 +7,7 @@ import { THINKING_LEVELS } from "../../model/model.ts";
 import { aFunction, checkOptions } from "../../parse/check-options.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
 
-// The types bind only TypeScript callers. These checks give the others the same errors, before anything starts.
+// JavaScript callers get no type errors, so these checks report the same mistakes before anything starts.
 
 const text = z.optional(z.string());
 const name = z.optional(z.string().check(z.minLength(1)));

@@ -13,7 +13,7 @@ export type Run<T = unknown> = Promise<Result<T>> & AsyncIterable<Event>;
 /** About how many characters of events may wait to be read. */
 const MOST_WAITING = 8_000_000;
 
-/** Other events point at what the log holds anyway. */
+/** The memory that a waiting event holds. Only streamed text counts, since the log holds messages anyway. */
 function weightOf(event: Event): number {
   return 100 + ("text" in event ? event.text.length : 0);
 }

@@ -5,7 +5,7 @@ import { isRecord } from "../../parse/parse.ts";
 
 export type ReplyBlock = AssistantMessage["content"][number];
 
-/** What the engine sees of a message. One of Anthropic's may hold several results and a prompt, a piece each. */
+/** A message in the engine's terms. One Anthropic message may hold several results and a prompt: a piece for each. */
 export type Piece =
   | { role: "system" | "user"; content: Content }
   | { role: "assistant"; content: ReplyBlock[] }
@@ -13,7 +13,7 @@ export type Piece =
 
 /** One message format. Whatever it writes from a message of the caller's keeps the fields that it does not know. */
 export type MessageFormat = {
-  /** Throws, with the end of a sentence about the message, if it is not of this format. */
+  /** Throws if the message is not in this format. The error completes "messages[N] ...". */
   read(message: Fields): Piece[];
   /** A reply with only some of its blocks, which are counted as `read` gave them. */
   trimReply(message: Fields, keeps: (block: number) => boolean): Fields;

@@ -1,4 +1,4 @@
-// `weft-agent/context`: the engine alone, for a loop of someone else's. All of it is released: see types/context.d.ts.
+// `weft-agent/context`: the context engine alone, for the caller's own loop. It is released: see types/context.d.ts.
 
 export { UsageError } from "../../parse/parse.ts";
 export type { Explanation } from "../../report/explain.ts";

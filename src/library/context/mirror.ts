@@ -14,7 +14,7 @@ export type Mirror = {
   journal: Journal;
   entries: readonly Entry[];
   originOf(id: string): MessagePosition | undefined;
-  /** `last` tells of the request that the next new reply answers. */
+  /** Brings the log in line with `messages`. `last` is the time and usage of the request that a new reply answers. */
   follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void;
 };
 
@@ -70,7 +70,7 @@ export function openMirror(model: Model): Mirror {
       // A copy, so that a later change in place cannot reach the log.
       const pieces: Piece[] = JSON.parse(content);
       pieces.forEach((each, piece) => {
-        // Ids follow from the list alone, so those in the model's earlier calls to `recall` outlive this process.
+        // Ids depend only on position, so the ids that the model has seen still work in a new process.
         nextId = piece === 0 ? `m${message}` : `m${message}.${piece}`;
         origins.set(nextId, { message, piece });
         journal.append(draftOf(each, last.at, message === answering ? last.usage : NO_USAGE));

@@ -76,7 +76,7 @@ function callOf(call: unknown): ToolCall {
   return { type: "toolCall", id, name: asString(name), arguments: argumentsIn(asString(json ?? input)) };
 }
 
-/** What is not a JSON object still takes its room, and can still be recalled. */
+/** Arguments that are not a JSON object are kept as text, so that they are counted and can be recalled. */
 function argumentsIn(text: string): Fields {
   const value = fromJson(text);
   return isRecord(value) ? value : { input: text };

@@ -34,7 +34,7 @@ export function outgoing(mirror: Mirror, messages: readonly Given[], shape: Mess
   });
 }
 
-/** The message for an item, unless it stands as a piece of `own`. */
+/** A new message for an item, or undefined if the caller's `own` message can be sent, whole or in part. */
 function rewritten(
   { entry, kind, message, folded }: Item,
   own: Fields | undefined,

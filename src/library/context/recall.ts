@@ -37,13 +37,13 @@ const lookupSchema = z.object({
   offset: z.nullish(z.number()),
 });
 
-/** The arguments are a model's, so what is wrong with them is the answer, and never an exception. */
+/** It never throws: a mistake in the arguments is the model's, and goes back to it as the answer. */
 export async function recall(entries: readonly Entry[], args: unknown, roomTokens: number): Promise<string> {
   try {
     const parsed = parse(lookupSchema, typeof args === "string" ? JSON.parse(args) : args);
     if ("problems" in parsed) return problemsText(parsed);
     const { id, query, offset } = parsed.value;
-    // The engine is given results whole, so none has more of it kept elsewhere.
+    // The caller passes whole results, so there are no blobs with more output.
     const source = { history: () => entries.toReversed(), wholeOutput: async () => undefined };
     return textOf(await answerRecall(source, { id: id ?? "", query: query ?? "", offset: offset ?? 0 }, roomTokens));
   } catch (error) {

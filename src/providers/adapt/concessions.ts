@@ -18,17 +18,17 @@ const BAD_THINKING_LEVEL =
   /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
 
 /** `request` as it was asked for, and as it was `sent`. */
-type Exchange = { request: Request; sent: Request; verdict: Diagnosis };
+type Exchange = { request: Request; sent: Request; diagnosis: Diagnosis };
 
 type Adjustment = { request: Request; warning?: string };
 
 /**
- * If the server refused something that the request can do without, gives the request to send next. What holds for
- * later requests too is noted in `quirks` and `refused`. Each concession takes something away, so they come to an end.
+ * If the server refused something that the request can do without, gives the request to send next, and notes in
+ * `quirks` or `refused` what holds for later ones. Each concession removes something, so the retries must end.
  */
 export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): Adjustment | undefined {
-  const { request, sent, verdict } = exchange;
-  const { rawError, failure } = verdict;
+  const { request, sent, diagnosis } = exchange;
+  const { rawError, failure } = diagnosis;
   if (failure.kind === "overflow") return withLessOutput(exchange);
   if (failure.kind !== "invalid") return undefined;
 
@@ -44,7 +44,7 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
     refused.tools.set(tool, "the server refused its schema");
     return withoutTools;
   }
-  // Where no tool is named, the suspects are those of MCP servers, which the `mcp` tool can still call.
+  // If the error names no tool, all MCP tools are left out, since the `mcp` tool can still call them.
   const suspects = request.tools.filter((each) => each.name.startsWith("mcp__") && !refused.tools.has(each));
   if (suspects.length > 0 && BAD_TOOL_SCHEMA.test(rawError)) {
     for (const suspect of suspects) refused.tools.set(suspect, "the server refused a schema, and did not say whose");
@@ -71,8 +71,8 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
 }
 
 /** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
-function withLessOutput({ request, sent, verdict }: Exchange): Adjustment | undefined {
-  const { window, inputTokens, atLeast } = overflowIn(verdict.rawError) ?? {};
+function withLessOutput({ request, sent, diagnosis }: Exchange): Adjustment | undefined {
+  const { window, inputTokens, atLeast } = overflowIn(diagnosis.rawError) ?? {};
   if (!window || !inputTokens || inputTokens >= window) return undefined;
   const room = atLeast ? Math.floor(sent.maxOutputTokens / 2) : window - inputTokens;
   return room >= LEAST_OUTPUT && room < sent.maxOutputTokens

@@ -1,18 +1,18 @@
 import { shortHash } from "../../log/ids.ts";
 
-// A name's stand-in depends on that name alone, so it is the same in every request and after a resume.
+// A substitute depends only on the name that it replaces, so it is the same in every request and after a resume.
 
-function standIn(name: string): string {
+function substitute(name: string): string {
   const plain = name.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z_])/, "_");
   return `${plain.slice(0, 55)}_${shortHash(name)}`;
 }
 
 export function portableToolName(name: string): string {
-  return /^[A-Za-z_][\w-]{0,63}$/.test(name) ? name : standIn(name);
+  return /^[A-Za-z_][\w-]{0,63}$/.test(name) ? name : substitute(name);
 }
 
 export function portableParameterName(name: string): string {
-  return /^[\w.-]{1,64}$/.test(name) ? name : standIn(name);
+  return /^[\w.-]{1,64}$/.test(name) ? name : substitute(name);
 }
 
 export function isPortableId(id: string): boolean {

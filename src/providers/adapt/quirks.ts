@@ -46,7 +46,7 @@ const DEFAULTS = {
   /** Elsewhere the schema's grammar would keep the model from calling a tool. */
   supportsOutputSchemaWithTools: false,
   maxTools: Number.POSITIVE_INFINITY,
-  /** The thinking levels that it takes, apart by spaces. */
+  /** The thinking levels that it takes, separated by spaces. */
   thinkingLevels: "off low medium high",
 };
 

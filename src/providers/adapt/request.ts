@@ -28,7 +28,7 @@ export function requestAdapter(
 ): (request: Request) => { sent: Request; omitted: Omission[] } {
   const adaptHistory = historyAdapter(endpoint, quirks);
   const adaptTools = toolAdapter(quirks, refused);
-  // Once sent, an instruction stays in its place: taking it out would change the prefix.
+  // A prefill instruction stays on the message that it was added to, since removing it would change the prefix.
   const instructed = new WeakMap<Message, Message>();
 
   return (request) => {
@@ -45,8 +45,8 @@ export function requestAdapter(
 
     const rejected = request.messages.findLastIndex((message) => refused.reasoning.has(message)) + 1;
     const stale = Math.max(rejected, endpoint.model.bindsReasoning ? request.staleMessages : 0);
-    const dropping = quirks.dropsStaleReasoning && thinkingOf(request, endpoint, quirks)?.on !== false;
-    const troubled = rejected > 0 || request.messages.slice(0, stale).some(holdsReasoning);
+    const canDropStale = quirks.dropsStaleReasoning && thinkingOf(request, endpoint, quirks)?.on !== false;
+    const hasStale = rejected > 0 || request.messages.slice(0, stale).some(holdsReasoning);
     const messages = request.messages.map((message) => instructed.get(message) ?? message);
     const takesSchema = quirks.supportsOutputSchema && (quirks.supportsOutputSchemaWithTools || !tools.length);
     if (rejected > 0) omitted.push({ kind: "other", name: "earlier reasoning", reason: "the server refused it" });
@@ -57,8 +57,8 @@ export function requestAdapter(
       tools,
       thinking,
       prefill,
-      messages: adaptHistory(messages, troubled && !dropping ? stale : 0),
-      staleMessages: troubled && dropping ? stale : 0,
+      messages: adaptHistory(messages, hasStale && !canDropStale ? stale : 0),
+      staleMessages: hasStale && canDropStale ? stale : 0,
       maxOutputTokens: Math.floor(Math.min(request.maxOutputTokens, refused.outputAbove ?? Number.POSITIVE_INFINITY)),
       outputSchema: takesSchema && !prefill ? request.outputSchema : undefined,
     };

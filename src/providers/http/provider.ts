@@ -46,19 +46,19 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
       const draft = newDraft(onProgress);
       drafts.push(draft);
       if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
-      const mishap = await attempt(transport, wire, withHeaders(wire.encode(sent), sent, endpoint), draft, call);
+      const failed = await attempt(transport, wire, withHeaders(wire.encode(sent), sent, endpoint), draft, call);
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
-      if (!mishap) return replyFrom(draft, request, endpoint, sentAt);
+      if (!failed) return replyFrom(draft, request, endpoint, sentAt);
 
       const [{ diagnose }, { concede }] = await Promise.all([
         import("./failures.ts"),
         import("../adapt/concessions.ts"),
       ]);
-      const verdict = diagnose(mishap, endpoint, options.env);
-      const concession = concede({ request, sent, verdict }, quirks, refused);
+      const diagnosis = diagnose(failed, endpoint, options.env);
+      const concession = concede({ request, sent, diagnosis }, quirks, refused);
       const next = concession
         ? { delayMs: 0, reason: "The request was adjusted" }
-        : nextTry(verdict, tried, request.purpose, options);
+        : nextTry(diagnosis, tried, request.purpose, options);
       if ("failure" in next) return next;
       if (concession?.warning) onProgress(warningEvent(concession.warning));
       // A wire remembers how it encoded each message, which a concession may have changed.
