@@ -29,7 +29,7 @@ export const playing = (steps: ScriptedStep[], options?: ScriptOptions) =>
   scriptedProvider([...steps, ...Array<string>(20).fill("Done.")], options);
 
 /** A suite in a scratch folder, for a user with a scratch home. `run` may be called again, to resume. */
-export function toolbox(tasks: Record<string, Partial<TaskFile>>, files: Record<string, string> = {}, env = {}) {
+export function bench(tasks: Record<string, Partial<TaskFile>>, files: Record<string, string> = {}, env = {}) {
   const root = scratch({ ...taskFiles(tasks, "suite/"), ...files });
   const places = placesOf({ workspace: root, env: { PATH: process.env.PATH, HOME: join(root, "home"), ...env } });
   const warnings: string[] = [];

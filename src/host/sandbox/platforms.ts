@@ -14,7 +14,7 @@ import { type HostFilter, startProxy } from "./proxy.ts";
 // network. So each session's sandbox is built from the package's internal modules, which is why its version is pinned.
 
 /** What sandbox-runtime turns into bubblewrap mounts on Linux, or a Seatbelt profile on macOS. */
-export type Profile = {
+export type SandboxProfile = {
   command: string;
   readConfig: FsReadRestrictionConfig;
   writeConfig: FsWriteRestrictionConfig;
@@ -23,7 +23,7 @@ export type Profile = {
 
 export type Platform = {
   /** The shell line that runs the profile's command confined. */
-  compile(profile: Profile): Promise<string>;
+  compile(profile: SandboxProfile): Promise<string>;
   /** The program and first arguments that start such a line, with these hosts allowed. */
   launcher(allowedHosts: readonly string[]): Promise<[string, ...string[]]>;
   env: Record<string, string | undefined>;
@@ -60,7 +60,7 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
   });
 
   return {
-    async compile({ writeConfig, ...profile }: Profile): Promise<string> {
+    async compile({ writeConfig, ...profile }: SandboxProfile): Promise<string> {
       const line = await runtime.wrapCommandWithSandboxLinux({
         ...profile,
         // On Linux this flag only turns off the runtime's own list of protected files, for which it would put

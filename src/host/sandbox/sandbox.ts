@@ -9,7 +9,7 @@ import { isInside } from "../paths.ts";
 import type { Places } from "../places.ts";
 import type { Launch } from "../process/shell-wrapper.ts";
 import { copyWithoutSecrets, gitFolders, gitSettings, holdSettingsFolder } from "./files.ts";
-import { type Platform, type Profile, SandboxUnavailable, startLinux, startMac } from "./platforms.ts";
+import { type Platform, type SandboxProfile, SandboxUnavailable, startLinux, startMac } from "./platforms.ts";
 import type { HostFilter } from "./proxy.ts";
 
 /** What one command may touch. Paths are real and absolute. */
@@ -144,13 +144,13 @@ export class Sandbox {
     this.#platform.publish([...this.#running.values()].some(({ background }) => background));
   }
 
-  #compile(profile: Profile): Promise<string> {
+  #compile(profile: SandboxProfile): Promise<string> {
     const key = JSON.stringify(profile);
     if (this.#compiled?.key !== key) this.#compiled = { key, line: this.#platform.compile(profile) };
     return this.#compiled.line;
   }
 
-  #profile(wordCount: number, writable: string[], guarded: string[], unreadable: string[]): Profile {
+  #profile(wordCount: number, writable: string[], guarded: string[], unreadable: string[]): SandboxProfile {
     const names = Array.from({ length: wordCount }, (_, index) => `WEFT_WORD_${index}`);
     const hidden = unreadable.filter((path) => existsSync(path));
     const npmrc = process.platform === "linux" ? hidden.find((path) => path.endsWith("/.npmrc")) : undefined;

@@ -1,7 +1,7 @@
 import type { ChatWrapper, Functions, HistoryItem, Library, LlamaModel, ResponsePart } from "./library.ts";
 
 /** What goes into the prompt besides the messages. */
-export type PromptOptions = { functions: Functions; thinks: boolean };
+export type TemplateOptions = { functions: Functions; thinks: boolean };
 
 /**
  * `isFallback`: the model's own template cannot show calls, so Qwen's is used. Such a model is weak at calling tools.
@@ -18,7 +18,7 @@ const NO_THOUGHT: ResponsePart = {
 };
 
 /** How a conversation becomes this model's prompt. `current` is called each time that a prompt is rendered. */
-export function chatTemplate(library: Library, model: LlamaModel, current: () => PromptOptions): ChatTemplate {
+export function chatTemplate(library: Library, model: LlamaModel, current: () => TemplateOptions): ChatTemplate {
   const detected = library.resolveChatWrapper(model);
   const template = model.fileInfo.metadata.tokenizer?.chat_template ?? "";
   // Some ChatML templates have no syntax for calls, or do not show past ones. The runtime then invents a syntax, which

@@ -3,7 +3,7 @@ import type { CallOptions, Failure, Request, ToolSchema } from "../../model/prov
 import { grouped } from "../../text/strings.ts";
 import { addText, addThinking, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
 import { chatHistory } from "./chat-history.ts";
-import { chatTemplate, type PromptOptions } from "./chat-template.ts";
+import { chatTemplate, type TemplateOptions } from "./chat-template.ts";
 import { keepSpaces } from "./detokenize.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
@@ -45,7 +45,7 @@ export async function startEngine(
   const window = context.contextSize;
   const sequence = context.getSequence();
 
-  let shown: PromptOptions = { functions: {}, thinks: false };
+  let shown: TemplateOptions = { functions: {}, thinks: false };
   const { wrapper: chatWrapper, isFallback } = chatTemplate(library, model, () => shown);
   const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper });
 
