@@ -10,7 +10,7 @@ export type CompactionOptions = {
   policy?: Policy;
   /** Kept free for the reply: 16,384, or a fifth of a small window. */
   reserveTokens?: number;
-  /** The newest tokens that stay whole. Setting this or `keepRecentTurns` replaces the policy's own choice. */
+  /** The newest tokens that stay whole. Setting this or `keepRecentTurns` overrides the policy's default. */
   keepRecentTokens?: number;
   /** The user's newest turns that stay whole. */
   keepRecentTurns?: number;
@@ -33,7 +33,7 @@ export type Budget = {
   reservedForReply: number;
   reservedForResults: number;
   free: number;
-  /** The largest request that is sent. */
+  /** The size of the largest request that may be sent. */
   limit: number;
   /** The model's tokens for each estimated one. */
   scale: number;
@@ -57,18 +57,8 @@ export function budget(view: View, { model, compaction }: Setup): Budget {
   const left = Math.max(0, limit - used);
   const reservedForResults = Math.floor(Math.min(left, window * RESULTS_SHARE));
   const prompt = Math.max(0, used - tools - history);
-  return {
-    window,
-    tools,
-    prompt,
-    history,
-    used,
-    reservedForReply,
-    reservedForResults,
-    free: left - reservedForResults,
-    limit,
-    scale,
-  };
+  const free = left - reservedForResults;
+  return { window, tools, prompt, history, used, reservedForReply, reservedForResults, free, limit, scale };
 }
 
 /** The estimated tokens that one batch of results may take: what is left now, or what a rebuild would make room for. */

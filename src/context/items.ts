@@ -4,6 +4,7 @@ import {
   type AssistantMessage,
   type Content,
   type FileTouch,
+  imagesOf,
   type Message,
   type ToolCall,
   type ToolResultMessage,
@@ -16,7 +17,7 @@ import { callLabel, filesTouched } from "./calls.ts";
 import { fence, fenceContent } from "./fence.ts";
 import { estimateTokens } from "./tokens/estimate.ts";
 import { imageTokens } from "./tokens/images.ts";
-import { BRANCH_SUMMARY, CHECKPOINT, UNTRUSTED_PROMPT } from "./wording.ts";
+import { CHECKPOINT, HEADING } from "./wording.ts";
 
 /** One entry as the model is shown it. */
 export type Item = Readonly<{
@@ -26,17 +27,17 @@ export type Item = Readonly<{
   kind: "prompt" | "reply" | "result" | "shell" | "checkpoint" | "carried" | NoticeKind;
   label: string;
   message: Message;
-  /** Estimated, before any model's calibration. */
+  /** An estimate, not yet scaled to any model's own token counts. */
   tokens: number;
   /** The call that a result answers. */
   call?: ToolCall;
   files?: FileTouch[];
   folded?: true;
-  /** The message with its images, while a model that takes none is in use. */
+  /** The original message, kept while `message` has its images hidden from a text-only model. */
   withImages?: Message;
 }>;
 
-/** What a role marker and its separators cost. */
+/** The tokens that a message's role marker and separators take. */
 const MESSAGE_TOKENS = 4;
 const CARRIED_HEADING_TOKENS = 16;
 
@@ -71,7 +72,7 @@ export function withoutImages(item: Item, note: string): Item {
   return withMessage(item, { ...message, content });
 }
 
-export function tokensOf(items: readonly Item[]): number {
+export function tokensOf(items: readonly { tokens: number }[]): number {
   return items.reduce((sum, item) => sum + item.tokens, 0);
 }
 
@@ -79,13 +80,13 @@ function userMessage(content: Content): UserMessage {
   return { role: "user", content, timestamp: 0 };
 }
 
-/** Words of weft's own, which no file or result can pose as, since those are always inside a data fence. */
+/** A notice from weft. No file or tool result can imitate one, since those are always inside a data fence. */
 export function noticeMessage(text: string): UserMessage {
   return userMessage(textContent(fence("weft", text)));
 }
 
 function dataMessage(heading: string, content: Content): UserMessage {
-  const images = content.filter((block) => block.type === "image");
+  const images = imagesOf(content);
   const text = textOf(content);
   return userMessage([...noticeMessage(text ? `${heading}\n${fence("data", text)}` : heading).content, ...images]);
 }
@@ -97,14 +98,14 @@ export function itemOf(entry: Entry, call?: ToolCall): Item | undefined {
     case "custom_message":
       return noticeItem(entry);
     case "compaction": {
-      // All of one of pi's is a model's text.
+      // A compaction by pi is only a model's summary, so it still needs the headings and the fence.
       const text = entry.details
         ? entry.summary
         : `${CHECKPOINT.opening}\n\n${CHECKPOINT.sections}\n${fence("summary", entry.summary)}`;
       return withMessage({ ...base, kind: "checkpoint", label: "checkpoint" }, noticeMessage(text));
     }
     case "branch_summary": {
-      const message = noticeMessage(`${BRANCH_SUMMARY}\n${fence("summary", entry.summary)}`);
+      const message = noticeMessage(`${HEADING.branchSummary}\n${fence("summary", entry.summary)}`);
       return withMessage({ ...base, kind: "info", label: "branch summary" }, message);
     }
     case "message":
@@ -131,7 +132,7 @@ function promptItem(entry: Entry, message: UserMessage): Item | undefined {
 
 function replyItem(entry: Entry, reply: AssistantMessage): Item | undefined {
   if (reply.stopReason === "error") return undefined;
-  // The words of a cancelled reply stay, since the user saw them. Its calls never ran, and its reasoning is unsigned.
+  // A cancelled reply keeps its text, which the user saw. Its calls never ran, and its reasoning has no signature.
   const content = reply.stopReason === "aborted" ? reply.content.filter(({ type }) => type === "text") : reply.content;
   const label = `reply: ${oneLine(textOf(content), 60) || "tool calls"}`;
   return withMessage({ id: entry.id, entry, kind: "reply", label }, { ...reply, content });
@@ -141,15 +142,15 @@ function resultItem(entry: Entry, result: ToolResultMessage, call: ToolCall | un
   const { details, usage: _, ...sent } = result;
   const content = result.content.length > 0 ? result.content : textContent("");
   const label = call ? callLabel(call) : result.toolName;
-  // A rejection is weft's own word on the call, and the model should act on it.
+  // A rejection is fenced as a notice and not as data, because the model should act on it.
   const message = { ...sent, content: fenceContent(details?.rejected ? "weft" : "data", content) };
   return withMessage({ id: entry.id, entry, kind: "result", label, call, files: filesTouched(call, result) }, message);
 }
 
 function shellItem(entry: Entry, shell: ShellMessage): Item | undefined {
   if (shell.excludeFromContext) return undefined;
-  const ending = shell.cancelled ? "cancelled" : `exit status ${shell.exitCode ?? "unknown"}`;
-  const message = dataMessage(`The user ran this command (${ending}): ${shell.command}`, textContent(shell.output));
+  const heading = HEADING.shell(shell.command, shell.cancelled ? "cancelled" : (shell.exitCode ?? "unknown"));
+  const message = dataMessage(heading, textContent(shell.output));
   return withMessage({ id: entry.id, entry, kind: "shell", label: `! ${oneLine(shell.command, 100)}` }, message);
 }
 
@@ -157,17 +158,17 @@ function noticeItem(entry: EntryOf<"custom_message">): Item {
   const { kind, source } = entry.details ?? { kind: "attachment", source: entry.customType };
   const label = oneLine(source, 200);
   const base = { id: entry.id, entry, kind, label };
-  if (kind === "untrusted") return withMessage(base, dataMessage(UNTRUSTED_PROMPT, entry.content));
-  if (kind === "memory") return withMessage(base, dataMessage(`From memory, ${label}:`, entry.content));
-  if (kind === "attachment") return withMessage(base, dataMessage(`Attached, ${label}:`, entry.content));
+  if (kind === "untrusted") return withMessage(base, dataMessage(HEADING.untrusted, entry.content));
+  if (kind === "memory") return withMessage(base, dataMessage(HEADING.memory(label), entry.content));
+  if (kind === "attachment") return withMessage(base, dataMessage(HEADING.attached(label), entry.content));
   return withMessage(base, userMessage(fenceContent("weft", entry.content)));
 }
 
-/** An entry from behind a checkpoint. A result has lost its call there, so it is shown as a notice. */
+/** An entry that a checkpoint keeps whole. It becomes a user message, since a result is invalid without its call. */
 export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"][number]): Item | undefined {
   if (entry.type !== "message" || entry.message.role === "bashExecution") return itemOf(entry);
   const { message } = entry;
-  const heading = `Kept from before the checkpoint, ${label}:`;
+  const heading = HEADING.carried(label);
   const files: FileTouch[] = path ? [{ path, action: "read" }] : [];
   const content = message.content.filter((block) => block.type === "text" || block.type === "image");
   const shown =
@@ -177,13 +178,13 @@ export function carriedItem(entry: Entry, { label, path }: Checkpoint["carried"]
   return withMessage({ id: entry.id, entry, kind: "carried", label, files }, shown);
 }
 
-/** About its size once it is carried. Over hundreds of short reads, the headings outweigh the text. */
+/** The item's size with the heading that `carriedItem` adds. Over hundreds of short reads, headings dominate. */
 export function carriedTokens({ entry, kind, label, tokens }: Item): number {
   const getsHeading = entry.type === "message" && kind !== "shell" && kind !== "carried";
   return getsHeading ? tokens + CARRIED_HEADING_TOKENS + estimateTokens(label) : tokens;
 }
 
-/** Whether it is a request from outside, as against a step of the work on one. */
+/** Whether the item is a prompt, trusted or not. */
 export function startsTurn(item: Item): boolean {
   return item.kind === "prompt" || item.kind === "untrusted";
 }

@@ -1,4 +1,4 @@
-import { LAYERS, type Layer, type PartStatus, type SavedPrompt } from "../log/facts.ts";
+import { LAYERS, type Layer, type PartStatus, type PromptPart, type SavedPrompt } from "../log/facts.ts";
 import type { Omission, ToolSchema } from "../model/provider.ts";
 import { estimateTokens } from "./tokens/estimate.ts";
 
@@ -13,7 +13,7 @@ export type Part = {
   id?: string;
 };
 
-/** Layers 1 to 6 in the form that is sent. */
+/** The saved prompt in the form that is sent: the system text and the tools. */
 export type Prompt = Readonly<{
   id: string;
   saved: SavedPrompt;
@@ -26,7 +26,11 @@ export type Prompt = Readonly<{
 /** The source of the role when the user has not replaced it. */
 export const DEFAULT_ROLE = "weft's role";
 
-/** What the wrapping of a tool's schema, and the gap after a part of the system text, cost. */
+export function skippedPart(layer: PromptPart["layer"], source: string, reason: string): PromptPart {
+  return { layer, source, text: "", status: "skipped", reason };
+}
+
+/** The tokens of the wrapping around a tool's schema, and of the gap after a part of the system text. */
 const OVERHEAD = { tool: 6, part: 1 };
 
 /** What is `omitted` for the model in use is not sent, and is listed as skipped. */

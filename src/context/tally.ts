@@ -1,5 +1,5 @@
 import type { Tally } from "../log/facts.ts";
-import { type AssistantMessage, callsOf, type ToolResultMessage } from "../model/messages.ts";
+import { type AssistantMessage, authorOf, callsOf, type ToolResultMessage } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens } from "../model/usage.ts";
 import { messageText } from "./entry-text.ts";
@@ -7,7 +7,7 @@ import { digest } from "./fence.ts";
 import type { Item } from "./items.ts";
 import { noteResult } from "./rebuild/ledger.ts";
 
-/** A report further than this from the estimate is a fault of the server's, and teaches nothing. */
+/** If reported tokens over estimated ones fall outside this range, the server is taken to have miscounted. */
 export const PLAUSIBLE_SCALE = { least: 0.55, most: 4 };
 
 const REMEMBERED_CALLS = 64;
@@ -33,7 +33,7 @@ function noRepeats(): Tally["repeats"] {
   return { seen: [], tool: "", same: 0, stale: 0 };
 }
 
-/** A copy that shares nothing, in the form that it would have after being saved. */
+/** A deep copy through JSON, so that it equals what a resumed session would read. */
 export function copyTally(tally: Tally): Tally {
   return JSON.parse(JSON.stringify(tally));
 }
@@ -58,13 +58,13 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
   if (reply.stopReason === "error") return;
   tally.replies++;
   tally.rebuildsInRow = 0;
-  tally.model = { provider: reply.provider, id: reply.model };
+  tally.model = authorOf(reply);
   if (reply.stopReason === "aborted" || (reply.stopReason !== "length" && callsOf(reply).length === 0))
     [tally.answered, tally.active] = [tally.active, []];
 
   const model = modelName(tally.model);
   const tokens = promptTokens(reply.usage);
-  // One that was cancelled before it was counted says nothing of the cache.
+  // A reply that was cancelled before the provider counted tokens says nothing about the cache.
   if (tokens === 0 && reply.stopReason === "aborted") return;
   if (estimate) calibrate(tally, model, tokens / estimate);
   const reported =

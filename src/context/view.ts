@@ -15,17 +15,17 @@ import {
   countSendBack,
   emptyTally,
 } from "./tally.ts";
-import { IMAGE_NOT_TAKEN, IMAGE_REMOVED } from "./wording.ts";
+import { PLACEHOLDER } from "./wording.ts";
 
 type State = {
   prompt: Prompt | undefined;
-  /** The prompt that the next rebuild takes up. */
+  /** The prompt that comes into force at the next rebuild. */
   pendingPrompt: Prompt | undefined;
   /** What the model is shown after the prompt: the checkpoint, what it carries, and the history. */
   items: Item[];
   /** The estimated size of `items`. */
   itemTokens: number;
-  /** The newest checkpoint. One of pi's has only its summary. */
+  /** The newest checkpoint. If pi made it, it has a summary and no `details`. */
   checkpoint: { summary: string; details: Checkpoint | undefined } | undefined;
   /** The newest reply's calls that have no result yet. */
   openCalls: ToolCall[];
@@ -39,7 +39,7 @@ type State = {
 /** All the state of a session. Only `advance` changes it, one entry at a time. */
 export type View = Readonly<State>;
 
-/** Folds a branch, or as much of its end as its newest compaction needs. */
+/** Computes the view of a branch. Entries before the newest checkpoint are skipped, unless it keeps or needs them. */
 export function view(branch: readonly Entry[]): View {
   const state: State = {
     prompt: undefined,
@@ -106,8 +106,6 @@ export function advance(current: View, entry: Entry): void {
     case "session_info":
       tally.name = entry.name;
       break;
-    case "foreign":
-      break;
   }
 }
 
@@ -120,7 +118,7 @@ function setItems(state: State, items: Item[]): void {
 function asSent(item: Item, { concession }: Tally): Item {
   if (!concession?.omitted.some(({ kind }) => kind === "images"))
     return item.withImages ? withMessage(item, item.withImages) : item;
-  const hidden = withoutImages(item, IMAGE_NOT_TAKEN);
+  const hidden = withoutImages(item, PLACEHOLDER.imageNotTaken);
   return hidden === item ? item : { ...hidden, withImages: item.message };
 }
 
@@ -169,13 +167,8 @@ function editItem(state: State, { targetId, replacement }: EntryOf<"context_edit
     return [itemOf({ ...entry, message }, item.call) ?? []].flat();
   });
   setItems(state, edited);
-  if (
-    !edited.some(
-      ({ message }) => message.role === "assistant" && callsOf(message).some((call) => state.openCalls.includes(call)),
-    )
-  ) {
-    state.openCalls = [];
-  }
+  const calls = edited.flatMap(({ message }) => (message.role === "assistant" ? callsOf(message) : []));
+  if (!calls.some((call) => state.openCalls.includes(call))) state.openCalls = [];
   breakCache(state.tally, "an earlier message was edited");
 }
 
@@ -184,7 +177,7 @@ function applyFact(state: State, id: string, fact: Fact): void {
   switch (fact.kind) {
     case "prompt":
       state.pendingPrompt = promptOf(id, fact.prompt);
-      if (!fact.pending) takeUpPrompt(state);
+      if (!fact.pending) applyPendingPrompt(state);
       break;
     case "fold":
       rebuild(state, fact.ids, fact.rebuild);
@@ -200,18 +193,18 @@ function applyFact(state: State, id: string, fact: Fact): void {
     case "images-refused":
       setItems(
         state,
-        state.items.map((item) => withoutImages(item, IMAGE_REMOVED)),
+        state.items.map((item) => withoutImages(item, PLACEHOLDER.imageRefused)),
       );
-      state.repliesSinceRebuild = 0;
-      state.reasoningIsStale = true;
-      breakCache(tally, "refused images were removed");
+      changePrefix(state, "refused images were removed");
       break;
     case "concession": {
-      const before = estimatedTokens(state);
+      const { prompt, itemTokens } = state;
+      const cause = "a change in what the provider takes";
       tally.concession = fact.concession;
-      setPrompt(state, state.prompt);
+      setPrompt(state, prompt);
       setItems(state, state.items);
-      if (estimatedTokens(state) !== before) breakCache(tally, "a change in what the provider takes");
+      if (state.prompt?.tokens !== prompt?.tokens) changePrefix(state, cause);
+      else if (state.itemTokens !== itemTokens) breakCache(tally, cause);
       break;
     }
     case "output":
@@ -224,29 +217,32 @@ function applyFact(state: State, id: string, fact: Fact): void {
     case "move":
       breakCache(tally, "a move in the tree");
       break;
-    default:
-      break;
   }
 }
 
-/** The notices that announced its changes leave, since the layers now say the same. */
-function takeUpPrompt(state: State): void {
+/** Something before the existing replies has changed, which loses the cache and makes their reasoning stale. */
+function changePrefix(state: State, cause: string): void {
+  state.repliesSinceRebuild = 0;
+  state.reasoningIsStale = true;
+  breakCache(state.tally, cause);
+}
+
+/** Puts the pending prompt in force, and removes the notices that announced its changes. */
+function applyPendingPrompt(state: State): void {
   const { prompt, pendingPrompt } = state;
   if (!pendingPrompt) return;
   const [first] = prompt ? promptChanges(prompt.saved, pendingPrompt.saved) : [];
   if (first) breakCache(state.tally, `${first.source} was ${first.change}`);
   setPrompt(state, pendingPrompt);
   state.pendingPrompt = undefined;
-  setItems(
-    state,
-    state.items.filter((item) => item.kind !== "change"),
-  );
+  const current = state.items.filter((item) => item.kind !== "change");
+  setItems(state, current);
 }
 
 function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
   const { tally } = state;
   if (record.trigger !== "reload") breakCache(tally, `a rebuild (${record.strategy})`);
-  takeUpPrompt(state);
+  applyPendingPrompt(state);
   if (record.trigger === "manual" && record.strategy === "fold") {
     const paths = state.items.flatMap(({ id, files = [] }) => (ids.includes(id) ? files.map(({ path }) => path) : []));
     for (const file of tally.ledger.files) if (paths.includes(file.path)) file.dropped = true;
@@ -268,7 +264,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
     const earlier = entries.get(record.id);
     return (earlier && carriedItem(earlier, record)) ?? [];
   });
-  // pi may name a first kept entry that the model never sees, and then only the kept entries have been folded in.
+  // pi's first kept entry may have no item. `view` has then skipped all before it, so every item is kept.
   const kept = details ? (start < 0 ? [] : state.items.slice(start)) : state.items.slice(Math.max(0, start));
   const summary = itemOf(entry);
   setItems(state, [...(summary ? [summary] : []), ...carried, ...kept.filter((item) => item.kind !== "checkpoint")]);
@@ -280,9 +276,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
     setPrompt(state, state.prompt);
     rebuild(state, details.folded, details.rebuild);
   } else {
-    state.repliesSinceRebuild = 0;
-    state.reasoningIsStale = true;
-    breakCache(state.tally, "a rebuild (pi's compaction)");
+    changePrefix(state, "a rebuild (pi's compaction)");
   }
   if (entry.usage) state.tally.usage = addUsage(state.tally.usage, entry.usage);
 }

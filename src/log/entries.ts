@@ -1,9 +1,9 @@
-import type { Content, Message } from "../model/messages.ts";
+import type { AssistantMessage, Content, Message } from "../model/messages.ts";
 import type { ThinkingLevel } from "../model/model.ts";
 import type { Usage } from "../model/usage.ts";
-import type { Checkpoint, Fact, NoticeDetails } from "./facts.ts";
+import type { Checkpoint, Fact, NoticeDetails, Rebuild } from "./facts.ts";
 
-// A session is pi's JSONL tree, version 3. What weft adds rides in `custom` entries and in `details`.
+// A session is pi's JSONL tree, version 3. weft's additions are stored in `custom` entries and in `details`.
 
 export type Header = {
   type: "session";
@@ -33,7 +33,7 @@ export type ShellMessage = {
   timestamp: number;
 };
 
-/** An entry before the log has linked it. */
+/** An entry before the log has given it an id, a parent and a timestamp. */
 export type Draft =
   | { type: "message"; message: Message | ShellMessage }
   | { type: "model_change"; provider: string; modelId: string }
@@ -42,7 +42,7 @@ export type Draft =
   | {
       type: "compaction";
       summary: string;
-      /** An id that is not on the branch keeps nothing. */
+      /** The first entry that stays in the context. If it is not on the branch, none does. */
       firstKeptEntryId: string;
       tokensBefore: number;
       usage?: Usage;
@@ -58,7 +58,7 @@ export type Draft =
 
 export type Link = { id: string; parentId: string | null; timestamp: string };
 
-/** `foreign` stands for an entry that means nothing to weft. It keeps its place in the tree, and `raw` is copied whole. */
+/** A `foreign` entry is one that weft does not understand. It keeps its place in the tree, and forks copy `raw`. */
 export type Entry = Link & (Draft | { type: "foreign"; raw: Record<string, unknown> });
 
 export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
@@ -74,16 +74,36 @@ export function factDraft(fact: Fact): Draft {
 export type Notice = Omit<NoticeDetails, "version"> & { content: Content; display?: boolean };
 
 export function noticeDraft({ content, display = false, ...details }: Notice): Draft {
-  return {
-    type: "custom_message",
-    customType: "weft",
-    content,
-    display,
-    details: { version: FORMAT_VERSION, ...details },
-  };
+  const stored = { version: FORMAT_VERSION, ...details };
+  return { type: "custom_message", customType: "weft", content, display, details: stored };
 }
 
-/** The unfenced words of the user, if this entry is one of their prompts. */
+type StoredMessage = EntryOf<"message">["message"];
+
+/** The message that an entry holds, if it has this role. */
+export function messageIn<Role extends StoredMessage["role"]>(
+  entry: Entry | undefined,
+  role: Role,
+): Extract<StoredMessage, { role: Role }> | undefined;
+export function messageIn(entry: Entry | undefined, role: string): StoredMessage | undefined {
+  return entry?.type === "message" && entry.message.role === role ? entry.message : undefined;
+}
+
+export function messagesOf(entries: readonly Entry[]): StoredMessage[] {
+  return entries.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+}
+
+export function replyOf(entry: Entry): AssistantMessage | undefined {
+  return messageIn(entry, "assistant");
+}
+
+/** What the user wrote, if this entry is one of their prompts. */
 export function promptContent(entry: Entry): Content | undefined {
-  return entry.type === "message" && entry.message.role === "user" ? entry.message.content : undefined;
+  return messageIn(entry, "user")?.content;
+}
+
+/** The record of a fold or a checkpoint. A compaction that pi made has none. */
+export function rebuildOf(entry: Entry): Rebuild | undefined {
+  if (entry.type === "compaction") return entry.details?.rebuild;
+  return entry.type === "custom" && entry.data.kind === "fold" ? entry.data.rebuild : undefined;
 }

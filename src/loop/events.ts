@@ -24,7 +24,7 @@ export type Event =
   | { type: "cache-miss"; tokens: number; cost: number; cause: string }
   | { type: "stop"; stop: Stop };
 
-/** Events for weft's own front ends alone. A program's `switch` over `Event` must stay complete, so it gets none. */
+/** Events for weft's own front ends. They are not public, since new ones would break a program's `switch`. */
 type InternalEvent =
   | { type: "shell"; id: string; message: ShellMessage }
   | { type: "attachment"; id: string; source: string }
@@ -34,15 +34,10 @@ type InternalEvent =
 
 export type SessionEvent = Event | InternalEvent;
 
-const INTERNAL: readonly string[] = [
-  "shell",
-  "attachment",
-  "untrusted-prompt",
-  "summary",
-] satisfies InternalEvent["type"][];
+const INTERNAL: InternalEvent["type"][] = ["shell", "attachment", "untrusted-prompt", "summary"];
 
 export function isPublic(event: SessionEvent): event is Event {
-  return !INTERNAL.includes(event.type);
+  return INTERNAL.every((type) => type !== event.type);
 }
 
 export function toolStart(call: ToolCall, intent: Partial<Intent>): Event {
@@ -70,12 +65,8 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
       const { details, content, display, customType } = entry;
       if (details?.kind === "attachment") return { type: "attachment", id, source: details.source };
       if (details?.kind === "untrusted") return { type: "untrusted-prompt", id, content };
-      if (!display) return undefined;
-      return {
-        type: "notice",
-        level: "info",
-        text: `${details?.source ?? customType}: ${oneLine(textOf(content), 200)}`,
-      };
+      const text = `${details?.source ?? customType}: ${oneLine(textOf(content), 200)}`;
+      return display ? { type: "notice", level: "info", text } : undefined;
     }
     case "compaction":
       if (entry.details) return { type: "rebuild", rebuild: entry.details.rebuild };
@@ -87,7 +78,7 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
   }
 }
 
-/** The log does not hold a call's kind, so a past call's is told by its tool. */
+/** The log does not store a call's kind, so for a past call it is inferred from the tool's name. */
 const KINDS = new Map<string, Intent["kind"]>([
   ["read", "read"],
   ["search", "search"],

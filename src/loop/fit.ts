@@ -1,14 +1,11 @@
-import type { Setup } from "../context/budget.ts";
-import { budget } from "../context/budget.ts";
-import type { Plan } from "../context/rebuild/plan.ts";
-import { dueRebuild } from "../context/rebuild/plan.ts";
+import { budget, type Setup } from "../context/budget.ts";
+import { dueRebuild, type Plan } from "../context/rebuild/plan.ts";
 import { render } from "../context/render.ts";
 import type { View } from "../context/view.ts";
 import type { Rebuild } from "../log/facts.ts";
 import { grouped } from "../text/strings.ts";
 import { rebuild } from "./rebuild.ts";
-import type { RebuildEnv } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { type RebuildEnv, setupOf } from "./turn.ts";
 
 /** A conversation needs at least this many tokens beside the fixed prompt. */
 const LEAST_ROOM = 500;
@@ -19,8 +16,8 @@ const MOST_REBUILDS_IN_A_ROW = 2;
 export type Fitted = { rebuilds: Rebuild[]; tooLarge?: string };
 
 /**
- * Makes the next request fit its window, and no larger than pays, by whatever rebuilds are due. The agent's loop, the
- * library's engine and the replay all call this, so the replay prices the code that runs.
+ * Makes the rebuilds that are due, so that the next request fits its window and costs no more than it must. The agent's
+ * loop, the library's engine and the replay all call this, so the replay prices the code that really runs.
  */
 export async function fit(env: RebuildEnv): Promise<Fitted> {
   const { journal, signal, now } = env;

@@ -1,16 +1,14 @@
 import { callLabel } from "../context/calls.ts";
 import type { View } from "../context/view.ts";
-import { HELD_FOR_RULES, INTERRUPTED, NOT_STARTED } from "../context/wording.ts";
-import type { Notice, ShellMessage } from "../log/entries.ts";
-import { noticeDraft } from "../log/entries.ts";
+import { REJECTION } from "../context/wording.ts";
+import { type Notice, noticeDraft, type ShellMessage } from "../log/entries.ts";
 import { shortHash } from "../log/ids.ts";
-import type { ToolCall, ToolResultMessage } from "../model/messages.ts";
-import { textContent, textOf } from "../model/messages.ts";
+import { type ToolCall, type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
+import { warningEvent } from "../model/provider.ts";
 import { UsageError } from "../parse/parse.ts";
 import { messageOf } from "../text/strings.ts";
 import { capResults } from "./cap-results.ts";
-import type { RejectedCall, ValidCall } from "./check-call.ts";
-import { checkCall, logDecision, reject } from "./check-call.ts";
+import { checkCall, logDecision, type RejectedCall, reject, type ValidCall } from "./check-call.ts";
 import { toolStart } from "./events.ts";
 import type { Caller } from "./guard.ts";
 import type { ToolOutput } from "./tool.ts";
@@ -24,7 +22,7 @@ export type Invocation = {
   hidden?: boolean;
 };
 
-/** Each later call of a batch is sure of this much room, however much the earlier ones print. */
+/** The tokens reserved for each later call of a batch, however much the earlier ones print. */
 const LEAST_RESULT_TOKENS = 150;
 const MOST_AT_ONCE = 16;
 
@@ -48,7 +46,9 @@ export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invo
       if (how.caller === "model") env.emit(toolStart(checked.call, "intent" in checked ? checked.intent : {}));
       const admitted = "intent" in checked ? await guard(env, checked, how.caller, rules) : checked;
       running.push(
-        "intent" in admitted ? execute(env, admitted, how, share) : Promise.resolve(resultOf(admitted, env)),
+        "intent" in admitted
+          ? execute(env, admitted, how, share)
+          : Promise.resolve(resultOf(admitted.call, admitted.output, env.now())),
       );
     }
     for (const result of await capResults(await Promise.all(running), share, env.blobs)) {
@@ -78,7 +78,7 @@ export async function invokeShell(
   how: Invocation,
 ): Promise<{ output: string; failed: boolean }> {
   closeInterruptedCalls(env);
-  // No provider names this call. The id is for `recall`, and the clock keeps it apart from earlier ones.
+  // No provider gave this call an id. `recall` needs one, and the time makes it differ from earlier ones.
   const id = shortHash(`${env.now()} ${args.command}`);
   const [result] = await invoke(env, [{ type: "toolCall", id, name: "bash", arguments: args }], how);
   const output = textOf(result?.content ?? []);
@@ -91,13 +91,13 @@ export async function invokeShell(
 export function closeInterruptedCalls(env: Pick<CallEnv, "journal" | "now" | "emit">): void {
   for (const call of env.journal.view.openCalls) {
     env.emit(toolStart(call, {}));
-    env.journal.append({ type: "message", message: resultOf(reject(call, "interrupted", INTERRUPTED), env) });
-    const text = `The last run was interrupted during: ${callLabel(call)}. It was not run again.`;
-    env.emit({ type: "notice", level: "warning", text });
+    const { output } = reject(call, "interrupted", REJECTION.interrupted);
+    env.journal.append({ type: "message", message: resultOf(call, output, env.now()) });
+    env.emit(warningEvent(`The last run was interrupted during: ${callLabel(call)}. It was not run again.`));
   }
 }
 
-/** Asks the guard, and adds the path rules that the call reaches to `rules`. An edit waits until the model has seen them. */
+/** Asks the guard, and adds the path rules that the call reaches to `rules`. An edit is held until they are sent. */
 async function guard(
   env: CallEnv,
   valid: ValidCall,
@@ -106,21 +106,20 @@ async function guard(
 ): Promise<ValidCall | RejectedCall> {
   const { journal, signal } = env;
   const { call, effective, intent } = valid;
-  if (signal.aborted) return reject(call, "interrupted", NOT_STARTED);
+  if (signal.aborted) return reject(call, "interrupted", REJECTION.notStarted);
 
   const unseen = caller === "model" ? await env.rulesFor(intent, loadedRules(journal.view)) : [];
   const fresh = unseen.filter((rule) => !rules.some(({ source }) => source === rule.source));
   if (intent.kind === "edit" && unseen.length > 0) {
     rules.push(...fresh);
-    return reject(call, "held", HELD_FOR_RULES);
+    return reject(call, "held", REJECTION.heldForRules);
   }
 
-  const decision = await env.guard(effective, intent, signal, caller).catch((error: unknown) => {
-    const reason = `The call could not be judged, so it was not run: ${messageOf(error)}`;
-    return { verdict: "refused", by: "mode", reason } as const;
-  });
+  const decision = await env
+    .guard(effective, intent, signal, caller)
+    .catch((error) => ({ verdict: "refused", by: "mode", reason: REJECTION.guardFailed(messageOf(error)) }) as const);
   logDecision(env, call, decision);
-  if (signal.aborted) return reject(call, "interrupted", NOT_STARTED);
+  if (signal.aborted) return reject(call, "interrupted", REJECTION.notStarted);
   if (decision.verdict === "refused") return reject(call, "refused", decision.reason);
   rules.push(...fresh);
   return valid;
@@ -156,16 +155,16 @@ async function execute(
   }
   const details = { ...output.details, title: redact(intent.title), elapsedMs: now() - startedAt };
   if (details.diff) details.diff = redact(details.diff);
-  const ran = resultOf({ call, output: { ...output, details } }, env);
+  const ran = resultOf(call, { ...output, details }, now());
   const result = await env.hooks.afterCall(effective, ran, how.caller, signal);
   const content = result.content.map((block) =>
     block.type === "text" ? { ...block, text: redact(block.text) } : block,
   );
-  if (!how.hidden) env.screen(textOf(content), intent.title);
+  if (!how.hidden) env.warnOfInjection(textOf(content), intent.title);
   return { ...result, content };
 }
 
-/** A template's output is not logged here: it becomes part of the prompt. Nor is a command that the user was refused. */
+/** Logs a result, except a template's, which becomes part of the prompt, and that of a refused `!command`. */
 function log(env: CallEnv, call: ToolCall | undefined, result: ToolResultMessage, how: Invocation): void {
   const { content, details: { exitCode, fullOutput, rejected } = {}, toolCallId, timestamp } = result;
   if (how.caller === "model") env.journal.append({ type: "message", message: result });
@@ -184,12 +183,9 @@ function log(env: CallEnv, call: ToolCall | undefined, result: ToolResultMessage
   env.journal.append({ type: "message", message });
 }
 
-function resultOf(
-  { call, output }: { call: ToolCall; output: ToolOutput },
-  { now }: Pick<CallEnv, "now">,
-): ToolResultMessage {
+function resultOf(call: ToolCall, output: ToolOutput, timestamp: number): ToolResultMessage {
   const { content, isError = false, ...rest } = output;
   const blocks = typeof content === "string" ? textContent(content) : content;
   const answers = { toolCallId: call.id, toolName: call.name };
-  return { role: "toolResult", ...answers, content: blocks, isError, ...rest, timestamp: now() };
+  return { role: "toolResult", ...answers, content: blocks, isError, ...rest, timestamp };
 }

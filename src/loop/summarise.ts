@@ -3,36 +3,28 @@ import { fence } from "../context/fence.ts";
 import { type Item, noticeMessage } from "../context/items.ts";
 import { lastSections } from "../context/rebuild/checkpoint.ts";
 import { cacheIsCold } from "../context/rebuild/plan.ts";
-import { parseSections } from "../context/rebuild/sections.ts";
+import { parseSections, sectionsText } from "../context/rebuild/sections.ts";
 import { pieces, transcript } from "../context/rebuild/transcript.ts";
-import { headWithin } from "../context/tokens/estimate.ts";
-import { SUMMARISER_ROLE, summaryInstruction } from "../context/wording.ts";
+import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
+import { SUMMARY, summaryInstruction } from "../context/wording.ts";
 import { callsOf, textContent, textOf } from "../model/messages.ts";
 import type { Provider, Request } from "../model/provider.ts";
 import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
 import { messageOf } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
-import type { RebuildEnv, Summariser } from "./turn.ts";
-import { setupOf } from "./turn.ts";
+import { type RebuildEnv, type Summariser, setupOf } from "./turn.ts";
 
-/** A summary, or why there is none. Either way it may have cost something. `unusable` is a reply that was no summary. */
+/** A summary or why there is none, with what it cost. `unusable` means that the model replied, but with no summary. */
 export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };
 
 /** `again` says how another try could go better. */
 type Attempt = { text: string } | { failure: string; again?: "shorter-input" | "more-room" | "plainer" };
 
-type Job = {
-  env: RebuildEnv;
-  tokens: number;
-  words: number;
-  instruction: string;
-  focus: string | undefined;
-  usage: Usage;
-};
+type Job = { env: RebuildEnv; tokens: number; words: number; instruction: string; focus?: string; usage: Usage };
 
 const INSTRUCTION_TOKENS = 300;
 const BLOCK_TOKENS = 1000;
-/** Past this many requests for one summary, the oldest part of the conversation is left to `recall`. */
+/** One summary takes at most this many requests. Whatever is older is not summarised, but can still be recalled. */
 const MOST_PIECES = 6;
 const MOST_TRIES = 4;
 
@@ -44,27 +36,18 @@ export async function summarise(
   items?: readonly Item[],
 ): Promise<Summary> {
   const words = Math.max(60, Math.min(700, Math.floor(tokens / 25) * 10));
-  const job: Job = {
-    env,
-    tokens: Math.max(150, Math.floor(tokens)),
-    words,
-    instruction: summaryInstruction(words, focus),
-    focus,
-    usage: NO_USAGE,
-  };
+  const instruction = summaryInstruction(words, focus);
+  const job: Job = { env, tokens: Math.max(150, Math.floor(tokens)), words, instruction, focus, usage: NO_USAGE };
   const { view } = env.journal;
   const warm = items ? undefined : await fromWarmCache(job);
   const attempt =
     warm && !("again" in warm) ? warm : await fromTranscript(job, items ?? view.items, items ? "" : lastSections(view));
   if ("text" in attempt) return { text: attempt.text, usage: job.usage };
-  return {
-    failure: attempt.failure,
-    unusable: attempt.again === "more-room" || attempt.again === "plainer",
-    usage: job.usage,
-  };
+  const unusable = attempt.again === "more-room" || attempt.again === "plainer";
+  return { failure: attempt.failure, unusable, usage: job.usage };
 }
 
-/** Asks at the end of the unchanged conversation, so that the cache pays for nearly all of the request. */
+/** Appends the instruction to the unchanged conversation, so that nearly all of the request is read from the cache. */
 async function fromWarmCache(job: Job): Promise<Attempt | undefined> {
   const { env } = job;
   const { view } = env.journal;
@@ -90,16 +73,18 @@ async function fromTranscript(job: Job, items: readonly Item[], earlier: string)
   const { window, scale } = budget(env.journal.view, { model, compaction: {} });
   const tokens = Math.min(job.tokens, window / 5);
   const room = (window * 0.85 - 3 * tokens - INSTRUCTION_TOKENS) / scale;
-  let previous = headWithin(earlier, tokens);
+  let summary = headWithin(earlier, tokens);
   for (const piece of pieces(transcript(items, Math.min(BLOCK_TOKENS, room / 4)), room).slice(-MOST_PIECES)) {
+    // A model may write far more than it was asked for, and the next piece has no room for that.
+    const previous = estimateTokens(summary) > tokens ? sectionsText(parseSections(summary), tokens) : summary;
     const attempt =
       typeof writer === "function"
         ? await fromFunction(job, writer, piece, previous)
         : await fromPiece(job, writer, piece, previous, tokens);
     if ("failure" in attempt) return attempt;
-    previous = attempt.text;
+    summary = attempt.text;
   }
-  return validated(previous, job);
+  return validated(summary, job);
 }
 
 async function fromFunction(job: Job, write: Summariser, piece: string[], previous: string): Promise<Attempt> {
@@ -122,11 +107,11 @@ async function fromPiece(
   let texts = piece;
   let output = tokens;
   for (let tries = 1; ; tries++) {
-    const text = [previous && `The earlier summary:\n${fence("summary", previous)}`, ...texts, job.instruction]
+    const text = [previous && `${SUMMARY.earlier}\n${fence("summary", previous)}`, ...texts, job.instruction]
       .filter(Boolean)
       .join("\n");
     const attempt = await ask(job, provider, {
-      system: SUMMARISER_ROLE,
+      system: SUMMARY.role,
       tools: [],
       messages: [{ role: "user", content: textContent(text), timestamp: 0 }],
       maxOutputTokens: Math.floor(Math.min(output, provider.model.maxOutputTokens)),
@@ -162,7 +147,7 @@ async function ask(job: Job, provider: Provider, request: Request): Promise<Atte
   return validated(textOf(message.content), job);
 }
 
-/** A small model may copy the instruction, which in a checkpoint would go on telling it to call no tools. */
+/** Removes any echo of the instruction, which in a checkpoint would keep telling the model to call no tools. */
 function validated(reply: string, { words }: Job): Attempt {
   const orders = summaryInstruction(words, undefined)
     .split(/\n|(?<=\.) /)

@@ -4,6 +4,7 @@ import type { Blobs } from "../log/store.ts";
 import type { Content, ToolCall, ToolDetails } from "../model/messages.ts";
 import type { ToolSchema } from "../model/provider.ts";
 import type { Dollars, Usage } from "../model/usage.ts";
+import { fromJson } from "../parse/fields.ts";
 import type { JsonSchema } from "../parse/json-schema.ts";
 import { type Parsed, parse } from "../parse/parse.ts";
 
@@ -55,7 +56,7 @@ export type Tool<Args = unknown> = ToolSchema & {
   source?: string;
   /** It can be called, but its schema is not sent. */
   hidden?: boolean;
-  /** The call as it will be read, for an extension to check: in the schema's spelling, or of the tool that it leads to. */
+  /** The call as extensions should check it: with repaired arguments, or as the call that it forwards to. */
   interpret?(input: Record<string, unknown>): NormalisedCall | Promise<NormalisedCall>;
   parse(input: Record<string, unknown>): Parsed<Args> | Promise<Parsed<Args>>;
   describe(args: Args): Intent;
@@ -84,7 +85,7 @@ export function defineTool<Args>({ schema, repair, ...rest }: ToolDefinition<Arg
   };
 }
 
-/** Leaves out what tells a model nothing, since every request pays for it. */
+/** Leaves out the keys that tell a model nothing, since every request pays for the schema. */
 function jsonSchemaOf(schema: z.ZodMiniType): JsonSchema {
   const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
     io: "input",
@@ -108,11 +109,8 @@ function withDeclaredTypes(input: Record<string, unknown>, properties: DeclaredT
     const { type, enum: choices } = properties[key] ?? {};
     if (value === "" && (choices ? !choices.includes("") : type !== undefined && type !== "string")) return [];
     if (typeof value !== "string" || type === undefined || type === "string") return [[key, value]];
-    try {
-      return [[key, JSON.parse(value)]];
-    } catch {
-      return [[key, value]];
-    }
+    const parsed = fromJson(value);
+    return [[key, parsed === undefined ? value : parsed]];
   });
   return Object.fromEntries(pairs);
 }

@@ -4,7 +4,8 @@ import * as z from "zod/mini";
 import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { readJsonFile } from "../host/text/json-file.ts";
-import { isRecord, parse } from "../parse/parse.ts";
+import { isRecord, parse, problemsText } from "../parse/parse.ts";
+import { messageOf } from "../text/strings.ts";
 
 /** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
 export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
@@ -57,12 +58,8 @@ export async function readMcpConfig(options: {
   }
 
   for (const path of trusted ? [own, ...project] : [own]) {
-    const file = await readJsonFile(path);
+    const file = await readJsonFile(path).catch((error) => void warnings.push(messageOf(error)));
     if (!file) continue;
-    if ("problem" in file) {
-      warnings.push(file.problem);
-      continue;
-    }
     const root = isRecord(file.value) ? file.value : undefined;
     const key = Object.keys(root ?? {}).find((name) => /^(mcp_?)?servers$/i.test(name));
     const entries = key && root?.[key];
@@ -120,7 +117,7 @@ function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServe
     ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null))
     : entry;
   const parsed = parse(entrySchema, given);
-  if ("problems" in parsed) return parsed.problems.map((problem) => problem.message).join("; ");
+  if ("problems" in parsed) return problemsText(parsed);
   const { command, args = [], env = {}, cwd = ".", url, headers = {}, timeout } = parsed.value;
   const type = parsed.value.type?.toLowerCase().replace(/^streamable[-_]?/, "") ?? (command ? "stdio" : "http");
 

@@ -1,4 +1,4 @@
-import type { Usage } from "./usage.ts";
+import { NO_USAGE, type Usage } from "./usage.ts";
 
 // Messages have the shapes of pi's session format, so they are stored as they are.
 
@@ -44,9 +44,9 @@ export type AssistantMessage = {
 export type FileTouch = {
   path: string;
   action: "read" | "changed" | "deleted";
-  /** Identifies the content as the tool left it, so that a later change by someone else can be told. */
+  /** A hash of the content as the tool left it, by which a later change by someone else is detected. */
   hash?: string;
-  /** The file also holds changes that the model has not seen, so `hash` is not of what it knows. */
+  /** The file also holds changes that the model has not seen, so `hash` does not describe what it has read. */
   unseen?: true;
   /** The blob that holds the content before a change, or null if there was no file. */
   before?: string | null;
@@ -97,4 +97,32 @@ export function textOf(content: Message["content"]): string {
 
 export function callsOf(message: AssistantMessage): ToolCall[] {
   return message.content.filter((block) => block.type === "toolCall");
+}
+
+export function imagesOf(content: Message["content"]): ImageBlock[] {
+  return content.filter((block) => block.type === "image");
+}
+
+/** The model that wrote a reply. */
+export function authorOf({ provider, model }: AssistantMessage): { provider: string; id: string } {
+  return { provider, id: model };
+}
+
+/** A finished reply that came from no real provider. */
+export function syntheticReply(
+  content: AssistantMessage["content"],
+  fields: Partial<AssistantMessage> = {},
+): AssistantMessage {
+  const stopReason = content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
+  return {
+    role: "assistant",
+    content,
+    api: "",
+    provider: "",
+    model: "",
+    usage: NO_USAGE,
+    stopReason,
+    timestamp: 0,
+    ...fields,
+  };
 }

@@ -1,3 +1,4 @@
+import { CALL_FAULT } from "../context/wording.ts";
 import {
   type AssistantMessage,
   callsOf,
@@ -60,12 +61,8 @@ export function wholeCall(id: unknown, name: unknown, args: unknown, signature =
 /** Reads the usage of an API whose count of the prompt includes the cached tokens. */
 export function tokenCounts(prompt: unknown, output: unknown, read: unknown, written?: unknown): TokenCounts {
   const [cacheRead, cacheWrite] = [asCount(read), asCount(written)];
-  return {
-    input: Math.max(0, asCount(prompt) - cacheRead - cacheWrite),
-    output: asCount(output),
-    cacheRead,
-    cacheWrite,
-  };
+  const input = Math.max(0, asCount(prompt) - cacheRead - cacheWrite);
+  return { input, output: asCount(output), cacheRead, cacheWrite };
 }
 
 /** A draft with no `stop` was cancelled, and its message keeps only the text. */
@@ -115,7 +112,7 @@ function finishedBlocks(draft: PartialReply, request: Request): AssistantMessage
 function finishedCall({ json, ...call }: PartialCall, request: Request, cut: boolean): ToolCall {
   const tool = request.tools.find((candidate) => portableToolName(candidate.name) === call.name);
   const name = tool?.name ?? (call.name || "unnamed");
-  if (cut) return { ...call, name, arguments: {}, fault: "The reply was cut off before this call was complete." };
-  if (!call.name) return { ...call, name, arguments: {}, fault: "It names no tool." };
+  if (cut) return { ...call, name, arguments: {}, fault: CALL_FAULT.cutOff };
+  if (!call.name) return { ...call, name, arguments: {}, fault: CALL_FAULT.unnamed };
   return { ...call, name, ...readArguments(json, tool?.parameters) };
 }

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { skippedPart } from "../context/prompt.ts";
+import { INSTRUCTION_FILES } from "../context/wording.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { addDocument, addWithImports, INDEX_LIMIT, type InstructionScan } from "./instructions/documents.ts";
 import { addFolderInstructions, addUserInstructions } from "./instructions/files.ts";
@@ -64,13 +66,7 @@ export async function loadSources(options: SourceOptions): Promise<Sources> {
   };
 }
 
-const TURNED_OFF: PromptPart = {
-  layer: "instruction-files",
-  source: "instruction files",
-  text: "",
-  status: "skipped",
-  reason: "turned off by --no-context-files",
-};
+const TURNED_OFF = skippedPart("instruction-files", "instruction files", "turned off by --no-context-files");
 
 /** Adds the instructions that always apply, the most general first. Returns the rules that apply only to some paths. */
 async function addInstructions(scan: InstructionScan): Promise<PathRule[]> {
@@ -96,8 +92,8 @@ function addMemoryIndexes(scan: InstructionScan): void {
     addDocument(scan, origin, {
       ...file,
       text: withoutComments(file.text),
-      title: "Memory index",
-      scope: "notes from earlier sessions that may be out of date",
+      title: INSTRUCTION_FILES.memoryIndex,
+      scope: INSTRUCTION_FILES.memoryScope,
       reason: `${owner ?? "weft"}'s memory of ${scope === "user" ? "you" : "this project"}`,
       rank: 0,
       limit: INDEX_LIMIT,

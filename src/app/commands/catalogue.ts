@@ -1,4 +1,5 @@
 import { UsageError } from "../../parse/parse.ts";
+import { findCommand } from "../../sources/skills/commands.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { table } from "../../text/table.ts";
 import type { LiveSession } from "../session/session.ts";
@@ -10,8 +11,7 @@ import { MODEL_COMMANDS } from "./model.ts";
 import { RELOAD_COMMANDS } from "./reload.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SOURCE_COMMANDS } from "./sources.ts";
-import type { CommandSources } from "./templates.ts";
-import { userCommands } from "./templates.ts";
+import { type CommandSources, userCommands } from "./templates.ts";
 import { TREE_COMMANDS } from "./tree.ts";
 
 const help = (own: readonly SlashCommand[]): SlashCommand => ({
@@ -37,7 +37,7 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   help(own),
 ];
 
-/** Every command of a session. Of two with one name the first counts: weft's, an extension's, a template, a skill. */
+/** Every command of a session. If names clash, weft's wins, then an extension's, a template and last a skill. */
 export async function listCommands(
   runtime: CommandSources,
   own: readonly SlashCommand[] = [],
@@ -55,16 +55,11 @@ export async function commandNamed(
   name: string,
   own: readonly SlashCommand[],
 ): Promise<SlashCommand> {
-  const named = (candidate: SlashCommand): boolean => candidate.name.toLowerCase() === name.toLowerCase();
-  const builtIn = builtIns(own).find(named);
+  const builtIn = builtIns(own).find((command) => command.name.toLowerCase() === name.toLowerCase());
   if (builtIn) return builtIn;
   const all = await listCommands(runtime, own);
-  const endings = all.filter((candidate) => candidate.name.toLowerCase().endsWith(`:${name.toLowerCase()}`));
-  const command = all.find(named) ?? (endings.length === 1 ? endings[0] : undefined);
+  const command = findCommand(all, name);
   if (command) return command;
-  const near = suggestion(
-    `/${name}`,
-    all.map((candidate) => `/${candidate.name}`),
-  );
-  throw new UsageError(`There is no command /${name}.${near || " /help lists them."}`);
+  const names = all.map((known) => `/${known.name}`);
+  throw new UsageError(`There is no command /${name}.${suggestion(`/${name}`, names) || " /help lists them."}`);
 }

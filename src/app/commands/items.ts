@@ -33,19 +33,15 @@ function pick(session: LiveSession, command: string, args: string, items: Item[]
 
 function pin(session: LiveSession, args: string): Outcome {
   const { items, tally } = session.view;
-  const picked = pick(
-    session,
-    "pin",
-    args,
-    items.filter(({ kind, folded }) => !folded && kind !== "checkpoint" && kind !== "change"),
-  );
+  const pinnable = items.filter(({ kind, folded }) => !folded && kind !== "checkpoint" && kind !== "change");
+  const picked = pick(session, "pin", args, pinnable);
   if (!("entry" in picked)) return picked;
   const pinned = !tally.pins.includes(picked.id);
   session.runtime.journal.append(factDraft({ kind: "pin", id: picked.id, pinned }));
   return { text: `${pinned ? "Pinned" : "Released"}: ${picked.label}` };
 }
 
-/** The model's own replies are not offered: a stub in its mouth would teach it to write stubs. */
+/** Replies cannot be dropped, since a stub in the model's own words would teach it to write stubs. */
 function drop(session: LiveSession, args: string): Promise<Outcome> {
   return session.exclusive(async (signal) => {
     const foldable = session.view.items.filter(

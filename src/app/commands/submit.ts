@@ -1,7 +1,6 @@
 import { roomForResults } from "../../context/budget.ts";
 import { invokeShell } from "../../loop/invoke.ts";
-import type { InputBlock } from "../prompt/input.ts";
-import { blocksOf } from "../prompt/input.ts";
+import { blocksOf, type InputBlock } from "../prompt/input.ts";
 import { mentionedFiles } from "../prompt/mentions.ts";
 import { callEnvOf } from "../session/loop-env.ts";
 import { setupFor } from "../session/profile.ts";
@@ -9,7 +8,7 @@ import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { commandIn, shellIn } from "./syntax.ts";
 
-/** What a front end takes a line for. Whatever is turned off is sent as the words of a prompt. */
+/** Which kinds of line a front end accepts. A kind that is turned off is sent as an ordinary prompt. */
 export type SubmitOptions = {
   /** `/name` runs a command. With `prompts`, only one that gives a prompt is run, as for a report. */
   commands: boolean | "prompts";
@@ -33,10 +32,8 @@ export async function submit(session: LiveSession, line: string, options: Submit
   const typed = commands && commandIn(line);
   if (!typed) {
     const mentioned = mentionedFiles(mentionsIn, session.runtime.places);
-    return {
-      send: { input: [...blocksOf(line), ...mentioned.values(), ...attached] },
-      mentioned: [...mentioned.keys()],
-    };
+    const input = [...blocksOf(line), ...mentioned.values(), ...attached];
+    return { send: { input }, mentioned: [...mentioned.keys()] };
   }
 
   const command = await (await import("./catalogue.ts")).commandNamed(session.runtime, typed.name, ownCommands);

@@ -1,8 +1,8 @@
+import { SKILLS } from "../../context/wording.ts";
 import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { findCommand, type Template } from "../../sources/skills/commands.ts";
-import type { Skill } from "../../sources/skills/skills.ts";
-import { skillNotice } from "../../sources/skills/skills.ts";
+import { type Skill, skillNotice } from "../../sources/skills/skills.ts";
 import { expandCommand } from "../../sources/skills/template.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Extensions } from "../extensions/load.ts";
@@ -13,16 +13,12 @@ import type { Outcome, SlashCommand } from "./command.ts";
 export type CommandSources = Pick<Runtime, "places" | "log" | "resources" | "events">;
 
 /** The commands that come from the user's files: extensions, templates and skills, in that order. */
-export async function userCommands(sources: CommandSources): Promise<SlashCommand[]> {
-  const {
-    extensions,
-    sources: { skills },
-    templates,
-  } = sources.resources;
+export async function userCommands(runtime: CommandSources): Promise<SlashCommand[]> {
+  const { extensions, templates, sources } = runtime.resources;
   return [
     ...extensions.commands.map(extensionCommand),
-    ...templateCommands(await templates(), sources),
-    ...skills.filter(({ forUser }) => forUser).map(skillCommand),
+    ...templateCommands(await templates(), runtime),
+    ...sources.skills.filter(({ forUser }) => forUser).map(skillCommand),
   ];
 }
 
@@ -75,7 +71,7 @@ function skillCommand(skill: Skill): SlashCommand {
     onlyPrompts: true,
     run(_, args: string): Outcome {
       const before = [origin(skill.source, `/skill:${skill.name} ${args}`), noticeDraft(skillNotice(skill))];
-      return { send: { input: `Use the skill ${skill.name}${args ? `: ${args}` : "."}`, before } };
+      return { send: { input: SKILLS.use(skill.name, args), before } };
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { Caller, CallVerdict } from "../../loop/guard.ts";
+import type { SummaryInput } from "../../loop/turn.ts";
 import type { CustomTool } from "./tool.ts";
 
 // What an extension's author writes against. It is released: add optional members, or raise `apiVersion`.
@@ -13,20 +14,8 @@ export type ExtensionCommand = {
   run(args: string, context: { signal: AbortSignal }): Awaitable<string | { prompt: string } | undefined>;
 };
 
-/** A call in its tool's own spelling. */
+/** A call, with its arguments under the names that the tool's schema gives them. */
 type ExtensionCall = { name: string; arguments: Record<string, unknown> };
-
-export type SummaryInput = {
-  /** The conversation that is about to leave the context. */
-  transcript: string;
-  /** The last summary, or nothing. */
-  previous: string;
-  /** What the user gave to `/compact`. */
-  focus?: string;
-  /** What weft would ask of its own model. */
-  instruction: string;
-  signal: AbortSignal;
-};
 
 export type Extension = {
   apiVersion: 1;
@@ -36,14 +25,14 @@ export type Extension = {
   instructions?: string;
   /** Text to add beside this prompt. */
   beforeTurn?(prompt: string): Awaitable<string | undefined>;
-  /** Runs before permissions, which judge the call as it is left. */
+  /** Runs before permissions are checked, so they judge any arguments that it changes. */
   beforeCall?(call: ExtensionCall, context?: { caller: Caller }): Awaitable<CallVerdict | undefined>;
   /** Runs after each call that ran. It may `append` text to the result, or `replace` the result. */
   afterCall?(
     call: ExtensionCall & { output: string; isError: boolean },
     context: { caller: Caller; signal: AbortSignal },
   ): Awaitable<{ append: string } | { replace: string } | undefined>;
-  /** Runs at each final answer. A `reason` sends the model back to work, as this extension has done `sentBack` times. */
+  /** Runs at each final answer. A `reason` sends the model back to work. `sentBack` counts the earlier times. */
   beforeStop?(
     turn: { answer: string; sentBack: number },
     context: { signal: AbortSignal },

@@ -2,10 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import { messageOf } from "../../text/strings.ts";
-import type { Hooks } from "./hooks.ts";
-import { hooksOf } from "./hooks.ts";
-import type { Registry } from "./registry.ts";
-import { createRegistry } from "./registry.ts";
+import { type Hooks, hooksOf } from "./hooks.ts";
+import { createRegistry, type Registry } from "./registry.ts";
 
 export type ExtensionOptions = {
   places: Places;
@@ -17,7 +15,7 @@ export type ExtensionOptions = {
   onNotice(text: string): void;
 };
 
-/** Every extension of a session, as one. `untrusted` are the project's, if they were not run. To reload, close and load. */
+/** All of a session's extensions, combined. `untrusted` lists the project's that were not run for lack of trust. */
 export type Extensions = Hooks & Registry["offered"] & { untrusted: string[] };
 
 const SCRIPT = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/i;

@@ -5,7 +5,7 @@ import type { Jiti } from "jiti";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
-import { isRecord, parse } from "../../parse/parse.ts";
+import { isRecord, parse, problemsText } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Extension } from "./api.ts";
 
@@ -49,11 +49,8 @@ export async function importExtension(path: string, places: Places): Promise<Ext
   const file = readTextFile(path);
   if (!file || "problem" in file) throw new Error(file?.problem ?? "it is a link to nothing");
   if (file.cut) throw new Error("it is over 8 MB");
-  const module = await loader(path, places).evalModule(file.text, {
-    filename: path,
-    async: true,
-    forceTranspile: true,
-  });
+  const options = { filename: path, async: true, forceTranspile: true };
+  const module = await loader(path, places).evalModule(file.text, options);
   const exported = isRecord(module) ? (module.default ?? module) : module;
   const extension: unknown =
     typeof exported === "function" ? await exported({ workspace: places.workspace }) : exported;
@@ -71,5 +68,5 @@ function assertExtension(value: unknown): asserts value is Extension {
   const stray = Object.keys(value).find((key) => !known.includes(key));
   if (stray) throw new Error(`an extension has no member "${stray}".${suggestion(stray, known)}`);
   const parsed = parse(z.object(members), value);
-  if ("problems" in parsed) throw new Error(parsed.problems.map((problem) => problem.message).join("; "));
+  if ("problems" in parsed) throw new Error(problemsText(parsed));
 }

@@ -1,11 +1,10 @@
 import { budget } from "../../context/budget.ts";
 import { fence } from "../../context/fence.ts";
-import { schemaCorrection } from "../../context/wording.ts";
+import { ANSWER } from "../../context/wording.ts";
 import type { Stop } from "../../log/facts.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { answerText, run } from "../../loop/run.ts";
-import type { CallEnv, RebuildEnv, Turn } from "../../loop/turn.ts";
-import { setupOf } from "../../loop/turn.ts";
+import { type CallEnv, type RebuildEnv, setupOf, type Turn } from "../../loop/turn.ts";
 import { textContent } from "../../model/messages.ts";
 import { type Usage, usageSince } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -13,8 +12,7 @@ import { grouped } from "../../text/strings.ts";
 import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Input, inputDrafts, isEmpty } from "./input.ts";
-import type { PromptRequest } from "./prepare.ts";
-import { prepare } from "./prepare.ts";
+import { type PromptRequest, prepare } from "./prepare.ts";
 
 /** `text` is the final answer, or as much as there was of one. `usage` is this prompt's, with summaries and subagents. */
 export type Result<T = unknown> = { text: string; stop: Stop; usage: Usage; value?: T };
@@ -52,7 +50,7 @@ export async function answer(
     }
     if ((sentBack[CORRECTION_SOURCE] ?? 0) >= MOST_CORRECTIONS)
       return { reason: "invalid-output", message: checked.reason };
-    return { source: CORRECTION_SOURCE, content: textContent(schemaCorrection(checked.reason)) };
+    return { source: CORRECTION_SOURCE, content: textContent(ANSWER.correction(checked.reason)) };
   }
 
   const turn: Turn = {
@@ -63,7 +61,7 @@ export async function answer(
     warn: events.warn,
     takeSteering: () => steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
   };
-  // Earlier steering is taken only now, so that a prompt which is rejected does not take it along.
+  // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
   const stop = await run(turn, [...turn.takeSteering(), ...drafts]);
   const usage = usageSince(before, journal.view.tally.usage);
   if (accepted && stop.reason === "answered") return { text: accepted.json, value: accepted.value, stop, usage };

@@ -1,4 +1,5 @@
 import { imageProblem } from "../../context/tokens/images.ts";
+import { HEADING } from "../../context/wording.ts";
 import { type Draft, noticeDraft } from "../../log/entries.ts";
 import { type Content, type ImageBlock, textContent } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -32,41 +33,32 @@ export function isEmpty(input: Input): boolean {
 }
 
 /**
- * The entries for an input, in its order. Whatever is not the user's own passes through `filter`, and with `untrusted`
- * that is all of it. Attachments alone get a line of text, so that they start a turn.
+ * The entries for an input, in order. Attachments pass through `filter`, and so does the text of an `untrusted` prompt.
+ * An input with only attachments gets a line of text, so that it starts a turn.
  */
 export function inputDrafts(input: Input, filter: TextFilter, untrusted = false): Draft[] {
   checkSendable(input);
   const blocks = filledBlocks(input);
   const admit = (text: string, source: string): string => {
     const redacted = filter.redact(text);
-    filter.screen(redacted, source);
+    filter.warnOfInjection(redacted, source);
     return redacted;
   };
   const drafts: Draft[] = [];
-  let run: Content = [];
+  const run: Content = [];
   const endRun = (): void => {
-    if (run.length === 0) return;
-    const content = run;
-    run = [];
-    drafts.push(
-      untrusted
-        ? noticeDraft({ kind: "untrusted", source: "an untrusted prompt", content })
-        : { type: "message", message: { role: "user", content, timestamp: Date.now() } },
-    );
+    const content = run.splice(0);
+    if (content.length === 0) return;
+    if (untrusted) drafts.push(noticeDraft({ kind: "untrusted", source: "an untrusted prompt", content }));
+    else drafts.push({ type: "message", message: { role: "user", content, timestamp: Date.now() } });
   };
   const onlyAttachments = blocks.every((block) => block.type === "attachment");
-  if (onlyAttachments && blocks.length > 0) run.push({ type: "text", text: "See what is attached." });
+  if (onlyAttachments && blocks.length > 0) run.push({ type: "text", text: HEADING.onlyAttachments });
   for (const block of blocks) {
     if (block.type === "attachment") {
       endRun();
-      drafts.push(
-        noticeDraft({
-          kind: "attachment",
-          source: block.source,
-          content: textContent(admit(block.text, block.source)),
-        }),
-      );
+      const { source, text } = block;
+      drafts.push(noticeDraft({ kind: "attachment", source, content: textContent(admit(text, source)) }));
     } else {
       run.push(block.type === "text" && untrusted ? { type: "text", text: admit(block.text, "the prompt") } : block);
     }

@@ -1,20 +1,18 @@
 import { budget, type Setup } from "../../context/budget.ts";
 import { type PromptChange, promptChanges } from "../../context/prompt.ts";
 import type { View } from "../../context/view.ts";
-import { schemaInstruction } from "../../context/wording.ts";
+import { ANSWER, PROMPT_CHANGE } from "../../context/wording.ts";
 import { factDraft, noticeDraft } from "../../log/entries.ts";
 import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import type { Journal } from "../../loop/journal.ts";
 import { applyFold } from "../../loop/rebuild.ts";
 import { textContent } from "../../model/messages.ts";
-import type { Model } from "../../model/model.ts";
-import { modelName } from "../../model/model.ts";
+import { type Model, modelName } from "../../model/model.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
-import type { PromptInputs } from "./layers.ts";
-import { currentPrompt, SYSTEM_FLAG } from "./layers.ts";
+import { currentPrompt, type PromptInputs, SYSTEM_FLAG } from "./layers.ts";
 
-/** How long the first request waits for an MCP server that has never been seen. A later one is reached all the same. */
+/** How long the first request waits for an MCP server's first listing. The `mcp` tool still reaches a slower one. */
 const MCP_GRACE_MS = 2000;
 
 /**
@@ -26,13 +24,13 @@ export async function syncPrompt(inputs: PromptInputs): Promise<Rebuild | undefi
   await resources.mcp?.ready(MCP_GRACE_MS);
   const setup = setupFor(profile());
   const { schema } = journal.view.tally.output ?? {};
-  const current = currentPrompt(inputs, schema && schemaInstruction(schema));
+  const current = currentPrompt(inputs, schema && ANSWER.schema(schema));
   const offered = journal.view.prompt?.tools.length;
   syncConcession(journal, setup.model, current);
   const changes = save(journal, current);
   // A tool that is offered again loses the cache anyway, and should come in its new form.
   const reoffers = journal.view.pendingPrompt && journal.view.prompt?.tools.length !== offered;
-  if (reoffers || cannotWait(journal.view, setup)) return reloadPrompt(journal, setup);
+  if (reoffers || needsRebuildNow(journal.view, setup)) return reloadPrompt(journal, setup);
   const text = changes.flatMap(changeText).join("\n\n");
   const source = changes.map((change) => change.source).join(", ");
   if (text) journal.append(noticeDraft({ kind: "change", source, content: textContent(text) }));
@@ -44,7 +42,7 @@ export function reloadPrompt(journal: Journal, setup: Setup): Rebuild {
   return applyFold(journal, setup, { trigger: "reload", fold: [] });
 }
 
-/** What one model refused says nothing of another, nor of a tool that has changed since. Those are tried again. */
+/** Updates what is left out of requests. After a switch of model, or a change to a tool, it is tried again. */
 function syncConcession(journal: Journal, model: Model, current: SavedPrompt): void {
   const { tally, prompt } = journal.view;
   if (model.id === ASSUMED_MODEL.id) return;
@@ -61,7 +59,7 @@ function syncConcession(journal: Journal, model: Model, current: SavedPrompt): v
     journal.append(factDraft({ kind: "concession", concession }));
 }
 
-/** Returns the changes that are left waiting. */
+/** Logs the prompt if it has changed. Returns the changes that wait for the next rebuild. */
 function save(journal: Journal, current: SavedPrompt): PromptChange[] {
   const { prompt, pendingPrompt, items } = journal.view;
   const known = (pendingPrompt ?? prompt)?.saved;
@@ -73,8 +71,8 @@ function save(journal: Journal, current: SavedPrompt): PromptChange[] {
   return waits ? changes : [];
 }
 
-/** The user has replaced the role, or brought tools that the model could not call, or the old layers crowd the window. */
-function cannotWait(view: View, setup: Setup): boolean {
+/** A pending prompt cannot wait if it has a new role or tools, or if the old one crowds the window. */
+function needsRebuildNow(view: View, setup: Setup): boolean {
   const { prompt, pendingPrompt } = view;
   if (!prompt || !pendingPrompt) return false;
   const unreachable = pendingPrompt.saved.tools.some(
@@ -83,23 +81,13 @@ function cannotWait(view: View, setup: Setup): boolean {
   );
   const { used, history, limit } = budget(view, setup);
   const crowds = pendingPrompt.tokens < prompt.tokens && used - history > limit / 2;
-  return (
-    unreachable ||
-    crowds ||
-    promptChanges(prompt.saved, pendingPrompt.saved).some(({ source }) => source === SYSTEM_FLAG)
-  );
+  const newRole = promptChanges(prompt.saved, pendingPrompt.saved).some(({ source }) => source === SYSTEM_FLAG);
+  return unreachable || crowds || newRole;
 }
 
+/** Of the tools, only an MCP server's are announced, since the `mcp` tool can call them without a schema. */
 function changeText({ source, change, text }: PromptChange): string[] {
-  if (!source.startsWith("tool ") || source === "tool rules") {
-    if (source === "date") return [text];
-    if (change === "removed") return [`${source} no longer applies.`];
-    return [
-      `${source} ${change === "added" ? "is new, and applies from now on" : "has changed, and now says"}:\n${text}`,
-    ];
-  }
-  if (!source.startsWith("tool mcp__")) return [];
-  return [
-    change === "removed" ? `The ${source} is gone.` : `The ${source} was ${change}. Reach it through the mcp tool.`,
-  ];
+  if (source.startsWith("tool mcp__")) return [PROMPT_CHANGE.mcpTool(source, change)];
+  if (source.startsWith("tool ") && source !== "tool rules") return [];
+  return [source === "date" ? text : PROMPT_CHANGE[change](source, text)];
 }

@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import type { Places } from "../../host/places.ts";
-import { readVersioned, writeVersioned } from "../../host/text/versioned-file.ts";
+import { writePrivateJson } from "../../host/text/private-file.ts";
+import { readVersioned } from "../../host/text/versioned-file.ts";
 import { UsageError } from "../../parse/parse.ts";
 
 const VERSION = 1;
@@ -12,7 +13,7 @@ function read({ weftHome }: Places): ReturnType<typeof readVersioned<Store>> {
   return readVersioned(join(weftHome, "trust.json"), VERSION, z.object({ folders: z.record(z.string(), z.boolean()) }));
 }
 
-/** The nearest folder with an answer decides. A store that cannot be read trusts nothing, and `trustFolder` says why. */
+/** The nearest enclosing folder in the store decides. If the store cannot be read, nothing is trusted. */
 export function isTrusted(places: Places): boolean {
   const store = read(places);
   if (!store || "problem" in store) return false;
@@ -27,5 +28,5 @@ export function trustFolder(places: Places, trusted = true): void {
   const store = read(places);
   if (store && "problem" in store) throw new UsageError(store.problem);
   const folders = { ...store?.value.folders, [places.workspace]: trusted };
-  writeVersioned(join(places.weftHome, "trust.json"), VERSION, { folders });
+  writePrivateJson(join(places.weftHome, "trust.json"), { version: VERSION, folders });
 }

@@ -5,11 +5,9 @@ import { parseSections, sectionsText } from "../../context/rebuild/sections.ts";
 import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { type TreeNode, treeOf } from "../../log/tree.ts";
-import type { Journal } from "../../loop/journal.ts";
-import { setThinking } from "../../loop/journal.ts";
+import { type Journal, setThinking } from "../../loop/journal.ts";
 import { summarise } from "../../loop/summarise.ts";
-import type { RebuildEnv } from "../../loop/turn.ts";
-import { setupOf } from "../../loop/turn.ts";
+import { type RebuildEnv, setupOf } from "../../loop/turn.ts";
 import { callsOf, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
@@ -19,6 +17,9 @@ export type Point = { id: string; label: string; depth: number; active: boolean 
 
 /** Where a move ends. Going to a prompt stops just before it, so that it can be edited and sent again. */
 export type Destination = { leafId: string | null; draft?: string; leaving: Entry[] };
+
+type ById = Map<string, string>;
+type Outline = { target: Entry | undefined; roots: TreeNode[]; labels: ById; parents: ById; leadIns: Set<string> };
 
 function labelOf(entry: Entry): string | undefined {
   if (entry.type === "compaction") return "checkpoint";
@@ -32,16 +33,7 @@ function labelOf(entry: Entry): string | undefined {
 }
 
 /** The whole tree with only ids and labels, since a session can be far larger than memory. One entry is kept whole. */
-function outline(
-  log: SessionLog,
-  targetId?: string,
-): {
-  target: Entry | undefined;
-  roots: TreeNode[];
-  labels: Map<string, string>;
-  parents: Map<string, string>;
-  leadIns: Set<string>;
-} {
+function outline(log: SessionLog, targetId?: string): Outline {
   const labels = new Map<string, string>();
   const leadIns = new Set<string>();
   let target: Entry | undefined;
@@ -49,7 +41,7 @@ function outline(
     for (const entry of log.entries()) {
       const { id, parentId, timestamp } = entry;
       const label = labelOf(entry);
-      // A slice of a text would keep all of it alive.
+      // The label is copied, because V8 keeps a whole string in memory for as long as a slice of it lives.
       if (label) labels.set(id, [...label].join(""));
       if (leadsIn(entry)) leadIns.add(id);
       if (id === targetId) target = entry;
@@ -68,7 +60,7 @@ function outline(
   return { roots, labels, parents, leadIns, target };
 }
 
-/** What was appended only because of the prompt that follows it. */
+/** Whether an entry was appended only for the prompt that follows it. */
 function leadsIn(entry: Entry): boolean {
   if (entry.type === "custom") return entry.data.kind === "template";
   return entry.type === "custom_message" && (entry.details?.kind === "memory" || entry.details?.kind === "skill");
@@ -80,15 +72,11 @@ function ancestry(parents: ReadonlyMap<string, string>, leafId: string | null | 
   return ids;
 }
 
-function leafOf(log: SessionLog): string | undefined {
-  for (const { id } of log.history()) return id;
-  return undefined;
-}
-
 /** Every point of every branch, each branch before the ones that were started later. */
 export function points(log: SessionLog): Point[] {
   const { roots, labels, parents } = outline(log);
-  const active = ancestry(parents, leafOf(log));
+  const [leaf] = log.history();
+  const active = ancestry(parents, leaf?.id);
   const found: Point[] = [];
   const below = (nodes: TreeNode[], depth: number): { node: TreeNode; depth: number }[] =>
     nodes.map((node, index) => ({ node, depth: index < nodes.length - 1 ? depth + 1 : depth })).reverse();
@@ -128,15 +116,11 @@ export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]):
   const outcome = await summarise(env, tokens, undefined, items);
   if ("failure" in outcome)
     throw new Error(`The branch could not be summarised, so nothing was moved: ${outcome.failure}`);
-  return {
-    type: "branch_summary",
-    fromId: leaving[0]?.id ?? "",
-    summary: sectionsText(parseSections(outcome.text), tokens),
-    usage: outcome.usage,
-  };
+  const summary = sectionsText(parseSections(outcome.text), tokens);
+  return { type: "branch_summary", fromId: leaving[0]?.id ?? "", summary, usage: outcome.usage };
 }
 
-/** Makes `leafId` the leaf, for good. The name and the thinking level are the user's, and not the branch's. */
+/** Makes `leafId` the leaf, and logs the move. The session's name and thinking level carry over to that branch. */
 export function move(journal: Journal, leafId: string | null, summary?: Draft): void {
   const { name, thinking } = journal.view.tally;
   journal.moveTo(leafId);

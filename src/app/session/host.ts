@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { skippedPart } from "../../context/prompt.ts";
 import type { Places } from "../../host/places.ts";
 import { memoryStore } from "../../host/sessions/memory.ts";
 import { fileStore } from "../../host/sessions/store.ts";
@@ -9,7 +10,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
-import { openBroadcast } from "./events.ts";
+import { createEventBus } from "./events.ts";
 import { closeModel, selectModel } from "./model-choice.ts";
 import { type Config, closeResources, loadConfig, loadResources } from "./resources.ts";
 import { LiveSession } from "./session.ts";
@@ -42,7 +43,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
 
   async function start(home: SessionStore, log: SessionLog, options: HostOptions): Promise<LiveSession> {
     const here = options.workspace === agentOptions.workspace ? places : placesOf(options);
-    const events = openBroadcast();
+    const events = createEventBus();
     const undo: (() => unknown)[] = [() => log.close()];
     try {
       const config = await loadConfig(here, options);
@@ -85,7 +86,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
       if (ref === undefined) return start(home, home.create(places.workspace), agentOptions);
       if (save && fork) return start(store, forkOf(store, fork, places.workspace), agentOptions);
       const log = save ? store.open(ref, places.workspace) : store.peek(ref);
-      // One of this user's own sessions goes on where it was. A file from elsewhere does not get to choose a folder.
+      // One of the user's own sessions resumes in its original folder. A file from elsewhere may not choose the folder.
       const { cwd } = log.header;
       const moves =
         !agentOptions.workspace &&
@@ -122,11 +123,5 @@ async function projectPart(
   if (options.prependWorkspaceInstructions === false) return undefined;
   if (settings.projectContext !== false)
     return (await import("../../sources/project/project.ts")).detectProject(withoutKeys(places), ignores);
-  return {
-    layer: "project",
-    source: "project",
-    text: "",
-    status: "skipped",
-    reason: "turned off by the projectContext setting",
-  };
+  return skippedPart("project", "project", "turned off by the projectContext setting");
 }

@@ -8,7 +8,7 @@ import { type ChooseOptions, chooseModel, lookUpModel } from "../../providers/ca
 import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 
-/** With no `provider`, `missing` says why, and `model` is what is assumed for showing the context. */
+/** If there is no `provider`, `missing` says why, and `model` is assumed so that the context can still be shown. */
 export type ModelChoice = { model: Model; warnings: string[]; keys: string[] } & (
   | { provider: Provider; owned: boolean }
   | { provider?: undefined; missing: string }
@@ -49,13 +49,8 @@ export async function selectModel(
   }
 
   const { enabled, ...retry } = settings.retry ?? {};
-  const options: ChooseOptions = {
-    places,
-    baseUrl,
-    local,
-    contextWindow,
-    transport: enabled === false ? { ...retry, maxRetries: 0 } : retry,
-  };
+  const transport = enabled === false ? { ...retry, maxRetries: 0 } : retry;
+  const options: ChooseOptions = { places, baseUrl, local, contextWindow, transport };
   if (asked || baseUrl || local) return connect({ ...options, name: asked });
   if (!last) return connect({ ...options, name: preferred });
   try {
@@ -71,19 +66,15 @@ export async function selectModel(
 async function connect(options: ChooseOptions): Promise<ModelChoice> {
   const choice = await chooseModel(options);
   if ("provider" in choice) return { ...choice, model: choice.provider.model, owned: true };
-  return {
-    model: { ...ASSUMED_MODEL, contextWindow: options.contextWindow ?? ASSUMED_MODEL.contextWindow },
-    missing: choice.none,
-    warnings: [],
-    keys: [],
-  };
+  const model = { ...ASSUMED_MODEL, contextWindow: options.contextWindow ?? ASSUMED_MODEL.contextWindow };
+  return { model, missing: choice.none, warnings: [], keys: [] };
 }
 
 export async function closeModel(choice: ModelChoice | undefined): Promise<void> {
   if (choice?.provider && choice.owned) await choice.provider.close?.();
 }
 
-/** Names another model. If it is of the provider that `--base-url` led to, it is looked for at that address too. */
+/** Selects another model by name. If it has the current provider, `--base-url` applies to it too. */
 export function selectorFor(name: string, { baseUrl }: ModelSelector, current: Model): ModelSelector {
   return { model: name, baseUrl: name.startsWith(`${current.provider}/`) ? baseUrl : undefined };
 }

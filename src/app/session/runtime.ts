@@ -1,7 +1,6 @@
 import type { Files } from "../../host/files.ts";
 import type { Places } from "../../host/places.ts";
-import type { Processes } from "../../host/process/processes.ts";
-import { createProcesses } from "../../host/process/processes.ts";
+import { createProcesses, type Processes } from "../../host/process/processes.ts";
 import { factDraft } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { SessionLog, SessionStore } from "../../log/store.ts";
@@ -13,15 +12,11 @@ import { memoryTool } from "../../sources/memory/tool.ts";
 import { noteTool } from "../../tools/note.ts";
 import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
-import type { Safety } from "../safety/safety.ts";
-import { createSafety } from "../safety/safety.ts";
-import type { TextFilter } from "../safety/text-filter.ts";
-import { createTextFilter, withoutKeys } from "../safety/text-filter.ts";
+import { createSafety, type Safety } from "../safety/safety.ts";
+import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, patchFolder } from "../settings/places.ts";
-import type { Broadcast } from "./events.ts";
-import { publishing } from "./events.ts";
-import type { SessionMemory } from "./memory.ts";
-import { sessionMemory } from "./memory.ts";
+import { type EventBus, withEvents } from "./events.ts";
+import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { Profile } from "./profile.ts";
 import type { Resources } from "./resources.ts";
 
@@ -30,7 +25,7 @@ export type RuntimeParts = {
   store: SessionStore;
   log: SessionLog;
   journal: Journal;
-  events: Broadcast;
+  events: EventBus;
   /** `/reload` replaces these. */
   resources: Resources;
   /** The project layer of a new log. One that is resumed has it in its saved prompt. */
@@ -60,7 +55,7 @@ export type Runtime = RuntimeParts & {
 /** `extraTools` are the built-in tools that need the runtime itself. */
 export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime) => Tool[]): Runtime {
   const { places, store, log, events, files, customTools, profile } = parts;
-  const journal = publishing(parts.journal, events.emit, () => profile().model.model);
+  const journal = withEvents(parts.journal, events.emit, () => profile().model.model);
   const childPlaces = withoutKeys(places);
   const processes = createProcesses();
   const memory = sessionMemory(places, parts.resources.settings.embedding, events);

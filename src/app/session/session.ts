@@ -23,12 +23,10 @@ import { syncPrompt } from "../prompt/sync.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { delegateTool } from "../subagents/tool.ts";
 import { rebuildEnvOf } from "./loop-env.ts";
-import type { ModelChoice, ModelSelector } from "./model-choice.ts";
-import { closeModel, selectModel, selectorFor } from "./model-choice.ts";
+import { closeModel, type ModelChoice, type ModelSelector, selectModel, selectorFor } from "./model-choice.ts";
 import { mainProfile, setupFor } from "./profile.ts";
 import { closeResources } from "./resources.ts";
-import type { Runtime, RuntimeParts } from "./runtime.ts";
-import { openRuntime } from "./runtime.ts";
+import { openRuntime, type Runtime, type RuntimeParts } from "./runtime.ts";
 
 export type SessionParts = Pick<
   RuntimeParts,
@@ -105,8 +103,8 @@ export class LiveSession {
   }
 
   /**
-   * Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. `onEvent`
-   * hears this prompt's events, and none of a prompt that it waits for.
+   * Runs one prompt. It rejects only for a mistake of the caller's; how the turn ended is in the result. `onEvent` gets
+   * this prompt's events, and none of an earlier prompt that it waits for.
    */
   send(input: Input, options: SendOptions = {}, onEvent?: (event: SessionEvent) => void): Promise<Result> {
     return this.exclusive((signal) => {
@@ -191,10 +189,8 @@ export class LiveSession {
     this.#closing ??= (async () => {
       await this.abort();
       const models = [this.#choice, ...this.#summarisers.values()].map(async (choice) => closeModel(await choice));
-      await Promise.all([
-        this.runtime.close(),
-        Promise.allSettled([closeResources(this.runtime.resources), ...models]),
-      ]);
+      const others = Promise.allSettled([closeResources(this.runtime.resources), ...models]);
+      await Promise.all([this.runtime.close(), others]);
       this.#parts.onClose();
     })();
     return this.#closing;

@@ -1,4 +1,5 @@
 import { join, relative } from "node:path";
+import { SUBAGENT } from "../../context/wording.ts";
 import { diskFiles } from "../../host/files.ts";
 import { pathFrom, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
@@ -8,20 +9,14 @@ import type { Dollars } from "../../model/usage.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import { SYSTEM_FLAG, savedParts } from "../prompt/layers.ts";
 import { openApprovals } from "../safety/approvals.ts";
-import { openBroadcast } from "../session/events.ts";
+import { createEventBus } from "../session/events.ts";
 import type { Profile } from "../session/profile.ts";
 import type { Resources } from "../session/resources.ts";
-import type { Runtime } from "../session/runtime.ts";
-import { openRuntime } from "../session/runtime.ts";
+import { openRuntime, type Runtime } from "../session/runtime.ts";
 
 const MAX_STEPS = 100;
 const READING_TOOLS = ["read", "search", "bash", "recall"];
 const WRITING_TOOLS = [...READING_TOOLS, "write", "edit", "apply_patch"];
-
-const BRIEF =
-  "You are a subagent. Another agent gave you this task, and reads only your last message; nobody can answer questions. End with a report of at most 300 words: the result first, then what is unsure or not done. Back each claim about code with path:line `a few exact words from that line`.";
-const IN_A_COPY =
-  "This workspace is your own copy, without the files that git ignores. Your changes go back as a patch, so do not commit.";
 
 /**
  * A runtime with a log of its own, which borrows its parent's model, servers and extensions. It is read-only, unless it
@@ -31,11 +26,8 @@ export function openSubagent(
   parent: Runtime,
   { copy, approve, maxCost }: Pick<Runtime, "approve"> & { copy: string | undefined; maxCost(): Dollars | undefined },
 ): Runtime {
-  const {
-    places,
-    store,
-    journal: { view },
-  } = parent;
+  const { places, store } = parent;
+  const { view } = parent.journal;
   const workspace = copy ?? places.workspace;
   const log = store.create(workspace, parent.log);
   const journal = openJournal(log);
@@ -48,8 +40,8 @@ export function openSubagent(
     places: { ...places, workspace },
     log,
     journal,
-    events: openBroadcast(),
-    resources: borrowed(parent, copy),
+    events: createEventBus(),
+    resources: inheritedResources(parent, copy),
     project: view.prompt?.saved.parts.find(({ layer }) => layer === "project"),
     files: copy ? diskFiles : parent.files,
     approve,
@@ -64,7 +56,7 @@ export function openSubagent(
   });
 }
 
-/** The parent's role is taken from its `saved` prompt, since after a resume that alone holds what a flag once set. */
+/** The parent's role comes from its `saved` prompt, since after a resume the flags that set it are gone. */
 function subagentProfile(parent: Profile, saved: readonly PromptPart[], writes: boolean): Omit<Profile, "permissions"> {
   const text = (source: string): string | undefined => saved.find((part) => part.source === source)?.text;
   return {
@@ -73,7 +65,7 @@ function subagentProfile(parent: Profile, saved: readonly PromptPart[], writes: 
       ...parent.role,
       systemPrompt: text(SYSTEM_FLAG),
       appendSystemPrompt: text("--append-system"),
-      instructions: [text("--instructions"), BRIEF, writes && IN_A_COPY].filter(Boolean).join("\n"),
+      instructions: [text("--instructions"), SUBAGENT.role, writes && SUBAGENT.inCopy].filter(Boolean).join("\n"),
       examples: undefined,
     },
     tools: (writes ? WRITING_TOOLS : READING_TOOLS).filter((name) => parent.tools.includes(name)),
@@ -90,8 +82,11 @@ function inCopy(permissions: Permissions, places: Places, copy: string, approved
   return { ...permissions, rules: { allow: [...allow, ...approved], ask: withCopies(ask), deny: withCopies(deny) } };
 }
 
-/** The parent's resources, which know files by their paths in the parent's folder. */
-function borrowed({ resources, places }: Pick<Runtime, "resources" | "places">, copy: string | undefined): Resources {
+/** The parent's resources. A path in the copy is mapped back to the parent's folder, where rules and ignores apply. */
+function inheritedResources(
+  { resources, places }: Pick<Runtime, "resources" | "places">,
+  copy: string | undefined,
+): Resources {
   const { settings, ignores, sources, extensions, mcp } = resources;
   function original(path: string): string {
     const inside = pathFrom(copy ?? places.workspace, path);

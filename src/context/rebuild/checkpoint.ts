@@ -7,30 +7,30 @@ import { skillOf, startsTurn } from "../items.ts";
 import { copyTally } from "../tally.ts";
 import { estimateTokens, headWithin } from "../tokens/estimate.ts";
 import type { View } from "../view.ts";
-import { CHECKPOINT, CONTINUE } from "../wording.ts";
+import { CHECKPOINT, PLACEHOLDER } from "../wording.ts";
 import { ledgerText, processLine, shortPath } from "./ledger.ts";
 import { type Cut, keptTokens } from "./plan.ts";
 import type { Sizes } from "./policy.ts";
 import { type RecentFile, recentFilesText } from "./recent-files.ts";
 import { parseSections, sectionsText } from "./sections.ts";
-import { fitWords, omittedWordsStub, wordsOf, wordsText } from "./words.ts";
+import { fitWords, wordsOf, wordsText } from "./words.ts";
 
-/** What a checkpoint needs from outside the log. `summary` is the model's text; without it the last one serves. */
-export type Materials = {
+/** What a checkpoint needs from outside the log. Without a new `summary`, the last one is reused. */
+export type CheckpointInputs = {
   summary: string | undefined;
   processes: readonly ProcessSnapshot[];
   files: readonly RecentFile[];
   workspace: string;
 };
 
-/** The headings and fences of a checkpoint, and the wording of the notice that may follow it. */
+/** The tokens set aside for a checkpoint's headings and fences, and for the notice that may follow it. */
 const WORDING_TOKENS = 260;
 const MOST_SKILLS = 20;
 
-/** Names the notice that asks the model to go on. */
+/** The `source` of the notice that asks the model to go on after a checkpoint. */
 export const RESUME_SOURCE = "go on after the checkpoint";
 
-/** The model's part of the newest checkpoint. */
+/** The summary that the model wrote for the newest checkpoint. */
 export function lastSections({ checkpoint }: View): string {
   return checkpoint?.details?.sections ?? checkpoint?.summary ?? "";
 }
@@ -40,7 +40,7 @@ export function composeCheckpoint(
   view: View,
   size: Sizes,
   cut: Cut,
-  { summary, processes, files, workspace }: Materials,
+  { summary, processes, files, workspace }: CheckpointInputs,
 ): { summary: string; details: Omit<Checkpoint, "rebuild">; resume: Notice } {
   const { tally } = view;
   const last = view.checkpoint?.details;
@@ -48,35 +48,25 @@ export function composeCheckpoint(
   const activeIds = new Set(tally.active);
   const leaving = view.items.slice(0, cut.start).filter(({ id }) => !carriedIds.has(id));
   const allWords = [...(last?.words ?? []), ...view.items.slice(0, cut.start).filter(startsTurn).map(wordsOf)];
+  const activeWords = allWords.filter(({ id }) => activeIds.has(id));
+  const finishedWords = allWords.filter(({ id }) => !activeIds.has(id));
 
   let left = size.room - keptTokens(view, cut) - WORDING_TOKENS;
   const spend = (text: string): string => {
     left -= estimateTokens(text);
     return text;
   };
-  const active = fitWords(
-    allWords.filter(({ id }) => activeIds.has(id)),
-    Math.min(left * 0.8, size.room * 0.6),
-  );
+  const active = fitWords(activeWords, Math.min(left * 0.8, size.room * 0.6));
   const activeText = spend(wordsText(active.filter(({ id }) => !carriedIds.has(id))));
-  // The rest may not fill the window, or the next step would need another checkpoint.
+  // The other parts must leave some of the window free, or the next step would need another checkpoint.
   left = Math.max(left - size.room / 5, left * 0.6);
 
   const parsed = parseSections(summary ?? lastSections(view));
   const sections = spend(sectionsText(parsed, Math.min(size.summary, left * 0.3)));
-  const finished = fitWords(
-    allWords.filter(({ id }) => !activeIds.has(id)),
-    Math.min(size.words, left * 0.6),
-  );
+  const finished = fitWords(finishedWords, Math.min(size.words, left * 0.6));
   const wordsOmitted = (last?.wordsOmitted ?? 0) + allWords.length - active.length - finished.length;
-  const finishedText = spend(
-    [
-      wordsOmitted > 0 ? omittedWordsStub(wordsOmitted) : "",
-      wordsText(finished.filter(({ id }) => !carriedIds.has(id))),
-    ]
-      .join("\n")
-      .trim(),
-  );
+  const omitted = wordsOmitted > 0 ? PLACEHOLDER.promptsLeftOut(wordsOmitted) : "";
+  const finishedText = spend(`${omitted}\n${wordsText(finished.filter(({ id }) => !carriedIds.has(id)))}`.trim());
   const notes = spend(clip(tally.notes, left * 0.4));
 
   const inUse = new Set([...cut.carried, ...view.items.slice(cut.start)].map(skillOf));
@@ -105,14 +95,14 @@ export function composeCheckpoint(
     activeText && `${CHECKPOINT.active}\n${activeText}`,
   ];
   const promptId = (view.pendingPrompt ?? view.prompt)?.id;
-  const resume = [CONTINUE, reminder[0] && fence("summary", reminder[0]), reminder[1] && fence("data", reminder[1])];
+  const resume = [
+    CHECKPOINT.resume,
+    reminder[0] && fence("summary", reminder[0]),
+    reminder[1] && fence("data", reminder[1]),
+  ];
   return {
     summary: text.filter(Boolean).join("\n\n"),
-    resume: {
-      kind: "continue",
-      source: RESUME_SOURCE,
-      content: textContent(resume.filter(Boolean).join("\n")),
-    },
+    resume: { kind: "continue", source: RESUME_SOURCE, content: textContent(resume.filter(Boolean).join("\n")) },
     details: {
       version: FORMAT_VERSION,
       sections,
@@ -132,5 +122,5 @@ export function composeCheckpoint(
 
 function clip(text: string, tokens: number): string {
   const kept = headWithin(text, Math.max(0, tokens - 8));
-  return kept === text || !kept ? kept : `${kept}\n[cut; recall has the rest]\n`;
+  return kept === text || !kept ? kept : `${kept}\n${PLACEHOLDER.checkpointCut}\n`;
 }

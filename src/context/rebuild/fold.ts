@@ -1,42 +1,32 @@
 import { type AssistantMessage, type ToolCall, textContent } from "../../model/messages.ts";
-import { counted } from "../../text/strings.ts";
+import { memoize } from "../../text/memoize.ts";
 import { argumentText, changesFiles } from "../calls.ts";
 import { entryText } from "../entry-text.ts";
-import { blockTokens, type Item, noticeMessage, withMessage } from "../items.ts";
+import { blockTokens, type Item, messageTokens, noticeMessage, withMessage } from "../items.ts";
+import { stubText } from "../wording.ts";
 import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
 
-/** About what a stub costs. */
 const STUB_TOKENS = 45;
-/** Under this, a stub would save too little to be worth a recall. */
+/** A smaller item is not folded, since the saving would not be worth a possible recall. */
 const SMALLEST_FOLDED = 150;
-/** A stub names one declaration for this many tokens that it replaces, so that it stays a small part of them. */
+/** A stub lists one declared name for this many tokens of the item, so that it stays far smaller than the item. */
 const TOKENS_PER_NAME = 50;
 const MOST_NAMES = 60;
 
 const NEVER_FOLDED: readonly Item["kind"][] = ["prompt", "untrusted", "checkpoint", "rule", "change"];
 
-const savings = new WeakMap<Item, number>();
-
-/** About how many tokens folding an item would save. Asked at every step, so it is remembered. */
-export function foldSaving(item: Item): number {
-  let saving = savings.get(item);
-  if (saving === undefined) {
-    saving = item.folded || NEVER_FOLDED.includes(item.kind) ? 0 : measureSaving(item);
-    savings.set(item, saving);
-  }
-  return saving;
-}
-
-function measureSaving(item: Item): number {
+/** About how many tokens folding an item would save. It is cached, since every step asks about every item. */
+export const foldSaving = memoize((item: Item): number => {
+  if (item.folded || NEVER_FOLDED.includes(item.kind)) return 0;
   const { message, call } = item;
   if (message.role === "assistant") {
     return message.content.reduce((sum, block) => sum + (block.type === "thinking" ? blockTokens(block) : 0), 0);
   }
   const tokens = item.tokens + (call && foldsWithCall(call) ? blockTokens(call) : 0);
   return tokens >= SMALLEST_FOLDED ? tokens - STUB_TOKENS : 0;
-}
+});
 
-/** A stub may never stand in an argument, where a model would copy it. So a bulky call leaves with its result. */
+/** Whether a call is removed along with its result. A stub in its arguments would be copied by the model. */
 export function foldsWithCall(call: ToolCall): boolean {
   return changesFiles(call) || blockTokens(call) >= 2 * SMALLEST_FOLDED;
 }
@@ -79,16 +69,13 @@ function without(
 function stub(item: Item, call: ToolCall | undefined): string {
   const text = entryText(item.entry) ?? "";
   const failed = item.message.role === "toolResult" && item.message.isError;
-  const facts = [call ? `you ran ${item.label}` : `${item.label}, ${counted(text.split("\n").length, "line")}`];
-  if (failed) facts.push("it failed");
-  const most = Math.min(MOST_NAMES, Math.ceil((item.tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
+  // Hidden images count too. A resumed view may not yet know that they were hidden, and must make the same stub.
+  const tokens = item.withImages ? messageTokens(item.withImages) : item.tokens;
+  const most = Math.min(MOST_NAMES, Math.ceil((tokens + (call ? blockTokens(call) : 0)) / TOKENS_PER_NAME));
   const names = failed ? [] : declaredNames(call ? argumentText(call) : text, most);
-  if (names.length > 0) facts.push(`declares ${names.join(", ")}`);
   const imports = failed || call ? [] : importedNames(text, most - names.length / 2);
-  if (imports.length > 0) facts.push(`imports ${imports.join("; ")}`);
-  const listed = call || item.files?.length ? [] : byFolder(listedFiles(text, most * 3));
-  if (listed.length > 0) facts.push(`lists ${listed.join(", ")}`);
-  return `[folded: ${facts.join("; ")}; recall id=${item.id}]`;
+  const files = call || item.files?.length ? [] : byFolder(listedFiles(text, most * 3));
+  return stubText({ ...item, lines: call ? undefined : text.split("\n").length, failed }, { names, imports, files });
 }
 
 /** Whether `text` holds the stub of one of these items. A file that merely speaks of stubs does not. */

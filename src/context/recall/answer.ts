@@ -1,13 +1,8 @@
-import type { Entry } from "../../log/entries.ts";
-import { promptContent } from "../../log/entries.ts";
-import type { Content } from "../../model/messages.ts";
-import { textContent } from "../../model/messages.ts";
+import { type Entry, promptContent } from "../../log/entries.ts";
+import { type Content, textContent } from "../../model/messages.ts";
 import { grouped, head, oneLine } from "../../text/strings.ts";
 import { headWithin } from "../tokens/estimate.ts";
-import type { Recalled, WholeOutput } from "./lookup.ts";
-import { listing, placesIn, type RecallHit, recallById, search } from "./lookup.ts";
-
-// What `recall` answers the model.
+import { listing, placesIn, type Recalled, type RecallHit, recallById, search, type WholeOutput } from "./lookup.ts";
 
 export type RecallRequest = { id?: string; query?: string; offset?: number; limit?: number };
 
@@ -25,7 +20,7 @@ export type RecallSource = {
 const MOST_HITS = 8;
 const MOST_CHARACTERS = 50_000;
 
-/** The id `user` stands for all of the user's messages. What is wrong with the request is thrown. */
+/** Answers a call of `recall`, or throws if it is wrong. The id `user` stands for all of the user's messages. */
 export async function answerRecall(source: RecallSource, request: RecallRequest, roomTokens: number): Promise<Content> {
   const { history, wholeOutput, searched = history } = source;
   const [id, query] = [request.id?.trim(), request.query?.trim()];
@@ -54,10 +49,8 @@ function partOfText(text: string, request: RecallRequest & { id: string }, roomT
 
   const start = head(text, Math.max(0, offset)).length;
   if (start > 0 && start >= text.length) throw new Error(`It has only ${grouped(text.length)} characters.`);
-  const part = headWithin(
-    head(text.slice(start), Math.min(Math.max(2, limit), MOST_CHARACTERS)),
-    Math.max(50, roomTokens - 60),
-  );
+  const page = head(text.slice(start), Math.min(Math.max(2, limit), MOST_CHARACTERS));
+  const part = headWithin(page, Math.max(50, roomTokens - 60));
   const end = start + part.length;
   return end < text.length
     ? `${part}\n[${grouped(text.length - end)} more characters; go on with offset=${end}]`

@@ -1,10 +1,9 @@
 import { POLICIES, type Policy } from "../../context/budget.ts";
 import type { Places } from "../../host/places.ts";
-import { promptContent } from "../../log/entries.ts";
+import { promptContent, replyOf } from "../../log/entries.ts";
 import { modelName } from "../../model/model.ts";
 import { type Dollars, type Prices, promptTokens, type TokenCounts } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { replyOf } from "../../report/past.ts";
 import { readSession } from "../saved-session.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { readRecording } from "./recording.ts";
@@ -42,6 +41,7 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
   const recording = readRecording(branch, log.header);
   const assumptions = await assume(places, recording, options);
   const { model, ...rest } = assumptions;
+  const { contextWindow: window, prices, cacheSeconds } = model;
   const unchanged = figuresOf(simulateUnchanged(recording, assumptions));
   const run = async (policy: Policy): Promise<Figures> =>
     figuresOf(await simulatePolicy(recording, assumptions, policy));
@@ -60,13 +60,7 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
     prompts: branch.filter(promptContent).length,
     requests,
     warnings: log.warnings,
-    assumptions: {
-      model: modelName(model),
-      window: model.contextWindow,
-      prices: model.prices,
-      cacheSeconds: model.cacheSeconds,
-      ...rest,
-    },
+    assumptions: { model: modelName(model), window, prices, cacheSeconds, ...rest },
     recorded: { ...figuresOf(recordedRun(recording, recording)), cacheMisses: recording.cacheMisses },
     unchanged,
     baseline,

@@ -4,7 +4,7 @@ import { render } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
 import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
-import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
+import { type Draft, type Entry, factDraft, promptContent, replyOf } from "../../log/entries.ts";
 import { capResults } from "../../loop/cap-results.ts";
 import { fit } from "../../loop/fit.ts";
 import { openJournal } from "../../loop/journal.ts";
@@ -12,16 +12,17 @@ import type { RebuildEnv } from "../../loop/turn.ts";
 import {
   type AssistantMessage,
   callsOf,
+  syntheticReply,
   type ToolCall,
   type ToolResultMessage,
   textContent,
   textOf,
 } from "../../model/messages.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
-import { pastRequests, replyOf, usageOf } from "../../report/past.ts";
+import { pastRequests, usageOf } from "../../report/past.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
-import { openMeter, standInPrompt, standInReply } from "./meter.ts";
+import { openMeter, standInPrompt } from "./meter.ts";
 import { containsText, type Recording } from "./recording.ts";
 
 export type Simulation = {
@@ -37,7 +38,7 @@ export type Simulation = {
   stopped?: string;
 };
 
-/** The recording's own requests, on the simulated cache and prices: what a policy is fairly compared with. */
+/** Reprices the recording's own requests on the simulated cache, as the baseline for each policy. */
 export function simulateUnchanged(recording: Recording, assumptions: Assumptions): Simulation {
   const meter = openMeter(assumptions);
   const branch = entriesOf(recording, assumptions);
@@ -72,7 +73,7 @@ export async function simulatePolicy(
   policy: Policy,
 ): Promise<Simulation> {
   const meter = openMeter(assumptions);
-  // Entry ids follow from the header, and stubs quote them. With a new one, no two replays would be quite alike.
+  // Entry ids derive from the header, and stubs quote them, so reusing the header makes every replay the same.
   const log = sessionLog(recording.header, undefined, heldStorage([]), memoryBlobs());
   const journal = openJournal(log);
   const files: KnownFiles = new Map();
@@ -120,7 +121,7 @@ export async function simulatePolicy(
     const calls = reads.map(
       (read, index): ToolCall => ({ type: "toolCall", id: idOf(index), name: "read", arguments: read.arguments }),
     );
-    appendReply(standInReply(calls, NO_USAGE, reply.timestamp));
+    appendReply(syntheticReply(calls, { timestamp: reply.timestamp }));
     for (const [index, { text }] of reads.entries()) {
       const result = { toolCallId: idOf(index), toolName: "read", content: textContent(text), isError: false };
       await appendResult({ role: "toolResult", ...result, timestamp: reply.timestamp });
@@ -144,7 +145,7 @@ export async function simulatePolicy(
       meter.add(message.usage ?? NO_USAGE);
       ids.set(entry.id, (await appendResult(message)).id);
     } else {
-      const draft = redraft(entry, ids);
+      const draft = draftForReplay(entry, ids);
       if (draft) meter.add(usageOf(entry) ?? NO_USAGE);
       if (draft) ids.set(entry.id, journal.append(draft).id);
     }
@@ -155,7 +156,7 @@ export async function simulatePolicy(
 }
 
 /** An entry for the replay's own log, whose ids differ. Whatever the recorded rebuilds added is left out. */
-function redraft(entry: Entry, ids: ReadonlyMap<string, string>): Draft | undefined {
+function draftForReplay(entry: Entry, ids: ReadonlyMap<string, string>): Draft | undefined {
   switch (entry.type) {
     case "foreign":
     case "compaction":

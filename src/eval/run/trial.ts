@@ -2,9 +2,11 @@ import { join } from "node:path";
 import { createHost } from "../../app/session/host.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
-import { readTextFile } from "../../host/text/text-file.ts";
+import { onAbortOrTimeout } from "../../host/async.ts";
+import { readText } from "../../host/text/text-file.ts";
 import type { Entry } from "../../log/entries.ts";
 import type { Stop } from "../../log/facts.ts";
+import { activeBranch } from "../../log/store.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { head } from "../../text/strings.ts";
 import type { Tree } from "../results/claims.ts";
@@ -40,8 +42,8 @@ export async function runTrial(
     session.runtime.events.subscribe((event) => {
       if (event.type === "notice" && event.level === "warning") options.onNotice(event.text);
     });
-    const stops = await converse(session, task.prompts, seconds, options.signal);
-    played = { stops, branch: [...session.log.history()].reverse(), session: session.log.file };
+    const stops = await sendPrompts(session, task.prompts, seconds, options.signal);
+    played = { stops, branch: activeBranch(session.log), session: session.log.file };
   } finally {
     // This ends what the model left running, which could otherwise change the repository under the check.
     await agent.close();
@@ -51,12 +53,9 @@ export async function runTrial(
   const tree: Tree = {
     root: workspace,
     paths: [...new Set([...atStart, ...filesUnder(workspace)])],
-    read(path: string): string | undefined {
-      const file = readTextFile(join(workspace, path));
-      return file && "text" in file ? file.text : undefined;
-    },
+    read: (path) => readText(join(workspace, path)),
   };
-  // The check comes second, since it takes away the tests that the model added, and the answer may name them.
+  // Measuring comes first, since the check removes tests that the model added, and the answer may name them.
   const measures = measure(branch, task, tree);
   const { ok: passed, output: checkOutput, restored } = await stage.check(answer);
   options.signal.throwIfAborted();
@@ -64,7 +63,7 @@ export async function runTrial(
   return { passed, stops, answer: head(answer, ANSWER_CHARACTERS), checkOutput, restored, session, measures };
 }
 
-async function converse(
+async function sendPrompts(
   session: LiveSession,
   prompts: readonly string[],
   seconds: number,
@@ -72,28 +71,25 @@ async function converse(
 ): Promise<string[]> {
   const stops: string[] = [];
   let late = false;
-  const stop = (): void => void session.abort();
-  const timer = setTimeout(() => {
-    late = true;
-    stop();
-  }, seconds * 1000);
-  signal.addEventListener("abort", stop);
+  const unwatch = onAbortOrTimeout(signal, seconds * 1000, (timedOut) => {
+    late ||= timedOut;
+    void session.abort();
+  });
   try {
     for (const prompt of prompts) {
       signal.throwIfAborted();
       const ended = prompt.trim() === COMPACT ? void (await session.compact()) : (await session.send(prompt)).stop;
       signal.throwIfAborted();
       if (late) return [...stops, "time-limit"];
-      if (ended && isMishap(ended)) throw new Error(stopText(ended));
+      if (ended && isOutsideFault(ended)) throw new Error(stopText(ended));
       if (ended) stops.push(ended.reason);
     }
     return stops;
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", stop);
+    unwatch();
   }
 }
 
-function isMishap(stop: Stop): boolean {
+function isOutsideFault(stop: Stop): boolean {
   return stop.reason === "error" || (stop.reason === "provider-error" && stop.failure.kind !== "overflow");
 }

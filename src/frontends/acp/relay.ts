@@ -1,13 +1,13 @@
 import type { Runtime } from "../../app/session/runtime.ts";
-import type { SessionEvent } from "../../loop/events.ts";
-import { eventsOf } from "../../loop/events.ts";
+import { activeBranch } from "../../log/store.ts";
+import { eventsOf, type SessionEvent } from "../../loop/events.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
 import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";
 import { callEnd, chunk, planUpdate, usageUpdate } from "./updates.ts";
 
-/** An update replaces a call's content, so running output is sent as its end, and not at every line. */
+/** An update replaces all of a call's content, so only the end of running output is sent, at intervals. */
 const OUTPUT = { characters: 8000, everyMs: 200 };
 
 type Source = Pick<Runtime, "log" | "journal" | "events" | "resources" | "profile">;
@@ -22,16 +22,16 @@ export function relay(source: Source, editor: Editor): () => void {
   };
 }
 
-/** Sends the whole active branch, with what compaction took from the model. A call with no result failed, unless `busy`. */
+/** Sends the whole active branch, compacted parts too. A call with no result is shown as failed, unless `busy`. */
 export function replay(source: Source, editor: Editor, busy: boolean): void {
   const { show, end } = display(source, editor, true);
-  for (const event of eventsOf([...source.log.history()].reverse())) show(event);
+  for (const event of eventsOf(activeBranch(source.log))) show(event);
   for (const toolCallId of busy ? [] : end())
     editor.send({ sessionUpdate: "tool_call_update", toolCallId, status: "failed" });
   editor.send(usageUpdate(source));
 }
 
-/** `end` gives the calls that have no result. The editor already shows what the user sends, except from the `past`. */
+/** Prompts are sent only if they are `past`, since the editor shows new ones itself. `end` lists the open calls. */
 function display(source: Source, editor: Editor, past: boolean): { show(event: SessionEvent): void; end(): string[] } {
   const running = new Map<string, { output: string; timer?: NodeJS.Timeout }>();
   let streamed = false;
@@ -74,12 +74,8 @@ function display(source: Source, editor: Editor, past: boolean): { show(event: S
         break;
       case "tool-start": {
         const { call, kind, title, paths } = event;
-        const shown = {
-          toolCallId: call.id,
-          kind,
-          title,
-          locations: paths.map((path) => ({ path: editor.pathOf(path) })),
-        };
+        const locations = paths.map((path) => ({ path: editor.pathOf(path) }));
+        const shown = { toolCallId: call.id, kind, title, locations };
         running.set(call.id, { output: "" });
         editor.send({ sessionUpdate: "tool_call", status: "pending", rawInput: call.arguments, ...shown });
         break;

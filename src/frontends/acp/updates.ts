@@ -3,7 +3,7 @@ import { parsePatch } from "diff";
 import { setupFor } from "../../app/session/profile.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
 import { budget } from "../../context/budget.ts";
-import { type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { imagesOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import type { Editor } from "./editor.ts";
 import { codeBlock, textPart } from "./markdown.ts";
 
@@ -22,9 +22,7 @@ export function callEnd(result: ToolResultMessage, { pathOf }: Editor): acp.Sess
     ? hunks.map(({ path, line }) => ({ path, line }))
     : details?.files?.map(({ path }) => ({ path: pathOf(path) }));
   const diffs = hunks.map(({ line: _, ...diff }): acp.ToolCallContent => ({ type: "diff", ...diff }));
-  const images = content.flatMap((block): acp.ToolCallContent[] =>
-    block.type === "image" ? [{ type: "content", content: block }] : [],
-  );
+  const images = imagesOf(content).map((image): acp.ToolCallContent => ({ type: "content", content: image }));
   return {
     sessionUpdate: "tool_call_update",
     toolCallId,
@@ -34,7 +32,7 @@ export function callEnd(result: ToolResultMessage, { pathOf }: Editor): acp.Sess
   };
 }
 
-/** The changed passages, from the diff in the log: the files themselves may have moved on. */
+/** The changed passages, from the diff in the log, since the files may have changed again. */
 function hunksIn(diff: string): (acp.Diff & { line: number })[] {
   return parsePatch(diff).flatMap(({ oldFileName = "", newFileName = "", hunks }) => {
     const path = (newFileName === "/dev/null" ? oldFileName : newFileName).slice("a/".length);
@@ -52,7 +50,7 @@ function hunksIn(diff: string): (acp.Diff & { line: number })[] {
   });
 }
 
-/** The checklist in the notes. The first open item is taken to be the one in hand. */
+/** The checklist in the notes. The first open item is taken to be in progress. */
 export function planUpdate(notes: string): acp.SessionUpdate {
   const items = [...notes.matchAll(/^[ \t]*(?:[-*+]|\d+[.)]) \[(.)\] +(.+)/gm)];
   const inHand = items.find(([, mark]) => mark?.toLowerCase() !== "x");
@@ -67,10 +65,6 @@ export function planUpdate(notes: string): acp.SessionUpdate {
 export function usageUpdate({ journal: { view }, profile }: Pick<Runtime, "journal" | "profile">): acp.SessionUpdate {
   const { used, window } = budget(view, setupFor(profile()));
   const amount = view.tally.usage.cost.total;
-  return {
-    sessionUpdate: "usage_update",
-    used,
-    size: window,
-    cost: amount > 0 ? { amount, currency: "USD" } : undefined,
-  };
+  const cost = amount > 0 ? { amount, currency: "USD" } : undefined;
+  return { sessionUpdate: "usage_update", used, size: window, cost };
 }

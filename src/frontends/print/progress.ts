@@ -3,7 +3,7 @@ import { textOf } from "../../model/messages.ts";
 import { cacheMissText, rebuildText } from "../../report/rebuild-text.ts";
 import { oneLine } from "../../text/strings.ts";
 
-/** The line of progress that an event is worth, for a front end that prints plain lines. */
+/** The line of progress for an event, if it has one, for a front end that prints plain lines. */
 export function progressLine(event: SessionEvent, showCosts: boolean): string | undefined {
   switch (event.type) {
     case "tool-start":
@@ -11,15 +11,10 @@ export function progressLine(event: SessionEvent, showCosts: boolean): string | 
     case "tool-end": {
       const { isError, content, details } = event.result;
       if (details?.rejected === "refused") return `  refused: ${textOf(content)}`;
-      return isError
-        ? `  ${oneLine(
-            textOf(content)
-              .trimEnd()
-              .split("\n")
-              .at(details?.exitCode === undefined ? 0 : -1) ?? "",
-            200,
-          )}`
-        : undefined;
+      if (!isError) return undefined;
+      // A command ends with its failure, while a tool's own error starts with it.
+      const lines = textOf(content).trimEnd().split("\n");
+      return `  ${oneLine(lines.at(details?.exitCode === undefined ? 0 : -1) ?? "", 200)}`;
     }
     case "notice":
       return event.level === "warning" ? `warning: ${event.text}` : event.text;

@@ -1,7 +1,7 @@
 import type { ShellMessage } from "../../log/entries.ts";
 import type { SessionEvent } from "../../loop/events.ts";
 import type { AssistantMessage, Content, ToolCall } from "../../model/messages.ts";
-import { textContent, textOf } from "../../model/messages.ts";
+import { imagesOf, textContent, textOf } from "../../model/messages.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
@@ -36,23 +36,18 @@ function commandOf({ name, arguments: { command } }: ToolCall): string | undefin
 }
 
 function contentBlock(content: Content): Block {
-  return promptBlock(
-    textOf(content),
-    content.flatMap(({ type }) => (type === "image" ? [type] : [])),
-  );
+  const attached = imagesOf(content).map(({ type }) => type);
+  return promptBlock(textOf(content), attached);
 }
 
 function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }: ShellMessage): Block {
   const title = `${excludeFromContext ? "!!" : "!"} ${command}`;
-  const ending = {
-    content: textContent(output),
-    isError: cancelled || exitCode !== 0,
-    details: { exitCode: exitCode ?? null },
-  };
+  const isError = cancelled || exitCode !== 0;
+  const ending = { content: textContent(output), isError, details: { exitCode: exitCode ?? null } };
   return toolBlock({ title, shownLines: 30 }, ending);
 }
 
-/** Turns events into blocks, and hands each out once. */
+/** Turns events into blocks, and returns each one for printing exactly once. */
 export class Transcript {
   hideThinking = false;
   showCosts = false;
@@ -83,8 +78,8 @@ export class Transcript {
     this.add(noticeBlock(tone, text));
   }
 
-  /** What `draw` adds is only for the full view. */
-  unprinted(draw: () => void): void {
+  /** The blocks that `draw` adds appear in the full-screen viewer, but are not printed. */
+  withoutPrinting(draw: () => void): void {
     const waiting = this.#toPrint.length;
     draw();
     this.#toPrint.length = waiting;
@@ -134,25 +129,21 @@ export class Transcript {
       case "reply":
         this.#finishReply(event.message);
         break;
-      case "tool-start":
-        this.running.set(event.call.id, {
-          title: event.title,
-          command: commandOf(event.call),
-          since: Date.now(),
-          output: "",
-        });
+      case "tool-start": {
+        const { call, title } = event;
+        this.running.set(call.id, { title, command: commandOf(call), since: Date.now(), output: "" });
         break;
+      }
       case "tool-output": {
         const running = this.running.get(event.callId) ?? this.running.get(USER_SHELL);
         if (running) running.output = tail(running.output + event.text, LIVE_OUTPUT_CHARACTERS);
         break;
       }
       case "tool-end": {
-        const { title, command, previewed } = this.running.get(event.result.toolCallId) ?? {
-          title: event.result.toolName,
-        };
-        this.running.delete(event.result.toolCallId);
-        this.add(toolBlock({ title, command, previewed }, event.result));
+        const { result } = event;
+        const { title = result.toolName, command, previewed } = this.running.get(result.toolCallId) ?? {};
+        this.running.delete(result.toolCallId);
+        this.add(toolBlock({ title, command, previewed }, result));
         break;
       }
       case "retry": {

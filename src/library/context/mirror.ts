@@ -1,6 +1,7 @@
 import { type Draft, type Entry, factDraft, noticeDraft } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
 import { type Journal, openJournal } from "../../loop/journal.ts";
+import { syntheticReply } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
 import type { Piece } from "./format.ts";
@@ -13,7 +14,7 @@ export type Mirror = {
   journal: Journal;
   entries: readonly Entry[];
   originOf(id: string): MessagePosition | undefined;
-  /** `last` tells of the request that the next new reply answers. */
+  /** Brings the log in line with `messages`. `last` is the time and usage of the request that a new reply answers. */
   follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void;
 };
 
@@ -45,9 +46,8 @@ export function openMirror(model: Model): Mirror {
       case "user":
         return { type: "message", message: { role: "user", content: piece.content, timestamp } };
       case "assistant": {
-        const stopReason = piece.content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
-        const from = { api: "", provider: model.provider, model: model.id };
-        return { type: "message", message: { ...piece, ...from, usage, stopReason, timestamp } };
+        const fields = { provider: model.provider, model: model.id, usage, timestamp };
+        return { type: "message", message: syntheticReply(piece.content, fields) };
       }
       case "result": {
         const { callId: toolCallId, content, isError } = piece;
@@ -70,7 +70,7 @@ export function openMirror(model: Model): Mirror {
       // A copy, so that a later change in place cannot reach the log.
       const pieces: Piece[] = JSON.parse(content);
       pieces.forEach((each, piece) => {
-        // Ids follow from the list alone, so those in the model's earlier calls to `recall` outlive this process.
+        // Ids depend only on position, so the ids that the model has seen still work in a new process.
         nextId = piece === 0 ? `m${message}` : `m${message}.${piece}`;
         origins.set(nextId, { message, piece });
         journal.append(draftOf(each, last.at, message === answering ? last.usage : NO_USAGE));

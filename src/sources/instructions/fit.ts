@@ -1,6 +1,7 @@
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { INSTRUCTION_FILES } from "../../context/wording.ts";
 import type { PromptPart } from "../../log/facts.ts";
-import { counted, grouped, head, oneLine } from "../../text/strings.ts";
+import { counted, firstFew, grouped, head, oneLine } from "../../text/strings.ts";
 import type { Document, SizeLimit } from "./documents.ts";
 
 const WINDOW_SHARE = 0.15;
@@ -43,13 +44,12 @@ export function fit(documents: readonly Document[], window: number, warnings: st
 }
 
 function pointerTo(sources: string[], warnings: string[]): PromptPart {
-  const more = sources.length > 8 ? ` and ${grouped(sources.length - 8)} more` : "";
-  const list = sources.slice(0, 8).join(", ") + more;
+  const list = firstFew(sources, 8);
   warnings.push(`There was no room for ${list}: ${SHARE_REACHED}`);
   return {
     layer: "instruction-files",
     source: `no room for ${sources[0]}${sources.length > 1 ? " and others" : ""}`,
-    text: `# Instructions that did not fit\n\nRead them when they bear on the task: ${list}`,
+    text: INSTRUCTION_FILES.leftOut(list),
     status: "included",
     reason: `names the ${counted(sources.length, "file")} left out`,
   };
@@ -80,7 +80,7 @@ function partOf(document: Document, start: string, cause: string): PromptPart {
   const line = (document.linesBefore ?? 0) + kept.split("\n").length;
   return {
     ...part,
-    text: `${heading}${trimmed(kept)}\n\n[Cut for length. The rest is in ${source}, from line ${line}.]`,
+    text: `${heading}${trimmed(kept)}\n\n${INSTRUCTION_FILES.cut(source, line)}`,
     status: "clipped",
     reason: `cut at line ${grouped(line)}: ${cause}`,
   };
