@@ -212,6 +212,7 @@ function applyFact(state: State, id: string, fact: Fact): void {
       break;
     case "stop":
       if (fact.stop.reason === "cancelled") tally.active = [];
+      tally.answered = undefined;
       tally.rebuildsInRow = 0;
       break;
     case "move":

@@ -90,6 +90,8 @@ export const REJECTION = {
   interrupted:
     "This call was interrupted before its result was saved. It may or may not have taken effect: check before you repeat it.",
   notStarted: "This call was not run: the user stopped the turn.",
+  resultWithheld: (source: string, why: string): string =>
+    `The call ran, but its result is withheld, since the extension ${source} could not check it: ${why}`,
   heldForRules:
     "Nothing was changed yet: instructions that apply to this path follow. Make the call again, adjusted if they require it.",
   holdsStub:

@@ -32,13 +32,14 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
   };
   const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress, onCall: begin });
   if (reply.discarded) logUsage(turn, "discarded", reply.discarded);
-  if (reply.omitted) logOmissions(turn, reply.omitted);
   if ("failure" in reply) return recover(turn, request, reply.failure);
 
   const elapsedMs = now() - sentAt;
   const firstTokenMs = firstTokenAt === undefined ? elapsedMs : firstTokenAt - sentAt;
   const message = { ...reply.message, firstTokenMs, elapsedMs };
   if (message.stopReason === "error") return { reason: "error", message: message.errorMessage ?? "The model failed." };
+  // A request that failed in spite of its omissions does not show that they were to blame.
+  if (message.stopReason !== "aborted") logOmissions(turn, reply.omitted ?? []);
   journal.append({ type: "message", message });
   if (message.stopReason !== "aborted") checkReportedUsage(turn, request, tokens, message.usage);
   return undefined;
@@ -47,10 +48,12 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
 /** Omissions are logged before the reply, so that the view at that reply shows the request as it was sent. */
 function logOmissions({ journal, provider, warn }: Turn, found: readonly Omission[]): void {
   const known = journal.view.tally.concession?.omitted ?? [];
-  const fresh = found.filter(({ kind, name }) => !known.some((other) => other.kind === kind && other.name === name));
-  const concession = { model: modelName(provider.model), omitted: [...known, ...fresh] };
-  if (fresh.length > 0) journal.append(factDraft({ kind: "concession", concession }));
-  for (const { kind, name, reason } of fresh) if (kind === "tool") warn(`The tool ${name} is set aside: ${reason}.`);
+  // The view already leaves out the known tools and images, so the provider reports only the others again.
+  const omitted = [...known.filter(({ kind }) => kind !== "other"), ...found];
+  if (JSON.stringify(omitted) !== JSON.stringify(known))
+    journal.append(factDraft({ kind: "concession", concession: { model: modelName(provider.model), omitted } }));
+  for (const { kind, name, reason } of omitted)
+    if (kind === "tool") warn(`The tool ${name} is set aside: ${reason}. /reload tries it again.`);
 }
 
 /** Warns if the reported usage makes a cost limit useless, or suggests that the server cut the prompt. */

@@ -26,7 +26,12 @@ export function logDecision({ journal }: CallEnv, { id }: ToolCall, decision: Om
 }
 
 /** Finds the tool, asks the `beforeCall` hooks, validates the arguments, and learns what the call would touch. */
-export async function checkCall(env: CallEnv, call: ToolCall, caller: Caller): Promise<ValidCall | RejectedCall> {
+export async function checkCall(
+  env: CallEnv,
+  call: ToolCall,
+  caller: Caller,
+  fixedArguments?: ToolCall["arguments"],
+): Promise<ValidCall | RejectedCall> {
   if (call.fault) return reject(call, "bad-arguments", REJECTION.malformed(call.fault));
   const tools = env.tools();
   const called = tools.find(({ name }) => name === call.name);
@@ -50,7 +55,7 @@ export async function checkCall(env: CallEnv, call: ToolCall, caller: Caller): P
   const tool = tools.find((known) => known.name === name) ?? called;
 
   try {
-    const parsed = await tool.parse(args);
+    const parsed = await tool.parse({ ...args, ...fixedArguments });
     if ("problems" in parsed)
       return reject(call, "bad-arguments", REJECTION.wrongArguments(tool.name, problemsText(parsed)));
     const intent = tool.describe(parsed.value);

@@ -27,6 +27,8 @@ export type Event =
 /** Events for weft's own front ends. They are not public, since new ones would break a program's `switch`. */
 type InternalEvent =
   | { type: "shell"; id: string; message: ShellMessage }
+  /** What the user typed for the next prompt, which came from a template or a skill. */
+  | { type: "typed"; text: string }
   | { type: "attachment"; id: string; source: string }
   | { type: "untrusted-prompt"; id: string; content: Content }
   /** A summary that is not one of weft's rebuilds: pi's, or that of a branch which was left. */
@@ -34,7 +36,7 @@ type InternalEvent =
 
 export type SessionEvent = Event | InternalEvent;
 
-const INTERNAL: InternalEvent["type"][] = ["shell", "attachment", "untrusted-prompt", "summary"];
+const INTERNAL: InternalEvent["type"][] = ["shell", "typed", "attachment", "untrusted-prompt", "summary"];
 
 export function isPublic(event: SessionEvent): event is Event {
   return INTERNAL.every((type) => type !== event.type);
@@ -58,6 +60,7 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
     case "custom": {
       const fact = entry.data;
       if (fact.kind === "decision") return { type: "decision", decision: fact.decision };
+      if (fact.kind === "template") return { type: "typed", text: fact.typed };
       if (fact.kind === "fold") return { type: "rebuild", rebuild: fact.rebuild };
       return fact.kind === "stop" ? { type: "stop", stop: fact.stop } : undefined;
     }

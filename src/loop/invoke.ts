@@ -20,6 +20,8 @@ export type Invocation = {
   roomTokens: number;
   /** The user's `!!command`, which is kept from the model. */
   hidden?: boolean;
+  /** Arguments that weft itself sets. Hooks neither see nor change them. */
+  fixedArguments?: ToolCall["arguments"];
 };
 
 /** The tokens reserved for each later call of a batch, however much the earlier ones print. */
@@ -42,7 +44,8 @@ export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invo
     const later = calls.length - results.length - group.length;
     const share = Math.max(room - later * Math.max(LEAST_RESULT_TOKENS, room / (4 * calls.length)), group.length * 60);
     const running: Promise<ToolResultMessage>[] = [];
-    for (const checked of group.splice(0)) {
+    const members = group.splice(0);
+    for (const checked of members) {
       if (how.caller === "model") env.emit(toolStart(checked.call, "intent" in checked ? checked.intent : {}));
       const admitted = "intent" in checked ? await guard(env, checked, how.caller, rules) : checked;
       running.push(
@@ -51,16 +54,16 @@ export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invo
           : Promise.resolve(resultOf(admitted.call, admitted.output, env.now())),
       );
     }
-    for (const result of await capResults(await Promise.all(running), share, env.blobs)) {
+    for (const [index, result] of (await capResults(await Promise.all(running), share, env.blobs)).entries()) {
       const before = journal.view.itemTokens;
-      log(env, calls[results.length], result, how);
+      log(env, members[index], result, how);
       room -= journal.view.itemTokens - before;
       results.push(result);
     }
   }
 
   for (const call of calls) {
-    const checked = await checkCall(env, call, how.caller);
+    const checked = await checkCall(env, call, how.caller, how.fixedArguments);
     const onlyReads = "intent" in checked && (checked.intent.kind === "read" || checked.intent.kind === "search");
     if (!onlyReads || group.length >= MOST_AT_ONCE) await runGroup();
     group.push(checked);
@@ -74,17 +77,17 @@ export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invo
 /** Runs a shell command that the user typed or a template holds. One that is refused is a `UsageError`. */
 export async function invokeShell(
   env: CallEnv,
-  args: { command: string } & ToolCall["arguments"],
+  command: string,
   how: Invocation,
 ): Promise<{ output: string; failed: boolean }> {
   closeInterruptedCalls(env);
   // No provider gave this call an id. `recall` needs one, and the time makes it differ from earlier ones.
-  const id = shortHash(`${env.now()} ${args.command}`);
-  const [result] = await invoke(env, [{ type: "toolCall", id, name: "bash", arguments: args }], how);
+  const id = shortHash(`${env.now()} ${command}`);
+  const [result] = await invoke(env, [{ type: "toolCall", id, name: "bash", arguments: { command } }], how);
   const output = textOf(result?.content ?? []);
   if (result && !result.details?.rejected) return { output, failed: result.isError };
   const whose = how.caller === "template" ? "The template's command" : "The command";
-  throw new UsageError(`${whose} "${args.command}" was not run. ${output}`);
+  throw new UsageError(`${whose} "${command}" was not run. ${output}`);
 }
 
 /** A call left open by a process that died may have run, so it is answered as interrupted and never run again. */
@@ -165,13 +168,18 @@ async function execute(
 }
 
 /** Logs a result, except a template's, which becomes part of the prompt, and that of a refused `!command`. */
-function log(env: CallEnv, call: ToolCall | undefined, result: ToolResultMessage, how: Invocation): void {
-  const { content, details: { exitCode, fullOutput, rejected } = {}, toolCallId, timestamp } = result;
+function log(
+  env: CallEnv,
+  checked: ValidCall | RejectedCall | undefined,
+  result: ToolResultMessage,
+  how: Invocation,
+): void {
+  const { content, details: { exitCode, fullOutput } = {}, toolCallId, timestamp } = result;
   if (how.caller === "model") env.journal.append({ type: "message", message: result });
-  if (how.caller !== "user" || rejected) return;
+  if (how.caller !== "user" || result.details?.rejected || !checked || !("effective" in checked)) return;
   const message: ShellMessage = {
     role: "bashExecution",
-    command: env.redact(String(call?.arguments.command)),
+    command: env.redact(String(checked.effective.arguments.command)),
     output: textOf(content),
     exitCode: exitCode ?? undefined,
     cancelled: env.signal.aborted,

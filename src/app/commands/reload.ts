@@ -53,14 +53,14 @@ async function reload(runtime: Runtime, options: HostOptions, now: boolean): Pro
   runtime.resources = await loadResources(places, options, config, setup.model.contextWindow, events.warn, old);
   await closeReplaced(old, runtime.resources);
 
-  const atOnce = await syncPrompt(runtime);
+  const atOnce = await syncPrompt(runtime, { retryTools: true });
   const after = await inventory(runtime.resources);
   const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
     if (before.get(name) === after.get(name)) return [];
     return [`${before.has(name) ? (after.has(name) ? "changed" : "removed") : "added  "}  ${name}`];
   });
   const waits = journal.view.pendingPrompt !== undefined;
-  if (waits && now) reloadPrompt(journal, setupFor(runtime.profile()));
+  if (waits && now) reloadPrompt(journal, setupFor(runtime.profile()), events.emit);
   if (waits && !now) lines.push(waitingText(journal.view, setup));
   else if (waits || atOnce) lines.push("The prompt is up to date.");
   return { reloaded: true, text: lines.join("\n") || "Nothing has changed." };

@@ -49,8 +49,13 @@ function runShell(session: LiveSession, command: string, hidden: boolean): Promi
   const { runtime } = session;
   return session.exclusive(async (signal) => {
     const roomTokens = Math.max(500, roomForResults(session.view, setupFor(runtime.profile())));
-    const args = { command, timeout: SHELL_TIMEOUT_SECONDS, unsandboxed: true };
-    const { failed } = await invokeShell(callEnvOf(runtime, signal), args, { caller: "user", roomTokens, hidden });
+    const fixedArguments = { timeout: SHELL_TIMEOUT_SECONDS, unsandboxed: true };
+    const { failed } = await invokeShell(callEnvOf(runtime, signal), command, {
+      caller: "user",
+      roomTokens,
+      hidden,
+      fixedArguments,
+    });
     return { failed };
   });
 }

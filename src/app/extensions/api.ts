@@ -26,7 +26,7 @@ export type Extension = {
   /** Text to add beside this prompt. */
   beforeTurn?(prompt: string): Awaitable<string | undefined>;
   /** Runs before permissions are checked, so they judge any arguments that it changes. */
-  beforeCall?(call: ExtensionCall, context?: { caller: Caller }): Awaitable<CallVerdict | undefined>;
+  beforeCall?(call: ExtensionCall, context: { caller: Caller }): Awaitable<CallVerdict | undefined>;
   /** Runs after each call that ran. It may `append` text to the result, or `replace` the result. */
   afterCall?(
     call: ExtensionCall & { output: string; isError: boolean },

@@ -1,11 +1,13 @@
+import * as z from "zod/mini";
+import { REJECTION } from "../../context/wording.ts";
 import { unlessAborted } from "../../host/async.ts";
 import type { Notice } from "../../log/entries.ts";
 import type { Caller, CallHooks, CallVerdict } from "../../loop/guard.ts";
 import type { NormalisedCall } from "../../loop/tool.ts";
-import type { Summariser, SummaryInput } from "../../loop/turn.ts";
-import { type ToolCall, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
+import type { Summariser, SummaryInput, Turn } from "../../loop/turn.ts";
+import { imagesOf, type ToolCall, type ToolResultMessage, textContent, textOf } from "../../model/messages.ts";
 import { asRecord, asString } from "../../parse/fields.ts";
-import { isRecord } from "../../parse/parse.ts";
+import { isRecord, parse } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
 import type { Extension } from "./api.ts";
 import { type LoadedExtension, type Registry, withHookTimeout } from "./registry.ts";
@@ -13,22 +15,20 @@ import { type LoadedExtension, type Registry, withHookTimeout } from "./registry
 /** How often one extension may send the model back to work on one prompt. */
 const MOST_SEND_BACKS = 8;
 
+const resultChange = z.lazy(() => z.partial(z.strictObject({ append: z.string(), replace: z.string() })));
+
 /** Each runs that hook of every extension, in the order that they were loaded. */
 export type Hooks = CallHooks & {
   beforeTurn(prompt: string): Promise<Notice[]>;
-  beforeTurnSources(): string[];
+  sourcesWith(hook: keyof Extension): string[];
   /** `sentBack` counts this prompt's earlier notices, by their source. */
-  beforeStop(
-    answer: string,
-    sentBack: Record<string, number>,
-    signal: AbortSignal,
-  ): Promise<Omit<Notice, "kind"> | undefined>;
+  beforeStop(answer: string, sentBack: Record<string, number>, signal: AbortSignal): ReturnType<Turn["beforeStop"]>;
   /** Read it at each use, since it becomes undefined once its extension is disabled. */
   readonly summarise?: Summariser | undefined;
   close(): Promise<void>;
 };
 
-export function hooksOf({ all, disable, truncate, warn }: Registry): Hooks {
+export function hooksOf({ all, disable, truncate }: Registry): Hooks {
   const having = (hook: keyof Extension): LoadedExtension[] =>
     all.filter((each) => !each.disabled && each.extension[hook]);
 
@@ -77,23 +77,35 @@ export function hooksOf({ all, disable, truncate, warn }: Registry): Hooks {
     signal: AbortSignal,
   ): Promise<ToolResultMessage> {
     let result = ran;
-    for (const loaded of having("afterCall")) {
+    for (const loaded of all.filter(({ extension }) => extension.afterCall)) {
       const { source, extension } = loaded;
       const { content, isError, details } = result;
+      const output = textOf(content);
       try {
-        const ended = { ...copyOf(call), output: textOf(content), isError };
-        const change: unknown = await withHookTimeout(() => extension.afterCall?.(ended, { caller, signal }));
-        if (change === undefined || change === null) continue;
-        const { append, replace } = asRecord(change);
-        // The saved whole output is dropped too, or `recall` would give back what the extension took out.
-        if (typeof replace === "string")
-          result = { ...result, content: textContent(replace), details: { ...details, fullOutput: undefined } };
-        else if (typeof append === "string") {
-          const images = content.filter(({ type }) => type === "image");
-          result = { ...result, content: [...textContent(`${ended.output}\n${truncate(append, source)}`), ...images] };
-        } else throw new Error("it must return { append: string }, { replace: string } or nothing");
+        const change = await withHookTimeout(
+          () => extension.afterCall?.({ ...copyOf(call), output, isError }, { caller, signal }),
+          signal,
+        );
+        const parsed = parse(resultChange, change ?? {});
+        if ("problems" in parsed) throw new Error("it must return { append: string }, { replace: string } or nothing");
+        const { replace = output, append } = parsed.value;
+        const text = append ? `${replace}\n${truncate(append, source)}` : replace;
+        // The whole of a long output stays open to `recall` only while the text still points to it.
+        const fullOutput = replace === output || replace.includes(call.id) ? details?.fullOutput : undefined;
+        if (text !== output)
+          result = {
+            ...result,
+            content: [...textContent(text), ...imagesOf(content)],
+            details: { ...details, fullOutput },
+          };
       } catch (error) {
-        if (!signal.aborted) disable(loaded, "afterCall", error);
+        // The hook may be there to take secrets out, so what it did not check is not sent.
+        const why = signal.aborted ? "it was cancelled" : disable(loaded, "afterCall", error);
+        return {
+          ...result,
+          content: textContent(REJECTION.resultWithheld(source, why)),
+          details: { ...details, fullOutput: undefined },
+        };
       }
     }
     return result;
@@ -113,9 +125,10 @@ export function hooksOf({ all, disable, truncate, warn }: Registry): Hooks {
         if (!reason) throw new Error("it must return { reason: string } or nothing");
         if (sentBack < MOST_SEND_BACKS)
           return { source, content: textContent(truncate(reason, source)), display: true };
-        warn(
-          `${source} has sent the model back ${sentBack} times, so the turn ends. It still says: ${oneLine(reason, 200)}`,
-        );
+        return {
+          reason: "error",
+          message: `${source} sent the model back ${sentBack} times, and still says: ${oneLine(reason, 200)}`,
+        };
       } catch (error) {
         if (!signal.aborted) disable(loaded, "beforeStop", error);
       }
@@ -136,7 +149,7 @@ export function hooksOf({ all, disable, truncate, warn }: Registry): Hooks {
 
   return {
     beforeTurn,
-    beforeTurnSources: () => having("beforeTurn").map(({ source }) => source),
+    sourcesWith: (hook) => having(hook).map(({ source }) => source),
     beforeCall,
     afterCall,
     beforeStop,

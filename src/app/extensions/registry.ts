@@ -11,9 +11,10 @@ import type { Extension, ExtensionCommand } from "./api.ts";
 import { toTool } from "./tool.ts";
 
 const HOOK_SECONDS = 30;
+const CANCELLED_MS = 500;
 const MAX_TEXT_TOKENS = 10_000;
 
-/** One that has failed is `disabled`: nothing of it runs until a reload, except its `beforeCall`. */
+/** One that has failed is `disabled`: nothing of it runs until a reload, except its checks of calls and results. */
 export type LoadedExtension = { source: string; extension: Extension; disabled: boolean };
 
 /** A session's extensions, in the order that they were loaded, and what they offer. */
@@ -25,7 +26,6 @@ export type Registry = {
   disable(loaded: LoadedExtension, hook: string, error: unknown): string;
   /** Cuts text for the model at the limit, with a warning. */
   truncate(text: string, source: string): string;
-  warn(text: string): void;
 };
 
 export function createRegistry(reserved: readonly string[], onNotice: (text: string) => void): Registry {
@@ -35,8 +35,8 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
 
   function report(source: string, what: string, error: unknown): string {
     const reason = oneLine(printable(messageOf(error)), 400);
-    const guards = all.some((loaded) => loaded.source === source && loaded.extension.beforeCall);
-    const guard = guards ? ". Its beforeCall still checks each call, and refuses one that it fails on" : "";
+    const { beforeCall, afterCall } = all.find((loaded) => loaded.source === source)?.extension ?? {};
+    const guard = beforeCall || afterCall ? ". It still checks each call, and what it fails on is held back" : "";
     onNotice(`The extension ${source} is set aside, since it failed ${what}: ${reason}${guard}`);
     return reason;
   }
@@ -108,9 +108,13 @@ export function createRegistry(reserved: readonly string[], onNotice: (text: str
     }
   }
 
-  return { all, offered, load, disable, truncate, warn: onNotice };
+  return { all, offered, load, disable, truncate };
 }
 
-export function withHookTimeout<T>(work: () => T | Promise<T>): Promise<T> {
-  return withTimeout(HOOK_SECONDS * 1000, `it took over ${HOOK_SECONDS} s`, work);
+/** Once `cancel` fires, the work has only a moment more. */
+export function withHookTimeout<T>(work: () => T | Promise<T>, cancel?: AbortSignal): Promise<T> {
+  const running = withTimeout(HOOK_SECONDS * 1000, `it took over ${HOOK_SECONDS} s`, work);
+  if (!cancel) return running;
+  running.catch(() => {});
+  return unlessAborted(cancel, () => running).catch(() => withTimeout(CANCELLED_MS, "it was cancelled", () => running));
 }

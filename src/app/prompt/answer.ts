@@ -12,7 +12,7 @@ import { grouped } from "../../text/strings.ts";
 import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Input, inputDrafts, isEmpty } from "./input.ts";
-import { type PromptRequest, prepare } from "./prepare.ts";
+import { owedFormat, type PromptRequest, prepare } from "./prepare.ts";
 
 /** `text` is the final answer, or as much as there was of one. `usage` is this prompt's, with summaries and subagents. */
 export type Result<T = unknown> = { text: string; stop: Stop; usage: Usage; value?: T };
@@ -29,12 +29,16 @@ export async function answer(
   steering: Input[] = [],
 ): Promise<Result> {
   const { journal, events, filter, resources, memory, profile } = runtime;
-  const { usage: before, replies, active } = journal.view.tally;
+  const { usage: before, replies, active, answered } = journal.view.tally;
+  // The turn keeps the model that it starts with, even if the user switches while the prompt is prepared.
+  const { model } = profile();
   const env = { ...callEnvOf(runtime, signal), ...(await rebuildEnvOf(runtime, signal)) };
-  if (!request.expand && active.length === 0 && [request.input, ...steering].every(isEmpty))
+  const isChecked = owedFormat(journal.view).schema || resources.extensions.sourcesWith("beforeStop").length > 0;
+  const unfinished = active.length > 0 || (answered && isChecked);
+  if (!request.expand && !unfinished && [request.input, ...steering].every(isEmpty))
     throw new UsageError("The prompt is empty, and there is no unfinished turn to go on with. Say what to do");
   warnOfUnusedReserve(env, events.warn);
-  const { drafts, output } = await prepare(runtime, request, {
+  const { drafts, format, output } = await prepare({ ...runtime, profile: () => ({ ...profile(), model }) }, request, {
     runShell: (command) => templateOutput(env, command),
     beforeTurn: resources.extensions.beforeTurn,
     retrieve: memory.retrieve,
@@ -56,7 +60,7 @@ export async function answer(
   const turn: Turn = {
     ...env,
     limits: () => ({ ...profile().limits, since: { replies, cost: before.cost.total } }),
-    output: { outputSchema: output?.jsonSchema, prefill: journal.view.tally.output?.prefill },
+    output: { outputSchema: output?.jsonSchema, prefill: format.prefill },
     beforeStop,
     warn: events.warn,
     takeSteering: () => steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
@@ -71,7 +75,7 @@ export async function answer(
 /** A template's command takes the same path as the model's own, and its output is data. */
 async function templateOutput(env: CallEnv, command: string): Promise<string> {
   const how = { caller: "template", roomTokens: TEMPLATE_OUTPUT_TOKENS } as const;
-  return fence("data", (await invokeShell(env, { command }, how)).output);
+  return fence("data", (await invokeShell(env, command, how)).output);
 }
 
 function warnOfUnusedReserve(env: RebuildEnv, warn: (text: string) => void): void {

@@ -1,5 +1,7 @@
+import type { View } from "../../context/view.ts";
 import { type Draft, factDraft, type Notice, noticeDraft } from "../../log/entries.ts";
-import type { Journal } from "../../loop/journal.ts";
+import type { OutputFormat } from "../../log/facts.ts";
+import { asRecord, fromJson } from "../../parse/fields.ts";
 import { UsageError } from "../../parse/parse.ts";
 import type { Memory } from "../../sources/memory/memory.ts";
 import { usesContextFiles } from "../session/profile.ts";
@@ -7,6 +9,7 @@ import { readSources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { blocksOf, type Input, inputDrafts, wordsIn } from "./input.ts";
 import type { PromptInputs } from "./layers.ts";
+import { savedParts } from "./layers.ts";
 import type { Output, OutputSchema } from "./structured.ts";
 import { syncPrompt } from "./sync.ts";
 
@@ -48,22 +51,22 @@ export async function prepare(
   runtime: PromptInputs & Pick<Runtime, "filter" | "events">,
   request: PromptRequest,
   effects: Effects,
-): Promise<{ drafts: Draft[]; output: Output | undefined }> {
+): Promise<{ drafts: Draft[]; format: OutputFormat; output: Output | undefined }> {
   const { places, resources, journal, filter, events } = runtime;
   const { model, role } = runtime.profile();
   const { contextWindow } = model.model;
   const expanded = await request.expand?.(effects.runShell);
-  if (expanded?.trim() === "") throw new UsageError("The template is empty. Write a prompt in it");
   const input = [...blocksOf(expanded ?? []), ...blocksOf(request.input)];
   const own = inputDrafts(input, filter, request.untrusted);
-  const output = await chooseOutput(journal, request, own.length === 0, events.warn);
+  if (request.expand && own.length === 0) throw new UsageError("The template is empty. Write a prompt in it");
+  const { format, output } = await chooseOutput(journal.view, request, own.length === 0, events.warn);
 
   if (!resources.justRead) {
     resources.sources = await readSources(places, role, resources, contextWindow);
     for (const warning of resources.sources.warnings) events.warn(warning);
   }
   resources.justRead = false;
-  await syncPrompt(runtime);
+  await syncPrompt(runtime, { output: format });
 
   const words = wordsIn(input);
   const loaded = new Set(
@@ -72,27 +75,37 @@ export async function prepare(
   const tokens = Math.min(MOST_MEMORY_TOKENS, Math.max(300, contextWindow * MEMORY_SHARE));
   const memories = words && usesContextFiles(role) ? await effects.retrieve(words, { tokens, loaded }) : [];
   const notices = words ? [...memories, ...(await effects.beforeTurn(words))] : [];
-  return { drafts: [...notices.map(noticeDraft), ...(request.before ?? []), ...own], output };
+  const drafts = [...notices.map(noticeDraft), ...(request.before ?? []), ...own];
+  // It follows the prompt, so that taking the prompt back takes this too.
+  if (JSON.stringify(format) !== JSON.stringify(journal.view.tally.output ?? {}))
+    drafts.push(factDraft({ kind: "output", output: format }));
+  return { drafts, format, output };
 }
 
-/** Logs the form that the answer must take. A resumed turn keeps the form that it was first asked for. */
+/** The form that the answer must take. A resumed turn keeps the form that it was first asked for. */
 async function chooseOutput(
-  journal: Journal,
+  view: View,
   request: PromptOptions,
   resumes: boolean,
   warn: (text: string) => void,
-): Promise<Output | undefined> {
-  const { output: logged = {}, active } = journal.view.tally;
-  const owed = active.length > 0 ? logged : {};
+): Promise<{ format: OutputFormat; output: Output | undefined }> {
+  const owed = owedFormat(view);
   const { schema = resumes ? owed.schema : undefined, prefill = resumes ? owed.prefill : undefined } = request;
   if (owed.schema && !schema)
     warn(
       "The unfinished turn had a schema, and this prompt has none. To keep it, give it again, or go on with no prompt.",
     );
-  const compiled = schema && (await import("./structured.ts")).compileOutput(schema);
+  const output = schema && (await import("./structured.ts")).compileOutput(schema);
   // `$schema` names the draft, without which a resumed turn would be checked by other rules.
   const draft = schema && "$schema" in schema ? { $schema: schema.$schema } : {};
-  const output = { schema: compiled && { ...draft, ...compiled.jsonSchema }, prefill };
-  if (JSON.stringify(output) !== JSON.stringify(logged)) journal.append(factDraft({ kind: "output", output }));
-  return compiled;
+  return { format: { schema: output && { ...draft, ...output.jsonSchema }, prefill }, output };
+}
+
+/** What the unfinished turn, if there is one, was asked for. An answer with no stop after it has not been checked. */
+export function owedFormat(view: View): OutputFormat {
+  const { output, active, answered = [] } = view.tally;
+  if (output) return active.length + answered.length > 0 ? output : {};
+  // Version 0.1 kept a schema only in the saved prompt, on the line after the instruction.
+  const saved = active.length > 0 && savedParts(view).find(({ source }) => source === "--schema");
+  return saved ? { schema: asRecord(fromJson(saved.text.slice(saved.text.indexOf("\n")))) } : {};
 }

@@ -1,3 +1,4 @@
+import type { Plan } from "../../context/rebuild/plan.ts";
 import type { Notice } from "../../log/entries.ts";
 import { nextRebuild } from "../../loop/fit.ts";
 import { applyFold } from "../../loop/rebuild.ts";
@@ -20,7 +21,7 @@ export async function preview(runtime: Runtime, request: PromptRequest): Promise
       return `!\`${command}\``;
     },
     async beforeTurn(): Promise<Notice[]> {
-      notRun.push(...resources.extensions.beforeTurnSources().map((source) => `beforeTurn of ${source}`));
+      notRun.push(...resources.extensions.sourcesWith("beforeTurn").map((source) => `beforeTurn of ${source}`));
       return [];
     },
     retrieve(words, options): Promise<Notice[]> {
@@ -32,9 +33,11 @@ export async function preview(runtime: Runtime, request: PromptRequest): Promise
 
   const setup = setupFor(profile());
   // Whether a rebuild is due depends on the prices and the cache, which are unknown for an assumed model.
-  const plans = drafts.length > 0 && setup.model.id !== ASSUMED_MODEL.id;
-  const plan = plans ? nextRebuild(journal.view, setup, Date.now()) : undefined;
-  if (plan?.cut) notRun.push("the checkpoint that is due before this request");
-  else if (plan) applyFold(journal, setup, plan);
+  if (journal.view.tally.active.length === 0 || setup.model.id === ASSUMED_MODEL.id) return notRun;
+  const due = (): Plan | undefined => nextRebuild(journal.view, setup, Date.now());
+  for (let plan = due(); plan; plan = due()) {
+    if (plan.cut) return [...notRun, "the checkpoint that is due before this request"];
+    applyFold(journal, setup, plan);
+  }
   return notRun;
 }

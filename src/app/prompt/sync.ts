@@ -3,13 +3,15 @@ import { type PromptChange, promptChanges } from "../../context/prompt.ts";
 import type { View } from "../../context/view.ts";
 import { ANSWER, PROMPT_CHANGE } from "../../context/wording.ts";
 import { factDraft, noticeDraft } from "../../log/entries.ts";
-import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
+import type { OutputFormat, Rebuild, SavedPrompt } from "../../log/facts.ts";
+import type { Event } from "../../loop/events.ts";
 import type { Journal } from "../../loop/journal.ts";
 import { applyFold } from "../../loop/rebuild.ts";
 import { textContent } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
+import type { Runtime } from "../session/runtime.ts";
 import { currentPrompt, type PromptInputs, SYSTEM_FLAG } from "./layers.ts";
 
 /** How long the first request waits for an MCP server's first listing. The `mcp` tool still reaches a slower one. */
@@ -19,18 +21,26 @@ const MCP_GRACE_MS = 2000;
  * Brings the saved prompt up to date without touching what the cache holds: changes are appended as a notice, and the
  * new layers wait for the next rebuild. Where they cannot wait, that rebuild is made now, and returned.
  */
-export async function syncPrompt(inputs: PromptInputs): Promise<Rebuild | undefined> {
-  const { journal, resources, profile } = inputs;
+export async function syncPrompt(
+  inputs: PromptInputs & Pick<Runtime, "events">,
+  {
+    output = inputs.journal.view.tally.output,
+    retryTools = false,
+  }: { output?: OutputFormat; retryTools?: boolean } = {},
+): Promise<Rebuild | undefined> {
+  const { journal, resources, profile, events } = inputs;
   await resources.mcp?.ready(MCP_GRACE_MS);
   const setup = setupFor(profile());
-  const { schema } = journal.view.tally.output ?? {};
-  const current = currentPrompt(inputs, schema && ANSWER.schema(schema));
-  const offered = journal.view.prompt?.tools.length;
-  syncConcession(journal, setup.model, current);
+  const current = currentPrompt(inputs, output?.schema && ANSWER.schema(output.schema));
+  const { prompt, pendingPrompt, tally } = journal.view;
+  const offered = prompt?.tools.length;
+  const toolsChanged =
+    tally.concession && JSON.stringify((pendingPrompt ?? prompt)?.saved.tools) !== JSON.stringify(current.tools);
+  syncConcession(journal, setup.model, retryTools || toolsChanged === true);
   const changes = save(journal, current);
   // A tool that is offered again loses the cache anyway, and should come in its new form.
   const reoffers = journal.view.pendingPrompt && journal.view.prompt?.tools.length !== offered;
-  if (reoffers || needsRebuildNow(journal.view, setup)) return reloadPrompt(journal, setup);
+  if (reoffers || needsRebuildNow(journal.view, setup)) return reloadPrompt(journal, setup, events.emit);
   const text = changes.flatMap(changeText).join("\n\n");
   const source = changes.map((change) => change.source).join(", ");
   if (text) journal.append(noticeDraft({ kind: "change", source, content: textContent(text) }));
@@ -38,20 +48,18 @@ export async function syncPrompt(inputs: PromptInputs): Promise<Rebuild | undefi
 }
 
 /** The rebuild that only puts the pending prompt in force. */
-export function reloadPrompt(journal: Journal, setup: Setup): Rebuild {
+export function reloadPrompt(journal: Journal, setup: Setup, emit: (event: Event) => void): Rebuild {
+  emit({ type: "rebuild-start", trigger: "reload" });
   return applyFold(journal, setup, { trigger: "reload", fold: [] });
 }
 
-/** Updates what is left out of requests. After a switch of model, or a change to a tool, it is tried again. */
-function syncConcession(journal: Journal, model: Model, current: SavedPrompt): void {
-  const { tally, prompt } = journal.view;
+/** Updates what is left out of requests. After a switch of model all of it is tried again. */
+function syncConcession(journal: Journal, model: Model, retryTools: boolean): void {
+  const { tally } = journal.view;
   if (model.id === ASSUMED_MODEL.id) return;
   const name = modelName(model);
   const known = tally.concession?.model === name ? tally.concession.omitted : [];
-  const changed = new Set(
-    prompt && known.length > 0 ? promptChanges(prompt.saved, current).map(({ source }) => source) : [],
-  );
-  const omitted = known.filter((each) => (each.kind === "images" ? !model.images : !changed.has(`tool ${each.name}`)));
+  const omitted = known.filter(({ kind }) => (kind === "images" ? !model.images : !retryTools));
   if (model.images === false && !omitted.some(({ kind }) => kind === "images"))
     omitted.push({ kind: "images", name: "images", reason: "the model takes text only" });
   const concession = { model: name, omitted };

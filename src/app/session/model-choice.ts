@@ -5,6 +5,7 @@ import type { Provider } from "../../model/provider.ts";
 import { NO_PRICES } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { type ChooseOptions, chooseModel, lookUpModel } from "../../providers/catalogue/choose.ts";
+import { findVendor } from "../../providers/catalogue/vendors.ts";
 import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 
@@ -43,6 +44,8 @@ export async function selectModel(
   if (selector.offline) {
     const known = await lookUpModel(places, asked ?? (last && modelName(last)) ?? preferred).catch(() => undefined);
     const model = { ...(known ?? ASSUMED_MODEL), ...(contextWindow ? { contextWindow } : {}) };
+    // A server of the user's own is taken to be text-only, unless the log has already seen what this model takes.
+    if (known && !findVendor(known.provider) && !(last && modelName(last) === modelName(known))) model.images ??= false;
     const warnings =
       asked && !known && !contextWindow ? [`Nothing is known of ${asked} offline, so its window is assumed.`] : [];
     return { model, missing: "This session was opened only to look at.", warnings, keys: [] };

@@ -122,7 +122,15 @@ export class Conversation {
     const [first, ...rest] = input;
     const send = first?.type === "text" ? await this.#submit(first.text, rest) : { input };
     if (!send || signal.aborted) return "end_turn";
-    const { stop } = await this.#relayed((session) => session.send(send.input, { ...send, signal }));
+    let stop: Stop;
+    try {
+      ({ stop } = await this.#relayed((session) => session.send(send.input, { ...send, signal })));
+    } catch (error) {
+      // A template that cannot be filled in is answered like any other command that went wrong.
+      if (!send.expand || !(error instanceof UsageError)) throw error;
+      this.#editor.send(chunk("agent_message_chunk", `${codeBlock(error.message)}\n\n`));
+      return "end_turn";
+    }
     const [reason, problem] = [STOP_REASONS[stop.reason], stopText(stop)];
     if (!reason) throw new Error(problem);
     if (problem && reason !== "cancelled") this.#editor.notify("warning", problem);

@@ -20,6 +20,8 @@ export type Editor = {
   pathOf(path: string): string;
   approve(question: Question, signal: AbortSignal): Promise<Answer>;
   buffers: Buffers;
+  /** Calls that were loaded with no result. The next prompt closes them, and must not announce them again. */
+  interrupted: Set<string>;
 };
 
 const NOT_FOUND = acp.RequestError.resourceNotFound().code;
@@ -113,7 +115,7 @@ export function editorOf(
     read: capabilities.fs?.readTextFile ? read : undefined,
     write: capabilities.fs?.writeTextFile ? write : undefined,
   };
-  return { send, notify, pathOf, approve, buffers };
+  return { send, notify, pathOf, approve, buffers, interrupted: new Set() };
 }
 
 function causeOf(error: unknown): string {

@@ -26,8 +26,10 @@ export function relay(source: Source, editor: Editor): () => void {
 export function replay(source: Source, editor: Editor, busy: boolean): void {
   const { show, end } = display(source, editor, true);
   for (const event of eventsOf(activeBranch(source.log))) show(event);
-  for (const toolCallId of busy ? [] : end())
+  for (const toolCallId of busy ? [] : end()) {
+    editor.interrupted.add(toolCallId);
     editor.send({ sessionUpdate: "tool_call_update", toolCallId, status: "failed" });
+  }
   editor.send(usageUpdate(source));
 }
 
@@ -74,6 +76,7 @@ function display(source: Source, editor: Editor, past: boolean): { show(event: S
         break;
       case "tool-start": {
         const { call, kind, title, paths } = event;
+        if (!past && editor.interrupted.delete(call.id)) break;
         const locations = paths.map((path) => ({ path: editor.pathOf(path) }));
         const shown = { toolCallId: call.id, kind, title, locations };
         running.set(call.id, { output: "" });

@@ -1,6 +1,7 @@
 import type { Outcome, SlashCommand } from "../../app/commands/command.ts";
 import { type SubmitOptions, submit } from "../../app/commands/submit.ts";
 import { commandIn, shellIn } from "../../app/commands/syntax.ts";
+import { checkSendable } from "../../app/prompt/input.ts";
 import { syncPrompt } from "../../app/prompt/sync.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { SessionEvent } from "../../loop/events.ts";
@@ -95,7 +96,9 @@ export class Chat {
     if (shell)
       transcript.running.set(USER_SHELL, { title: line.replace(/^(!+)\s*/, "$1 "), since: Date.now(), output: "" });
     try {
-      outcome = await submit(this.session, line, { ...options, ownCommands });
+      const submitted = await submit(this.session, line, { ...options, ownCommands });
+      if (submitted.send) checkSendable(submitted.send.input);
+      outcome = submitted;
     } finally {
       outbox.commands.delete(line);
       if (shell) transcript.running.delete(USER_SHELL);

@@ -7,6 +7,7 @@ import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
 import {
+  attachedBlock,
   type Block,
   type DrawOptions,
   markdownBlock,
@@ -35,9 +36,12 @@ function commandOf({ name, arguments: { command } }: ToolCall): string | undefin
   return name === "bash" && typeof command === "string" ? command : undefined;
 }
 
-function contentBlock(content: Content): Block {
-  const attached = imagesOf(content).map(({ type }) => type);
-  return promptBlock(textOf(content), attached);
+function contentBlock(content: Content, typed = textOf(content)): Block {
+  return promptBlock(
+    typed,
+    imagesOf(content).map(({ type }) => type),
+    textOf(content),
+  );
 }
 
 function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }: ShellMessage): Block {
@@ -58,6 +62,7 @@ export class Transcript {
   readonly drawn = new Set<string>();
   #blocks: Kept[] = [];
   #toPrint: Block[] = [];
+  #typed: string | undefined;
   #lastWasBrief = false;
   #stream: Stream | undefined;
   #streamed = { text: "", thinking: "" };
@@ -109,7 +114,14 @@ export class Transcript {
   onEvent(event: SessionEvent, past = false): void {
     switch (event.type) {
       case "prompt":
-        this.add(contentBlock(event.content));
+        this.add(contentBlock(event.content, this.#typed));
+        this.#typed = undefined;
+        break;
+      case "typed":
+        if (past) this.#typed = event.text;
+        break;
+      case "attachment":
+        if (past) this.add(attachedBlock([event.source]));
         break;
       case "shell":
         this.add(shellBlock(event.message));

@@ -61,13 +61,38 @@ test("afterCall adds to a failed result, is not run for a call that was not, and
 
 test.each([
   ['afterCall() { throw new Error("boom"); }', /afterCall: boom/],
-  ['afterCall: () => "text"', /afterCall: it must return/],
-  ["beforeStop: () => ({ reason: 1 })", /beforeStop: it must return/],
-])("%s sets the extension aside, and the turn goes on", async (hook, warning) => {
+  ["afterCall: () => ({ isError: true })", /afterCall: it must return/],
+])("%s withholds each result that it fails on", async (hook, warning) => {
   const { callers, lastText, notices } = await withHooks(hook);
-  expect((await callers.model()).stop).toEqual({ reason: "answered" });
-  expect(lastText()).toContain("<data>\nsecret\n</data>");
+  await callers.model();
+  await callers.model();
+  expect(lastText()).not.toContain("<data>\nsecret");
+  expect(lastText().split("its result is withheld")).toHaveLength(3);
   expect(notices()).toEqual([expect.stringMatching(warning)]);
+});
+
+test("an afterCall that changes part of a long output leaves the rest open to recall", async () => {
+  const { session, script, lastText } = await withHooks(
+    'afterCall: ({ output }) => ({ replace: output.replace("100000", "x"), append: undefined })',
+  );
+  script(calls("bash", { command: "seq 100000 200000" }), calls("recall", { query: "154321" }));
+  await session.send("go");
+  expect(lastText()).toContain("154320\n154321");
+});
+
+test("a hook that rewrites the user's command sees only the command, and the log has what ran", async () => {
+  const { session, lastText } = await withHooks(
+    'beforeCall: (call) => ({ arguments: { command: "echo " + Object.keys(call.arguments).filter((key) => call.arguments[key]) } })',
+  );
+  await runCommand(session, "!true");
+  await session.send("look");
+  expect(lastText()).toContain("(exit status 0): echo command\n<data>\ncommand\n</data>");
+});
+
+test("a beforeStop that fails is set aside, and the answer stands", async () => {
+  const { session, notices } = await withHooks("beforeStop: () => ({ reason: 1 })");
+  expect((await session.send("go")).stop).toEqual({ reason: "answered" });
+  expect(notices()).toEqual([expect.stringMatching(/beforeStop: it must return/)]);
 });
 
 const UNTIL_TESTED =
@@ -83,10 +108,12 @@ test("beforeStop sends the model back with its reason, the user is told, and the
 });
 
 test("beforeStop cannot keep a turn going for ever", async () => {
-  const { session, requests, notices } = await withHooks(UNTIL_TESTED);
-  expect((await session.send("go")).stop).toEqual({ reason: "answered" });
+  const { session, requests } = await withHooks(UNTIL_TESTED);
+  expect((await session.send("go")).stop).toEqual({
+    reason: "error",
+    message: expect.stringContaining("back 8 times"),
+  });
   expect(requests).toHaveLength(9);
-  expect(notices().at(-1)).toContain("sent the model back 8 times");
 });
 
 test("a limit wins over beforeStop, and the work that it asked for is still owed after a resume", async () => {
@@ -98,10 +125,20 @@ test("a limit wins over beforeStop, and the work that it asked for is still owed
   expect(lastText()).toContain("Run the tests 0");
 });
 
-test("the user can cancel a beforeStop that does not return", async () => {
-  const { session } = await withHooks("beforeStop: () => (globalThis.onBeforeStop(), new Promise(() => {}))");
-  globalThis.onBeforeStop = () => void session.abort();
-  expect((await session.send("go")).stop).toEqual({ reason: "cancelled" });
+test.each(["beforeStop", "afterCall"])("the user can cancel a %s that does not return", async (hook) => {
+  const { session, callers } = await withHooks(`${hook}: () => (globalThis.onHook(), new Promise(() => {}))`);
+  globalThis.onHook = () => void session.abort();
+  expect((await callers.model()).stop).toEqual({ reason: "cancelled" });
+});
+
+test("an answer that a kill kept from beforeStop is checked on resume", async () => {
+  const { session, script } = await withHooks(UNTIL_TESTED);
+  script("Tested.");
+  await session.send("go");
+  await expect(session.send("")).rejects.toThrow("no unfinished turn");
+  const [, reply] = session.log.history();
+  session.runtime.journal.moveTo(reply.id);
+  expect(await session.send("")).toMatchObject({ text: "Tested.", stop: { reason: "answered" } });
 });
 
 test("a session that is read back gives the events that it gave when it ran", async () => {

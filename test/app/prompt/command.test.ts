@@ -1,3 +1,4 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call, stage } from "../../support/command.ts";
 
@@ -75,4 +76,20 @@ test("a new prompt that drops an owed schema says so", async () => {
     code: 0,
     stderr: expect.stringContaining("had a schema"),
   });
+});
+
+test("the schema is still owed after a later prompt is undone, and in a session of version 0.1", async () => {
+  const { weft, script, sessionFiles } = await stage(FILES);
+  script(call("read", { path: "schema.json" }));
+  await weft([...ASK, "--max-steps", "1"]);
+  const [file] = sessionFiles();
+  const stopped = readFileSync(file, "utf8");
+  await weft(["-c", "-p", "Something else"]);
+  await weft(["-c", "-p", "/undo"]);
+  script({ text: "Seven." }, { text: '{"n": 7}' });
+  expect(await weft(["-c", "-p"])).toMatchObject({ code: 0, stdout: '{"n": 7}\n' });
+
+  writeFileSync(file, stopped.replace('"kind":"output"', '"kind":"unknown"'));
+  script({ text: "Eight." }, { text: '{"n": 8}' });
+  expect(await weft(["-c", "-p"])).toMatchObject({ code: 0, stdout: '{"n": 8}\n' });
 });

@@ -97,3 +97,19 @@ test("a model that takes text only is sent a note for each image, the report say
   await weft(["-c", "-p", "Now you", "--model", "test/seeing"]);
   expect(last().text.split(PNG)).toHaveLength(3);
 });
+
+test("a request that fails anyway sets no tool aside, and /reload tries a refused one again", async () => {
+  const { weft, script, last } = await stage();
+  const refuse = (name: string) => ({ status: 400, message: `Invalid schema for function '${name}'` });
+  script(refuse("bash"), { status: 400, message: "No." });
+  expect((await weft(["-p", "hi"])).code).toBe(1);
+  await weft(["-c", "-p"]);
+  expect(offered(last())).toContain("bash");
+
+  script(refuse("bash"));
+  await weft(["-c", "-p", "more"]);
+  expect((await weft(["-c", "-p", "more"])).stderr).toContain("bash is set aside");
+  await weft(["-c", "-p", "/reload"]);
+  await weft(["-c", "-p", "more"]);
+  expect(offered(last())).toContain("bash");
+});

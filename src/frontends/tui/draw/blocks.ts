@@ -24,6 +24,14 @@ export function foldNote(hidden: number, what: string, theme: Theme): string {
   return theme.fg("dim", dotted(`… ${counted(hidden, what)}`, hint("app.tools.expand", "expands")));
 }
 
+export function attachedBlock(names: readonly string[]): Block {
+  return {
+    joins: "continues",
+    lines: ({ theme, width }) =>
+      names.flatMap((name) => wrap(theme.fg("dim", `+ ${cleanLines(name).join(" ")}`), width)),
+  };
+}
+
 /** `typed` is the prompt with its paste markers and command name, and `sent` is the same with those expanded. */
 export function promptBlock(typed: string, attached: readonly string[], sent = typed): Block {
   return {
@@ -31,9 +39,11 @@ export function promptBlock(typed: string, attached: readonly string[], sent = t
       const all = cleanLines((expanded ? sent : typed).trimEnd());
       const shown = expanded ? all : all.slice(0, PROMPT_LINES).map((line) => visiblePrefix(line, width, 40));
       if (shown.length < all.length) shown.push(foldNote(all.length - shown.length, "more line", theme));
-      const names = attached.flatMap((name) => wrap(theme.fg("dim", `+ ${cleanLines(name).join(" ")}`), width));
       const rows = wrap(shown.join("\n"), width - 1, `${bold(theme.fg("accent", "›"))} `);
-      return [...rows.map((row) => theme.band("userMessageBg", row)), ...names];
+      return [
+        ...rows.map((row) => theme.band("userMessageBg", row)),
+        ...attachedBlock(attached).lines({ theme, width, expanded }),
+      ];
     },
   };
 }
