@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 const SOURCE = resolve("src");
 const BASE = ["text", "parse"];
 const CORE = [...BASE, "model", "log", "context", "loop", "report"];
-const ADAPTERS = ["providers", "tools", "sources", "permissions", "mcp"];
+const ADAPTERS = ["providers", "tools", "sources", "permissions", "mcp", "foreign"];
 const APP = [...CORE, ...ADAPTERS, "app"];
 
 /** What each folder may import beside itself. */
