@@ -37,14 +37,24 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   help(own),
 ];
 
-/** Every command of a session. If names clash, weft's wins, then an extension's, a template and last a skill. */
+/**
+ * The built-in names that win over a user's own. The list is closed: any other built-in command gives way to a user's
+ * extension command, template or skill of its name, so that an update of weft never takes a command from its user.
+ */
+const RESERVED = new Set(
+  `approval checkpoint clone compact compacts context copy drop exit export fork help hotkeys mcp memory model name new
+  notes pin processes quit reload remember resume session skills theme thinking tree trust undo`.split(/\s+/),
+);
+
+/** Every command of a session. If names clash, a reserved one wins, then an extension's, a template and a skill. */
 export async function listCommands(
   runtime: CommandSources,
   own: readonly SlashCommand[] = [],
 ): Promise<SlashCommand[]> {
-  const all = [...builtIns(own), ...(await userCommands(runtime))];
+  const users = await userCommands(runtime);
+  const offered = builtIns(own).filter(({ name }) => RESERVED.has(name) || !findCommand(users, name));
   const byName = new Map<string, SlashCommand>();
-  for (const command of all)
+  for (const command of [...offered, ...users])
     if (!byName.has(command.name.toLowerCase())) byName.set(command.name.toLowerCase(), command);
   return [...byName.values()];
 }
@@ -55,8 +65,8 @@ export async function commandNamed(
   name: string,
   own: readonly SlashCommand[],
 ): Promise<SlashCommand> {
-  const builtIn = builtIns(own).find((command) => command.name.toLowerCase() === name.toLowerCase());
-  if (builtIn) return builtIn;
+  const reserved = builtIns(own).find((command) => command.name === name.toLowerCase() && RESERVED.has(command.name));
+  if (reserved) return reserved;
   const all = await listCommands(runtime, own);
   const command = findCommand(all, name);
   if (command) return command;
