@@ -1,4 +1,5 @@
 import { PLACEHOLDER } from "../../context/wording.ts";
+import { authFileStamp } from "../../host/oauth/auth-file.ts";
 import type { Places } from "../../host/places.ts";
 import type { CallEnv } from "../../loop/turn.ts";
 import { findInjection } from "../../permissions/injection.ts";
@@ -13,10 +14,13 @@ export function createTextFilter(
   keysInUse: () => readonly string[],
   warn: (text: string) => void,
 ): TextFilter {
-  let secrets: { inUse: readonly string[]; values: string[] } | undefined;
+  let secrets: { inUse: readonly string[]; stamp?: string; values: string[] } | undefined;
   function redact(text: string): string {
     const inUse = keysInUse();
-    if (secrets?.inUse !== inUse) secrets = { inUse, values: secretValues(places, inUse) };
+    const stamp = authFileStamp(places);
+    // A token that a refresh has replaced may still be valid, so the earlier values stay secret.
+    if (secrets?.inUse !== inUse || secrets.stamp !== stamp)
+      secrets = { inUse, stamp, values: secretValues(places, [...inUse, ...(secrets?.values ?? [])]) };
     return secrets.values.reduce((kept, key) => kept.replaceAll(key, PLACEHOLDER.key), text);
   }
   return {

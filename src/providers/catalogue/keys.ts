@@ -1,8 +1,6 @@
-import { join } from "node:path";
+import { authPath, readAuthFile, updateAuthEntry } from "../../host/oauth/auth-file.ts";
 import { realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
-import { readJsonFile } from "../../host/text/json-file.ts";
-import { writePrivateJson } from "../../host/text/private-file.ts";
 import { readText } from "../../host/text/text-file.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
@@ -16,17 +14,6 @@ const VARIABLE = /\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))/g;
 const COMMAND_TIMEOUT_MS = 60_000;
 /** Shorter values are placeholders for local servers, such as `none`, which must not be redacted from tool output. */
 const SHORTEST_SECRET = 12;
-
-function authPath(places: Places): string {
-  return join(places.weftHome, "auth.json");
-}
-
-async function readAuthFile(places: Places): Promise<Record<string, unknown>> {
-  const file = await readJsonFile(authPath(places));
-  if (!file) return {};
-  if (isRecord(file.value)) return file.value;
-  throw new UsageError(`${authPath(places)}:1: it must be an object. Remove the file and run weft auth PROVIDER`);
-}
 
 function variablesIn(written: string): string[] {
   return written.startsWith("!") ? [] : [...written.matchAll(VARIABLE)].flatMap((match) => match[1] ?? match[2] ?? []);
@@ -88,10 +75,8 @@ export async function saveKey(places: Places, name: string, key: string): Promis
     throw new UsageError(`There is no such provider.${suggestion(name, known)} Name ${alternatives(known)}`);
   if (!/^[\x20-\x7e]+$/.test(key.trim())) throw new UsageError("A key is one line of ASCII text. Nothing was saved");
 
-  const auth = { ...(await readAuthFile(places)), [provider]: { type: "api_key", key: key.trim() } };
-  const path = realPath(authPath(places));
-  writePrivateJson(path, auth);
-  return { provider, path };
+  await updateAuthEntry(places, provider, () => ({ type: "api_key", key: key.trim() }));
+  return { provider, path: realPath(authPath(places)) };
 }
 
 /** The files are searched as text, so that keys stay secret even in a broken file or a comment. */
