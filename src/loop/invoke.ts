@@ -140,7 +140,7 @@ async function execute(
   how: Invocation,
   roomTokens: number,
 ): Promise<ToolResultMessage> {
-  const { journal, signal, blobs, now, redact } = env;
+  const { journal, signal, blobs, now, redact, askUser } = env;
   const { call, effective, tool, args, intent } = valid;
   const { tally } = journal.view;
   const limits = env.limits?.();
@@ -152,7 +152,7 @@ async function execute(
   const startedAt = now();
   let output: ToolOutput;
   try {
-    output = await tool.run(args, { callId: call.id, signal, tally, roomTokens, costLeft, blobs, onOutput });
+    output = await tool.run(args, { callId: call.id, signal, tally, roomTokens, costLeft, blobs, onOutput, askUser });
   } catch (error) {
     output = { content: messageOf(error), isError: true };
   }

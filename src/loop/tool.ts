@@ -7,6 +7,7 @@ import type { Dollars, Usage } from "../model/usage.ts";
 import { fromJson } from "../parse/fields.ts";
 import type { JsonSchema } from "../parse/json-schema.ts";
 import { type Parsed, parse } from "../parse/parse.ts";
+import type { AskUser } from "./ask.ts";
 
 /** A file's text before and after a call; null where there is no file. */
 export type Change = { path: string; before: string | null; after: string | null };
@@ -44,6 +45,7 @@ export type ToolContext = {
   blobs: Blobs;
   /** Shows output while the call runs. */
   onOutput(text: string): void;
+  askUser: AskUser;
 };
 
 export type ToolOutput = { content: string | Content; isError?: boolean; details?: ToolDetails; usage?: Usage };

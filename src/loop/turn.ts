@@ -4,6 +4,7 @@ import type { ProcessSnapshot, Stop } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
 import type { Provider, Request } from "../model/provider.ts";
 import type { Dollars, Usage } from "../model/usage.ts";
+import type { AskUser } from "./ask.ts";
 import type { Event } from "./events.ts";
 import type { CallHooks, Guard } from "./guard.ts";
 import type { Journal } from "./journal.ts";
@@ -56,6 +57,7 @@ export type CallEnv = Env & {
   blobs: Blobs;
   hooks: CallHooks;
   guard: Guard;
+  askUser: AskUser;
   /** The path rules that a call reaches, except those whose sources are already `loaded`. */
   rulesFor(intent: Intent, loaded: ReadonlySet<string>): Promise<Notice[]>;
   /** Takes model keys out of a text. */

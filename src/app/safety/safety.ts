@@ -1,3 +1,4 @@
+import type { Queue } from "../../host/async.ts";
 import { createQueue, unlessAborted } from "../../host/async.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
@@ -17,6 +18,8 @@ export type SafetyOptions = {
   policy(): Permissions;
   /** Undefined when there is nobody to ask. */
   approve(): Approve | undefined;
+  /** The queue that it shares with whatever else asks the user. */
+  questions?: Queue;
   /** Files and folders outside the workspace that file tools may read. */
   readable(): readonly string[];
   onNotice(text: string): void;
@@ -36,13 +39,12 @@ type Subject = Omit<Question, "reason" | "always">;
 
 /** One session's guard and sandbox. The shell parser and the sandbox are loaded by the first command that needs them. */
 export function createSafety(options: SafetyOptions): Safety {
-  const { places, policy, readable, onNotice } = options;
+  const { places, policy, readable, onNotice, questions = createQueue() } = options;
   const approvals = openApprovals(places, onNotice);
   const contextOf = policyContextsIn(places);
   let starting: Promise<Confinement | undefined> | undefined;
   let temp: string[] = [];
   let lastCommandId = "";
-  const questions = createQueue();
   let closed = false;
 
   function context(): PolicyContext {

@@ -1,14 +1,18 @@
+import type { Queue } from "../../host/async.ts";
+import { unlessAborted } from "../../host/async.ts";
 import type { Files } from "../../host/files.ts";
 import type { Places } from "../../host/places.ts";
 import { createProcesses, type Processes } from "../../host/process/processes.ts";
 import { factDraft } from "../../log/entries.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import type { SessionLog, SessionStore } from "../../log/store.ts";
+import type { AskUser, Inquiry, InquiryAnswer } from "../../loop/ask.ts";
 import type { Approve } from "../../loop/guard.ts";
 import type { Journal } from "../../loop/journal.ts";
 import type { Tool } from "../../loop/tool.ts";
 import type { Provider } from "../../model/provider.ts";
 import { memoryTool } from "../../sources/memory/tool.ts";
+import { messageOf } from "../../text/strings.ts";
 import { noteTool } from "../../tools/note.ts";
 import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
@@ -33,9 +37,12 @@ export type RuntimeParts = {
   files: Files;
   /** The program's own tools. One replaces a built-in tool of the same name. */
   customTools: readonly Tool[];
-  /** These three are read at each use, since the user may change them while a turn runs. */
+  /** Questions of every kind, from subagents too, reach the user one at a time. */
+  questions: Queue;
+  /** These four are read at each use, since the user may change them while a turn runs. */
   profile(): Profile;
   approve(): Approve | undefined;
+  ask(): AskUser | undefined;
   summariser(): Promise<Provider | undefined>;
 };
 
@@ -48,6 +55,8 @@ export type Runtime = RuntimeParts & {
   memory: SessionMemory;
   safety: Safety;
   tools(): Tool[];
+  /** Waits for its turn among the questions, and never rejects. */
+  askUser: AskUser;
   /** Ends its processes and its sandbox, and frees the log. Whoever opened the resources and the model closes those. */
   close(): Promise<void>;
 };
@@ -63,6 +72,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     places: childPlaces,
     policy: () => profile().permissions,
     approve: parts.approve,
+    questions: parts.questions,
     readable: () => [...runtime.resources.sources.readable, docsFolder(), patchFolder(places, log.header.id)],
     onNotice: events.warn,
     onHostDecision: (decision) => journal.append(factDraft({ kind: "decision", decision })),
@@ -90,6 +100,16 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     return [...own, ...customTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
   }
 
+  async function askUser(inquiry: Inquiry, signal: AbortSignal): Promise<InquiryAnswer> {
+    const ask = parts.ask();
+    if (!ask) return "unanswered";
+    const inTurn = (): Promise<InquiryAnswer> => unlessAborted(signal, () => ask(inquiry, signal));
+    return unlessAborted(signal, () => parts.questions(inTurn)).catch((error: unknown) => {
+      if (!signal.aborted) events.warn(`A question could not be shown: ${messageOf(error)}`);
+      return "unanswered";
+    });
+  }
+
   async function close(): Promise<void> {
     await processes.close();
     await Promise.allSettled([safety.close(), memory.close()]);
@@ -97,6 +117,6 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
   }
 
   const filter = createTextFilter(places, () => profile().model.keys, events.warn);
-  const runtime: Runtime = { ...parts, journal, childPlaces, processes, filter, memory, safety, tools, close };
+  const runtime: Runtime = { ...parts, journal, childPlaces, processes, filter, memory, safety, tools, askUser, close };
   return runtime;
 }

@@ -67,6 +67,8 @@ export class LiveSession {
         customTools: (options.tools ?? []).map((tool) => toTool(tool, PROGRAM)),
         profile: () => mainProfile(this.#options, this.runtime.resources.settings, this.#choice),
         approve: () => this.#options.approve,
+        ask: () => this.#options.ask,
+        questions: createQueue(),
         summariser: () => this.#summariser(),
       },
       (runtime) => [delegateTool(runtime)],
@@ -160,7 +162,7 @@ export class LiveSession {
   }
 
   /** Each takes effect at once, even in a running turn. */
-  configure({ thinking, ...options }: Pick<HostOptions, "approve" | "approval" | "thinking">): void {
+  configure({ thinking, ...options }: Pick<HostOptions, "approve" | "ask" | "approval" | "thinking">): void {
     this.#options = { ...this.#options, ...options };
     setThinking(this.runtime.journal, thinking);
   }

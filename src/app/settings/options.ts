@@ -2,6 +2,7 @@ import type { CompactionOptions } from "../../context/budget.ts";
 import type { Files } from "../../host/files.ts";
 import type { Store } from "../../host/sessions/handle.ts";
 import type { SessionStore } from "../../log/store.ts";
+import type { AskUser } from "../../loop/ask.ts";
 import type { Approve } from "../../loop/guard.ts";
 import type { McpServers } from "../../mcp/config.ts";
 import type { ThinkingLevel } from "../../model/model.ts";
@@ -63,6 +64,8 @@ export type AgentOptions = {
 /** What weft's own front ends may set besides. None of it is exported. */
 export type HostOptions = Omit<AgentOptions, "store"> & {
   store?: SessionStore;
+  /** Puts a question other than an approval to the user. Without it, such a question goes unanswered. */
+  ask?: AskUser;
   /** Few-shot examples, as text. */
   examples?: string;
   /** Stands in for the disk, as an editor's buffers do. */

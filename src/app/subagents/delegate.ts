@@ -28,8 +28,6 @@ type Delegation = {
   context: ToolContext;
   children: Runtime[];
   reportTokens: number;
-  /** The user sees one question at a time. */
-  questions: Queue;
   /** Git can trip over a worktree that is half made or half removed. */
   gitQueue: Queue;
 };
@@ -49,7 +47,6 @@ export async function delegate(
     context,
     children: [],
     reportTokens,
-    questions: createQueue(),
     gitQueue: createQueue(),
   };
   const reports: Report[] = [];
@@ -131,15 +128,11 @@ function whyUnfinished(stop: Stop): string | undefined {
 }
 
 /** Asks under the parent's call, the only one that front ends know. No "always": it could name a temporary copy. */
-function approverFor({ parent, context, questions }: Delegation, name: string): Approve | undefined {
+function approverFor({ parent, context }: Delegation, name: string): Approve | undefined {
   const approve = parent.approve();
   if (!approve) return undefined;
   return (question, signal) =>
-    questions(() => {
-      signal.throwIfAborted();
-      const reason = `${name}: ${question.reason}`;
-      return approve({ ...question, callId: context.callId, reason, always: [] }, signal);
-    });
+    approve({ ...question, callId: context.callId, reason: `${name}: ${question.reason}`, always: [] }, signal);
 }
 
 /** Saves a child's changes as a patch, even if it did not finish, and says how to apply it. */

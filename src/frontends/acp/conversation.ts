@@ -52,7 +52,12 @@ export class Conversation {
     which: SessionOptions & { resume?: string },
   ): Promise<Conversation> {
     const editor = editorOf(client, options.workspace, () => ({ id: opened.id, signal: opened.#signal }));
-    const agent = createHost({ ...options, files: editorFiles(editor.buffers), approve: editor.approve });
+    const agent = createHost({
+      ...options,
+      files: editorFiles(editor.buffers),
+      approve: editor.approve,
+      ask: editor.ask,
+    });
     const session = await agent.session(which);
     const opened: Conversation = new Conversation(which.resume ?? session.id, session, editor);
     warnOfUntrusted(session.runtime, "/trust takes them up.");

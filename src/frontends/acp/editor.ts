@@ -3,9 +3,11 @@ import * as acp from "@agentclientprotocol/sdk";
 import type { Buffers } from "../../app/session/editor-files.ts";
 import { unlessAborted } from "../../host/async.ts";
 import { pathFrom, realPath } from "../../host/paths.ts";
+import type { AskUser, Inquiry, InquiryAnswer } from "../../loop/ask.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
 import { printable } from "../../text/printable.ts";
 import { messageOf } from "../../text/strings.ts";
+import { answerIn, formOf } from "./inquiry.ts";
 import { codeBlock, literal, textPart } from "./markdown.ts";
 
 export type Client = { peer: acp.AgentContext; capabilities: acp.ClientCapabilities };
@@ -19,6 +21,8 @@ export type Editor = {
   /** The editor's name for a file: it knows the workspace by the path that it gave, which may lead through a link. */
   pathOf(path: string): string;
   approve(question: Question, signal: AbortSignal): Promise<Answer>;
+  /** Undefined for an editor that cannot show a form. */
+  ask: AskUser | undefined;
   buffers: Buffers;
   /** Calls that were loaded with no result. The next prompt closes them, and must not announce them again. */
   interrupted: Set<string>;
@@ -86,6 +90,11 @@ export function editorOf(
     return { allow: allowed ? chosen : "no" };
   }
 
+  async function inquire(inquiry: Inquiry, signal: AbortSignal): Promise<InquiryAnswer> {
+    const request = { mode: "form", sessionId: session().id, ...formOf(inquiry) };
+    return answerIn(await peer.request("elicitation/create", request, { cancellationSignal: signal }), inquiry);
+  }
+
   async function read(path: string): Promise<string | undefined> {
     const { id: sessionId, signal } = session();
     try {
@@ -115,7 +124,8 @@ export function editorOf(
     read: capabilities.fs?.readTextFile ? read : undefined,
     write: capabilities.fs?.writeTextFile ? write : undefined,
   };
-  return { send, notify, pathOf, approve, buffers, interrupted: new Set() };
+  const ask = capabilities.elicitation?.form ? inquire : undefined;
+  return { send, notify, pathOf, approve, ask, buffers, interrupted: new Set() };
 }
 
 function causeOf(error: unknown): string {

@@ -1,4 +1,6 @@
+import type { AskUser, InquiryAnswer } from "../../loop/ask.ts";
 import type { Answer, Approve } from "../../loop/guard.ts";
+import { table } from "../../text/table.ts";
 import { tell } from "../output.ts";
 import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
 
@@ -25,5 +27,33 @@ export function askByLine(lines: Lines, workspace: string): Approve {
     if (word && !why) return { allow: /^a/i.test(word) && offer ? "always" : "once" };
     if (line) lines.putBack(line);
     return { allow: "no" };
+  };
+}
+
+/** As above, a line that is no answer is kept as a prompt. So free text needs a mark, which no prompt has by accident. */
+export function inquireByLine(lines: Lines): AskUser {
+  return async (inquiry, signal): Promise<InquiryAnswer> => {
+    const { title, detail, choices = [], several, freeText } = inquiry;
+    const rows = choices.map(({ label, description }, index) => [`  ${index + 1}`, label, description ?? ""]);
+    const ways = [
+      choices.length > 0 && (several ? "numbers such as 1,3 (0 for none)" : "a number"),
+      freeText && "a: and your text",
+    ];
+    const how = `Answer ${ways.filter(Boolean).join(", ")}, or n to decline.`;
+    tell([title, detail, table(rows), how].filter(Boolean).join("\n"));
+    for (;;) {
+      const line = await lines.next("? ", signal);
+      const typed = line?.trim() ?? "";
+      if (/^no?$/i.test(typed)) return "declined";
+      if (freeText && /^a\s*:/i.test(typed)) return { chosen: [], text: typed.replace(/^a\s*:\s*/i, "") };
+      if (choices.length === 0 || !/^\d[\d\s,]*$/.test(typed)) {
+        if (line) lines.putBack(line);
+        return "unanswered";
+      }
+      const numbers = new Set(typed === "0" ? [] : typed.match(/\d+/g)?.map(Number));
+      const chosen = [...choices.keys()].filter((index) => numbers.has(index + 1));
+      if (chosen.length === numbers.size && (several || chosen.length === 1)) return { chosen, text: "" };
+      tell(`That is not one of the choices. ${how}`);
+    }
   };
 }

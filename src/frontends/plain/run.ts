@@ -14,7 +14,7 @@ import { outcomeText } from "../outcome-text.ts";
 import { onSignals, print, tell } from "../output.ts";
 import { progressReporter } from "../print/report-progress.ts";
 import { pipedBytes } from "../print/stdin.ts";
-import { askByLine, type Lines } from "./questions.ts";
+import { askByLine, inquireByLine, type Lines } from "./questions.ts";
 
 /** A conversation without a terminal: each line is a prompt or a command. Returns the last failure's exit status. */
 export async function runPlain(args: Arguments): Promise<number> {
@@ -83,7 +83,7 @@ function readLines(fromStdin: boolean): Lines & { close(): void } {
 
 function attach(session: LiveSession, lines: Lines): LiveSession {
   const { runtime } = session;
-  session.configure({ approve: askByLine(lines, runtime.places.workspace) });
+  session.configure({ approve: askByLine(lines, runtime.places.workspace), ask: inquireByLine(lines) });
   const report = progressReporter(() => runtime.resources.settings.showCacheMissNotices === true);
   runtime.events.subscribe((event) => (event.type === "shell" ? print(event.message.output.trimEnd()) : report(event)));
   warnOfUntrusted(runtime, "/trust takes them up.");

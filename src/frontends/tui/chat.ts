@@ -4,13 +4,14 @@ import { commandIn, shellIn } from "../../app/commands/syntax.ts";
 import { checkSendable } from "../../app/prompt/input.ts";
 import { syncPrompt } from "../../app/prompt/sync.ts";
 import type { LiveSession } from "../../app/session/session.ts";
+import type { AskUser } from "../../loop/ask.ts";
 import type { SessionEvent } from "../../loop/events.ts";
 import type { Approve } from "../../loop/guard.ts";
 import { textOf } from "../../model/messages.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 import { Appearance } from "./appearance.ts";
 import { copyText } from "./desktop.ts";
-import { picker } from "./dialogs.ts";
+import { inquiryDialog, picker } from "./dialogs.ts";
 import { contextBlock, echoBlock, promptBlock, textBlock } from "./draw/blocks.ts";
 import type { Layout } from "./layout.ts";
 import { Outbox, type PendingPrompt } from "./outbox.ts";
@@ -64,7 +65,9 @@ export class Chat {
       if (!answer && !signal.aborted) this.interrupt();
       return answer ?? { allow: "no" };
     };
-    session.configure({ approve });
+    const ask: AskUser = async (inquiry, signal) =>
+      (await layout.question(inquiryDialog(inquiry), signal)) ?? "unanswered";
+    session.configure({ approve, ask });
     this.#unsubscribe = session.runtime.events.subscribe((event) => this.#onEvent(event));
   }
 

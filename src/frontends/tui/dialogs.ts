@@ -1,3 +1,4 @@
+import type { Inquiry, InquiryAnswer } from "../../loop/ask.ts";
 import { clean, inputRow, wrap } from "./draw/lines.ts";
 import { bold, type Theme } from "./draw/theme.ts";
 import { dotted, hint, pressed } from "./input/keys.ts";
@@ -119,6 +120,52 @@ export function textPrompt(title: string, help: string): Ask<string> {
         text.line(width, theme),
         ...wrap(theme.fg("dim", help), width),
       ],
+    };
+  };
+}
+
+/** Choices to move through, or to tick with Space, and a line for free text. What is typed wins over the selection. */
+export function inquiryDialog(inquiry: Inquiry): Ask<InquiryAnswer> {
+  const { title, detail, choices = [], several, freeText } = inquiry;
+  return (done) => {
+    const own = field();
+    const ticked = new Set<number>();
+    let selected = 0;
+    const typed = (): string => own.input.getValue().trim();
+    const chosen = (): number[] =>
+      [...choices.keys()].filter((index) => (several ? ticked.has(index) : index === selected && !typed()));
+    return {
+      key(data: string): void {
+        const moved = moveSelection(data, selected, choices.length, MOST_ROWS);
+        const ticks = several && !typed() && (decodePrintableKey(data) ?? data) === " ";
+        if (moved !== undefined) selected = moved;
+        else if (pressed(data, "tui.select.cancel")) done("declined");
+        else if (pressed(data, "tui.select.confirm")) done({ chosen: chosen(), text: typed() });
+        else if (ticks && !ticked.delete(selected)) ticked.add(selected);
+        else if (!ticks && freeText) own.key(data);
+      },
+      lines({ width, height }: Size, theme: Theme): string[] {
+        const muted = (text: string | undefined): string[] => (text ? wrap(theme.fg("muted", clean(text)), width) : []);
+        const top = [...heading(title, width, theme), ...muted(detail), ""];
+        const rows = choices.map(({ label }, index) => ({
+          label: several ? `[${ticked.has(index) ? "x" : " "}] ${label}` : label,
+        }));
+        const room = Math.max(3, Math.min(MOST_ROWS, height - top.length - 6));
+        const help = dotted(
+          rows.length > room && `${selected + 1} of ${rows.length}`,
+          several && "space ticks",
+          freeText && rows.length > 0 && "or type an answer",
+          hint("tui.select.confirm", "answers"),
+          hint("tui.select.cancel", "declines"),
+        );
+        return [
+          ...top,
+          ...menuLines(rows, typed() && !several ? -1 : selected, { width, height: room, theme }),
+          ...muted(choices[selected]?.description),
+          ...(freeText ? [own.line(width, theme)] : []),
+          ...wrap(theme.fg("dim", help), width),
+        ];
+      },
     };
   };
 }

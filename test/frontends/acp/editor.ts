@@ -38,6 +38,8 @@ export async function startEditor(
   const editor = {
     questions: [] as acp.RequestPermissionRequest[],
     answer: (): string | Promise<string> => "once",
+    forms: [] as acp.CreateElicitationRequest[],
+    formAnswers: [] as acp.CreateElicitationResponse[],
     buffers: new Map<string, string>(),
     writes: [] as string[],
     refusesWrites: false,
@@ -48,6 +50,10 @@ export async function startEditor(
     .onRequest("session/request_permission", async ({ params }) => {
       editor.questions.push(params);
       return { outcome: { outcome: "selected", optionId: await editor.answer() } };
+    })
+    .onRequest("elicitation/create", ({ params }) => {
+      editor.forms.push(params);
+      return editor.formAnswers.shift() ?? { action: "decline" };
     })
     .onRequest("fs/read_text_file", ({ params: { path } }) => {
       const text = editor.buffers.get(path) ?? readFileSync(path, "utf8");
