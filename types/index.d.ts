@@ -401,10 +401,11 @@ type Failure =
     kind: "images";
     message: string;
 }
-/** `unavailable` is a temporary failure that outlasted the retries. */
+/** `unavailable` is a temporary failure that outlasted the retries. `refused`: the provider's policy forbids it. */
  | {
     kind: "unavailable" | "no-credit" | "bad-key" | "invalid";
     message: string;
+    refused?: true;
 };
 
 /** A file that a tool saw or changed. `path` is absolute. */

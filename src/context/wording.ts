@@ -150,10 +150,6 @@ export const FILLER = {
   acknowledgement: "Noted.",
   imageFollows: "The image follows.",
   imagesFrom: (tool: string): string => `From the result of ${tool}:`,
-  earlierCall: (name: string, id: string, json: string): string => `You called ${name} (${id}): ${json}`,
-  earlierReply: (lines: string[]): string => ["<your-earlier-reply>", ...lines, "</your-earlier-reply>"].join("\n"),
-  earlierResult: (id: string, failed: boolean, text: string): string =>
-    `<earlier-result id=${JSON.stringify(id)}${failed ? " failed" : ""}>\n${text}\n</earlier-result>`,
 };
 
 // Compaction.

@@ -136,6 +136,7 @@ async function ask(job: Job, provider: Provider, request: Request): Promise<Atte
   if ("failure" in reply) {
     const { kind, message } = reply.failure;
     if (kind === "overflow") return { failure: message, again: "shorter-input" };
+    if ("refused" in reply.failure) return { failure: message };
     return kind === "invalid" || kind === "images" ? { failure: message, again: "plainer" } : { failure: message };
   }
   const { message } = reply;

@@ -33,8 +33,8 @@ export type Failure =
   | { kind: "overflow"; message: string; window?: number; inputTokens?: number }
   /** An image was refused, or the request is over a limit in bytes. */
   | { kind: "images"; message: string }
-  /** `unavailable` is a temporary failure that outlasted the retries. */
-  | { kind: "unavailable" | "no-credit" | "bad-key" | "invalid"; message: string };
+  /** `unavailable` is a temporary failure that outlasted the retries. `refused`: the provider's policy forbids it. */
+  | { kind: "unavailable" | "no-credit" | "bad-key" | "invalid"; message: string; refused?: true };
 
 /** Something left out of a request because the provider cannot take it. `name` is the tool's, or a description. */
 export type Omission = { kind: "tool" | "images" | "other"; name: string; reason: string };

@@ -25,6 +25,8 @@ export type PartialReply = {
   calling?: boolean;
   /** Why the model stopped. Without it the stream was cut. */
   stop?: "stop" | "length" | "refused";
+  /** Why the reply was refused, in the provider's words. */
+  explanation?: string;
   /** The stream's last event has arrived. */
   ended?: boolean;
   /** An error that the server sent inside the stream. */

@@ -14,8 +14,14 @@ export type Api = (typeof APIS)[number];
 export type Endpoint = {
   model: Model;
   api: Api;
+  /** What to speak if the server turns out not to have `api`. */
+  fallbackApi?: Api;
   baseUrl: string;
   apiKey?: string;
+  /** The header that takes the key, if it is not the format's usual one. */
+  keyHeader?: string;
+  /** What the user can do about these failures, where the usual advice does not fit. */
+  remedies?: { noCredit?: string; badKey?: string };
   headers?: Record<string, string>;
   /** The model takes a thinking level. */
   reasoning: boolean;

@@ -59,6 +59,16 @@ test.each<[string, Request["thinking"], Format, object]>([
   expect(await bodyOf(format, name, { thinking })).toMatchObject(expected);
 });
 
+test.each<[string, Format, string, unknown]>([
+  ["anthropic/claude-sonnet-5-5", ANTHROPIC, "thinking", { type: "adaptive", display: "summarized" }],
+  ["office/claude-opus-6", ANTHROPIC, "thinking", { type: "adaptive", display: "summarized" }],
+  ["anthropic/claude-sonnet-4-6", ANTHROPIC, "thinking", undefined],
+  ["openai/gpt-6.2-sol", RESPONSES, "reasoning", { summary: "auto" }],
+  ["zai/glm-5.3", CHAT, "thinking", { type: "enabled", clear_thinking: false }],
+])("with no level chosen, %s shows and keeps whatever thinking it does", async (name, format, field, expected) => {
+  expect((await bodyOf(format, name, {}))[field]).toEqual(expected);
+});
+
 test("models.json overrides the quirks, the levels and the sampling", async () => {
   const setup = {
     compat: { maxTokensField: "max_completion_tokens", supportsDeveloperRole: true },
@@ -129,13 +139,20 @@ describe("Anthropic", () => {
     expect(requests[0].raw).not.toContain("cache_control");
   });
 
-  test("without the option to drop stale reasoning, the kept turns become a transcript", async () => {
-    const { reply, requests } = await talk([{ thinking: "Hm.", text: "Looking.", calls: [READ_A] }], {
-      compat: { dropsStaleReasoning: false },
-    });
-    await reply({ messages: [user("A checkpoint."), ...answered(await reply())], staleMessages: 2 });
-    expect(requests[1].body.messages.map((message) => message.role)).toEqual(["user"]);
-    expect(requests[1].text).toMatch(/Looking\.\nYou called read .*"path":"a".*<earlier-result.*\nok\n/s);
+  test("without the option to drop stale reasoning, only that is removed, and later reasoning is kept", async () => {
+    const step = { thinking: "Hm.", text: "Looking.", calls: [READ_A] };
+    const { reply, requests } = await talk([step, step], { compat: { dropsStaleReasoning: false } });
+    const messages = [user("A checkpoint."), ...answered(await reply())];
+    messages.push(...answered(await reply({ messages, staleMessages: 3 })));
+    await reply({ messages, staleMessages: 3 });
+    expect(requests[2].body.messages.map(({ content }) => content.map(({ type }) => type).join())).toEqual([
+      "text",
+      "text,tool_use",
+      "tool_result",
+      "thinking,text,tool_use",
+      "tool_result",
+    ]);
+    expect(requests.flatMap(({ refused, headers }) => refused ?? headers["anthropic-beta"] ?? [])).toEqual([]);
   });
 
   test("reasoning that turns out to be bound elsewhere costs one refusal, and a warning", async () => {

@@ -1,6 +1,7 @@
 import type { Request, ToolSchema } from "../../model/provider.ts";
+import { grouped } from "../../text/strings.ts";
 import type { Diagnosis } from "../http/failures.ts";
-import { outputLimitIn, overflowIn } from "../http/overflow.ts";
+import { affordableOutputIn, outputLimitIn, overflowIn } from "../http/overflow.ts";
 import { portableToolName } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 import type { Refused } from "./request.ts";
@@ -16,11 +17,25 @@ const BAD_OUTPUT_SCHEMA = /response_format|json_?schema|(text|output_config)\.fo
 const BAD_TOOL_SCHEMA = /tools\.function\.parameters|schema conversion failed|failed to parse grammar/i;
 const BAD_THINKING_LEVEL =
   /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
+const BAD_SUMMARY = new RegExp(
+  `reasoning.summar(y|ies)|thinking[.\\w]*\\.display|${unknownField("reasoning|summary|display").source}`,
+  "i",
+);
+const BAD_LIMIT_FIELD = unknownField("max_output_tokens|max_completion_tokens");
+const BAD_CACHE_OPTION = /prompt_cache_(options|breakpoint)/;
+const BAD_INCLUDE = new RegExp(`encrypted.content\\W+(is )?not supported|${unknownField("include").source}`, "i");
+
+/** Matches the usual ways in which a server says that it does not know a field. */
+function unknownField(names: string): RegExp {
+  const before = "(unknown|unsupported|unrecognized|unexpected|not support)[a-z ]{0,30}[^a-z]{1,8}";
+  const after = "[^a-z]{1,12}(msg\\W+)?(is )?(not supported|unsupported|not allowed|extra inputs)";
+  return new RegExp(`${before}(${names})(?![\\w.])|(?<![\\w.])(${names})${after}`, "i");
+}
 
 /** `request` as it was asked for, and as it was `sent`. */
 type Exchange = { request: Request; sent: Request; diagnosis: Diagnosis };
 
-type Adjustment = { request: Request; warning?: string };
+export type Adjustment = { request: Request; warning?: string };
 
 /**
  * If the server refused something that the request can do without, gives the request to send next, and notes in
@@ -30,6 +45,7 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
   const { request, sent, diagnosis } = exchange;
   const { rawError, failure } = diagnosis;
   if (failure.kind === "overflow") return withLessOutput(exchange);
+  if (failure.kind === "no-credit") return withinBalance(exchange, refused);
   if (failure.kind !== "invalid") return undefined;
 
   const limit = outputLimitIn(rawError);
@@ -67,7 +83,20 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
   }
   const quirk = revealedQuirk(rawError, sent, quirks);
   Object.assign(quirks, quirk);
-  return quirk && { request };
+  if (quirk) return { request };
+  if (!quirks.hidesThinking || !(BAD_THINKING_LEVEL.test(rawError) || unknownField("thinking").test(rawError)))
+    return undefined;
+  quirks.hidesThinking = false;
+  return { request, warning: "The server cannot show the model's thinking, so it may be silent between calls." };
+}
+
+/** The limit is not remembered, since the balance changes with every request and may be topped up. */
+function withinBalance({ request, sent, diagnosis }: Exchange, refused: Refused): Adjustment | undefined {
+  const limit = affordableOutputIn(diagnosis.rawError) ?? 0;
+  if (limit < LEAST_OUTPUT || limit >= sent.maxOutputTokens) return undefined;
+  const warning = refused.lowBalance ? undefined : `The balance covers replies of only ${grouped(limit)} tokens.`;
+  refused.lowBalance = true;
+  return { request: { ...request, maxOutputTokens: limit }, warning };
 }
 
 /** Some servers count the input plus the output that is allowed, and then the input need not shrink. */
@@ -85,9 +114,17 @@ function revealedQuirk(rawError: string, sent: Request, quirks: Quirks): Partial
   const dropsStale = quirks.dropsStaleReasoning && sent.staleMessages;
   const signs: [applies: unknown, error: RegExp, quirk: Partial<Quirks>][] = [
     [quirks.maxTokensField === "max_tokens", OLD_LIMIT_FIELD, { maxTokensField: "max_completion_tokens" }],
-    [quirks.supportsReasoningSummary, /reasoning.summar(y|ies)/, { supportsReasoningSummary: false }],
+    [quirks.supportsReasoningSummary, BAD_SUMMARY, { supportsReasoningSummary: false }],
+    [quirks.supportsMaxOutputTokens, BAD_LIMIT_FIELD, { supportsMaxOutputTokens: false }],
+    [quirks.supportsPromptCacheKey, /prompt_cache_key/, { supportsPromptCacheKey: false }],
+    [quirks.supportsExplicitPromptCacheMode, BAD_CACHE_OPTION, { supportsExplicitPromptCacheMode: false }],
+    [quirks.cacheControlFormat !== "none", /cache_control/, { cacheControlFormat: "none" }],
+    [quirks.supportsEncryptedReasoning, BAD_INCLUDE, { supportsEncryptedReasoning: false }],
+    [quirks.supportsStore, unknownField("store"), { supportsStore: false }],
+    [quirks.clearsThinking, /clear_thinking/, { clearsThinking: false }],
+    [quirks.supportsCallIds, /unknown name \W+id\W/i, { supportsCallIds: false }],
     [quirks.supportsUsageInStreaming, /stream_options/, { supportsUsageInStreaming: false }],
-    [dropsStale, /block_binding|thinking-binding/, { dropsStaleReasoning: false }],
+    [dropsStale, /block_binding|thinking-binding|invalid beta flag/, { dropsStaleReasoning: false }],
     [dropsStale, BAD_REASONING, { dropsStaleReasoning: false }],
     [!quirks.requiresAlternatingRoles, /roles must alternate/i, { requiresAlternatingRoles: true }],
     [!quirks.requiresAssistantAfterToolResult, BAD_ROLE_ORDER, { requiresAssistantAfterToolResult: true }],

@@ -7,6 +7,8 @@ const DEFAULTS = {
   supportsMaxOutputTokens: true,
   supportsUsageInStreaming: true,
   supportsFinishReason: true,
+  supportsStore: true,
+  supportsEncryptedReasoning: true,
   supportsDeveloperRole: false,
   supportsReasoningEffort: true,
   /** Chat Completions takes tools only with `reasoning_effort: "none"`. */
@@ -37,6 +39,12 @@ const DEFAULTS = {
   supportsPromptCacheKey: false,
   supportsExplicitPromptCacheMode: false,
   sendSessionAffinityHeaders: false,
+  /** The header that then carries the session's id. */
+  sessionHeader: "x-session-id",
+  /** It thinks unasked, and writes its words between calls as thinking, which is blank unless it is asked for. */
+  hidesThinking: false,
+  /** Z.ai forgets the reasoning of earlier turns, and so misses its cache, unless it is told not to. */
+  clearsThinking: false,
   /** Thinking is asked for by level, not by a number of tokens. */
   forceAdaptiveThinking: false,
   /** It can discard reasoning that is bound to another prefix, in place of refusing the request. */
@@ -58,7 +66,7 @@ function levels(...names: ThinkingLevel[]): Partial<Quirks> {
   return { thinkingLevels: names.join(" ") };
 }
 
-const CLAUDE_TO_4_5 = /claude-(3|\w+-4([-.][015])?(-\d{8}|-latest|$))/;
+const CLAUDE_TO_4_5 = /claude-(3|\w+-4([-.][015])?([-@]\d{8}|-latest|:|$))/;
 const GEMINI_FROM_3 = /gemini-([3-9]|\w+(-lite)?-latest)/;
 
 /** Every rule that matches applies, and the later wins. */
@@ -98,6 +106,7 @@ const RULES: Rule[] = [
   },
   { id: /claude-\w+-4[-.]6/, quirks: levels("off", "low", "medium", "high", "max") },
   { id: /claude-(fable|(opus|sonnet)-(5[-.][5-9]|[6-9]))/, quirks: levels("low", "medium", "high", "xhigh", "max") },
+  { id: /claude-[a-z]+-([5-9]|latest)/, quirks: { hidesThinking: true } },
   { id: CLAUDE_TO_4_5, quirks: { forceAdaptiveThinking: false } },
   { id: CLAUDE_TO_4_5, api: "anthropic-messages", quirks: { supportsPrefill: true } },
   { provider: /^anthropic$/, api: "anthropic-messages", quirks: { dropsStaleReasoning: true } },
@@ -137,7 +146,12 @@ const RULES: Rule[] = [
   },
   {
     provider: /^(glm|zai|zhipu)/,
-    quirks: { thinkingFormat: "zai", supportsReasoningEffort: false, supportsOutputSchema: false },
+    quirks: {
+      thinkingFormat: "zai",
+      clearsThinking: true,
+      supportsReasoningEffort: false,
+      supportsOutputSchema: false,
+    },
   },
   {
     id: /glm-5\.[2-9]/,

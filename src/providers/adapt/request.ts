@@ -18,6 +18,8 @@ export type Refused = {
   reasoning: WeakSet<Message>;
   thinkingLevel?: boolean;
   outputAbove?: number;
+  /** The user has been told that the balance limits the replies. */
+  lowBalance?: boolean;
 };
 
 /** Gives the function that turns a request into one that this endpoint takes, and lists what it left out. */

@@ -1,6 +1,7 @@
 import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
+import type { Endpoint } from "../endpoint.ts";
 import { APIS, type Api } from "../endpoint.ts";
 import { parseAddress } from "./address.ts";
 import { findKey, resolveValue } from "./keys.ts";
@@ -8,7 +9,7 @@ import { type ModelsFile, settingsOf } from "./models-file.ts";
 import { findVendor } from "./vendors.ts";
 
 export type Address = { baseUrl: string; api?: Api };
-export type ServerConnection = { baseUrl: string; api: Api; apiKey?: string; headers: Record<string, string> };
+export type ServerConnection = Pick<Endpoint, "baseUrl" | "api" | "fallbackApi" | "apiKey" | "headers">;
 export type Lookup = { places: Places; file: ModelsFile };
 
 /** Where and how to reach a provider's model. `address`, from a flag or a discovered server, overrides the rest. */
@@ -35,7 +36,8 @@ export async function connectionTo(
     if (!written && gateway) throw new UsageError(`${vendor?.baseUrlVariable} must be an http or https address`);
     throw await settingError("baseUrl", written ? "must be an http or https address" : "is missing");
   }
-  const named = address?.api ?? own.api ?? declared?.api ?? target.api ?? vendor?.api ?? "openai-completions";
+  const given = address?.api ?? own.api ?? declared?.api ?? target.api;
+  const named = given ?? vendor?.api ?? "openai-completions";
   const api = APIS.find((known) => known === named);
   if (!api) throw await settingError("api", `must be ${alternatives(APIS)}.${suggestion(named, APIS)}`);
 
@@ -51,7 +53,9 @@ export async function connectionTo(
     headers[name.toLowerCase()] = await resolveValue({ written: value, from: "models.json" }, places);
   }
   if (declared?.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
-  return { baseUrl: target.baseUrl, api, apiKey, headers };
+  // Many gateways that pass for OpenAI have only its older API.
+  const guessed = !given && api === "openai-responses" && target.baseUrl !== vendor?.baseUrl;
+  return { baseUrl: target.baseUrl, api, fallbackApi: guessed ? "openai-completions" : undefined, apiKey, headers };
 }
 
 /** The headers for a request to an OpenAI-compatible route. */

@@ -9,7 +9,7 @@ import type { Endpoint } from "../endpoint.ts";
 import { turnsJson } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, toolsEncoder, type Wire } from "./wire.ts";
+import { basePath, keyHeaders, toolsEncoder, type Wire } from "./wire.ts";
 
 const MARKER = { type: "ephemeral" };
 const MIN_BUDGET = 1024;
@@ -47,7 +47,7 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
       path,
       headers: {
         "anthropic-version": "2023-06-01",
-        ...(endpoint.apiKey ? { "x-api-key": endpoint.apiKey } : {}),
+        ...keyHeaders(endpoint, "x-api-key"),
         ...(request.staleMessages ? { "anthropic-beta": BINDING_BETA } : {}),
       },
       body: body(request),
@@ -70,17 +70,18 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
   const budget = asked?.on && !effort ? Math.min(asked.budget, most - MIN_BUDGET) : 0;
   const cramped = budget >= MIN_BUDGET && request.maxOutputTokens < budget + MIN_BUDGET;
 
+  const display = quirks.supportsReasoningSummary ? "summarized" : undefined;
   let thinking: Fields | undefined;
   if (budget >= MIN_BUDGET) thinking = { type: "enabled", budget_tokens: budget, block_binding };
-  else if (effort) thinking = { type: "adaptive", display: "summarized", block_binding };
-  else if (asked) thinking = { type: "disabled" };
-  else if (block_binding) thinking = { type: "adaptive", block_binding };
+  else if (asked && !effort) thinking = { type: "disabled" };
+  else if (effort || block_binding || quirks.hidesThinking) thinking = { type: "adaptive", display, block_binding };
   return {
     model: id,
     stream: true,
     max_tokens: cramped ? Math.min(most, budget + request.maxOutputTokens) : request.maxOutputTokens,
     thinking,
     output_config: effort || format ? { effort, format } : undefined,
+    provider: endpoint.compat?.openRouterRouting,
     ...endpoint.samplingParams,
   };
 }
@@ -159,8 +160,11 @@ function reader(draft: PartialReply): (event: Fields) => void {
     draft.responseId ||= asString(message.id);
     if (event.type === "content_block_start") start(event.index, asRecord(event.content_block));
     else if (event.type === "content_block_delta") add(event.index, asRecord(event.delta));
-    else if (event.type === "message_delta") reason = asString(asRecord(event.delta).stop_reason) || reason;
-    else if (event.type === "message_stop") {
+    else if (event.type === "message_delta") {
+      const { stop_reason, stop_details } = asRecord(event.delta);
+      reason = asString(stop_reason) || reason;
+      draft.explanation ||= asString(asRecord(stop_details).explanation);
+    } else if (event.type === "message_stop") {
       draft.stop = STOPS[reason] ?? "stop";
       draft.ended = true;
     }

@@ -18,7 +18,7 @@ import { arrangeMessages } from "./arrangement.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, dataUrl, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
+import { basePath, dataUrl, keyHeaders, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
 
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
@@ -46,10 +46,7 @@ export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
     reader: (draft) => chatReader(draft, quirks),
     encode: (request) => ({
       path,
-      headers: {
-        ...bearer(endpoint),
-        ...(quirks.sendSessionAffinityHeaders ? { "x-session-id": request.cacheKey } : {}),
-      },
+      headers: keyHeaders(endpoint),
       body: objectJson(settings(request, endpoint, quirks), {
         tools: toolsJson(request),
         messages: messagesJson(request),
@@ -79,6 +76,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
         ? { require_parameters: true, ...asRecord(endpoint.compat?.openRouterRouting) }
         : endpoint.compat?.openRouterRouting,
     ...(thinking && thinkingSettings(thinking, quirks)),
+    ...(quirks.clearsThinking && thinking?.on !== false && { thinking: { type: "enabled", clear_thinking: false } }),
     ...(quirks.requiresNoReasoningWithTools && request.tools.length > 0 && { reasoning_effort: "none" }),
     ...endpoint.samplingParams,
   };

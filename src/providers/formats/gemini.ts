@@ -7,7 +7,7 @@ import { addText, addThinking, type PartialReply, tokenCounts, wholeCall } from 
 import type { Endpoint } from "../endpoint.ts";
 import { arrangeMessages, turnsJson } from "./arrangement.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
+import { basePath, keyHeaders, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
 
 const FILTERED = /SAFETY|RECITATION|BLOCK|PROHIBITED|SPII|LANGUAGE|ESCALATION|PUP_/;
 
@@ -38,7 +38,7 @@ export function gemini(endpoint: Endpoint, quirks: Quirks): Wire {
     });
   }
 
-  const headers: Record<string, string> = endpoint.apiKey ? { "x-goog-api-key": endpoint.apiKey } : {};
+  const headers = keyHeaders(endpoint, "x-goog-api-key");
   return { framing: "events", reader, encode: (request) => ({ path, headers, body: body(request) }) };
 }
 

@@ -8,7 +8,7 @@ import type { Endpoint } from "../endpoint.ts";
 import { inlineThinking } from "../inline-thinking.ts";
 import { arrangeMessages } from "./arrangement.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, toolsEncoder, type Wire } from "./wire.ts";
+import { basePath, keyHeaders, toolsEncoder, type Wire } from "./wire.ts";
 
 /**
  * Ollama's native chat API. Unlike its `/v1`, it can set the window, and refuses a long prompt instead of cutting it.
@@ -28,7 +28,11 @@ export function ollamaChat(endpoint: Endpoint, quirks: Quirks): Wire {
     });
   }
 
-  return { framing: "lines", reader, encode: (request) => ({ path, headers: bearer(endpoint), body: body(request) }) };
+  return {
+    framing: "lines",
+    reader,
+    encode: (request) => ({ path, headers: keyHeaders(endpoint), body: body(request) }),
+  };
 }
 
 function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {

@@ -8,7 +8,7 @@ import { addText, type PartialReply, tokenCounts, wholeCall } from "../draft.ts"
 import type { Endpoint } from "../endpoint.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
-import { basePath, bearer, dataUrl, toolsEncoder, type Wire } from "./wire.ts";
+import { basePath, dataUrl, keyHeaders, toolsEncoder, type Wire } from "./wire.ts";
 
 // What the server needs back is stored in each block's signature: the whole item for a thinking block, the item's id
 // and phase for a text (both as in pi), and the item's id for a call.
@@ -42,7 +42,7 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
     reader,
     encode: (request) => ({
       path,
-      headers: bearer(endpoint),
+      headers: keyHeaders(endpoint),
       body: objectJson(settings(request, endpoint, quirks), {
         tools: toolsJson(request),
         input: inputJson(request),
@@ -53,20 +53,18 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
 
 function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
   const thinking = thinkingOf(request, endpoint, quirks);
+  const summary = endpoint.reasoning && thinking?.on !== false && quirks.supportsReasoningSummary ? "auto" : undefined;
   const schema = request.outputSchema;
   const explicit = quirks.supportsExplicitPromptCacheMode;
   return {
     model: endpoint.model.id,
     stream: true,
-    store: false,
+    store: quirks.supportsStore ? false : undefined,
     max_output_tokens: quirks.supportsMaxOutputTokens ? Math.max(MIN_OUTPUT, request.maxOutputTokens) : undefined,
     prompt_cache_key: quirks.supportsPromptCacheKey ? request.cacheKey.slice(0, 64) : undefined,
     prompt_cache_options: explicit && request.purpose === "summary" ? { mode: "explicit" } : undefined,
-    include: endpoint.reasoning ? ["reasoning.encrypted_content"] : undefined,
-    reasoning: thinking && {
-      effort: thinking.effort,
-      summary: thinking.on && quirks.supportsReasoningSummary ? "auto" : undefined,
-    },
+    include: endpoint.reasoning && quirks.supportsEncryptedReasoning ? ["reasoning.encrypted_content"] : undefined,
+    reasoning: thinking || summary ? { effort: thinking?.effort, summary } : undefined,
     text: schema && { format: { type: "json_schema", name: "answer", schema, strict: isStrict(schema) } },
     ...endpoint.samplingParams,
     instructions: (!explicit && request.system) || undefined,

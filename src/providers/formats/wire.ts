@@ -31,8 +31,13 @@ export function toolsEncoder(shape: (tool: ToolSchema) => Fields): (request: Req
   return ({ tools }) => (tools.length ? arrayJson(tools.map(toolJson)) : undefined);
 }
 
-export function bearer(endpoint: Endpoint): Record<string, string> {
-  return endpoint.apiKey ? { authorization: `Bearer ${endpoint.apiKey}` } : {};
+/** The key, in the endpoint's own header or else the format's `usual` one. */
+export function keyHeaders(
+  { apiKey, keyHeader }: Pick<Endpoint, "apiKey" | "keyHeader">,
+  usual = "authorization",
+): Record<string, string> {
+  const name = keyHeader ?? usual;
+  return apiKey ? { [name]: name.endsWith("authorization") ? `Bearer ${apiKey}` : apiKey } : {};
 }
 
 export function dataUrl(image: ImageBlock): string {

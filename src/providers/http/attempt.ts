@@ -13,6 +13,8 @@ export type AttemptError =
   /** `body` is JSON, or else text. An error inside a stream has the status 200. */
   | { kind: "refusal"; status: number; headers: IncomingHttpHeaders; body: unknown }
   | { kind: "connection"; error: unknown }
+  /** The provider stopped the reply for its content. None of it may be kept, least of all its calls. */
+  | { kind: "filtered"; explanation: string }
   | { kind: "cut" }
   /** A 200 whose body is not in the expected wire format. */
   | { kind: "foreign" };
@@ -60,6 +62,7 @@ export async function attempt(
   if (status >= 300) return { kind: "refusal", status, headers, body: fromJson(body) ?? body };
   frames.end();
   if (draft.error) return { kind: "refusal", status, headers, body: draft.error };
+  if (draft.stop === "refused") return { kind: "filtered", explanation: draft.explanation ?? "" };
   if (draft.stop && !garbled && (draft.ended || !broken)) return undefined;
   const streamed = /event-stream|ndjson/.test(headers["content-type"] ?? "");
   return broken ?? { kind: streamed || draft.blocks.length ? "cut" : "foreign" };

@@ -16,12 +16,20 @@ export type Diagnosis = {
   rawError: string;
   /** Present if a retry may help. `maxRetries` lowers the limit for errors where it seldom does. */
   retry?: { reason: string; afterMs?: number; maxRetries?: number };
+  /** The server seems not to have this API at all. */
+  noRoute?: boolean;
 };
 
 type Refusal = Extract<AttemptError, { kind: "refusal" }>;
 
 const NO_CREDIT =
   /insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|"quotaId":"[^"]*PerDay|exceeded_current_quota|"Arrearage"|insufficient (balance|credits)/i;
+/** A plan's allowance is spent. The numbers are Z.ai's codes. */
+const PLAN_SPENT =
+  /"code":"?(1113|1304|1308|1309|1310)\b|usage limit (has been )?reached|reached your [\w -]*usage limit/i;
+/** 1301 is Z.ai's code, and `data_inspection_failed` is DashScope's. */
+const POLICY =
+  /"(code|type)":"?(?!image_)(\w+_policy(_violation)?|content_filter|data_?inspection_?failed|1301)\b|requires moderation/i;
 const NO_CREDIT_PROSE = /credit balance is too low|(spend|usage) limits?\b/i;
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|authentication_error|invalid_api_key/i;
 const THROTTLED = /rate_limit|slow_down|overloaded|RESOURCE_EXHAUSTED/i;
@@ -36,6 +44,7 @@ export function diagnose(failed: AttemptError, endpoint: Endpoint, env: Places["
   const url = new URL(baseUrl);
   const address = url.origin + url.pathname.replace(/\/+$/, "");
   if (failed.kind === "refusal") return diagnoseResponse(failed, endpoint, address);
+  if (failed.kind === "filtered") return policyRefusal(endpoint, redacted(failed.explanation, endpoint, 400));
   if (failed.kind === "cut") return retryable(`The reply from ${address} broke off`, "Try again.");
   if (failed.kind === "foreign") return invalid(`${address} did not answer in the ${api} format. Check the base URL.`);
   const code = asString(asRecord(failed.error).code);
@@ -70,6 +79,12 @@ function invalid(message: string): Diagnosis {
   return { failure: { kind: "invalid", message }, rawError: "" };
 }
 
+function policyRefusal({ model }: Endpoint, explanation: string): Diagnosis {
+  const why = explanation && `: ${explanation.replace(/\.$/, "")}`;
+  const message = `The content filter of ${model.provider} stopped the reply${why}. Reword the request, or choose another model.`;
+  return { failure: { kind: "invalid", message, refused: true }, rawError: "" };
+}
+
 function retryable(reason: string, remedy: string, maxRetries?: number, afterMs?: number): Diagnosis {
   const message = `${reason}. ${remedy}`;
   return { failure: { kind: "unavailable", message }, rawError: "", retry: { reason, maxRetries, afterMs } };
@@ -89,15 +104,18 @@ function diagnoseResponse(refusal: Refusal, endpoint: Endpoint, address: string)
     return { failure: { kind, message: `${what}${why}. ${remedy}` }, rawError };
   }
 
+  if (POLICY.test(rawError)) return policyRefusal(endpoint, detail);
   // A 402 that names a time to retry is a rate limit.
-  const noCredit = NO_CREDIT.test(rawError) || (status === 400 && NO_CREDIT_PROSE.test(rawError));
+  const noCredit =
+    NO_CREDIT.test(rawError) || PLAN_SPENT.test(rawError) || (status === 400 && NO_CREDIT_PROSE.test(rawError));
   if (status === 402 ? afterMs === undefined : noCredit) {
     const what = `The ${provider} account is out of credit or quota`;
-    return refused(what, "Add credit, or choose another model.", "no-credit");
+    return refused(what, endpoint.remedies?.noCredit ?? "Add credit, or choose another model.", "no-credit");
   }
   if (status === 401 || status === 403 || BAD_KEY.test(rawError)) {
     const what = endpoint.apiKey ? `${provider} refused the key` : `${provider} needs a key`;
-    return refused(what, `Save one that may use this model with \`weft auth ${provider}\`.`, "bad-key");
+    const remedy = endpoint.remedies?.badKey ?? `Save one that may use this model with \`weft auth ${provider}\`.`;
+    return refused(what, remedy, "bad-key");
   }
   if (status === 407) return refused("The proxy wants a login", "Put user:password@ in its address.");
   if (status >= 300 && status < 400) {
@@ -127,16 +145,21 @@ function diagnoseResponse(refusal: Refusal, endpoint: Endpoint, address: string)
     return refused(`${provider} refused an image`, "Leave it out, or choose a model that takes images.", "images");
   }
 
+  if ([404, 405, 501].includes(status) && headers["x-should-retry"] !== "true") {
+    const remedy = "Check the base URL, and see `weft models`.";
+    const noRoute = !/model_not_found|item with id/i.test(rawError);
+    return { ...refused(`${address} has no model ${id}, or no such API`, remedy), noRoute };
+  }
+
   const advice = headers["x-should-retry"];
   const transient =
-    status < 300 ? !/invalid_(request|prompt)/.test(rawError) : [408, 409].includes(status) || status >= 500;
+    status < 300
+      ? !/invalid_(request|prompt)|data_residency_mismatch|unsupported_/.test(rawError)
+      : [408, 409].includes(status) || status >= 500;
   if (throttled || transient || advice === "true") {
     const reason = `${provider} ${throttled ? "is busy" : "failed"}${why}`;
     const diagnosis = retryable(reason, "Try again later, or choose another model.", undefined, afterMs);
     return advice === "false" ? { ...diagnosis, retry: undefined } : diagnosis;
-  }
-  if (status === 404 || status === 405) {
-    return refused(`${address} has no model ${id}, or no such API`, "Check the base URL, and see `weft models`.");
   }
   return refused(`${provider} refused the request`, "Check the model's entry in models.json, or choose another model.");
 }

@@ -2,11 +2,11 @@
 type Overflow = { window?: number; inputTokens?: number; atLeast: boolean };
 
 const OVERFLOW_MESSAGES = [
-  /context[_ ](length|window|size)[_ ]exceeded|exceed_context_size|prompt is too long|input is too long/i,
+  /context[_ ](length|window|size)[_ ]exceeded|exceed_context_size|prompt (is )?too long|input is too long/i,
   /maximum (context|prompt|model) length|exceeds? (the )?(available |model's )?context (window|size|limit|length)/i,
   /input tokens exceed the configured limit|input token count.{0,20} exceeds|exceeded model token limit/i,
   /(greater|longer) than the (model's )?context length|cannot truncate prompt|trying to keep the first/i,
-  /no user query found in messages|range of input length|prompt exceeds max length/i,
+  /no user query found in messages|range of input length|prompt exceeds max length|"code":"?1261\b/i,
 ];
 
 const WINDOW = [
@@ -43,4 +43,9 @@ export function overflowIn(rawError: string): Overflow | undefined {
 /** The model's output limit, if the error says that the request asked for more. */
 export function outputLimitIn(rawError: string): number | undefined {
   return numberIn(OUTPUT_LIMIT, rawError);
+}
+
+/** The output limit that the account's balance would cover, as OpenRouter names it. */
+export function affordableOutputIn(rawError: string): number | undefined {
+  return numberIn([/can only afford (\d+)/], rawError);
 }

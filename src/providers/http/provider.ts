@@ -1,9 +1,10 @@
-import { textOf } from "../../model/messages.ts";
 import type { CallOptions, Omission, Provider, Reply, Request } from "../../model/provider.ts";
 import { warningEvent } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage } from "../../model/usage.ts";
 import { messageOf } from "../../text/strings.ts";
+import type { Adjustment } from "../adapt/concessions.ts";
 import { renameKeys } from "../adapt/names.ts";
+import type { Quirks } from "../adapt/quirks.ts";
 import { quirksOf } from "../adapt/quirks.ts";
 import { type Refused, requestAdapter } from "../adapt/request.ts";
 import { addText, messageFrom, newDraft, type PartialReply } from "../draft.ts";
@@ -22,12 +23,22 @@ const FORMATS: Record<Api, () => Promise<WireFormat>> = {
 };
 
 /** A model behind one of the wire formats. Nothing is loaded or opened until the first request. */
-export function httpProvider(endpoint: Endpoint, options: TransportOptions): Provider {
-  const quirks = quirksOf(endpoint);
+export function httpProvider(given: Endpoint, options: TransportOptions): Provider {
   const refused: Refused = { tools: new WeakMap(), reasoning: new WeakSet() };
-  const adapt = requestAdapter(endpoint, quirks, refused);
+  let endpoint = given;
+  let quirks = quirksOf(endpoint);
+  let adapt = requestAdapter(endpoint, quirks, refused);
   let wire: Wire | undefined;
   let transport: Transport | undefined;
+
+  function fallBack(request: Request): Adjustment | undefined {
+    const { api, fallbackApi } = endpoint;
+    if (!fallbackApi) return undefined;
+    endpoint = { ...endpoint, api: fallbackApi, fallbackApi: undefined };
+    quirks = quirksOf(endpoint);
+    adapt = requestAdapter(endpoint, quirks, refused);
+    return { request, warning: `The server has no ${api} API, so ${fallbackApi} is used.` };
+  }
 
   async function complete(
     asked: Request,
@@ -46,16 +57,17 @@ export function httpProvider(endpoint: Endpoint, options: TransportOptions): Pro
       const draft = newDraft(onProgress);
       drafts.push(draft);
       if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
-      const failed = await attempt(transport, wire, withHeaders(wire.encode(sent), sent, endpoint), draft, call);
+      const post = withHeaders(wire.encode(sent), sent, endpoint, quirks);
+      const failed = await attempt(transport, wire, post, draft, call);
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
-      if (!failed) return replyFrom(draft, request, endpoint, sentAt);
+      if (!failed) return { message: messageFrom(draft, request, endpoint, sentAt) };
 
       const [{ diagnose }, { concede }] = await Promise.all([
         import("./failures.ts"),
         import("../adapt/concessions.ts"),
       ]);
       const diagnosis = diagnose(failed, endpoint, options.env);
-      const concession = concede({ request, sent, diagnosis }, quirks, refused);
+      const concession = diagnosis.noRoute ? fallBack(request) : concede({ request, sent, diagnosis }, quirks, refused);
       const next = concession
         ? { delayMs: 0, reason: "The request was adjusted" }
         : nextTry(diagnosis, tried, request.purpose, options);
@@ -94,25 +106,17 @@ function baseUrlOf({ baseUrl, model }: Endpoint): URL {
   throw new Error(`The base URL of ${model.provider} must be an address like http://localhost:8080/v1.`);
 }
 
-function withHeaders(post: Post, request: Request, endpoint: Endpoint): Post {
+function withHeaders(post: Post, request: Request, endpoint: Endpoint, quirks: Quirks): Post {
   const given = renameKeys(endpoint.headers ?? {}, (name) => name.toLowerCase());
   const betas = [given["anthropic-beta"], post.headers["anthropic-beta"]].filter(Boolean).join(",");
   const headers = {
     "content-type": "application/json",
     "user-agent": "weft",
     ...post.headers,
+    ...(quirks.sendSessionAffinityHeaders ? { [quirks.sessionHeader]: request.cacheKey } : {}),
     ...(request.purpose === "summary" ? { "x-request-purpose": "summary" } : {}),
     ...given,
     ...(betas ? { "anthropic-beta": betas } : {}),
   };
   return { ...post, headers };
-}
-
-function replyFrom(draft: PartialReply, request: Request, endpoint: Endpoint, sentAt: number): Reply {
-  const message = messageFrom(draft, request, endpoint, sentAt);
-  if (draft.stop !== "refused") return { message };
-  const text = `The content filter of ${endpoint.model.provider} stopped the reply. Reword the request, or choose another model.`;
-  if (!textOf(message.content).trim()) return { failure: { kind: "invalid", message: text } };
-  draft.report(warningEvent(text));
-  return { message };
 }

@@ -93,6 +93,20 @@ test.each<[string, Script, object]>([
   ],
   ["Anthropic's empty account", { status: 400, message: "Your credit balance is too low" }, { kind: "no-credit" }],
   ["Gemini's daily quota", { status: 429, body: quota("RequestsPerDay", "0.001s") }, { kind: "no-credit" }],
+  ["Z.ai's overflow", { status: 400, code: "1261", message: "Prompt 超长" }, { kind: "overflow" }],
+  ["Z.ai's spent plan", { status: 429, code: "1310", message: "Weekly Limit Exhausted" }, { kind: "no-credit" }],
+  [
+    "a plan's limit in words",
+    { status: 429, message: "You've reached your weekly usage limit" },
+    { kind: "no-credit" },
+  ],
+  ["a balance too small for any reply", { status: 402, message: "You can only afford 12" }, { kind: "no-credit" }],
+  ...["bio_policy", "misalignment_policy_violation", "content_filter", "1301"].map((code): [string, Script, object] => [
+    `the policy failure ${code}`,
+    { raw: sse({ error: { code, message: "Flagged." } }) },
+    { kind: "invalid", refused: true, message: expect.stringContaining(": Flagged. Reword") },
+  ]),
+  ["OpenRouter's moderation", { status: 403, message: "m requires moderation" }, { refused: true }],
   ["a 402", { status: 402, message: "Insufficient Balance" }, { kind: "no-credit" }],
   [
     "Gemini's bad key",
@@ -338,4 +352,62 @@ test("a prefill that a thinking template refuses with a 500 becomes an instructi
   const { reply, requests } = await scripted([{ status: 500, message }], { server: "llama.cpp", reasoning: false });
   expect(textOf((await reply({ prefill: "{" })).content)).toBe("Done.");
   expect(requests.map(({ body }) => body.messages.at(-1).role)).toEqual(["assistant", "user"]);
+});
+
+test("a refused reply is discarded with its calls, and is still paid for", async () => {
+  const blocks = [
+    { type: "text", text: "Writing." },
+    { type: "tool_use", id: "t", name: "read", input: {} },
+  ];
+  const events = [
+    { type: "message_start", message: { usage: { input_tokens: 100 } } },
+    ...blocks.map((content_block, index) => ({ type: "content_block_start", index, content_block })),
+    { type: "message_delta", delta: { stop_reason: "refusal", stop_details: { explanation: "Not that." } } },
+    { type: "message_stop" },
+  ];
+  const raw = events.map((event) => sse(event)).join("");
+  const { complete, requests } = await scripted([{ raw }], ANTHROPIC.setup, ANTHROPIC.start);
+  expect(await complete()).toEqual({
+    failure: { kind: "invalid", refused: true, message: expect.stringContaining(": Not that. Reword") },
+    discarded: expect.objectContaining({ input: 100 }),
+  });
+  expect(requests).toHaveLength(1);
+});
+
+test("a small balance lowers the output limit of that request alone, with one warning", async () => {
+  const poor = (limit) => ({ status: 402, message: `You requested up to 8000 tokens, but can only afford ${limit}.` });
+  const { reply, requests, progress } = await scripted([poor(3000), { text: "a" }, poor(2000)], once);
+  for (let turn = 0; turn < 3; turn++) await reply();
+  expect(requests.map(({ body }) => body.max_tokens)).toEqual([8000, 3000, 8000, 2000, 8000]);
+  expect(progress.filter(({ type }) => type === "notice")).toHaveLength(1);
+});
+
+test.each([
+  [RESPONSES, "Unknown parameter: 'prompt_cache_key'.", '"prompt_cache_key"'],
+  [RESPONSES, "Unknown parameter: 'input[0].content[0].prompt_cache_breakpoint'.", "prompt_cache_breakpoint"],
+  [RESPONSES, "Unsupported parameter: max_output_tokens", "max_output_tokens"],
+  [RESPONSES, "Unrecognized request argument supplied: include", '"include"'],
+  [RESPONSES, "Encrypted content is not supported with this model.", '"include"'],
+  [RESPONSES, "Unsupported parameter: 'reasoning' is not supported with this model.", '"reasoning"'],
+  [ANTHROPIC, "thinking.adaptive.display: Extra inputs are not permitted", '"display"'],
+  [ANTHROPIC, "thinking: Extra inputs are not permitted", '"thinking"'],
+])("a gateway that refuses an optional field is not sent it again (%#)", async (format, message, field) => {
+  const { reply, requests } = await scripted([{ status: 400, message }], { ...format.setup, ...once }, format.start);
+  await reply();
+  await reply();
+  expect(requests.map(({ raw }) => raw.includes(field))).toEqual([true, false, false]);
+});
+
+test("a gateway that does not know store is asked without it", async () => {
+  const body = { detail: [{ loc: ["body", "store"], msg: "Extra inputs are not permitted" }] };
+  const { complete, requests } = await scripted([{ status: 422, body }], RESPONSES.setup, RESPONSES.start);
+  await complete();
+  expect(requests.map(({ body }) => body.store)).toEqual([false, undefined]);
+});
+
+test("a gateway without the Responses API is spoken to in Chat Completions, with one warning", async () => {
+  const setup = { ...RESPONSES.setup, fallbackApi: "openai-completions" as const };
+  const { reply, requests, progress } = await scripted([], setup);
+  expect([(await reply()).api, (await reply()).api]).toEqual(["openai-completions", "openai-completions"]);
+  expect([requests.length, progress.filter(({ type }) => type === "notice").length]).toEqual([2, 1]);
 });
