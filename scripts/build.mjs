@@ -42,7 +42,14 @@ const library = build({
   // Bundled CommonJS libraries call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 });
-const builds = (await Promise.all([library, buildCommand(options)])).flat();
+// One file serves both the command and the library.
+const worker = build({
+  ...options,
+  entryPoints: ["src/tools/fetch/worker.ts"],
+  outfile: "dist/fetch-worker.cjs",
+  minify: true,
+});
+const builds = (await Promise.all([library, worker, buildCommand(options)])).flat();
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 
 // The package holds 21 MB of grammars, so only its runtime and those in src/tools/search/languages.ts are shipped.

@@ -22,10 +22,12 @@ export function argumentText(call: ToolCall): string {
 
 /** `read src/app.ts`, `bash npm test`. */
 export function callLabel(call: ToolCall): string {
-  const { command, pattern, path, patch, query, id, action } = call.arguments;
+  const { command, pattern, path, patch, query, url, id, action } = call.arguments;
   const patched =
     typeof patch === "string" ? [...patch.matchAll(/^\*\*\* \w+(?: File)?: (.+)/gm)].map((m) => m[1]) : [];
-  const subjects = [action, command, pattern, query, path, id, ...patched].filter((value) => typeof value === "string");
+  const subjects = [action, command, pattern, query, path, url, id, ...patched].filter(
+    (value) => typeof value === "string",
+  );
   return oneLine([call.name, ...subjects].join(" "), 100);
 }
 

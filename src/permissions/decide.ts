@@ -49,17 +49,33 @@ export function decideCall(call: Call, context: PolicyContext): Ruling {
 }
 
 export function decideHost(host: string, port: number, context: PolicyContext): Ruling {
-  const find = (list: Rule[]): Rule | undefined =>
-    list.find((rule) => rule.name === "host" && matchesHost(rule.pattern ?? "*", host, port));
-  const restricted = restrictedBy(context, find);
-  if (restricted) return restricted;
-  const allowed = find(context.rules.allow);
-  if (allowed) return allowedBy(allowed);
-  if (context.allowedHosts.some((pattern) => matchesHost(pattern, host, port))) {
-    return { verdict: "allow", by: "rule", reason: "sandbox.allowedHosts lists it." };
-  }
   const name = hostLabel(host, port);
-  return ask(context, `A command wants to reach ${name}, which is not an allowed host.`, [`host(${exactly(name)})`]);
+  return (
+    hostRestriction(host, port, context) ??
+    hostAllowance(host, port, context) ??
+    ask(context, `A command wants to reach ${name}, which is not an allowed host.`, [`host(${exactly(name)})`])
+  );
+}
+
+/** What deny and ask rules say of a host. */
+export function hostRestriction(host: string, port: number, context: PolicyContext): Ruling | undefined {
+  const covers = ({ name, pattern = "*" }: Rule): boolean => name === "host" && matchesHost(pattern, host, port);
+  return restrictedBy(context, (rules) => rules.find(covers));
+}
+
+/** What allows a host, if any pattern that `counts` does. */
+export function hostAllowance(
+  host: string,
+  port: number,
+  context: PolicyContext,
+  counts: (pattern: string) => boolean = () => true,
+): Ruling | undefined {
+  const covers = (pattern: string): boolean => counts(pattern) && matchesHost(pattern, host, port);
+  const rule = context.rules.allow.find(({ name, pattern = "*" }) => name === "host" && covers(pattern));
+  if (rule) return allowedBy(rule);
+  return context.allowedHosts.some(covers)
+    ? { verdict: "allow", by: "rule", reason: "sandbox.allowedHosts lists it." }
+    : undefined;
 }
 
 /** Names the port unless it is HTTP's or HTTPS's, so that allowing one service does not allow the whole machine. */

@@ -1,3 +1,4 @@
+import type { LookupAddress } from "node:dns";
 import type { Queue } from "../../host/async.ts";
 import { createQueue, unlessAborted } from "../../host/async.ts";
 import type { Places } from "../../host/places.ts";
@@ -23,13 +24,15 @@ export type SafetyOptions = {
   /** Files and folders outside the workspace that file tools may read. */
   readable(): readonly string[];
   onNotice(text: string): void;
-  /** A decision on a host. It is made while a command runs, so the guard cannot return it for the log. */
+  /** A decision on a host. It is made while a call runs, so the guard cannot return it for the log. */
   onHostDecision?(decision: Decision): void;
 };
 
 export type Safety = {
   guard: Guard;
   wrap: ShellWrapper;
+  /** Judges one request of `fetch`, and gives the IP addresses that it may go to. A refusal is an error. */
+  admit(url: URL, callId: string, signal: AbortSignal): Promise<LookupAddress[]>;
   /** Tells which files under a folder a search must skip, since the guard judges a search only by its folder. */
   withheldIn(folder: string): (path: string) => boolean;
   close(): Promise<void>;
@@ -45,6 +48,8 @@ export function createSafety(options: SafetyOptions): Safety {
   let starting: Promise<Confinement | undefined> | undefined;
   let temp: string[] = [];
   let lastCommandId = "";
+  /** One request is judged at a time, so that an "always" for it covers the others to its host. */
+  const requests = createQueue();
   let closed = false;
 
   function context(): PolicyContext {
@@ -104,6 +109,17 @@ export function createSafety(options: SafetyOptions): Safety {
     return outcome;
   }
 
+  function admit(url: URL, callId: string, signal: AbortSignal): Promise<LookupAddress[]> {
+    async function enforce(ruling: Ruling): Promise<void> {
+      const outcome = await decide(ruling, async () => ({ kind: "tool", callId, title: `fetch ${url.href}` }), signal);
+      options.onHostDecision?.({ ...outcome, callId, reason: `Request to ${url.host}: ${outcome.reason}` });
+      if (outcome.verdict === "refused") throw new Error(outcome.reason);
+    }
+    return requests(async () =>
+      (await import("./web.ts")).admitRequest(url, { env: places.env, context, enforce }, signal),
+    );
+  }
+
   async function judge(name: string, intent: Intent): Promise<Ruling> {
     const { kind, command, reads = [], writes = [] } = intent;
     if (kind !== "execute") return decideCall({ name, kind, reads, writes }, context());
@@ -153,5 +169,5 @@ export function createSafety(options: SafetyOptions): Safety {
     await (await starting)?.close();
   }
 
-  return { guard, wrap, withheldIn, close };
+  return { guard, wrap, admit, withheldIn, close };
 }

@@ -5,7 +5,8 @@ import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { ModelChoice } from "./model-choice.ts";
 
-export const BUILT_IN_TOOLS = [
+/** The names that an extension's tool may not have. The list is closed, so that an update never takes a user's tool. */
+export const RESERVED_TOOLS = [
   "read",
   "write",
   "edit",
@@ -17,6 +18,8 @@ export const BUILT_IN_TOOLS = [
   "memory",
   "delegate",
 ];
+
+export const BUILT_IN_TOOLS = [...RESERVED_TOOLS, "fetch"];
 
 /** What goes into the system prompt beside the project's files, and which of those files are read. */
 export type PromptSettings = Pick<

@@ -11,7 +11,7 @@ import type { HostOptions } from "../settings/options.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
 import type { EventBus } from "./events.ts";
-import { BUILT_IN_TOOLS, type PromptSettings, usesContextFiles } from "./profile.ts";
+import { type PromptSettings, RESERVED_TOOLS, usesContextFiles } from "./profile.ts";
 
 /** What a session has read from the disk. `/reload` replaces it. */
 export type Resources = {
@@ -72,7 +72,7 @@ export async function loadResources(
     places,
     trusted,
     packages: settings.extensions ?? [],
-    reserved: [...BUILT_IN_TOOLS, ...(options.tools ?? []).map(({ name }) => name)],
+    reserved: [...RESERVED_TOOLS, ...(options.tools ?? []).map(({ name }) => name)],
     onNotice: warn,
   });
   if (keepsOld && failedToLoad(extensions).some((source) => !failedToLoad(old.extensions).includes(source))) {

@@ -13,12 +13,13 @@ import type { Tool } from "../../loop/tool.ts";
 import type { Provider } from "../../model/provider.ts";
 import { memoryTool } from "../../sources/memory/tool.ts";
 import { messageOf } from "../../text/strings.ts";
+import { fetchTool } from "../../tools/fetch/fetch.ts";
 import { noteTool } from "../../tools/note.ts";
 import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
-import { docsFolder, patchFolder } from "../settings/places.ts";
+import { docsFolder, fetchWorkerFile, patchFolder } from "../settings/places.ts";
 import { type EventBus, withEvents } from "./events.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { Profile } from "./profile.ts";
@@ -84,6 +85,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     const ignores = (path: string): boolean => runtime.resources.ignores(path);
     return [
       ...workspaceTools({ places: childPlaces, files, processes, wrap, withheldIn, ignores, patch }),
+      fetchTool({ env: places.env, admit: safety.admit, workerFile: fetchWorkerFile }),
       recallTool({ log, store, workspace: places.workspace }),
       noteTool(),
       memoryTool(memory),
@@ -96,7 +98,9 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     const { extensions, mcp } = runtime.resources;
     const patch = model.model.prefersPatch === true;
     if (builtIn?.patch !== patch) builtIn = { patch, tools: builtInTools(patch) };
-    const own = builtIn.tools.filter(({ name }) => offered.includes(name));
+    const own = builtIn.tools.filter(
+      ({ name }) => offered.includes(name) && !extensions.tools.some((tool) => tool.name === name),
+    );
     return [...own, ...customTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
   }
 

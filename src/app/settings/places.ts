@@ -26,6 +26,10 @@ export function docsFolder(): string {
   return join(packageRoot(), "docs");
 }
 
+export function fetchWorkerFile(): string {
+  return join(packageRoot(), "dist", "fetch-worker.cjs");
+}
+
 /** Where the patches of a session's subagents are kept. */
 export function patchFolder({ weftHome }: Places, sessionId: string): string {
   return join(weftHome, "patches", sessionId);

@@ -15,7 +15,7 @@ import type { Resources } from "../session/resources.ts";
 import { openRuntime, type Runtime } from "../session/runtime.ts";
 
 const MAX_STEPS = 100;
-const READING_TOOLS = ["read", "search", "bash", "recall"];
+const READING_TOOLS = ["read", "search", "bash", "fetch", "recall"];
 const WRITING_TOOLS = [...READING_TOOLS, "write", "edit", "apply_patch"];
 
 /**

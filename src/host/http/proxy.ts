@@ -1,6 +1,7 @@
 import type { Places } from "../places.ts";
 
-function hostOf(url: URL): string {
+/** The host with no brackets and no last dot. */
+export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$|\.$/g, "");
 }
 
