@@ -52,7 +52,7 @@ const worker = build({
 const builds = (await Promise.all([library, worker, buildCommand(options)])).flat();
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 
-// The package holds 21 MB of grammars, so only its runtime and those in src/tools/search/languages.ts are shipped.
+// The package holds 21 MB of grammars, so only its runtime and those in src/tools/code/languages.ts are shipped.
 const treeSitter = "node_modules/@vscode/tree-sitter-wasm";
 const grammars = ["typescript", "tsx", "javascript", "python", "go", "rust", "java"];
 for (const name of ["tree-sitter", ...grammars.map((grammar) => `tree-sitter-${grammar}`)]) {

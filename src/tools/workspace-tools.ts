@@ -3,7 +3,7 @@ import { applyPatchTool } from "./edit/apply-patch.ts";
 import { editTool } from "./edit/edit.ts";
 import { writeTool } from "./edit/write.ts";
 import type { ToolHost } from "./host.ts";
-import { readTool } from "./read.ts";
+import { readTool } from "./read/read.ts";
 import { searchTool } from "./search/search.ts";
 import { bashTool } from "./shell/bash.ts";
 

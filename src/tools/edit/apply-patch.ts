@@ -7,7 +7,7 @@ import { defineTool, type Tool } from "../../loop/tool.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 import { withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
-import { missingFile } from "../read.ts";
+import { missingFile } from "../read/read.ts";
 import { commit, editable, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
 import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
 

@@ -7,7 +7,7 @@ import type { Change, Intent, ToolContext } from "../../loop/tool.ts";
 import type { FileTouch, ToolDetails } from "../../model/messages.ts";
 import { messageOf } from "../../text/strings.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
-import { missingFile } from "../read.ts";
+import { missingFile } from "../read/read.ts";
 
 /** A change that is computed but not yet written. Undefined bytes mean that there is no file. */
 export type PlannedChange = {

@@ -5,8 +5,8 @@ import type { ToolContext } from "../../loop/tool.ts";
 import { counted } from "../../text/strings.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { countLines, firstLines, type OutputLimit, outputLimit, shareOf } from "../limits.ts";
-import { missingFile } from "../read.ts";
-import { fileOutline, findDefinition, folderOutline } from "./outline.ts";
+import { missingFile } from "../read/read.ts";
+import { fileOutline, findDefinition, folderOutline } from "./code.ts";
 import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
 import { searchText } from "./text.ts";
 

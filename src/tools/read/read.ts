@@ -1,17 +1,25 @@
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { imageProblem, imageSize } from "../context/tokens/images.ts";
-import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../host/files.ts";
-import { shownPath } from "../host/paths.ts";
-import { asBuffer, decode, detectEncoding, guessNote } from "../host/text/encoding.ts";
-import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../loop/tool.ts";
-import { textContent } from "../model/messages.ts";
-import { counted, grouped } from "../text/strings.ts";
-import { suggestion } from "../text/suggest.ts";
-import { PATH_ALIASES, withAliases } from "./aliases.ts";
-import { absolutePath, refuseIgnored, type ToolHost } from "./host.ts";
-import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type OutputLimit, outputLimit } from "./limits.ts";
+import { imageProblem, imageSize } from "../../context/tokens/images.ts";
+import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
+import { shownPath } from "../../host/paths.ts";
+import { asBuffer, decode, detectEncoding, guessNote } from "../../host/text/encoding.ts";
+import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../../loop/tool.ts";
+import { textContent } from "../../model/messages.ts";
+import { counted, grouped } from "../../text/strings.ts";
+import { suggestion } from "../../text/suggest.ts";
+import { PATH_ALIASES, withAliases } from "../aliases.ts";
+import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
+import {
+  afterLines,
+  countBreaks,
+  countLines,
+  firstLines,
+  MAX_BYTES,
+  type OutputLimit,
+  outputLimit,
+} from "../limits.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -108,12 +116,12 @@ async function page(text: string, range: Range, room: OutputLimit, path?: string
   if (shown.length === rest.length) return shown;
   const total = grouped(countLines(text));
   const asked = countBreaks(shown) === range.limit;
-  const { languageOf } = await import("./search/languages.ts");
+  const { languageOf } = await import("../code/languages.ts");
   if (asked || !path || !languageOf(path)) return withCutNote(shown, range.offset, total);
 
   const outlineRoom = { ...room, tokens: Math.min(OUTLINE_TOKENS, room.tokens / 5) };
   const kept = firstLines(shown, { ...room, tokens: room.tokens - outlineRoom.tokens });
-  const { outlineFrom } = await import("./search/outline.ts");
+  const { outlineFrom } = await import("../search/code.ts");
   const outline = await outlineFrom(range.offset + countBreaks(kept), path, text, outlineRoom);
   return withCutNote(kept, range.offset, total) + (outline && `\n[The rest declares, by line:]\n${outline}`);
 }

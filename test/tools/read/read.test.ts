@@ -4,10 +4,10 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { estimateTokens } from "../../src/context/tokens/estimate.ts";
-import { currentHash, diskFiles } from "../../src/host/files.ts";
-import { put } from "../support/scratch.ts";
-import { toolbox } from "./toolbox.ts";
+import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
+import { currentHash, diskFiles } from "../../../src/host/files.ts";
+import { put } from "../../support/scratch.ts";
+import { toolbox } from "../toolbox.ts";
 
 const read = async (content, input = {}, context = {}) =>
   (await toolbox({ f: content })).call("read", { path: "f", ...input }, context);

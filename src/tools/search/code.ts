@@ -2,10 +2,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { shownPath } from "../../host/paths.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { counted } from "../../text/strings.ts";
+import { type Declaration, declarationsOf, SOURCE_LIMIT } from "../code/declarations.ts";
+import { LANGUAGE_NAMES, languageOf } from "../code/languages.ts";
 import { countLines, firstLines, type OutputLimit } from "../limits.ts";
-import { LANGUAGE_NAMES, languageOf } from "./languages.ts";
 import { findLines, listFiles, type Scope } from "./ripgrep.ts";
-import { type Declaration, declarationsOf, SOURCE_LIMIT } from "./symbols.ts";
 import { listHits } from "./text.ts";
 
 const FILES_PARSED = 200;
