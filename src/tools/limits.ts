@@ -18,6 +18,15 @@ export function shareOf({ lines, bytes, tokens }: OutputLimit, share: number): O
   return { lines: Math.floor(lines * share), bytes: Math.floor(bytes * share), tokens: tokens * share };
 }
 
+/** What is left of the room once `text` is in it. */
+export function less({ lines, bytes, tokens }: OutputLimit, text: string): OutputLimit {
+  return {
+    lines: Math.max(0, lines - countLines(text)),
+    bytes: Math.max(0, bytes - Buffer.byteLength(text)),
+    tokens: Math.max(0, tokens - estimateTokens(text)),
+  };
+}
+
 /** The longest start of `text` that fits. It ends with a whole line, unless the first is itself too long. */
 export function firstLines(text: string, room: OutputLimit): string {
   const kept = shrinkToFit(head(text.slice(0, afterLines(text, room.lines)), room.bytes), room, head);
@@ -49,6 +58,11 @@ export function afterLines(text: string, count: number): number {
   let at = 0;
   for (let line = 0; line < count && at < text.length; line++) at = text.indexOf("\n", at) + 1 || text.length;
   return at;
+}
+
+/** The lines from `first` to `last`, counted from 1. */
+export function linesBetween(text: string, first: number, last: number): string {
+  return text.slice(afterLines(text, first - 1), afterLines(text, last));
 }
 
 export function countBreaks(text: string): number {

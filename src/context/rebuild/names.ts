@@ -3,6 +3,9 @@ const DECLARATION =
 
 const KEYWORDS = new Set(["if", "for", "while", "switch", "catch", "constructor", "function", "return"]);
 
+/** What follows a plain word where a line of a comment only starts with a keyword: `class will be used`. */
+const SENTENCE = /^(?:\.(?!\w)|,| +[\w"'`(])[^{=\n]*(?:\n|$)/;
+
 /**
  * The functions, types, methods and top-level values that some source text declares, in order. It uses a pattern and
  * not a parser, since it runs on fragments and has to be instant.
@@ -11,10 +14,16 @@ export function declaredNames(text: string, most: number): string[] {
   const names = new Set<string>();
   for (const match of text.matchAll(DECLARATION)) {
     const name = match[1] ?? match[2] ?? match[3];
-    if (name && !KEYWORDS.has(name)) names.add(name);
+    if (name && !KEYWORDS.has(name) && !isProse(name, match, text)) names.add(name);
     if (names.size >= most) break;
   }
   return [...names];
+}
+
+function isProse(name: string, { 0: start, index }: RegExpExecArray, text: string): boolean {
+  const rest = text.slice(index + start.length, index + start.length + 200);
+  const isGoType = start === `type ${name}` && /^ \w+\r?(?:\n|$)/.test(rest);
+  return /^[a-z]+$/.test(name) && start.endsWith(name) && SENTENCE.test(rest) && !isGoType;
 }
 
 const IMPORT =

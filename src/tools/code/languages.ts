@@ -9,6 +9,8 @@ export type Language = {
   functions: string[];
   /** Variables and fields, which count only outside functions. */
   values: string[];
+  /** Blocks that are marked by indentation. Their grammar accepts indentation that the language does not. */
+  indented?: string[];
 };
 
 const words = (list: string): string[] => list.split(/\s+/);
@@ -18,10 +20,15 @@ const SCRIPT = {
     enum_declaration internal_module module`),
   functions: words(`function_declaration generator_function_declaration function_signature method_definition
     method_signature abstract_method_signature arrow_function function_expression generator_function`),
-  values: words("variable_declarator public_field_definition field_definition assignment_expression"),
+  values: words("variable_declarator public_field_definition field_definition assignment_expression pair"),
 };
 
-const PYTHON = { types: ["class_definition"], functions: ["function_definition"], values: ["assignment"] };
+const PYTHON = {
+  types: ["class_definition"],
+  functions: ["function_definition"],
+  values: ["assignment"],
+  indented: ["module", "block"],
+};
 
 const GO = {
   types: words("type_spec type_alias"),

@@ -8,7 +8,7 @@ import { messageOf, oneLine } from "../../text/strings.ts";
 import { withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { missingFile } from "../read/read.ts";
-import { commit, editable, loadBytes, type PlannedChange, previewOf, refuseStale } from "./changes.ts";
+import { commit, editable, loadBytes, type PlannedChange, previewOf, refuseStale, syntaxWarnings } from "./changes.ts";
 import { type Hunk, type Operation, parsePatch } from "./patch-grammar.ts";
 
 const DESCRIPTION = `Add, change, move or delete files. All of it is applied, or none.
@@ -45,10 +45,11 @@ export function applyPatchTool(host: ToolHost): Tool<{ patch: string }> {
       // Deleting a file and adding it again overwrites it, so it gets the same check as `write`.
       const added = operations.flatMap(({ kind, path }) => (kind === "add" ? absolutePath(path, host.places) : []));
       for (const plan of plans) if (added.includes(plan.path)) refuseStale(plan, host, context);
+      const warnings = await syntaxWarnings(plans, host);
       const details = await commit(plans, host, context);
       const verb = ({ before, after }: PlannedChange): string => (after ? (before ? "Updated" : "Added") : "Deleted");
       const lines = plans.map((plan) => `${verb(plan)} ${shownPath(plan.path, host.places)}${plan.remark ?? ""}`);
-      return { content: lines.join("\n"), details };
+      return { content: lines.join("\n") + warnings, details };
     },
   });
 }

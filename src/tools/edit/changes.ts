@@ -68,6 +68,17 @@ export function previewOf({ path, before, after }: PlannedChange): Change {
   return { path, before: text(before), after: text(after) };
 }
 
+/** A line for each file whose syntax the changes break, each with a leading line break. */
+export async function syntaxWarnings(plans: PlannedChange[], { places }: ToolHost): Promise<string> {
+  const { newSyntaxError } = await import("../code/syntax.ts");
+  let warnings = "";
+  for (const { path, before, after } of plans.map(previewOf)) {
+    const error = after !== null && (await newSyntaxError(path, before, after));
+    if (error) warnings += `\n[Warning: ${shownPath(path, places)} now has a syntax error ${error}]`;
+  }
+  return warnings;
+}
+
 export function changeIntent(verb: string, given: string, host: ToolHost, plan: () => Promise<PlannedChange>): Intent {
   const path = absolutePath(given, host.places);
   const title = `${verb} ${shownPath(path, host.places)}`;

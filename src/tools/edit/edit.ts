@@ -6,7 +6,15 @@ import { defineTool, type Tool } from "../../loop/tool.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
-import { changedSinceSeen, changeIntent, commit, editable, loadBytes, type PlannedChange } from "./changes.ts";
+import {
+  changedSinceSeen,
+  changeIntent,
+  commit,
+  editable,
+  loadBytes,
+  type PlannedChange,
+  syntaxWarnings,
+} from "./changes.ts";
 
 const schema = z.object({
   path: z.string(),
@@ -36,8 +44,9 @@ export function editTool(host: ToolHost): Tool<EditArgs> {
     async run(args, context) {
       const plan = await planEdit(args, host);
       const stale = changedSinceSeen(plan, context) ? " Other parts of it have changed since you last saw it." : "";
+      const warning = await syntaxWarnings([plan], host);
       const details = await commit([plan], host, context);
-      return { content: `Edited ${shownPath(plan.path, host.places)}${plan.remark}${stale}`, details };
+      return { content: `Edited ${shownPath(plan.path, host.places)}${plan.remark}${stale}${warning}`, details };
     },
   });
 }

@@ -15,6 +15,7 @@ export type SearchArgs = {
   mode?: "text" | "files" | "outline" | "definition";
   path?: string;
   glob?: string;
+  context?: number;
 };
 
 const PATHS_SHOWN = 200;
@@ -44,12 +45,19 @@ export async function runSearch(
   return [shown.trimEnd(), ...remarks.map((remark) => `[${remark}]`)].join("\n");
 }
 
-function searchInMode({ pattern, mode }: SearchArgs, path: string, scope: Scope, room: OutputLimit): Promise<string> {
+function searchInMode(
+  { pattern, mode, context = 0 }: SearchArgs,
+  path: string,
+  scope: Scope,
+  room: OutputLimit,
+): Promise<string> {
   if (mode === "outline" && scope.file) return fileOutline(path, scope, shareOf(room, 0.95));
   if (mode === "outline") return folderOutline(scope, nameMatcher(pattern ?? "", scope), shareOf(room, 0.95));
   if (mode === "files" || (!mode && !pattern)) return findFiles(pattern ?? "", scope);
   if (!pattern) throw new Error("pattern is missing");
-  return mode === "definition" ? findDefinition(pattern, scope) : searchText(pattern, scope);
+  if (mode === "definition") return findDefinition(pattern, scope, shareOf(room, 0.9));
+  if (context < 0) throw new Error("context cannot be negative");
+  return searchText(pattern, context, scope);
 }
 
 /** Takes `pattern` as part of a path, or as a glob. */

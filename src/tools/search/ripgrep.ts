@@ -5,6 +5,7 @@ import { shownPath, slashed } from "../../host/paths.ts";
 import { findRepository } from "../../host/repository.ts";
 import { head, oneLine } from "../../text/strings.ts";
 import type { ToolHost } from "../host.ts";
+import { type LinePart, partAround } from "./long-lines.ts";
 
 /** Where one search looks, and what it has had to leave out. */
 export type Scope = {
@@ -20,14 +21,14 @@ export type Scope = {
   guesses: Map<string, string | undefined>;
 };
 
-/** A matching line, in its file's own encoding. */
-export type Hit = { path: string; line: number; bytes: Buffer };
+/** A line that matches, or one of its context. */
+export type Hit = LinePart & { path: string; line: number; matches: boolean };
 
 export class PatternError extends Error {}
 
 const HITS_LIMIT = 10_000;
 const FILES_LIMIT = 100_000;
-const LINE_BYTES = 300;
+const LINES_LIMIT = 100_000;
 const TIMEOUT_SECONDS = 60;
 
 /** The files in scope whose path from its folder is `wanted`, sorted. */
@@ -45,12 +46,21 @@ export async function listFiles(scope: Scope, wanted: (relative: string) => bool
 export async function findLines(scope: Scope, options: string[]): Promise<Hit[]> {
   const allowedPath = pathFilter(scope);
   const hits: Hit[] = [];
-  const format = ["--line-number", "--with-filename", `--max-columns=${LINE_BYTES}`, "--max-columns-preview", "--crlf"];
+  let matched = 0;
+  const format = ["--line-number", "--column", "--with-filename", "--no-context-separator", "--crlf"];
   await ripgrep(scope, [...format, ...(scope.file ? ["--text"] : []), ...options], (relative, rest) => {
     const path = allowedPath(relative);
-    const colon = rest.indexOf(":");
-    if (path) hits.push({ path, line: Number(rest.subarray(0, colon)), bytes: Buffer.from(rest.subarray(colon + 1)) });
-    return hits.length < HITS_LIMIT;
+    const [prefix, line, column] = /^(\d+)(?::(\d+):|[-:])/.exec(rest.toString("latin1", 0, 32)) ?? [];
+    if (!path || !prefix) return true;
+    const matches = prefix.endsWith(":");
+    hits.push({
+      path,
+      line: Number(line),
+      matches,
+      ...partAround(rest.subarray(prefix.length), Number(column ?? 1) - 1),
+    });
+    if (matches) matched++;
+    return matched < HITS_LIMIT && hits.length < LINES_LIMIT;
   });
   return hits.sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
 }
@@ -118,22 +128,26 @@ async function ripgrep(
   }
 
   const pathsOnly = options.includes("--files");
-  let pending: Buffer = Buffer.alloc(0);
+  let chunks: Buffer[] = [];
   let stderr = "";
   child.stderr.on("data", (bytes) => {
     stderr = head(stderr + bytes, 1000);
   });
   child.stdout.on("data", (bytes: Buffer) => {
-    pending = Buffer.concat([pending, bytes]);
+    chunks.push(bytes);
+    // A long line comes in many chunks, which are joined only once.
+    if (!bytes.includes(pathsOnly ? 0 : "\n")) return;
+    let pending = Buffer.concat(chunks);
     for (let nul = pending.indexOf(0); nul >= 0; nul = pending.indexOf(0)) {
       const end = pathsOnly ? nul : pending.indexOf("\n", nul);
-      if (end < 0) return;
+      if (end < 0) break;
       // ripgrep's notice that a file is binary has no NUL, so it shows up in front of the next path.
       const path = pending.toString("utf8", 0, nul);
       const relative = path.slice(path.lastIndexOf("\n./") + 1).slice(2);
       if (!take(relative, pending.subarray(nul + 1, end))) return stop("at its limit");
       pending = pending.subarray(end + 1);
     }
+    chunks = [pending];
   });
 
   const timer = setTimeout(stop, TIMEOUT_SECONDS * 1000, `after ${TIMEOUT_SECONDS} seconds`);

@@ -8,13 +8,14 @@ import type { SearchArgs } from "./modes.ts";
 
 const MODES =
   "text (default): lines that match the regex pattern. files: paths that match pattern, a glob or part of a name. " +
-  "outline: what a file or folder declares. definition: where the symbol named pattern is declared";
+  "outline: what a file or folder declares. definition: the code of the symbol named pattern";
 
 const schema = z.object({
   pattern: z.optional(z.string()),
   mode: z.optional(z.enum(["text", "files", "outline", "definition"]).check(z.describe(MODES))),
   path: z.optional(z.string().check(z.describe("File or folder; default the workspace"))),
   glob: z.optional(z.string().check(z.describe("Only such files, like *.ts"))),
+  context: z.optional(z.int().check(z.describe("Lines around each match"))),
 });
 
 export function searchTool(host: ToolHost): Tool<SearchArgs> {

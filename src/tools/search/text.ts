@@ -12,8 +12,8 @@ const FILES_NAMED = 20;
 const NON_ASCII = /[\u0080-\u{10ffff}]+/gu;
 
 /** Models often mean `foo(bar)` literally, so a regex that is invalid or finds nothing is retried as plain text. */
-export async function searchText(pattern: string, scope: Scope): Promise<string> {
-  const options = ["--smart-case", ...(/\n|\\n/.test(pattern) ? ["--multiline"] : [])];
+export async function searchText(pattern: string, context: number, scope: Scope): Promise<string> {
+  const options = ["--smart-case", `--context=${context}`, ...(/\n|\\n/.test(pattern) ? ["--multiline"] : [])];
   let hits: Hit[] = [];
   let valid = true;
   try {
@@ -48,33 +48,44 @@ async function inLegacyFiles(pattern: string, options: string[], scope: Scope): 
     if (error instanceof PatternError) return [];
     throw error;
   });
-  return hits.filter((hit) => !isUtf8(hit.bytes) && words.some((word) => lineOf(hit, scope).includes(word)));
+  const isLegacyMatch = (hit: Hit): boolean =>
+    hit.matches && !isUtf8(hit.bytes) && words.some((word) => lineOf(hit, scope).includes(word));
+  const legacy = new Set(hits.filter(isLegacyMatch).map(({ path }) => path));
+  return hits.filter(({ path }) => legacy.has(path));
 }
 
 /** The encoding is guessed from the whole file, as `read` does: one line is often too little to go by. */
-function lineOf({ path, bytes }: Hit, { guesses }: Scope): string {
+function lineOf({ path, bytes, cutBefore, cutAfter }: Hit, { guesses }: Scope): string {
   if (!isUtf8(bytes) && !guesses.has(path)) {
     const file = readTextFile(path);
     guesses.set(path, (file && "text" in file && file.guess) || decode(bytes)?.guess);
   }
   const guess = isUtf8(bytes) ? undefined : guesses.get(path);
-  return printable(guess ? decodeAs(bytes, guess) : (decode(bytes)?.text ?? "[binary]")).trimEnd();
+  const text = printable(guess ? decodeAs(bytes, guess) : (decode(bytes)?.text ?? "[binary]")).trimEnd();
+  return `${cutBefore ? "[…]" : ""}${text}${cutAfter ? "[…]" : ""}`;
 }
 
-/** Each file's path once, then its lines. Past the limit only the files with the most matches are named. */
+/**
+ * Each file's path once, then its lines as grep shows them: `12:` a match, `13-` its context. Past the limit only the
+ * files with the most matches are named.
+ */
 export function listHits(hits: Hit[], scope: Scope): string {
   const { host, guesses } = scope;
-  const shown = hits.slice(0, HITS_SHOWN).map((hit) => ({ ...hit, text: lineOf(hit, scope) }));
-  const lines = shown.map(({ path, line, text }, index) => {
-    if (path === shown[index - 1]?.path) return `${line}:${text}`;
-    return `${shownPath(path, host.places)}${guessNote(guesses.get(path))}\n${line}:${text}`;
+  const omitted = hits.filter(({ matches }) => matches).slice(HITS_SHOWN);
+  const end = omitted[0] ? hits.indexOf(omitted[0]) : hits.length;
+  const shown = hits.slice(0, end).map((hit) => ({ ...hit, text: lineOf(hit, scope) }));
+  const lines = shown.map(({ path, line, matches, text }, index) => {
+    const row = `${line}${matches ? ":" : "-"}${text}`;
+    return path === shown[index - 1]?.path
+      ? row
+      : `${shownPath(path, host.places)}${guessNote(guesses.get(path))}\n${row}`;
   });
-  if (hits.length <= HITS_SHOWN) return lines.join("\n") || "No matches.";
+  if (!omitted.length) return lines.join("\n") || "No matches.";
 
   const counts = new Map<string, number>();
-  for (const { path } of hits.slice(HITS_SHOWN)) counts.set(path, (counts.get(path) ?? 0) + 1);
+  for (const { path } of omitted) counts.set(path, (counts.get(path) ?? 0) + 1);
   const most = [...counts].sort((a, b) => b[1] - a[1]).slice(0, FILES_NAMED);
   const named = most.map(([path, count]) => `${shownPath(path, host.places)} (${count})`).join(", ");
-  const more = `${counted(hits.length - HITS_SHOWN, "more line")} in ${counted(counts.size, "file")}`;
+  const more = `${counted(omitted.length, "more line")} in ${counted(counts.size, "file")}`;
   return `${lines.join("\n")}\n[${more}, most in ${named}. Narrow the search to see them.]`;
 }

@@ -1,6 +1,7 @@
 import { decode, decodeAs, guessNote } from "../../host/text/encoding.ts";
 import { printable } from "../../text/printable.ts";
 import { grouped } from "../../text/strings.ts";
+import { withoutTestProgress } from "./test-progress.ts";
 
 /** `lossy` means that more than colours and repeated lines was removed. */
 type Tidied = { text: string; lossy: boolean };
@@ -16,7 +17,7 @@ const OPEN_ESCAPE =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these start escape sequences
   /(?:(?:\x1b\[|\x9b)[0-?]*[ -/]*|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]*\x1b?|\x1b[ -/]*)$/;
 
-/** A command's output as a terminal would leave it, without escapes, binary data or long runs of one line. */
+/** A command's output as a terminal would leave it, without escapes, binary data, repeated lines or test progress. */
 export function tidy(bytes: Uint8Array): Tidied {
   const lines: string[] = [];
   let lossy = false;
@@ -42,7 +43,9 @@ export function tidy(bytes: Uint8Array): Tidied {
     }
   }
   endRun();
-  return { text: lines.join("\n") + guessNote(decoded?.guess, lines.at(-1) ? "\n" : ""), lossy };
+  const whole = lines.join("\n");
+  const text = withoutTestProgress(whole);
+  return { text: text + guessNote(decoded?.guess, lines.at(-1) ? "\n" : ""), lossy: lossy || text !== whole };
 }
 
 function looksBinary(text: string): boolean {

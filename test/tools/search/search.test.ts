@@ -39,6 +39,21 @@ describe("text", () => {
     expect((await search(files, { pattern: "# 中文" })).match(/1:# 中文注释/g)).toHaveLength(3);
   });
 
+  test("comes with its context, which does not count as matches", async () => {
+    const files = { a: "1\n2\r\nhit\n4\n5\n6\nhit", b: "hit\nx\n".repeat(101) };
+    expect(await search(files, { pattern: "hit", context: 1, path: "a" })).toBe("a\n2-2\n3:hit\n4-4\n6-6\n7:hit");
+    expect(await search(files, { pattern: "hit", context: 1, path: "b" })).toContain("199:hit\n200-x\n[1 more line in");
+    const legacy = { c: iconv.encode("above\n# 中文注释\n", "gbk") };
+    expect(await search(legacy, { pattern: "中文", context: 1 })).toContain("1-above\n2:# 中文注释");
+  });
+
+  test.each(["utf8", "gbk", "utf16"])("shows the match in a long line of %s", async (encoding) => {
+    const line = `${"果园很老了, ".repeat(20_000)}Frost limit: four.${"果园很老了, ".repeat(100)}`;
+    const found = await search({ a: iconv.encode(line, encoding) }, { pattern: "Frost" });
+    expect(found).toMatch(/\n1:\[…\][果园很老了, ]+Frost limit: four\.[果园很老了, ]+.?\[…\]$/);
+    expect(found.length).toBeLessThan(350);
+  });
+
   test("survives a file that turns out to be binary", async () => {
     const files = { a: `needle\n${"x\n".repeat(100_000)}\0`, b: "needle", c: "needle" };
     expect(await search(files, { pattern: "needle" })).toMatch(/b\n1:needle\nc\n1:needle$/);
@@ -66,16 +81,16 @@ test.each([
 const SOURCES = {
   "a.ts": [
     "// 中文😀\nexport class Shop {\n  total(\n    tax: number,\n  ): number {\n    const x = 1;\n  }\n}\nexport const go = (a) => {\n};\ntype Id = string;",
-    "2-8 export class Shop\n  3-7 total( tax: number, ): number\n9-10 export const go = (a)\n11 type Id = string",
+    "2-8 export class Shop\n 3-7 total(tax: number): number\n9-10 export const go = (a)\n11 type Id = string",
   ],
   "a.tsx": ["function View() {\n  return <a>{1}</a>;\n}", "1-3 function View()"],
   "a.js": [
     "const fs = require('fs');\nclass Shop { total() {} }\nexports.go = function () {};",
-    "2 class Shop\n  2 total()\n3 exports.go = function () {}",
+    "2 class Shop\n 2 total()\n3 exports.go = function () {}",
   ],
   "a.py": [
     "RATE = 2\nclass Shop(Base):\n    @cached\n    def total(self) -> int:\n        x = 1\n",
-    "1 RATE = 2\n2-5 class Shop(Base)\n  4-5 def total(self) -> int",
+    "1 RATE = 2\n2-5 class Shop(Base)\n 4-5 def total(self) -> int",
   ],
   "a.go": [
     "package a\ntype Shop struct {\n}\nfunc (s *Shop) total() int {\n\tvar x = 1\n}\nconst Rate = 2\n",
@@ -83,11 +98,11 @@ const SOURCES = {
   ],
   "a.rs": [
     "pub struct Shop<T>;\nimpl<T> Sum for Shop<T> {\n    pub fn total(&self) -> u8 { 1 }\n}\n",
-    "1 pub struct Shop<T>\n2-4 impl<T> Sum for Shop<T>\n  3 pub fn total(&self) -> u8",
+    "1 pub struct Shop<T>\n2-4 impl<T> Sum for Shop<T>\n 3 pub fn total(&self) -> u8",
   ],
   "A.java": [
     "class Shop {\n  private int rate = 2;\n  @Override\n  public int total() { int x = 1; }\n}\n",
-    "1-5 class Shop\n  2 private int rate = 2\n  4 public int total()",
+    "1-5 class Shop\n 2 private int rate = 2\n 4 public int total()",
   ],
 };
 const project = Object.fromEntries(Object.entries(SOURCES).map(([path, [source]]) => [path, source]));
@@ -111,8 +126,40 @@ describe("code", () => {
   test("a definition is told from its uses and from its namesakes, in every language", async () => {
     const files = { ...project, "b.ts": "shop.total();\nfunction total() {}" };
     const found = await search(files, { mode: "definition", pattern: "Shop.total" });
-    expect(found.match(/^\S+/gm)).toEqual(["A.java:4", "a.go:4-6", "a.js:2", "a.py:4-5", "a.rs:3", "a.ts:3-7"]);
-    expect(await search(files, { mode: "definition", pattern: "total", path: "b.ts" })).toBe("b.ts:2 function total()");
+    expect(found.match(/^\w\S+/gm).slice(0, 6)).toEqual([
+      "A.java:4",
+      "a.go:4-6",
+      "a.js:2",
+      "a.py:4-5",
+      "a.rs:3",
+      "a.ts:3-7",
+    ]);
+    expect(found).toContain("Too many to show whole");
+  });
+
+  test("a definition gives the body, or the members of one that is long", async () => {
+    const files = { ...project, "big.py": `class Big:\n    def one(self):\n${"        step()\n".repeat(300)}` };
+    expect(await search(files, { mode: "definition", pattern: "total", glob: "*.py" })).toBe(
+      "[Shop.total, a.py:3-5]\n    @cached\n    def total(self) -> int:\n        x = 1",
+    );
+    expect(await search(files, { mode: "definition", pattern: "Big" })).toMatch(
+      /^big\.py:1-302 class Big\n 2-302 def one\(self\)\n\[What is too long/,
+    );
+  });
+
+  test.each([
+    ["a.ts", "function f(a: A): A;\nfunction f(a: B): B;\nfunction f(a) {}", "1-3 function f(a) (+2 overloads)"],
+    ["a.ts", "class A {\n  get a() {}\n  set a(v) {}\n}", "1-4 class A\n 2 get a()\n 3 set a(v)"],
+    [
+      "a.ts",
+      "function f(\n  a, // first\n  /* second */ b,\n) {}\nconst c = { // why\n};",
+      "1-4 function f(a, b)\n5-6 const c",
+    ],
+    ["a.py", "def f(\n    a,  # first\n):  # noqa\n    # how\n    pass", "1-5 def f(a)"],
+    ["a.py", "@property\ndef a(s): pass\n@a.setter\ndef a(s, v): pass", "2 def a(s)\n4 def a(s, v)"],
+    ["A.java", "interface A {\n  void f();\n  void f(int a);\n}", "1-4 interface A\n 2-3 void f(int a) (+1 overload)"],
+  ])("an outline of %s has each function once, and no comments", async (path, source, outline) => {
+    expect(await search({ [path]: source }, { mode: "outline", path })).toBe(outline);
   });
 
   test("another language gets the lines that mention the name", async () => {
