@@ -8,6 +8,13 @@ export type Context<F extends Format = Format> = {
     }>(messages: readonly Message[], options?: PrepareOptions): Promise<Prepared<Message>>;
     /** Takes the `usage` of the reply to the last request, as the provider gave it, to correct the token counts by. */
     report(usage: object | null | undefined): void;
+    /**
+     * When to send the last request again, with an output limit of 16 tokens, to keep its cache while you wait for `work`
+     * or for the `user`. It is in Unix milliseconds, and undefined once the cache is better let go.
+     */
+    nextRefresh(waitingFor: "work" | "user"): number | undefined;
+    /** Tells it that such a refresh has just been sent. */
+    refreshed(): void;
     /** Offer this tool to the model: stubs and checkpoints tell it to use it. */
     readonly recallTool: RecallTools[F];
     /** Answers a call of `recallTool`, given its arguments as an object or as JSON. It never rejects. */
@@ -22,6 +29,8 @@ export type ContextOptions<F extends Format = Format> = {
     prices?: Partial<Prices>;
     /** How long an unused prompt cache lasts. Once it has expired a fold is free, so one is made. */
     cacheSeconds?: number;
+    /** The longer lifetime that a request can ask for, at twice the input price for each token written. */
+    longCacheSeconds?: number;
     compaction?: Omit<CompactionOptions, "enabled">;
     /** Sends `prompt` to any model, and returns its answer. If it fails, a checkpoint is made without a summary. */
     summarise(prompt: string, options: {
@@ -45,6 +54,8 @@ export type Prepared<Message> = {
     explanation: Explanation;
     /** The rebuilds that this call made. Usually there are none. */
     rebuilds: Rebuild[];
+    /** `longCacheSeconds`, when it pays to ask for that lifetime in this request. */
+    cacheSeconds?: number;
 };
 
 /** The user must change a flag, a setting or a file. The message says which, and how. Exit status 2. */

@@ -25,6 +25,8 @@ type AssistantMessage = {
     responseId?: string;
     firstTokenMs?: number;
     elapsedMs?: number;
+    /** The cache lifetime that the request asked for, if it was not the usual one. */
+    cacheSeconds?: number;
     /** When the request was sent, in Unix milliseconds. */
     timestamp: number;
 };
@@ -93,6 +95,10 @@ type Model = {
     prices: Prices;
     /** How long an unused prompt cache lasts. Absent when it has no known end. */
     cacheSeconds?: number;
+    /** The longer lifetime that a request can ask for, which makes its cache writes cost twice the input price. */
+    longCacheSeconds?: number;
+    /** Whether it takes `warm` requests. A thinking budget must be under the output limit, which rules those out. */
+    refreshable?: "always" | "without-thinking";
     /** The provider accepts its earlier reasoning only if everything before that reasoning is unchanged. */
     bindsReasoning?: boolean;
     /** It was trained on `apply_patch`, which is then offered in place of `edit`. */
@@ -178,8 +184,13 @@ type Request = {
     maxOutputTokens: number;
     /** Absent when the user chose none, which leaves the provider's default. */
     thinking?: ThinkingLevel;
-    /** A summary request is retried only briefly, since compaction has a fallback, and writes nothing to the cache. */
-    purpose: "turn" | "summary";
+    /**
+     * A `summary` writes nothing to the cache. `warm` repeats the last request only to renew its cache, and is sent only
+     * to a `refreshable` model. Both are retried only briefly, since the work can go on without them.
+     */
+    purpose: "turn" | "summary" | "warm";
+    /** The model's `longCacheSeconds`, when the cache should last that long. */
+    cacheSeconds?: number;
     /** Stable for a session, for providers that route by it. */
     cacheKey: string;
     /** How many leading messages date from before the prefix last changed, which makes their reasoning stale. */
@@ -239,6 +250,8 @@ type TokenCounts = {
     output: number;
     cacheRead: number;
     cacheWrite: number;
+    /** The part of `cacheWrite` that was written for an hour, which costs more. */
+    cacheWrite1h?: number;
 };
 
 type ToolCall = {

@@ -19,8 +19,12 @@ export type CompactionOptions = {
   summaryMaxOutputTokens?: number;
 };
 
+/** When the prompt cache may be kept alive: never, while a turn runs, or between prompts too. The names are pi's. */
+export const CACHE_WARMING = ["off", "streaming", "idle"] as const;
+export type CacheWarming = (typeof CACHE_WARMING)[number];
+
 /** All that the engine needs to know beside the view. */
-export type Setup = { model: Model; compaction: CompactionOptions };
+export type Setup = { model: Model; compaction: CompactionOptions; warming?: CacheWarming };
 
 /** How the window is shared out, in the model's own tokens. */
 export type Budget = {

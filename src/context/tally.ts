@@ -2,6 +2,7 @@ import type { Tally } from "../log/facts.ts";
 import { type AssistantMessage, authorOf, callsOf, type ToolResultMessage } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens } from "../model/usage.ts";
+import { countPause, countRequest } from "./cache/state.ts";
 import { messageText } from "./entry-text.ts";
 import { digest } from "./fence.ts";
 import type { Item } from "./items.ts";
@@ -38,7 +39,8 @@ export function copyTally(tally: Tally): Tally {
   return JSON.parse(JSON.stringify(tally));
 }
 
-export function countPrompt(tally: Tally, id: string): void {
+export function countPrompt(tally: Tally, { id, entry }: Item): void {
+  countPause(tally, entry.type === "message" ? entry.message.timestamp : Date.parse(entry.timestamp));
   tally.prompts++;
   tally.active.push(id);
   tally.answered = tally.sentBack = undefined;
@@ -69,7 +71,8 @@ export function countReply(tally: Tally, reply: AssistantMessage, estimate: numb
   if (estimate) calibrate(tally, model, tokens / estimate);
   const reported =
     reply.usage.cacheRead + reply.usage.cacheWrite > 0 || (tally.cache?.model === model && tally.cache.reported);
-  tally.cache = { tokens, at: reply.timestamp, model, reported };
+  const { timestamp: at, cacheSeconds: seconds } = reply;
+  countRequest(tally, { tokens, at, model, reported, ...(seconds && { seconds }) });
 }
 
 export function calibrate(tally: Tally, model: string, scale: number): void {
@@ -89,9 +92,4 @@ export function countResult(tally: Tally, item: Item, result: ToolResultMessage)
     same: seen.at(-1) === key ? same + 1 : 1,
     stale: seen.includes(key) ? stale + 1 : 0,
   };
-}
-
-/** Notes why the next request will miss the cache. The first cause is the one that counts. */
-export function breakCache(tally: Tally, change: string): void {
-  if (tally.cache) tally.cache.change ??= change;
 }

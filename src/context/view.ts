@@ -1,20 +1,12 @@
-import type { Entry, EntryOf } from "../log/entries.ts";
+import { type Entry, type EntryOf, refreshTime } from "../log/entries.ts";
 import type { Checkpoint, Fact, Rebuild, Tally } from "../log/facts.ts";
 import { callsOf, type ToolCall } from "../model/messages.ts";
 import { addUsage } from "../model/usage.ts";
+import { breakCache, countRefresh } from "./cache/state.ts";
 import { carriedItem, type Item, itemOf, startsTurn, tokensOf, withMessage, withoutImages } from "./items.ts";
 import { type Prompt, promptChanges, promptOf } from "./prompt.ts";
 import { foldItems, withoutReasoning } from "./rebuild/fold.ts";
-import {
-  breakCache,
-  calibrate,
-  copyTally,
-  countPrompt,
-  countReply,
-  countResult,
-  countSendBack,
-  emptyTally,
-} from "./tally.ts";
+import { calibrate, copyTally, countPrompt, countReply, countResult, countSendBack, emptyTally } from "./tally.ts";
 import { PLACEHOLDER } from "./wording.ts";
 
 type State = {
@@ -100,9 +92,12 @@ export function advance(current: View, entry: Entry): void {
       if (tally.thinking !== entry.thinkingLevel) breakCache(tally, "the thinking level was switched");
       tally.thinking = entry.thinkingLevel;
       break;
-    case "usage":
+    case "usage": {
       tally.usage = addUsage(tally.usage, entry.usage);
+      const at = refreshTime(entry);
+      if (at !== undefined) countRefresh(tally, at, entry.usage);
       break;
+    }
     case "session_info":
       tally.name = entry.name;
       break;
@@ -148,7 +143,7 @@ function addItem(state: State, entry: Entry): void {
     state.repliesSinceCheckpoint++;
   } else if (startsTurn(item)) {
     state.openCalls = [];
-    countPrompt(state.tally, item.id);
+    countPrompt(state.tally, item);
   } else if (entry.type === "custom_message" && entry.details?.kind === "continue")
     countSendBack(state.tally, entry.details.source);
 }

@@ -38,7 +38,8 @@ export type Draft =
   | { type: "message"; message: Message | ShellMessage }
   | { type: "model_change"; provider: string; modelId: string }
   | { type: "thinking_level_change"; thinkingLevel: ThinkingLevel }
-  | { type: "usage"; kind: string; provider: string; model: string; usage: Usage }
+  /** A request that left no reply or checkpoint: a `summary`, one `discarded`, or a refresh, sent at `sentAt`. */
+  | { type: "usage"; kind: string; provider: string; model: string; usage: Usage; sentAt?: number }
   | {
       type: "compaction";
       summary: string;
@@ -65,6 +66,15 @@ export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>
 
 /** The version of weft's additions. A reader refuses a later one rather than misread it. */
 export const FORMAT_VERSION = 1;
+
+/** The `kind` of the `usage` entry for a refresh of the prompt cache, as in pi. */
+export const REFRESH_KIND = "cache_warm";
+
+/** When a refresh of the prompt cache was sent, if this entry is one. */
+export function refreshTime(entry: Entry): number | undefined {
+  if (entry.type !== "usage" || entry.kind !== REFRESH_KIND) return undefined;
+  return entry.sentAt ?? (Date.parse(entry.timestamp) || 0);
+}
 
 export function factDraft(fact: Fact): Draft {
   return { type: "custom", customType: "weft", data: { version: FORMAT_VERSION, ...fact } };

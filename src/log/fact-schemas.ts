@@ -88,8 +88,17 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       model: z.optional(z.object({ provider: text, id: text })),
       thinking: z.optional(word<ThinkingLevel>()),
       cache: z.optional(
-        z.object({ tokens: number, at: number, model: text, reported: z.boolean(), change: z.optional(text) }),
+        z.object({
+          tokens: number,
+          at: number,
+          model: text,
+          reported: z.boolean(),
+          seconds: z.optional(number),
+          refreshed: z.optional(z.object({ at: number, times: number, cost: number })),
+          change: z.optional(text),
+        }),
       ),
+      pauses: z.optional(z.array(z.object({ seconds: number, tokens: number, written: number }))),
       scales: numbers,
       windows: numbers,
       ledger: z.object({

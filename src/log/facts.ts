@@ -177,9 +177,28 @@ export type Tally = {
    * `stale` the newest run of ones seen before.
    */
   repeats: { seen: string[]; tool: string; same: number; stale: number };
-  /** What the next request should find in the cache. `change`, if set, says why it will miss. */
-  cache?: { tokens: number; at: number; model: string; reported: boolean; change?: string };
+  cache?: CacheState;
+  /** The user's latest pauses, oldest first. */
+  pauses?: Pause[];
 };
+
+/** What the last request, sent at `at`, left in the provider's cache. */
+export type CacheState = {
+  tokens: number;
+  at: number;
+  model: string;
+  /** The server has reported cached tokens. */
+  reported: boolean;
+  /** Its lifetime, if that is not the model's usual one. */
+  seconds?: number;
+  /** The refreshes since that request, and the time of the last. */
+  refreshed?: { at: number; times: number; cost: Dollars };
+  /** Why the next request will miss it, if it will. */
+  change?: string;
+};
+
+/** A wait for a prompt: the `tokens` in the cache during it, and those `written` from its end until the next pause. */
+export type Pause = { seconds: number; tokens: number; written: number };
 
 /** One of the user's messages as a checkpoint carries it. */
 export type Words = { id: string; text: string; shortened?: true; untrusted?: true };

@@ -17,7 +17,7 @@ export const usage: z.ZodMiniType<Usage> = z.lazy(() => {
   const counts = { input: count, output: count, cacheRead: count, cacheWrite: count };
   const cost = z.catch(z.object({ ...counts, total: count }), NO_USAGE.cost);
   return z.pipe(
-    z.catch(z.looseObject({ ...counts, totalTokens: count, cost }), NO_USAGE),
+    z.catch(z.looseObject({ ...counts, cacheWrite1h: z.optional(count), totalTokens: count, cost }), NO_USAGE),
     z.transform((read) => ({ ...read, totalTokens: read.totalTokens || promptTokens(read) + read.output })),
   );
 });
@@ -77,6 +77,7 @@ const anyMessage: z.ZodMiniType<Message | ShellMessage> = z.lazy(() =>
       model: label,
       usage,
       stopReason: z.catch(z.enum(["stop", "length", "toolUse", "error", "aborted"]), "stop"),
+      cacheSeconds: z.catch(z.optional(z.number()), undefined),
       timestamp: count,
     }),
     z.looseObject({

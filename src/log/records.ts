@@ -62,7 +62,14 @@ const plainDraft = z.lazy(() =>
   z.discriminatedUnion("type", [
     z.object({ type: z.literal("model_change"), provider: text, modelId: text }),
     z.object({ type: z.literal("thinking_level_change"), thinkingLevel: z.enum(THINKING_LEVELS) }),
-    z.object({ type: z.literal("usage"), kind: label, provider: label, model: label, usage }),
+    z.object({
+      type: z.literal("usage"),
+      kind: label,
+      provider: label,
+      model: label,
+      usage,
+      sentAt: z.optional(count),
+    }),
     z.object({ type: z.literal("branch_summary"), fromId: label, summary: text, usage: z.optional(usage) }),
     z.object({ type: z.literal("session_info"), name: label }),
     z.object({ type: z.literal("context_edit"), targetId: text, replacement: z.nullable(z.object({ content })) }),

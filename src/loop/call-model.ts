@@ -1,7 +1,8 @@
 import { budget } from "../context/budget.ts";
+import { REFRESH_OUTPUT_TOKENS } from "../context/cache/warming.ts";
 import { blockTokens } from "../context/items.ts";
 import { PLAUSIBLE_SCALE } from "../context/tally.ts";
-import { type Entry, factDraft } from "../log/entries.ts";
+import { type Entry, factDraft, REFRESH_KIND } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
 import { imagesOf, type Message } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
@@ -9,6 +10,7 @@ import { type Failure, type Omission, type Progress, type Request, warningEvent 
 import { promptTokens, type Usage } from "../model/usage.ts";
 import { grouped } from "../text/strings.ts";
 import { nextRequest } from "./request.ts";
+import type { RebuildEnv } from "./turn.ts";
 import { logUsage, setupOf, type Turn } from "./turn.ts";
 
 /** When an overflow does not say what would fit, this share of the refused request is tried. */
@@ -30,18 +32,39 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
     if (progress.type === "text" || progress.type === "thinking") begin();
     emit(progress);
   };
-  const reply = await provider.complete({ ...request, ...turn.output }, { signal, onProgress, onCall: begin });
+  const sent = { ...request, ...turn.output };
+  turn.keepWarm(undefined);
+  const reply = await provider.complete(sent, { signal, onProgress, onCall: begin });
   if (reply.discarded) logUsage(turn, "discarded", reply.discarded);
   if ("failure" in reply) return recover(turn, request, reply.failure);
 
   const elapsedMs = now() - sentAt;
   const firstTokenMs = firstTokenAt === undefined ? elapsedMs : firstTokenAt - sentAt;
-  const message = { ...reply.message, firstTokenMs, elapsedMs };
+  const { cacheSeconds } = request;
+  const message = { ...reply.message, firstTokenMs, elapsedMs, ...(cacheSeconds && { cacheSeconds }) };
   if (message.stopReason === "error") return { reason: "error", message: message.errorMessage ?? "The model failed." };
   // A request that failed in spite of its omissions does not show that they were to blame.
   if (message.stopReason !== "aborted") logOmissions(turn, reply.omitted ?? []);
   journal.append({ type: "message", message });
+  turn.keepWarm(sent);
   if (message.stopReason !== "aborted") checkReportedUsage(turn, request, tokens, message.usage);
+  return undefined;
+}
+
+/**
+ * Sends the last request again with almost no room for output, which renews the provider's cache. Only its usage is
+ * logged, since it is no part of the conversation. Gives the reason if it failed.
+ */
+export async function refresh(env: RebuildEnv, last: Request): Promise<string | undefined> {
+  const { provider, signal, now } = env;
+  const sentAt = now();
+  const request: Request = { ...last, purpose: "warm", maxOutputTokens: REFRESH_OUTPUT_TOKENS };
+  const reply = await provider.complete(request, { signal, onProgress: () => {} });
+  if (reply.discarded) logUsage(env, "discarded", reply.discarded);
+  if ("failure" in reply) return reply.failure.message;
+  const { usage } = reply.message;
+  if (usage.totalTokens === 0) return "The server reported no usage.";
+  logUsage(env, REFRESH_KIND, usage, sentAt);
   return undefined;
 }
 

@@ -1,5 +1,5 @@
 import { callLabel, changesFiles } from "../context/calls.ts";
-import type { Entry, ShellMessage } from "../log/entries.ts";
+import { type Entry, REFRESH_KIND, type ShellMessage } from "../log/entries.ts";
 import type { Decision, Rebuild, RebuildTrigger, Stop } from "../log/facts.ts";
 import type { AssistantMessage, Content, ToolCall, ToolDetails, ToolResultMessage } from "../model/messages.ts";
 import { callsOf, textOf } from "../model/messages.ts";
@@ -32,11 +32,13 @@ type InternalEvent =
   | { type: "attachment"; id: string; source: string }
   | { type: "untrusted-prompt"; id: string; content: Content }
   /** A summary that is not one of weft's rebuilds: pi's, or that of a branch which was left. */
-  | { type: "summary"; id: string; text: string };
+  | { type: "summary"; id: string; text: string }
+  /** The prompt cache was refreshed. */
+  | { type: "refresh"; cost: number };
 
 export type SessionEvent = Event | InternalEvent;
 
-const INTERNAL: InternalEvent["type"][] = ["shell", "typed", "attachment", "untrusted-prompt", "summary"];
+const INTERNAL: InternalEvent["type"][] = ["shell", "typed", "attachment", "untrusted-prompt", "summary", "refresh"];
 
 export function isPublic(event: SessionEvent): event is Event {
   return INTERNAL.every((type) => type !== event.type);
@@ -76,6 +78,8 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
       return { type: "summary", id, text: `Compacted at ${grouped(entry.tokensBefore)} tokens.` };
     case "branch_summary":
       return { type: "summary", id, text: `Summary of a branch that was left: ${oneLine(entry.summary, 200)}` };
+    case "usage":
+      return entry.kind === REFRESH_KIND ? { type: "refresh", cost: entry.usage.cost.total } : undefined;
     default:
       return undefined;
   }

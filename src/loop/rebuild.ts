@@ -12,7 +12,7 @@ import { factDraft, noticeDraft } from "../log/entries.ts";
 import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
 import { textOf } from "../model/messages.ts";
 import { warningEvent } from "../model/provider.ts";
-import { NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
+import { longWritePrice, NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
 import type { Journal } from "./journal.ts";
 import { type Summary, summarise } from "./summarise.ts";
 import { logUsage, type RebuildEnv, setupOf } from "./turn.ts";
@@ -71,10 +71,11 @@ function measure(
 ): Pick<Rebuild, "tokensBefore" | "tokensAfter" | "cost" | "dropsReasoning"> {
   const { scale } = budget(view, setup);
   const { prices } = setup.model;
+  const write = view.tally.cache?.seconds ? longWritePrice(prices) : writePrice(prices);
   return {
     tokensBefore: Math.round(estimatedTokens(view) * scale),
     tokensAfter: Math.round((((view.pendingPrompt ?? view.prompt)?.tokens ?? 0) + history) * scale),
-    cost: usage.cost.total + (history * scale * (writePrice(prices) - prices.cacheRead)) / 1e6,
+    cost: usage.cost.total + (history * scale * (write - prices.cacheRead)) / 1e6,
     dropsReasoning: dropsReasoning(view, setup),
   };
 }

@@ -1,4 +1,5 @@
 import { budget } from "../context/budget.ts";
+import { longLifetime } from "../context/cache/warming.ts";
 import { render } from "../context/render.ts";
 import type { Request } from "../model/provider.ts";
 import { type RebuildEnv, setupOf } from "./turn.ts";
@@ -12,9 +13,11 @@ export function nextRequest(env: RebuildEnv): { request: Request; tokens: number
   const { journal, provider, cacheKey } = env;
   const { view } = journal;
   const { parts: _, ...content } = render(view);
-  const { used, window } = budget(view, setupOf(env));
+  const setup = setupOf(env);
+  const { used, window } = budget(view, setup);
   const space = Math.max(LEAST_OUTPUT, Math.floor(window - used * (1 + ESTIMATE_MARGIN)));
   const maxOutputTokens = Math.min(provider.model.maxOutputTokens, space);
   const request: Request = { ...content, maxOutputTokens, thinking: view.tally.thinking, purpose: "turn", cacheKey };
-  return { request, tokens: used };
+  const cacheSeconds = longLifetime(view, setup, env.now());
+  return { request: cacheSeconds ? { ...request, cacheSeconds } : request, tokens: used };
 }

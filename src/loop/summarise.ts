@@ -1,8 +1,8 @@
 import { budget } from "../context/budget.ts";
+import { cacheIsCold } from "../context/cache/state.ts";
 import { fence } from "../context/fence.ts";
 import { type Item, noticeMessage } from "../context/items.ts";
 import { lastSections } from "../context/rebuild/checkpoint.ts";
-import { cacheIsCold } from "../context/rebuild/plan.ts";
 import { parseSections, sectionsText } from "../context/rebuild/sections.ts";
 import { pieces, transcript } from "../context/rebuild/transcript.ts";
 import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
@@ -54,7 +54,8 @@ async function fromWarmCache(job: Job): Promise<Attempt | undefined> {
   const setup = setupOf(env);
   const { used, window } = budget(view, setup);
   const space = Math.floor(window - used * 1.02 - INSTRUCTION_TOKENS);
-  if (env.summariser || space < Math.min(job.tokens, 1500) || cacheIsCold(view, setup, env.now())) return undefined;
+  if (env.summariser || space < Math.min(job.tokens, 1500) || cacheIsCold(view.tally, setup.model, env.now()))
+    return undefined;
   const { request } = nextRequest(env);
   const thinks = request.thinking !== undefined && request.thinking !== "off";
   return ask(job, env.provider, {

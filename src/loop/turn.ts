@@ -1,4 +1,4 @@
-import type { CompactionOptions, Setup } from "../context/budget.ts";
+import type { CacheWarming, CompactionOptions, Setup } from "../context/budget.ts";
 import type { Draft, Notice } from "../log/entries.ts";
 import type { ProcessSnapshot, Stop } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
@@ -42,6 +42,7 @@ type Env = {
 export type RebuildEnv = Env & {
   provider: Provider;
   compaction: CompactionOptions;
+  warming?: CacheWarming;
   /** Another model, or a function, that writes the summaries. */
   summariser?: Provider | Summariser;
   cacheKey: string;
@@ -79,13 +80,16 @@ export type Turn = RebuildEnv &
     warn(text: string, topic?: string): void;
     /** What the user has said since the last step. Each message is handed over once. */
     takeSteering(): Draft[];
+    /** Given each request once it is answered, and nothing while the next is under way. */
+    keepWarm(request: Request | undefined): void;
   };
 
-export function setupOf({ provider, compaction }: RebuildEnv): Setup {
-  return { model: provider.model, compaction };
+export function setupOf({ provider, compaction, warming }: RebuildEnv): Setup {
+  return { model: provider.model, compaction, warming };
 }
 
 /** Logs what was spent on a request that left no reply or checkpoint to hold its usage. */
-export function logUsage({ journal, provider: { model } }: RebuildEnv, kind: string, usage: Usage): void {
-  journal.append({ type: "usage", kind, provider: model.provider, model: model.id, usage });
+export function logUsage({ journal, provider }: RebuildEnv, kind: string, usage: Usage, sentAt?: number): void {
+  const { model } = provider;
+  journal.append({ type: "usage", kind, provider: model.provider, model: model.id, usage, ...(sentAt && { sentAt }) });
 }

@@ -36,6 +36,8 @@ export type AssistantMessage = {
   responseId?: string;
   firstTokenMs?: number;
   elapsedMs?: number;
+  /** The cache lifetime that the request asked for, if it was not the usual one. */
+  cacheSeconds?: number;
   /** When the request was sent, in Unix milliseconds. */
   timestamp: number;
 };

@@ -13,6 +13,10 @@ export type Model = {
   prices: Prices;
   /** How long an unused prompt cache lasts. Absent when it has no known end. */
   cacheSeconds?: number;
+  /** The longer lifetime that a request can ask for, which makes its cache writes cost twice the input price. */
+  longCacheSeconds?: number;
+  /** Whether it takes `warm` requests. A thinking budget must be under the output limit, which rules those out. */
+  refreshable?: "always" | "without-thinking";
   /** The provider accepts its earlier reasoning only if everything before that reasoning is unchanged. */
   bindsReasoning?: boolean;
   /** It was trained on `apply_patch`, which is then offered in place of `edit`. */

@@ -16,8 +16,13 @@ export type Request = {
   maxOutputTokens: number;
   /** Absent when the user chose none, which leaves the provider's default. */
   thinking?: ThinkingLevel;
-  /** A summary request is retried only briefly, since compaction has a fallback, and writes nothing to the cache. */
-  purpose: "turn" | "summary";
+  /**
+   * A `summary` writes nothing to the cache. `warm` repeats the last request only to renew its cache, and is sent only
+   * to a `refreshable` model. Both are retried only briefly, since the work can go on without them.
+   */
+  purpose: "turn" | "summary" | "warm";
+  /** The model's `longCacheSeconds`, when the cache should last that long. */
+  cacheSeconds?: number;
   /** Stable for a session, for providers that route by it. */
   cacheKey: string;
   /** How many leading messages date from before the prefix last changed, which makes their reasoning stale. */

@@ -4,7 +4,14 @@ export type Dollars = number;
 export type Prices = { input: number; output: number; cacheRead: number; cacheWrite: number };
 
 /** `input` counts only what was neither read from the cache nor written to it. `output` includes reasoning. */
-export type TokenCounts = { input: number; output: number; cacheRead: number; cacheWrite: number };
+export type TokenCounts = {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** The part of `cacheWrite` that was written for an hour, which costs more. */
+  cacheWrite1h?: number;
+};
 
 export type Usage = TokenCounts & {
   totalTokens: number;
@@ -25,11 +32,17 @@ export function writePrice(prices: Prices): number {
   return Math.max(prices.cacheWrite, prices.input);
 }
 
+/** Every provider that sells a one-hour cache charges twice the input price for writing to it. */
+export function longWritePrice(prices: Prices): number {
+  return Math.max(writePrice(prices), 2 * prices.input);
+}
+
 export function priceUsage(counts: TokenCounts, prices: Prices): Usage {
   const input = (counts.input * prices.input) / 1e6;
   const output = (counts.output * prices.output) / 1e6;
   const cacheRead = (counts.cacheRead * prices.cacheRead) / 1e6;
-  const cacheWrite = (counts.cacheWrite * writePrice(prices)) / 1e6;
+  const long = Math.min(counts.cacheWrite1h ?? 0, counts.cacheWrite);
+  const cacheWrite = ((counts.cacheWrite - long) * writePrice(prices) + long * longWritePrice(prices)) / 1e6;
   const cost = { input, output, cacheRead, cacheWrite, total: input + output + cacheRead + cacheWrite };
   return { ...counts, totalTokens: promptTokens(counts) + counts.output, cost };
 }
@@ -50,8 +63,10 @@ function combine(a: Usage, b: Usage, sign: 1 | -1): Usage {
     cacheRead: x.cacheRead + sign * y.cacheRead,
     cacheWrite: x.cacheWrite + sign * y.cacheWrite,
   });
+  const cacheWrite1h = (a.cacheWrite1h ?? 0) + sign * (b.cacheWrite1h ?? 0);
   return {
     ...counts(a, b),
+    ...(cacheWrite1h > 0 && { cacheWrite1h }),
     totalTokens: a.totalTokens + sign * b.totalTokens,
     cost: { ...counts(a.cost, b.cost), total: a.cost.total + sign * b.cost.total },
   };

@@ -1,9 +1,11 @@
+import { expiresAt } from "../context/cache/state.ts";
 import type { Tally } from "../log/facts.ts";
 import { type AssistantMessage, authorOf } from "../model/messages.ts";
 import { type Model, modelName } from "../model/model.ts";
-import { type Dollars, promptTokens, writePrice } from "../model/usage.ts";
+import { type Dollars, longWritePrice, promptTokens, writePrice } from "../model/usage.ts";
 
-export type CacheMiss = { tokens: number; cost: Dollars; cause: string };
+/** `kind` sorts the causes: weft or the user `changed` the request, or the provider `dropped` a cache that was alive. */
+export type CacheMiss = { tokens: number; cost: Dollars; cause: string; kind: "expired" | "changed" | "dropped" };
 
 /** Caches work in blocks and ignore short prompts, so a shortfall under this is no miss. */
 const NOISE_TOKENS = 1100;
@@ -19,13 +21,14 @@ export function cacheMiss(
   const tokens = Math.min(cache.tokens, promptTokens(reply.usage)) - reply.usage.cacheRead;
   if (tokens < NOISE_TOKENS) return undefined;
 
-  const idleSeconds = (reply.timestamp - cache.at) / 1000;
-  const name = modelName(authorOf(reply));
-  let cause = cache.change ?? "the provider dropped it";
-  if (cache.model !== name) cause = `the model was switched from ${cache.model}`;
-  else if (idleSeconds > (model.cacheSeconds ?? Number.POSITIVE_INFINITY)) {
-    cause = `the cache expired after ${Math.round(idleSeconds / 60)} idle minutes`;
+  const { prices } = model;
+  const write = reply.usage.cacheWrite1h ? longWritePrice(prices) : writePrice(prices);
+  const cost = (tokens * ((reply.usage.cacheWrite > 0 ? write : prices.input) - prices.cacheRead)) / 1e6;
+  if (cache.model !== modelName(authorOf(reply)))
+    return { tokens, cost, kind: "changed", cause: `the model was switched from ${cache.model}` };
+  if (reply.timestamp > expiresAt(cache, model)) {
+    const minutes = Math.round((reply.timestamp - cache.at) / 60_000);
+    return { tokens, cost, kind: "expired", cause: `the cache expired after ${minutes} idle minutes` };
   }
-  const price = reply.usage.cacheWrite > 0 ? writePrice(model.prices) : model.prices.input;
-  return { tokens, cost: (tokens * (price - model.prices.cacheRead)) / 1e6, cause };
+  return { tokens, cost, kind: cache.change ? "changed" : "dropped", cause: cache.change ?? "the provider dropped it" };
 }

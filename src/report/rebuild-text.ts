@@ -1,5 +1,6 @@
 import { type Entry, rebuildOf } from "../log/entries.ts";
 import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
+import type { Dollars } from "../model/usage.ts";
 import { counted, dollars, grouped } from "../text/strings.ts";
 import type { CacheMiss } from "./cache-miss.ts";
 
@@ -24,8 +25,12 @@ export function rebuildText(rebuild: Rebuild, withCost = true): string {
   return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
 }
 
-export function cacheMissText({ tokens, cost, cause }: CacheMiss): string {
+export function cacheMissText({ tokens, cost, cause }: Omit<CacheMiss, "kind">): string {
   return `Cache miss on ${grouped(tokens)} tokens${cost > 0 ? ` (${dollars(cost)})` : ""}: ${cause}.`;
+}
+
+export function refreshText(times: number, cost: Dollars): string {
+  return `Kept the prompt cache warm: ${counted(times, "refresh", "refreshes")}, ${dollars(cost)}.`;
 }
 
 /** The line of `rebuildText` for an entry, if it is a rebuild. */

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { textOf } from "../../src/model/messages.ts";
 import type { Request } from "../../src/model/provider.ts";
 import { sse } from "../support/servers/server.ts";
-import { answered, foreign, type Setup, scripted, user } from "./calling.ts";
+import { answered, type Setup, scripted, user } from "./calling.ts";
 import { ANTHROPIC, CHAT, type Format, GEMINI, OLLAMA, RESPONSES } from "./formats.ts";
 
 const LONG = "All work and no play. ".repeat(500);
@@ -130,11 +130,11 @@ describe("Anthropic", () => {
     expect(requests[1].cached).toBe(requests[0].input);
   });
 
-  test("a summary after the cache has expired has no marker", async () => {
+  test("a summary of a transcript, which no cache holds, has no marker", async () => {
     const { reply, requests } = await talk([]);
     await reply({
       purpose: "summary",
-      messages: [user(LONG), { ...foreign([{ type: "text", text: "Old." }]), timestamp: 0 }, user("Summarise.")],
+      messages: [user(LONG)],
     });
     expect(requests[0].raw).not.toContain("cache_control");
   });

@@ -1,5 +1,5 @@
 import { budget, type Setup } from "../../context/budget.ts";
-import { cacheIsCold } from "../../context/rebuild/plan.ts";
+import { cacheIsCold } from "../../context/cache/state.ts";
 import type { View } from "../../context/view.ts";
 import { type Model, modelName, THINKING_LEVELS } from "../../model/model.ts";
 import { writePrice } from "../../model/usage.ts";
@@ -95,7 +95,7 @@ async function model(session: LiveSession, args: string): Promise<Outcome> {
 function switchCost(view: View, setup: Setup, target: Model): string {
   const { used } = budget(view, setup);
   const { prices } = setup.model;
-  const staying = cacheIsCold(view, setup, Date.now()) ? writePrice(prices) : prices.cacheRead;
+  const staying = cacheIsCold(view.tally, setup.model, Date.now()) ? writePrice(prices) : prices.cacheRead;
   const cost =
     target.prices.input > 0
       ? `about ${dollars((used * writePrice(target.prices)) / 1e6)}, against ${dollars((used * staying) / 1e6)} here`

@@ -1,9 +1,9 @@
 import { processLine } from "../../context/rebuild/ledger.ts";
-import { replyOf } from "../../log/entries.ts";
+import { REFRESH_KIND, replyOf } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
-import { addUsage, NO_USAGE, promptTokens } from "../../model/usage.ts";
+import { addUsage, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { usageOf } from "../../report/past.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
@@ -54,13 +54,16 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
   const { model } = runtime.profile().model;
   const messages = { user: 0, assistant: 0, toolResult: 0, bashExecution: 0 };
   let usage = NO_USAGE;
+  const refreshes: Usage[] = [];
   for (const entry of log.entries()) {
     if (entry.type === "message") messages[entry.message.role]++;
     usage = addUsage(usage, usageOf(entry) ?? NO_USAGE);
+    if (entry.type === "usage" && entry.kind === REFRESH_KIND) refreshes.push(entry.usage);
   }
   const input = promptTokens(usage);
   const cached = input > 0 ? ` (${Math.round((100 * usage.cacheRead) / input)}% from the cache)` : "";
   const replies = counted(messages.assistant, "reply", "replies");
+  const warming = `, of which ${dollars(refreshes.reduce(addUsage, NO_USAGE).cost.total)} for ${counted(refreshes.length, "refresh", "refreshes")} of the cache`;
   const rows = [
     ...(view.tally.name ? [["name", view.tally.name]] : []),
     ["file", log.file ?? "none: this session is not saved"],
@@ -68,7 +71,7 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
     ["model", `${modelName(model)}${view.tally.thinking ? `, thinking ${view.tally.thinking}` : ""}`],
     ["messages", `${counted(messages.user, "prompt")}, ${replies}, ${counted(messages.toolResult, "tool result")}`],
     ["tokens", `${grouped(input)} in${cached}, ${grouped(usage.output)} out`],
-    ["cost", dollars(usage.cost.total)],
+    ["cost", dollars(usage.cost.total) + (refreshes.length > 0 ? warming : "")],
   ];
   return { text: table(rows) };
 }

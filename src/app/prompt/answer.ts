@@ -28,7 +28,7 @@ export async function answer(
   signal: AbortSignal,
   steering: Input[] = [],
 ): Promise<Result> {
-  const { journal, events, filter, resources, memory, profile } = runtime;
+  const { journal, events, filter, resources, memory, warmer, profile } = runtime;
   const { usage: before, replies, active, answered } = journal.view.tally;
   // The turn keeps the model that it starts with, even if the user switches while the prompt is prepared.
   const { model } = profile();
@@ -64,9 +64,11 @@ export async function answer(
     beforeStop,
     warn: events.warn,
     takeSteering: () => steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
+    keepWarm: (sent) => warmer.keep(turn, sent),
   };
   // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
   const stop = await run(turn, [...turn.takeSteering(), ...drafts]);
+  warmer.rest();
   const usage = usageSince(before, journal.view.tally.usage);
   if (accepted && stop.reason === "answered") return { text: accepted.json, value: accepted.value, stop, usage };
   return { text: answerText(journal.view), stop, usage };

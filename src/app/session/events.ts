@@ -55,7 +55,7 @@ export function withEvents(journal: Journal, emit: EventBus["emit"], model: () =
       const event = eventOf(entry);
       const miss = event?.type === "reply" && cacheMiss(cache, event.message, model());
       if (event) emit(event);
-      if (miss) emit({ type: "cache-miss", ...miss });
+      if (miss) emit({ type: "cache-miss", tokens: miss.tokens, cost: miss.cost, cause: miss.cause });
       return entry;
     },
   };

@@ -38,7 +38,7 @@ export function callEnvOf(runtime: Runtime, signal: AbortSignal): CallEnv {
 /** Throws a `UsageError` if there is no model. */
 export async function rebuildEnvOf(runtime: Runtime, signal: AbortSignal): Promise<RebuildEnv> {
   const { journal, log, places, processes, filter, events, resources } = runtime;
-  const { model, compaction } = runtime.profile();
+  const { model, compaction, warming } = runtime.profile();
   if (!model.provider) throw new UsageError(model.missing);
   return {
     journal,
@@ -47,6 +47,7 @@ export async function rebuildEnvOf(runtime: Runtime, signal: AbortSignal): Promi
     emit: events.emit,
     provider: model.provider,
     compaction,
+    warming,
     summariser: resources.extensions.summarise ?? (await runtime.summariser()),
     cacheKey: log.header.id,
     workspace: places.workspace,

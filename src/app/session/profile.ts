@@ -1,4 +1,4 @@
-import type { CompactionOptions, Setup } from "../../context/budget.ts";
+import type { CacheWarming, CompactionOptions, Setup } from "../../context/budget.ts";
 import type { Limits } from "../../loop/turn.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import type { HostOptions } from "../settings/options.ts";
@@ -38,6 +38,7 @@ export type PromptSettings = Pick<
 export type Profile = {
   model: ModelChoice;
   compaction: CompactionOptions;
+  warming: CacheWarming;
   role: PromptSettings;
   /** The names of the built-in tools that it is offered. */
   tools: readonly string[];
@@ -48,10 +49,11 @@ export type Profile = {
 
 /** The main agent's profile. An option wins over the setting of the same meaning. */
 export function mainProfile(options: HostOptions, settings: Settings, model: ModelChoice): Profile {
-  const { sandbox, permissions } = settings;
+  const { sandbox, permissions, cacheWarming = "idle" } = settings;
   return {
     model,
     compaction: { ...settings.compaction, ...options.compaction },
+    warming: options.cacheWarming ?? (cacheWarming === "idle" && !options.attended ? "streaming" : cacheWarming),
     role: options,
     tools: options.builtInTools ?? BUILT_IN_TOOLS,
     limits: { maxSteps: options.maxSteps, maxCost: options.maxCost },
@@ -67,8 +69,8 @@ export function mainProfile(options: HostOptions, settings: Settings, model: Mod
   };
 }
 
-export function setupFor({ model, compaction }: Profile): Setup {
-  return { model: model.model, compaction };
+export function setupFor({ model, compaction, warming }: Profile): Setup {
+  return { model: model.model, compaction, warming };
 }
 
 /** Whether instruction files, rules and memory are used. */

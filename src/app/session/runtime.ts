@@ -24,6 +24,7 @@ import { type EventBus, withEvents } from "./events.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { Profile } from "./profile.ts";
 import type { Resources } from "./resources.ts";
+import { createWarmer, type Warmer } from "./warmer.ts";
 
 export type RuntimeParts = {
   places: Places;
@@ -55,6 +56,7 @@ export type Runtime = RuntimeParts & {
   filter: TextFilter;
   memory: SessionMemory;
   safety: Safety;
+  warmer: Warmer;
   tools(): Tool[];
   /** Waits for its turn among the questions, and never rejects. */
   askUser: AskUser;
@@ -78,6 +80,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     onNotice: events.warn,
     onHostDecision: (decision) => journal.append(factDraft({ kind: "decision", decision })),
   });
+  const warmer = createWarmer({ store, sessionId: log.header.id, profile });
   let builtIn: { patch: boolean; tools: Tool[] } | undefined;
 
   function builtInTools(patch: boolean): Tool[] {
@@ -115,12 +118,24 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
   }
 
   async function close(): Promise<void> {
-    await processes.close();
+    await Promise.all([warmer.close(), processes.close()]);
     await Promise.allSettled([safety.close(), memory.close()]);
     log.close();
   }
 
   const filter = createTextFilter(places, () => profile().model.keys, events.warn);
-  const runtime: Runtime = { ...parts, journal, childPlaces, processes, filter, memory, safety, tools, askUser, close };
+  const runtime: Runtime = {
+    ...parts,
+    journal,
+    childPlaces,
+    processes,
+    filter,
+    memory,
+    safety,
+    warmer,
+    tools,
+    askUser,
+    close,
+  };
   return runtime;
 }

@@ -1,4 +1,4 @@
-import type { CompactionOptions } from "../../context/budget.ts";
+import type { CacheWarming, CompactionOptions } from "../../context/budget.ts";
 import type { Files } from "../../host/files.ts";
 import type { Store } from "../../host/sessions/handle.ts";
 import type { SessionStore } from "../../log/store.ts";
@@ -42,6 +42,8 @@ export type AgentOptions = {
   mcpServers?: McpServers;
   /** `model` names a cheaper model to write the summaries. */
   compaction?: CompactionOptions & { model?: string };
+  /** When the prompt cache may be kept alive. Unless this is `idle`, nothing is spent between a program's prompts. */
+  cacheWarming?: CacheWarming;
   /** Limits on each prompt, in model calls and in dollars. */
   maxSteps?: number;
   maxCost?: number;
@@ -72,6 +74,8 @@ export type HostOptions = Omit<AgentOptions, "store"> & {
   files?: Files;
   /** Only look: no model is reached and no key is needed. */
   offline?: boolean;
+  /** A person is there and may send another prompt, so the cache is worth keeping between prompts. */
+  attended?: boolean;
   /** The built-in tools to offer, when not all. */
   builtInTools?: readonly string[];
 };

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { CACHE_WARMING } from "../../context/budget.ts";
 import { COMPACTION_KEYS } from "../../context/compaction-schema.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
 import { permissionsSchema, sandboxSchema } from "../../permissions/settings.ts";
@@ -27,6 +28,7 @@ export const settingsSchema = z.partial(
       }),
     ),
     compaction: compactionSchema,
+    cacheWarming: z.enum(CACHE_WARMING),
     projectContext: z.boolean(),
     skillDirectories: z.array(name),
     extensions: z.array(name),

@@ -10,7 +10,7 @@ import type { Settings } from "./schema.ts";
 export type LoadedSettings = { settings: Settings; warnings: string[]; untrusted: string[] };
 
 /** The keys that are taken from pi's settings, unless weft's own set them. */
-const FROM_PI = ["compaction", "hideThinkingBlock", "showCacheMissNotices"];
+const FROM_PI = ["compaction", "cacheWarming", "hideThinkingBlock", "showCacheMissNotices"];
 /** A misspelling of one of these is an error, since ignoring it would drop a guard that the user relies on. */
 const GUARDS = ["approval", "permissions", "sandbox"];
 

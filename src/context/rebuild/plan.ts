@@ -1,7 +1,7 @@
 import { messageIn } from "../../log/entries.ts";
 import type { RebuildTrigger } from "../../log/facts.ts";
-import { modelName } from "../../model/model.ts";
-import type { Setup } from "../budget.ts";
+import { budget, type Setup } from "../budget.ts";
+import { cacheIsCold } from "../cache/state.ts";
 import { carriedTokens, type Item, startsTurn, tokensOf } from "../items.ts";
 import { estimatedTokens, type View } from "../view.ts";
 import { foldItems, foldSaving } from "./fold.ts";
@@ -20,6 +20,8 @@ export const BREAKER_FAILURES = 3;
 const USUAL_SUMMARY = 1200;
 /** A rebuild between a call and the next reply loses a model's bound reasoning, so it must pay this many times over. */
 const MID_ROUND_PENALTY = 3;
+/** Even a fold that costs nothing is made only if it removes this share of the request. */
+const LEAST_COLD_SAVING = 0.05;
 
 /** The rebuild that is due before the next request, if one is. */
 export function dueRebuild(view: View, setup: Setup, now: number): Plan | undefined {
@@ -83,25 +85,14 @@ function checkpointTokens(view: View, size: Sizes, cut: Cut): number {
 function costBasedPlan(view: View, setup: Setup, size: Sizes, now: number): Plan | undefined {
   const { fold, cut } = candidates(view, size);
   const total = estimatedTokens(view);
-  const saving = fold.reduce((sum, item) => sum + foldSaving(item), 0);
-  if (cacheIsCold(view, setup, now)) {
+  const saving = savingOf(fold);
+  if (cacheIsCold(view.tally, setup.model, now)) {
     // With a cold cache a fold costs nothing extra. A summary would read the whole context at the full price.
-    return saving >= total / 20 ? { trigger: "cache-expired", fold } : undefined;
+    return saving >= total * LEAST_COLD_SAVING ? { trigger: "cache-expired", fold } : undefined;
   }
 
-  const rent = { fold: 0, rest: 0 };
-  const folding = new Set(fold);
-  const carried = new Set(cut.carried);
-  let requests = 0;
-  for (const item of view.items.slice(0, cut.start).reverse()) {
-    if (item.kind === "reply") requests++;
-    if (carried.has(item) || startsTurn(item) || item.kind === "checkpoint") continue;
-    const foldable = folding.has(item) ? foldSaving(item) : 0;
-    rent.fold += foldable * Math.min(requests, view.repliesSinceRebuild);
-    rent.rest += (item.tokens - foldable) * Math.min(requests, view.repliesSinceCheckpoint);
-  }
-
-  const price = rates(setup);
+  const rent = rentOf(view, fold, cut);
+  const price = rates(view, setup);
   const penalty = setup.model.bindsReasoning && isMidRound(view) ? MID_ROUND_PENALTY : 1;
   const pays = (tokenRent: number, cost: number): boolean => tokenRent * price.read > cost * penalty;
   const rewrite = (tokens: number): number => tokens * (price.write - price.read);
@@ -114,9 +105,42 @@ function costBasedPlan(view: View, setup: Setup, size: Sizes, now: number): Plan
   return saving >= total / 10 && pays(rent.fold, rewrite(afterFold)) ? { trigger: "price", fold } : undefined;
 }
 
-export function cacheIsCold({ tally: { cache } }: View, { model }: Setup, now: number): boolean {
-  if (!cache) return false;
-  return cache.model !== modelName(model) || now - cache.at > (model.cacheSeconds ?? Number.POSITIVE_INFINITY) * 1000;
+function savingOf(fold: readonly Item[]): number {
+  return fold.reduce((sum, item) => sum + foldSaving(item), 0);
+}
+
+/** The tokens that requests have read of what a fold would remove, and of the rest that a checkpoint would. */
+function rentOf(view: View, fold: readonly Item[], cut: Cut): { fold: number; rest: number } {
+  const rent = { fold: 0, rest: 0 };
+  const folding = new Set(fold);
+  const carried = new Set(cut.carried);
+  let requests = 0;
+  for (const item of view.items.slice(0, cut.start).reverse()) {
+    if (item.kind === "reply") requests++;
+    if (carried.has(item) || startsTurn(item) || item.kind === "checkpoint") continue;
+    const foldable = folding.has(item) ? foldSaving(item) : 0;
+    rent.fold += foldable * Math.min(requests, view.repliesSinceRebuild);
+    rent.rest += (item.tokens - foldable) * Math.min(requests, view.repliesSinceCheckpoint);
+  }
+  return rent;
+}
+
+/**
+ * What letting the cache expire would cost, in millionths of a dollar. The context is then folded for free, so the
+ * nearer a fold was to paying anyway, the less is lost. Rent grows with the square of time, hence the square root.
+ */
+export function cacheWorth(view: View, setup: Setup): number {
+  const size = sizes(view, setup);
+  const price = rates(view, setup);
+  const rewrite = (tokens: number): number => tokens * (price.write - price.read);
+  const { fold, cut } = candidates(view, size);
+  const total = estimatedTokens(view);
+  const saving = savingOf(fold);
+  const folds = setup.compaction.enabled !== false && total >= size.floor && saving >= total * LEAST_COLD_SAVING;
+  if (!folds) return rewrite(view.tally.cache?.tokens ?? 0);
+  const history = rewrite(view.itemTokens - saving);
+  const progress = Math.min(1, Math.sqrt((rentOf(view, fold, cut).fold * price.read) / history));
+  return (rewrite(total - view.itemTokens) + history * (1 - progress) ** 2) * budget(view, setup).scale;
 }
 
 /** Whether the model has made calls and not yet replied to their results. */

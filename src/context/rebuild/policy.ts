@@ -1,4 +1,4 @@
-import { writePrice } from "../../model/usage.ts";
+import { longWritePrice, writePrice } from "../../model/usage.ts";
 import { budget, type Policy, type Setup } from "../budget.ts";
 import type { View } from "../view.ts";
 
@@ -61,7 +61,8 @@ export function sizes(view: View, setup: Setup): Sizes {
 }
 
 /** The prices to plan with. A free or local model still costs time, in about these ratios. */
-export function rates({ model: { prices } }: Setup): { write: number; read: number; output: number } {
+export function rates({ tally }: View, { model: { prices } }: Setup): { write: number; read: number; output: number } {
   if (prices.input <= 0) return { write: 1, read: 0.1, output: 5 };
-  return { write: writePrice(prices), read: prices.cacheRead || prices.input * 0.1, output: prices.output };
+  const write = tally.cache?.seconds ? longWritePrice(prices) : writePrice(prices);
+  return { write, read: prices.cacheRead || prices.input * 0.1, output: prices.output };
 }

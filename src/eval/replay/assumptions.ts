@@ -57,6 +57,7 @@ export async function assume(places: Places, recording: Recording, options: Repl
       provider,
       id: id.join("/"),
       maxOutputTokens: 16_384,
+      refreshable: "always",
       ...known,
       contextWindow,
       // A model that lists no price for a cache read has no discount.
@@ -74,10 +75,19 @@ export async function assume(places: Places, recording: Recording, options: Repl
 
 /** The prices that the recording's bill implies. If it has no cache reads, they are priced as plain input. */
 function impliedPrices({ usage }: Recording): Prices {
-  const paid = (kind: keyof TokenCounts): number =>
+  const paid = (kind: Exclude<keyof TokenCounts, "cacheWrite1h">): number =>
     usage[kind] > 0 ? Number(((1e6 * usage.cost[kind]) / usage[kind]).toPrecision(4)) : 0;
   const input = paid("input") || paid("cacheWrite");
   const cacheRead = paid("cacheRead") || input;
-  const prices = { input, output: paid("output"), cacheRead, cacheWrite: paid("cacheWrite") };
+  // Writes for an hour cost twice the input price, and would make the usual ones look dearer.
+  const { cacheWrite1h: long = 0 } = usage;
+  const short = usage.cacheWrite - long;
+  const cacheWrite = short > 0 ? Number(((1e6 * usage.cost.cacheWrite - 2 * input * long) / short).toPrecision(4)) : 0;
+  const prices = {
+    input,
+    output: paid("output"),
+    cacheRead,
+    cacheWrite: long > 0 && !short ? input * 1.25 : cacheWrite,
+  };
   return { ...prices, cacheWrite: writePrice(prices) };
 }

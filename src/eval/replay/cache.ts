@@ -1,37 +1,43 @@
+import { SHORTEST_CACHED } from "../../context/cache/warming.ts";
 import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Message } from "../../model/messages.ts";
 import type { Request } from "../../model/provider.ts";
 import { memoize } from "../../text/memoize.ts";
 
-/** Providers do not cache a shorter prefix. */
-const SHORTEST_CACHED = 1024;
-
-type Content = Pick<Request, "system" | "tools" | "messages">;
+export type CachedContent = Pick<Request, "system" | "tools" | "messages" | "cacheSeconds">;
 
 /** `setting` is whatever else a cache is tied to: the model and its thinking level. */
 export type Moment = { at: number; setting: string };
 
 /** Sizes are in estimated tokens. */
 type PrefixCache = {
-  lookUp(request: Content, moment: Moment): { total: number; cached: number };
-  store(request: Content, moment: Moment): void;
+  lookUp(request: CachedContent, moment: Moment): { total: number; cached: number };
+  store(request: CachedContent, moment: Moment): void;
+  /** Starts the lifetime of what is stored again, unless it has already ended. */
+  renew(at: number): void;
 };
 
 /** Simulates a provider's prompt cache: the leading messages that equal the last request's count as cached. */
 export function prefixCache(sizeOf: (message: Message) => number, lifetimeSeconds = Infinity): PrefixCache {
   const cachedSize = memoize(sizeOf);
-  let prompt: { request: Content; tokens: number } | undefined;
-  let last: (Moment & { request: Content }) | undefined;
+  let prompt: { request: CachedContent; tokens: number } | undefined;
+  let last: (Moment & { request: CachedContent }) | undefined;
 
-  function promptSize(request: Content): number {
+  function promptSize(request: CachedContent): number {
     if (!prompt || !samePrompt(prompt.request, request))
       prompt = { request, tokens: estimateTokens(request.system + JSON.stringify(request.tools)) };
     return prompt.tokens;
   }
 
+  function isAlive(at: number): boolean {
+    return last !== undefined && at - last.at <= Math.max(last.request.cacheSeconds ?? 0, lifetimeSeconds) * 1000;
+  }
+
   return {
     lookUp(request, { at, setting }) {
-      const alive = last?.setting === setting && at - last.at <= lifetimeSeconds * 1000;
+      // A request for the long lifetime has to write again what was stored for the short one.
+      const longEnough = (last?.request.cacheSeconds ?? 0) >= (request.cacheSeconds ?? 0);
+      const alive = last?.setting === setting && isAlive(at) && longEnough;
       let held = alive && last && samePrompt(last.request, request) ? last.request.messages : undefined;
       let total = promptSize(request);
       let cached = held ? total : 0;
@@ -45,10 +51,13 @@ export function prefixCache(sizeOf: (message: Message) => number, lifetimeSecond
     store(request, moment) {
       last = { ...moment, request };
     },
+    renew(at) {
+      if (last && isAlive(at)) last.at = at;
+    },
   };
 }
 
-function samePrompt(a: Content, b: Content): boolean {
+function samePrompt(a: CachedContent, b: CachedContent): boolean {
   return a.system === b.system && same(a.tools, b.tools);
 }
 

@@ -1,13 +1,13 @@
 import { argumentText } from "../../context/calls.ts";
 import { messageTokens } from "../../context/items.ts";
 import { headWithin } from "../../context/tokens/estimate.ts";
-import type { Entry } from "../../log/entries.ts";
+import { type Entry, refreshTime } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
 import { type AssistantMessage, type Message, syntheticReply } from "../../model/messages.ts";
-import type { Provider, Request } from "../../model/provider.ts";
+import type { Provider } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage, promptTokens, type TokenCounts, type Usage } from "../../model/usage.ts";
 import type { Assumptions } from "./assumptions.ts";
-import { type Moment, prefixCache } from "./cache.ts";
+import { type CachedContent, type Moment, prefixCache } from "./cache.ts";
 
 /** The simulated provider of a replay. It keeps the cache and the bill, and writes placeholder summaries. */
 type Meter = {
@@ -18,8 +18,10 @@ type Meter = {
   now(): number;
   /** Advances the clock, model and thinking level to those of a recorded entry. */
   follow(entry: Entry): void;
+  /** Sets the clock, which otherwise moves with the recorded replies. */
+  waitUntil(at: number): void;
   /** Bills a request, and returns the recorded reply with the simulated model's name and usage. */
-  answer(request: Pick<Request, "system" | "tools" | "messages">, reply: AssistantMessage): AssistantMessage;
+  answer(request: CachedContent, reply: AssistantMessage): AssistantMessage;
   /** Bills what no policy changes, such as a subagent's work. */
   add(counts: TokenCounts): void;
 };
@@ -33,13 +35,13 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
 
   const moment = (): Moment => ({ at: recorded.at, setting: `${recorded.model} ${recorded.thinking}` });
 
-  function bill({ input, output, cacheRead, cacheWrite }: TokenCounts): Usage {
-    const priced = priceUsage({ input, output, cacheRead, cacheWrite }, model.prices);
+  function bill({ input, output, cacheRead, cacheWrite, cacheWrite1h }: TokenCounts): Usage {
+    const priced = priceUsage({ input, output, cacheRead, cacheWrite, cacheWrite1h }, model.prices);
     usage = addUsage(usage, priced);
     return priced;
   }
 
-  function measure(request: Parameters<Meter["answer"]>[0]): { cached: number; fresh: number } {
+  function measure(request: CachedContent): { cached: number; fresh: number } {
     const { total, cached } = cache.lookUp(request, moment());
     return { cached: Math.round(cached * scale), fresh: Math.round((total - cached) * scale) };
   }
@@ -51,14 +53,20 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
     sizes,
     now: () => recorded.at,
     add: bill,
+    waitUntil(at) {
+      recorded.at = at;
+    },
     follow(entry) {
+      const refreshedAt = refreshTime(entry);
+      if (refreshedAt !== undefined) cache.renew(refreshedAt);
       if (entry.type === "thinking_level_change" && thinking) recorded.thinking = entry.thinkingLevel;
       if (entry.type !== "message" || entry.message.role !== "assistant") return;
       recorded.at = entry.message.timestamp;
       recorded.model = entry.message.model;
     },
     answer(request, reply) {
-      const own = { ...reply, provider: model.provider, model: model.id };
+      const { cacheSeconds } = request;
+      const own = { ...reply, provider: model.provider, model: model.id, cacheSeconds };
       // One that failed or was cancelled before the provider counted it was not billed.
       const unfinished = reply.stopReason === "error" || reply.stopReason === "aborted";
       if (unfinished && promptTokens(reply.usage) === 0) return own;
@@ -66,13 +74,15 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
       cache.store(request, moment());
       sizes.push(cached + fresh);
       const output = (calibrated && thinking && reply.usage.output) || Math.round(sizeOf(reply) * scale);
-      return { ...own, usage: bill({ input: 0, cacheRead: cached, cacheWrite: fresh, output }) };
+      const cacheWrite1h = cacheSeconds && fresh;
+      return { ...own, usage: bill({ input: 0, cacheRead: cached, cacheWrite: fresh, cacheWrite1h, output }) };
     },
     provider: {
       model,
       async complete(request) {
         const { cached, fresh } = measure(request);
         const output = Math.min(summaryTokens, request.maxOutputTokens);
+        if (request.purpose === "warm") cache.renew(recorded.at);
         const text = `## Goal\nFinish the task.\n\n## Critical context\n${filler(output / scale)}`;
         const spent = bill({ input: fresh, cacheRead: cached, cacheWrite: 0, output });
         return { message: syntheticReply([{ type: "text", text }], { usage: spent, timestamp: recorded.at }) };

@@ -1,13 +1,16 @@
 import { type Policy, roomForResults, type Setup } from "../../context/budget.ts";
+import { refreshDueAt, refreshPays, type Wait } from "../../context/cache/warming.ts";
 import { RESUME_SOURCE } from "../../context/rebuild/checkpoint.ts";
 import { render } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
 import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
-import { type Draft, type Entry, factDraft, promptContent, replyOf } from "../../log/entries.ts";
+import { type Draft, type Entry, factDraft, promptContent, refreshTime, replyOf } from "../../log/entries.ts";
+import { refresh } from "../../loop/call-model.ts";
 import { capResults } from "../../loop/cap-results.ts";
 import { fit } from "../../loop/fit.ts";
 import { openJournal } from "../../loop/journal.ts";
+import { nextRequest } from "../../loop/request.ts";
 import type { RebuildEnv } from "../../loop/turn.ts";
 import {
   type AssistantMessage,
@@ -18,6 +21,7 @@ import {
   textContent,
   textOf,
 } from "../../model/messages.ts";
+import type { Request } from "../../model/provider.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
 import { pastRequests, usageOf } from "../../report/past.ts";
 import type { Assumptions } from "./assumptions.ts";
@@ -34,9 +38,13 @@ export type Simulation = {
   promptsKept: number;
   /** Steps added to read again what an edit needed. */
   rereads: number;
+  /** Requests that only kept the cache alive. */
+  refreshes: number;
   /** Why the run ended early, if it did. */
   stopped?: string;
 };
+
+const HOUR = 3600;
 
 /** Reprices the recording's own requests on the simulated cache, as the baseline for each policy. */
 export function simulateUnchanged(recording: Recording, assumptions: Assumptions): Simulation {
@@ -47,7 +55,8 @@ export function simulateUnchanged(recording: Recording, assumptions: Assumptions
   for (const { view: before, index, reply } of pastRequests(branch)) {
     for (const entry of branch.slice(next, index + 1)) meter.follow(entry);
     next = index + 1;
-    const request = render(before);
+    const cacheSeconds = reply.cacheSeconds ?? (reply.usage.cacheWrite1h ? HOUR : undefined);
+    const request = { ...render(before), cacheSeconds };
     meter.answer(before.prompt ? request : { ...request, system: prompt?.text ?? "" }, reply);
   }
   for (const entry of branch) if (!replyOf(entry)) meter.add(usageOf(entry) ?? NO_USAGE);
@@ -63,6 +72,7 @@ export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Simula
     checkpoints: branch.filter((entry) => entry.type === "compaction").length,
     promptsKept: promptsKept(branch, view(branch)),
     rereads: 0,
+    refreshes: branch.filter((entry) => refreshTime(entry) !== undefined).length,
   };
 }
 
@@ -77,11 +87,12 @@ export async function simulatePolicy(
   const log = sessionLog(recording.header, undefined, heldStorage([]), memoryBlobs());
   const journal = openJournal(log);
   const files: KnownFiles = new Map();
-  const setup: Setup = { model: assumptions.model, compaction: { policy } };
+  const setup: Setup = { model: assumptions.model, compaction: { policy }, warming: "idle" };
   const env: RebuildEnv = {
     journal,
     provider: meter.provider,
     compaction: setup.compaction,
+    warming: setup.warming,
     cacheKey: "",
     workspace: recording.header.cwd,
     readFile: (path) => files.get(path)?.join("\n"),
@@ -89,7 +100,9 @@ export async function simulatePolicy(
     now: meter.now,
     emit: () => {},
   };
-  const counts = { folds: 0, checkpoints: 0, rereads: 0 };
+  const counts = { folds: 0, checkpoints: 0, rereads: 0, refreshes: 0 };
+  let lastRequest: Request | undefined;
+  let waitedUntil = 0;
 
   /** Rebuilds as often as is due. It gives the reason if no request can be made. */
   async function prepare(): Promise<string | undefined> {
@@ -99,7 +112,22 @@ export async function simulatePolicy(
   }
 
   function appendReply(reply: AssistantMessage): Entry {
-    return journal.append({ type: "message", message: meter.answer(render(journal.view), reply) });
+    lastRequest = nextRequest(env).request;
+    return journal.append({ type: "message", message: meter.answer(lastRequest, reply) });
+  }
+
+  /** Lets the time pass until a message arrives, with the refreshes that weft would have sent meanwhile. */
+  async function waitFor({ role, timestamp }: { role: string; timestamp: number }): Promise<void> {
+    const wait: Wait = { for: role === "toolResult" || role === "assistant" ? "work" : "user" };
+    for (;;) {
+      const due = refreshDueAt(journal.view, setup);
+      if (!lastRequest || due === undefined || due >= timestamp || due < waitedUntil) break;
+      if (!refreshPays(journal.view, setup, wait)) break;
+      meter.waitUntil(due);
+      if (await refresh(env, lastRequest)) break;
+      counts.refreshes++;
+    }
+    waitedUntil = timestamp;
   }
 
   async function appendResult(result: ToolResultMessage): Promise<Entry> {
@@ -133,8 +161,10 @@ export async function simulatePolicy(
   const ids = new Map<string, string>();
   let stopped: string | undefined;
   for (const entry of entriesOf(recording, assumptions)) {
-    meter.follow(entry);
+    if (refreshTime(entry) !== undefined) continue;
     const message = entry.type === "message" ? entry.message : undefined;
+    if (message) await waitFor(message);
+    meter.follow(entry);
     if (message?.role === "assistant") {
       stopped = (await prepare()) ?? (await readAgainFor(message));
       if (stopped) break;

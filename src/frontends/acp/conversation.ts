@@ -57,6 +57,7 @@ export class Conversation {
       files: editorFiles(editor.buffers),
       approve: editor.approve,
       ask: editor.ask,
+      attended: true,
     });
     const session = await agent.session(which);
     const opened: Conversation = new Conversation(which.resume ?? session.id, session, editor);

@@ -1,6 +1,6 @@
 import type { SessionEvent } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
-import { cacheMissText, rebuildText } from "../../report/rebuild-text.ts";
+import { cacheMissText, rebuildText, refreshText } from "../../report/rebuild-text.ts";
 import { oneLine } from "../../text/strings.ts";
 
 /** The line of progress for an event, if it has one, for a front end that prints plain lines. */
@@ -27,6 +27,8 @@ export function progressLine(event: SessionEvent, showCosts: boolean): string | 
         : undefined;
     case "rebuild":
       return event.rebuild.trigger === "manual" ? undefined : rebuildText(event.rebuild, showCosts);
+    case "refresh":
+      return refreshText(1, event.cost);
     case "cache-miss":
       return showCosts ? cacheMissText(event) : undefined;
     default:

@@ -10,7 +10,7 @@ import { askEmbedded, askTrust } from "./questions.ts";
 
 /** From opening the session until the user leaves. `resumeHint` says how to come back. */
 export async function runChat(layout: Layout, args: Arguments): Promise<{ status: number; resumeHint?: string }> {
-  const agent = createHost(await agentOptions(args));
+  const agent = createHost({ ...(await agentOptions(args)), attended: true });
   try {
     const chat = new Chat(layout, await agent.session(sessionOptions(args)));
     await chat.loadAppearance();

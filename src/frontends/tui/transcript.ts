@@ -2,7 +2,7 @@ import type { ShellMessage } from "../../log/entries.ts";
 import type { SessionEvent } from "../../loop/events.ts";
 import type { AssistantMessage, Content, ToolCall } from "../../model/messages.ts";
 import { imagesOf, textContent, textOf } from "../../model/messages.ts";
-import { rebuildText } from "../../report/rebuild-text.ts";
+import { rebuildText, refreshText } from "../../report/rebuild-text.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { tail } from "../../text/strings.ts";
 import { progressLine } from "../print/progress.ts";
@@ -67,6 +67,8 @@ export class Transcript {
   #stream: Stream | undefined;
   #streamed = { text: "", thinking: "" };
   #latestThought: Kept[] = [];
+  /** The refreshes of the cache in this wait. They share one line, which is finished when the wait is. */
+  #refreshes = { times: 0, cost: 0 };
 
   get blocks(): readonly Block[] {
     this.#settle();
@@ -75,6 +77,8 @@ export class Transcript {
 
   add(block: Block): void {
     this.#settle();
+    for (const line of this.#refreshLine()) this.#keep(line);
+    this.#refreshes = { times: 0, cost: 0 };
     if (this.#stream) this.#stream.begun = false;
     this.#keep(block);
   }
@@ -182,6 +186,9 @@ export class Transcript {
         this.status = "";
         if (past || event.rebuild.trigger !== "manual") this.say("rebuild", rebuildText(event.rebuild, this.showCosts));
         break;
+      case "refresh":
+        this.#refreshes = { times: this.#refreshes.times + 1, cost: this.#refreshes.cost + event.cost };
+        break;
       case "cache-miss": {
         const line = progressLine(event, this.showCosts);
         if (line) this.say("warning", line);
@@ -223,7 +230,13 @@ export class Transcript {
       ...text,
       ...(calls.length > 0 && !this.#lastWasBrief ? [""] : []),
       ...calls,
+      ...this.#refreshLine().flatMap((block) => ["", ...block.lines(look)]),
     ];
+  }
+
+  #refreshLine(): Block[] {
+    const { times, cost } = this.#refreshes;
+    return times > 0 ? [noticeBlock("info", refreshText(times, cost))] : [];
   }
 
   #keep(block: Kept): void {

@@ -3,6 +3,7 @@ import type { PromptOptions } from "../../app/prompt/prepare.ts";
 import type { SessionOptions } from "../../app/session/host.ts";
 import { type AgentOptions, APPROVAL_MODES } from "../../app/settings/options.ts";
 import { compactionSchema } from "../../app/settings/schema.ts";
+import { CACHE_WARMING } from "../../context/budget.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
 import { aFunction, checkOptions } from "../../parse/check-options.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
@@ -44,6 +45,7 @@ export function checkAgentOptions(options: unknown): void {
     tools: z.optional(z.array(z.looseObject({ name: z.string(), readOnly: flag }))),
     mcpServers: z.optional(z.record(z.string(), z.looseObject({}))),
     compaction: z.optional(z.strictObject(compactionSchema.shape)),
+    cacheWarming: z.optional(z.enum(CACHE_WARMING)),
     maxSteps: z.optional(size),
     maxCost: z.optional(z.number().check(z.positive())),
     approve: z.optional(aFunction()),

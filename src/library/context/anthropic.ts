@@ -43,6 +43,7 @@ export const ANTHROPIC: MessageFormat = {
       output: asCount(usage.output_tokens),
       cacheRead: asCount(usage.cache_read_input_tokens),
       cacheWrite: asCount(usage.cache_creation_input_tokens),
+      cacheWrite1h: asCount(asRecord(usage.cache_creation).ephemeral_1h_input_tokens),
     };
   },
 };

@@ -1,17 +1,21 @@
-import { roomForResults, type Setup } from "../../context/budget.ts";
+import { budget, roomForResults, type Setup } from "../../context/budget.ts";
+import { cacheIsCold } from "../../context/cache/state.ts";
+import type { Wait } from "../../context/cache/warming.ts";
+import { longLifetime, refreshDueAt, refreshPays, refreshPrice } from "../../context/cache/warming.ts";
 import { createQueue } from "../../host/async.ts";
 import type { Rebuild, SavedPrompt } from "../../log/facts.ts";
 import { fit } from "../../loop/fit.ts";
 import { textOf } from "../../model/messages.ts";
 import type { Model } from "../../model/model.ts";
-import { NO_PRICES, NO_USAGE, priceUsage } from "../../model/usage.ts";
+import { modelName } from "../../model/model.ts";
+import { NO_PRICES, NO_USAGE, priceUsage, promptTokens } from "../../model/usage.ts";
 import { asRecord, asString, type Fields } from "../../parse/fields.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { ANTHROPIC } from "./anthropic.ts";
 import { asText, blocksIn, type MessageFormat, type Piece } from "./format.ts";
-import { openMirror } from "./mirror.ts";
+import { openMirror, type SentRequest } from "./mirror.ts";
 import { OPENAI } from "./openai.ts";
 import {
   type ContextOptions,
@@ -30,6 +34,8 @@ export type Prepared<Message> = {
   explanation: Explanation;
   /** The rebuilds that this call made. Usually there are none. */
   rebuilds: Rebuild[];
+  /** `longCacheSeconds`, when it pays to ask for that lifetime in this request. */
+  cacheSeconds?: number;
 };
 
 /** The context of one conversation. */
@@ -41,6 +47,13 @@ export type Context<F extends Format = Format> = {
   ): Promise<Prepared<Message>>;
   /** Takes the `usage` of the reply to the last request, as the provider gave it, to correct the token counts by. */
   report(usage: object | null | undefined): void;
+  /**
+   * When to send the last request again, with an output limit of 16 tokens, to keep its cache while you wait for `work`
+   * or for the `user`. It is in Unix milliseconds, and undefined once the cache is better let go.
+   */
+  nextRefresh(waitingFor: "work" | "user"): number | undefined;
+  /** Tells it that such a refresh has just been sent. */
+  refreshed(): void;
   /** Offer this tool to the model: stubs and checkpoints tell it to use it. */
   readonly recallTool: RecallTools[F];
   /** Answers a call of `recallTool`, given its arguments as an object or as JSON. It never rejects. */
@@ -51,7 +64,7 @@ type Read = { message: Fields; pieces: Piece[] };
 
 export function createContext<F extends Format>(options: ContextOptions<F>): Context<F> {
   checkContextOptions(options);
-  const { format, window, prices, cacheSeconds, compaction = {} } = options;
+  const { format, window, prices, cacheSeconds, longCacheSeconds, compaction = {} } = options;
   const shape = format === "openai" ? OPENAI : ANTHROPIC;
   const { input = 0, output = input * 5, cacheRead = input / 10, cacheWrite = 0 } = prices ?? NO_PRICES;
   const model: Model = {
@@ -61,13 +74,16 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
     maxOutputTokens: window,
     prices: { input, output, cacheRead, cacheWrite },
     cacheSeconds,
+    longCacheSeconds,
+    refreshable: "always",
     bindsReasoning: format === "anthropic",
   };
-  const setup: Setup = { model, compaction };
+  const setup: Setup = { model, compaction, warming: "idle" };
   const mirror = openMirror(model);
   const { journal } = mirror;
   const summariser = summariserOf(model, options);
-  let last = { at: Date.now(), usage: NO_USAGE };
+  let last: SentRequest = { at: Date.now(), usage: NO_USAGE };
+  let refreshes = 0;
   const env = { journal, provider: summariser, summariser, compaction, cacheKey: "", workspace: "" };
   const enqueue = createQueue();
 
@@ -84,10 +100,24 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
     const { rebuilds, tooLarge } = await fit({ ...env, signal, now: Date.now, emit: () => {} });
     signal.throwIfAborted();
     if (tooLarge) throw new UsageError(tooLarge);
-    last = { at: Date.now(), usage: NO_USAGE };
+    last = { at: Date.now(), usage: NO_USAGE, cacheSeconds: longLifetime(journal.view, setup, Date.now()) };
+    refreshes = 0;
     const given = history.map(({ message, pieces }) => ({ message, pieces: pieces.length }));
     const messages = [...leading.map(({ message }) => message), ...outgoing(mirror, given, shape)];
-    return { messages, explanation: explain(journal.view, setup), rebuilds };
+    return { messages, explanation: explain(journal.view, setup), rebuilds, cacheSeconds: last.cacheSeconds };
+  }
+
+  function nextRefresh(waitingFor: Wait["for"]): number | undefined {
+    if (waitingFor !== "work" && waitingFor !== "user") throw new UsageError('nextRefresh takes "work" or "user"');
+    // The log learns of the last request only when its reply is passed in, so its cache is described here.
+    const { at, usage, cacheSeconds: seconds, refreshedAt } = last;
+    const tokens = promptTokens(usage) || budget(journal.view, setup).used;
+    const cost = (refreshes * refreshPrice(model, tokens)) / 1e6;
+    const refreshed = refreshedAt ? { at: refreshedAt, times: refreshes, cost } : undefined;
+    const cache = { tokens, at, model: modelName(model), reported: true, seconds, refreshed };
+    const view = { ...journal.view, tally: { ...journal.view.tally, cache } };
+    const pays = !cacheIsCold(view.tally, model, Date.now()) && refreshPays(view, setup, { for: waitingFor });
+    return pays ? refreshDueAt(view, setup) : undefined;
   }
 
   function prepare<Message>(messages: readonly Message[], extras?: PrepareOptions): Promise<Prepared<Message>>;
@@ -104,6 +134,11 @@ export function createContext<F extends Format>(options: ContextOptions<F>): Con
       const counts = shape.usage(asRecord(usage));
       if (!counts) throw new UsageError(`report takes the usage field of a reply in the format "${format}"`);
       last = { ...last, usage: priceUsage(counts, model.prices) };
+    },
+    nextRefresh,
+    refreshed(): void {
+      last = { ...last, refreshedAt: Date.now() };
+      refreshes++;
     },
     recallTool: recallTools()[format],
     recall: (args) => recall(mirror.entries, args, roomForResults(journal.view, setup)),

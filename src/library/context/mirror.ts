@@ -1,4 +1,4 @@
-import { type Draft, type Entry, factDraft, noticeDraft } from "../../log/entries.ts";
+import { type Draft, type Entry, factDraft, noticeDraft, REFRESH_KIND } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
 import { type Journal, openJournal } from "../../loop/journal.ts";
 import { syntheticReply } from "../../model/messages.ts";
@@ -9,13 +9,16 @@ import type { Piece } from "./format.ts";
 /** Which message an entry stands for, counted from the first after the system prompt, and which piece of it. */
 export type MessagePosition = { message: number; piece: number };
 
+/** The request that a new reply answers: when it was made, what it used, and when its cache was last refreshed. */
+export type SentRequest = { at: number; usage: Usage; cacheSeconds?: number; refreshedAt?: number };
+
 /** A log that follows the caller's list of messages, with the engine's rebuilds between them. */
 export type Mirror = {
   journal: Journal;
   entries: readonly Entry[];
   originOf(id: string): MessagePosition | undefined;
-  /** Brings the log in line with `messages`. `last` is the time and usage of the request that a new reply answers. */
-  follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void;
+  /** Brings the log in line with `messages`. */
+  follow(messages: readonly Piece[][], prompt: SavedPrompt, last: SentRequest): void;
 };
 
 export function openMirror(model: Model): Mirror {
@@ -39,14 +42,15 @@ export function openMirror(model: Model): Mirror {
     },
   });
 
-  function draftOf(piece: Piece, timestamp: number, usage: Usage): Draft {
+  function draftOf(piece: Piece, { at, usage, cacheSeconds }: SentRequest): Draft {
+    const timestamp = Date.now();
     switch (piece.role) {
       case "system":
         return noticeDraft({ kind: "rule", source: "a system message", content: piece.content });
       case "user":
         return { type: "message", message: { role: "user", content: piece.content, timestamp } };
       case "assistant": {
-        const fields = { provider: model.provider, model: model.id, usage, timestamp };
+        const fields = { provider: model.provider, model: model.id, usage, cacheSeconds, timestamp: at };
         return { type: "message", message: syntheticReply(piece.content, fields) };
       }
       case "result": {
@@ -57,7 +61,7 @@ export function openMirror(model: Model): Mirror {
     }
   }
 
-  function follow(messages: readonly Piece[][], prompt: SavedPrompt, last: { at: number; usage: Usage }): void {
+  function follow(messages: readonly Piece[][], prompt: SavedPrompt, last: SentRequest): void {
     // Compared by content, since a caller may change a message in place, or parse the whole list afresh.
     const contents = messages.map((pieces) => JSON.stringify(pieces));
     const edited = seen.findIndex(({ content }, index) => content !== contents[index]);
@@ -73,9 +77,11 @@ export function openMirror(model: Model): Mirror {
         // Ids depend only on position, so the ids that the model has seen still work in a new process.
         nextId = piece === 0 ? `m${message}` : `m${message}.${piece}`;
         origins.set(nextId, { message, piece });
-        journal.append(draftOf(each, last.at, message === answering ? last.usage : NO_USAGE));
+        journal.append(draftOf(each, message === answering ? last : { ...last, usage: NO_USAGE }));
       });
     }
+    const refreshed = { kind: REFRESH_KIND, provider: model.provider, model: model.id, usage: NO_USAGE };
+    if (last.refreshedAt) journal.append({ type: "usage", ...refreshed, sentAt: last.refreshedAt });
     if (JSON.stringify(journal.view.prompt?.saved) !== JSON.stringify(prompt))
       journal.append(factDraft({ kind: "prompt", prompt }));
   }

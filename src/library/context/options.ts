@@ -15,6 +15,8 @@ export type ContextOptions<F extends Format = Format> = {
   prices?: Partial<Prices>;
   /** How long an unused prompt cache lasts. Once it has expired a fold is free, so one is made. */
   cacheSeconds?: number;
+  /** The longer lifetime that a request can ask for, at twice the input price for each token written. */
+  longCacheSeconds?: number;
   compaction?: Omit<CompactionOptions, "enabled">;
   /** Sends `prompt` to any model, and returns its answer. If it fails, a checkpoint is made without a summary. */
   summarise(prompt: string, options: { maxTokens: number; signal: AbortSignal }): Promise<string | null | undefined>;
@@ -32,6 +34,7 @@ export function checkContextOptions(options: unknown): void {
     window: z.int().check(z.minimum(1000)),
     prices: z.optional(z.partial(prices)),
     cacheSeconds: z.optional(z.number().check(z.positive())),
+    longCacheSeconds: z.optional(z.number().check(z.positive())),
     compaction: z.optional(z.partial(z.strictObject(compaction))),
     summarise: aFunction(),
   };

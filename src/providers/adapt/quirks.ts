@@ -36,6 +36,8 @@ const DEFAULTS = {
   allowEmptySignature: false,
   /** `anthropic` where Chat Completions takes `cache_control`. */
   cacheControlFormat: "none",
+  /** A cache marker may ask for an hour. A gateway may refuse that. */
+  supportsLongCacheRetention: false,
   supportsPromptCacheKey: false,
   supportsExplicitPromptCacheMode: false,
   sendSessionAffinityHeaders: false,
@@ -110,6 +112,7 @@ const RULES: Rule[] = [
   { id: CLAUDE_TO_4_5, quirks: { forceAdaptiveThinking: false } },
   { id: CLAUDE_TO_4_5, api: "anthropic-messages", quirks: { supportsPrefill: true } },
   { provider: /^anthropic$/, api: "anthropic-messages", quirks: { dropsStaleReasoning: true } },
+  { provider: /^(anthropic$|openrouter)/, quirks: { supportsLongCacheRetention: true } },
 
   { id: /gemini/, quirks: { requiresPlainParameterNames: true } },
   { id: /gemini-[12]/, quirks: { supportsCallIds: false } },

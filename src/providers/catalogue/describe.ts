@@ -28,7 +28,7 @@ export function describeModel({ provider, id }: Named, settings: ModelSettings):
     : Math.min(ASSUMED_OUTPUT, Math.ceil(contextWindow / 4));
   const prices = { input, output, cacheRead, cacheWrite };
   const images = settings.input?.includes("image");
-  return { provider, id, contextWindow, maxOutputTokens, prices, images, ...traitsOf(id) };
+  return { provider, id, contextWindow, maxOutputTokens, prices, images, ...traitsOf(id, settings.promptCache) };
 }
 
 /** What `describeModel` had to assume. */

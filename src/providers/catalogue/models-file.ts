@@ -5,6 +5,7 @@ import { readJsonFile } from "../../host/text/json-file.ts";
 import { parse, UsageError } from "../../parse/parse.ts";
 
 const tokens = z.optional(z.int().check(z.positive()));
+const seconds = z.optional(z.number().check(z.positive()));
 const price = z.optional(z.number().check(z.nonnegative()));
 const anything = z.optional(z.record(z.string(), z.unknown()));
 
@@ -24,6 +25,7 @@ const modelSettings = z.object({
   contextWindow: tokens,
   maxTokens: tokens,
   cost: z.optional(z.object({ input: price, output: price, cacheRead: price, cacheWrite: price })),
+  promptCache: z.optional(z.object({ short: seconds, long: seconds })),
   samplingParams: anything,
 });
 

@@ -7,11 +7,10 @@ import { thinkingOf } from "../adapt/thinking.ts";
 import { addText, type PartialCall, type PartialReply, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { turnsJson } from "./arrangement.ts";
-import { breakpoints } from "./breakpoints.ts";
+import { breakpoints, cacheMarker } from "./breakpoints.ts";
 import { encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
 import { basePath, keyHeaders, toolsEncoder, type Wire } from "./wire.ts";
 
-const MARKER = { type: "ephemeral" };
 const MIN_BUDGET = 1024;
 const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
@@ -25,14 +24,15 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
   }));
 
   function body(request: Request): Json {
-    const marks = breakpoints(request, endpoint.model);
+    const marks = breakpoints(request);
+    const marker = cacheMarker(request);
     const pieces = request.messages.map((message, index) => {
       if (message.role === "assistant") return { kind: "assistant", json: blocksJson(message) };
       const marked = marks.messages.includes(index);
-      return { kind: "user", json: marked ? markedJson(blocksOf(message, quirks)) : blocksJson(message) };
+      return { kind: "user", json: marked ? markedJson(blocksOf(message, quirks), marker) : blocksJson(message) };
     });
     if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ type: "text", text: request.prefill }) });
-    const system = { type: "text", text: request.system, cache_control: marks.system ? MARKER : undefined };
+    const system = { type: "text", text: request.system, cache_control: marks.system ? marker : undefined };
     return objectJson(settings(request, endpoint, quirks), {
       tools: toolsJson(request),
       system: request.system.trim() ? toJson([system]) : undefined,
@@ -55,8 +55,8 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
   };
 }
 
-function markedJson(blocks: readonly Fields[]): string {
-  return itemsJson(blocks.with(-1, { ...blocks.at(-1), cache_control: MARKER }));
+function markedJson(blocks: readonly Fields[], marker: Fields): string {
+  return itemsJson(blocks.with(-1, { ...blocks.at(-1), cache_control: marker }));
 }
 
 function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
@@ -157,6 +157,8 @@ function reader(draft: PartialReply): (event: Fields) => void {
     for (const [ours, theirs] of USAGE_FIELDS) {
       if (typeof usage[theirs] === "number") draft.counts[ours] = asCount(usage[theirs]);
     }
+    const forAnHour = asRecord(usage.cache_creation).ephemeral_1h_input_tokens;
+    if (forAnHour) draft.counts.cacheWrite1h = asCount(forAnHour);
     draft.responseId ||= asString(message.id);
     if (event.type === "content_block_start") start(event.index, asRecord(event.content_block));
     else if (event.type === "content_block_delta") add(event.index, asRecord(event.delta));

@@ -1,5 +1,5 @@
-import type { Model } from "../../model/model.ts";
 import type { Request } from "../../model/provider.ts";
+import type { Fields } from "../../parse/fields.ts";
 
 /** Where to put cache breakpoints: after the system prompt, and after the messages at these indexes. */
 type Breakpoints = { system: boolean; messages: number[] };
@@ -8,12 +8,14 @@ type Breakpoints = { system: boolean; messages: number[] };
  * The end of the previous request is marked as well as the end of this one, because a breakpoint finds a cached prefix
  * only up to 20 blocks back. A summary request marks only what is already cached, so that it pays for no cache write.
  */
-export function breakpoints(request: Request, model: Model): Breakpoints {
-  const { messages } = request;
+export function breakpoints({ messages, purpose }: Request): Breakpoints {
   const replyAt = messages.findLastIndex((message) => message.role === "assistant");
   const earlier = replyAt > 0 ? [replyAt - 1] : [];
-  if (request.purpose === "turn") return { system: true, messages: [...earlier, messages.length - 1] };
-  const reply = messages[replyAt];
-  const warm = reply !== undefined && Date.now() - reply.timestamp < (model.cacheSeconds ?? 300) * 1000;
-  return { system: warm, messages: warm ? earlier : [] };
+  if (purpose === "summary") return { system: replyAt >= 0, messages: earlier };
+  return { system: true, messages: [...earlier, messages.length - 1] };
+}
+
+/** Anthropic's `cache_control`, which other servers take too. */
+export function cacheMarker({ cacheSeconds }: Request): Fields {
+  return { type: "ephemeral", ttl: cacheSeconds ? "1h" : undefined };
 }

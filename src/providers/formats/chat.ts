@@ -15,7 +15,7 @@ import { type Thinking, thinkingOf } from "../adapt/thinking.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { THINK_CLOSING, THINK_OPENING } from "../inline-thinking.ts";
 import { arrangeMessages } from "./arrangement.ts";
-import { breakpoints } from "./breakpoints.ts";
+import { breakpoints, cacheMarker } from "./breakpoints.ts";
 import { chatReader, REASONING_FIELDS } from "./chat-reply.ts";
 import { arrayJson, encodedOnce, type Json, objectJson, toJson } from "./encoding.ts";
 import { basePath, dataUrl, keyHeaders, PLACEHOLDER_SIGNATURE, toolsEncoder, type Wire } from "./wire.ts";
@@ -23,19 +23,20 @@ import { basePath, dataUrl, keyHeaders, PLACEHOLDER_SIGNATURE, toolsEncoder, typ
 /** OpenAI's Chat Completions, and the many servers that follow it. */
 export function chatCompletions(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/chat\/completions$/)}/chat/completions`;
-  const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message, quirks, false)));
+  const messageJson = encodedOnce((message: Message) => toJson(wireMessage(message, quirks)));
   const toolsJson = toolsEncoder((tool) => ({ type: "function", function: tool }));
 
   function messagesJson(request: Request): Json {
     const messages = arrangeMessages(request.messages, quirks);
-    const marks =
-      quirks.cacheControlFormat === "anthropic" ? breakpoints({ ...request, messages }, endpoint.model) : undefined;
+    const marks = quirks.cacheControlFormat === "anthropic" ? breakpoints({ ...request, messages }) : undefined;
+    const marker = cacheMarker(request);
     const out = messages.map((message, index) =>
-      marks?.messages.includes(index) ? toJson(wireMessage(message, quirks, true)) : messageJson(message),
+      marks?.messages.includes(index) ? toJson(wireMessage(message, quirks, marker)) : messageJson(message),
     );
     if (request.system) {
       const role = quirks.supportsDeveloperRole && endpoint.reasoning ? "developer" : "system";
-      out.unshift(toJson({ role, content: wireContent(textContent(request.system), quirks, marks?.system ?? false) }));
+      const content = wireContent(textContent(request.system), quirks, marks?.system ? marker : undefined);
+      out.unshift(toJson({ role, content }));
     }
     if (request.prefill) out.push(toJson({ role: "assistant", content: request.prefill }));
     return arrayJson(out);
@@ -100,26 +101,26 @@ function thinkingSettings({ on, effort }: Thinking, quirks: Quirks): Fields {
   }
 }
 
-function wireMessage(message: Message, quirks: Quirks, marked: boolean): Fields {
+function wireMessage(message: Message, quirks: Quirks, marker?: Fields): Fields {
   if (message.role === "assistant") return wireReply(message, quirks);
-  if (message.role === "user") return { role: "user", content: wireContent(message.content, quirks, marked) };
+  if (message.role === "user") return { role: "user", content: wireContent(message.content, quirks, marker) };
   return {
     role: "tool",
     tool_call_id: message.toolCallId,
     name: quirks.requiresToolResultName ? message.toolName : undefined,
-    content: wireContent(message.content, quirks, marked),
+    content: wireContent(message.content, quirks, marker),
   };
 }
 
 /** A plain string wherever possible, since some chat templates accept nothing else. */
-function wireContent(content: Content, quirks: Quirks, marked: boolean): string | Fields[] {
+function wireContent(content: Content, quirks: Quirks, marker: Fields | undefined): string | Fields[] {
   const text = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
   if (text.length === content.length && quirks.cacheControlFormat !== "anthropic") return text.join("\n\n");
   return content.map((block, index) => ({
     ...(block.type === "text"
       ? { type: "text", text: block.text }
       : { type: "image_url", image_url: { url: dataUrl(block) } }),
-    cache_control: marked && index === content.length - 1 ? { type: "ephemeral" } : undefined,
+    cache_control: index === content.length - 1 ? marker : undefined,
   }));
 }
 

@@ -24,7 +24,7 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
   const toolsJson = toolsEncoder((tool) => ({ type: "function", ...tool, strict: false }));
 
   function inputJson(request: Request): Json {
-    const marks = explicit ? breakpoints(request, endpoint.model) : undefined;
+    const marks = explicit ? breakpoints(request) : undefined;
     const items = request.messages.map((message, index) => {
       if (message.role === "assistant")
         return index < request.staleMessages ? staleJson(message) : messageJson(message);

@@ -2,6 +2,7 @@ import type { CallOptions, Omission, Provider, Reply, Request } from "../../mode
 import { warningEvent } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage } from "../../model/usage.ts";
 import { messageOf } from "../../text/strings.ts";
+import { withUsableCache } from "../adapt/cache.ts";
 import type { Adjustment } from "../adapt/concessions.ts";
 import { renameKeys } from "../adapt/names.ts";
 import type { Quirks } from "../adapt/quirks.ts";
@@ -59,6 +60,8 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
       if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
       const post = withHeaders(wire.encode(sent), sent, endpoint, quirks);
       const failed = await attempt(transport, wire, post, draft, call);
+      // A server that does not say how long it wrote for did as it was asked.
+      if (sent.cacheSeconds) draft.counts.cacheWrite1h ??= draft.counts.cacheWrite;
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
       if (!failed) return { message: messageFrom(draft, request, endpoint, sentAt) };
 
@@ -67,7 +70,10 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
         import("../adapt/concessions.ts"),
       ]);
       const diagnosis = diagnose(failed, endpoint, options.env);
-      const concession = diagnosis.noRoute ? fallBack(request) : concede({ request, sent, diagnosis }, quirks, refused);
+      const adjust = (): Adjustment | undefined =>
+        diagnosis.noRoute ? fallBack(request) : concede({ request, sent, diagnosis }, quirks, refused);
+      // A refresh that is changed would miss the cache, and its refusal says nothing about real requests.
+      const concession = request.purpose === "warm" ? undefined : adjust();
       const next = concession
         ? { delayMs: 0, reason: "The request was adjusted" }
         : nextTry(diagnosis, tried, request.purpose, options);
@@ -84,7 +90,7 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
   }
 
   return {
-    model: endpoint.model,
+    model: withUsableCache(endpoint, quirks),
     async complete(request: Request, call: CallOptions): Promise<Reply> {
       const drafts: PartialReply[] = [];
       const omitted: Omission[] = [];
@@ -114,7 +120,7 @@ function withHeaders(post: Post, request: Request, endpoint: Endpoint, quirks: Q
     "user-agent": "weft",
     ...post.headers,
     ...(quirks.sendSessionAffinityHeaders ? { [quirks.sessionHeader]: request.cacheKey } : {}),
-    ...(request.purpose === "summary" ? { "x-request-purpose": "summary" } : {}),
+    ...(request.purpose === "turn" ? {} : { "x-request-purpose": request.purpose }),
     ...given,
     ...(betas ? { "anthropic-beta": betas } : {}),
   };

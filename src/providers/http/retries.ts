@@ -7,8 +7,8 @@ const MAX_RETRIES = 6;
 const BASE_DELAY_MS = 500;
 const MAX_BACKOFF_MS = 30_000;
 const MAX_WAIT_MS = 300_000;
-/** Compaction can go on without a summary, so a summary is not worth a long wait. */
-const SUMMARY_WAIT_MS = 2000;
+/** The work can go on without a summary or a refresh of the cache, so neither is worth a long wait. */
+const BRIEF_WAIT_MS = 2000;
 
 export type RetryState = { retries: number; waitedMs: number };
 
@@ -28,7 +28,7 @@ export function nextTry(
     return { failure: { ...failure, message: `${failure.message} The server asks for a wait of ${wait}.` } };
   }
   const maxRetries = Math.min(options.maxRetries ?? MAX_RETRIES, retry.maxRetries ?? Number.POSITIVE_INFINITY);
-  if (state.retries >= maxRetries || (purpose === "summary" && state.waitedMs + delayMs > SUMMARY_WAIT_MS))
+  if (state.retries >= maxRetries || (purpose !== "turn" && state.waitedMs + delayMs > BRIEF_WAIT_MS))
     return { failure };
   return { delayMs, reason: retry.reason };
 }

@@ -60,7 +60,17 @@ test("a pause expires the cache, unless pauses are ignored", async () => {
   const [idle, busy] = [await run(file), await run(file, { idle: false })];
   expect(ratio(idle.unchanged.cost, idle.recorded.cost)).toBeLessThan(0.02);
   expect(busy.unchanged.cost).toBeLessThan(idle.unchanged.cost * 0.8);
-  expect(busy.policies.full.cost).toBeLessThan(idle.policies.full.cost * 0.8);
+  expect(busy.policies.full.cost).toBeLessThan(idle.policies.full.cost);
+  expect(busy.policies.full.refreshes).toBe(0);
+});
+
+test("weft's rows keep the cache warm through a pause as the agent would, and pay for it", async () => {
+  const after = async (minutes: number) =>
+    run(long((recording, turn) => turn % 10 === 5 && recording.loseCache(minutes)).save());
+  const [short, endless] = [await after(12), await after(600)];
+  expect([short.unchanged.refreshes, short.policies.full.refreshes]).toEqual([0, 12]);
+  expect(short.policies.full.cost).toBeLessThan(short.unchanged.cost * 0.8);
+  expect(endless.policies.full.cost).toBeGreaterThan(endless.unchanged.cost);
 });
 
 test("an edit of text that has left the context pays for reading it again", async () => {
