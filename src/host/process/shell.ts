@@ -3,11 +3,10 @@ import { delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Places } from "../places.ts";
 import type { Launch } from "./shell-wrapper.ts";
 
-/** Turns off pagers, editors and password prompts, which nobody is there to answer. */
+/** Turns off pagers and password prompts, which nobody is there to answer. */
 const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
-  GIT_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
   GH_PROMPT_DISABLED: "1",
   DEBIAN_FRONTEND: "noninteractive",
@@ -18,8 +17,44 @@ const UNATTENDED = {
   SHLVL: "1",
 };
 
+/** The general variables, and those of the programs whose own settings would win over them. */
+const EDITORS = ["EDITOR", "VISUAL", "GIT_EDITOR", "GH_EDITOR", "HGEDITOR", "JJ_EDITOR", "SVN_EDITOR"];
+/** Makes a rebase use GIT_EDITOR too. It is a setting, not a variable, so that a command's own `git -c` still wins. */
+const SEQUENCE_EDITOR = `sequence.editor=sh -c "$GIT_EDITOR"' "$@"' sh`;
+
+/** Linux refuses an argument over 128 KB, and Git's bash on Windows silently drops what is over 8 KB. */
+const ARGUMENT_BYTES = 4000;
+/** Windows takes 32,767 characters in a variable, and macOS 1 MB in all of them. */
+const VARIABLE_PIECES = /.{1,15000}/gsu;
+const COMMAND_BYTES = 512 * 1024;
+
 export function shellLaunch(command: string, env: Places["env"]): Launch {
-  return { program: findShell(env), args: ["-c", command], env: { ...env, ...UNATTENDED } };
+  const { script, variables } = scriptFor(command);
+  return {
+    program: findShell(env),
+    args: ["-c", script],
+    env: { ...withoutEditors(env), ...UNATTENDED, ...variables },
+  };
+}
+
+/** A long command travels in variables, which unlike a file reach into any sandbox and leave nothing behind. */
+function scriptFor(command: string): { script: string; variables?: Record<string, string> } {
+  const bytes = Buffer.byteLength(command);
+  if (bytes <= ARGUMENT_BYTES) return { script: command };
+  if (bytes > COMMAND_BYTES) throw new Error("The command is too long: over 512 KB. Write it to a file, and run that");
+  const pieces = command.match(VARIABLE_PIECES) ?? [];
+  const variables = Object.fromEntries(pieces.map((piece, index) => [`WEFT_COMMAND_${index}`, piece]));
+  const names = Object.keys(variables);
+  return { script: `eval "unset ${names.join(" ")}; $${names.join("$")}"`, variables };
+}
+
+/** Every editor becomes `true`, which leaves the file as it is. */
+function withoutEditors(env: Places["env"]): Places["env"] {
+  return {
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => !/EDITOR$/i.test(name))),
+    ...Object.fromEntries(EDITORS.map((name) => [name, "true"])),
+    GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${shellQuoted(SEQUENCE_EDITOR)}`.trim(),
+  };
 }
 
 /** Bash wherever there is one, since that is what models write and what permissions can analyse. */

@@ -5,6 +5,7 @@ import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
+import { shellLaunch } from "../../../src/host/process/shell.ts";
 import { printable } from "../../../src/text/printable.ts";
 import { liveText } from "../../../src/tools/shell/tidy.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -48,6 +49,25 @@ describe("a command", () => {
     const [pid] = await once(owner.stdout, "data");
     owner.kill("SIGKILL");
     await expectEnded(Number(pid));
+  });
+
+  test("of 140 KB runs whole, with no argument that Git's bash would cut", async () => {
+    const command = `wc -l <<'END'\n${"insert into \"crates\" values ('😀$1');\n".repeat(4000)}END\nenv | grep -c WEFT_COMMAND`;
+    expect((await run(command)).text).toMatch(/^ *4000\n0\n\[Exit code 1\]$/);
+    expect(shellLaunch(command, process.env).args.join(" ").length).toBeLessThan(8000);
+    expect((await run(`: ${"x".repeat(600_000)}`)).text).toContain("too long");
+  });
+
+  test("opens no editor of the user's, and still uses one that it names itself", async () => {
+    const opens = "touch opened; :";
+    const root = scratch();
+    const env = { PATH: process.env.PATH, HOME: root, VISUAL: opens, KUBE_EDITOR: opens, GIT_SEQUENCE_EDITOR: opens };
+    const { call } = await toolbox({}, { places: { workspace: root, userHome: root, env } });
+    const command = `git init -q; git config user.name a; git config user.email a@b; git config sequence.editor '${opens}'
+      git commit -q --allow-empty -m one; rebase="rebase -q -i --root"
+      git $rebase; git -c sequence.editor='echo mine; :' $rebase; GIT_EDITOR='echo also; :' git $rebase
+      $VISUAL; $EDITOR; $KUBE_EDITOR; ls`;
+    expect((await call("bash", { command })).text).toBe("mine\nalso");
   });
 
   test("has empty input and no pager", async () => {
