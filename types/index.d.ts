@@ -490,6 +490,7 @@ type McpServerConfig = {
     type?: "http" | "sse";
     url: string;
     headers?: Record<string, string>;
+    oauth?: OAuthSettings;
 });
 
 type McpServers = Record<string, McpServerConfig>;
@@ -516,6 +517,14 @@ type Model = {
     prefersPatch?: boolean;
     /** When false, each image is sent as a short note. */
     images?: boolean;
+};
+
+/** For a sign-in service that does not let a program register itself. `scope` replaces the rights that it suggests. */
+type OAuthSettings = {
+    clientId?: string;
+    clientSecret?: string;
+    callbackPort?: number;
+    scope?: string;
 };
 
 /** Something left out of a request because the provider cannot take it. `name` is the tool's, or a description. */

@@ -10,13 +10,16 @@ import { messageOf } from "../text/strings.ts";
 /** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
 export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
   | { type?: "stdio"; command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
-  | { type?: "http" | "sse"; url: string; headers?: Record<string, string> }
+  | { type?: "http" | "sse"; url: string; headers?: Record<string, string>; oauth?: OAuthSettings }
 );
+
+/** For a sign-in service that does not let a program register itself. `scope` replaces the rights that it suggests. */
+type OAuthSettings = { clientId?: string; clientSecret?: string; callbackPort?: number; scope?: string };
 
 export type McpServers = Record<string, McpServerConfig>;
 
 export type StdioAddress = { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string };
-type HttpAddress = { type: "http" | "sse"; url: string; headers: Record<string, string> };
+export type HttpAddress = { type: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings };
 
 /** `source` is the file that names it. */
 export type McpServer = { name: string; source: string; timeoutMs: number; address: StdioAddress | HttpAddress };
@@ -33,6 +36,30 @@ const MAX_SERVERS = 50;
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const MAX_TIMEOUT_MS = 24 * 3600 * 1000;
 
+export function configFiles({ weftHome, workspace }: Places): Record<"own" | "shared" | "weft", string> {
+  return {
+    own: join(weftHome, "mcp.json"),
+    shared: join(workspace, ".mcp.json"),
+    weft: join(workspace, ".weft", "mcp.json"),
+  };
+}
+
+/** The key under which a file lists its servers. Programs spell it differently. */
+export function serversKey(root: object): string | undefined {
+  return Object.keys(root).find((name) => /^(mcp_?)?servers$/i.test(name));
+}
+
+/** Such a server is sent that header, and never a token from a sign-in. */
+export function hasOwnAuthorization({ headers }: HttpAddress): boolean {
+  return Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
+}
+
+/** Why an entry would be left out, if it were in a file. */
+export function entryProblem(entry: McpServerConfig, places: Places): string | undefined {
+  const server = serverOf(entry, places, (text, unset) => withVariables(text, places.env, unset));
+  return typeof server === "string" ? server : undefined;
+}
+
 /** For a repeated name, `extra` wins, then the project's `.weft/mcp.json`, its `.mcp.json`, and last the user's. */
 export async function readMcpConfig(options: {
   places: Places;
@@ -40,10 +67,8 @@ export async function readMcpConfig(options: {
   extra?: McpServers | undefined;
 }): Promise<McpConfig> {
   const { places, trusted, extra = {} } = options;
-  const own = join(places.weftHome, "mcp.json");
-  const project = [join(places.workspace, ".mcp.json"), join(places.workspace, ".weft", "mcp.json")].filter(
-    (path) => path !== own && existsSync(path),
-  );
+  const { own, shared, weft } = configFiles(places);
+  const project = [shared, weft].filter((path) => path !== own && existsSync(path));
   const servers = new Map<string, McpServer>();
   const warnings: string[] = [];
 
@@ -61,7 +86,7 @@ export async function readMcpConfig(options: {
     const file = await readJsonFile(path).catch((error) => void warnings.push(messageOf(error)));
     if (!file) continue;
     const root = isRecord(file.value) ? file.value : undefined;
-    const key = Object.keys(root ?? {}).find((name) => /^(mcp_?)?servers$/i.test(name));
+    const key = serversKey(root ?? {});
     const entries = key && root?.[key];
     if (key && isRecord(entries)) {
       for (const [name, entry] of Object.entries(entries)) {
@@ -106,6 +131,18 @@ const entrySchema = z.lazy(() => {
       cwd: z.string(),
       url: z.string(),
       headers: z.record(z.string(), scalar),
+      // Other programs take other values here, which weft has always passed over.
+      oauth: z.catch(
+        z.partial(
+          z.object({
+            clientId: z.string(),
+            clientSecret: z.string(),
+            callbackPort: z.coerce.number(),
+            scope: z.string(),
+          }),
+        ),
+        {},
+      ),
       timeout: z.coerce.number().check(z.positive()),
     }),
   );
@@ -118,7 +155,7 @@ function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServe
     : entry;
   const parsed = parse(entrySchema, given);
   if ("problems" in parsed) return problemsText(parsed);
-  const { command, args = [], env = {}, cwd = ".", url, headers = {}, timeout } = parsed.value;
+  const { command, args = [], env = {}, cwd = ".", url, headers = {}, oauth, timeout } = parsed.value;
   const type = parsed.value.type?.toLowerCase().replace(/^streamable[-_]?/, "") ?? (command ? "stdio" : "http");
 
   const unset = new Set<string>();
@@ -133,6 +170,12 @@ function serverOf(entry: unknown, places: Places, expand: Expand): Omit<McpServe
     address = { type, command: path(command), args: args.map(path), env: texts(env), cwd: folder };
   } else if ((type === "http" || type === "sse") && url) {
     address = { type, url: text(url), headers: texts(headers) };
+    if (oauth) {
+      const { callbackPort, ...names } = oauth;
+      // Only a sign-in needs these, so an unset variable does not stop the server.
+      const filled = Object.entries(names).map(([key, value]) => [key, expand(value, new Set())]);
+      address.oauth = { ...Object.fromEntries(filled), callbackPort };
+    }
   } else {
     return ["stdio", "http", "sse"].includes(type)
       ? 'it needs a "command" or a "url"'

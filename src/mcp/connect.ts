@@ -1,4 +1,4 @@
-import { estimateTokens } from "../context/tokens/estimate.ts";
+import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
 import { WORKSPACE } from "../context/wording.ts";
 import { within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
@@ -20,10 +20,13 @@ type McpStatus = {
   transport: McpServer["address"]["type"];
   state: Connection["state"]["is"];
   tools: number;
+  prompts: number;
+  hasResources: boolean;
   detail: string;
 };
 
 export type Mcp = {
+  connections: readonly Connection[];
   /** The servers' tools, current or cached. The same listings give the same bytes, which keeps the prompt cache. */
   tools(): Tool[];
   parts(): PromptPart[];
@@ -35,6 +38,8 @@ export type Mcp = {
 
 /** What schemas and names together may add to every request. */
 const BUDGET_TOKENS = 1200;
+/** The same for the servers' instructions. */
+const INSTRUCTION_TOKENS = 1000;
 
 type Catalogue = { listings: (Listing | undefined)[]; routes: Route[]; tools: Tool[]; parts: PromptPart[] };
 
@@ -53,6 +58,7 @@ export function connectMcp(
   }
   const gateway = gatewayTool(connections, () => current().routes);
   return {
+    connections,
     tools: () => (connections.length > 0 ? [gateway, ...current().tools] : []),
     parts: () => current().parts,
     status: () => connections.map(statusOf),
@@ -74,6 +80,8 @@ function statusOf({ server, state, listing }: Connection): McpStatus {
     transport: server.address.type,
     state: state.is,
     tools: listing?.tools.length ?? 0,
+    prompts: listing?.prompts.length ?? 0,
+    hasResources: listing?.hasResources ?? false,
     detail: state.is === "failed" ? state.reason : setAside,
   };
 }
@@ -92,7 +100,11 @@ function catalogueOf(connections: readonly Connection[]): Catalogue {
     listings: connections.map(({ listing }) => listing),
     routes,
     tools: routes.map((route) => (listed.has(route) ? route.tool : { ...route.tool, hidden: true })),
-    parts: partsOf(connections, hidden, BUDGET_TOKENS - (listed.size > 0 ? schemaTokens : 0)),
+    parts: [
+      ...partsOf(connections, hidden, BUDGET_TOKENS - (listed.size > 0 ? schemaTokens : 0)),
+      ...instructionParts(connections),
+      ...resourceParts(connections),
+    ],
   };
 }
 
@@ -120,4 +132,35 @@ function partsOf(connections: readonly Connection[], hidden: Route[], budget: nu
     part.reason = "too many tools to name: the mcp tool searches them";
   }
   return rows.map(({ part }) => part);
+}
+
+/** Short instructions stay whole, and long ones share what is left of the budget. */
+function instructionParts(connections: readonly Connection[]): PromptPart[] {
+  const all = connections
+    .map(({ server, listing }) => ({ name: printable(server.name), text: listing?.instructions.trim() ?? "" }))
+    .filter(({ text }) => text);
+  let left = INSTRUCTION_TOKENS;
+  return all
+    .toSorted((a, b) => a.text.length - b.text.length)
+    .map(({ name, text }, rank): PromptPart => {
+      const kept = headWithin(text, left / (all.length - rank));
+      left -= estimateTokens(kept);
+      const cut = kept !== text;
+      return {
+        layer: "workspace",
+        source: `mcp:${name} instructions`,
+        text: WORKSPACE.mcpInstructions(name, kept, cut),
+        status: cut ? "clipped" : "included",
+        reason: cut ? "too long: the mcp tool gives the rest" : "how the server wants its tools used",
+      };
+    });
+}
+
+function resourceParts(connections: readonly Connection[]): PromptPart[] {
+  const names = connections.filter(({ listing }) => listing?.hasResources).map(({ server }) => printable(server.name));
+  if (names.length === 0) return [];
+  const reason = "the mcp tool lists and reads them";
+  return [
+    { layer: "workspace", source: "mcp resources", text: WORKSPACE.mcpResources(names), status: "included", reason },
+  ];
 }

@@ -1,10 +1,13 @@
 import * as z from "zod/mini";
+import type { ToolContext } from "../loop/tool.ts";
 import { defineTool, type Intent, type NormalisedCall, type Tool, type ToolOutput } from "../loop/tool.ts";
 import type { Parsed } from "../parse/parse.ts";
-import { counted, head, oneLine } from "../text/strings.ts";
+import { counted, oneLine } from "../text/strings.ts";
 import { alternatives, suggestion } from "../text/suggest.ts";
 import type { Connection } from "./connection.ts";
 import type { Route, ToolArguments } from "./remote-tool.ts";
+import type { ResourceRequest } from "./resources.ts";
+import { describeResource, getResource, LIST } from "./resources.ts";
 
 const MAX_MATCHES = 15;
 const MAX_SCHEMAS = 3;
@@ -16,11 +19,12 @@ const schema = z.object({
   server: z.optional(z.string()),
   tool: z.optional(z.string()),
   arguments: z.optional(z.looseObject({})),
+  resource: z.optional(z.string().check(z.describe(`A server's resource to read by URI, or "${LIST}"`))),
 });
 
 type Query = z.infer<typeof schema>;
 type Call = { route: Route; args: ToolArguments };
-type Action = { query: Query } | Call;
+type Action = { query: Query } | Call | ResourceRequest;
 
 /** The `mcp` tool. Its schema never changes, so a tool that it finds costs the cache nothing. */
 export function gatewayTool(connections: readonly Connection[], routes: () => Route[]): Tool<Action> {
@@ -34,6 +38,19 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
   function callIn(query: Query): Call | undefined {
     const [route, ...others] = named(query);
     return route && others.length === 0 && query.arguments ? { route, args: query.arguments } : undefined;
+  }
+
+  /** `server` may be left out where only one could have resources. */
+  function resourceIn({ server: name, resource, search }: Query & { resource: string }): Parsed<ResourceRequest> {
+    const able = connections.filter(({ listing }) => listing?.hasResources ?? true);
+    const [connection, ...others] = name ? connections.filter(({ server }) => server.name === name) : able;
+    if (connection && others.length === 0) return { value: { connection, resource, search } };
+    const names = able.map(({ server }) => server.name);
+    return {
+      problems: [
+        { path: ["server"], message: names[0] ? `server must be ${alternatives(names)}` : "no server has resources" },
+      ],
+    };
   }
 
   async function lookUp(query: Query, signal: AbortSignal): Promise<ToolOutput> {
@@ -51,7 +68,7 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     });
     const candidates = routes().filter((route) => asked.some(({ server }) => server.name === route.server));
     if (!query.tool) {
-      const advice = query.server ? head(asked[0]?.listing?.instructions ?? "", 4000) : "";
+      const advice = query.server ? asked[0]?.listing?.instructions : "";
       return { content: [advice, found(candidates, query.search ?? ""), ...absent].filter(Boolean).join("\n") };
     }
     const [route, ...others] = named(query);
@@ -89,6 +106,8 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
     async parse(input: ToolArguments): Promise<Parsed<Action>> {
       const parsed = await lookup.parse(input);
       if ("problems" in parsed) return parsed;
+      const { resource, tool } = parsed.value;
+      if (resource && !tool) return resourceIn({ ...parsed.value, resource });
       const call = callIn(parsed.value);
       if (!call) return { value: { query: parsed.value } };
       const { route } = call;
@@ -96,9 +115,14 @@ export function gatewayTool(connections: readonly Connection[], routes: () => Ro
       if ("value" in args) return { value: { route, args: args.value } };
       return { problems: [...args.problems, { path: [], message: withSchema(route) }] };
     },
-    describe: (action) => ("route" in action ? action.route.tool.describe(action.args) : lookup.describe(action.query)),
-    run: (action, context) =>
-      "route" in action ? action.route.tool.run(action.args, context) : lookup.run(action.query, context),
+    describe(action: Action): Intent {
+      if ("resource" in action) return describeResource(action);
+      return "route" in action ? action.route.tool.describe(action.args) : lookup.describe(action.query);
+    },
+    run(action: Action, context: ToolContext): Promise<ToolOutput> {
+      if ("resource" in action) return getResource(action, context);
+      return "route" in action ? action.route.tool.run(action.args, context) : lookup.run(action.query, context);
+    },
   };
 }
 

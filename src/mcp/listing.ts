@@ -4,11 +4,12 @@ import * as z from "zod/mini";
 import { jsonDigest } from "../host/digest.ts";
 import type { Places } from "../host/places.ts";
 import { writePrivateJson } from "../host/text/private-file.ts";
+import { asList, asRecord, asString } from "../parse/fields.ts";
 import { type JsonSchema, nestsTooDeeply, schemaFault } from "../parse/json-schema.ts";
 import { orUndefined } from "../parse/or-undefined.ts";
 import { isRecord } from "../parse/parse.ts";
 import { printable } from "../text/printable.ts";
-import { oneLine } from "../text/strings.ts";
+import { counted, oneLine } from "../text/strings.ts";
 import type { McpServer } from "./config.ts";
 
 const remoteTool = z.object({
@@ -17,23 +18,46 @@ const remoteTool = z.object({
   inputSchema: z.record(z.string(), z.unknown()),
   readOnly: z.boolean(),
 });
-const listing = z.object({ instructions: z.string(), tools: z.array(remoteTool), setAside: z.array(z.string()) });
+const optionalText = z.catch(z.string(), "");
+const remotePrompt = z.object({
+  name: z.string().check(z.minLength(1)),
+  description: optionalText,
+  arguments: z.catch(
+    z.array(z.object({ name: z.string(), description: optionalText, required: z.catch(z.boolean(), false) })),
+    [],
+  ),
+});
+const listing = z.object({
+  instructions: z.string(),
+  tools: z.array(remoteTool),
+  prompts: z._default(z.array(remotePrompt), []),
+  hasResources: z._default(z.boolean(), false),
+  setAside: z.array(z.string()),
+});
 const saved = z.object({ version: z.literal(1), address: z.string(), listing });
 
 export type RemoteTool = z.infer<typeof remoteTool>;
 
-/** A server's tools, normalised so that the order in which it lists tools and keys makes no difference. */
+export type RemotePrompt = z.infer<typeof remotePrompt>;
+
+/** A template's `uri` has places to fill in, as in `db://{table}`. */
+export type RemoteResource = { uri: string; name: string; description: string; isTemplate: boolean };
+
+/** What a server offers, normalised so that the order in which it lists tools and keys makes no difference. */
 export type Listing = z.infer<typeof listing>;
 
 const offered = z.object({
   name: z.string().check(z.minLength(1), z.maxLength(256)),
-  description: z.catch(z.string(), ""),
+  description: optionalText,
   inputSchema: z.nullish(z.record(z.string(), z.unknown())),
   annotations: z.catch(z.object({ readOnlyHint: z.boolean() }), { readOnlyHint: false }),
 });
 
-/** A faulty tool goes to `setAside` with the reason, and the others are kept. */
-export function listingOf(entries: readonly unknown[], instructions: string): Listing {
+/** A server's own lists. In place of its prompts, it may hold the reason why they could not be listed. */
+type Lists = Pick<Listing, "instructions" | "hasResources"> & { tools: unknown[]; prompts: unknown[] | string };
+
+/** A faulty tool or prompt goes to `setAside` with the reason, and the others are kept. */
+export function listingOf({ tools: entries, prompts: listed, instructions, hasResources }: Lists): Listing {
   const tools = new Map<string, RemoteTool>();
   const setAside: string[] = [];
   for (const entry of entries) {
@@ -50,11 +74,31 @@ export function listingOf(entries: readonly unknown[], instructions: string): Li
       setAside.push(oneLine(printable(`${name} (${fault})`), 300));
     }
   }
+  const prompts = asList(listed).flatMap((entry) => remotePrompt.safeParse(entry).data ?? []);
+  if (typeof listed === "string") setAside.push(oneLine(printable(`its prompts (${listed})`), 300));
+  else if (prompts.length < listed.length)
+    setAside.push(`${counted(listed.length - prompts.length, "prompt")} with no name`);
   return {
     instructions: printable(instructions),
-    tools: [...tools.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    tools: [...tools.values()].sort(byName),
+    prompts: prompts.sort(byName),
+    hasResources,
     setAside: setAside.sort(),
   };
+}
+
+function byName(a: { name: string }, b: { name: string }): number {
+  return a.name < b.name ? -1 : 1;
+}
+
+/** The entries of both lists, of resources and of their templates. */
+export function resourcesOf(entries: readonly unknown[]): RemoteResource[] {
+  return entries.map(asRecord).map(({ uri, uriTemplate, name, description }) => ({
+    uri: asString(uri ?? uriTemplate),
+    name: asString(name),
+    description: asString(description),
+    isTemplate: uri === undefined,
+  }));
 }
 
 /** A fault that makes a tool unusable. With a lesser one, such as a Python regex, the server checks the arguments. */

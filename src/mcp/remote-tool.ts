@@ -1,13 +1,11 @@
-import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { jsonDigest } from "../host/digest.ts";
 import type { Intent, Tool, ToolOutput } from "../loop/tool.ts";
-import type { Content } from "../model/messages.ts";
-import { parseJson, schemaFault } from "../parse/json-schema.ts";
-import type { Parsed } from "../parse/parse.ts";
 import { printable } from "../text/printable.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Connection } from "./connection.ts";
+import { outputOf } from "./content.ts";
 import type { RemoteTool } from "./listing.ts";
+import { checkArguments, unmarked } from "./numbers.ts";
 
 export type ToolArguments = Record<string, unknown>;
 
@@ -31,49 +29,15 @@ export function routeTo(connection: Connection, remote: RemoteTool): Route {
     description: remote.description || remote.name,
     parameters: { properties: {}, ...schema, type: "object" },
     source: `mcp:${server}`,
-    async parse(input: ToolArguments): Promise<Parsed<ToolArguments>> {
-      const parsed = schemaFault(remote.inputSchema) ? undefined : await parseJson(remote.inputSchema, input);
-      return parsed && "problems" in parsed ? parsed : { value: input };
-    },
+    parse: (input) => checkArguments(remote.inputSchema, input),
     describe(args: ToolArguments): Intent {
-      const title = oneLine(printable(`${server}: ${remote.name} ${JSON.stringify(args)}`), 300);
+      const title = oneLine(printable(`${server}: ${remote.name} ${unmarked(JSON.stringify(args))}`), 300);
       return { kind: remote.readOnly ? "read" : "other", title, name };
     },
-    async run(args, { signal, onOutput }): Promise<ToolOutput> {
+    async run(args, { signal, askUser, onOutput }): Promise<ToolOutput> {
       const onProgress = (text: string): void => onOutput(`${printable(text)}\n`);
-      return outputOf(await connection.call(remote, args, { signal, onProgress }));
+      return outputOf(await connection.call(remote, args, { signal, askUser, onProgress }));
     },
   };
   return { server, remote, tool };
-}
-
-function outputOf({ content: blocks, structuredContent, isError }: CallToolResult): ToolOutput {
-  const content = blocks.map(contentOf).filter((block) => block.type === "image" || block.text !== "");
-  if (structuredContent !== undefined && !blocks.some((block) => block.type === "text")) {
-    content.push({ type: "text", text: JSON.stringify(structuredContent) });
-  }
-  return { content: content.length > 0 ? content : "(no output)", isError: isError === true };
-}
-
-function contentOf(block: ContentBlock): Content[number] {
-  switch (block.type) {
-    case "text":
-      return { type: "text", text: block.text };
-    case "resource_link":
-      return { type: "text", text: [`${block.name}: ${block.uri}`, block.description].filter(Boolean).join("\n") };
-    case "resource": {
-      const { resource } = block;
-      if ("text" in resource) return { type: "text", text: `${resource.uri}:\n${resource.text}` };
-      return binary(resource.blob, resource.mimeType ?? "binary data", resource.uri);
-    }
-    default:
-      return binary(block.data, block.mimeType, "The result");
-  }
-}
-
-function binary(data: string, mimeType: string, subject: string): Content[number] {
-  if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { type: "image", data, mimeType };
-  const bytes = Buffer.from(data, "base64");
-  if (mimeType.startsWith("text/")) return { type: "text", text: `${subject}:\n${bytes.toString()}` };
-  return { type: "text", text: `[${subject} holds ${bytes.length} bytes of ${mimeType}, which cannot be shown]` };
 }

@@ -1,18 +1,25 @@
 import { type ChildProcess, execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import { within } from "../host/async.ts";
 import type { Places } from "../host/places.ts";
 import { errorCode } from "../host/text/text-file.ts";
+import { orUndefined } from "../parse/or-undefined.ts";
 import { messageOf, tail } from "../text/strings.ts";
 import type { StdioAddress } from "./config.ts";
+import { lineReader } from "./lines.ts";
+import { markStructured, unmarked } from "./numbers.ts";
 
 /** What a program needs to find its files and the network. Keys are passed only by a server's own `env`. */
 const INHERITED =
   /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(LOCAL)?APPDATA|COMSPEC|HOME(DRIVE|PATH)|PATHEXT|PROCESSOR_ARCHITECTURE|PROGRAM(DATA|FILES.*)|SYSTEM(DRIVE|ROOT)|USER(NAME|PROFILE)|WINDIR)$/i;
 
-const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 const WINDOWS = process.platform === "win32";
 
 /**
@@ -59,34 +66,28 @@ export class StdioTransport implements Transport {
       child.on("error", (error) => end(errorCode(error) === "ENOENT" ? `${command} was not found` : error.message));
     });
     this.#process = { child, exited };
-    const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
-    child.stdout?.on("data", (chunk: Buffer) => this.#receive(buffer, chunk));
+    const linesIn = lineReader();
+    child.stdout?.setEncoding("utf8").on("data", (text: string) => this.#receive(linesIn, text));
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = tail(this.#stderr + text, 2000);
     });
     child.stdin?.on("error", () => {}); // A broken pipe is reported by the exit that follows.
   }
 
-  #receive(buffer: ReadBuffer, chunk: Buffer): void {
+  #receive(linesIn: (text: string) => string[], text: string): void {
     try {
-      buffer.append(chunk);
-    } catch (error) {
-      this.exitReason ??= `it sent too long a message (${messageOf(error)})`;
-      void this.close();
-    }
-    for (;;) {
-      try {
-        const message = buffer.readMessage();
-        if (!message) return;
-        this.onmessage?.(message);
-      } catch {
+      for (const line of linesIn(text)) {
         // Many servers log to stdout. Such a line is not a message, and the next may be.
+        orUndefined(() => this.onmessage?.(deserializeMessage(markStructured(line))));
       }
+    } catch (error) {
+      this.exitReason ??= messageOf(error);
+      void this.close();
     }
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#process?.child.stdin?.write(serializeMessage(message));
+    this.#process?.child.stdin?.write(unmarked(serializeMessage(message)));
   }
 
   close(): Promise<void> {

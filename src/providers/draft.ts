@@ -9,6 +9,7 @@ import {
 import type { Model } from "../model/model.ts";
 import type { CallOptions, Request } from "../model/provider.ts";
 import { priceUsage, type TokenCounts } from "../model/usage.ts";
+import { quoteBigIntegers } from "../parse/big-integers.ts";
 import { asCount, asString } from "../parse/fields.ts";
 import { freshId, portableToolName } from "./adapt/names.ts";
 import { readArguments } from "./arguments.ts";
@@ -116,5 +117,7 @@ function finishedCall({ json, ...call }: PartialCall, request: Request, cut: boo
   const name = tool?.name ?? (call.name || "unnamed");
   if (cut) return { ...call, name, arguments: {}, fault: CALL_FAULT.cutOff };
   if (!call.name) return { ...call, name, arguments: {}, fault: CALL_FAULT.unnamed };
-  return { ...call, name, ...readArguments(json, tool?.parameters) };
+  // An MCP server may be written in a language with 64-bit integers. Its tools take the digits back from the string.
+  const exact = /^mcp(__|$)/.test(name) ? quoteBigIntegers(json) : json;
+  return { ...call, name, ...readArguments(exact, tool?.parameters) };
 }

@@ -297,9 +297,9 @@ test("an HTTP server that was restarted is joined again within the call", async 
   expect((await echo()).text).toBe("Echo: hi");
 });
 
-test("a server on the older SSE transport works", async () => {
+test.each(["sse", "http", undefined])("a server on the older SSE transport works, given the type %s", async (type) => {
   const port = await freePort();
   await serveEverything(port, "sse");
-  const mcp = await connect(placesWith(), { all: { type: "sse", url: `http://127.0.0.1:${port}/sse` } });
+  const mcp = await connect(placesWith(), { all: { type, url: `http://127.0.0.1:${port}/sse` } });
   expect((await mcp.call("mcp", { tool: "echo", arguments: { message: "hi" } })).text).toBe("Echo: hi");
 });

@@ -14,6 +14,9 @@ import { SOURCE_COMMANDS } from "./sources.ts";
 import { type CommandSources, userCommands } from "./templates.ts";
 import { TREE_COMMANDS } from "./tree.ts";
 
+/** How long a server's prompt waits for the server's first listing. */
+const MCP_WAIT_MS = 30_000;
+
 const help = (own: readonly SlashCommand[]): SlashCommand => ({
   name: "help",
   description: "List the commands",
@@ -67,6 +70,7 @@ export async function commandNamed(
 ): Promise<SlashCommand> {
   const reserved = builtIns(own).find((command) => command.name === name.toLowerCase() && RESERVED.has(command.name));
   if (reserved) return reserved;
+  if (/^mcp__/i.test(name)) await runtime.resources.mcp?.ready(MCP_WAIT_MS);
   const all = await listCommands(runtime, own);
   const command = findCommand(all, name);
   if (command) return command;

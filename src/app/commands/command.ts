@@ -1,3 +1,5 @@
+import type { Draft } from "../../log/entries.ts";
+import { factDraft } from "../../log/entries.ts";
 import type { Explanation } from "../../report/explain.ts";
 import type { PromptRequest } from "../prompt/prepare.ts";
 import type { LiveSession } from "../session/session.ts";
@@ -41,3 +43,8 @@ export type SlashCommand = {
   onlyPrompts?: true;
   run(session: LiveSession, args: string): Outcome | Promise<Outcome>;
 };
+
+/** Records which command a prompt came from, and what the user typed. */
+export function origin(source: string, typed: string): Draft {
+  return factDraft({ kind: "template", source, typed: typed.trim() });
+}

@@ -41,7 +41,7 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
   },
 ];
 
-async function reload(runtime: Runtime, options: HostOptions, now: boolean): Promise<Outcome> {
+export async function reload(runtime: Runtime, options: HostOptions, now: boolean): Promise<Outcome> {
   const { places, journal, events, resources: old } = runtime;
   const setup = setupFor(runtime.profile());
   events.forgetWarnings();

@@ -1,5 +1,5 @@
 import { UsageError } from "../../parse/parse.ts";
-import { counted, oneLine } from "../../text/strings.ts";
+import { oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
@@ -8,7 +8,12 @@ export const SOURCE_COMMANDS: SlashCommand[] = [
   { name: "skills", hint: "[words]", description: "List the skills; /skill:NAME uses one", run: skills },
   { name: "memory", hint: "[forget NAME]", description: "List the memories, or forget one", run: memory },
   { name: "remember", hint: "[--user] TEXT", description: "Save a memory, for this project or for all", run: remember },
-  { name: "mcp", description: "Show the state of each MCP server", run: servers },
+  {
+    name: "mcp",
+    hint: "[add|remove|login|logout]",
+    description: "Show the MCP servers, change them, or sign in to one",
+    run: async (session, args) => (await import("./mcp/manage.ts")).manageServers(session, args),
+  },
 ];
 
 function skills({ runtime }: LiveSession, args: string): Outcome {
@@ -40,23 +45,4 @@ async function remember({ runtime }: LiveSession, args: string): Promise<Outcome
   if (!text) throw new UsageError("Say what to remember: /remember TEXT");
   const { path } = await runtime.memory.save(runtime.filter.redact(text), text === args ? "project" : "user");
   return { text: `Saved in ${path}.` };
-}
-
-async function servers({ runtime }: LiveSession): Promise<Outcome> {
-  const { mcp, mcpConfig } = runtime.resources;
-  await mcp?.ready(2000);
-  const states = mcp?.status() ?? [];
-  const rows = states.map((row) => [
-    row.name,
-    row.state,
-    row.transport,
-    counted(row.tools, "tool"),
-    row.source,
-    row.detail,
-  ]);
-  const none =
-    mcpConfig.untrusted.length > 0
-      ? "No MCP server is running, since this folder is not trusted. /trust starts the project's."
-      : "No MCP server is set up. Add one to mcp.json in the weft home, or to the project's .mcp.json.";
-  return { text: table(rows) || none };
 }

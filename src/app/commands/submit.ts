@@ -1,7 +1,7 @@
 import { roomForResults } from "../../context/budget.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { blocksOf, type InputBlock } from "../prompt/input.ts";
-import { mentionedFiles } from "../prompt/mentions.ts";
+import { mentionedFiles, mentionedResources } from "../prompt/mentions.ts";
 import { callEnvOf } from "../session/loop-env.ts";
 import { setupFor } from "../session/profile.ts";
 import type { LiveSession } from "../session/session.ts";
@@ -14,7 +14,7 @@ export type SubmitOptions = {
   commands: boolean | "prompts";
   /** `!command` runs in the shell. */
   shell?: boolean;
-  /** The text in which `@file` attaches a file. */
+  /** The text in which `@file` attaches a file, and `@server:uri` an MCP resource. */
   mentionsIn?: string;
   /** Blocks that go with the prompt, if the line gives one. */
   attached?: readonly InputBlock[];
@@ -32,8 +32,12 @@ export async function submit(session: LiveSession, line: string, options: Submit
   const typed = commands && commandIn(line);
   if (!typed) {
     const mentioned = mentionedFiles(mentionsIn, session.runtime.places);
-    const input = [...blocksOf(line), ...mentioned.values(), ...attached];
-    return { send: { input }, mentioned: [...mentioned.keys()] };
+    const names = mentionedResources(mentionsIn).filter((name) => !mentioned.has(name));
+    const resources = names[0]
+      ? await (await import("../prompt/resource-mentions.ts")).readResources(names, session.runtime, session.signal)
+      : new Map<string, InputBlock[]>();
+    const input = [...blocksOf(line), ...mentioned.values(), ...[...resources.values()].flat(), ...attached];
+    return { send: { input }, mentioned: [...mentioned.keys(), ...resources.keys()] };
   }
 
   const command = await (await import("./catalogue.ts")).commandNamed(session.runtime, typed.name, ownCommands);

@@ -1,5 +1,5 @@
 import { SKILLS } from "../../context/wording.ts";
-import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
+import { noticeDraft } from "../../log/entries.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { findCommand, type Template } from "../../sources/skills/commands.ts";
 import { type Skill, skillNotice } from "../../sources/skills/skills.ts";
@@ -9,21 +9,20 @@ import type { Extensions } from "../extensions/load.ts";
 import type { SendOptions } from "../prompt/prepare.ts";
 import type { Runtime } from "../session/runtime.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
+import { origin } from "./command.ts";
+import { promptCommands } from "./mcp/prompts.ts";
 
 export type CommandSources = Pick<Runtime, "places" | "log" | "resources" | "events">;
 
-/** The commands that come from the user's files: extensions, templates and skills, in that order. */
+/** The commands that come from the user's files: extensions, templates, skills and MCP prompts, in that order. */
 export async function userCommands(runtime: CommandSources): Promise<SlashCommand[]> {
   const { extensions, templates, sources } = runtime.resources;
   return [
     ...extensions.commands.map(extensionCommand),
     ...templateCommands(await templates(), runtime),
     ...sources.skills.filter(({ forUser }) => forUser).map(skillCommand),
+    ...promptCommands(runtime.resources),
   ];
-}
-
-function origin(source: string, typed: string): Draft {
-  return factDraft({ kind: "template", source, typed: typed.trim() });
 }
 
 function templateCommands(templates: Template[], { places, log, resources, events }: CommandSources): SlashCommand[] {

@@ -23,3 +23,11 @@ export function mentionedFiles(text: string, { workspace, userHome }: Places): M
   }
   return files;
 }
+
+/** The words of a prompt that have the form `@SERVER:URI`, without the `@` and any punctuation that follows. */
+export function mentionedResources(text: string): string[] {
+  const names = [...text.matchAll(MENTION)].map(
+    ([, quoted, word = ""]) => quoted ?? word.replace(/[,;:!?.)\]'`]+$|[，。；：！？].*/, ""),
+  );
+  return [...new Set(names)].filter((name) => /^[^:/]+:[a-z][\w+.-]*:./i.test(name));
+}

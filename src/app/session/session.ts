@@ -96,6 +96,11 @@ export class LiveSession {
     return this.#pending > 0;
   }
 
+  /** Fires at the next `abort`. It is for work that need not wait for a running turn. */
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
   /** Runs `work` once all that was started before it has ended. Whatever appends to the conversation goes through here. */
   exclusive<T>(work: (signal: AbortSignal) => Promise<T>, extra?: AbortSignal): Promise<T> {
     if (this.#closing) return Promise.reject(new UsageError("The session is closed. Open it again to go on"));

@@ -1,12 +1,17 @@
 import { attachedFile } from "../../app/prompt/attachments.ts";
 import type { InputBlock } from "../../app/prompt/input.ts";
+import { mentionedResources } from "../../app/prompt/mentions.ts";
 import type { PromptOptions } from "../../app/prompt/prepare.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { type Arguments, textFlag } from "../arguments.ts";
 import { tell } from "../output.ts";
 
-/** The prompt on a command line, which `weft -p` sends and `weft context` explains. `@file` words are `attached`. */
-export function promptIn(args: Arguments, workspace: string): { words: string; attached: InputBlock[] } {
+/** `@file` words are `attached`. `@server:uri` words are `mentionsIn`, and are read once the session is open. */
+export type TypedPrompt = { words: string; attached: InputBlock[]; mentionsIn: string };
+
+/** The prompt on a command line, which `weft -p` sends and `weft context` explains. */
+export function promptIn(args: Arguments, workspace: string): TypedPrompt {
+  const resources: string[] = [];
   const attached: InputBlock[] = [];
   const mayBeUntrusted = args.flags.has("untrusted-input") && !args.flags.has("prompt");
   const typed = args.words.filter((word) => {
@@ -17,10 +22,16 @@ export function promptIn(args: Arguments, workspace: string): { words: string; a
     }
     const file = attachedFile(".", word.slice(1)) ?? attachedFile(workspace, word.slice(1));
     if (file) attached.push(file);
-    else if (!/\s/.test(word)) throw new UsageError(`There is no file ${word.slice(1)} to attach`);
+    else if (/\s/.test(word)) return true;
+    else if (mentionedResources(word).length > 0) resources.push(word);
+    else throw new UsageError(`There is no file ${word.slice(1)} to attach`);
     return !file;
   });
-  return { words: [...(args.flags.get("prompt") ?? []), ...typed].join(" "), attached };
+  return {
+    words: [...(args.flags.get("prompt") ?? []), ...typed].join(" "),
+    attached,
+    mentionsIn: resources.join(" "),
+  };
 }
 
 export async function promptOptions(args: Arguments): Promise<PromptOptions> {

@@ -2,7 +2,6 @@ import type { Outcome } from "../../app/commands/command.ts";
 import { submit } from "../../app/commands/submit.ts";
 import type { Result } from "../../app/prompt/answer.ts";
 import { attachment, textIn } from "../../app/prompt/attachments.ts";
-import type { InputBlock } from "../../app/prompt/input.ts";
 import { createHost } from "../../app/session/host.ts";
 import { warnOfUntrusted } from "../../app/session/resources.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
@@ -13,6 +12,7 @@ import { stopText } from "../../report/stop-text.ts";
 import { type Arguments, choiceFlag } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { onSignals, print, printJson, tell } from "../output.ts";
+import type { TypedPrompt } from "./prompt.ts";
 import { promptIn, promptOptions } from "./prompt.ts";
 import { progressReporter } from "./report-progress.ts";
 import { pipedBytes } from "./stdin.ts";
@@ -25,7 +25,7 @@ export async function runTask(args: Arguments): Promise<number> {
   const options = await promptOptions(args);
   const agent = createHost(await agentOptions(args));
   const which = sessionOptions(args);
-  const { words, attached } = await inputOf(args, agent.places.workspace);
+  const { words, ...extras } = await inputOf(args, agent.places.workspace);
 
   try {
     const session = await agent.session(which);
@@ -36,7 +36,7 @@ export async function runTask(args: Arguments): Promise<number> {
       void session.abort();
       return true;
     });
-    const { send, ...outcome } = await submit(session, words, { commands: !options.untrusted, attached });
+    const { send, ...outcome } = await submit(session, words, { commands: !options.untrusted, ...extras });
     if (!send) await showOutcome(outcome, json);
     const status = send ? showResult(await session.send(send.input, { ...options, ...send }), json, session.view) : 0;
     return interrupted() ?? status;
@@ -45,13 +45,14 @@ export async function runTask(args: Arguments): Promise<number> {
   }
 }
 
-async function inputOf(args: Arguments, workspace: string): Promise<{ words: string; attached: InputBlock[] }> {
-  const { words, attached } = promptIn(args, workspace);
+async function inputOf(args: Arguments, workspace: string): Promise<TypedPrompt> {
+  const typed = promptIn(args, workspace);
+  const { words, attached } = typed;
   const piped = await pipedBytes(words === "");
-  if (piped.length === 0) return { words, attached };
+  if (piped.length === 0) return typed;
   return words
-    ? { words, attached: [...attached, attachment(piped, "piped input")] }
-    : { words: textIn(piped, "The piped input"), attached };
+    ? { ...typed, attached: [...attached, attachment(piped, "piped input")] }
+    : { ...typed, words: textIn(piped, "The piped input") };
 }
 
 function listen(runtime: Pick<Runtime, "log" | "resources" | "events">, json: boolean): void {

@@ -34,8 +34,8 @@ export type Subject = {
 export async function nextSubject(session: LiveSession, args: Arguments): Promise<Subject> {
   const { runtime } = session;
   const options = await promptOptions(args);
-  const { words, attached } = promptIn(args, runtime.places.workspace);
-  const { send } = await submit(session, words, { commands: !options.untrusted && "prompts", attached });
+  const { words, ...extras } = promptIn(args, runtime.places.workspace);
+  const { send } = await submit(session, words, { commands: !options.untrusted && "prompts", ...extras });
   const notRun = await preview(runtime, { ...options, input: [], ...send });
   if (!send) notRun.push(`the command ${oneLine(words, 60)}`);
   const explanation = explain(session.view, setupFor(runtime.profile()));

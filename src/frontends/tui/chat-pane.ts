@@ -120,6 +120,10 @@ export function completionsOf(chat: Chat): CompletionSource {
       const { listCommands } = await import("../../app/commands/catalogue.ts");
       return listCommands(chat.session.runtime, chat.ownCommands);
     }),
-    files: kept(() => mentionablePaths(chat.session.runtime)),
+    files: kept(async (): Promise<string[]> => {
+      const { runtime } = chat.session;
+      const { mentionableResources } = await import("../../app/prompt/resource-mentions.ts");
+      return (await Promise.all([mentionableResources(runtime), mentionablePaths(runtime)])).flat();
+    }),
   };
 }

@@ -103,7 +103,7 @@ function lookupFor(command: Template, typed: string, expansion: Expansion): Look
 }
 
 /** Splits at spaces outside quotes. A quote opens only at a word's start or after `=`, so that `don't` is a word. */
-function splitWords(typed: string): string[] {
+export function splitWords(typed: string): string[] {
   const words = typed.matchAll(/([\w-]{1,100}=)?(?:"([^"]*)"|'([^']*)'|“([^“”]*)”)(?=\s|$)|\S+/g);
   return [...words].map(([whole, key = "", double, single, curly]) => {
     const quoted = double ?? single ?? curly;

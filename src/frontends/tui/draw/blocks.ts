@@ -85,9 +85,12 @@ export function noticeBlock(tone: Tone, text: string): Block {
   const textColour = tone === "rebuild" ? "muted" : colour;
   return {
     joins: "brief",
-    lines: ({ theme, width }) =>
+    lines: ({ theme, width, expanded }) =>
       cleanLines(text).flatMap((line, index) =>
-        wrap(theme.fg(textColour, line), width, index === 0 ? theme.fg(colour, `${mark} `) : "  "),
+        // An address on a line of its own is left for the terminal to wrap, so that it can be copied whole.
+        !expanded && /^https?:\/\/\S+$/.test(line)
+          ? [line]
+          : wrap(theme.fg(textColour, line), width, index === 0 ? theme.fg(colour, `${mark} `) : "  "),
       ),
   };
 }

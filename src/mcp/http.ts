@@ -1,0 +1,20 @@
+import type { FetchLike } from "@modelcontextprotocol/client";
+import { lineReader } from "./lines.ts";
+import { markStructured, unmarked } from "./numbers.ts";
+
+/** `fetch` for the SDK's transports, with 64-bit integers kept exact in both directions. */
+export async function exactFetch(...[url, init]: Parameters<FetchLike>): Promise<Response> {
+  const response = await fetch(url, typeof init?.body === "string" ? { ...init, body: unmarked(init.body) } : init);
+  if (response.status !== 200 || !response.body) return response;
+  if (!/event-stream/i.test(response.headers.get("content-type") ?? ""))
+    return new Response(markStructured(await response.text()), response);
+
+  const linesIn = lineReader();
+  const marker = new TransformStream<string, Uint8Array>({
+    transform(text, output): void {
+      for (const line of linesIn(text))
+        output.enqueue(Buffer.from(`${line.startsWith("data:") ? `data:${markStructured(line.slice(5))}` : line}\n`));
+    },
+  });
+  return new Response(response.body.pipeThrough(new TextDecoderStream()).pipeThrough(marker), response);
+}
