@@ -6,7 +6,8 @@ import { basename, join } from "node:path";
 import { build } from "esbuild";
 
 /** Large and seldom needed, so each is a file of its own in dist/parts/, which a start need not read. */
-const LARGE = /^(iconv-lite|open|yaml|unbash|diff|picomatch|jsonc-parser|@cfworker\/json-schema|https?-proxy-agent)$/;
+const LARGE =
+  /^(iconv-lite|open|yaml|unbash|diff|fzstd|picomatch|jsonc-parser|@cfworker\/json-schema|https?-proxy-agent)$/;
 
 /** In the script, `import()` of what is not bundled becomes `require()`. A part keeps the real thing. */
 const NEEDS_IMPORT = "src/providers/embedded/library.ts";

@@ -272,7 +272,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
     setPrompt(state, state.prompt);
     rebuild(state, details.folded, details.rebuild);
   } else {
-    changePrefix(state, "a rebuild (pi's compaction)");
+    changePrefix(state, "a rebuild (the agent's own compaction)");
   }
   if (entry.usage) state.tally.usage = addUsage(state.tally.usage, entry.usage);
 }

@@ -121,6 +121,8 @@ export const PLACEHOLDER = {
   imageRefused: "[An image was here. The provider refused it.]",
   imageNotTaken: "[An image is left out here, because this model takes text only.]",
   imageNotSeen: "[An image, which this model cannot see.]",
+  notImported: (kind: string): string => `[Content of the kind "${kind}" was here, in another agent's session.]`,
+  summaryEncrypted: "[The other agent's summary of its work is encrypted. recall has the work itself.]",
   imagesCut: (count: number): string => `[no room for ${counted(count, "image")}]`,
   resultCut: (characters: number, id: string | undefined): string =>
     `[${counted(characters, "character")} left out for want of room; ${id === undefined ? "they could not be saved" : `recall id=${id} has all of it`}]`,

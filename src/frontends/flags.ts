@@ -29,7 +29,11 @@ const FLAGS = {
 
   continue: { group: "Session", short: "-c", help: "Go on with this folder's newest session" },
   resume: { group: "Session", short: "-r", only: ["run"], help: "Choose a session to go on with" },
-  session: { group: "Session", value: "ID|FILE", help: "Go on with this session, weft's or pi's" },
+  session: {
+    group: "Session",
+    value: "ID|FILE",
+    help: "Go on with this session: weft's, pi's, Claude Code's or Codex's",
+  },
   fork: { group: "Session", value: "ID|FILE", help: "Go on in a copy of this session" },
   "no-session": { group: "Session", help: "Save nothing" },
 

@@ -1,3 +1,4 @@
+import { offeredSessions } from "../app/archive/open.ts";
 import { modelRows, sessionRows } from "../app/commands/listings.ts";
 import { createHost } from "../app/session/host.ts";
 import { listModels } from "../providers/catalogue/choose.ts";
@@ -6,9 +7,10 @@ import { type Arguments, textFlag } from "./arguments.ts";
 import { print, printJson, tell } from "./output.ts";
 
 /** `weft sessions`. */
-export function showSessions(args: Arguments): number {
+export async function showSessions(args: Arguments): Promise<number> {
   const all = args.flags.has("all");
-  const sessions = createHost({ workspace: textFlag(args, "workspace") }).sessions({ all });
+  const host = createHost({ workspace: textFlag(args, "workspace") });
+  const sessions = await (all ? offeredSessions(host.store, host.places) : host.sessions());
   if (args.flags.has("json")) printJson(sessions, 2);
   else if (sessions.length === 0)
     tell(all ? "There are no sessions yet." : "This folder has no sessions. weft sessions --all lists every folder's.");

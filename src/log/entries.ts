@@ -5,6 +5,11 @@ import type { Checkpoint, Fact, NoticeDetails, Rebuild } from "./facts.ts";
 
 // A session is pi's JSONL tree, version 3. weft's additions are stored in `custom` entries and in `details`.
 
+/** The agents whose transcripts are converted as they are read. */
+export type OtherAgent = "claude-code" | "codex";
+
+export const AGENT_NAMES = { weft: "weft", pi: "pi", "claude-code": "Claude Code", codex: "Codex" } as const;
+
 export type Header = {
   type: "session";
   version: 3;
@@ -17,6 +22,8 @@ export type Header = {
   ancestors?: string[];
   /** A subagent's log: left out of lists and never continued by `-c`. */
   subagent?: true;
+  /** Whose transcript this was converted from. Such a log is only ever in memory. */
+  agent?: OtherAgent;
 };
 
 /** A command that the user ran with `!`, or with `!!` to keep it from the model. */
@@ -38,8 +45,8 @@ export type Draft =
   | { type: "message"; message: Message | ShellMessage }
   | { type: "model_change"; provider: string; modelId: string }
   | { type: "thinking_level_change"; thinkingLevel: ThinkingLevel }
-  /** A request that left no reply or checkpoint: a `summary`, one `discarded`, or a refresh, sent at `sentAt`. */
-  | { type: "usage"; kind: string; provider: string; model: string; usage: Usage; sentAt?: number }
+  /** A request that left no reply or checkpoint: a `summary`, one `discarded`, a subagent's, or a refresh, sent at `sentAt`. */
+  | { type: "usage"; kind: string; provider: string; model: string; usage: Usage; sentAt?: number; responseId?: string }
   | {
       type: "compaction";
       summary: string;

@@ -69,6 +69,7 @@ const plainDraft = z.lazy(() =>
       model: label,
       usage,
       sentAt: z.optional(count),
+      responseId: z.optional(label),
     }),
     z.object({ type: z.literal("branch_summary"), fromId: label, summary: text, usage: z.optional(usage) }),
     z.object({ type: z.literal("session_info"), name: label }),

@@ -1,4 +1,5 @@
-import type { Draft, Entry, Header } from "./entries.ts";
+import { UsageError } from "../parse/parse.ts";
+import type { Draft, Entry, Header, OtherAgent } from "./entries.ts";
 
 /** Bytes that are too large for an entry: whole shell output, and files as they were before a change. */
 export type Blobs = {
@@ -43,6 +44,12 @@ export type SessionSummary = {
   modified: number;
   bytes: number;
 };
+
+/** A session in the store, or the transcript of another `agent`. */
+export type OfferedSession = SessionSummary & { agent?: OtherAgent };
+
+/** The id is not in the store, or the file is not in its format. It may still be another agent's. */
+export class NoSuchSession extends UsageError {}
 
 /** A `ref` is an id, an unambiguous start of one, or a file's path. One that names nothing is a `UsageError`. */
 export type SessionStore = {

@@ -40,7 +40,7 @@ function note(topic: Finding["topic"], text: string): Finding {
 }
 
 function systemPrompt({ view, explanation: { parts, window } }: Subject): Finding[] {
-  if (!view.prompt) return [note("system prompt", "pi did not save its prompt, so that cannot be checked.")];
+  if (!view.prompt) return [note("system prompt", "The agent did not save its prompt, so that cannot be checked.")];
   const findings: Finding[] = [];
   const role = parts.filter((part) => part.layer === "role" && part.tokens > 0);
   for (const [index, { source, tokens }] of role.entries()) {

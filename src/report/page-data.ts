@@ -32,7 +32,7 @@ const KIND_OF: Partial<Record<Item["kind"], Kind>> = {
 };
 
 const UNSAVED_NOTE =
-  "pi saves no prompt or tools, so their size is the gap between its reported usage and the estimate. Messages are shown in weft's form.";
+  "This agent saves no prompt or tools, so their size is the gap between its reported usage and the estimate. Messages are shown in weft's form.";
 
 /** `models` holds what is known of those that answered, by name. */
 export function reportOf(header: Header, branch: readonly Entry[], models: ReadonlyMap<string, Model>): PageData {

@@ -2,7 +2,7 @@ import type { Setup } from "../context/budget.ts";
 import type { Part, Prompt } from "../context/prompt.ts";
 import { PLAUSIBLE_SCALE } from "../context/tally.ts";
 import { advance, estimatedTokens, type View, view } from "../context/view.ts";
-import { type Entry, replyOf } from "../log/entries.ts";
+import { AGENT_NAMES, type Entry, replyOf } from "../log/entries.ts";
 import type { AssistantMessage } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
@@ -13,6 +13,8 @@ export type PastRequest = { number: number; index: number; view: View; reply: As
 
 /** How a session's reported sizes relate to the estimate: `reported = scale * (estimate + unsavedPrompt)`. */
 export type Calibration = { scale: number; unsavedPrompt: number };
+
+type RequestSize = { reported: number; estimated: number; checkpoint: View["checkpoint"] };
 
 /** What an entry was billed, if anything. */
 export function usageOf(entry: Entry): Usage | undefined {
@@ -34,17 +36,24 @@ export function* pastRequests(branch: readonly Entry[]): Generator<PastRequest, 
 }
 
 /**
- * pi does not save its prompt, so its size is inferred from the gap between the first request's reported and estimated
+ * Other agents save no prompt, so its size is inferred from the gap between the first request's reported and estimated
  * tokens. The growth of later requests gives the scale, which explains the rest of that gap.
  */
 export function calibration(branch: readonly Entry[]): Calibration {
-  let first: { reported: number; estimated: number } | undefined;
+  let first: RequestSize | undefined;
+  let start: RequestSize | undefined;
   const sum = { reported: 0, estimated: 0 };
   for (const { view: before, reply } of pastRequests(branch)) {
-    const size = { reported: promptTokens(reply.usage), estimated: estimatedTokens(before) };
+    const size = {
+      reported: promptTokens(reply.usage),
+      estimated: estimatedTokens(before),
+      checkpoint: before.checkpoint,
+    };
     if (size.reported === 0) continue;
     if (!before.prompt) first ??= size;
-    const origin = before.prompt ? undefined : first;
+    // After a compaction an agent may add text that it does not save, such as recent files. That is not growth.
+    if (!start || start.checkpoint !== size.checkpoint) start = size;
+    const origin = before.prompt ? undefined : start;
     sum.reported += size.reported - (origin?.reported ?? 0);
     sum.estimated += size.estimated - (origin?.estimated ?? 0);
   }
@@ -56,15 +65,20 @@ function plausible(scale: number): number | undefined {
   return scale >= PLAUSIBLE_SCALE.least && scale <= PLAUSIBLE_SCALE.most ? scale : undefined;
 }
 
-/** A past request's view, with pi's prompt accounted for, and the scale at which it adds up to what was reported. */
+/** A past request's view, with an unsaved prompt accounted for, and the scale at which it adds up to what was reported. */
 export function calibrated({ view: before, reply }: PastRequest, fit: Calibration): { view: View; scale: number } {
-  const whole = before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt) };
+  const whole = before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt, recorderOf(reply)) };
   return { view: whole, scale: plausible(promptTokens(reply.usage) / estimatedTokens(whole)) ?? fit.scale };
 }
 
-function unsavedPrompt(tokens: number): Prompt {
-  const reason = "pi does not save it: this is the gap between the reported usage and the estimate";
-  const part: Part = { layer: "role", source: "pi's prompt and tools", tokens, status: "included", reason };
+/** The agent that made a request whose prompt was not saved. A converted reply has its agent as its `api`. */
+export function recorderOf({ api }: AssistantMessage): string {
+  return api === "claude-code" || api === "codex" ? AGENT_NAMES[api] : AGENT_NAMES.pi;
+}
+
+function unsavedPrompt(tokens: number, agent: string): Prompt {
+  const reason = `${agent} does not save it: this is the gap between the reported usage and the estimate`;
+  const part: Part = { layer: "role", source: `${agent}'s prompt and tools`, tokens, status: "included", reason };
   return { id: "", saved: { tools: [], parts: [] }, system: "", tools: [], parts: [part], tokens };
 }
 

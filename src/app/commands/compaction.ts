@@ -41,7 +41,7 @@ function listRebuilds({ log }: LiveSession): Outcome {
     const rebuild = rebuildOf(entry);
     if (rebuild) blocks.push(block(when, rebuild));
     else if (entry.type === "compaction")
-      blocks.push(`${when} UTC\n  pi's own compaction, at ${grouped(entry.tokensBefore)} tokens`);
+      blocks.push(`${when} UTC\n  another agent's compaction, at ${grouped(entry.tokensBefore)} tokens`);
   }
   return { text: blocks.reverse().join("\n\n") || "The context has not been rebuilt." };
 }

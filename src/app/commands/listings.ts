@@ -1,4 +1,5 @@
-import type { SessionSummary } from "../../log/store.ts";
+import { AGENT_NAMES } from "../../log/entries.ts";
+import type { OfferedSession } from "../../log/store.ts";
 import type { ModelRow } from "../../providers/catalogue/choose.ts";
 import { counted, grouped, oneLine } from "../../text/strings.ts";
 
@@ -10,12 +11,12 @@ export function ago(time: number): string {
   return `${minutes < 48 * 60 ? counted(Math.floor(minutes / 60), "hour") : counted(Math.floor(minutes / 1440), "day")} ago`;
 }
 
-export function sessionRows(sessions: readonly SessionSummary[], withFolder: boolean): string[][] {
-  return sessions.map(({ id, modified, cwd, name, firstPrompt }) => [
+export function sessionRows(sessions: readonly OfferedSession[], withFolder: boolean): string[][] {
+  return sessions.map(({ id, modified, cwd, name, firstPrompt, agent }) => [
     id,
     ago(modified),
     ...(withFolder ? [cwd] : []),
-    oneLine(name ?? firstPrompt, 60),
+    (agent ? `[${AGENT_NAMES[agent]}] ` : "") + oneLine(name ?? firstPrompt, 60),
   ]);
 }
 

@@ -1,5 +1,5 @@
 import { processLine } from "../../context/rebuild/ledger.ts";
-import { REFRESH_KIND, replyOf } from "../../log/entries.ts";
+import { AGENT_NAMES, REFRESH_KIND, replyOf } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
@@ -8,6 +8,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { usageOf } from "../../report/past.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
+import { offeredSessions, openSession } from "../archive/open.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { ago } from "./listings.ts";
@@ -77,20 +78,19 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
 }
 
 /** Switches to another session. It waits for the running turn, since the old session is then closed. */
-function leaveFor(session: LiveSession, open: () => SessionLog): Promise<Outcome> {
-  return session.exclusive(async () => ({ session: await session.open(open()) }));
+function leaveFor(session: LiveSession, open: () => SessionLog | Promise<SessionLog>): Promise<Outcome> {
+  return session.exclusive(async () => ({ session: await session.open(await open()) }));
 }
 
 async function resume(session: LiveSession, ref: string): Promise<Outcome> {
   const { store, places } = session.runtime;
   if (ref && session.id.startsWith(ref)) return { text: "This is that session." };
-  if (ref) return leaveFor(session, () => store.open(ref, places.workspace));
-  const options = store
-    .list(places.workspace)
+  if (ref) return leaveFor(session, () => openSession(store, places, ref));
+  const options = (await offeredSessions(store, places, places.workspace))
     .filter(({ id }) => id !== session.id)
-    .map(({ id, name, firstPrompt, modified }) => ({
+    .map(({ id, name, firstPrompt, modified, agent }) => ({
       label: oneLine(name ?? firstPrompt, 120),
-      description: ago(modified),
+      description: agent ? `${AGENT_NAMES[agent]}, ${ago(modified)}` : ago(modified),
       command: `/resume ${id}`,
     }));
   return options.length > 0 ? { choose: { title: "Resume", options } } : { text: "This folder has no other session." };

@@ -7,6 +7,7 @@ import type { PromptPart } from "../../log/facts.ts";
 import type { SessionLog, SessionStore, SessionSummary } from "../../log/store.ts";
 import { openJournal } from "../../loop/journal.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { forkSession, openSession, peekSession } from "../archive/open.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
@@ -28,6 +29,7 @@ export type SessionOptions = {
 /** Opens sessions with one set of options. The library's `Agent` is this, narrowed and with its arguments checked. */
 export type SessionHost = {
   readonly places: Places;
+  readonly store: SessionStore;
   session(which?: SessionOptions): Promise<LiveSession>;
   /** The workspace's saved sessions, or those of `all` folders, newest first. */
   sessions(which?: { all?: boolean }): SessionSummary[];
@@ -79,13 +81,14 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
 
   return {
     places,
+    store,
     async session({ resume, fork, save = true }: SessionOptions = {}): Promise<LiveSession> {
       if (resume && fork) throw new UsageError("A session is either resumed or forked. Ask for one of the two");
       const home = save ? store : memoryStore();
       const ref = resume === true ? store.latest(places.workspace) : (resume ?? fork);
       if (ref === undefined) return start(home, home.create(places.workspace), agentOptions);
-      if (save && fork) return start(store, forkOf(store, fork, places.workspace), agentOptions);
-      const log = save ? store.open(ref, places.workspace) : store.peek(ref);
+      if (save && fork) return start(store, await forkSession(store, places, fork), agentOptions);
+      const log = await (save ? openSession : peekSession)(store, places, ref);
       // One of the user's own sessions resumes in its original folder. A file from elsewhere may not choose the folder.
       const { cwd } = log.header;
       const moves =
@@ -103,15 +106,6 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
       await Promise.all([...open].map((session) => session.close()));
     },
   };
-}
-
-function forkOf(store: SessionStore, ref: string, cwd: string): SessionLog {
-  const source = store.peek(ref);
-  try {
-    return store.fork(source, cwd);
-  } finally {
-    source.close();
-  }
 }
 
 /** It is started early, so that git works while the rest is read. */

@@ -34,7 +34,7 @@ export type Replay = {
 
 /** Reprices the active branch of a session, weft's or pi's. No model is called and nothing is written. */
 export async function replay(places: Places, ref: string, options: ReplayOptions = {}): Promise<Replay> {
-  const { log, branch } = readSession(places, ref);
+  const { log, branch } = await readSession(places, ref);
   const requests = branch.filter(replyOf).length;
   if (requests === 0) throw new UsageError(`${ref} holds no reply from a model, so there is nothing to replay`);
 

@@ -28,7 +28,7 @@ export async function draftTask(
   ref: string,
   where: string,
 ): Promise<{ file: string; notes: string[] }> {
-  const { log, branch } = readSession(places, ref);
+  const { log, branch } = await readSession(places, ref);
   const inputs = branch.map((entry) => promptContent(entry) ?? []);
   const prompts = inputs.map(textOf).filter((text) => text.trim());
   const [first] = prompts;

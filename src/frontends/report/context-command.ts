@@ -82,7 +82,8 @@ function showRaw({ view, record, notRun = [] }: Subject): void {
   const { system, tools, messages } = render(view);
   printJson({ system, tools, messages }, 2);
   for (const skipped of notRun) tell(`Not run for a report: ${skipped}`);
-  if (record && !view.prompt) tell("pi did not save its prompt or tools, and the messages are in weft's form.");
+  if (record && !view.prompt)
+    tell(`${record.agent} did not save its prompt or tools, and the messages are in weft's form.`);
 }
 
 function showLayers(subject: Subject, args: Arguments): void {
@@ -99,7 +100,9 @@ async function showDifference(subject: Subject, args: Arguments): Promise<void> 
   const { view, explanation } = subject;
   const { blocks, rebuilds } = previousRequest(subject);
   const found = difference(blocks, requestBlocks(view), explanation.budget.scale);
-  const unsaved = view.prompt ? [] : ["pi did not save its prompt, so only the messages are compared."];
+  const unsaved = view.prompt
+    ? []
+    : [`${subject.record?.agent} did not save its prompt, so only the messages are compared.`];
   const text = [...unsaved, ...rebuilds.map(printable), differenceText(found, args.flags.has("all"))].join("\n");
   show(subject, args, { ...found, rebuilds }, text);
 }

@@ -13,7 +13,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 import { type RequestBlock, requestBlocks } from "../../report/difference.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
-import { calibration, explainPast, pastRequests } from "../../report/past.ts";
+import { calibration, explainPast, pastRequests, recorderOf } from "../../report/past.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
@@ -27,7 +27,7 @@ export type Subject = {
   branch(): Entry[];
   /** The commands and hooks that sending it would run first. */
   notRun?: string[];
-  record?: { number: number; of: number; usage: Usage; lines: string[] };
+  record?: { number: number; of: number; agent: string; usage: Usage; lines: string[] };
 };
 
 /** The next request. What it would append to the session stays in memory. */
@@ -65,7 +65,7 @@ export async function pastSubject({ runtime, options }: LiveSession, args: Argum
       view,
       explanation: explainPast(request, calibration(branch), { ...setupFor(profile()), model }),
       branch: () => branch.slice(0, index),
-      record: { number, of, usage, lines: miss ? [...lines, cacheMissText(miss)] : lines },
+      record: { number, of, agent: recorderOf(reply), usage, lines: miss ? [...lines, cacheMissText(miss)] : lines },
     };
   }
   throw new UsageError(`There is no request ${textFlag(args, "request")}: this session made ${counted(of, "request")}`);

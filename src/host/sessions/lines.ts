@@ -39,12 +39,21 @@ export function pathSource(file: string): ByteSource {
   };
 }
 
-export function* linesForward(source: ByteSource, start: number, end: number): Generator<Line, undefined> {
-  let pieces: Buffer[] = [];
-  let at = start;
+export function* chunksOf(source: ByteSource, start: number, end: number): Generator<Buffer, undefined> {
   for (let position = start, length = FIRST_READ; position < end; length = Math.min(length * 2, LARGEST_READ)) {
     const chunk = source.read(position, Math.min(length, end - position));
-    if (chunk.length === 0) break;
+    if (chunk.length === 0) return;
+    yield chunk;
+    position += chunk.length;
+  }
+}
+
+/** The lines of some bytes, of which the first lies at `start`. */
+export function* splitLines(chunks: Iterable<Buffer>, start = 0): Generator<Line, undefined> {
+  let pieces: Buffer[] = [];
+  let at = start;
+  let position = start;
+  for (const chunk of chunks) {
     let from = 0;
     for (let lf = chunk.indexOf(LF); lf >= 0; lf = chunk.indexOf(LF, from)) {
       pieces.push(chunk.subarray(from, lf));
@@ -57,6 +66,10 @@ export function* linesForward(source: ByteSource, start: number, end: number): G
     position += chunk.length;
   }
   if (pieces.length > 0) yield { at, bytes: joined(pieces) };
+}
+
+export function linesForward(source: ByteSource, start: number, end: number): Generator<Line, undefined> {
+  return splitLines(chunksOf(source, start, end), start);
 }
 
 /** The first line that it gives is empty when `end` follows an LF. */

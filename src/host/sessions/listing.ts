@@ -30,9 +30,13 @@ export function idInName(file: string): string {
   return name.slice(name.indexOf("_") + 1);
 }
 
+export function isPath(ref: string): boolean {
+  return /[\\/.]/.test(ref);
+}
+
 /** The file that a path, an id or the start of an id names. */
 export function findSession(root: string, ref: string): string {
-  if (/[\\/.]/.test(ref)) {
+  if (isPath(ref)) {
     if (statSync(ref, { throwIfNoEntry: false })?.isFile()) return realPath(ref);
     throw new UsageError(`There is no session file ${ref}. \`weft sessions\` lists the saved sessions.`);
   }

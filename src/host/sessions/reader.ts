@@ -1,6 +1,7 @@
 import type { Entry, Header } from "../../log/entries.ts";
 import { upgradeRecord } from "../../log/pi-versions.ts";
 import { parseEntry, parseHeader, parseRecord } from "../../log/records.ts";
+import { NoSuchSession } from "../../log/store.ts";
 import type { Warn } from "../../log/tree.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -90,5 +91,5 @@ function converted(lines: Iterable<string>, version: number, warn: Warn): Storag
 }
 
 function notASession(file: string): UsageError {
-  return new UsageError(`${file} is not a session of weft's or pi's: its first line is not a session header.`);
+  return new NoSuchSession(`${file} is not a session of weft's or pi's: its first line is not a session header.`);
 }

@@ -2,7 +2,7 @@ import type { Draft, Entry, Header } from "../../log/entries.ts";
 import { nextEntryId } from "../../log/ids.ts";
 import { recentOf } from "../../log/recent.ts";
 import { withParent } from "../../log/records.ts";
-import type { Blobs, SessionLog } from "../../log/store.ts";
+import { type Blobs, NoSuchSession, type SessionLog } from "../../log/store.ts";
 import { branchOf, type EntryAt, type EntrySource, type LazyEntry, readEntries, type Warn } from "../../log/tree.ts";
 import { UsageError } from "../../parse/parse.ts";
 
@@ -140,7 +140,7 @@ export function chooseById<Candidate extends { id: string }>(candidates: Candida
   const matches = candidates.filter(({ id }) => start !== "" && id.toLowerCase().startsWith(start));
   const chosen = matches.length === 1 ? matches[0] : matches.find(({ id }) => id === ref);
   if (chosen) return chosen;
-  if (matches.length === 0) throw new UsageError(`There is no session "${ref}". \`weft sessions\` lists them.`);
+  if (matches.length === 0) throw new NoSuchSession(`There is no session "${ref}". \`weft sessions\` lists them.`);
   const examples = matches.slice(0, 3).map(({ id }) => id);
   throw new UsageError(`"${ref}" starts ${matches.length} sessions' ids (${examples.join(", ")}). Give more of it.`);
 }

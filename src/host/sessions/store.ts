@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import type { Entry, Header } from "../../log/entries.ts";
+import { AGENT_NAMES, type Entry, type Header } from "../../log/entries.ts";
 import type { SessionLog, SessionStore } from "../../log/store.ts";
 import type { Warn } from "../../log/tree.ts";
 import { realPath } from "../paths.ts";
@@ -50,7 +50,11 @@ export function fileStore(weftHome: string): SessionStore {
 
   function fork(source: SessionLog, cwd: string, leafId?: string | null, why?: string): SessionLog {
     const header = newHeader(cwd && realPath(cwd), source);
-    const notes = why ? [`${source.file} ${why}, so this goes on as a fork, ${header.id}.`] : [];
+    const { agent, cwd: origin } = source.header;
+    const reason = agent ? `is a session of ${AGENT_NAMES[agent]}'s` : why;
+    const notes = reason ? [`${source.file} ${reason}, so this goes on as a fork, ${header.id}.`] : [];
+    if (agent && origin && origin !== header.cwd)
+      notes.push(`It was recorded in ${origin}, and goes on in ${header.cwd}.`);
     return begin(header, branchCopy(source, leafId), notes, source);
   }
 

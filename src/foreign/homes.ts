@@ -1,0 +1,13 @@
+import { join, resolve } from "node:path";
+import { expandHome } from "../host/paths.ts";
+import type { Places } from "../host/places.ts";
+
+/** Claude Code's folder: `~/.claude`, or `$CLAUDE_CONFIG_DIR`. */
+export function claudeHome({ env, userHome }: Places): string {
+  return resolve(expandHome(env.CLAUDE_CONFIG_DIR || join(userHome, ".claude"), userHome));
+}
+
+/** Codex's folder: `~/.codex`, or `$CODEX_HOME`. */
+export function codexHome({ env, userHome }: Places): string {
+  return resolve(expandHome(env.CODEX_HOME || join(userHome, ".codex"), userHome));
+}
