@@ -229,6 +229,7 @@ function applyPendingPrompt(state: State): void {
   if (!pendingPrompt) return;
   const [first] = prompt ? promptChanges(prompt.saved, pendingPrompt.saved) : [];
   if (first) breakCache(state.tally, `${first.source} was ${first.change}`);
+  if (!prompt) breakCache(state.tally, "weft's prompt took the place of another agent's");
   setPrompt(state, pendingPrompt);
   state.pendingPrompt = undefined;
   const current = state.items.filter((item) => item.kind !== "change");

@@ -1,6 +1,6 @@
 export const SUBCOMMANDS = {
   context: { usage: "context [prompt]", help: "Show what the next request would hold. Calls no model" },
-  replay: { usage: "replay FILE...", help: "Show what a recorded session would cost under each policy" },
+  replay: { usage: "replay [FILE...]", help: "Show what your sessions of any agent cost, and what weft would have" },
   eval: { usage: "eval SUITE", help: "Run a suite of tasks, such as builtin; also eval add, verify and merge" },
   acp: { usage: "acp", help: "Serve an editor, over the Agent Client Protocol" },
   sessions: { usage: "sessions", help: "List this folder's sessions" },
@@ -67,6 +67,7 @@ const FLAGS = {
     help: "context: list every message; sessions: of every folder",
   },
 
+  since: { group: "Replay", value: "DATE", only: ["replay"], help: "With no file: only sessions used since then" },
   prices: { group: "Replay", value: "IN,OUT,READ,WRITE", only: ["replay"], help: "Dollars per million tokens" },
   "no-idle": { group: "Replay", only: ["replay"], help: "Let the cache outlast every pause" },
   "no-thinking": { group: "Replay", only: ["replay"], help: "Leave the recorded reasoning out" },

@@ -60,6 +60,10 @@ export function piRecording({ scale = 1.2, prices = PRICES, model = "claude-sonn
       recording.answer(`Part ${number} exports its items.`);
       return id;
     },
+    think: (thinkingLevel: string) => add({ type: "thinking_level_change", thinkingLevel }),
+    pause(minutes: number) {
+      now += minutes * 60_000;
+    },
     /** The provider loses its cache, after this long a pause. */
     loseCache(minutes = 0) {
       now += minutes * 60_000;

@@ -6,6 +6,7 @@ import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { isPath } from "../../host/sessions/listing.ts";
 import { heldStorage, sessionLog, warnings } from "../../host/sessions/session-log.ts";
 import { NoSuchSession, type SessionLog } from "../../log/store.ts";
+import { UsageError } from "../../parse/parse.ts";
 import { atListPrices } from "./list-prices.ts";
 
 /** A transcript of Claude Code's or Codex's as a log in memory. `ref` is its path, its id or the start of that. */
@@ -14,8 +15,9 @@ export async function peekTranscript(places: Places, ref: string): Promise<Sessi
   const problems = warnings();
   const found = readTranscript(places, file, problems.add);
   if (!found) {
-    const why = "it has no session header, and no line of their conversations";
-    throw new NoSuchSession(`${file} is not a session of weft's, pi's, Claude Code's or Codex's: ${why}.`);
+    const message = `${file} is not a session of weft's, pi's, Claude Code's or Codex's`;
+    const [damage] = problems.list;
+    throw damage ? new UsageError(`${message}. ${damage}`) : new NoSuchSession(`${message}: no line holds a message.`);
   }
   const entries = await atListPrices(places, found.entries);
   return sessionLog(found.header, file, heldStorage(entries), memoryBlobs(), problems);

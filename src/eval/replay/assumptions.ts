@@ -1,8 +1,10 @@
+import { listedModel } from "../../app/archive/list-prices.ts";
 import type { Places } from "../../host/places.ts";
 import { type Model, modelName } from "../../model/model.ts";
-import { type Prices, type TokenCounts, writePrice } from "../../model/usage.ts";
+import { NO_PRICES, type Prices, type TokenCounts, writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
+import { shownLifetime } from "./lifetime.ts";
 import type { Recording } from "./recording.ts";
 
 export type ReplayOptions = {
@@ -21,6 +23,8 @@ export type ReplayOptions = {
 /** What every simulated run of one recording shares. */
 export type Assumptions = {
   model: Model;
+  /** The cache's lifetime by the catalogue. The model's is longer if the recording shows that. */
+  listedSeconds: number;
   pricesFrom: "given" | "model" | "recording" | "assumed";
   thinking: boolean;
   /** The model's tokens for each estimated one. */
@@ -39,12 +43,15 @@ const USUAL_CACHE_SECONDS = 300;
 export async function assume(places: Places, recording: Recording, options: ReplayOptions): Promise<Assumptions> {
   const { idle = true, thinking = true, calibrate = true } = options;
   const name = options.model ?? recording.model;
-  const known = name === undefined ? undefined : await lookUpModel(places, name);
+  const [vendor = "", ...rest] = name?.split("/") ?? [];
+  const known = await (options.model
+    ? lookUpModel(places, options.model)
+    : listedModel(places, vendor, rest.join("/")));
   if (options.model && !known)
     throw new UsageError(`Nothing is known of ${options.model}. See weft models, or give --prices in its place`);
   const sources = [
     ["given", options.prices],
-    ["recording", options.model ? undefined : impliedPrices(recording)],
+    ["recording", options.model ? undefined : impliedPrices(recording, recording.header.agent && known?.prices)],
     ["model", known?.prices],
   ] as const;
   const [pricesFrom, prices = USUAL_PRICES] = sources.find(([, found]) => found && found.input > 0) ?? ["assumed"];
@@ -52,6 +59,8 @@ export async function assume(places: Places, recording: Recording, options: Repl
   const peak = options.model ? 0 : recording.sizes.reduce((most, size) => Math.max(most, size), 0);
   const contextWindow = options.contextWindow ?? Math.max(known?.contextWindow ?? USUAL_WINDOW, peak);
   const [provider = "", ...id] = (known ? modelName(known) : (name ?? "")).split("/");
+  const listedSeconds = known?.cacheSeconds ?? USUAL_CACHE_SECONDS;
+  const cacheSeconds = options.model ? listedSeconds : shownLifetime(recording.cacheUses, listedSeconds);
   return {
     model: {
       provider,
@@ -62,8 +71,9 @@ export async function assume(places: Places, recording: Recording, options: Repl
       contextWindow,
       // A model that lists no price for a cache read has no discount.
       prices: pricesFrom === "model" ? { ...prices, cacheRead: prices.cacheRead || prices.input } : prices,
-      cacheSeconds: idle ? (known?.cacheSeconds ?? USUAL_CACHE_SECONDS) : undefined,
+      cacheSeconds: idle ? cacheSeconds : undefined,
     },
+    listedSeconds,
     pricesFrom,
     thinking,
     scale: calibrate ? recording.calibration.scale : 1,
@@ -73,10 +83,13 @@ export async function assume(places: Places, recording: Recording, options: Repl
   };
 }
 
-/** The prices that the recording's bill implies. If it has no cache reads, they are priced as plain input. */
-function impliedPrices({ usage }: Recording): Prices {
+/**
+ * The prices that the recording's bill implies. If that was worked out from `listed` prices, they stand for the kinds
+ * of token that it lacks. Otherwise a bill with no cache reads prices them as plain input.
+ */
+function impliedPrices({ usage }: Recording, listed = NO_PRICES): Prices {
   const paid = (kind: Exclude<keyof TokenCounts, "cacheWrite1h">): number =>
-    usage[kind] > 0 ? Number(((1e6 * usage.cost[kind]) / usage[kind]).toPrecision(4)) : 0;
+    usage[kind] > 0 ? Number(((1e6 * usage.cost[kind]) / usage[kind]).toPrecision(4)) : listed[kind];
   const input = paid("input") || paid("cacheWrite");
   const cacheRead = paid("cacheRead") || input;
   // Writes for an hour cost twice the input price, and would make the usual ones look dearer.

@@ -1,5 +1,7 @@
 import { type ToolCall, type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { isRecord } from "../../parse/parse.ts";
+import { parsePatch } from "../../tools/edit/patch-grammar.ts";
 
 /** What a recording has shown of each file, as lines. One that was never shown is empty. */
 export type KnownFiles = Map<string, string[]>;
@@ -12,9 +14,10 @@ const MOST_LINES_READ_WHOLE = 400;
 /** Caps a read's offset, since an empty line is stored for each line before it. */
 const MOST_LINES = 1_000_000;
 
-/** What an `edit` replaces, in its present form or in pi's older one. */
+/** What a patch replaces, or an `edit` in its present form or in pi's older one. */
 export function replacementsOf({ name, arguments: args }: ToolCall): Replacement[] {
-  const { path } = args;
+  const { path, patch } = args;
+  if (name === "apply_patch" && typeof patch === "string") return replacementsIn(patch);
   if (name !== "edit" || typeof path !== "string") return [];
   const edits: unknown[] = Array.isArray(args.edits) ? args.edits : [args];
   return edits
@@ -22,6 +25,16 @@ export function replacementsOf({ name, arguments: args }: ToolCall): Replacement
     .flatMap(({ oldText, newText }) =>
       typeof oldText === "string" && oldText && typeof newText === "string" ? [{ path, oldText, newText }] : [],
     );
+}
+
+function replacementsIn(patch: string): Replacement[] {
+  return (orUndefined(() => parsePatch(patch)) ?? []).flatMap((operation) =>
+    (operation.kind === "update" ? operation.hunks : []).flatMap(({ lines }) => {
+      const without = (mark: string): string =>
+        lines.flatMap((line) => (line.mark === mark ? [] : line.text)).join("\n");
+      return without("+") ? { path: operation.path, oldText: without("+"), newText: without("-") } : [];
+    }),
+  );
 }
 
 /** Updates `files` with what a call read, wrote or edited. */

@@ -70,7 +70,10 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
       // One that failed or was cancelled before the provider counted it was not billed.
       const unfinished = reply.stopReason === "error" || reply.stopReason === "aborted";
       if (unfinished && promptTokens(reply.usage) === 0) return own;
-      const { cached, fresh } = measure(request);
+      const measured = measure(request);
+      // A first request may find its start in the cache already, from other sessions with the same prompt.
+      const shared = sizes.length === 0 ? Math.min(measured.fresh, reply.usage.cacheRead) : 0;
+      const [cached, fresh] = [measured.cached + shared, measured.fresh - shared];
       cache.store(request, moment());
       sizes.push(cached + fresh);
       const output = (calibrated && thinking && reply.usage.output) || Math.round(sizeOf(reply) * scale);

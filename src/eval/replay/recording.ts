@@ -2,11 +2,11 @@ import { messageText } from "../../context/entry-text.ts";
 import { type Entry, type Header, messagesOf, replyOf } from "../../log/entries.ts";
 import { authorOf, callsOf, type Message } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
-import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
-import { cacheMiss } from "../../report/cache-miss.ts";
+import { addUsage, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
 import { type Calibration, calibration, pastRequests, usageOf } from "../../report/past.ts";
 import { memoize } from "../../text/memoize.ts";
 import { linesOf, type Replacement, replacementsOf } from "./files.ts";
+import type { CacheUse } from "./lifetime.ts";
 
 /** A replacement, with the lines of its old text that were in the model's context when it was made. */
 type SeenEdit = Replacement & { seen: string[] };
@@ -21,7 +21,7 @@ export type Recording = {
   model: string | undefined;
   /** The reported size of each request that has one. */
   sizes: number[];
-  cacheMisses: number;
+  cacheUses: CacheUse[];
   /** By call id. Those that failed are left out. */
   edits: Map<string, SeenEdit[]>;
 };
@@ -31,11 +31,12 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
   const succeeded = new Set(results.flatMap(({ isError, toolCallId }) => (isError ? [] : [toolCallId])));
   const edits = new Map<string, SeenEdit[]>();
   const tokensRead = new Map<string, number>();
-  let cacheMisses = 0;
+  const cacheUses: CacheUse[] = [];
   for (const { view, reply } of pastRequests(branch)) {
     const name = modelName(authorOf(reply));
     tokensRead.set(name, (tokensRead.get(name) ?? 0) + promptTokens(reply.usage));
-    if (cacheMiss(view.tally.cache, reply, { prices: NO_PRICES })) cacheMisses++;
+    const { cache } = view.tally;
+    if (cache?.reported && promptTokens(reply.usage) > 0) cacheUses.push({ cache: { ...cache }, reply });
     for (const call of callsOf(reply).filter(({ id }) => succeeded.has(id))) {
       const seen = replacementsOf(call).map((replacement) => {
         const messages = view.items.map((item) => item.message);
@@ -51,7 +52,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
     usage: branch.reduce((sum, entry) => addUsage(sum, usageOf(entry) ?? NO_USAGE), NO_USAGE),
     model: [...tokensRead].sort((a, b) => b[1] - a[1])[0]?.[0],
     sizes: branch.flatMap((entry) => promptTokens(replyOf(entry)?.usage ?? NO_USAGE) || []),
-    cacheMisses,
+    cacheUses,
     edits,
   };
 }

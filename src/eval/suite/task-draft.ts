@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { stringify } from "yaml";
+import { readSession } from "../../app/archive/recorded.ts";
 import { BUILT_IN_TOOLS } from "../../app/session/profile.ts";
 import { runGit } from "../../host/git.ts";
 import { slashed } from "../../host/paths.ts";
@@ -11,7 +12,6 @@ import { shortHash } from "../../log/ids.ts";
 import { callsOf, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { head } from "../../text/strings.ts";
-import { readSession } from "../saved-session.ts";
 import type { TaskFile } from "./suite.ts";
 
 const TEST_WORD = /(\b|_)(tests?|check|pytest|unittest|vitest|jest|mocha|rspec|phpunit|tox|ctest)(\b|_)/;
@@ -28,7 +28,7 @@ export async function draftTask(
   ref: string,
   where: string,
 ): Promise<{ file: string; notes: string[] }> {
-  const { log, branch } = await readSession(places, ref);
+  const { header, branch, warnings } = await readSession(places, ref);
   const inputs = branch.map((entry) => promptContent(entry) ?? []);
   const prompts = inputs.map(textOf).filter((text) => text.trim());
   const [first] = prompts;
@@ -44,11 +44,11 @@ export async function draftTask(
     .flatMap(({ id, arguments: { command } }) => (workedIds.has(id) && typeof command === "string" ? [command] : []))
     .findLast(runsTests)
     // The task runs in a copy, so its check must not name the original folder.
-    ?.replaceAll(log.header.cwd, ".");
-  const { note, ...origin } = await originOf(log.header, dirname(file), places);
+    ?.replaceAll(header.cwd, ".");
+  const { note, ...origin } = await originOf(header, dirname(file), places);
   const task: TaskFile = {
     ...origin,
-    prompts: prompts.map((prompt) => prompt.replaceAll(log.header.cwd + sep, "")),
+    prompts: prompts.map((prompt) => prompt.replaceAll(header.cwd + sep, "")),
     check: check ?? NO_CHECK,
     solution: patchOf(worked),
     tools: {
@@ -63,7 +63,7 @@ export async function draftTask(
     inputs.flat().some(({ type }) => type === "image") ||
     branch.some((entry) => entry.type === "custom_message" && entry.details?.kind === "attachment");
   const notes = [
-    ...log.warnings,
+    ...warnings,
     note,
     check
       ? "The check is the last test command that succeeded."

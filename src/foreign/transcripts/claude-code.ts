@@ -31,8 +31,10 @@ type Reading = {
   replies: Map<string, Node>;
   calls: Map<string, { node: Node; call: ToolCall }>;
   subagents: Set<string>;
+  cacheSeconds?: number;
 };
 
+const HOUR = 3600;
 const SOURCE = "from Claude Code";
 /** These are written late, and name a parent that the conversation has long passed. */
 const LATE_LINES: readonly unknown[] = ["api_error", "stop_hook_summary"];
@@ -128,18 +130,21 @@ function readLine(reading: Reading, record: LogRecord, from: Position, at: numbe
   return from.node;
 }
 
-function addToReply({ calls }: Reading, node: Node, message: Fields): void {
+function addToReply(reading: Reading, node: Node, message: Fields): void {
   const reply = replyIn(node);
   if (!reply) return;
   // Every line of a reply repeats its usage, with the output so far.
   const usage = claudeUsage(asRecord(message.usage));
   if (usage.totalTokens > 0) reply.usage = usage;
+  // Only a request that writes to the cache shows which lifetime it asked for.
+  if (usage.cacheWrite > 0) reading.cacheSeconds = usage.cacheWrite1h ? HOUR : undefined;
+  reply.cacheSeconds = reading.cacheSeconds;
   if (message.stop_reason === "max_tokens") reply.stopReason = "length";
   for (const block of replyContent(blocksOf(message.content))) {
     // Some versions also repeat the blocks so far.
     if (reply.content.some((earlier) => isDeepStrictEqual(earlier, block))) continue;
     reply.content.push(block);
-    if (block.type === "toolCall") calls.set(block.id, { node, call: block });
+    if (block.type === "toolCall") reading.calls.set(block.id, { node, call: block });
   }
 }
 

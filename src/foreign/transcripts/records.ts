@@ -16,7 +16,7 @@ export function* recordsIn(file: string, warn: Warn): Generator<LogRecord, undef
       number++;
       const record = recordOn(line);
       if (record) yield record;
-      else if (line.bytes.some((byte) => byte > 0x20))
+      else if (line.bytes.toString("utf8", 0, 1000).trim())
         warn(`${file}:${number}: this line is damaged or cut short, and was skipped.`);
     }
   } catch (cause) {

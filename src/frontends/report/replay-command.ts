@@ -1,6 +1,7 @@
 import { placesOf } from "../../app/settings/places.ts";
 import type { ReplayOptions } from "../../eval/replay/assumptions.ts";
 import { type Figures, type Replay, replay } from "../../eval/replay/replay.ts";
+import { AGENT_NAMES } from "../../log/entries.ts";
 import { type Prices, writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { counted, dollars, grouped } from "../../text/strings.ts";
@@ -8,6 +9,7 @@ import { table } from "../../text/table.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import { type FlagName, flagNamed } from "../flags.ts";
 import { print, printJson, tell } from "../output.ts";
+import { outcome, percent, showSurvey } from "./replay-survey.ts";
 
 const SESSION_FLAGS: readonly FlagName[] = ["model", "context-window"];
 
@@ -16,7 +18,8 @@ const CAVEAT =
   "might act otherwise in a smaller context.";
 
 export async function showReplay(args: Arguments): Promise<number> {
-  if (args.words.length === 0) throw new UsageError("Name a session of weft's or pi's: weft replay FILE");
+  if (args.words.length === 0) return showSurvey(args);
+  if (args.flags.has("since")) throw new UsageError("--since limits the search for sessions, so it takes no file");
   const stray = [...args.flags.keys()].find((name) => !flagNamed(name).only && !SESSION_FLAGS.includes(name));
   if (stray) throw new UsageError(`--${stray} does not go with weft replay. See weft --help`);
   const options: ReplayOptions = {
@@ -56,10 +59,6 @@ function pricesIn(text: string | undefined): Prices | undefined {
   );
 }
 
-function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
-}
-
 function replayText(result: Replay): string {
   const { session, prompts, requests, recorded, unchanged, policies } = result;
   function row(name: string, figures: Figures & { saving?: number }): string[] {
@@ -87,17 +86,16 @@ function replayText(result: Replay): string {
   ].join("\n\n");
 }
 
-function verdict({ recorded, unchanged, policies, baseline, assumptions }: Replay): string[] {
+function verdict({ recorded, subagents, unchanged, policies, baseline, assumptions }: Replay): string[] {
   const stops = Object.entries(policies).flatMap(([name, { stopped }]) =>
     stopped ? `${name} stopped: ${stopped}` : [],
   );
-  const { saving, cost } = policies.balanced;
+  const { saving, saved = 0, cost } = policies.balanced;
   if (saving === undefined) return stops;
-  const base = baseline === "full" ? policies.full : unchanged;
-  const change = `${dollars(Math.abs(base.cost - cost))} (${percent(Math.abs(saving))}) ${saving > 0 ? "less" : "more"}`;
-  const outcome = Math.abs(saving) < 0.005 ? "about the same" : change;
-  const lines = [`With its default policy, balanced, weft would have cost ${outcome}.`];
+  const lines = [`With its default policy, balanced, weft would have cost ${outcome(saved, saving)}.`];
   if (baseline === "full") lines.push("That is against full, since the unchanged session does not fit this window.");
+  else if (unchanged.cost - cost - saved >= 0.005)
+    lines.push("That is against the recorded usage, which costs less than the simulation of it.");
   else {
     lines.push("That is against unchanged: the recorded requests, on the same simulated cache and prices.");
     if (assumptions.pricesFrom === "recording" && recorded.cost > unchanged.cost * 1.05 && recorded.cacheMisses > 0)
@@ -105,25 +103,40 @@ function verdict({ recorded, unchanged, policies, baseline, assumptions }: Repla
         `The real bill was higher, with ${counted(recorded.cacheMisses, "cache miss", "cache misses")}. That difference is not counted as a saving.`,
       );
   }
+  if (recorded.cost > 0 && recorded.expiredCost > 0 && assumptions.pricesFrom === "recording")
+    lines.push(`${dollars(recorded.expiredCost)} of the bill went on caches that expired in a pause.`);
+  if (subagents)
+    lines.push(
+      `Subagents with files of their own add ${counted(subagents.requests, "request")} and ${dollars(subagents.cost)} to every row.`,
+    );
   return [...lines, ...stops];
 }
 
-function assumed({ assumptions }: Replay): string[][] {
+function assumed({ assumptions, agent }: Replay): string[][] {
   const { model, window, prices, pricesFrom, cacheSeconds, thinking, scale, unsavedPrompt } = assumptions;
   const origin = {
     given: "as given",
     model: `those of ${model}`,
-    recording: "as the recording was billed",
+    recording: agent === "weft" || agent === "pi" ? "as the recording was billed" : "its models' list prices",
     assumed: "assumed, since none are known: trust only the ratios",
   }[pricesFrom];
   const { input, output, cacheRead } = prices;
   const cache = `$${cacheRead} cache read, $${writePrice(prices)} cache write`;
+  const shown = cacheSeconds === assumptions.listedSeconds ? "" : ", as the recording shows";
   return [
     ["prices", `$${input} input, $${output} output, ${cache}, ${origin}`],
     ["window", `${grouped(window)} tokens`],
-    ["cache", cacheSeconds ? `expires after ${counted(cacheSeconds / 60, "idle minute")}` : "never expires"],
+    [
+      "cache",
+      cacheSeconds ? `expires after ${counted(Math.round(cacheSeconds / 60), "idle minute")}${shown}` : "never expires",
+    ],
     ["tokens", `${scale.toFixed(2)} for each estimated one; thinking is ${thinking ? "kept" : "left out"}`],
-    ["prompt", unsavedPrompt ? `about ${grouped(unsavedPrompt * scale)} tokens, pi's, in every row` : "as recorded"],
+    [
+      "prompt",
+      unsavedPrompt
+        ? `about ${grouped(unsavedPrompt * scale)} tokens, ${AGENT_NAMES[agent]}'s, in every row`
+        : "as recorded",
+    ],
     ["summary", `a stand-in of ${grouped(assumptions.summaryTokens)} tokens, billed like the re-reads`],
   ];
 }

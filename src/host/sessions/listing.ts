@@ -14,7 +14,7 @@ import { readSummary } from "./summary.ts";
 // Under `root`, a session is `<folder's name>-<hash of its real path>/<time>_<id>.jsonl`.
 
 const EXTENSION = ".jsonl";
-const SUBAGENTS = "subagents";
+export const SUBAGENTS = "subagents";
 
 export function fileFor(root: string, header: Header): string {
   const name = `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}${EXTENSION}`;

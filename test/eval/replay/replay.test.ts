@@ -73,6 +73,37 @@ test("weft's rows keep the cache warm through a pause as the agent would, and pa
   expect(endless.policies.full.cost).toBeGreaterThan(endless.unchanged.cost);
 });
 
+test("a cache that outlasted its listed lifetime in the recording does so in the replay", async () => {
+  const recording = long((session, turn) => {
+    if (turn % 10 === 2) session.pause(20);
+    if (turn % 20 === 5) session.loseCache(45);
+  });
+  const { recorded, unchanged, assumptions } = await run(recording.save());
+  expect(assumptions).toMatchObject({ listedSeconds: 300, cacheSeconds: 20 * 60 + 5 });
+  expect(ratio(unchanged.cost, recorded.cost)).toBeLessThan(0.02);
+  expect(ratio(recorded.expiredCost, recorded.cost - long().totals.cost)).toBeLessThan(0.01);
+});
+
+test("no saving is larger than the bill bears out, however the simulation errs", async () => {
+  // The cache is simulated as lost at each change of thinking level, and this provider kept it.
+  const file = long((session, turn) => turn % 5 === 0 && session.think(turn % 2 ? "low" : "high")).save();
+  const { recorded, unchanged, policies } = await run(file);
+  expect(unchanged.cost).toBeGreaterThan(recorded.cost * 1.5);
+  expect(policies.frugal.saved).toBeCloseTo(Math.max(0, recorded.cost - policies.frugal.cost));
+  expect(policies.full.saving).toBeCloseTo(0, 2);
+});
+
+test("a patch of text that has left the context pays for reading it again", async () => {
+  const recording = long((session, turn) => {
+    if (turn !== 59) return;
+    session.prompt("Now change the first part.");
+    const patch = `*** Begin Patch\n*** Update File: part0.ts\n@@\n-${code("part0", 1)}\n*** End Patch`;
+    session.call("apply_patch", { patch }, "Success.");
+  });
+  const { policies } = await run(recording.save());
+  expect([policies.full.rereads, policies.frugal.rereads]).toEqual([0, 1]);
+});
+
 test("an edit of text that has left the context pays for reading it again", async () => {
   const recording = long((session, turn) => {
     if (turn !== 59) return;
@@ -181,7 +212,10 @@ test("wrong usage names the remedy", async () => {
   const file = long().save();
   const { weft } = await stage();
   for (const [args, remedy] of [
-    [[], "weft replay FILE"],
+    [["--prices", "3,15,0.3"], "weft replay FILE"],
+    [["--since", "03/04/2026"], "such as 2026-03-01"],
+    [["--since", "2026-02-30"], "such as 2026-03-01"],
+    [[file, "--since", "2026-03-01"], "takes no file"],
     [[empty.save()], "nothing to replay"],
     [[file, "--prices", "3,15"], "such as 3,15,0.3,3.75"],
     [[file, "--model", "nobody/nothing"], "--prices"],

@@ -1,0 +1,92 @@
+import { statSync } from "node:fs";
+import { basename, join, sep } from "node:path";
+import { claudeFiles, codexFiles, isSubagentFile, transcriptsIn } from "../../foreign/transcripts/files.ts";
+import { expandHome } from "../../host/paths.ts";
+import type { Places } from "../../host/places.ts";
+import { SUBAGENTS } from "../../host/sessions/listing.ts";
+import { type Entry, replyOf } from "../../log/entries.ts";
+import { NoSuchSession } from "../../log/store.ts";
+import type { Warn } from "../../log/tree.ts";
+import { promptTokens } from "../../model/usage.ts";
+import { usageOf } from "../../report/past.ts";
+import { messageOf } from "../../text/strings.ts";
+import { atListPrices } from "./list-prices.ts";
+import { type RecordedSession, readSession } from "./recorded.ts";
+
+export type SessionSearch = {
+  /** Leaves out the sessions that were last used before this time, in Unix milliseconds. */
+  since?: number;
+  /** Is told of each file or line that cannot be read. The rest go on. */
+  warn: Warn;
+  /** Is told how many bytes have been dealt with. */
+  progress?(done: number, total: number): void;
+};
+
+/** `repeated` are its requests that an earlier session has had too, as a fork has its parent's. Count them there. */
+export type FoundSession = RecordedSession & { repeated: ReadonlySet<Entry> };
+
+/**
+ * Every session of Claude Code's, Codex's, pi's and weft's on this machine, one at a time, so that only one need be in
+ * memory. A request with no recorded cost has its list price. A session with no request of its own is left out.
+ */
+export async function* everySession(places: Places, search: SessionSearch): AsyncGenerator<FoundSession, undefined> {
+  const { since = 0, warn, progress } = search;
+  const files = sessionFiles(places, warn).flatMap((file) => {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.mtimeMs >= since ? { file, bytes: stats.size } : [];
+  });
+  const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
+  const seen = new Set<string>();
+  let done = 0;
+  for (const { file, bytes } of files) {
+    progress?.(done, total);
+    done += bytes;
+    const session = await readPriced(places, file, warn);
+    if (!session) continue;
+    const entries = [...session.branch, ...session.abandoned];
+    const requests = entries.filter((entry) => replyOf(entry) ?? usageOf(entry));
+    const repeated = new Set(requests.filter((entry) => seen.has(requestKey(entry))));
+    for (const entry of requests) seen.add(requestKey(entry));
+    const isRecent = since === 0 || entries.some(({ timestamp }) => Date.parse(timestamp) >= since);
+    if (isRecent && repeated.size < requests.length) yield { ...session, repeated };
+  }
+  progress?.(total, total);
+}
+
+/** An original comes before its copies, as far as names tell: weft's forks last, and subagents after their sessions. */
+function sessionFiles(places: Places, warn: Warn): string[] {
+  const { weftHome, piHome, userHome, env } = places;
+  const claude = claudeFiles(places, warn);
+  const own = join(weftHome, "sessions");
+  // A subagent of weft's has its usage in its parent's log too.
+  const ownSubagents = join(own, SUBAGENTS);
+  const piFolder = expandHome(env.PI_CODING_AGENT_SESSION_DIR || join(piHome, "sessions"), userHome);
+  return [
+    ...claude.filter((file) => !isSubagentFile(file)),
+    ...claude.filter(isSubagentFile),
+    ...codexFiles(places, warn),
+    ...transcriptsIn(piFolder, 1, warn),
+    ...transcriptsIn(own, 1, warn).filter((file) => !file.startsWith(ownSubagents + sep)),
+  ];
+}
+
+async function readPriced(places: Places, file: string, warn: Warn): Promise<RecordedSession | undefined> {
+  const report = (problem: string): void => warn(problem.includes(basename(file)) ? problem : `${file}: ${problem}`);
+  try {
+    const session = await readSession(places, file);
+    session.warnings.forEach(report);
+    const branch = await atListPrices(places, session.branch);
+    return { ...session, branch, abandoned: await atListPrices(places, session.abandoned) };
+  } catch (error) {
+    // Claude Code leaves many files that hold only titles or settings.
+    if (!(error instanceof NoSuchSession)) report(messageOf(error));
+    return undefined;
+  }
+}
+
+/** The same for each copy of a request. Some servers give every reply one id, so its size is part of the key. */
+function requestKey(entry: Entry): string {
+  const { responseId } = entry.type === "usage" ? entry : (replyOf(entry) ?? {});
+  const usage = usageOf(entry);
+  return `${responseId ?? entry.id + entry.timestamp} ${usage && promptTokens(usage)}`;
+}

@@ -1,0 +1,30 @@
+import { lastUsedAt } from "../../context/cache/state.ts";
+import type { CacheState } from "../../log/facts.ts";
+import { type AssistantMessage, authorOf } from "../../model/messages.ts";
+import { modelName } from "../../model/model.ts";
+import { promptTokens } from "../../model/usage.ts";
+
+/** A recorded reply, with what the request before had left in the cache. */
+export type CacheUse = { cache: CacheState; reply: AssistantMessage };
+
+/**
+ * The cache's lifetime as a recording shows it, in seconds. Providers often keep a cache for longer than the `listed`
+ * time, though not always. So this is the lifetime that gets the most tokens right, over the pauses that outlasted it.
+ */
+export function shownLifetime(uses: readonly CacheUse[], listed: number): number {
+  const pauses = uses
+    .filter(({ cache, reply }) => !cache.change && !cache.seconds && cache.model === modelName(authorOf(reply)))
+    .map(({ cache, reply: { timestamp, usage } }) => {
+      const missed = Math.min(cache.tokens, promptTokens(usage)) - usage.cacheRead;
+      return { seconds: (timestamp - lastUsedAt(cache)) / 1000, kept: usage.cacheRead - missed };
+    })
+    .filter(({ seconds }) => seconds > listed)
+    .sort((a, b) => a.seconds - b.seconds);
+  let best = { seconds: listed, kept: 0 };
+  let kept = 0;
+  for (const pause of pauses) {
+    kept += pause.kept;
+    if (kept > best.kept) best = { seconds: Math.ceil(pause.seconds), kept };
+  }
+  return best.seconds;
+}
