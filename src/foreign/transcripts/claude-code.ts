@@ -6,8 +6,8 @@ import { blocksOf, claudeUsage, inputContent, isLocalOutput, replyContent, sortI
 import { withoutLineNumbers } from "./claude-tools.ts";
 import {
   addedDraft,
-  type Conversation,
   compactionDraft,
+  type ParsedTranscript,
   promptDraft,
   replyIn,
   resultOf,
@@ -44,7 +44,7 @@ export function isClaudeRecord({ type, uuid, message, parentUuid }: LogRecord): 
   return typeof uuid === "string" && (isMessage || parentUuid !== undefined);
 }
 
-export function readClaudeCode(records: Iterable<LogRecord>): Conversation {
+export function readClaudeCode(records: Iterable<LogRecord>): ParsedTranscript {
   const reading: Reading = { nodes: [], lines: new Map(), replies: new Map(), calls: new Map(), subagents: new Set() };
   const start: Position = { node: undefined, at: 0 };
   const tips = { main: start, sidechain: start };

@@ -8,8 +8,8 @@ import { codexCall, codexResult } from "./codex-tools.ts";
 import { type PaidRequest, requestCounter } from "./codex-usage.ts";
 import {
   addedDraft,
-  type Conversation,
   compactionDraft,
+  type ParsedTranscript,
   promptDraft,
   replyIn,
   resultOf,
@@ -48,7 +48,7 @@ function isBareHeader({ type, id, timestamp }: LogRecord): boolean {
   return type === undefined && typeof id === "string" && typeof timestamp === "string";
 }
 
-export function readCodex(records: Iterable<LogRecord>): Conversation {
+export function readCodex(records: Iterable<LogRecord>): ParsedTranscript {
   const reading: Reading = { steps: [], calls: new Map(), cwd: "", model: "", at: 0, askedAt: 0, reportsUsage: false };
   const count = requestCounter();
   let meta: Fields | undefined;

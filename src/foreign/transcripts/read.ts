@@ -10,7 +10,7 @@ import { isClaudeRecord, readClaudeCode } from "./claude-code.ts";
 import { isCodexRecord, readCodex } from "./codex.ts";
 import { codexFiles, idInFileName, subagentFiles } from "./files.ts";
 import { recordsIn } from "./records.ts";
-import { type Conversation, entriesOf, replyIn, SUBAGENT_FILE, stepOf, type TranscriptStep } from "./steps.ts";
+import { entriesOf, type ParsedTranscript, replyIn, SUBAGENT_FILE, stepOf, type TranscriptStep } from "./steps.ts";
 
 /**
  * Another agent's session as one branch, in which each request stands once, its subagents' too. They have no cost yet,
@@ -49,7 +49,7 @@ function* requestsIn(files: string[], known: TranscriptStep[], warn: Warn): Gene
 }
 
 /** The first line that only one of the agents would write decides whose it is. */
-export function conversationIn(records: IterableIterator<LogRecord>): Conversation | undefined {
+export function conversationIn(records: IterableIterator<LogRecord>): ParsedTranscript | undefined {
   for (const first of records) {
     const read = isClaudeRecord(first) ? readClaudeCode : isCodexRecord(first) && readCodex;
     if (read) return read(startingWith(first, records));

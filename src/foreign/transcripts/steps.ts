@@ -18,7 +18,7 @@ import { asString } from "../../parse/fields.ts";
 export const SUBAGENT_FILE = "subagent-file";
 
 /** What a reader makes of a file. `id` and `cwd` are empty if it does not say. */
-export type Conversation = {
+export type ParsedTranscript = {
   agent: OtherAgent;
   id: string;
   cwd: string;
