@@ -54,3 +54,18 @@ export function onAbortOrTimeout(signal: AbortSignal, ms: number, stop: (timedOu
     signal.removeEventListener("abort", abort);
   };
 }
+
+/** Awaited between the steps of a long computation. */
+export type Pacer = () => Promise<void>;
+
+/** Gives a pause that now and then lets the screen update and a cancellation arrive, which it throws. */
+export function pacer(signal?: AbortSignal): Pacer {
+  let last = performance.now();
+  return async () => {
+    if (performance.now() - last > 20) {
+      await new Promise(setImmediate);
+      last = performance.now();
+    }
+    signal?.throwIfAborted();
+  };
+}

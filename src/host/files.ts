@@ -4,7 +4,9 @@ import {
   constants,
   fchmodSync,
   fchownSync,
+  fstatSync,
   fsyncSync,
+  ftruncateSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -13,17 +15,22 @@ import {
   type Stats,
   statSync,
   writeFileSync,
+  writeSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { realPath } from "./paths.ts";
 import { findRepository } from "./repository.ts";
+import { errorCode } from "./text/text-file.ts";
 
 /** How the tools reach whole files, by absolute path. An editor's buffers can stand in for the disk. */
 export type Files = {
   /** Undefined if there is no file. */
   read(path: string): Promise<Uint8Array | undefined>;
-  /** Makes the folders. `mode` is for a new file: one that exists keeps its own. */
-  write(path: string, bytes: Uint8Array, mode?: number): Promise<void>;
+  /**
+   * Makes the folders. `mode` is for a new file: one that exists keeps its own. The file is replaced atomically, which
+   * parts it from its other hard links, unless it is written `inPlace`.
+   */
+  write(path: string, bytes: Uint8Array, mode?: number, inPlace?: boolean): Promise<void>;
   remove(path: string): Promise<void>;
 };
 
@@ -34,8 +41,9 @@ export const diskFiles: Files = {
   async read(path: string): Promise<Uint8Array | undefined> {
     return fileStats(path) && readFileSync(path);
   },
-  async write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
-    replaceFile(realPath(path), bytes, mode);
+  async write(path: string, bytes: Uint8Array, mode?: number, inPlace = false): Promise<void> {
+    if (inPlace) overwrite(path, bytes);
+    else replaceFile(realPath(path), bytes, mode);
   },
   async remove(path: string): Promise<void> {
     rmSync(path, { force: true });
@@ -63,6 +71,7 @@ export function hashOf(bytes: Uint8Array): string {
 }
 
 const SET_GROUP = 0o2000;
+const CANNOT_REPLACE = ["EBUSY", "EXDEV", "EACCES", "EPERM", "EROFS"];
 
 function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefined): void {
   const old = fileStats(path);
@@ -79,7 +88,35 @@ function replaceFile(path: string, bytes: Uint8Array, newMode: number | undefine
   } catch {
     // `.git` may be read-only, or on another mount. Any other error happens again below, and is thrown there.
   }
-  writeAtomically(dirname(path), path, bytes, old, newMode);
+  try {
+    writeAtomically(dirname(path), path, bytes, old, newMode);
+  } catch (error) {
+    // A bind-mounted file cannot be renamed over, and its folder may take no new files. Other links must still part.
+    if (old?.nlink !== 1 || !CANNOT_REPLACE.includes(errorCode(error) ?? "")) throw error;
+    overwrite(path, bytes);
+  }
+}
+
+/** What lies past the old end is written first, so that a full disk stops it before any old byte has changed. */
+function overwrite(path: string, bytes: Uint8Array): void {
+  const descriptor = openSync(path, "r+");
+  const writeRange = (start: number, end: number): void => {
+    for (let at = start; at < end; ) at += writeSync(descriptor, bytes, at, end - at, at);
+  };
+  try {
+    const { size } = fstatSync(descriptor);
+    try {
+      writeRange(size, bytes.length);
+    } catch (error) {
+      ftruncateSync(descriptor, size);
+      throw error;
+    }
+    writeRange(0, Math.min(size, bytes.length));
+    ftruncateSync(descriptor, bytes.length);
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** Whether a file created in one folder can be renamed into the other, and has the group that it would get there. */

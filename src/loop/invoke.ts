@@ -1,4 +1,5 @@
 import { callLabel } from "../context/calls.ts";
+import { seenTexts } from "../context/seen-texts.ts";
 import type { View } from "../context/view.ts";
 import { REJECTION } from "../context/wording.ts";
 import { type Notice, noticeDraft, type ShellMessage } from "../log/entries.ts";
@@ -152,7 +153,17 @@ async function execute(
   const startedAt = now();
   let output: ToolOutput;
   try {
-    output = await tool.run(args, { callId: call.id, signal, tally, roomTokens, costLeft, blobs, onOutput, askUser });
+    output = await tool.run(args, {
+      callId: call.id,
+      signal,
+      tally,
+      seenTexts: () => seenTexts(journal.view.items),
+      roomTokens,
+      costLeft,
+      blobs,
+      onOutput,
+      askUser,
+    });
   } catch (error) {
     output = { content: messageOf(error), isError: true };
   }

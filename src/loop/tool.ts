@@ -7,6 +7,7 @@ import type { Dollars, Usage } from "../model/usage.ts";
 import { fromJson } from "../parse/fields.ts";
 import type { JsonSchema } from "../parse/json-schema.ts";
 import { type Parsed, parse } from "../parse/parse.ts";
+import { unknownArguments } from "../parse/unknown-arguments.ts";
 import type { AskUser } from "./ask.ts";
 
 /** A file's text before and after a call; null where there is no file. */
@@ -38,6 +39,8 @@ export type ToolContext = {
   signal: AbortSignal;
   /** The session's state, with every earlier result of this batch in it. */
   tally: Readonly<Tally>;
+  /** The texts that the model has read or written since the last checkpoint. */
+  seenTexts(): string[];
   /** The tokens that the result may take. The loop cuts what is over, but a tool knows better where to cut. */
   roomTokens: number;
   /** What the prompt may still spend, if it has a limit. */
@@ -83,7 +86,12 @@ export function defineTool<Args>({ schema, repair, ...rest }: ToolDefinition<Arg
     ...rest,
     parameters,
     interpret: (input) => ({ name: rest.name, arguments: repaired(input) }),
-    parse: (input) => parse(schema, repaired(input)),
+    parse(input): Parsed<Args> {
+      const args = repaired(input);
+      const unknown = unknownArguments(parameters, args);
+      const parsed = parse(schema, args);
+      return unknown.length > 0 ? { problems: [...unknown, ...("problems" in parsed ? parsed.problems : [])] } : parsed;
+    },
   };
 }
 

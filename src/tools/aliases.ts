@@ -1,8 +1,13 @@
-/** Accepts arguments under the names that other agents' tools use. An argument under our own name wins. */
+/**
+ * Accepts arguments under the names that other agents' tools use. One that contradicts ours keeps its own name, and is
+ * then refused as unknown.
+ */
 export function withAliases(input: Record<string, unknown>, names: Record<string, string>): Record<string, unknown> {
   const result = { ...input };
   for (const [other, ours] of Object.entries(names)) {
-    if (other in result && !(ours in result)) result[ours] = result[other];
+    if (!(other in result)) continue;
+    result[ours] ??= result[other];
+    if (result[ours] === result[other]) delete result[other];
   }
   return result;
 }

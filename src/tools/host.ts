@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Files } from "../host/files.ts";
+import { spelledOnDisk } from "../host/look-alike-path.ts";
 import { expandHome, shownPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import type { Processes } from "../host/process/processes.ts";
@@ -19,15 +20,24 @@ export type ToolHost = {
   withheldIn?(folder: string): (path: string) => boolean;
 };
 
-/** The absolute form of a path that a model wrote, perhaps with `~`, or with the `@` of the user's mention. */
+/**
+ * The absolute form of a path that a model wrote: perhaps with `~`, with the `@` of the user's mention, with spaces
+ * escaped for a shell, or with characters that only look like the name's own.
+ */
 export function absolutePath(path: string, places: Places): string {
   const resolved = (name: string): string =>
-    resolve(places.workspace, expandHome(fromShellPath(name), places.userHome));
+    spelledOnDisk(resolve(places.workspace, expandHome(fromShellPath(name), places.userHome)));
   const literal = resolved(path);
-  const bare = path.replace(/^@/, "");
-  // macOS names a screenshot with a narrow space before AM or PM, which a model writes as a plain one.
-  const spellings = new Set([path, bare, bare.replace(/(?<=\d) (?=[AP]M\.\w+$)/, "\u202f")]);
-  return spellings.size > 1 ? ([...spellings].map(resolved).find(existsSync) ?? literal) : literal;
+  const bare = path.replace(/^@/, "").replaceAll("\\ ", " ");
+  return bare === path ? literal : ([literal, resolved(bare)].find(existsSync) ?? literal);
+}
+
+/** The folder may have been moved or deleted in mid-session. Writing there would make an empty one in its place. */
+export function requireWorkspace({ places: { workspace } }: ToolHost): void {
+  if (existsSync(workspace)) return;
+  throw new Error(
+    `The workspace ${workspace} is gone: it was moved, renamed or deleted. Stop, and tell the user to put it back or start weft in its new place`,
+  );
 }
 
 export function refuseIgnored(path: string, { ignores, places }: ToolHost): void {

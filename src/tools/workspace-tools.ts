@@ -1,8 +1,8 @@
-import type { Tool } from "../loop/tool.ts";
+import type { Intent, Tool, ToolContext, ToolOutput } from "../loop/tool.ts";
 import { applyPatchTool } from "./edit/apply-patch.ts";
 import { editTool } from "./edit/edit.ts";
 import { writeTool } from "./edit/write.ts";
-import type { ToolHost } from "./host.ts";
+import { requireWorkspace, type ToolHost } from "./host.ts";
 import { readTool } from "./read/read.ts";
 import { searchTool } from "./search/search.ts";
 import { bashTool } from "./shell/bash.ts";
@@ -16,5 +16,21 @@ export function workspaceTools({ patch, ...host }: ToolHost & { patch: boolean }
     { ...applyPatchTool(host), hidden: !patch },
     searchTool(host),
     bashTool(host),
-  ];
+  ].map((tool: Tool) => needingWorkspace(tool, host));
+}
+
+/** It is checked twice, since an approval may take any time. Background processes can still be stopped without it. */
+function needingWorkspace(tool: Tool, host: ToolHost): Tool {
+  return {
+    ...tool,
+    describe(args: unknown): Intent {
+      const intent = tool.describe(args);
+      if (intent.kind !== "think") requireWorkspace(host);
+      return intent;
+    },
+    async run(args: unknown, context: ToolContext): Promise<ToolOutput> {
+      if (tool.name !== "bash") requireWorkspace(host);
+      return tool.run(args, context);
+    },
+  };
 }

@@ -15,8 +15,11 @@ test.each([
   ["search", { pattern: "运行" }],
   ["bash", { command: "cat a" }],
 ])("%s names the encoding only if it was guessed", async (name, input) => {
-  const resultFor = async (encoding) =>
-    (await (await toolbox({ a: iconv.encode(TEXT, encoding) })).call(name, input)).text;
+  async function resultFor(encoding) {
+    const { call } = await toolbox({ a: iconv.encode(TEXT, encoding) });
+    await call("read", { path: "a" });
+    return (await call(name, input)).text;
+  }
   const guessed = await resultFor("gbk");
   expect(guessed).toContain("[Encoding guessed: gb18030]");
   expect(guessed.replace(/\s\[Encoding guessed: gb18030\]/, "")).toBe(await resultFor("utf8"));

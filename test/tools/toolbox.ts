@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { noteResult } from "../../src/context/rebuild/ledger.ts";
+import { seenTexts } from "../../src/context/seen-texts.ts";
 import { emptyTally } from "../../src/context/tally.ts";
 import { diskFiles } from "../../src/host/files.ts";
 import { weftIgnore } from "../../src/host/ignore-file.ts";
 import { createProcesses } from "../../src/host/process/processes.ts";
-import { textOf } from "../../src/model/messages.ts";
+import { textContent, textOf } from "../../src/model/messages.ts";
 import { workspaceTools } from "../../src/tools/workspace-tools.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -29,6 +30,7 @@ export async function toolbox(content: Record<string, string | Uint8Array> = {},
     },
   };
   const tally = emptyTally();
+  const items = [];
 
   function prepare(name, input) {
     const tool = tools.find((candidate) => candidate.name === name);
@@ -41,8 +43,18 @@ export async function toolbox(content: Record<string, string | Uint8Array> = {},
     try {
       const { tool, args } = prepare(name, input);
       const signal = new AbortController().signal;
-      const base = { callId: "c1", signal, tally, roomTokens: 100_000, blobs, onOutput() {} };
+      const base = {
+        callId: "c1",
+        signal,
+        tally,
+        seenTexts: () => seenTexts(items),
+        roomTokens: 100_000,
+        blobs,
+        onOutput() {},
+      };
       const output = await tool.run(args, { ...base, ...context });
+      const content = typeof output.content === "string" ? textContent(output.content) : output.content;
+      items.push({ entry: { type: "message", message: { role: "toolResult", content, details: output.details } } });
       noteResult(
         tally.ledger,
         { id: "c1", label: name, files: output.details?.files },
@@ -51,7 +63,7 @@ export async function toolbox(content: Record<string, string | Uint8Array> = {},
       return {
         isError: false,
         ...output,
-        text: typeof output.content === "string" ? output.content : textOf(output.content),
+        text: textOf(content),
       };
     } catch (error) {
       return { isError: true, text: error.message };

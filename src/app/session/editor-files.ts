@@ -66,7 +66,7 @@ export function editorFiles(buffers: Buffers): Files {
     return Buffer.from(withFormat(shown.plain, form));
   }
 
-  async function write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
+  async function write(path: string, bytes: Uint8Array, mode?: number, inPlace?: boolean): Promise<void> {
     const [old, text] = [await diskFiles.read(path), textOf(bytes)];
     // Until the buffer has been read, it is not known how the editor treats a BOM or CRLF.
     const saved = states.get(path)?.saved ?? PLAIN;
@@ -74,7 +74,7 @@ export function editorFiles(buffers: Buffers): Files {
     const fits = (each: Text | undefined): boolean => each?.bom === saved.bom && each.crlf === saved.crlf;
     const replaceable = old ? fits(textOf(old)) : mode === undefined;
     if (!buffers.write || !buffers.holds(path) || !text || !fits(text) || !replaceable) {
-      return diskFiles.write(path, bytes, mode);
+      return diskFiles.write(path, bytes, mode, inPlace);
     }
     mkdirSync(dirname(path), { recursive: true });
     await buffers.write(path, withFormat(text.plain, shown));

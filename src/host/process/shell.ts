@@ -20,7 +20,7 @@ const UNATTENDED = {
 /** The general variables, and those of the programs whose own settings would win over them. */
 const EDITORS = ["EDITOR", "VISUAL", "GIT_EDITOR", "GH_EDITOR", "HGEDITOR", "JJ_EDITOR", "SVN_EDITOR"];
 /** Makes a rebase use GIT_EDITOR too. It is a setting, not a variable, so that a command's own `git -c` still wins. */
-const SEQUENCE_EDITOR = `sequence.editor=sh -c "$GIT_EDITOR"' "$@"' sh`;
+const SEQUENCE_EDITOR = `sh -c "$GIT_EDITOR"' "$@"' sh`;
 
 /** Linux refuses an argument over 128 KB, and Git's bash on Windows silently drops what is over 8 KB. */
 const ARGUMENT_BYTES = 4000;
@@ -50,10 +50,13 @@ function scriptFor(command: string): { script: string; variables?: Record<string
 
 /** Every editor becomes `true`, which leaves the file as it is. */
 function withoutEditors(env: Places["env"]): Places["env"] {
+  const settings = Number(env.GIT_CONFIG_COUNT) || 0;
   return {
     ...Object.fromEntries(Object.entries(env).filter(([name]) => !/EDITOR$/i.test(name))),
     ...Object.fromEntries(EDITORS.map((name) => [name, "true"])),
-    GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${shellQuoted(SEQUENCE_EDITOR)}`.trim(),
+    GIT_CONFIG_COUNT: String(settings + 1),
+    [`GIT_CONFIG_KEY_${settings}`]: "sequence.editor",
+    [`GIT_CONFIG_VALUE_${settings}`]: SEQUENCE_EDITOR,
   };
 }
 

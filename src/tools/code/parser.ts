@@ -9,7 +9,7 @@ import { type Language, languageOf } from "./languages.ts";
 export const SOURCE_LIMIT = 2 * 1024 * 1024;
 const PARSE_MS = 5000;
 /** Code whose lines are longer than this on average is minified: costly to parse, and line numbers say nothing of it. */
-const MINIFIED_LINE = 1000;
+const MINIFIED_LINE = 250;
 
 // WebAssembly modules are loaded once for the process, and hold nothing of any session.
 let runtime: Promise<{ treeSitter: typeof TreeSitter; folder: string }> | undefined;
@@ -25,7 +25,7 @@ export async function inspectTree<T>(
   inspect: (root: TreeSitter.Node, language: Language) => T,
 ): Promise<T | undefined> {
   const language = languageOf(path);
-  if (!language || text.length > Math.min(SOURCE_LIMIT, (countLines(text) + 10) * MINIFIED_LINE)) return undefined;
+  if (!language || text.length > Math.min(SOURCE_LIMIT, (countLines(text) + 100) * MINIFIED_LINE)) return undefined;
   const parser = await parserFor(language);
   const deadline = performance.now() + PARSE_MS;
   const tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });

@@ -30,7 +30,7 @@ export async function newSyntaxError(path: string, before: string | null, after:
 }
 
 async function faultsIn(path: string, text: string): Promise<Fault[] | undefined> {
-  if (/^\.jsonc?$/i.test(extname(path))) return jsonFaults(path, text);
+  if (/^\.(?:jsonc?|ipynb)$/i.test(extname(path))) return jsonFaults(path, text);
   return inspectTree(path, text, (root, language) =>
     [...errorsUnder(root), ...badIndents(root, text, language)]
       .map(({ startPosition, endPosition }) => ({ line: startPosition.row + 1, endLine: endPosition.row + 1 }))

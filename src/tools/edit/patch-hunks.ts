@@ -1,5 +1,7 @@
+import type { Pacer } from "../../host/async.ts";
 import { addSplice, type Splice } from "../../host/text/splice.ts";
 import { type IndentPair, indentTranslator } from "./indentation.ts";
+import { countBelow, type LineIndex, lineIndex } from "./line-index.ts";
 import { looseKey, tokenize } from "./loose-text.ts";
 import { nearestLines } from "./nearest.ts";
 import type { Hunk } from "./patch-grammar.ts";
@@ -12,16 +14,17 @@ type Place = { index: number; reindent(indent: string): string };
 const unchanged = (text: string): string => text;
 
 /** Finds the hunks in order. Context lines are left untouched, and new lines take the ending of the line before. */
-export function hunkSplices(text: string, hunks: Hunk[]): Splice[] {
+export async function hunkSplices(text: string, hunks: Hunk[], pause: Pacer): Promise<Splice[]> {
   const matches = [...text.matchAll(/([^\r\n]*)(\r\n?|\n|$)/g)].filter(([whole]) => whole);
   const lines = matches.map(({ index, 1: text = "", 2: ending = "" }): Line => ({ start: index, text, ending }));
   const startOf = (index: number): number => lines[index]?.start ?? text.length;
   const endingNear = (index: number): string => lines[index]?.ending || lines.at(-2)?.ending || "\n";
-  const locate = locator(lines);
+  const locate = locator(text, lines);
 
   const splices: Splice[] = [];
   let cursor = 0;
   for (const [number, hunk] of hunks.entries()) {
+    await pause();
     const place = locate(hunk, cursor);
     if (!place) {
       const nearest = nearestLines(text, oldLines(hunk).join("\n"));
@@ -56,37 +59,46 @@ function oldLines(hunk: Hunk): string[] {
  * Gives the function that finds a hunk. The first exact match after the anchors wins. A loose match, or one that
  * ignores the anchors, counts only if it is unique.
  */
-function locator(lines: Line[]): (hunk: Hunk, from: number) => Place | undefined {
+function locator(text: string, lines: Line[]): (hunk: Hunk, from: number) => Place | undefined {
   const exact = lines.map(({ text }) => text);
   const loosely = (line: string): string => looseKey(tokenize(line));
   const indentOf = (line = ""): string => /^[ \t]*/.exec(line)?.[0] ?? "";
-  let loose: string[] | undefined;
+  const starts = lines.map(({ start }) => start);
+  const exactRuns = lineIndex(exact);
+  let trimmedRuns: LineIndex | undefined;
+  let looseRuns: LineIndex | undefined;
+
+  /** The first line from `start` on that is the anchor, or else the first that holds it. */
+  function anchorLine(anchor: string, start: number): number | undefined {
+    trimmedRuns ??= lineIndex(exact.map((line) => line.trim()));
+    const [whole] = trimmedRuns([anchor], start, 1);
+    if (whole !== undefined) return whole;
+    const at = text.indexOf(anchor, starts[start] ?? text.length);
+    return at < 0 ? undefined : countBelow(starts, at + 1) - 1;
+  }
 
   function afterAnchors({ anchors }: Hunk, from: number): number | undefined {
     let found: number | undefined;
-    for (const anchor of anchors) {
-      const start = found ?? from;
-      const whole = exact.findIndex((line, index) => index >= start && line.trim() === anchor);
-      const index = whole >= 0 ? whole : exact.findIndex((line, index) => index >= start && line.includes(anchor));
-      if (index >= 0) found = index;
-    }
+    for (const anchor of anchors) found = anchorLine(anchor, found ?? from) ?? found;
     return found;
   }
 
   return (hunk, from) => {
     const old = oldLines(hunk);
+    // Anchors only choose among several matches, and looking for one that is not there costs the rest of the file.
+    const unique = old.length ? only(exactRuns(old, from, 2)) : undefined;
+    if (unique !== undefined) return { index: unique, reindent: unchanged };
     const anchor = afterAnchors(hunk, from);
     if (!old.length)
       return { index: anchor === undefined || hunk.atEnd ? lines.length : anchor + 1, reindent: unchanged };
 
     const start = Math.max(anchor ?? from, hunk.atEnd ? lines.length - old.length : 0);
     const anchorLost = hunk.anchors.length > 0 && anchor === undefined;
-    const [first] = anchorLost ? [] : runsOf(old, exact, start);
-    const index = first ?? only(runsOf(old, exact, from));
+    const [index] = anchorLost ? [] : exactRuns(old, start, 1);
     if (index !== undefined) return { index, reindent: unchanged };
 
-    loose ??= exact.map(loosely);
-    const near = only(runsOf(old.map(loosely), loose, start));
+    looseRuns ??= lineIndex(exact.map(loosely));
+    const near = only(looseRuns(old.map(loosely), start, 2));
     if (near === undefined) return undefined;
     const pairs = old.flatMap((line, row): IndentPair[] =>
       line.trim() ? [[indentOf(line), indentOf(exact[near + row])]] : [],
@@ -94,15 +106,6 @@ function locator(lines: Line[]): (hunk: Hunk, from: number) => Place | undefined
     const reindent = indentTranslator(pairs);
     return reindent && { index: near, reindent };
   };
-}
-
-/** The first two places from `from` on at which `lines` holds `run`. */
-function runsOf(run: string[], lines: string[], from: number): number[] {
-  const found: number[] = [];
-  for (let index = from; index + run.length <= lines.length && found.length < 2; index++) {
-    if (run.every((line, row) => line === lines[index + row])) found.push(index);
-  }
-  return found;
 }
 
 function only(found: number[]): number | undefined {

@@ -1,7 +1,9 @@
 import { diffArrays } from "diff";
+import type { Pacer } from "../../host/async.ts";
 import { addSplice, type Splice } from "../../host/text/splice.ts";
 import { countBreaks } from "../limits.ts";
 import { type IndentPair, indentTranslator } from "./indentation.ts";
+import { countBelow } from "./line-index.ts";
 import { isBreak, looseKey, type Token, tokenize } from "./loose-text.ts";
 import { nearestLines } from "./nearest.ts";
 
@@ -20,10 +22,10 @@ const MATCHES_NAMED = 8;
 const DIFF_EDITS = 1000;
 
 /** Finds each edit's unique match in the original `text`. If it cannot, its error tells the model how to retry. */
-export function findReplacements(text: string, edits: Edit[]): Replacements {
+export async function findReplacements(text: string, edits: Edit[], pause: Pacer): Promise<Replacements> {
   if (!edits.length || edits.length > EDITS_LIMIT) throw new Error(`edits must hold 1 to ${EDITS_LIMIT} edits`);
   const [exact, loose] = [exactMatcher(text), looseMatcher(text)];
-  const matches = edits.map((given, index) => {
+  function matchOf(given: Edit, index: number): Match & { index: number } {
     const edit = { oldText: withLf(given.oldText), newText: withLf(given.newText) };
     const name = edits.length > 1 ? `edits[${index}].oldText` : "oldText";
     if (!edit.oldText && text) throw new Error(`${name} is empty. To add text, repeat a line beside it in both texts`);
@@ -33,7 +35,13 @@ export function findReplacements(text: string, edits: Edit[]): Replacements {
     if (!Array.isArray(found)) return { ...found, index };
     const lines = [...new Set(found.map((start) => lineAt(text, start)))].join(", ");
     throw new Error(`${name} occurs more than once (line ${lines}), so nothing was changed. Add lines around it`);
-  });
+  }
+
+  const matches: ReturnType<typeof matchOf>[] = [];
+  for (const [index, edit] of edits.entries()) {
+    await pause();
+    matches.push(matchOf(edit, index));
+  }
 
   matches.sort((a, b) => a.start - b.start);
   let [line, previous]: [number, (typeof matches)[number]?] = [1];
@@ -55,7 +63,7 @@ type Matcher = (edit: Edit) => Match | number[] | undefined;
 function exactMatcher(text: string): Matcher {
   const view = withLf(text);
   const shortened = Array.from(text.matchAll(/\r\n/g), ({ index }, count) => index - count);
-  const original = (at: number): number => at + 1 + shortened.findLastIndex((index) => index < at);
+  const original = (at: number): number => at + countBelow(shortened, at);
 
   return ({ oldText, newText }) => {
     const found = occurrences(view, oldText);
@@ -75,17 +83,18 @@ function exactMatcher(text: string): Matcher {
 
 /** Matches while ignoring blanks and look-alike characters. */
 function looseMatcher(text: string): Matcher {
-  let file: { tokens: Token[]; key: string } | undefined;
+  let file: { tokens: Token[]; key: string; gaps: number[] } | undefined;
 
   return ({ oldText, newText }) => {
     if (!oldText.trim() || text.length > LOOSE_LIMIT) return undefined;
     if (!file) {
       const tokens = tokenize(text);
-      file = { tokens, key: ` ${looseKey(tokens)}` };
+      const key = ` ${looseKey(tokens)}`;
+      file = { tokens, key, gaps: Array.from(key.matchAll(/ /g), ({ index }) => index) };
     }
-    const { tokens, key } = file;
+    const { tokens, key, gaps } = file;
     const old = tokenize(oldText);
-    const found = occurrences(key, ` ${looseKey(old)}`).map((at) => key.slice(0, at).split(" ").length - 1);
+    const found = occurrences(key, ` ${looseKey(old)}`).map((at) => countBelow(gaps, at));
     const [first] = found;
     if (first === undefined) return undefined;
     if (found.length > 1) return found.map((index) => tokens[index]?.start ?? 0);
@@ -183,6 +192,8 @@ function lineAt(text: string, index: number): number {
 
 /** The ending of the line that holds `index`, or of the line before if that is the last and has none. */
 function endingAt(text: string, index: number): string {
+  const own = /\r\n?|\n/.exec(text.slice(index))?.[0];
+  if (own) return own;
   const before = Math.max(text.lastIndexOf("\n", index), text.lastIndexOf("\r", index));
-  return /\r\n?|\n/.exec(text.slice(index))?.[0] ?? /\r\n?|\n/.exec(text.slice(Math.max(0, before - 1)))?.[0] ?? "\n";
+  return /\r\n?|\n/.exec(text.slice(Math.max(0, before - 1)))?.[0] ?? "\n";
 }

@@ -7,7 +7,8 @@ import { counted } from "../../text/strings.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import { countLines } from "../limits.ts";
-import { changeIntent, commit, loadBytes, type PlannedChange, refuseStale, syntaxWarnings } from "./changes.ts";
+import { changeIntent, commit, loadBytes, type PlannedChange } from "./changes.ts";
+import { refuseUnseen } from "./seen.ts";
 
 const schema = z.object({ path: z.string(), content: z.string() });
 
@@ -23,11 +24,10 @@ export function writeTool(host: ToolHost): Tool<WriteArgs> {
     async run(args, context) {
       const plan = await planWrite(args, host);
       const name = shownPath(plan.path, host.places);
-      refuseStale(plan, host, context);
-      const warning = await syntaxWarnings([plan], host);
-      const details = await commit([plan], host, context);
+      refuseUnseen([plan], host, context);
+      const { details, notes } = await commit([plan], host, context);
       const size = counted(countLines(args.content), "line");
-      return { content: `${plan.before ? "Replaced" : "Created"} ${name} (${size}).${plan.remark}${warning}`, details };
+      return { content: `${plan.before ? "Replaced" : "Created"} ${name} (${size}).${plan.remark}${notes}`, details };
     },
   });
 }

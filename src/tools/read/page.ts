@@ -7,6 +7,8 @@ import { afterLines, countBreaks, countLines, firstLines, MAX_BYTES, type Output
 export type LineRange = { offset: number; limit: number };
 
 const OUTLINE_TOKENS = 1500;
+/** Parsing takes about a hundred times a file's size in memory, which is too much for an outline that nobody asked for. */
+const OUTLINED_LIMIT = 512 * 1024;
 
 export function binaryNote(size: number): string {
   return `[A binary file of ${counted(size, "byte")}, not shown. Use bash to inspect it.]`;
@@ -22,7 +24,8 @@ export async function page(text: string, range: LineRange, room: OutputLimit, pa
   const total = grouped(countLines(text));
   const asked = countBreaks(shown) === range.limit;
   const { languageOf } = await import("../code/languages.ts");
-  if (asked || !path || !languageOf(path)) return withCutNote(shown, range.offset, total);
+  if (asked || !path || text.length > OUTLINED_LIMIT || !languageOf(path))
+    return withCutNote(shown, range.offset, total);
 
   const outlineRoom = { ...room, tokens: Math.min(OUTLINE_TOKENS, room.tokens / 5) };
   const kept = firstLines(shown, { ...room, tokens: room.tokens - outlineRoom.tokens });

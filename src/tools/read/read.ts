@@ -12,6 +12,7 @@ import { suggestion } from "../../text/suggest.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { outputLimit } from "../limits.ts";
+import { withoutBase64 } from "./base64.ts";
 import { binaryNote, page, streamedPage } from "./page.ts";
 
 const schema = z.object({
@@ -73,9 +74,11 @@ async function readPath(host: ToolHost, args: ReadArgs, { roomTokens, signal }: 
   if (image) return { ...image, details };
   const decoded = decode(bytes);
   if (!decoded) return { content: binaryNote(bytes.length), details };
+  const cells = /\.ipynb$/i.test(path) ? (await import("./notebook.ts")).notebookText(decoded.text) : undefined;
+  const text = withoutBase64(cells ?? decoded.text);
   const content = args.symbol
-    ? await (await import("./symbols.ts")).readSymbols(path, decoded.text, args.symbol, range, room)
-    : await page(decoded.text, range, room, path);
+    ? await (await import("./symbols.ts")).readSymbols(path, text, args.symbol, range, room)
+    : await page(text, range, room, path);
   return { content: content + guessNote(decoded.guess, "\n"), details };
 }
 

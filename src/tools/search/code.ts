@@ -7,7 +7,8 @@ import { LANGUAGE_NAMES, languageOf } from "../code/languages.ts";
 import { membersOutline, outlineLine, outlineText } from "../code/outline.ts";
 import { SOURCE_LIMIT } from "../code/parser.ts";
 import { firstLines, linesBetween, type OutputLimit, shareOf } from "../limits.ts";
-import { findLines, listFiles, type Scope } from "./ripgrep.ts";
+import { findLines, listFiles, remarkOnSkipped } from "./find.ts";
+import type { Scope } from "./scope.ts";
 import { listHits } from "./text.ts";
 
 const FILES_PARSED = 200;
@@ -46,7 +47,9 @@ export async function folderOutline(
 /** The text of the declarations that `symbol` names. Failing that, the lines that mention it. */
 export async function findDefinition(symbol: string, scope: Scope, room: OutputLimit): Promise<string> {
   const name = symbolParts(symbol).at(-1) ?? symbol;
-  const hits = await findLines(scope, ["--fixed-strings", "--word-regexp", `--regexp=${name}`]);
+  const query = ["--fixed-strings", "--word-regexp", `--regexp=${name}`];
+  const hits = await findLines(scope, query);
+  if (!hits.length) await remarkOnSkipped(scope, query);
   // Parsing is the slow part, so files with a line that looks like a declaration go first.
   const declares = /\b(?:class|interface|type|enum|struct|trait|function|def|func|fn|const|public|private)\b/;
   const likely = hits.filter((hit) => declares.test(hit.bytes.toString().split(name, 1)[0] ?? ""));

@@ -2,12 +2,15 @@ import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { shownPath } from "../../host/paths.ts";
 import type { ToolContext } from "../../loop/tool.ts";
+import { plainName } from "../../text/look-alike.ts";
 import { counted } from "../../text/strings.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { countLines, firstLines, type OutputLimit, outputLimit, shareOf } from "../limits.ts";
 import { missingFile } from "../read/read.ts";
 import { fileOutline, findDefinition, folderOutline } from "./code.ts";
-import { globMatcher, listFiles, type Scope } from "./ripgrep.ts";
+import { listFiles, remarkOnSkipped } from "./find.ts";
+import { globMatcher } from "./globs.ts";
+import type { Scope } from "./scope.ts";
 import { searchText } from "./text.ts";
 
 export type SearchArgs = {
@@ -65,14 +68,17 @@ function nameMatcher(pattern: string, scope: Scope): (relative: string) => boole
   const anyCase = pattern === pattern.toLowerCase();
   const matchesGlob = /[*?[{]/.test(pattern) ? globMatcher(pattern, scope) : undefined;
   const prefix = pattern.includes("/") ? `${shownPath(scope.folder, scope.host.places)}/` : "";
+  const part = plainName(pattern);
   return (relative) => {
     const name = anyCase ? relative.toLowerCase() : relative;
-    return (prefix + name).includes(pattern) || (matchesGlob?.(name) ?? false);
+    return plainName(prefix + name).includes(part) || (matchesGlob?.(name) ?? false);
   };
 }
 
 async function findFiles(pattern: string, scope: Scope): Promise<string> {
-  const paths = await listFiles(scope, nameMatcher(pattern, scope));
+  const wanted = nameMatcher(pattern, scope);
+  const paths = await listFiles(scope, wanted);
+  if (!paths.length) await remarkOnSkipped(scope, wanted);
   if (paths.length > PATHS_SHOWN) {
     const more = counted(paths.length - PATHS_SHOWN, "more file");
     scope.remarks.add(`${more}. Narrow the search, or read a folder to list it.`);

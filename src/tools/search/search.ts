@@ -18,12 +18,22 @@ const schema = z.object({
   context: z.optional(z.int().check(z.describe("Lines around each match"))),
 });
 
+const ALIASES = { ...PATH_ALIASES, query: "pattern", include: "glob", "-C": "context" };
+
+/** Lines are always numbered and shown with their text, so asking for that as other agents do changes nothing. */
+function withOurNames(input: Record<string, unknown>): Record<string, unknown> {
+  const args = withAliases(input, ALIASES);
+  if (args["-n"] === true) delete args["-n"];
+  if (args.output_mode === "content") delete args.output_mode;
+  return args;
+}
+
 export function searchTool(host: ToolHost): Tool<SearchArgs> {
   return defineTool({
     name: "search",
     description: "Find text, files or code, skipping what git ignores. A lower-case pattern matches any case.",
     schema,
-    repair: (input) => withAliases(input, { ...PATH_ALIASES, query: "pattern", include: "glob" }),
+    repair: withOurNames,
     describe({ pattern, mode, path: given = ".", glob }) {
       const path = absolutePath(given, host.places);
       const where = path === host.places.workspace ? "" : `in ${shownPath(path, host.places)}`;

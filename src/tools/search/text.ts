@@ -5,7 +5,9 @@ import { encode } from "../../host/text/splice.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { printable } from "../../text/printable.ts";
 import { counted } from "../../text/strings.ts";
-import { findLines, type Hit, PatternError, type Scope } from "./ripgrep.ts";
+import { findLines, type Hit, remarkOnSkipped } from "./find.ts";
+import { PatternError } from "./ripgrep.ts";
+import type { Scope } from "./scope.ts";
 
 const HITS_SHOWN = 100;
 const FILES_NAMED = 20;
@@ -30,6 +32,8 @@ export async function searchText(pattern: string, context: number, scope: Scope)
     if (hits.length || !valid)
       scope.remarks.add(`The pattern ${valid ? "" : "is not a valid regex, and "}was taken as plain text.`);
   }
+  if (!hits.length)
+    await remarkOnSkipped(scope, [...options, valid ? "--engine=auto" : "--fixed-strings", `--regexp=${pattern}`]);
   return listHits(hits, scope);
 }
 

@@ -8,6 +8,7 @@ import { absolutePath, type ToolHost } from "../host.ts";
 import type { ShellRequest } from "./requests.ts";
 
 const DEFAULT_TIMEOUT = 600;
+const ALIASES = { cmd: "command", input: "command", cwd: "workdir", run_in_background: "background" };
 
 const schema = z.object({
   command: z.optional(z.string()),
@@ -38,9 +39,8 @@ export function bashTool(host: ToolHost): Tool<BashArgs> {
       "Long output keeps its start and end.",
     schema,
     repair(input) {
-      const named = withAliases(input, { cmd: "command", input: "command" });
-      const { id, background, run_in_background, ...rest } = withWorkdir(named, host);
-      const action = background === true || run_in_background === true ? "start" : undefined;
+      const { id, background, ...rest } = withWorkdir(withAliases(input, ALIASES), host);
+      const action = String(background) === "true" ? "start" : undefined;
       return { action, ...rest, id: typeof id === "number" ? String(id) : id };
     },
     describe: (args) => intentOf(requestOf(args), host),
@@ -52,13 +52,9 @@ export function bashTool(host: ToolHost): Tool<BashArgs> {
 }
 
 /** Other agents' shell tools take a working folder. Ignoring it would run the command in the wrong one. */
-function withWorkdir(
-  { workdir, cwd, ...rest }: Record<string, unknown>,
-  { places }: ToolHost,
-): Record<string, unknown> {
-  const given = workdir ?? cwd;
-  if (typeof given !== "string" || typeof rest.command !== "string" || rest.action === "write") return rest;
-  const folder = absolutePath(given, places);
+function withWorkdir({ workdir, ...rest }: Record<string, unknown>, { places }: ToolHost): Record<string, unknown> {
+  if (typeof workdir !== "string" || typeof rest.command !== "string" || rest.action === "write") return rest;
+  const folder = absolutePath(workdir, places);
   if (folder === places.workspace) return rest;
   return { ...rest, command: `cd ${shellQuoted(slashed(folder))} || exit\n${rest.command}` };
 }

@@ -208,6 +208,7 @@ describe("write", () => {
     chmodSync(join(root, "f"), 0o751);
     symlinkSync("f", join(root, "link"));
     symlinkSync("later", join(root, "dangling"));
+    await call("read", { path: "f" });
     await call("write", { path: "link", content: "two" });
     await call("write", { path: "dangling", content: "three" });
     expect([text("f"), text("later")]).toEqual(["two", "three"]);
@@ -218,6 +219,7 @@ describe("write", () => {
 
   test("keeps a file's encoding, mark and line endings", async () => {
     const { call, bytes } = await toolbox({ f: Buffer.from("\ufeffa\r\n", "utf16le") });
+    await call("read", { path: "f" });
     await call("write", { path: "f", content: "b\nc\n" });
     expect(bytes("f")).toEqual(Buffer.from("\ufeffb\r\nc\r\n", "utf16le"));
   });

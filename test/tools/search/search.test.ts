@@ -1,5 +1,9 @@
+import { execSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
+import { scratch } from "../../support/scratch.ts";
 import { toolbox } from "../toolbox.ts";
 
 const search = async (files, input, context = {}) => (await (await toolbox(files)).call("search", input, context)).text;
@@ -180,4 +184,69 @@ test.each([
   const { call, root } = await toolbox({ "a.py": "", "c.md": "", "src/lib/b.ts": "", "src/lib/b.test.ts": "" });
   const { text } = await call("search", { mode: "files", glob: glob.replace("ROOT", root) });
   expect(text.split("\n").join(" ")).toBe(expected);
+});
+
+describe("nothing is passed over in silence", () => {
+  test("a committed file is found, whatever pattern covers it", async () => {
+    const source = "export const roundCents = 1;\n";
+    const { call, root } = await toolbox({
+      ".gitignore": "lib/\n*.gen.ts\n",
+      ".ignore": "a.ts\n",
+      ...Object.fromEntries(["a.ts", "b.gen.ts", "lib/gone.ts", "web/lib/money.ts"].map((name) => [name, source])),
+    });
+    execSync("git init -q && git add -f . && rm lib/gone.ts && cp a.ts web/lib/built.ts", { cwd: root });
+    const found = async (input) => (await call("search", input)).text.match(/[\w./]+\.ts|\[Not.*/g);
+    const committed = ["a.ts", "b.gen.ts", "web/lib/money.ts"];
+    expect(await found({ pattern: "roundCents" })).toEqual(committed);
+    expect(await found({ mode: "files", pattern: "*.ts" })).toEqual(committed);
+    expect(await found({ mode: "definition", pattern: "roundCents" })).toEqual(committed);
+    expect(await found({ pattern: "roundCents", path: "web/lib" })).toEqual(["web/lib/built.ts", "web/lib/money.ts"]);
+  });
+
+  test("with no match, the ignored and binary files that do match are named", async () => {
+    const files = {
+      ".gitignore": "dist\nkey",
+      ".weftignore": "key",
+      "dist/a.js": "quince",
+      key: "quince",
+      b: "\0quince",
+    };
+    expect(await search(files, { pattern: "quince" })).toContain("skipped, and these match: b, dist/a.js. Give");
+    expect(await search(files, { mode: "files", pattern: "*.js" })).toContain("these match: dist/a.js");
+    expect(await search(files, { pattern: "medlar" })).toBe("No matches.");
+  });
+
+  test("links inside the workspace are followed, and those that leave it are named", async () => {
+    const files = { "releases/v2/limits.yaml": "crates", "shared/a": "crates", "shared/key": "crates", "app/b": "" };
+    const withheldIn = (folder) => (path) => folder === root && path.endsWith("key");
+    const { call, root } = await toolbox(files, { withheldIn });
+    const links = { current: "releases/v2", "app/lib": "../shared", "app/up": "..", "app/none": "none" };
+    const away = scratch({ secret: "crates" });
+    for (const [link, target] of Object.entries({ ...links, "shared/app": "../app", "releases/away": away })) {
+      symlinkSync(target, join(root, link));
+    }
+    const found = async (input) => (await call("search", input)).text;
+    expect(await found({ mode: "files", pattern: "current/*.yaml" })).toMatch(/^current\/limits\.yaml\n/);
+    expect(await found({ pattern: "crates", path: "app" })).toBe(
+      "app/lib/a\n1:crates\n[Files that the permissions guard are left out.]",
+    );
+    const all = await found({ pattern: "crates" });
+    expect(all.match(/^[^[\d].*/gm)).toEqual(["releases/v2/limits.yaml", "shared/a"]);
+    expect(all).toContain("[Links that were not followed: releases/away.");
+  });
+
+  test.each([
+    ["app/(store)/**/*.tsx", "app/(store)/[...rest]/page.tsx"],
+    ["**/[...rest]/*", "app/(store)/[...rest]/page.tsx"],
+    ["app/(store)/*/[op]age.tsx", "app/(store)/[...rest]/page.tsx"],
+    ["[[...slug]]", "[[...slug]]/a.ts"],
+    ["*.@(md|txt)", "Ku\u0308che.md"],
+    ["K\u00fc*", "Ku\u0308che.md"],
+  ])("the glob %s finds its file, as a pattern too", async (glob, expected) => {
+    const files = { "app/(store)/[...rest]/page.tsx": "", "[[...slug]]/a.ts": "", "Ku\u0308che.md": "" };
+    expect([await search(files, { glob }), await search(files, { mode: "files", pattern: glob })]).toEqual([
+      expected,
+      expected,
+    ]);
+  });
 });
