@@ -17,6 +17,7 @@ import {
 } from "./policy.ts";
 import { canBeRisky, riskOf } from "./risks.ts";
 import { exactly, matchesCommand, parseRule, type Rule, ruleForTool } from "./rules.ts";
+import { needsOutside } from "./sandbox-needs.ts";
 import { analyse, type SimpleCommand } from "./shell.ts";
 import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
 
@@ -45,6 +46,21 @@ export function decideCommand(tool: string, command: string, sandbox: SandboxSta
   rulings.push(restricted);
   if (unclear) rulings.push(decideUnclear(`The command cannot be checked: ${unclear}.`, context));
   return strictest(rulings, allow("It runs nothing."));
+}
+
+/**
+ * The ruling on running outside the sandbox a command that did not ask to, but is known to fail inside. Asking now
+ * saves a second question. Undefined if it stays inside, where `inside` is its ruling.
+ */
+export function decideLeaving(
+  { tool, command, inside, canAsk }: { tool: string; command: string; inside: Ruling; canAsk: boolean },
+  context: PolicyContext,
+): Ruling | undefined {
+  if (inside.verdict === "refuse" || !needsOutside(analyse(command).parts)) return undefined;
+  const outside = decideCommand(tool, command, "leaving", context);
+  if (outside.verdict !== "ask") return outside.verdict === "allow" && outside.by === "rule" ? outside : undefined;
+  // What a rule lets run in the sandbox is not asked about, and what needs no yes there is not refused for want of one.
+  return inside.verdict === "ask" || (inside.by === "mode" && canAsk) ? outside : undefined;
 }
 
 function decideUnclear(reason: string, context: ShellContext): Ruling {

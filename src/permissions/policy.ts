@@ -9,13 +9,18 @@ export type Permissions = {
   allowedHosts: readonly string[];
   /** Folders outside the workspace that may be changed. They may start with `~`, or be relative to the workspace. */
   writablePaths: readonly string[];
+  /** On macOS, commands may ask the system to check certificates. It can then fetch a URL for them, past the proxy. */
+  allowTrustd?: boolean;
 };
 
 /** Where a path leads. `named` is as it was written, and `real` has its links resolved. */
 export type Location = { named: string; real: string };
 
 /** Everything that a decision depends on. Paths are real and absolute, with forward slashes. */
-export type PolicyContext = Pick<Permissions, "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts"> & {
+export type PolicyContext = Pick<
+  Permissions,
+  "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts" | "allowTrustd"
+> & {
   rules: Rules;
   workspace: string;
   home: string;

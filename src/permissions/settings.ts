@@ -20,6 +20,7 @@ export const permissionsSchema = z.strictObject({
 /** The `sandbox` key of the settings. */
 export const sandboxSchema = z.strictObject({
   enabled: z.optional(z.boolean()),
+  allowTrustd: z.optional(z.boolean()),
   allowedHosts: z.optional(z.array(host)),
   writablePaths: z.optional(z.array(z.string().check(z.minLength(1)))),
 });

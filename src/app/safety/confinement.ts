@@ -1,13 +1,16 @@
+import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
-import { explainFailure, JOBS_ENDED, seemsToFail } from "../../host/sandbox/hints.ts";
+import { discardedNote, explainFailure, JOBS_ENDED, OWN_PROCESSES, seemsToFail } from "../../host/sandbox/hints.ts";
 import { Sandbox, type SandboxRules } from "../../host/sandbox/sandbox.ts";
 import type { Decision } from "../../log/facts.ts";
 import { decideHost, guardSettings, hostLabel } from "../../permissions/decide.ts";
 import { isWithin, SETTINGS } from "../../permissions/paths.ts";
 import type { PolicyContext, Ruling } from "../../permissions/policy.ts";
 import { plainPath, type Rule } from "../../permissions/rules.ts";
-import { analyse } from "../../permissions/shell.ts";
+import { looksAtProcesses, repositoryNames, testsOrBuilds } from "../../permissions/sandbox-needs.ts";
+import { analyse, type SimpleCommand } from "../../permissions/shell.ts";
+import { packageRoot } from "../settings/places.ts";
 
 export type GuardDecision = Omit<Decision, "callId">;
 
@@ -19,7 +22,7 @@ type Options = {
   onNotice(text: string): void;
 };
 
-export type Confinement = { temp: string; wrap: ShellWrapper; close(): Promise<void> };
+export type Confinement = Pick<Sandbox, "temp" | "tmp"> & { wrap: ShellWrapper; close(): Promise<void> };
 
 /** Starts a session's sandbox and holds its commands to the policy. Undefined, after a notice, if it cannot start. */
 export async function startConfinement(options: Options): Promise<Confinement | undefined> {
@@ -45,21 +48,32 @@ export async function startConfinement(options: Options): Promise<Confinement | 
     return reason;
   }
 
-  function limits(background: boolean): SandboxRules {
+  function limits(parts: SimpleCommand[], background: boolean): SandboxRules {
     const now = context();
+    const { workspace, weftHome } = now;
     const hostRules = now.rules.allow.flatMap(({ name, pattern }) => (name === "host" && pattern ? [pattern] : []));
-    const ownHome = isWithin(now.workspace, `${now.weftHome}/`) ? [] : [now.weftHome];
+    const writable = now.writable();
+    // Unless a writable folder overlaps it, the weft home is read-only anyway, but for the caches that it holds.
+    const overlaps = [workspace, ...writable].some((path) => isWithin(weftHome, path) || isWithin(path, weftHome));
+    const ownHome = overlaps && !isWithin(workspace, `${weftHome}/`) ? [weftHome] : [];
     return {
       readOnly: now.readOnly,
-      writable: now.writable(),
-      guarded: [...guardedSettings(now), ...ownHome, ...plainPaths(now.rules.deny, "edit", now)],
+      builds: testsOrBuilds(parts),
+      writable,
+      guarded: [
+        ...guardedSettings(now).map((name) => `${workspace}/${name}`),
+        ...ownHome,
+        ...plainPaths(now.rules.deny, "edit", now),
+      ],
       unreadable: [...now.credentials(), ...plainPaths(now.rules.deny, "read", now)],
+      newRepositories: repositoryNames(parts).map((name) => now.locate(name).real),
       allowedHosts: [...now.allowedHosts, ...hostRules],
+      allowTrustd: now.allowTrustd === true,
       background,
     };
   }
 
-  const sandbox = await Sandbox.start(places, limits(false), filter);
+  const sandbox = await Sandbox.start({ places, shims: join(packageRoot(), "shims"), filter }, limits([], false));
   if (!(sandbox instanceof Sandbox)) {
     const meanwhile =
       context().approval === "never"
@@ -70,7 +84,8 @@ export async function startConfinement(options: Options): Promise<Confinement | 
   }
 
   const wrap: ShellWrapper = async (launch, { command, background }) => {
-    const given = limits(background);
+    const { parts, startsJob } = analyse(command);
+    const given = limits(parts, background);
     const confined = await sandbox.confine(launch, given);
     const refusals = new Set<string>();
     running.add(refusals);
@@ -82,22 +97,29 @@ export async function startConfinement(options: Options): Promise<Confinement | 
         idle.abort();
         idle = new AbortController();
       }
-      const made = confined.release();
-      if (made.length > 0) {
-        onNotice(`${made.join(", ")} appeared while a command ran, and can make code run later. Check what is in it.`);
+      const { appeared, discarded } = confined.release();
+      if (appeared.length > 0) {
+        onNotice(
+          `${appeared.join(", ")} appeared while a command ran, and can make code run later. Check what is in it.`,
+        );
       }
       const unexplained = refusals.size === 0 && seemsToFail(exitCode, output);
-      const hint = unexplained ? explainFailure(output, temp, given.readOnly) : undefined;
-      const ended = process.platform === "linux" && !background && leavesJobs(command) ? JOBS_ENDED : undefined;
-      const notes = [launch.finish?.(exitCode, output), ...[...refusals].slice(0, 5), hint, ended];
+      const notes = [
+        launch.finish?.(exitCode, output),
+        ...[...refusals].slice(0, 5),
+        unexplained && explainFailure(output, { ...given, temp, tmp, settings: guardedSettings(context()) }),
+        discarded.length > 0 && discardedNote(discarded),
+        process.platform === "linux" && !background && processNote(parts, startsJob === true),
+      ];
       return notes.filter(Boolean).join("\n") || undefined;
     }
     return { ...confined.launch, finish };
   };
 
-  const { temp } = sandbox;
+  const { temp, tmp } = sandbox;
   return {
     temp,
+    tmp,
     wrap,
     close(): Promise<void> {
       idle.abort();
@@ -108,8 +130,10 @@ export async function startConfinement(options: Options): Promise<Confinement | 
 
 /** The settings files and folders that no allow rule lets the model change. */
 function guardedSettings(context: PolicyContext): string[] {
-  const paths = SETTINGS.map((name) => `${context.workspace}/${name}`);
-  return paths.filter((path) => guardSettings({ named: path, real: path }, context)?.verdict !== "allow");
+  return SETTINGS.filter((name) => {
+    const path = `${context.workspace}/${name}`;
+    return guardSettings({ named: path, real: path }, context)?.verdict !== "allow";
+  });
 }
 
 /** The sandbox takes paths, not patterns, so it enforces the rules that have no wildcard. */
@@ -117,7 +141,8 @@ function plainPaths(rules: Rule[], access: string, context: PolicyContext): stri
   return rules.flatMap(({ name, pattern }) => (name === access && pattern ? (plainPath(pattern, context) ?? []) : []));
 }
 
-function leavesJobs(command: string): boolean {
-  const { parts, startsJob } = analyse(command);
-  return startsJob === true && !parts.some(({ words }) => /^(wait|kill)$/.test(words[0]?.text ?? ""));
+/** On Linux each command has processes of its own, which would otherwise mislead. */
+function processNote(parts: SimpleCommand[], startsJob: boolean): string | undefined {
+  if (!startsJob) return looksAtProcesses(parts) ? OWN_PROCESSES : undefined;
+  return parts.some(({ words }) => /^(wait|kill)$/.test(words[0]?.text ?? "")) ? undefined : JOBS_ENDED;
 }

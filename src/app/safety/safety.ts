@@ -1,6 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import type { Queue } from "../../host/async.ts";
 import { createQueue, unlessAborted } from "../../host/async.ts";
+import { isInside } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import type { Decision } from "../../log/facts.ts";
@@ -46,14 +47,17 @@ export function createSafety(options: SafetyOptions): Safety {
   const approvals = openApprovals(places, onNotice);
   const contextOf = policyContextsIn(places);
   let starting: Promise<Confinement | undefined> | undefined;
-  let temp: string[] = [];
+  let scratch: Pick<Confinement, "temp" | "tmp"> | undefined;
+  /** The command that the guard has just let out of the sandbox, though it did not ask. */
+  let letOut: string | undefined;
   let lastCommandId = "";
   /** One request is judged at a time, so that an "always" for it covers the others to its host. */
   const requests = createQueue();
   let closed = false;
 
   function context(): PolicyContext {
-    return contextOf(policy(), { approved: approvals.list(), readable, writable: temp });
+    const writable = [scratch?.temp, scratch?.tmp].filter((folder) => folder !== undefined);
+    return contextOf(policy(), { approved: approvals.list(), readable, writable });
   }
 
   async function confinement(): Promise<Confinement | undefined> {
@@ -63,7 +67,7 @@ export function createSafety(options: SafetyOptions): Safety {
       startConfinement({ places, context, decideOnHost, onNotice }),
     );
     const started = await starting;
-    temp = started ? [started.temp] : [];
+    scratch = started;
     return started;
   }
 
@@ -120,23 +124,37 @@ export function createSafety(options: SafetyOptions): Safety {
     );
   }
 
-  async function judge(name: string, intent: Intent): Promise<Ruling> {
+  async function judge(name: string, intent: Intent): Promise<Ruling & { leaves?: true }> {
     const { kind, command, reads = [], writes = [] } = intent;
-    if (kind !== "execute") return decideCall({ name, kind, reads, writes }, context());
+    if (kind !== "execute")
+      return withTmpHint(decideCall({ name, kind, reads, writes }, context()), [...reads, ...writes]);
     if (command === undefined) return decideCall({ name, kind: "other", reads, writes }, context());
     const { approval, sandbox, readOnly, rules } = policy();
     if (approval === "never" && !sandbox && !readOnly && rules.deny.length === 0) {
       return allow("--approval never and --no-sandbox allow it.");
     }
-    const [{ decideCommand }, confined] = await Promise.all([
+    const [{ decideCommand, decideLeaving }, confined] = await Promise.all([
       import("../../permissions/decide-command.ts"),
       confinement(),
     ]);
-    const inside = intent.unsandboxed ? "leaving" : "sandboxed";
-    return decideCommand(name, command, confined ? inside : "none", context());
+    if (!confined || intent.unsandboxed) return decideCommand(name, command, confined ? "leaving" : "none", context());
+    const inside = decideCommand(name, command, "sandboxed", context());
+    const outside = decideLeaving({ tool: name, command, inside, canAsk: options.approve() !== undefined }, context());
+    return outside ? { ...outside, leaves: true } : inside;
+  }
+
+  /** A file tool sees the machine's `/tmp`, so it is told where the file that a command calls by that path is. */
+  function withTmpHint(ruling: Ruling, paths: string[]): Ruling {
+    const isOutside = (path: string): boolean => path.startsWith("/tmp/") && !isInside(places.workspace, path);
+    if (ruling.verdict !== "refuse" || !scratch?.tmp || !paths.some(isOutside)) return ruling;
+    return {
+      ...ruling,
+      reason: `${ruling.reason} What commands see as /tmp is ${scratch.tmp}, which file tools may use.`,
+    };
   }
 
   const guard: Guard = async (call, intent, signal, caller) => {
+    letOut = undefined;
     if (caller === "user") return { verdict: "allowed", by: "user", reason: "The user typed it." };
     const { title, command } = intent;
     const subject = async (): Promise<Subject> => ({
@@ -147,12 +165,17 @@ export function createSafety(options: SafetyOptions): Safety {
       changes: await intent.preview?.(),
       ...((command ?? intent.reads ?? intent.writes) === undefined ? { arguments: call.arguments } : {}),
     });
-    const outcome = await decide(await judge(intent.name ?? call.name, intent), subject, signal);
+    const ruling = await judge(intent.name ?? call.name, intent);
+    const outcome = await decide(ruling, subject, signal);
+    if (ruling.leaves && outcome.verdict === "allowed") letOut = command;
     if (command !== undefined && outcome.verdict === "allowed") lastCommandId = call.id;
     return outcome;
   };
 
   const wrap: ShellWrapper = async (launch, how) => {
+    const isLetOut = letOut === how.command;
+    letOut = undefined;
+    if (isLetOut) return { ...launch, unsandboxed: true };
     const confined = how.unsandboxed ? undefined : await confinement();
     return confined ? confined.wrap(launch, how) : launch;
   };

@@ -64,6 +64,7 @@ export function mainProfile(options: HostOptions, settings: Settings, model: Mod
       allowOutsideWorkspace: options.allowOutsideWorkspace ?? false,
       rules: { allow: permissions?.allow ?? [], ask: permissions?.ask ?? [], deny: permissions?.deny ?? [] },
       allowedHosts: sandbox?.allowedHosts ?? [],
+      allowTrustd: sandbox?.allowTrustd,
       writablePaths: sandbox?.writablePaths ?? [],
     },
   };

@@ -106,7 +106,8 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
       child.stdin.write(text);
     },
     async stop(): Promise<void> {
-      if (signalGroup("SIGTERM")) await within(GRACE_MS, closed);
+      const terminated = child.pid !== undefined && signalGroup(0) && launch.terminate?.(child.pid);
+      if (terminated || signalGroup("SIGTERM")) await within(GRACE_MS, closed);
       signalGroup("SIGKILL");
       released = true;
       for (const stream of child.stdio) stream?.destroy();

@@ -3,6 +3,10 @@ export type Launch = {
   program: string;
   args: string[];
   env: Record<string, string | undefined>;
+  /** The guard has let it out of the sandbox, though it did not ask. */
+  unsandboxed?: boolean;
+  /** Sends SIGTERM to a command that a signal to the group of `leader` would kill outright. False if it found none. */
+  terminate?(leader: number): boolean;
   /** Called once the command has ended. It may return a note for the model on what the sandbox blocked. */
   finish?(exitCode: number | null, output: string): string | undefined;
 };

@@ -1,5 +1,8 @@
+import { execFile } from "node:child_process";
 import { existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { rm } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { isInside, realPath } from "../paths.ts";
 import { findRepository } from "../repository.ts";
 import { isRunning } from "../sessions/lock.ts";
@@ -44,26 +47,29 @@ export function copyWithoutSecrets(npmrc: string, copy: string): void {
   writeFileSync(copy, lines.join("\n"));
 }
 
+/** `mark` is the name of this command's file in the folder. */
+export type Placeholder = { folder: string; mark: string; release(): void };
+
 const IGNORE_HOLDS = "/.gitignore\n/held-by-*";
 
 /**
  * Linux can only protect a path that exists, so a workspace with no `.weft` gets a git-ignored one while commands run.
  * Each command puts a marker file in it, and the last to end, in any weft process, removes the folder.
  */
-export function holdSettingsFolder(workspace: string): () => void {
+export function holdSettingsFolder(workspace: string): Placeholder | undefined {
   const folder = join(workspace, ".weft");
   const ignore = join(folder, ".gitignore");
   const mark = join(folder, `held-by-${process.pid}-${Math.random().toString(36).slice(2)}`);
   try {
     // `git clone URL .` and project generators need an empty folder to stay empty.
-    if (existsSync(folder) ? textOf(ignore) !== IGNORE_HOLDS : readdirSync(workspace).length === 0) return () => {};
+    if (existsSync(folder) ? textOf(ignore) !== IGNORE_HOLDS : readdirSync(workspace).length === 0) return undefined;
     mkdirSync(folder, { recursive: true });
     if (!existsSync(ignore)) writeFileSync(ignore, IGNORE_HOLDS, { flag: "wx" });
     writeFileSync(mark, "", { flag: "wx" });
   } catch {
     // If weft cannot write there, neither can its commands, so nothing needs protecting.
   }
-  return () => {
+  function release(): void {
     try {
       rmSync(mark, { force: true });
       const marks = readdirSync(folder).filter((name) => name.startsWith("held-by-"));
@@ -73,5 +79,14 @@ export function holdSettingsFolder(workspace: string): () => void {
     } catch {
       // The user has put settings there since, or has removed it.
     }
-  };
+  }
+  return { folder, mark: basename(mark), release };
+}
+
+export async function removeFolder(folder: string): Promise<void> {
+  await rm(folder, { recursive: true, force: true }).catch(async () => {
+    // Some tools, such as Go, leave folders that even their owner cannot write.
+    await promisify(execFile)("/bin/chmod", ["-R", "u+rwX", folder]);
+    await rm(folder, { recursive: true, force: true });
+  });
 }

@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { shortHash } from "../../log/ids.ts";
-import { orUndefined } from "../../parse/or-undefined.ts";
+import { processFields } from "../process/descendants.ts";
 import { errorCode } from "../text/text-file.ts";
 
 // A lock is a folder of claim files, each named after its process. A process adds its own claim, and then checks for a
@@ -66,7 +66,6 @@ export function isRunning(pid: number): boolean {
 
 /** A process's start time, which tells it from a later one with the same pid. Undefined except on Linux. */
 function startOf(pid: number): string | undefined {
-  const stat = orUndefined(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
-  const fields = stat?.slice(stat.lastIndexOf(")") + 2).split(" ") ?? [];
+  const fields = processFields(pid);
   return fields[0] === "Z" ? "ended" : fields[19];
 }

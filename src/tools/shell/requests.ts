@@ -67,6 +67,11 @@ async function start(
   }
 }
 
+/** Input for a process that runs outside the sandbox is judged as such, whoever chose to run it there. */
+function asLaunched(request: ShellCommand, { unsandboxed = request.unsandboxed }: Launch): ShellCommand {
+  return { ...request, unsandboxed };
+}
+
 async function runCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const { signal } = context;
   const capture = captureOutput(context);
@@ -93,7 +98,7 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
   } finally {
     unwatch();
   }
-  const kept = !stopping && child.holdsOutput() ? host.processes.keep(child, request) : undefined;
+  const kept = !stopping && child.holdsOutput() ? host.processes.keep(child, asLaunched(request, launch)) : undefined;
   if (kept) onData = kept.append;
   const leftover = kept && `[Something that it started is still running, as background process ${kept.id}.]`;
 
@@ -111,7 +116,7 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
 async function startCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const onData = (bytes: Buffer): void => background.append(bytes);
   const { launch, child } = await start(request, host, { background: true, signal: context.signal, onData });
-  const background = host.processes.keep(child, request);
+  const background = host.processes.keep(child, asLaunched(request, launch));
   const finished = child.ended
     .then(({ code }) => launch.finish?.(code, background.snapshot().lastOutput))
     .catch((error) => [messageOf(error), launch.finish?.(null, "")].join("\n"))

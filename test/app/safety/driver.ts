@@ -50,6 +50,15 @@ const actions = {
     sessions.get(id).servers.push(server);
     return server.printed;
   },
+  /** Stops a command as a timeout does, once it has printed something. */
+  async interrupt(id, command) {
+    const { child, printed, result } = await start(sessions.get(id), command, {});
+    await printed;
+    await child.stop();
+    return result;
+  },
+  read: (id, path) =>
+    sessions.get(id).safety.guard({ id: "c1", name: "read" }, { kind: "read", title: path, reads: [path] }, signal),
   async close(id) {
     const { servers, safety } = sessions.get(id);
     for (const { child, result } of servers.splice(0)) await Promise.all([child.stop(), result]);

@@ -1,95 +1,14 @@
-import { execFileSync, fork } from "node:child_process";
-import { once } from "node:events";
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { createServer } from "node:http";
-import { tmpdir } from "node:os";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { put } from "../../support/scratch.ts";
-import { POLICY, world } from "./world.ts";
+import { GIT, machineAs, outsideServer, USERS } from "./machine.ts";
+import { POLICY } from "./world.ts";
 
-const NOBODY = 65534;
-const RUNTIME = "@anthropic-ai/sandbox-runtime";
-const isRoot = process.getuid() === 0;
-const USERS = isRoot
-  ? [
-      ["root", {}],
-      ["an ordinary user", { uid: NOBODY, gid: NOBODY }],
-    ]
-  : [["an ordinary user", {}]];
-if (!isRoot) console.warn("The sandbox is tested as this user only. Run the tests as root to test it as root too.");
-
-const GIT = "git -c user.name=Test -c user.email=test@example.com";
 const SERVER = `node -e 'const s = require("http").createServer((_, r) => r.end("inside")).listen(0, "127.0.0.1", () => console.log(s.address().port))'`;
 
-// The checkout may be closed to other users, so the driver runs from a copy.
-let stage = "";
-beforeAll(() => {
-  stage = mkdtempSync(join(tmpdir(), "weft-stage-"));
-  const options = { bundle: true, format: "esm", platform: "node", external: [RUNTIME] };
-  buildSync({ ...options, entryPoints: ["test/app/safety/driver.ts"], outfile: join(stage, "driver.mjs") });
-  for (const name of [RUNTIME, "node-forge"]) {
-    const filter = (path) => !/srt-win|\.map$|\.d\.ts$/.test(path);
-    cpSync(join("node_modules", name), join(stage, "node_modules", name), {
-      recursive: true,
-      dereference: true,
-      filter,
-    });
-  }
-  execFileSync("chmod", ["-R", "a+rX", stage]);
-});
-afterAll(() => rmSync(stage, { recursive: true, force: true }));
-
-async function outsideServer() {
-  const requests = [];
-  const server = createServer((request, response) => response.end(`outside ${requests.push(request.url)}`));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close());
-  const { port } = server.address();
-  return { port, requests, fetchIt: `curl -fsS --noproxy '' http://127.0.0.1:${port}/` };
-}
-
 describe.each(USERS)("the sandbox, as %s", (_, user) => {
-  /** `prepare` is a script that runs in the scratch folder, outside the sandbox. */
-  function machine(files = {}, prepare = ":") {
-    const { root, places } = world(files);
-    places.env.TMPDIR = join(root, "tmp");
-    mkdirSync(places.env.TMPDIR);
-    if (user.uid) execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, root]);
-    const sh = (script) =>
-      execFileSync("sh", ["-ec", script], { ...user, cwd: root, env: places.env, encoding: "utf8" });
-    sh(prepare);
-
-    const driver = fork(join(stage, "driver.mjs"), { ...user, cwd: stage, execArgv: [] });
-    const waiting = [];
-    driver.on("message", ({ ticket, value, error }) =>
-      waiting[ticket](error ? Promise.reject(new Error(error)) : value),
-    );
-    const call = (action, ...args) =>
-      new Promise((done) => driver.send({ ticket: waiting.push(done) - 1, action, args }));
-    let count = 0;
-
-    async function open(changes = {}, answer = undefined, where = {}) {
-      const id = count++;
-      const policy = { ...POLICY, ...changes, rules: { ...POLICY.rules, ...changes.rules } };
-      await call("open", id, { ...places, ...where }, policy, answer);
-      const actions = ["run", "serve", "set", "seen", "close"];
-      return Object.fromEntries(actions.map((action) => [action, (...args) => call(action, id, ...args)]));
-    }
-
-    // Every test also shows that closed sessions leave no process, handle or file behind.
-    onTestFinished(async () => {
-      for (let id = 0; id < count; id++) await call("close", id);
-      expect(await call("signalListeners")).toBe(0);
-      if (process.platform === "linux")
-        expect(readFileSync(`/proc/${driver.pid}/task/${driver.pid}/children`, "utf8")).toBe("");
-      driver.disconnect();
-      expect(await once(driver, "exit")).toEqual([0, null]);
-      expect(readdirSync(places.env.TMPDIR)).toEqual([]);
-    });
-    return { root, places, sh, open, text: (path) => readFileSync(join(root, path), "utf8") };
-  }
+  const machine = (...args) => machineAs(user, ...args);
 
   it("writes to the workspace and a temporary folder of its own, and nowhere else", async () => {
     const { root, open, text } = machine(
