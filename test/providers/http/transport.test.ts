@@ -196,7 +196,7 @@ test("HTTPS needs a trusted certificate, shares one tunnel, and lets the process
     for (const env of [{}, process.env]) {
       const provider = httpProvider(${JSON.stringify(endpoint)}, { env });
       for (const system of ["one", "two"]) {
-        const reply = await provider.complete({ system, tools: [], messages: [] }, { signal: new AbortController().signal, onProgress() {} });
+        const reply = await provider.complete({ system, tools: [], messages: [], purpose: "turn" }, { signal: new AbortController().signal, onProgress() {} });
         console.log(reply.message?.content[0].text ?? reply.failure.message);
       }
     }`;
