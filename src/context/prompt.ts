@@ -9,6 +9,8 @@ export type Part = {
   tokens: number;
   status: PartStatus;
   reason: string;
+  /** It is left out as the user would expect. */
+  harmless?: true;
   /** The entry that it comes from, for `recall`, `/pin` and `/drop`. */
   id?: string;
 };

@@ -11,3 +11,9 @@ export function claudeHome({ env, userHome }: Places): string {
 export function codexHome({ env, userHome }: Places): string {
   return resolve(expandHome(env.CODEX_HOME || join(userHome, ".codex"), userHome));
 }
+
+/** Where an administrator puts Claude Code's managed settings. */
+export function managedClaudeFolder(): string {
+  if (process.platform === "win32") return "C:\\Program Files\\ClaudeCode";
+  return process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+}

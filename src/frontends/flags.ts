@@ -52,7 +52,7 @@ const FLAGS = {
   "no-sandbox": { group: "Safety", help: "Run shell commands outside the sandbox" },
   "read-only": { group: "Safety", help: "Change nothing" },
   "allow-outside-workspace": { group: "Safety", help: "Let file tools leave the workspace" },
-  trust: { group: "Safety", help: "For this run, use the project's settings, extensions and MCP servers" },
+  trust: { group: "Safety", help: "For this run, use the project's and other agents' settings, hooks and servers" },
   "untrusted-input": { group: "Safety", help: "With -p: treat the prompt itself as a stranger's text" },
 
   json: { group: "Reports", only: ["context", "replay", "eval", "sessions", "models"], help: "Print JSON" },

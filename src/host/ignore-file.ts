@@ -4,9 +4,14 @@ import { UsageError } from "../parse/parse.ts";
 import { pathFrom, realPath } from "./paths.ts";
 import { readTextFile } from "./text/text-file.ts";
 
-/** Says whether the workspace's `.weftignore` hides an absolute path, under that name or the one that it links to. */
-export async function weftIgnore(workspace: string): Promise<(path: string) => boolean> {
-  const source = join(workspace, ".weftignore");
+/** Says whether the `.weftignore` of one of the folders hides an absolute path, or the one that it links to. */
+export async function weftIgnore(...folders: string[]): Promise<(path: string) => boolean> {
+  const files = await Promise.all(folders.map(ignoredIn));
+  return (path) => files.some((ignores) => ignores(path));
+}
+
+async function ignoredIn(folder: string): Promise<(path: string) => boolean> {
+  const source = join(folder, ".weftignore");
   const file = readTextFile(source);
   if (!file) return () => false;
   // Carrying on without the rules would show the model what the user meant to hide.
@@ -16,7 +21,7 @@ export async function weftIgnore(workspace: string): Promise<(path: string) => b
   const rules = ignore({ allowRelativePaths: true }).add(file.text);
 
   function matches(path: string): boolean {
-    const inside = pathFrom(workspace, path);
+    const inside = pathFrom(folder, path);
     if (!inside) return false;
     if (rules.ignores(inside)) return true;
     return rules.ignores(`${inside}/`) && statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;

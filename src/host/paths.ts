@@ -34,6 +34,11 @@ export function abbreviateHome(path: string, userHome: string): string {
   return isInside(userHome, path) ? `~/${below(userHome, path)}` : path;
 }
 
+/** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
+export function displayPath(path: string, places: Pick<Places, "workspace" | "userHome">): string {
+  return isInside(places.workspace, path) ? shownPath(path, places) : abbreviateHome(path, places.userHome);
+}
+
 export function slashed(path: string): string {
   return sep === "/" ? path : path.replaceAll(sep, "/");
 }

@@ -31,6 +31,8 @@ export type PromptPart = {
   status: PartStatus;
   /** Why it is here, or why it was cut or left out. */
   reason: string;
+  /** It is left out as the user would expect, so a check does not warn of it. */
+  harmless?: true;
 };
 
 /** A tool's schema, and where it came from: `built-in`, an extension's path, or `mcp:NAME`. */

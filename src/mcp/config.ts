@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
+import type { ProjectFolder } from "../host/project.ts";
 import { readJsonFile } from "../host/text/json-file.ts";
 import { isRecord, parse, problemsText } from "../parse/parse.ts";
 import { messageOf } from "../text/strings.ts";
@@ -64,25 +65,41 @@ export function entryProblem(entry: McpServerConfig, places: Places): string | u
 export async function readMcpConfig(options: {
   places: Places;
   trusted: boolean;
+  /** The project's folders above the workspace, outermost first. A server of theirs starts there. */
+  above?: readonly ProjectFolder[];
   extra?: McpServers | undefined;
 }): Promise<McpConfig> {
-  const { places, trusted, extra = {} } = options;
-  const { own, shared, weft } = configFiles(places);
-  const project = [shared, weft].filter((path) => path !== own && existsSync(path));
+  const { places, trusted, above = [], extra = {} } = options;
+  const { own } = configFiles(places);
+  const project = [...above, { path: places.workspace, trusted }].flatMap((folder) => {
+    const { shared, weft } = configFiles({ ...places, workspace: folder.path });
+    return [shared, weft].flatMap((path) => (path !== own && existsSync(path) ? { path, folder } : []));
+  });
   const servers = new Map<string, McpServer>();
   const warnings: string[] = [];
 
-  function add(name: string, entry: unknown, source: string, expand: Expand): string | undefined {
+  function add(
+    name: string,
+    entry: unknown,
+    source: string,
+    expand: Expand,
+    workspace = places.workspace,
+  ): string | undefined {
     servers.delete(name);
     if (isRecord(entry) && (entry.enabled === false || entry.disabled === true)) return undefined;
     const server =
-      servers.size < MAX_SERVERS ? serverOf(entry, places, expand) : `there are over ${MAX_SERVERS} servers`;
+      servers.size < MAX_SERVERS
+        ? serverOf(entry, { ...places, workspace }, expand)
+        : `there are over ${MAX_SERVERS} servers`;
     if (typeof server === "string") return `the MCP server "${name}" is left out: ${server}`;
     servers.set(name, { name, source, ...server });
     return undefined;
   }
 
-  for (const path of trusted ? [own, ...project] : [own]) {
+  for (const { path, folder } of [
+    { path: own, folder: undefined },
+    ...project.filter(({ folder }) => folder.trusted),
+  ]) {
     const file = await readJsonFile(path).catch((error) => void warnings.push(messageOf(error)));
     if (!file) continue;
     const root = isRecord(file.value) ? file.value : undefined;
@@ -90,7 +107,7 @@ export async function readMcpConfig(options: {
     const entries = key && root?.[key];
     if (key && isRecord(entries)) {
       for (const [name, entry] of Object.entries(entries)) {
-        const problem = add(name, entry, path, (text, unset) => withVariables(text, places.env, unset));
+        const problem = add(name, entry, path, (text, unset) => withVariables(text, places.env, unset), folder?.path);
         if (problem) warnings.push(`${await file.locate([key, name])}: ${problem}`);
       }
     } else if (!root || Object.keys(root).length > 0) {
@@ -104,7 +121,7 @@ export async function readMcpConfig(options: {
   return {
     servers: [...servers.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
     warnings,
-    untrusted: trusted ? [] : project,
+    untrusted: project.flatMap(({ path, folder }) => (folder.trusted ? [] : path)),
   };
 }
 

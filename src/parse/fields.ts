@@ -16,6 +16,17 @@ export function asString(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
 
+export function asTexts(value: unknown): string[] {
+  return [value].flat().filter((item) => typeof item === "string");
+}
+
+/** A nested field of settings that people write, so its keys count in any letter case. */
+export function fieldAt(value: unknown, ...keys: string[]): unknown {
+  const named = (parent: unknown, key: string): unknown =>
+    Object.entries(asRecord(parent)).findLast(([name]) => name.toLowerCase() === key.toLowerCase())?.[1];
+  return keys.reduce(named, value);
+}
+
 export function asCount(value: unknown): number {
   return typeof value === "number" && Number.isFinite(value) && value > 0 ? value : 0;
 }

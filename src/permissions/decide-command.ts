@@ -16,7 +16,7 @@ import {
   strictest,
 } from "./policy.ts";
 import { canBeRisky, riskOf } from "./risks.ts";
-import { exactly, matchesCommand, parseRule, type Rule, ruleForTool } from "./rules.ts";
+import { exactly, matchesCommand, matchesScript, parseRule, type Rule, ruleForTool } from "./rules.ts";
 import { needsOutside } from "./sandbox-needs.ts";
 import { analyse, type SimpleCommand } from "./shell.ts";
 import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
@@ -33,7 +33,8 @@ const NO_SANDBOX = "pass --no-sandbox with --approval never";
 export function decideCommand(tool: string, command: string, sandbox: SandboxState, base: PolicyContext): Ruling {
   const context: ShellContext = { ...base, sandbox, tool, folders: ["."] };
   const names = sandbox === "leaving" ? [tool, "unsandboxed"] : [tool];
-  const restricted = restrictedBy(context, (rules) => ruleForTool(rules, ...names));
+  const spans = ({ name, pattern = "*" }: Rule): boolean => name === "script" && matchesScript(pattern, command);
+  const restricted = restrictedBy(context, (rules) => ruleForTool(rules, ...names) ?? rules.find(spans));
   if (restricted?.verdict === "refuse") return restricted;
   if (sandbox === "leaving" && context.readOnly) return READ_ONLY;
 

@@ -6,6 +6,8 @@ export type Permissions = {
   sandbox: boolean;
   allowOutsideWorkspace: boolean;
   rules: Record<"allow" | "ask" | "deny", readonly string[]>;
+  /** By a rule's text: its `origin`. */
+  origins?: Readonly<Record<string, string>>;
   allowedHosts: readonly string[];
   /** Folders outside the workspace that may be changed. They may start with `~`, or be relative to the workspace. */
   writablePaths: readonly string[];
@@ -48,7 +50,7 @@ export function refuse(reason: string): Ruling {
 }
 
 export function allowedBy(rule: Rule): Ruling {
-  return { verdict: "allow", by: "rule", reason: `The rule ${rule.text} allows it.` };
+  return { verdict: "allow", by: "rule", reason: `The rule ${rule.origin ?? rule.text} allows it.` };
 }
 
 /** Asks the user. With `--approval never` the call is allowed. */
@@ -62,9 +64,13 @@ export function ask(context: PolicyContext, reason: string, always: string[]): R
 export function restrictedBy(context: PolicyContext, find: (rules: Rule[]) => Rule | undefined): Ruling | undefined {
   const denied = find(context.rules.deny);
   if (denied)
-    return { verdict: "refuse", by: "rule", reason: `The rule ${denied.text} in permissions.deny forbids it.` };
+    return {
+      verdict: "refuse",
+      by: "rule",
+      reason: `The rule ${denied.origin ?? `${denied.text} in permissions.deny`} forbids it.`,
+    };
   const asked = find(context.rules.ask);
-  return asked && ask(context, `The rule ${asked.text} in permissions.ask covers it.`, []);
+  return asked && ask(context, `The rule ${asked.origin ?? `${asked.text} in permissions.ask`} covers it.`, []);
 }
 
 /** Asks about something that needs an explicit yes. With `--approval never` the call is refused. */

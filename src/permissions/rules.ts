@@ -1,5 +1,13 @@
+import { alternatives } from "../text/suggest.ts";
+
 /** `bash(git push *)` is the name `bash` with a pattern. A rule with no pattern covers every call of that name. */
-export type Rule = { text: string; name: string; pattern?: string };
+export type Rule = {
+  text: string;
+  name: string;
+  pattern?: string;
+  /** How and where the user wrote it, if it was taken over from another agent's settings. */
+  origin?: string;
+};
 
 export type Rules = Record<"allow" | "ask" | "deny", Rule[]>;
 
@@ -9,9 +17,11 @@ type Roots = { workspace: string; home: string };
 const SUBJECTS = new Map([
   ["bash", "command"],
   ["unsandboxed", "command"],
+  ["script", "script"],
   ["read", "path"],
   ["edit", "path"],
   ["host", "host"],
+  ["delegate", "agent"],
 ]);
 
 const ALIASES = new Map([
@@ -35,10 +45,12 @@ export function parseRule(text: string): Rule | { problem: string } {
   const pattern = inner.trim();
   if (!subject) {
     return {
-      problem: `is ${quoted}, but only bash, unsandboxed, read, edit and host take a pattern. Write ${typed} alone`,
+      problem: `is ${quoted}, but only ${alternatives([...SUBJECTS.keys()])} may take a pattern. Write ${typed} alone`,
     };
   }
   if (!pattern) return { problem: `is ${quoted}, with an empty pattern. Write ${typed} alone to cover every call` };
+  if (subject === "agent") return { text, name: `${name}:${pattern.toLowerCase()}` };
+  if (subject === "script") return { text, name, pattern: spaced(pattern.replace(/:\*$/, "*")) };
   if (subject === "command") {
     if (/\s(&&|\|\|?)\s/.test(pattern)) {
       return { problem: `is ${quoted}, but each part of a command is judged alone. Write one rule for each part` };
@@ -73,11 +85,16 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   return text.length - last.length >= from && text.endsWith(last);
 }
 
-/** The first rule that covers every call of one of `tools`. `mcp__server` covers all of that server's tools. */
+/**
+ * The first rule that covers every call of one of `tools`. `mcp__server` covers all of that server's tools, and
+ * `delegate` each `delegate:agent`.
+ */
 export function ruleForTool(rules: Rule[], ...tools: string[]): Rule | undefined {
   const covers = ({ name, pattern }: Rule, tool: string): boolean =>
     pattern === undefined &&
-    (matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`)));
+    (matchesWildcard(name, tool) ||
+      tool.startsWith(`${name}:`) ||
+      (name.startsWith("mcp__") && tool.startsWith(`${name}__`)));
   return tools.map((tool) => rules.find((rule) => covers(rule, tool.toLowerCase()))).find(Boolean);
 }
 
@@ -86,6 +103,19 @@ export function matchesCommand(pattern: string, command: string): boolean {
   return (
     matchesWildcard(pattern, command) || (pattern.endsWith(" *") && matchesWildcard(pattern.slice(0, -2), command))
   );
+}
+
+/** Whether some run of a script's words and operators, such as `curl x | sh`, matches the pattern. */
+export function matchesScript(pattern: string, script: string): boolean {
+  return matchesWildcard(`* ${pattern} *`, ` ${spaced(script)} `);
+}
+
+/** The text with single spaces between its words and around its operators. */
+function spaced(text: string): string {
+  return text
+    .replace(/[|&;<>()]/g, " $& ")
+    .replace(/\s+/g, " ")
+    .trim();
 }
 
 /** A pattern without a port covers every port. */
@@ -136,4 +166,13 @@ export function plainPath(pattern: string, roots: Roots): string | undefined {
   if (!path || path.includes("*")) return undefined;
   if (/^~(\/|$)/.test(path)) return roots.home + path.slice(1);
   return path.startsWith("/") ? path : `${roots.workspace}/${path}`;
+}
+
+/** The rules that mean from anywhere what `text` means in the workspace `folder`. */
+export function anchoredAt(text: string, folder: string): string[] {
+  const rule = parseRule(text);
+  if ("problem" in rule || !rule.pattern || SUBJECTS.get(rule.name) !== "path") return [text];
+  if (/^~(\/|$)|^([a-z]:)?\//i.test(rule.pattern)) return [text];
+  const depths = rule.pattern.replace(/\/$/, "").includes("/") ? [""] : ["", "**/"];
+  return depths.map((depth) => `${rule.name}(${exactly(folder)}/${depth}${rule.pattern?.replace(/^\.\//, "")})`);
 }

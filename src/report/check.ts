@@ -61,12 +61,15 @@ function systemPrompt({ view, explanation: { parts, window } }: Subject): Findin
 }
 
 function leftOut({ view }: Subject): Finding[] {
-  return (view.prompt?.parts ?? []).flatMap(({ layer, source, status, reason }) => {
+  return (view.prompt?.parts ?? []).flatMap(({ layer, source, status, reason, harmless }) => {
     if ((status !== "skipped" && status !== "clipped") || layer === "project") return [];
     const isSkill = layer === "workspace" && /skill/i.test(source + reason);
     const isTool = layer === "tools" || source.startsWith("mcp:");
     const topic = isSkill ? "skills" : layer === "role" ? "system prompt" : isTool ? "tools" : "instructions";
-    return warning(topic, `${source} was ${status === "skipped" ? "left out" : "shortened"}: ${reason}.`);
+    return (harmless ? note : warning)(
+      topic,
+      `${source} was ${status === "skipped" ? "left out" : "shortened"}: ${reason}.`,
+    );
   });
 }
 

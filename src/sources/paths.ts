@@ -1,14 +1,8 @@
 import { lstatSync, opendirSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { abbreviateHome, isInside, shownPath, withSeparator } from "../host/paths.ts";
-import type { Places } from "../host/places.ts";
+import { withSeparator } from "../host/paths.ts";
 import { readText } from "../host/text/text-file.ts";
 import { orUndefined } from "../parse/or-undefined.ts";
-
-/** A path as the user and the model see it: from the workspace, else from `~`, else whole. */
-export function shown(path: string, places: Places): string {
-  return isInside(places.workspace, path) ? shownPath(path, places) : abbreviateHome(path, places.userHome);
-}
 
 /** `folder` and those above it as far as `top`, or the file system's root. Nearest last. */
 export function foldersDownTo(folder: string, top?: string): string[] {

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { skippedPart } from "../context/prompt.ts";
-import { below, isInside, realPath } from "../host/paths.ts";
+import { below, displayPath, isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository, type Repository } from "../host/repository.ts";
 import { errorCode, readTextFile } from "../host/text/text-file.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { grouped } from "../text/strings.ts";
-import { type FolderEntry, foldersDownTo, listFolder, shown, statOf } from "./paths.ts";
+import { type FolderEntry, foldersDownTo, listFolder, statOf } from "./paths.ts";
 
 /** One pass over the user's files: its settings, and the findings that it collects for the report. */
 export type Scan = {
@@ -66,16 +66,16 @@ export function resourceFolders(
 
 /** Lists a file as left out in `weft context`, with no warning. */
 export function skipQuietly(scan: Scan, { path, layer }: Origin, reason: string): undefined {
-  scan.skipped.push(skippedPart(layer, shown(path, scan.places), reason));
+  scan.skipped.push(skippedPart(layer, displayPath(path, scan.places), reason));
 }
 
 export function skipAndWarn(scan: Scan, origin: Origin, reason: string): undefined {
-  scan.warnings.push(`${shown(origin.path, scan.places)} was left out: ${reason}`);
+  scan.warnings.push(`${displayPath(origin.path, scan.places)} was left out: ${reason}`);
   skipQuietly(scan, origin, reason);
 }
 
 export function skipUntrusted(scan: Scan, origin: Origin, cause: string): undefined {
-  scan.untrusted.push(shown(origin.path, scan.places));
+  scan.untrusted.push(displayPath(origin.path, scan.places));
   skipAndWarn(scan, origin, `${cause}, and this folder is not trusted. Use --trust if you trust it`);
 }
 
@@ -99,7 +99,7 @@ export function readSource(scan: Scan, origin: Origin): SourceFile | undefined {
   if (!real) return undefined;
   const file = readTextFile(real, READ_LIMIT) ?? { problem: "it is gone" };
   if ("problem" in file) return skipAndWarn(scan, origin, file.problem);
-  return { source: shown(origin.path, scan.places), real, text: file.text, cut: file.cut, guess: file.guess };
+  return { source: displayPath(origin.path, scan.places), real, text: file.text, cut: file.cut, guess: file.guess };
 }
 
 /** As `readSource`, for a file that is of no use in part. */

@@ -4,7 +4,7 @@ import { writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { dollars, grouped } from "../../text/strings.ts";
 import { reloadPrompt, syncPrompt } from "../prompt/sync.ts";
-import { trustFolder } from "../safety/trust.ts";
+import { answerOffers, offerText, trustFolder } from "../safety/trust.ts";
 import { setupFor } from "../session/profile.ts";
 import { type Config, loadConfig, loadResources, type Resources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
@@ -24,22 +24,35 @@ export const RELOAD_COMMANDS: SlashCommand[] = [
   },
   {
     name: "trust",
-    hint: "[no]",
-    description: "Trust this folder's settings, extensions and MCP servers from now on, or stop",
+    hint: "[folder|home] [no]",
+    description: "Use this folder's settings, hooks and servers, and your other agents' own, from now on; or stop",
     run(session: LiveSession, args: string): Promise<Outcome> {
-      if (args && args !== "no") throw new UsageError("/trust takes nothing, or no");
-      return session.exclusive(async () => {
-        trustFolder(session.runtime.places, !args);
-        const { text, ...rest } = await reload(session.runtime, session.options, false);
-        const saved = `${session.runtime.places.workspace} is ${args ? "no longer" : "now"} trusted`;
-        const why = session.options.trust === undefined ? "until the settings are mended" : "as it was started";
-        const differs = session.runtime.resources.trusted === Boolean(args);
-        const here = differs ? `, but this session stays ${args ? "trusted" : "untrusted"}, ${why}` : "";
-        return { ...rest, text: `${saved}${here}.\n${text}` };
-      });
+      const [match, only, no] = /^(folder|home)?\s*(no)?$/.exec(args) ?? [];
+      if (match === undefined) throw new UsageError("/trust takes nothing, folder or home, and then perhaps no");
+      return session.exclusive(() => trust(session, only, !no));
     },
   },
 ];
+
+/** With no scope, a yes is for all that waits, and a no is for the folder alone. */
+async function trust({ runtime, options }: LiveSession, only: string | undefined, yes: boolean): Promise<Outcome> {
+  const { places, resources } = runtime;
+  const saved: string[] = [];
+  if (only !== "home") trustFolder(places, yes, yes ? resources.untrusted : []);
+  const offers = resources.trust.offers.filter(({ scope, answer }) =>
+    only === "home" ? scope === "home" : yes && (scope === "folder" || (!only && answer === undefined)),
+  );
+  answerOffers(places, offers, yes);
+  const { text, ...rest } = await reload(runtime, options, false);
+  if (only !== "home") {
+    const why = options.trust === undefined ? "until the settings are mended" : "as it was started";
+    const here =
+      runtime.resources.trusted === yes ? "" : `, but this session stays ${yes ? "untrusted" : "trusted"}, ${why}`;
+    saved.push(`${places.workspace} is ${yes ? "now" : "no longer"} trusted${here}.`);
+  }
+  saved.push(...offers.map((offer) => `${yes ? "Yes" : "No"} to ${offerText(offer, places, 5)}.`));
+  return { ...rest, text: [...saved, text].join("\n") };
+}
 
 export async function reload(runtime: Runtime, options: HostOptions, now: boolean): Promise<Outcome> {
   const { places, journal, events, resources: old } = runtime;

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../../host/places.ts";
+import type { ProjectFolder } from "../../host/project.ts";
 import { messageOf } from "../../text/strings.ts";
 import { type Hooks, hooksOf } from "./hooks.ts";
 import { createRegistry, type Registry } from "./registry.ts";
@@ -8,6 +9,8 @@ import { createRegistry, type Registry } from "./registry.ts";
 export type ExtensionOptions = {
   places: Places;
   trusted: boolean;
+  /** The project's folders above the workspace, outermost first. */
+  above?: readonly ProjectFolder[];
   /** Installed npm packages, looked for from the weft home, and first from the project if it is trusted. */
   packages: readonly string[];
   /** The names of the built-in tools. */
@@ -23,11 +26,16 @@ const SCRIPT = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/i;
 export async function loadExtensions(options: ExtensionOptions): Promise<Extensions> {
   const { places, trusted, packages, onNotice } = options;
   const ownFolder = join(places.weftHome, "extensions");
-  const projectFolder = join(places.workspace, ".weft", "extensions");
-  const own = scriptsIn(ownFolder, onNotice);
-  const project = projectFolder === ownFolder ? new Map<string, string>() : scriptsIn(projectFolder, onNotice);
-  const files = [...(trusted ? new Map([...own, ...project]) : own).values()];
-  const untrusted = trusted ? [] : [...project.values()];
+  const scripts = scriptsIn(ownFolder, onNotice);
+  const untrusted: string[] = [];
+  for (const folder of [...(options.above ?? []), { path: places.workspace, trusted }]) {
+    const path = join(folder.path, ".weft", "extensions");
+    for (const [name, file] of path === ownFolder ? [] : scriptsIn(path, onNotice)) {
+      if (folder.trusted) scripts.set(name, file);
+      else untrusted.push(file);
+    }
+  }
+  const files = [...scripts.values()];
   const registry = createRegistry(options.reserved ?? [], onNotice);
   for (const source of new Set([...files, ...packages])) {
     await registry.load(source, async () => {

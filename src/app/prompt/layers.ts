@@ -6,6 +6,7 @@ import type { Places } from "../../host/places.ts";
 import { findShell } from "../../host/process/shell.ts";
 import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
 import type { Permissions } from "../../permissions/policy.ts";
+import { offerName } from "../safety/trust.ts";
 import type { Resources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { docsFolder } from "../settings/places.ts";
@@ -57,7 +58,7 @@ export function currentPrompt(
     ...part("workspace", "date", WORKSPACE.today(today()), "the date"),
     ...(project ? [project] : saved.filter((old) => old.layer === "project")),
     ...sources.parts,
-    ...untrustedParts(resources),
+    ...settingsParts(resources, places),
   ];
   const parts = [
     ...(role.length > 0 ? role : part("role", DEFAULT_ROLE, ROLE, "the default role and general rules")),
@@ -85,9 +86,22 @@ function today(): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-function untrustedParts({ untrusted, sources }: Resources): PromptPart[] {
-  const reason = "the folder is not trusted: pass --trust, or use /trust";
-  return untrusted
+/** What became of the files that put no text in the prompt, and of whatever waits for the user's yes. */
+function settingsParts({ untrusted, trust, sources, settingsParts: parts }: Resources, places: Places): PromptPart[] {
+  const remedy = "pass --trust, or use /trust";
+  const files = untrusted
     .filter((source) => !sources.parts.some((listed) => listed.source === source))
-    .map((source) => skippedPart("workspace", source, reason));
+    .map((source) =>
+      skippedPart(
+        "workspace",
+        source,
+        `the folder is not trusted${/\.weft.settings\.json$/.test(source) ? ", so only its deny and ask rules hold" : ""}: ${remedy}`,
+      ),
+    );
+  const offers = trust.offers.flatMap((offer): PromptPart[] => {
+    const source = offerName(offer, places);
+    if (offer.answer === undefined) return [skippedPart("workspace", source, `it needs your yes: ${remedy}`)];
+    return offer.answer ? [] : [{ ...skippedPart("workspace", source, "you said no to it"), harmless: true }];
+  });
+  return [...parts, ...files, ...offers];
 }

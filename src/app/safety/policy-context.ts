@@ -32,9 +32,9 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
     ...policy,
     ...homes(),
     rules: {
-      allow: [...policy.rules.allow, ...extras.approved].map(ruleOf),
-      ask: policy.rules.ask.map(ruleOf),
-      deny: policy.rules.deny.map(ruleOf),
+      allow: rulesOf([...policy.rules.allow, ...extras.approved], policy),
+      ask: rulesOf(policy.rules.ask, policy),
+      deny: rulesOf(policy.rules.deny, policy),
     },
     workspace: slashed(workspace),
     readable: lazily(() => extras.readable().map(real)),
@@ -59,6 +59,10 @@ export function isGuarded(path: string, places: Places, rules: Partial<Permissio
   };
   const context = policyContextsIn(places)(policy, { approved: [], readable: () => [], writable: [] });
   return decideRead(context.locate(path), context).verdict !== "allow";
+}
+
+function rulesOf(texts: readonly string[], { origins }: Permissions): Rule[] {
+  return texts.map((text) => ({ ...ruleOf(text), origin: origins?.[text] }));
 }
 
 function ruleOf(text: string): Rule {

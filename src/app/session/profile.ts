@@ -1,4 +1,5 @@
 import type { CacheWarming, CompactionOptions, Setup } from "../../context/budget.ts";
+import type { OtherSetup } from "../../foreign/settings/setup.ts";
 import type { Limits } from "../../loop/turn.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import type { HostOptions } from "../settings/options.ts";
@@ -48,7 +49,11 @@ export type Profile = {
 };
 
 /** The main agent's profile. An option wins over the setting of the same meaning. */
-export function mainProfile(options: HostOptions, settings: Settings, model: ModelChoice): Profile {
+export function mainProfile(
+  options: HostOptions,
+  { settings, others }: { settings: Settings; others: OtherSetup },
+  model: ModelChoice,
+): Profile {
   const { sandbox, permissions, cacheWarming = "idle" } = settings;
   return {
     model,
@@ -63,6 +68,7 @@ export function mainProfile(options: HostOptions, settings: Settings, model: Mod
       sandbox: options.sandbox ?? sandbox?.enabled ?? true,
       allowOutsideWorkspace: options.allowOutsideWorkspace ?? false,
       rules: { allow: permissions?.allow ?? [], ask: permissions?.ask ?? [], deny: permissions?.deny ?? [] },
+      origins: Object.fromEntries(others.rules.map(({ text, origin }) => [text, origin])),
       allowedHosts: sandbox?.allowedHosts ?? [],
       allowTrustd: sandbox?.allowTrustd,
       writablePaths: sandbox?.writablePaths ?? [],

@@ -1,13 +1,18 @@
+import type { Offer, OtherSetup, Reading } from "../../foreign/settings/setup.ts";
+import { listUsed } from "../../foreign/settings/setup.ts";
 import { weftIgnore } from "../../host/ignore-file.ts";
 import type { Places } from "../../host/places.ts";
+import type { PromptPart } from "../../log/facts.ts";
 import { type McpConfig, readMcpConfig } from "../../mcp/config.ts";
 import type { Mcp } from "../../mcp/connect.ts";
 import { loadSources, type Sources } from "../../sources/load.ts";
 import type { Template } from "../../sources/skills/commands.ts";
 import { type Extensions, loadExtensions } from "../extensions/load.ts";
 import { isGuarded } from "../safety/policy-context.ts";
-import { isTrusted } from "../safety/trust.ts";
+import type { Trust } from "../safety/trust.ts";
+import { offerText, openTrust, waitingOffers } from "../safety/trust.ts";
 import type { HostOptions } from "../settings/options.ts";
+import { readOtherAgents, withOtherAgents } from "../settings/other-agents.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
 import type { EventBus } from "./events.ts";
@@ -16,7 +21,12 @@ import { type PromptSettings, RESERVED_TOOLS, usesContextFiles } from "./profile
 /** What a session has read from the disk. `/reload` replaces it. */
 export type Resources = {
   trusted: boolean;
+  trust: Trust;
+  /** weft's own, with the rules and folders that other agents' settings add. */
   settings: Settings;
+  others: OtherSetup;
+  /** What became of each settings file. */
+  settingsParts: PromptPart[];
   ignores: Awaited<ReturnType<typeof weftIgnore>>;
   sources: Sources;
   extensions: Extensions;
@@ -31,11 +41,20 @@ export type Resources = {
 };
 
 /** The part of the resources that choosing a model needs, and so comes first. */
-export type Config = LoadedSettings & Pick<Resources, "trusted" | "ignores">;
+export type Config = Pick<LoadedSettings, "warnings" | "untrusted"> &
+  Pick<Resources, "trusted" | "trust" | "settings" | "others" | "settingsParts" | "ignores">;
 
 export async function loadConfig(places: Places, options: HostOptions): Promise<Config> {
-  const trusted = options.trust ?? isTrusted(places);
-  return { ...(await loadSettings(places, trusted)), trusted, ignores: await weftIgnore(places.workspace) };
+  const trust = openTrust(places, options.trust);
+  const { trusted, above, accepts } = trust;
+  const folders = [...above.map(({ path }) => path), places.workspace];
+  const { settings, warnings, untrusted, used } = await loadSettings(places, trusted, above);
+  const reading: Reading = { places, folders, accepts, parts: [], warnings };
+  for (const { path, isPi } of used) listUsed(reading, path, isPi ? "pi's settings" : "settings");
+  const others = await readOtherAgents(reading, settings);
+  const ignores = await weftIgnore(...folders);
+  const all = withOtherAgents(settings, others);
+  return { trusted, trust, settings: all, others, settingsParts: reading.parts, ignores, warnings, untrusted };
 }
 
 export function readSources(
@@ -62,15 +81,17 @@ export async function loadResources(
   warn: (text: string) => void,
   old?: Resources,
 ): Promise<Resources> {
-  const { trusted, settings, ignores } = config;
+  const { warnings, untrusted: waiting, ...kept } = config;
+  const { trusted, trust, settings } = kept;
   const sources = await readSources(places, options, config, window);
-  const mcpConfig = await readMcpConfig({ places, trusted, extra: options.mcpServers });
-  for (const warning of [...config.warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
+  const mcpConfig = await readMcpConfig({ places, trusted, above: trust.above, extra: options.mcpServers });
+  for (const warning of [...warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
   const keepsOld = old?.trusted === trusted;
 
   let extensions = await loadExtensions({
     places,
     trusted,
+    above: trust.above,
     packages: settings.extensions ?? [],
     reserved: [...RESERVED_TOOLS, ...(options.tools ?? []).map(({ name }) => name)],
     onNotice: warn,
@@ -81,13 +102,13 @@ export async function loadResources(
     warn("The extensions stay as they were until that is mended.");
   }
 
-  const untrusted = [...config.untrusted, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
+  const untrusted = [...waiting, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
   let loading: Promise<Template[]> | undefined;
   const templates = (): Promise<Template[]> =>
     (loading ??= import("../../sources/skills/commands.ts").then(({ loadCommands }) =>
       loadCommands(places, { trusted, warn }),
     ));
-  const common = { trusted, settings, ignores, sources, justRead: !old, templates, extensions, untrusted };
+  const common = { ...kept, sources, justRead: !old, templates, extensions, untrusted };
   const broke = mcpConfig.warnings.some((warning) => !old?.mcpConfig.warnings.includes(warning));
   const same =
     JSON.stringify(old?.mcpConfig.servers) === JSON.stringify(mcpConfig.servers) &&
@@ -104,13 +125,23 @@ function failedToLoad({ parts }: Extensions): string[] {
 
 /** `remedy` is the front end's way to trust the folder. */
 export function warnOfUntrusted(
-  { resources, events }: { resources: Resources; events: EventBus },
+  { resources, events, places }: { resources: Resources; events: EventBus; places: Places },
   remedy: string,
 ): void {
+  const waiting = (scope: Offer["scope"]): string[] =>
+    waitingOffers(resources.trust, scope).map((offer) => offerText(offer, places, 3));
   // Instruction files and skills have had a warning each already.
-  const unsaid = resources.untrusted.filter((source) => !resources.sources.untrusted.includes(source));
-  if (unsaid.length > 0)
-    events.warn(`This folder is not trusted, so these are left out: ${unsaid.join(", ")}. ${remedy}`);
+  const unsaid = [
+    ...resources.untrusted.filter((source) => !resources.sources.untrusted.includes(source)),
+    ...waiting("folder"),
+  ];
+  const why = resources.trusted
+    ? "These came after your trust in this folder, and"
+    : "This folder is not trusted, so these";
+  if (unsaid.length > 0) events.warn(`${why} are left out: ${unsaid.join(", ")}. ${remedy}`);
+  const own = waiting("home");
+  if (own.length > 0)
+    events.warn(`These parts of your other agents' set-ups wait for your yes: ${own.join(", ")}. ${remedy}`);
 }
 
 export async function closeResources({ extensions, mcp }: Resources): Promise<void> {

@@ -69,6 +69,13 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
   const { places, store, log, events, files, customTools, profile } = parts;
   const journal = withEvents(parts.journal, events.emit, () => profile().model.model);
   const childPlaces = withoutKeys(places);
+  const commandPlaces: Places = {
+    ...childPlaces,
+    // A reload may change the variables.
+    get env(): Places["env"] {
+      return { ...childPlaces.env, ...runtime.resources.others.env };
+    },
+  };
   const processes = createProcesses();
   const memory = sessionMemory(places, parts.resources.settings.embedding, events);
   const safety = createSafety({
@@ -87,7 +94,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     const { wrap, withheldIn } = safety;
     const ignores = (path: string): boolean => runtime.resources.ignores(path);
     return [
-      ...workspaceTools({ places: childPlaces, files, processes, wrap, withheldIn, ignores, patch }),
+      ...workspaceTools({ places: commandPlaces, files, processes, wrap, withheldIn, ignores, patch }),
       fetchTool({ env: places.env, admit: safety.admit, workerFile: fetchWorkerFile }),
       recallTool({ log, store, workspace: places.workspace }),
       noteTool(),

@@ -65,7 +65,7 @@ export class LiveSession {
         ...parts,
         files: options.files ?? diskFiles,
         customTools: (options.tools ?? []).map((tool) => toTool(tool, PROGRAM)),
-        profile: () => mainProfile(this.#options, this.runtime.resources.settings, this.#choice),
+        profile: () => mainProfile(this.#options, this.runtime.resources, this.#choice),
         approve: () => this.#options.approve,
         ask: () => this.#options.ask,
         questions: createQueue(),

@@ -36,6 +36,15 @@ export const settingsSchema = z.partial(
     approval: z.enum(APPROVAL_MODES),
     permissions: permissionsSchema,
     sandbox: sandboxSchema,
+    otherAgents: z.partial(
+      z.object({
+        claudeCode: z.boolean(),
+        codex: z.boolean(),
+        cursor: z.boolean(),
+        copilot: z.boolean(),
+        gemini: z.boolean(),
+      }),
+    ),
     theme: name,
     quietStartup: z.boolean(),
     hideThinkingBlock: z.boolean(),

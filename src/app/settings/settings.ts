@@ -1,35 +1,61 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import * as z from "zod/mini";
+import { expandHome, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
-import { readJsonFile } from "../../host/text/json-file.ts";
+import type { ProjectFolder } from "../../host/project.ts";
+import type { SettingsFile } from "../../host/text/json-file.ts";
+import { readSettingsFile } from "../../host/text/json-file.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
+import { anchoredAt, parseRule } from "../../permissions/rules.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Settings } from "./schema.ts";
 
-export type LoadedSettings = { settings: Settings; warnings: string[]; untrusted: string[] };
+export type LoadedSettings = {
+  settings: Settings;
+  warnings: string[];
+  untrusted: string[];
+  /** The files that are in force, each with the project folder that it belongs to, or else the workspace. */
+  used: { path: string; folder: string; file: SettingsFile; isPi: boolean }[];
+};
 
 /** The keys that are taken from pi's settings, unless weft's own set them. */
 const FROM_PI = ["compaction", "cacheWarming", "hideThinkingBlock", "showCacheMissNotices"];
 /** A misspelling of one of these is an error, since ignoring it would drop a guard that the user relies on. */
 const GUARDS = ["approval", "permissions", "sandbox"];
 
-/** Merges pi's files, the user's and the project's, the last the strongest. A fault in one of weft's is a `UsageError`. */
-export async function loadSettings(places: Places, trusted: boolean): Promise<LoadedSettings> {
+/**
+ * Merges pi's files, the user's and the project's, the nearest the strongest. `above` are the project's folders above
+ * the workspace. A fault in one of weft's is a `UsageError`. Of a file that is not trusted, only what restricts is used.
+ */
+export async function loadSettings(
+  places: Places,
+  trusted: boolean,
+  above: readonly ProjectFolder[] = [],
+): Promise<LoadedSettings> {
+  const { workspace, piHome, weftHome } = places;
+  const project = [...above, { path: workspace, trusted }];
   const files = [
-    { path: join(places.piHome, "settings.json"), isPi: true, inProject: false },
-    { path: join(places.workspace, ".pi", "settings.json"), isPi: true, inProject: true },
-    { path: join(places.weftHome, "settings.json"), isPi: false, inProject: false },
-    { path: join(places.workspace, ".weft", "settings.json"), isPi: false, inProject: true },
-  ].filter(({ path }, index, all) => all.findIndex((file) => file.path === path) === index && existsSync(path));
-  const loaded: LoadedSettings = { settings: {}, warnings: [], untrusted: [] };
-  for (const { path, isPi, inProject } of files) {
-    if (inProject && !trusted) {
-      loaded.untrusted.push(path);
-      continue;
-    }
+    { path: join(piHome, "settings.json"), isPi: true },
+    ...project.map((folder) => ({ path: join(folder.path, ".pi", "settings.json"), isPi: true, folder })),
+    { path: join(weftHome, "settings.json"), isPi: false },
+    ...project.map((folder) => ({ path: join(folder.path, ".weft", "settings.json"), isPi: false, folder })),
+  ].filter(({ path }, index, all) => all.findIndex((file) => file.path === path) === index);
+  const loaded: LoadedSettings = { settings: {}, warnings: [], untrusted: [], used: [] };
+  for (const { path, isPi, ...rest } of files) {
+    const folder = "folder" in rest ? rest.folder : undefined;
+    const file = await readSettingsFile(path);
+    if (!file) continue;
+    const waits = folder?.trusted === false;
+    if (waits) loaded.untrusted.push(path);
+    if (waits && isPi) continue;
     try {
-      loaded.settings = merge(loaded.settings, await readSettings(path, isPi, loaded.warnings));
+      const stated = waits ? {} : await readSettings(path, file, isPi, loaded.warnings);
+      const all = isPi ? stated : merge(stated, { permissions: await restrictions(file, loaded.warnings) });
+      loaded.settings = merge(
+        loaded.settings,
+        folder && folder.path !== workspace ? fromFolder(all, folder.path, places) : all,
+      );
+      if (!waits) loaded.used.push({ path, folder: folder?.path ?? workspace, file, isPi });
     } catch (error) {
       if (!isPi || !(error instanceof UsageError)) throw error;
       loaded.warnings.push(`${error.message}. pi's settings there are not used.`);
@@ -38,9 +64,35 @@ export async function loadSettings(places: Places, trusted: boolean): Promise<Lo
   return loaded;
 }
 
-async function readSettings(path: string, isPi: boolean, warnings: string[]): Promise<Settings> {
-  const file = await readJsonFile(path);
-  if (!file) return {};
+/** The deny and ask rules of every copy of their keys, as far as they can be made out. */
+async function restrictions(file: SettingsFile, warnings: string[]): Promise<Settings["permissions"]> {
+  warnings.push(...(file.problem ? [file.problem] : []), ...file.repeats);
+  const found: Record<"deny" | "ask", string[]> = { deny: [], ask: [] };
+  for (const verdict of ["deny", "ask"] as const) {
+    for (const { value, locate } of await file.itemsAt(["permissions", verdict])) {
+      const rule = parseRule(typeof value === "string" ? value : "");
+      if ("problem" in rule) warnings.push(`${await locate()}: an entry of permissions.${verdict} ${rule.problem}`);
+      else found[verdict].push(rule.text);
+    }
+  }
+  return found;
+}
+
+/** The settings of a folder above the workspace, whose relative paths start at that folder. */
+function fromFolder(settings: Settings, folder: string, { userHome }: Places): Settings {
+  const { permissions = {}, sandbox, skillDirectories } = settings;
+  const rules = (texts: string[] = []): string[] => texts.flatMap((text) => anchoredAt(text, slashed(folder)));
+  const paths = (given: string[] = []): string[] => given.map((path) => resolve(folder, expandHome(path, userHome)));
+  return {
+    ...settings,
+    permissions: { allow: rules(permissions.allow), ask: rules(permissions.ask), deny: rules(permissions.deny) },
+    sandbox: { ...sandbox, writablePaths: paths(sandbox?.writablePaths) },
+    skillDirectories: paths(skillDirectories),
+  };
+}
+
+async function readSettings(path: string, file: SettingsFile, isPi: boolean, warnings: string[]): Promise<Settings> {
+  if (file.problem) throw new UsageError(file.problem);
   if (!isRecord(file.value)) throw new UsageError(`${path}: the settings must be one JSON object, in braces`);
   const { settingsSchema } = await import("./schema.ts");
   const value = withCanonicalCase(settingsSchema, isPi ? fromPi(file.value) : file.value);
@@ -99,6 +151,7 @@ function merge(weak: Settings, strong: Settings): Settings {
     ...strong,
     retry: { ...weak.retry, ...strong.retry },
     compaction: { ...weak.compaction, ...strong.compaction },
+    otherAgents: { ...weak.otherAgents, ...strong.otherAgents },
     skillDirectories: both(weak.skillDirectories, strong.skillDirectories),
     extensions: both(weak.extensions, strong.extensions),
     permissions: {

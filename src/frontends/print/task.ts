@@ -55,7 +55,7 @@ async function inputOf(args: Arguments, workspace: string): Promise<TypedPrompt>
     : { ...typed, words: textIn(piped, "The piped input") };
 }
 
-function listen(runtime: Pick<Runtime, "log" | "resources" | "events">, json: boolean): void {
+function listen(runtime: Pick<Runtime, "log" | "resources" | "events" | "places">, json: boolean): void {
   const { log, resources, events } = runtime;
   warnOfUntrusted(runtime, "Pass --trust to use them.");
   if (json) printJson({ type: "session", id: log.header.id, file: log.file });

@@ -6,7 +6,7 @@ import { Chat } from "./chat.ts";
 import { completionsOf, paneOf } from "./chat-pane.ts";
 import { welcomeBlock } from "./draw/welcome.ts";
 import type { Layout } from "./layout.ts";
-import { askEmbedded, askTrust } from "./questions.ts";
+import { askEmbedded, askOwnSetups, askTrust } from "./questions.ts";
 
 /** From opening the session until the user leaves. `resumeHint` says how to come back. */
 export async function runChat(layout: Layout, args: Arguments): Promise<{ status: number; resumeHint?: string }> {
@@ -35,8 +35,10 @@ export async function runChat(layout: Layout, args: Arguments): Promise<{ status
 
 async function begin(chat: Chat, args: Arguments): Promise<void> {
   const { layout, session, transcript } = chat;
-  const trusts = session.runtime.resources.untrusted.length > 0 && (await askTrust(layout, session.runtime));
-  if (trusts) await chat.command("/trust");
+  for (const ask of [askOwnSetups, askTrust]) {
+    const command = await ask(layout, session.runtime);
+    if (command) await chat.command(command);
+  }
   // A saved prompt is brought up to date by the next turn, so that only looking at a session adds nothing to it.
   if (!session.view.prompt) await syncPrompt(session.runtime);
   if (!session.runtime.resources.settings.quietStartup) transcript.add(welcomeBlock(session.runtime));

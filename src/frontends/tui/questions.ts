@@ -1,3 +1,4 @@
+import { offerText, waitingOffers } from "../../app/safety/trust.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
 import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
@@ -54,16 +55,41 @@ export async function askApproval(
   }
 }
 
+const ITEMS_SHOWN = 12;
+
+function offerLines({ places, resources }: Pick<Runtime, "places" | "resources">, scope: "folder" | "home"): string[] {
+  return waitingOffers(resources.trust, scope).map((offer) => offerText(offer, places, ITEMS_SHOWN));
+}
+
+/** Asks about what waits in the folder, if anything does. Gives the command that carries out the answer. */
 export async function askTrust(
   layout: Layout,
-  { places, resources }: Pick<Runtime, "places" | "resources">,
-): Promise<boolean> {
-  const detail = `${places.workspace} has files that can run code or change what weft may do: ${resources.untrusted.join(", ")}.`;
+  runtime: Pick<Runtime, "places" | "resources">,
+): Promise<string | undefined> {
+  const waiting = [...runtime.resources.untrusted, ...offerLines(runtime, "folder")];
+  if (waiting.length === 0) return undefined;
+  const detail = [`${runtime.places.workspace} has files that can run code or change what weft may do:`, ...waiting];
   const answers = [
-    { key: "n", label: "Not now: work without them" },
-    { key: "y", label: "Trust it, and use them from now on" },
+    { key: "n", label: "Not now: work without them", command: undefined },
+    { key: "y", label: "Trust it, and use them from now on", command: "/trust folder" },
   ];
-  return (await layout.question(choice("Trust this folder?", detail, answers)))?.key === "y";
+  return (await layout.question(choice("Trust this folder?", detail.join("\n- "), answers)))?.command;
+}
+
+/** The same for the user's own files of other agents. */
+export async function askOwnSetups(
+  layout: Layout,
+  runtime: Pick<Runtime, "places" | "resources">,
+): Promise<string | undefined> {
+  const waiting = offerLines(runtime, "home");
+  if (waiting.length === 0) return undefined;
+  const detail = ["Their deny and ask rules hold already. These run code or grant a right:", ...waiting];
+  const answers = [
+    { key: "l", label: "Later: work without them for now", command: undefined },
+    { key: "y", label: "Yes, in every folder from now on", command: "/trust home" },
+    { key: "n", label: "No, and do not ask again", command: "/trust home no" },
+  ];
+  return (await layout.question(choice("Use your set-up from other agents?", detail.join("\n- "), answers)))?.command;
 }
 
 export async function askEmbedded(layout: Layout, missing: string): Promise<boolean> {

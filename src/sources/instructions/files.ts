@@ -1,8 +1,8 @@
 import { basename, join } from "node:path";
 import { INSTRUCTION_FILES } from "../../context/wording.ts";
-import { isInside, realPath } from "../../host/paths.ts";
+import { displayPath, isInside, realPath } from "../../host/paths.ts";
 import { withoutComments } from "../markdown.ts";
-import { findFile, foldersDownTo, isPresent, shown, statOf } from "../paths.ts";
+import { findFile, foldersDownTo, isPresent, statOf } from "../paths.ts";
 import { freshScan, type Origin, readSource, type Scan, skipQuietly } from "../scan.ts";
 import { addWithImports, FILE_LIMIT, INDEX_LIMIT, type InstructionScan } from "./documents.ts";
 
@@ -45,7 +45,7 @@ export function addFolderInstructions(scan: InstructionScan): void {
 }
 
 export function addSubfolderInstructions(scan: InstructionScan, folder: string): void {
-  const scope = INSTRUCTION_FILES.folderScope(shown(folder, scan.places));
+  const scope = INSTRUCTION_FILES.folderScope(displayPath(folder, scan.places));
   for (const origin of filesIn(scan, folder)) addFile(scan, origin, { reason: scope, scope, rank: 0 });
 }
 

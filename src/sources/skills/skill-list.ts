@@ -1,10 +1,10 @@
 import { basename, dirname } from "node:path";
 import { estimateTokens } from "../../context/tokens/estimate.ts";
 import { SKILLS } from "../../context/wording.ts";
+import { displayPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { counted, grouped, oneLine } from "../../text/strings.ts";
-import { shown } from "../paths.ts";
 import type { Skill } from "./skills.ts";
 
 const WINDOW_SHARE = 0.03;
@@ -66,5 +66,5 @@ function searchable(skills: readonly Skill[], places: Places): string {
       basename(collection) === basename(dirname(path)) ? dirname(collection) : collection;
     folders = [...new Set(skills.map(holder))];
   }
-  return SKILLS.tooMany(skills.length, folders.map((folder) => shown(folder, places)).join(", "));
+  return SKILLS.tooMany(skills.length, folders.map((folder) => displayPath(folder, places)).join(", "));
 }

@@ -4,8 +4,10 @@ import { placesOf } from "../../../src/app/settings/places.ts";
 import { loadSettings } from "../../../src/app/settings/settings.ts";
 import { scratch } from "../../support/scratch.ts";
 
-function load(home: Record<string, string | Uint8Array>, project: Record<string, string> = {}, trusted = true) {
-  return loadSettings(placesOf({ workspace: scratch(project), env: { HOME: scratch(home) } }), trusted);
+async function load(home: Record<string, string | Uint8Array>, project: Record<string, string> = {}, trusted = true) {
+  const places = placesOf({ workspace: scratch(project), env: { HOME: scratch(home) } });
+  const { settings, warnings, untrusted } = await loadSettings(places, trusted);
+  return { settings, warnings, untrusted };
 }
 
 const CLEAN = '{\n  "theme": "深色主题",\n  "compaction": { "policy": "frugal" }\n}\n';
@@ -40,7 +42,7 @@ test("the project's win over the user's, and those over pi's, but no deny rule i
 
 test("an untrusted project's settings are left out, and named", async () => {
   expect(await load({}, { ".weft/settings.json": '{ "approval": "never" }' }, false)).toEqual({
-    settings: {},
+    settings: (await load({}, { ".weft/settings.json": "{}" })).settings,
     warnings: [],
     untrusted: [expect.stringContaining(join(".weft", "settings.json"))],
   });

@@ -1,0 +1,64 @@
+import { skippedPart } from "../../context/prompt.ts";
+import { displayPath } from "../../host/paths.ts";
+import type { Places } from "../../host/places.ts";
+import type { PromptPart } from "../../log/facts.ts";
+
+/** Something in another agent's file that would run code or grant a right, and so needs the user's yes. */
+export type Offer = {
+  /** The absolute path of the file. */
+  file: string;
+  /** What it is, such as `hooks`. An answer is kept for the file and the kind together. */
+  kind: string;
+  /** What the question lists. It holds no secret. */
+  items: string[];
+  /** Whether the file is the project's, or one of the user's own. */
+  scope: "folder" | "home";
+};
+
+export type RuleVerdict = "allow" | "ask" | "deny";
+
+/** A permission rule in weft's syntax. `origin` says how and where the user wrote it. */
+export type ImportedRule = { verdict: RuleVerdict; text: string; origin: string };
+
+/** What the readers need, and where they say what became of each file. */
+export type Reading = {
+  places: Places;
+  /** The project's folders, from its top down to the workspace. */
+  folders: string[];
+  /** Whether the user has said yes. Every offer is also noted, so that the user can be asked. */
+  accepts(offer: Offer): boolean;
+  /** For `weft context`. */
+  parts: PromptPart[];
+  warnings: string[];
+};
+
+/** What other agents' settings add to a session, in weft's terms. */
+export type OtherSetup = {
+  rules: ImportedRule[];
+  /** Absolute paths of folders that the model may work in too. */
+  folders: string[];
+  /** Variables for commands and hooks. */
+  env: Record<string, string>;
+};
+
+export function listUsed({ parts, places }: Reading, path: string, reason: string): void {
+  parts.push({ layer: "workspace", source: displayPath(path, places), text: "", status: "included", reason });
+}
+
+/** Lists something that is left out with no harm done. `place` is a path, perhaps with a line. */
+export function listUnused({ parts, places }: Reading, place: string, reason: string): void {
+  parts.push({ ...skippedPart("workspace", displayPath(place, places), reason), harmless: true });
+}
+
+/** Lists something that is left out although the user relies on it, and warns of it at the start. */
+export function warnOfUnused({ parts, warnings, places }: Reading, place: string, reason: string): void {
+  const source = displayPath(place, places);
+  parts.push(skippedPart("workspace", source, reason));
+  warnings.push(`${source}: ${reason}`);
+}
+
+/** `message` is a reader's error about the file at `path`, which starts with that path and perhaps a line. */
+export function warnOfFault(reading: Reading, path: string, message: string): void {
+  const [, line = "", reason = message] = /^(:\d+)?: (.*)$/s.exec(message.slice(path.length)) ?? [];
+  warnOfUnused(reading, path + line, reason);
+}
