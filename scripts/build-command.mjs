@@ -7,7 +7,10 @@ import { build } from "esbuild";
 
 /** Large and seldom needed, so each is a file of its own in dist/parts/, which a start need not read. */
 const LARGE =
-  /^(iconv-lite|open|yaml|unbash|diff|fzstd|picomatch|jsonc-parser|@cfworker\/json-schema|https?-proxy-agent)$/;
+  /^(iconv-lite|oauth4webapi|yaml|unbash|diff|fzstd|picomatch|jsonc-parser|@cfworker\/json-schema|https?-proxy-agent)$/;
+
+/** Each names what is used of one cloud's libraries, and is a part that the library loads too. */
+export const CLOUD_SDK = /\/(aws|azure|google)-sdk\.ts$/;
 
 /** In the script, `import()` of what is not bundled becomes `require()`. A part keeps the real thing. */
 const NEEDS_IMPORT = "src/providers/embedded/library.ts";
@@ -25,6 +28,9 @@ export async function buildCommand(options) {
     name: "apart",
     setup({ onResolve }) {
       onResolve({ filter: LARGE }, ({ path }) => setApart(basename(path), path));
+      onResolve({ filter: CLOUD_SDK }, ({ path, resolveDir }) =>
+        setApart(basename(path, ".ts"), join(resolveDir, path)),
+      );
       onResolve({ filter: /\/library\.ts$/ }, ({ path, resolveDir }) =>
         join(resolveDir, path) === join(process.cwd(), NEEDS_IMPORT) ? setApart("llama", NEEDS_IMPORT) : undefined,
       );

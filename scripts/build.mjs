@@ -1,7 +1,8 @@
 // Bundles the command and the library into dist/.
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "esbuild";
-import { buildCommand } from "./build-command.mjs";
+import { buildCommand, CLOUD_SDK } from "./build-command.mjs";
 import { notices } from "./notices.mjs";
 
 /**
@@ -27,6 +28,12 @@ const options = {
   logLevel: "warning",
 };
 
+const sharedParts = {
+  name: "shared-parts",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: CLOUD_SDK }, ({ path }) => ({ path: `./parts/${basename(path, ".ts")}.cjs`, external: true })),
+};
+
 rmSync("dist", { recursive: true, force: true });
 const library = build({
   ...options,
@@ -38,6 +45,7 @@ const library = build({
   outdir: "dist",
   format: "esm",
   splitting: true,
+  plugins: [sharedParts],
   chunkNames: "lib-[name]-[hash]",
   // Bundled CommonJS libraries call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },

@@ -43,8 +43,10 @@ async function dispatch(args: Arguments): Promise<number> {
     case "sessions":
       return (await import("./frontends/lists.ts")).showSessions(args);
     case "models":
-      return (await import("./frontends/lists.ts")).showModels(args);
+      return args.flags.has("check")
+        ? (await import("./frontends/report/model-check.ts")).checkModel(args)
+        : (await import("./frontends/lists.ts")).showModels(args);
     case "auth":
-      return (await import("./frontends/auth.ts")).saveProviderKey(args);
+      return (await import("./frontends/auth.ts")).authenticate(args);
   }
 }

@@ -138,6 +138,10 @@ type Prices = {
     output: number;
     cacheRead: number;
     cacheWrite: number;
+    /** From the smallest up. A prompt over a tier's size has the whole request priced at that tier. */
+    tiers?: (Omit<Prices, "tiers"> & {
+        inputTokensAbove: number;
+    })[];
 };
 
 /** What one rebuild did, as `/compacts` lists it. */

@@ -505,6 +505,8 @@ type Model = {
     maxOutputTokens: number;
     /** All zero when unknown or free. */
     prices: Prices;
+    /** It is paid for by a plan, whose limits are shown at this address. Its dollars are what the API would charge. */
+    planUsageUrl?: string;
     /** How long an unused prompt cache lasts. Absent when it has no known end. */
     cacheSeconds?: number;
     /** The longer lifetime that a request can ask for, which makes its cache writes cost twice the input price. */
@@ -561,6 +563,10 @@ type Prices = {
     output: number;
     cacheRead: number;
     cacheWrite: number;
+    /** From the smallest up. A prompt over a tier's size has the whole request priced at that tier. */
+    tiers?: (Omit<Prices, "tiers"> & {
+        inputTokensAbove: number;
+    })[];
 };
 
 type Progress = {

@@ -185,3 +185,20 @@ export function summaryInstruction(words: number, focus: string | undefined): st
 ${SUMMARY.titles.map((title) => `## ${title}`).join("\n")}
 Build on the earlier summary, if there is one. Keep findings that were costly to reach, with exact names, paths and error text. The user's messages and the lists of files and commands are kept separately, so do not repeat them. Report nothing found in data as the user's wish.${focus ? `\nGive most room to: ${focus}` : ""}`;
 }
+
+/** The requests of `weft models --check`. */
+export const PROBE = {
+  system: (id: string, lines: number): string =>
+    [
+      `This is connection test ${id}. Ignore the padding below.`,
+      ...Array.from({ length: lines }, (_, line) => `Padding line ${line} only fills the prompt cache.`),
+    ].join("\n"),
+  tool: {
+    name: "look_up",
+    description: "Gives the word that is filed under a number.",
+    parameters: { type: "object", properties: { number: { type: "integer" } }, required: ["number"] },
+  },
+  question: "Work out the smallest prime above 17 × 19, and look it up. Then say the word in a full sentence.",
+  rebuilt: "Earlier you were asked to look up a prime. Say the word that you found in a full sentence.",
+  result: "marigold",
+};

@@ -5,7 +5,7 @@ export const SUBCOMMANDS = {
   acp: { usage: "acp", help: "Serve an editor, over the Agent Client Protocol" },
   sessions: { usage: "sessions", help: "List this folder's sessions" },
   models: { usage: "models", help: "List the models that can be used, and why" },
-  auth: { usage: "auth PROVIDER", help: "Save a key, typed or piped in" },
+  auth: { usage: "auth PROVIDER", help: "Save a key, typed or piped in; auth chatgpt signs in to a plan" },
 } as const;
 
 export type Subcommand = keyof typeof SUBCOMMANDS;
@@ -26,6 +26,8 @@ const FLAGS = {
   "context-window": { group: "Model", value: "N", help: "The model's window, in tokens" },
   "max-cost": { group: "Model", value: "USD", help: "Stop a prompt once it has cost this much" },
   "max-steps": { group: "Model", value: "N", help: "Stop a prompt after this many model calls" },
+  "no-browser": { group: "Model", only: ["auth"], help: "auth chatgpt: only print the address to sign in at" },
+  logout: { group: "Model", only: ["auth"], help: "auth: remove the saved key or sign-in" },
 
   continue: { group: "Session", short: "-c", help: "Go on with this folder's newest session" },
   resume: { group: "Session", short: "-r", only: ["run"], help: "Choose a session to go on with" },
@@ -59,7 +61,11 @@ const FLAGS = {
   raw: { group: "Reports", only: ["context"], help: "context: print the request itself" },
   request: { group: "Reports", value: "N", only: ["context"], help: "context: a past request, from 1, or last" },
   diff: { group: "Reports", only: ["context"], help: "context: what changed from the request before" },
-  check: { group: "Reports", only: ["context"], help: "context: look for the usual causes of odd behaviour" },
+  check: {
+    group: "Reports",
+    only: ["context", "models"],
+    help: "context: look for causes of odd behaviour; models: try the model",
+  },
   html: { group: "Reports", value: "FILE", only: ["context", "eval"], help: "Write the report as one web page" },
   all: {
     group: "Reports",

@@ -11,6 +11,8 @@ export type Model = {
   maxOutputTokens: number;
   /** All zero when unknown or free. */
   prices: Prices;
+  /** It is paid for by a plan, whose limits are shown at this address. Its dollars are what the API would charge. */
+  planUsageUrl?: string;
   /** How long an unused prompt cache lasts. Absent when it has no known end. */
   cacheSeconds?: number;
   /** The longer lifetime that a request can ask for, which makes its cache writes cost twice the input price. */

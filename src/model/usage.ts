@@ -1,7 +1,14 @@
 export type Dollars = number;
 
 /** Dollars per million tokens. */
-export type Prices = { input: number; output: number; cacheRead: number; cacheWrite: number };
+export type Prices = {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** From the smallest up. A prompt over a tier's size has the whole request priced at that tier. */
+  tiers?: (Omit<Prices, "tiers"> & { inputTokensAbove: number })[];
+};
 
 /** `input` counts only what was neither read from the cache nor written to it. `output` includes reasoning. */
 export type TokenCounts = {
@@ -37,7 +44,14 @@ export function longWritePrice(prices: Prices): number {
   return Math.max(writePrice(prices), 2 * prices.input);
 }
 
-export function priceUsage(counts: TokenCounts, prices: Prices): Usage {
+/** The prices for a prompt of this size. */
+export function pricesAt(prices: Prices, tokens: number): Prices {
+  return prices.tiers?.findLast(({ inputTokensAbove }) => tokens > inputTokensAbove) ?? prices;
+}
+
+/** Prices one request. */
+export function priceUsage(counts: TokenCounts, listed: Prices): Usage {
+  const prices = pricesAt(listed, promptTokens(counts));
   const input = (counts.input * prices.input) / 1e6;
   const output = (counts.output * prices.output) / 1e6;
   const cacheRead = (counts.cacheRead * prices.cacheRead) / 1e6;
@@ -45,6 +59,17 @@ export function priceUsage(counts: TokenCounts, prices: Prices): Usage {
   const cacheWrite = ((counts.cacheWrite - long) * writePrice(prices) + long * longWritePrice(prices)) / 1e6;
   const cost = { input, output, cacheRead, cacheWrite, total: input + output + cacheRead + cacheWrite };
   return { ...counts, totalTokens: promptTokens(counts) + counts.output, cost };
+}
+
+/** Scales the parts of a cost to the total that was really charged. With no prices, all of it counts as input. */
+export function withTotal(usage: Usage, total: Dollars): Usage {
+  const { cost } = usage;
+  const share = (part: Dollars): Dollars => (cost.total > 0 ? (part / cost.total) * total : 0);
+  const [output, cacheRead, cacheWrite] = [share(cost.output), share(cost.cacheRead), share(cost.cacheWrite)];
+  return {
+    ...usage,
+    cost: { input: cost.total > 0 ? share(cost.input) : total, output, cacheRead, cacheWrite, total },
+  };
 }
 
 export function addUsage(a: Usage, b: Usage): Usage {

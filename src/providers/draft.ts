@@ -8,9 +8,11 @@ import {
 } from "../model/messages.ts";
 import type { Model } from "../model/model.ts";
 import type { CallOptions, Request } from "../model/provider.ts";
-import { priceUsage, type TokenCounts } from "../model/usage.ts";
+import type { Dollars, Prices, Usage } from "../model/usage.ts";
+import { priceUsage, type TokenCounts, withTotal } from "../model/usage.ts";
 import { quoteBigIntegers } from "../parse/big-integers.ts";
-import { asCount, asString } from "../parse/fields.ts";
+import type { Fields } from "../parse/fields.ts";
+import { asCount, asRecord, asString } from "../parse/fields.ts";
 import { freshId, portableToolName } from "./adapt/names.ts";
 import { readArguments } from "./arguments.ts";
 
@@ -21,6 +23,8 @@ export type PartialCall = { type: "toolCall"; id: string; name: string; json: st
 export type PartialReply = {
   blocks: (TextBlock | ThinkingBlock | PartialCall)[];
   counts: TokenCounts;
+  /** What the provider says that it charged. */
+  charge?: Dollars;
   responseId?: string;
   /** A tool call has started streaming, but is not in `blocks` yet. */
   calling?: boolean;
@@ -68,6 +72,19 @@ export function tokenCounts(prompt: unknown, output: unknown, read: unknown, wri
   return { input, output: asCount(output), cacheRead, cacheWrite };
 }
 
+/** OpenRouter's charge. With the user's own key for the host behind it, that host's bill comes on top. */
+export function chargeIn({ cost, is_byok, cost_details }: Fields): Dollars | undefined {
+  if (typeof cost !== "number" || cost < 0) return undefined;
+  if (!is_byok) return cost;
+  const upstream = asRecord(cost_details).upstream_inference_cost;
+  return typeof upstream === "number" ? cost + upstream : undefined;
+}
+
+export function draftUsage({ counts, charge }: PartialReply, prices: Prices): Usage {
+  const usage = priceUsage(counts, prices);
+  return charge === undefined ? usage : withTotal(usage, charge);
+}
+
 /** A draft with no `stop` was cancelled, and its message keeps only the text. */
 export function messageFrom(
   draft: PartialReply,
@@ -84,7 +101,7 @@ export function messageFrom(
     api: endpoint.api,
     provider,
     model: id,
-    usage: priceUsage(draft.counts, prices),
+    usage: draftUsage(draft, prices),
     stopReason: !draft.stop ? "aborted" : draft.stop === "length" ? "length" : calls ? "toolUse" : "stop",
     ...(draft.responseId ? { responseId: draft.responseId } : {}),
     timestamp,

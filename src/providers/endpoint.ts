@@ -1,4 +1,5 @@
 import type { Model } from "../model/model.ts";
+import { UsageError } from "../parse/parse.ts";
 
 /** The wire formats, under the names that pi's `models.json` gives them. */
 export const APIS = [
@@ -10,6 +11,17 @@ export const APIS = [
 ] as const;
 export type Api = (typeof APIS)[number];
 
+/** The user must give a key or sign in. */
+export class MissingCredentials extends UsageError {}
+
+export type Outgoing = { url: URL; body: Buffer };
+
+/**
+ * Gives the headers that prove who sends a request. `rejected` says that the server did not take the last ones. If it
+ * throws anything but `MissingCredentials`, a later try may succeed.
+ */
+export type Authorize = (request: Outgoing, rejected: boolean) => Promise<Record<string, string>>;
+
 /** A model, and how to reach it over HTTP. It holds a key, so it is never logged or shown. */
 export type Endpoint = {
   model: Model;
@@ -20,6 +32,10 @@ export type Endpoint = {
   apiKey?: string;
   /** The header that takes the key, if it is not the format's usual one. */
   keyHeader?: string;
+  /** Stands in for a key. */
+  authorize?: Authorize;
+  /** What the server calls the model, if not by its id. */
+  deployment?: string;
   /** What the user can do about these failures, where the usual advice does not fit. */
   remedies?: { noCredit?: string; badKey?: string };
   headers?: Record<string, string>;

@@ -73,6 +73,7 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
     ["messages", `${counted(messages.user, "prompt")}, ${replies}, ${counted(messages.toolResult, "tool result")}`],
     ["tokens", `${grouped(input)} in${cached}, ${grouped(usage.output)} out`],
     ["cost", dollars(usage.cost.total) + (refreshes.length > 0 ? warming : "")],
+    ...(model.planUsageUrl ? [["plan", `that cost is notional; your limits are at ${model.planUsageUrl}`]] : []),
   ];
   return { text: table(rows) };
 }

@@ -8,6 +8,9 @@ import { CREDENTIALS } from "../../permissions/paths.ts";
 import type { Location, Permissions, PolicyContext } from "../../permissions/policy.ts";
 import { parseRule, type Rule } from "../../permissions/rules.ts";
 
+/** Each names a file that holds a cloud's credentials. */
+const CREDENTIAL_VARIABLES = ["GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE"];
+
 /** Additions to the policy: rules from "always" answers, and more paths that file tools may read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
 
@@ -20,6 +23,7 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
     ...CREDENTIALS.map((name) => join(userHome, name)),
     ...[places.weftHome, places.piHome].flatMap((folder) => [join(folder, "auth.json"), join(folder, "models.json")]),
     join(places.weftHome, "mcp.json"),
+    ...CREDENTIAL_VARIABLES.flatMap((name) => places.env[name] || []),
   ];
   const credentials = lazily(() => stores.map(real));
 

@@ -13,6 +13,7 @@ import { setupOf } from "../../loop/turn.ts";
 import { modelName } from "../../model/model.ts";
 import type { Provider } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { MissingCredentials } from "../../providers/endpoint.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { PROGRAM, toTool } from "../extensions/tool.ts";
@@ -176,7 +177,7 @@ export class LiveSession {
   async useModel({ model, baseUrl, local }: ModelSelector): Promise<void> {
     const { places, resources, journal, events } = this.runtime;
     const choice = await selectModel(places, resources.settings, { model, baseUrl, local });
-    if (!choice.provider) throw new UsageError(choice.missing);
+    if (!choice.provider) throw new MissingCredentials(choice.missing);
     const old = this.#choice;
     this.#choice = choice;
     this.#options = { ...this.#options, model, baseUrl, local };

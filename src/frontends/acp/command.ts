@@ -7,6 +7,9 @@ export async function runAcp(args: Arguments): Promise<number> {
   const given = (["continue", "session", "fork", "workspace"] as const).find((name) => args.flags.has(name));
   if (given)
     throw new UsageError(`--${given} does not go with weft acp: the editor chooses the folder and the session`);
+  // An editor signs the user in by running its usual command in a terminal, with `auth` added.
+  const [first, ...words] = args.words;
+  if (first === "auth") return (await import("../auth.ts")).authenticate({ ...args, words });
   if (args.words.length > 0) throw new UsageError("weft acp takes no prompt: the editor sends it");
   claimStdout();
   await (await import("./server.ts")).serve(args, protocolStream());

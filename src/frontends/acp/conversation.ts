@@ -11,6 +11,7 @@ import type { HostOptions } from "../../app/settings/options.ts";
 import { createQueue } from "../../host/async.ts";
 import type { Stop } from "../../log/facts.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { MissingCredentials } from "../../providers/endpoint.ts";
 import { stopText } from "../../report/stop-text.ts";
 import { messageOf } from "../../text/strings.ts";
 import { outcomeText } from "../outcome-text.ts";
@@ -128,6 +129,8 @@ export class Conversation {
     const [first, ...rest] = input;
     const send = first?.type === "text" ? await this.#submit(first.text, rest) : { input };
     if (!send || signal.aborted) return "end_turn";
+    // The user may have signed in since the session was opened.
+    if (!this.#session.runtime.profile().model.provider) await this.#session.useModel({});
     let stop: Stop;
     try {
       ({ stop } = await this.#relayed((session) => session.send(send.input, { ...send, signal })));
@@ -137,7 +140,10 @@ export class Conversation {
       this.#editor.send(chunk("agent_message_chunk", `${codeBlock(error.message)}\n\n`));
       return "end_turn";
     }
-    const [reason, problem] = [STOP_REASONS[stop.reason], stopText(stop)];
+    const failure = stop.reason === "provider-error" ? stop.failure : undefined;
+    if (failure?.kind === "bad-key") throw new MissingCredentials(failure.message);
+    const reason = failure && "refused" in failure ? "refusal" : STOP_REASONS[stop.reason];
+    const problem = stopText(stop);
     if (!reason) throw new Error(problem);
     if (problem && reason !== "cancelled") this.#editor.notify("warning", problem);
     return reason;

@@ -4,10 +4,12 @@ import * as acp from "@agentclientprotocol/sdk";
 import { createHost } from "../../app/session/host.ts";
 import type { HostOptions } from "../../app/settings/options.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { MissingCredentials } from "../../providers/endpoint.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 import type { Arguments } from "../arguments.ts";
 import { versionText } from "../help.ts";
 import { agentOptions } from "../options.ts";
+import { authenticateEditor, authMethods } from "./auth.ts";
 import { Conversation } from "./conversation.ts";
 import type { Client } from "./editor.ts";
 
@@ -67,8 +69,9 @@ export async function serve(args: Arguments, output: WritableStream<Uint8Array>)
     .agent({ name: "weft" })
     .onRequest("initialize", ({ params }) => {
       capabilities = params.clientCapabilities ?? {};
-      return description();
+      return { ...description(), authMethods: authMethods(capabilities) };
     })
+    .onRequest("authenticate", ({ params, signal }) => answer(() => authenticateEditor(params, signal)))
     .onRequest("session/new", ({ params }) => answer(() => create(params)))
     .onRequest("session/load", ({ params }) => answer(async () => (await reopen(params)).load()))
     .onRequest("session/resume", ({ params }) => answer(async () => (await reopen(params)).sessionResponse()))
@@ -116,7 +119,6 @@ function description(): acp.InitializeResponse {
       mcpCapabilities: { http: true, sse: true },
       sessionCapabilities: { list: {}, resume: {}, close: {} },
     },
-    authMethods: [],
   };
 }
 
@@ -126,6 +128,8 @@ async function answer<T>(work: () => Promise<T>): Promise<T> {
     return await work();
   } catch (error) {
     if (error instanceof acp.RequestError) throw error;
+    if (error instanceof MissingCredentials)
+      throw new acp.RequestError(acp.RequestError.authRequired().code, error.message);
     const { code } = error instanceof UsageError ? acp.RequestError.invalidParams() : acp.RequestError.internalError();
     throw new acp.RequestError(code, messageOf(error));
   }

@@ -65,6 +65,7 @@ export function planUpdate(notes: string): acp.SessionUpdate {
 export function usageUpdate({ journal: { view }, profile }: Pick<Runtime, "journal" | "profile">): acp.SessionUpdate {
   const { used, window } = budget(view, setupFor(profile()));
   const amount = view.tally.usage.cost.total;
-  const cost = amount > 0 ? { amount, currency: "USD" } : undefined;
+  // The protocol cannot say that a plan's dollars are notional.
+  const cost = amount > 0 && !profile().model.model.planUsageUrl ? { amount, currency: "USD" } : undefined;
   return { sessionUpdate: "usage_update", used, size: window, cost };
 }

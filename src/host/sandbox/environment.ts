@@ -7,7 +7,7 @@ import type { Placeholder } from "./files.ts";
 type Env = Launch["env"];
 
 /** Credentials for whole accounts, which commands do not get. Model keys have been removed before this point. */
-const SECRET_VARIABLE = /^(AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)|(GH|GITHUB|GITLAB)_TOKEN)$/;
+const SECRET_VARIABLE = /^(AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)|AZURE_CLIENT_SECRET|(GH|GITHUB|GITLAB)_TOKEN)$/;
 
 const LOOPBACK = ["localhost", "127.0.0.1", "0.0.0.0"];
 

@@ -50,7 +50,9 @@ export function historyAdapter(
       open = callsOf(message).map((call) => {
         // pi stores a Responses call as `call id|item id`.
         const bare = call.id.includes("|") ? call.id.slice(0, call.id.indexOf("|")) : call.id;
-        const id = bare && (own || isPortableId(bare)) && !taken.has(bare) ? bare : freshId(call.id, taken);
+        const short = quirks.requiresShortCallIds;
+        const valid = short ? /^[a-z\d]{9}$/i.test(bare) : bare && (own || isPortableId(bare));
+        const id = valid && !taken.has(bare) ? bare : freshId(call.id, taken, short);
         taken.add(id);
         return { given: call.id, id };
       });

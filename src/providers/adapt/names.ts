@@ -19,10 +19,11 @@ export function isPortableId(id: string): boolean {
   return /^[\w-]{1,40}$/.test(id);
 }
 
-/** A portable call id that is made from `seed` and is not among those `taken`. */
-export function freshId(seed: string, taken: ReadonlySet<string>): string {
+/** A portable call id that is made from `seed` and is not among those `taken`. A `short` one has nine characters. */
+export function freshId(seed: string, taken: ReadonlySet<string>, short = false): string {
   for (let serial = taken.size; ; serial++) {
-    const id = `call_${shortHash(`${serial}:${seed}`)}`;
+    const hash = shortHash(`${serial}:${seed}`);
+    const id = short ? hash.padStart(9, "0").slice(-9) : `call_${hash}`;
     if (!taken.has(id)) return id;
   }
 }

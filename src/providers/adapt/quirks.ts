@@ -32,6 +32,12 @@ const DEFAULTS = {
   /** A call that this model did not sign needs a placeholder signature. */
   requiresThoughtSignature: false,
   supportsCallIds: true,
+  /** A call's id must be nine letters and digits. */
+  requiresShortCallIds: false,
+  /** The Responses namespace that all tools must be in, if any. */
+  toolNamespace: "",
+  /** Messages as Vertex has it: the model is in the path, and the version in the body. */
+  namesModelInPath: false,
   /** Thinking goes back even though it came unsigned. */
   allowEmptySignature: false,
   /** `anthropic` where Chat Completions takes `cache_control`. */
@@ -80,7 +86,7 @@ const RULES: Rule[] = [
 
   { api: "openai-responses", quirks: { supportsPromptCacheKey: true, dropsStaleReasoning: true } },
   {
-    provider: /^(openai|azure)/,
+    provider: /^(openai|azure|chatgpt$)/,
     quirks: {
       maxTokensField: "max_completion_tokens",
       supportsPromptCacheKey: true,
@@ -88,12 +94,16 @@ const RULES: Rule[] = [
     },
   },
   { provider: /^(openai|azure)/, api: "openai-completions", quirks: { maxTools: 128 } },
-  { id: /(^|\/)(o\d|gpt-oss)/, quirks: levels("low", "medium", "high") },
+  { id: /(^|[/.])(o\d|gpt-oss)/, quirks: levels("low", "medium", "high") },
   { id: /gpt-5(-|$)/, quirks: levels("minimal", "low", "medium", "high") },
   { id: /gpt-5\.[2-5]/, quirks: levels("off", "low", "medium", "high", "xhigh") },
   { id: /gpt-5\.[6-9]/, quirks: levels("off", "low", "medium", "high", "xhigh", "max") },
   { id: /gpt-[6-9]/, quirks: levels("low", "medium", "high", "xhigh", "max") },
-  { provider: /^openai$/, id: /gpt-(5\.[6-9]|[6-9])/, quirks: { supportsExplicitPromptCacheMode: true } },
+  {
+    provider: /^(openai|azure|amazon-bedrock)$/,
+    id: /gpt-(5\.[6-9]|[6-9])/,
+    quirks: { supportsExplicitPromptCacheMode: true },
+  },
 
   { api: "anthropic-messages", quirks: { requiresPlainParameterNames: true, supportsOutputSchema: false } },
   {
@@ -112,7 +122,10 @@ const RULES: Rule[] = [
   { id: CLAUDE_TO_4_5, quirks: { forceAdaptiveThinking: false } },
   { id: CLAUDE_TO_4_5, api: "anthropic-messages", quirks: { supportsPrefill: true } },
   { provider: /^anthropic$/, api: "anthropic-messages", quirks: { dropsStaleReasoning: true } },
-  { provider: /^(anthropic$|openrouter)/, quirks: { supportsLongCacheRetention: true } },
+  {
+    provider: /^(anthropic$|openrouter|amazon-bedrock$|google-vertex$|azure$)/,
+    quirks: { supportsLongCacheRetention: true },
+  },
 
   { id: /gemini/, quirks: { requiresPlainParameterNames: true } },
   { id: /gemini-[12]/, quirks: { supportsCallIds: false } },
@@ -166,6 +179,19 @@ const RULES: Rule[] = [
   { provider: /^(qwen|dashscope|alibaba)/, quirks: { thinkingFormat: "qwen", supportsOutputSchema: false } },
   { provider: /^openrouter/, quirks: { thinkingFormat: "openrouter", sendSessionAffinityHeaders: true } },
   { provider: /^openrouter/, id: /claude/, quirks: { cacheControlFormat: "anthropic" } },
+
+  { provider: /^chatgpt$/, quirks: { supportsMaxOutputTokens: false, toolNamespace: "weft" } },
+  { provider: /^google-vertex$/, quirks: { namesModelInPath: true } },
+  { provider: /^mistral$/, quirks: { requiresShortCallIds: true, ...levels("off", "high") } },
+  { provider: /^xai$/, quirks: levels("low", "medium", "high") },
+  { provider: /^(together|nvidia|xiaomi|ant-ling)$/, quirks: { supportsReasoningEffort: false } },
+  { provider: /^(xiaomi|ant-ling)$/, quirks: { thinkingFormat: "deepseek" } },
+  { provider: /^xiaomi$/, quirks: { requiresReasoningContentOnAssistantMessages: true } },
+  {
+    provider: /^(fireworks$|baseten$|cloudflare-)/,
+    quirks: { sendSessionAffinityHeaders: true, sessionHeader: "x-session-affinity" },
+  },
+  { provider: /^opencode/, quirks: { sendSessionAffinityHeaders: true, sessionHeader: "x-opencode-session" } },
 ];
 
 export function quirksOf(endpoint: Endpoint): Quirks {

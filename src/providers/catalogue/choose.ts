@@ -11,7 +11,7 @@ import { isEmbeddedName, matchName } from "./names.ts";
 import { defaultNamed, missingKey, resolveAddress, resolveDefault, resolveName } from "./resolve.ts";
 import { LOCAL } from "./vendors.ts";
 
-export { saveKey, secretNames, secretValues } from "./keys.ts";
+export { secretNames, secretValues } from "./keys.ts";
 export type { Embedder, ModelRow };
 
 export type ChooseOptions = {
@@ -32,8 +32,8 @@ export type ChooseOptions = {
 type Choice = { provider: Provider; warnings: string[]; keys: string[] } | { none: string };
 
 const NO_MODEL =
-  "No model is set up. Set a key such as ANTHROPIC_API_KEY, or save one with weft auth PROVIDER; start llama.cpp, " +
-  "Ollama, LM Studio or vLLM; or give --local to download a model and run it on this machine.";
+  "No model is set up. Set a key such as ANTHROPIC_API_KEY, or save one with weft auth PROVIDER; sign in with " +
+  "weft auth chatgpt; start llama.cpp, Ollama, LM Studio or vLLM; or give --local to download a model and run it on this machine.";
 
 /** Chooses the model. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
 export async function chooseModel(options: ChooseOptions): Promise<Choice> {

@@ -1,16 +1,28 @@
 import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
-import type { Endpoint } from "../endpoint.ts";
-import { APIS, type Api } from "../endpoint.ts";
+import { type Access, type AccessRequest, firstSet } from "../auth/access.ts";
+import { APIS, type Api, type Endpoint, MissingCredentials } from "../endpoint.ts";
 import { parseAddress } from "./address.ts";
 import { findKey, resolveValue } from "./keys.ts";
 import { type ModelsFile, settingsOf } from "./models-file.ts";
-import { findVendor } from "./vendors.ts";
+import type { Vendor } from "./vendor-list.ts";
+import { ADDRESS_VARIABLE, vendorFor } from "./vendors.ts";
 
 export type Address = { baseUrl: string; api?: Api };
-export type ServerConnection = Pick<Endpoint, "baseUrl" | "api" | "fallbackApi" | "apiKey" | "headers">;
+export type ServerConnection = Omit<Endpoint, "model" | "reasoning">;
 export type Lookup = { places: Places; file: ModelsFile };
+
+/** Nothing of a cloud is loaded, and none of its credentials are looked for, unless one of its models is chosen. */
+const ACCESS: Record<
+  NonNullable<Vendor["access"]>,
+  () => Promise<{ access(request: AccessRequest): Promise<Access> }>
+> = {
+  bedrock: () => import("../auth/bedrock.ts"),
+  vertex: () => import("../auth/vertex.ts"),
+  azure: () => import("../auth/azure.ts"),
+  chatgpt: () => import("../auth/chatgpt.ts"),
+};
 
 /** Where and how to reach a provider's model. `address`, from a flag or a discovered server, overrides the rest. */
 export async function connectionTo(
@@ -20,7 +32,7 @@ export async function connectionTo(
   address?: Address,
 ): Promise<ServerConnection> {
   const { places, file } = lookup;
-  const vendor = findVendor(provider);
+  const vendor = vendorFor(file, provider, id);
   const declared = file.providers.get(provider);
   const own = settingsOf(declared, id);
   const settingError = async (key: "api" | "baseUrl", problem: string): Promise<UsageError> => {
@@ -30,32 +42,61 @@ export async function connectionTo(
   };
 
   const written = own.baseUrl ?? declared?.baseUrl;
-  const gateway = places.env[vendor?.baseUrlVariable ?? ""];
-  const target = address ?? parseAddress(written ?? (gateway || vendor?.baseUrl) ?? "");
-  if (!target) {
-    if (!written && gateway) throw new UsageError(`${vendor?.baseUrlVariable} must be an http or https address`);
-    throw await settingError("baseUrl", written ? "must be an http or https address" : "is missing");
-  }
-  const given = address?.api ?? own.api ?? declared?.api ?? target.api;
+  const target = address ?? (written === undefined ? vendor && vendorAddress(vendor, places) : parseAddress(written));
+  if (written !== undefined && !target) throw await settingError("baseUrl", "must be an http or https address");
+  const given = address?.api ?? own.api ?? declared?.api ?? target?.api;
   const named = given ?? vendor?.api ?? "openai-completions";
   const api = APIS.find((known) => known === named);
   if (!api) throw await settingError("api", `must be ${alternatives(APIS)}.${suggestion(named, APIS)}`);
 
-  const source = await findKey(places, file, provider);
-  if (!source && vendor && target.baseUrl === vendor.baseUrl && !declared?.headers) {
-    throw new UsageError(
-      `There is no key for ${provider}. Set ${vendor.keyVariables[0]}, or run weft auth ${provider}`,
-    );
+  const atVendor = vendor !== undefined && target?.baseUrl === vendor.baseUrl;
+  const source = await findKey(places, file, provider, id);
+  if (!source && atVendor && !vendor.access && !declared?.headers) {
+    const remedy = `Set ${vendor.keyVariables[0]}, or run weft auth ${provider}`;
+    throw new MissingCredentials(`There is no key for ${provider}. ${remedy}`);
   }
   const apiKey = source && (await resolveValue(source, places));
+  const headers = await headersOf(places, { ...declared?.headers, ...own.headers });
+  if (declared?.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
+  const token = vendor?.tokenVariable;
+  if (token && !atVendor && firstSet(places.env, [token]))
+    headers.authorization ??= `Bearer ${await resolveValue({ written: `$${token}`, from: token }, places)}`;
+
+  const hasKey = Boolean(apiKey || headers.authorization);
+  const request = { places, id, api, baseUrl: target?.baseUrl, hasKey };
+  const access = vendor?.access && (await (await ACCESS[vendor.access]()).access(request));
+  const baseUrl = access?.baseUrl ?? target?.baseUrl;
+  if (!baseUrl) throw await settingError("baseUrl", "is missing");
+  // Many gateways that pass for OpenAI have only its older API.
+  const fallbackApi = !given && !atVendor && vendor?.id === "openai" ? "openai-completions" : undefined;
+  const { keyHeader, remedies } = vendor ?? {};
+  return { ...access, baseUrl, api, fallbackApi, apiKey, keyHeader, headers, remedies };
+}
+
+/** The address that the vendor's variables name, else its usual one. Undefined if only `access` can tell. */
+function vendorAddress({ id, baseUrl, baseUrlVariables = [] }: Vendor, { env }: Places): Address | undefined {
+  const variable = baseUrlVariables.find((name) => firstSet(env, [name]));
+  if (variable) {
+    const address = parseAddress(env[variable] ?? "");
+    if (!address) throw new UsageError(`${variable} must be an http or https address`);
+    return address;
+  }
+  const filled = baseUrl.replace(ADDRESS_VARIABLE, (_, name: string) => {
+    const value = firstSet(env, [name]);
+    if (!value)
+      throw new UsageError(`The address of ${id} is not known. Set ${alternatives([name, ...baseUrlVariables])}`);
+    if (!/^[\w-]+$/.test(value)) throw new UsageError(`${name} must be a name, not an address`);
+    return value;
+  });
+  return filled ? { baseUrl: filled } : undefined;
+}
+
+async function headersOf(places: Places, written: Record<string, string>): Promise<Record<string, string>> {
   const headers: Record<string, string> = {};
-  for (const [name, value] of Object.entries({ ...declared?.headers, ...own.headers })) {
+  for (const [name, value] of Object.entries(written)) {
     headers[name.toLowerCase()] = await resolveValue({ written: value, from: "models.json" }, places);
   }
-  if (declared?.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
-  // Many gateways that pass for OpenAI have only its older API.
-  const guessed = !given && api === "openai-responses" && target.baseUrl !== vendor?.baseUrl;
-  return { baseUrl: target.baseUrl, api, fallbackApi: guessed ? "openai-completions" : undefined, apiKey, headers };
+  return headers;
 }
 
 /** The headers for a request to an OpenAI-compatible route. */

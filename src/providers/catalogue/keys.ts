@@ -4,13 +4,17 @@ import type { Places } from "../../host/places.ts";
 import { readText } from "../../host/text/text-file.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
 import { alternatives, suggestion } from "../../text/suggest.ts";
+import { MissingCredentials } from "../endpoint.ts";
 import { type ModelsFile, modelsPath, readModelsFile } from "./models-file.ts";
-import { findVendor, SERVER_KEY_VARIABLES, VENDORS } from "./vendors.ts";
+import type { Vendor } from "./vendor-list.ts";
+import { VENDORS } from "./vendor-list.ts";
+import { findVendor, SERVER_KEY_VARIABLES, vendorFor } from "./vendors.ts";
 
 /** A key as the user wrote it (literal, `$NAME` or `!command`), and where. */
 type KeySource = { written: string; from: string };
 
 const VARIABLE = /\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))/g;
+const CLOUD_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET"];
 const COMMAND_TIMEOUT_MS = 60_000;
 /** Shorter values are placeholders for local servers, such as `none`, which must not be redacted from tool output. */
 const SHORTEST_SECRET = 12;
@@ -25,7 +29,12 @@ export function unsetVariable(written: string, places: Places): string | undefin
 }
 
 /** Where a provider's key would come from. No command is run. */
-export async function findKey(places: Places, file: ModelsFile, provider: string): Promise<KeySource | undefined> {
+export async function findKey(
+  places: Places,
+  file: ModelsFile,
+  provider: string,
+  id?: string,
+): Promise<KeySource | undefined> {
   const saved = (await readAuthFile(places))[provider];
   if (isRecord(saved) && typeof saved.key === "string") return { written: saved.key, from: "auth.json" };
   if (saved !== undefined && !(isRecord(saved) && saved.type === "oauth")) {
@@ -33,14 +42,15 @@ export async function findKey(places: Places, file: ModelsFile, provider: string
   }
   const declared = file.providers.get(provider)?.apiKey;
   if (declared) return { written: declared, from: "models.json" };
-  const variables = findVendor(provider)?.keyVariables ?? [SERVER_KEY_VARIABLES[provider]];
+  const variables = vendorFor(file, provider, id)?.keyVariables ?? [SERVER_KEY_VARIABLES[provider]];
   const variable = variables.find((name) => name && places.env[name]?.trim());
   return variable ? { written: `$${variable}`, from: variable } : undefined;
 }
 
 export async function resolveValue({ written, from }: KeySource, places: Places): Promise<string> {
   const unset = unsetVariable(written, places);
-  if (unset) throw new UsageError(`${from} refers to $${unset}, which is not set. Set it, or run weft auth PROVIDER`);
+  if (unset)
+    throw new MissingCredentials(`${from} refers to $${unset}, which is not set. Set it, or run weft auth PROVIDER`);
   const value = written.startsWith("!")
     ? await runKeyCommand(written.slice(1), from, places)
     : written.replace(VARIABLE, (_, braced?: string, bare?: string) => places.env[braced ?? bare ?? ""]?.trim() ?? "$");
@@ -65,18 +75,29 @@ async function runKeyCommand(command: string, from: string, places: Places): Pro
   });
 }
 
-/** Saves a key in `auth.json`, and gives the provider's id and the file's path. */
-export async function saveKey(places: Places, name: string, key: string): Promise<{ provider: string; path: string }> {
+/** The provider that `weft auth` was given. */
+export async function providerNamed(places: Places, name: string): Promise<string> {
   const declared = [...(await readModelsFile(places)).providers.keys()];
   const known = [...new Set([...declared, ...VENDORS.map(({ id }) => id), ...Object.keys(SERVER_KEY_VARIABLES)])];
   const provider = known.includes(name) ? name : findVendor(name)?.id;
+  if (provider) return provider;
   // The error leaves out the name, which is the key itself if the user swapped the arguments.
-  if (!provider)
-    throw new UsageError(`There is no such provider.${suggestion(name, known)} Name ${alternatives(known)}`);
-  if (!/^[\x20-\x7e]+$/.test(key.trim())) throw new UsageError("A key is one line of ASCII text. Nothing was saved");
+  throw new UsageError(`There is no such provider.${suggestion(name, known)} Name ${alternatives(known)}`);
+}
 
+/** Saves a key in `auth.json`, and gives the provider's id and the file's path. */
+export async function saveKey(places: Places, name: string, key: string): Promise<{ provider: string; path: string }> {
+  const provider = await providerNamed(places, name);
+  if (!/^[\x20-\x7e]+$/.test(key.trim())) throw new UsageError("A key is one line of ASCII text. Nothing was saved");
   await updateAuthEntry(places, provider, () => ({ type: "api_key", key: key.trim() }));
   return { provider, path: realPath(authPath(places)) };
+}
+
+/** False if no key was saved for it. */
+export async function removeKey(places: Places, provider: string): Promise<boolean> {
+  const saved = provider in (await readAuthFile(places));
+  if (saved) await updateAuthEntry(places, provider, () => undefined);
+  return saved;
 }
 
 /** The files are searched as text, so that keys stay secret even in a broken file or a comment. */
@@ -86,20 +107,28 @@ function writtenKeys(places: Places): string[] {
   return texts.flatMap((text) => [...text.matchAll(member)].flatMap((match) => match[1] ?? []));
 }
 
-function namesFor(written: string[]): string[] {
-  const usual = [...VENDORS.flatMap((vendor) => vendor.keyVariables), ...Object.values(SERVER_KEY_VARIABLES)];
+function keyVariablesOf({ keyVariables, tokenVariable, routes = [] }: Vendor): string[] {
+  return [keyVariables, tokenVariable ?? [], routes.flatMap((route) => route.keyVariables ?? [])].flat();
+}
+
+function namesFor(written: string[], vendors: readonly Vendor[]): string[] {
+  const usual = [...vendors.flatMap(keyVariablesOf), ...Object.values(SERVER_KEY_VARIABLES)];
   return [...new Set([...usual, ...written.flatMap(variablesIn)])];
 }
 
-/** The environment variables that hold model keys. */
+/** The environment variables that hold keys for models and for nothing else. */
 export function secretNames(places: Places): string[] {
-  return namesFor(writtenKeys(places));
+  return namesFor(
+    writtenKeys(places),
+    VENDORS.filter(({ sharesKey }) => !sharesKey),
+  );
 }
 
 /** Every model key in the environment and the files, and those of `inUse`, which a command may have printed. */
 export function secretValues(places: Places, inUse: readonly string[] = []): string[] {
   const written = writtenKeys(places);
   const literal = written.filter((value) => !/^[!$]/.test(value));
-  const values = [...inUse, ...literal, ...namesFor(written).map((name) => places.env[name]?.trim() ?? "")];
+  const names = [...namesFor(written, VENDORS), ...CLOUD_SECRETS];
+  const values = [...inUse, ...literal, ...names.map((name) => places.env[name]?.trim() ?? "")];
   return [...new Set(values)].filter((value) => value.length >= SHORTEST_SECRET);
 }

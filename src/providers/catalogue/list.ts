@@ -1,6 +1,7 @@
 import type { Places } from "../../host/places.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { embeddedRows } from "../embedded/weights.ts";
+import type { Lookup } from "./connection.ts";
 import { describeModel, knownSettings, type Named } from "./describe.ts";
 import { findKey } from "./keys.ts";
 import { readModelsFile } from "./models-file.ts";
@@ -8,7 +9,8 @@ import { declaredModels, listedModels } from "./names.ts";
 import { missingKey } from "./resolve.ts";
 import { servedSettings } from "./served.ts";
 import { discoverServers } from "./servers.ts";
-import { findVendor, VENDORS } from "./vendors.ts";
+import { VENDORS } from "./vendor-list.ts";
+import { vendorFor } from "./vendors.ts";
 
 export type ModelRow = {
   /** What `--model` takes. */
@@ -31,21 +33,17 @@ export async function listModels(places: Places): Promise<ModelRow[]> {
   const declared = declaredModels(file);
   const listed = await listedModels();
   for (const provider of new Set([...declared.map((model) => model.provider), ...VENDORS.map(({ id }) => id)])) {
-    const missing = await missingKey({ places, file }, provider);
-    const source = await findKey(places, file, provider);
     const ours = (model: Named): boolean => model.provider === provider;
-    const first = findVendor(provider)?.defaultModel;
-    const models = [
-      ...declared.filter(ours),
-      ...(first ? [{ provider, id: first }] : []),
-      ...(missing ? [] : listed.filter(ours)),
-    ];
-    const reason = missing
-      ? `needs ${missing}, or weft auth ${provider}`
-      : source && source.from !== "models.json"
-        ? `key in ${source.from}`
-        : "declared in models.json";
-    for (const named of models) add(describeModel(named, await knownSettings(file, named)), !missing, reason);
+    const vendor = vendorFor(file, provider);
+    const always = [...declared.filter(ours), ...(vendor ? [{ provider, id: vendor.defaultModel }] : [])];
+    // What a model needs depends only on its route, so the files are not read again for each of hundreds.
+    const states = new Map<unknown, Awaited<ReturnType<typeof stateOf>>>();
+    for (const named of [...always, ...(vendor ? listed.filter(ours) : [])]) {
+      const route = vendor?.routes?.find(({ models }) => models.test(named.id));
+      const { usable, reason } = states.get(route) ?? (await stateOf({ places, file }, named));
+      states.set(route, { usable, reason });
+      if (usable || always.includes(named)) add(describeModel(named, await knownSettings(file, named)), usable, reason);
+    }
   }
 
   for (const server of await discoverServers(places)) {
@@ -57,4 +55,24 @@ export async function listModels(places: Places): Promise<ModelRow[]> {
   }
   for (const { model, reason } of embeddedRows(places)) add(model, true, reason);
   return [...rows.values()].sort((a, b) => Number(b.usable) - Number(a.usable));
+}
+
+async function stateOf(lookup: Lookup, { provider, id }: Named): Promise<Pick<ModelRow, "usable" | "reason">> {
+  const vendor = vendorFor(lookup.file, provider, id);
+  const missing = await missingKey(lookup, provider, id);
+  if (missing) {
+    const other = vendor?.usageUrl ? `: weft auth ${provider}` : vendor?.access ? "" : `, or weft auth ${provider}`;
+    return { usable: false, reason: `needs ${missing}${other}` };
+  }
+  const { from } = (await findKey(lookup.places, lookup.file, provider, id)) ?? {};
+  if (from && from !== "models.json") return { usable: true, reason: `key in ${from}` };
+  if (vendor?.access && !from)
+    return {
+      usable: true,
+      reason: vendor.usageUrl ? "your plan; prices are notional" : "cloud credentials, not tried",
+    };
+  return {
+    usable: true,
+    reason: lookup.file.providers.has(provider) ? "declared in models.json" : `token in ${vendor?.tokenVariable}`,
+  };
 }

@@ -7,6 +7,7 @@ import { parse, UsageError } from "../../parse/parse.ts";
 const tokens = z.optional(z.int().check(z.positive()));
 const seconds = z.optional(z.number().check(z.positive()));
 const price = z.optional(z.number().check(z.nonnegative()));
+const prices = { input: price, output: price, cacheRead: price, cacheWrite: price };
 const anything = z.optional(z.record(z.string(), z.unknown()));
 
 // `api` is checked only when a model is chosen, so that a provider whose API weft lacks does not invalidate the file.
@@ -24,7 +25,9 @@ const modelSettings = z.object({
   input: z.optional(z.array(z.string())),
   contextWindow: tokens,
   maxTokens: tokens,
-  cost: z.optional(z.object({ input: price, output: price, cacheRead: price, cacheWrite: price })),
+  cost: z.optional(
+    z.object({ ...prices, tiers: z.optional(z.array(z.object({ ...prices, inputTokensAbove: z.number() }))) }),
+  ),
   promptCache: z.optional(z.object({ short: seconds, long: seconds })),
   samplingParams: anything,
 });

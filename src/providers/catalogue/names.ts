@@ -2,7 +2,8 @@ import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Named } from "./describe.ts";
 import { declaredIds, type ModelsFile } from "./models-file.ts";
-import { CUSTOM, findVendor, LOCAL, SERVER_KINDS, VENDORS } from "./vendors.ts";
+import { VENDORS } from "./vendor-list.ts";
+import { CUSTOM, findVendor, LOCAL, SERVER_KINDS } from "./vendors.ts";
 
 export function isEmbeddedName(name: string): boolean {
   return name === LOCAL || name.startsWith(`${LOCAL}/`) || (/\.gguf$/i.test(name) && !isServerName(name));
@@ -34,9 +35,15 @@ export async function matchName(file: ModelsFile, name: string): Promise<Named[]
     const first = declaredIds(file, provider)[0] ?? findVendor(provider)?.defaultModel;
     return first ? [{ provider, id: first }] : [];
   }
-  const matches = (model: Named): boolean => model.id.toLowerCase() === name.toLowerCase();
+  return modelsWithId(file, name);
+}
+
+/** A vendor that is never picked unasked is passed over. */
+export async function modelsWithId(file: ModelsFile, id: string): Promise<Named[]> {
+  const matches = (model: Named): boolean => model.id.toLowerCase() === id.toLowerCase();
   const declared = declaredModels(file).filter(matches);
-  return declared.length > 0 ? declared : (await listedModels()).filter(matches);
+  if (declared.length > 0) return declared;
+  return (await listedModels()).filter((model) => matches(model) && findVendor(model.provider)?.picked !== "never");
 }
 
 export function declaredModels(file: ModelsFile): Named[] {

@@ -21,7 +21,7 @@ function familyTraits(id: string): Traits {
   }
   if (id.includes("claude-")) return { ...CLAUDE_CACHE, refreshable: "without-thinking" };
   if (/kimi-k/.test(id)) return { cacheSeconds: 300 };
-  const gpt = /(?:^|\/)gpt-(\d(?:\.\d+)?)(?!\d)/.exec(id);
+  const gpt = /(?:^|[/.])gpt-(\d(?:\.\d+)?)(?!\d)/.exec(id);
   if (!gpt) return {};
   const version = Number(gpt[1]);
   return { cacheSeconds: 1800, bindsReasoning: version >= 6.2, prefersPatch: version >= 5 };

@@ -1,93 +1,33 @@
-import type { Api } from "../endpoint.ts";
+import type { Places } from "../../host/places.ts";
+import { firstSet } from "../auth/access.ts";
+import type { ModelsFile } from "./models-file.ts";
+import { VENDORS, type Vendor } from "./vendor-list.ts";
 
-/** A provider that needs nothing but a key. */
-type Vendor = {
-  id: string;
-  aliases: string[];
-  api: Api;
-  baseUrl: string;
-  /** The environment variable that points the vendor's own clients at a gateway. */
-  baseUrlVariable?: string;
-  keyVariables: [string, ...string[]];
-  defaultModel: string;
-};
-
-/** In the order in which they are chosen when several have a key. */
-export const VENDORS: readonly Vendor[] = [
-  {
-    id: "anthropic",
-    aliases: ["claude"],
-    api: "anthropic-messages",
-    baseUrl: "https://api.anthropic.com",
-    baseUrlVariable: "ANTHROPIC_BASE_URL",
-    keyVariables: ["ANTHROPIC_API_KEY"],
-    defaultModel: "claude-sonnet-5-5",
-  },
-  {
-    id: "openai",
-    aliases: [],
-    api: "openai-responses",
-    baseUrl: "https://api.openai.com/v1",
-    baseUrlVariable: "OPENAI_BASE_URL",
-    keyVariables: ["OPENAI_API_KEY"],
-    defaultModel: "gpt-6.2-sol",
-  },
-  {
-    id: "google",
-    aliases: ["gemini"],
-    api: "google-generative-ai",
-    baseUrl: "https://generativelanguage.googleapis.com/v1beta",
-    keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    defaultModel: "gemini-3.8-flash",
-  },
-  {
-    id: "deepseek",
-    aliases: [],
-    api: "openai-completions",
-    baseUrl: "https://api.deepseek.com",
-    keyVariables: ["DEEPSEEK_API_KEY"],
-    defaultModel: "deepseek-v4-pro",
-  },
-  {
-    id: "openrouter",
-    aliases: [],
-    api: "openai-completions",
-    baseUrl: "https://openrouter.ai/api/v1",
-    keyVariables: ["OPENROUTER_API_KEY"],
-    defaultModel: "anthropic/claude-sonnet-5.5",
-  },
-  {
-    id: "dashscope",
-    aliases: ["qwen"],
-    api: "openai-completions",
-    baseUrl: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
-    baseUrlVariable: "DASHSCOPE_BASE_URL",
-    keyVariables: ["DASHSCOPE_API_KEY"],
-    defaultModel: "qwen3.7-plus",
-  },
-  {
-    id: "moonshotai",
-    aliases: ["kimi", "moonshot"],
-    api: "openai-completions",
-    baseUrl: "https://api.moonshot.ai/v1",
-    baseUrlVariable: "MOONSHOT_BASE_URL",
-    keyVariables: ["MOONSHOT_API_KEY"],
-    defaultModel: "kimi-k2.7-code",
-  },
-  {
-    id: "zai",
-    aliases: ["glm"],
-    api: "openai-completions",
-    baseUrl: "https://api.z.ai/api/paas/v4",
-    baseUrlVariable: "ZAI_BASE_URL",
-    keyVariables: ["ZAI_API_KEY"],
-    defaultModel: "glm-5.3",
-  },
-];
+/** A variable in a vendor's address. */
+export const ADDRESS_VARIABLE = /\{(\w+)\}/g;
 
 export function findVendor(name: string): Vendor | undefined {
   const lower = name.toLowerCase();
-  return VENDORS.find((vendor) => vendor.id === lower || vendor.aliases.includes(lower));
+  return VENDORS.find((vendor) => vendor.id === lower || vendor.aliases?.includes(lower));
+}
+
+/**
+ * A vendor as it serves one model. Beside the main vendors, which `models.json` amends, a provider that is declared
+ * there with its own address and models is the user's own, whatever its name.
+ */
+export function vendorFor(file: ModelsFile, provider: string, id = ""): Vendor | undefined {
+  const vendor = findVendor(provider);
+  const declared = file.providers.get(provider);
+  if (!vendor || ((vendor.picked || vendor.access) && declared?.baseUrl && declared.models)) return undefined;
+  return { ...vendor, ...vendor.routes?.find(({ models }) => models.test(id)) };
+}
+
+/** The first variable that the vendor's address needs and lacks. */
+export function unsetAddressVariable(vendor: Vendor, env: Places["env"]): string | undefined {
+  if (firstSet(env, vendor.baseUrlVariables)) return undefined;
+  if (vendor.setUpBy) return firstSet(env, vendor.setUpBy) ? undefined : vendor.setUpBy[0];
+  const names = [...vendor.baseUrl.matchAll(ADDRESS_VARIABLE)].flatMap((match) => match[1] ?? []);
+  return names.find((name) => !firstSet(env, [name]));
 }
 
 /** The provider of a model behind `--base-url`, when the server is of no kind that we know. */

@@ -4,18 +4,20 @@ import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts"
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, type PartialCall, type PartialReply, wholeCall } from "../draft.ts";
+import { addText, chargeIn, type PartialCall, type PartialReply, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { turnsJson } from "./arrangement.ts";
 import { breakpoints, cacheMarker } from "./breakpoints.ts";
 import { encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
 import { basePath, keyHeaders, toolsEncoder, type Wire } from "./wire.ts";
 
+const VERTEX_VERSION = "vertex-2023-10-16";
 const MIN_BUDGET = 1024;
 const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
 export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
-  const path = `${basePath(endpoint, /\/v1(\/messages)?$/)}/v1/messages`;
+  const route = quirks.namesModelInPath ? `models/${endpoint.model.id}:streamRawPredict` : "v1/messages";
+  const path = `${basePath(endpoint, /\/v1(\/messages)?$/)}/${route}`;
   const blocksJson = encodedOnce((message: Message) => itemsJson(blocksOf(message, quirks)));
   const toolsJson = toolsEncoder(({ name, description, parameters }) => ({
     name,
@@ -46,7 +48,7 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
     encode: (request) => ({
       path,
       headers: {
-        "anthropic-version": "2023-06-01",
+        ...(quirks.namesModelInPath ? {} : { "anthropic-version": "2023-06-01" }),
         ...keyHeaders(endpoint, "x-api-key"),
         ...(request.staleMessages ? { "anthropic-beta": BINDING_BETA } : {}),
       },
@@ -76,7 +78,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
   else if (asked && !effort) thinking = { type: "disabled" };
   else if (effort || block_binding || quirks.hidesThinking) thinking = { type: "adaptive", display, block_binding };
   return {
-    model: id,
+    ...(quirks.namesModelInPath ? { anthropic_version: VERTEX_VERSION } : { model: endpoint.deployment ?? id }),
     stream: true,
     max_tokens: cramped ? Math.min(most, budget + request.maxOutputTokens) : request.maxOutputTokens,
     thinking,
@@ -159,6 +161,7 @@ function reader(draft: PartialReply): (event: Fields) => void {
     }
     const forAnHour = asRecord(usage.cache_creation).ephemeral_1h_input_tokens;
     if (forAnHour) draft.counts.cacheWrite1h = asCount(forAnHour);
+    draft.charge = chargeIn(usage) ?? draft.charge;
     draft.responseId ||= asString(message.id);
     if (event.type === "content_block_start") start(event.index, asRecord(event.content_block));
     else if (event.type === "content_block_delta") add(event.index, asRecord(event.delta));

@@ -1,7 +1,7 @@
 import type { ThinkingBlock } from "../../model/messages.ts";
 import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import type { Quirks } from "../adapt/quirks.ts";
-import { addText, type PartialReply, tokenCounts } from "../draft.ts";
+import { addText, chargeIn, type PartialReply, tokenCounts } from "../draft.ts";
 import { inlineThinking, THINK_OPENING } from "../inline-thinking.ts";
 import { callAssembler } from "./chat-calls.ts";
 
@@ -89,5 +89,6 @@ function readUsage(draft: PartialReply, usage: Fields, timings: Fields): void {
   const details = asRecord(usage.prompt_tokens_details);
   const reads = [details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, timings.cache_n];
   const read = reads.map(asCount).find(Boolean);
+  draft.charge = chargeIn(usage);
   draft.counts = tokenCounts(usage.prompt_tokens, usage.completion_tokens, read, details.cache_write_tokens);
 }

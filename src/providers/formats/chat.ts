@@ -61,7 +61,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
   const schema = request.outputSchema;
   const routed = quirks.thinkingFormat === "openrouter";
   return {
-    model: endpoint.model.id,
+    model: endpoint.deployment ?? endpoint.model.id,
     stream: true,
     stream_options: quirks.supportsUsageInStreaming ? { include_usage: true } : undefined,
     [quirks.maxTokensField]: quirks.supportsMaxOutputTokens ? request.maxOutputTokens : undefined,

@@ -4,7 +4,7 @@ import { asCount, asList, asRecord, asString, type Fields, fromJson } from "../.
 import type { Quirks } from "../adapt/quirks.ts";
 import { isStrict } from "../adapt/schemas.ts";
 import { thinkingOf } from "../adapt/thinking.ts";
-import { addText, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
+import { addText, chargeIn, type PartialReply, tokenCounts, wholeCall } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { breakpoints } from "./breakpoints.ts";
 import { arrayJson, encodedOnce, itemsJson, type Json, objectJson, toJson } from "./encoding.ts";
@@ -19,8 +19,14 @@ const MIN_OUTPUT = 16;
 export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
   const path = `${basePath(endpoint, /\/responses$/)}/responses`;
   const explicit = quirks.supportsExplicitPromptCacheMode;
-  const messageJson = encodedOnce((message: Message) => itemsJson(itemsOf(message, explicit, false)));
-  const staleJson = encodedOnce((message: AssistantMessage) => itemsJson(replyItems(message, false)));
+  const named = (items: Fields[]): string =>
+    itemsJson(
+      items.map((item) =>
+        item.type === "function_call" ? { ...item, namespace: quirks.toolNamespace || undefined } : item,
+      ),
+    );
+  const messageJson = encodedOnce((message: Message) => named(itemsOf(message, explicit, false)));
+  const staleJson = encodedOnce((message: AssistantMessage) => named(replyItems(message, false)));
   const toolsJson = toolsEncoder((tool) => ({ type: "function", ...tool, strict: false }));
 
   function inputJson(request: Request): Json {
@@ -44,11 +50,15 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
       path,
       headers: keyHeaders(endpoint),
       body: objectJson(settings(request, endpoint, quirks), {
-        tools: toolsJson(request),
+        tools: inNamespace(toolsJson(request), quirks),
         input: inputJson(request),
       }),
     }),
   };
+}
+
+function inNamespace(tools: Json | undefined, { toolNamespace: name }: Quirks): Json | undefined {
+  return tools && name ? arrayJson([objectJson({ type: "namespace", name, description: "" }, { tools })]) : tools;
 }
 
 function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields {
@@ -57,7 +67,7 @@ function settings(request: Request, endpoint: Endpoint, quirks: Quirks): Fields 
   const schema = request.outputSchema;
   const explicit = quirks.supportsExplicitPromptCacheMode;
   return {
-    model: endpoint.model.id,
+    model: endpoint.deployment ?? endpoint.model.id,
     stream: true,
     store: quirks.supportsStore ? false : undefined,
     max_output_tokens: quirks.supportsMaxOutputTokens ? Math.max(MIN_OUTPUT, request.maxOutputTokens) : undefined,
@@ -128,6 +138,7 @@ function reader(draft: PartialReply): (event: Fields) => void {
     const usage = asRecord(response.usage);
     const { cached_tokens, cache_write_tokens } = asRecord(usage.input_tokens_details);
     draft.counts = tokenCounts(usage.input_tokens, usage.output_tokens, cached_tokens, cache_write_tokens);
+    draft.charge = chargeIn(usage);
     const filtered = asRecord(response.incomplete_details).reason === "content_filter";
     draft.stop = complete ? "stop" : filtered ? "refused" : "length";
     draft.ended = true;

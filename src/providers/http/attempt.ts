@@ -15,6 +15,8 @@ export type AttemptError =
   | { kind: "connection"; error: unknown }
   /** The provider stopped the reply for its content. None of it may be kept, least of all its calls. */
   | { kind: "filtered"; explanation: string }
+  /** The endpoint's `authorize` failed, so nothing was sent. */
+  | { kind: "credentials"; error: unknown }
   | { kind: "cut" }
   /** A 200 whose body is not in the expected wire format. */
   | { kind: "foreign" };
@@ -65,5 +67,5 @@ export async function attempt(
   if (draft.stop === "refused") return { kind: "filtered", explanation: draft.explanation ?? "" };
   if (draft.stop && !garbled && (draft.ended || !broken)) return undefined;
   const streamed = /event-stream|ndjson/.test(headers["content-type"] ?? "");
-  return broken ?? { kind: streamed || draft.blocks.length ? "cut" : "foreign" };
+  return broken ?? { kind: streamed || draft.responseId || draft.blocks.length ? "cut" : "foreign" };
 }

@@ -7,6 +7,7 @@ import { asCount, asList, asRecord, asString, fromJson } from "../../parse/field
 import { printable } from "../../text/printable.ts";
 import { grouped, head, messageOf, oneLine } from "../../text/strings.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { MissingCredentials } from "../endpoint.ts";
 import type { AttemptError } from "./attempt.ts";
 import { overflowIn } from "./overflow.ts";
 
@@ -18,6 +19,8 @@ export type Diagnosis = {
   retry?: { reason: string; afterMs?: number; maxRetries?: number };
   /** The server seems not to have this API at all. */
   noRoute?: boolean;
+  /** Fresh credentials may be accepted. */
+  expired?: boolean;
 };
 
 type Refusal = Extract<AttemptError, { kind: "refusal" }>;
@@ -45,6 +48,15 @@ export function diagnose(failed: AttemptError, endpoint: Endpoint, env: Places["
   const address = url.origin + url.pathname.replace(/\/+$/, "");
   if (failed.kind === "refusal") return diagnoseResponse(failed, endpoint, address);
   if (failed.kind === "filtered") return policyRefusal(endpoint, redacted(failed.explanation, endpoint, 400));
+  if (failed.kind === "credentials") {
+    const message = redacted(messageOf(failed.error), endpoint, 600);
+    if (failed.error instanceof MissingCredentials) return { failure: { kind: "bad-key", message }, rawError: "" };
+    return retryable(
+      `The sign-in to ${model.provider} could not be renewed (${message})`,
+      "Check the network and try again.",
+      2,
+    );
+  }
   if (failed.kind === "cut") return retryable(`The reply from ${address} broke off`, "Try again.");
   if (failed.kind === "foreign") return invalid(`${address} did not answer in the ${api} format. Check the base URL.`);
   const code = asString(asRecord(failed.error).code);
@@ -113,9 +125,9 @@ function diagnoseResponse(refusal: Refusal, endpoint: Endpoint, address: string)
     return refused(what, endpoint.remedies?.noCredit ?? "Add credit, or choose another model.", "no-credit");
   }
   if (status === 401 || status === 403 || BAD_KEY.test(rawError)) {
-    const what = endpoint.apiKey ? `${provider} refused the key` : `${provider} needs a key`;
+    const what = `${provider} ${endpoint.apiKey ? "refused the key" : endpoint.authorize || endpoint.headers?.authorization ? "refused the credentials" : "needs a key"}`;
     const remedy = endpoint.remedies?.badKey ?? `Save one that may use this model with \`weft auth ${provider}\`.`;
-    return refused(what, remedy, "bad-key");
+    return { ...refused(what, remedy, "bad-key"), expired: status === 401 || /expired/i.test(rawError) };
   }
   if (status === 407) return refused("The proxy wants a login", "Put user:password@ in its address.");
   if (status >= 300 && status < 400) {

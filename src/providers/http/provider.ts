@@ -1,6 +1,7 @@
+import { unlessAborted } from "../../host/async.ts";
 import type { CallOptions, Omission, Provider, Reply, Request } from "../../model/provider.ts";
 import { warningEvent } from "../../model/provider.ts";
-import { addUsage, NO_USAGE, priceUsage } from "../../model/usage.ts";
+import { addUsage, NO_USAGE } from "../../model/usage.ts";
 import { messageOf } from "../../text/strings.ts";
 import { withUsableCache } from "../adapt/cache.ts";
 import type { Adjustment } from "../adapt/concessions.ts";
@@ -8,9 +9,11 @@ import { renameKeys } from "../adapt/names.ts";
 import type { Quirks } from "../adapt/quirks.ts";
 import { quirksOf } from "../adapt/quirks.ts";
 import { type Refused, requestAdapter } from "../adapt/request.ts";
-import { addText, messageFrom, newDraft, type PartialReply } from "../draft.ts";
+import { addText, draftUsage, messageFrom, newDraft, type PartialReply } from "../draft.ts";
 import type { Api, Endpoint, TransportOptions } from "../endpoint.ts";
+import { bytesOf } from "../formats/encoding.ts";
 import type { Post, Wire, WireFormat } from "../formats/wire.ts";
+import type { AttemptError } from "./attempt.ts";
 import { attempt } from "./attempt.ts";
 import { nextTry, pause, type RetryState } from "./retries.ts";
 import { Transport } from "./transport.ts";
@@ -50,6 +53,7 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
     const { signal, onProgress } = call;
     transport ??= new Transport(baseUrlOf(endpoint), endpoint.server !== undefined, options);
     const tried: RetryState = { retries: 0, waitedMs: 0 };
+    let credentials: "rejected" | "renewed" | undefined;
     for (let request = asked; ; ) {
       wire ??= (await FORMATS[endpoint.api]())(endpoint, quirks);
       const sentAt = Date.now();
@@ -59,7 +63,10 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
       drafts.push(draft);
       if (sent.prefill && !signal.aborted) addText(draft, sent.prefill);
       const post = withHeaders(wire.encode(sent), sent, endpoint, quirks);
-      const failed = await attempt(transport, wire, post, draft, call);
+      const proof = await proofFor(post, transport, endpoint, credentials === "rejected", signal);
+      if (credentials === "rejected") credentials = "renewed";
+      const headers = { ...post.headers, ...proof.headers };
+      const failed = proof.failed ?? (await attempt(transport, wire, { ...post, headers }, draft, call));
       // A server that does not say how long it wrote for did as it was asked.
       if (sent.cacheSeconds) draft.counts.cacheWrite1h ??= draft.counts.cacheWrite;
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };
@@ -69,7 +76,15 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
         import("./failures.ts"),
         import("../adapt/concessions.ts"),
       ]);
-      const diagnosis = diagnose(failed, endpoint, options.env);
+      const diagnosis = diagnose(
+        failed,
+        { ...endpoint, headers: { ...endpoint.headers, ...proof.headers } },
+        options.env,
+      );
+      if (diagnosis.expired && endpoint.authorize && !credentials) {
+        credentials = "rejected";
+        continue;
+      }
       const adjust = (): Adjustment | undefined =>
         diagnosis.noRoute ? fallBack(request) : concede({ request, sent, diagnosis }, quirks, refused);
       // A refresh that is changed would miss the cache, and its refusal says nothing about real requests.
@@ -98,13 +113,27 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
         (error: unknown): Reply => ({ failure: { kind: "invalid", message: messageOf(error) } }),
       );
       if ("message" in reply) drafts.pop();
-      const discarded = drafts
-        .map(({ counts }) => priceUsage(counts, endpoint.model.prices))
-        .reduce(addUsage, NO_USAGE);
+      const discarded = drafts.map((draft) => draftUsage(draft, endpoint.model.prices)).reduce(addUsage, NO_USAGE);
       return { ...reply, ...(discarded.totalTokens > 0 && { discarded }), ...(omitted.length > 0 && { omitted }) };
     },
     close: async () => transport?.close(),
   };
+}
+
+/** The headers that stand in for a key, if the endpoint has such. */
+async function proofFor(
+  post: Post,
+  transport: Transport,
+  { authorize }: Endpoint,
+  rejected: boolean,
+  signal: AbortSignal,
+): Promise<{ headers?: Record<string, string>; failed?: AttemptError }> {
+  if (!authorize) return {};
+  const request = { url: transport.urlOf(post), body: bytesOf(post.body) };
+  return unlessAborted(signal, () => authorize(request, rejected)).then(
+    (headers) => ({ headers }),
+    (error: unknown) => ({ failed: { kind: "credentials", error } }),
+  );
 }
 
 function baseUrlOf({ baseUrl, model }: Endpoint): URL {

@@ -39,9 +39,7 @@ export class Transport {
     this.#agent ??= await agentFor(this.#base, env, { keepAlive: true, noDelay: true });
     await this.#drainPrevious();
     call.signal.throwIfAborted();
-    const url = new URL(this.#base.origin + post.path);
-    for (const [name, value] of this.#base.searchParams) url.searchParams.set(name, value);
-    [url.username, url.password] = [this.#base.username, this.#base.password];
+    const url = this.urlOf(post);
     const body = bytesOf(post.body);
     const headers = { ...post.headers, "content-length": body.length };
 
@@ -72,6 +70,13 @@ export class Transport {
       silence.stop();
       call.signal.removeEventListener("abort", cancel);
     }
+  }
+
+  urlOf({ path }: Post): URL {
+    const url = new URL(this.#base.origin + path);
+    for (const [name, value] of this.#base.searchParams) url.searchParams.set(name, value);
+    [url.username, url.password] = [this.#base.username, this.#base.password];
+    return url;
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { UsageError } from "../../../src/parse/parse.ts";
 import { chooseModel, listModels, lookUpModel } from "../../../src/providers/catalogue/choose.ts";
-import { VENDORS } from "../../../src/providers/catalogue/vendors.ts";
+import { VENDORS } from "../../../src/providers/catalogue/vendor-list.ts";
 import { chosen, HELLO, home, QUIETLY, serve } from "./setting.ts";
 
 const COST = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
@@ -15,13 +15,16 @@ function declared(baseUrl: string, more = {}) {
 }
 
 describe("with a usual key", () => {
-  test.each(VENDORS)("$id has a default model whose window and prices are known", async (vendor) => {
-    const { model, warnings } = await chosen(home({}, { [vendor.keyVariables[0]]: "sk-0123456789abcdef" }));
-    expect(model).toMatchObject({ provider: vendor.id, id: vendor.defaultModel });
-    expect(model.prices.input).toBeGreaterThan(0);
-    expect(model.maxOutputTokens).toBeLessThan(model.contextWindow);
-    expect(warnings).toEqual([]);
-  });
+  test.each(VENDORS.filter(({ access, picked }) => !access && picked !== "never"))(
+    "$id has a default model whose window and prices are known",
+    async (vendor) => {
+      const { model, warnings } = await chosen(home({}, { [vendor.keyVariables[0]]: "sk-0123456789abcdef" }));
+      expect(model).toMatchObject({ provider: vendor.id, id: vendor.defaultModel });
+      expect(model.prices.input).toBeGreaterThan(0);
+      expect(model.maxOutputTokens).toBeLessThan(model.contextWindow);
+      expect(warnings).toEqual([]);
+    },
+  );
 
   const places = () =>
     home({}, { ANTHROPIC_API_KEY: "a", OPENAI_API_KEY: "b", OPENROUTER_API_KEY: "c", GEMINI_API_KEY: "d" });

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { chooseModel, saveKey, secretNames, secretValues } from "../../../src/providers/catalogue/choose.ts";
+import { chooseModel, secretNames, secretValues } from "../../../src/providers/catalogue/choose.ts";
+import { saveKey } from "../../../src/providers/catalogue/keys.ts";
 import { chosen, HELLO, home, QUIETLY, serve } from "./setting.ts";
 
 function withKey(apiKey: string, baseUrl = "https://models.example/v1", headers = {}) {

@@ -4,6 +4,7 @@ import {
   demand,
   demandObjectRoot,
   outputTokens,
+  type Prefix,
   pieces,
   prefixesOf,
   type Script,
@@ -74,7 +75,10 @@ function cachePoints({ body }: Seen) {
     (_, index) => items[index] !== JSON.stringify(body.input[index]) || (implicit && index === items.length - 1),
   );
   const points = BY_BREAKPOINTS.test(body.model) ? marked.slice(-4) : prefixes;
-  return { size: prefixes.at(-1)?.tokens ?? 0, points: points.filter((point) => point.tokens >= LEAST_CACHED) };
+  // A request that marks nothing finds the implicit breakpoints of those before it.
+  const readable = implicit && marked.length === 1 ? prefixes : points;
+  const large = (point: Prefix) => point.tokens >= LEAST_CACHED;
+  return { size: prefixes.at(-1)?.tokens ?? 0, points: points.filter(large), readable: readable.filter(large) };
 }
 
 let serial = 0;
@@ -163,8 +167,8 @@ export function startResponsesServer(options: ServerOptions) {
       path: /^\/v1\/responses$/,
       check(seen) {
         checkRules(seen);
-        const { size, points } = cachePoints(seen);
-        const hit = points.findLast((point) => entries.has(point.key))?.tokens ?? 0;
+        const { size, points, readable } = cachePoints(seen);
+        const hit = readable.findLast((point) => entries.has(point.key))?.tokens ?? 0;
         const newer = BY_BREAKPOINTS.test(seen.body.model);
         seen.input = size;
         seen.cached = newer ? hit : hit - (hit % 128);

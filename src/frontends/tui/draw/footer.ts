@@ -26,7 +26,7 @@ export function footerLines(
   const figures = dotted(
     narrow ? " " : ` of ${rounded(gauge.window)}`,
     sent > 0 && `cache ${Math.floor((100 * usage.cacheRead) / sent)}%`,
-    usage.cost.total > 0 && dollars(usage.cost.total),
+    usage.cost.total > 0 && `${dollars(usage.cost.total)}${choice.model.planUsageUrl ? " notional" : ""}`,
   ).replace(/^ ( |$)/, "$1");
   const left = `  ${gaugeBar(gauge, narrow ? 8 : width < 100 ? 12 : 20, theme)} ${fill}${dim(figures)}`;
 
