@@ -27,6 +27,8 @@ const BLOCK_TOKENS = 1000;
 /** One summary takes at most this many requests. Whatever is older is not summarised, but can still be recalled. */
 const MOST_PIECES = 6;
 const MOST_TRIES = 4;
+/** A model that thinks gets this many times the tokens of the summary itself. */
+const ROOM_TO_THINK = 4;
 
 /** Summarises the conversation in about `tokens`, or only `items` of another branch if they are given. */
 export async function summarise(
@@ -57,11 +59,11 @@ async function fromWarmCache(job: Job): Promise<Attempt | undefined> {
   if (env.summariser || space < Math.min(job.tokens, 1500) || cacheIsCold(view.tally, setup.model, env.now()))
     return undefined;
   const { request } = nextRequest(env);
-  const thinks = request.thinking !== undefined && request.thinking !== "off";
+  const thinks = env.provider.model.thinks || (request.thinking !== undefined && request.thinking !== "off");
   return ask(job, env.provider, {
     ...request,
     messages: [...request.messages, noticeMessage(job.instruction)],
-    maxOutputTokens: Math.min(space, env.provider.model.maxOutputTokens, job.tokens * (thinks ? 4 : 1)),
+    maxOutputTokens: Math.min(space, env.provider.model.maxOutputTokens, job.tokens * (thinks ? ROOM_TO_THINK : 1)),
     purpose: "summary",
   });
 }
@@ -74,6 +76,7 @@ async function fromTranscript(job: Job, items: readonly Item[], earlier: string)
   const { window, scale } = budget(env.journal.view, { model, compaction: {} });
   const tokens = Math.min(job.tokens, window / 5);
   const room = (window * 0.85 - 3 * tokens - INSTRUCTION_TOKENS) / scale;
+  const output = model.thinks ? Math.min(tokens * ROOM_TO_THINK, 2 * tokens + window / 10) : tokens;
   let summary = headWithin(earlier, tokens);
   for (const piece of pieces(transcript(items, Math.min(BLOCK_TOKENS, room / 4)), room).slice(-MOST_PIECES)) {
     // A model may write far more than it was asked for, and the next piece has no room for that.
@@ -81,7 +84,7 @@ async function fromTranscript(job: Job, items: readonly Item[], earlier: string)
     const attempt =
       typeof writer === "function"
         ? await fromFunction(job, writer, piece, previous)
-        : await fromPiece(job, writer, piece, previous, tokens);
+        : await fromPiece(job, writer, piece, previous, output);
     if ("failure" in attempt) return attempt;
     summary = attempt.text;
   }

@@ -19,6 +19,8 @@ export type Model = {
   longCacheSeconds?: number;
   /** Whether it takes `warm` requests. A thinking budget must be under the output limit, which rules those out. */
   refreshable?: "always" | "without-thinking";
+  /** It may think though no level is chosen, and that counts against the output limit. */
+  thinks?: boolean;
   /** The provider accepts its earlier reasoning only if everything before that reasoning is unchanged. */
   bindsReasoning?: boolean;
   /** It was trained on `apply_patch`, which is then offered in place of `edit`. */

@@ -29,8 +29,11 @@ export function dueRebuild(view: View, setup: Setup, now: number): Plan | undefi
   const size = sizes(view, setup);
   if (view.itemTokens > size.room) return forcedPlan(view, size, "window");
   if (view.repliesSinceRebuild === 0) return undefined;
-  if (view.itemTokens > size.threshold) return thresholdPlan(view, size);
-  return estimatedTokens(view) >= size.floor ? costBasedPlan(view, setup, size, now) : undefined;
+  if (view.itemTokens > size.threshold) return thresholdPlan(view, size, size.threshold, "threshold");
+  if (estimatedTokens(view) < size.floor) return undefined;
+  // Past a tier the whole of every request costs at least double, so staying below it pays within a few steps.
+  const belowTier = view.itemTokens > size.nearTier ? thresholdPlan(view, size, size.nearTier, "price") : undefined;
+  return belowTier ?? costBasedPlan(view, setup, size, now);
 }
 
 /** What `/compact` does. If the whole history is recent it is still summarised, since the user asked for that. */
@@ -149,16 +152,15 @@ export function isMidRound(view: View): boolean {
   return last?.kind === "result";
 }
 
-/** Rebuilds for `maxHistoryTokens`, unless that gains little: too low a threshold would cause one at every step. */
-function thresholdPlan(view: View, size: Sizes): Plan | undefined {
-  const room = size.threshold;
+/** Rebuilds to stay within `room`, unless that gains little: too low a threshold would cause one at every step. */
+function thresholdPlan(view: View, size: Sizes, room: number, trigger: RebuildTrigger): Plan | undefined {
   const scaled = { ...size, tail: { ...size.tail, most: room / 2 }, files: Math.min(size.files, room / 10) };
   const { fold, cut } = candidates(view, scaled);
   const afterFold = tokensAfterFold(view.items, fold);
-  if (afterFold <= room * 0.6) return { trigger: "threshold", fold };
+  if (afterFold <= room * 0.6) return { trigger, fold };
   const afterCut = keptTokens(view, cut) + checkpointTokens(view, scaled, cut);
   if (Math.min(afterCut, afterFold) > view.itemTokens * 0.8) return undefined;
-  return afterCut < afterFold ? { trigger: "threshold", fold, cut } : { trigger: "threshold", fold };
+  return afterCut < afterFold ? { trigger, fold, cut } : { trigger, fold };
 }
 
 /** Shares of the usual tail and working set to keep. Each pair is tried in turn, until enough room is left. */

@@ -12,6 +12,9 @@ const POLICY_SIZES = {
 /** For a window smaller than this, the sizes above shrink in proportion. */
 const ROOMY_WINDOW = 100_000;
 
+/** A tier is near at this share of its size, which leaves room for a summary to be asked for below it. */
+const NEAR_TIER = 0.9;
+
 /** The limits that a rebuild keeps to, all in estimated tokens. */
 export type Sizes = {
   window: number;
@@ -20,6 +23,8 @@ export type Sizes = {
   floor: number;
   /** `maxHistoryTokens`. */
   threshold: number;
+  /** With more history than this, requests are about to reach a dearer tier of prices. */
+  nearTier: number;
   /** The tail stays whole until it has this many tokens, replies and turns, but takes no more than `most`. */
   tail: { tokens: number; replies: number; turns: number; most: number };
   /** For files read in this turn and not yet acted on. */
@@ -45,11 +50,15 @@ export function sizes(view: View, setup: Setup): Sizes {
     keepRecentTokens === undefined && keepRecentTurns === undefined
       ? { tokens: own.tokens * shrink, replies: own.replies, turns: 0 }
       : { tokens: (keepRecentTokens ?? 0) / real.scale, replies: 0, turns: keepRecentTurns ?? 0 };
+  const tier = setup.model.prices.tiers?.find(
+    ({ inputTokensAbove }) => inputTokensAbove > fixed * real.scale * 2 && inputTokensAbove < real.window,
+  );
   return {
     window,
     room,
     floor: own.floor * shrink,
     threshold: (maxHistoryTokens ?? Number.POSITIVE_INFINITY) / real.scale,
+    nearTier: ((tier?.inputTokensAbove ?? Number.POSITIVE_INFINITY) * NEAR_TIER) / real.scale - fixed,
     tail: { ...tail, most: room / 2 },
     workingSet: window / 2,
     words: window / 10,

@@ -105,7 +105,7 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
   }
 
   return {
-    model: withUsableCache(endpoint, quirks),
+    model: { ...withUsableCache(endpoint, quirks), thinks: endpoint.reasoning || quirks.hidesThinking || undefined },
     async complete(request: Request, call: CallOptions): Promise<Reply> {
       const drafts: PartialReply[] = [];
       const omitted: Omission[] = [];

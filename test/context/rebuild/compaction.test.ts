@@ -638,3 +638,33 @@ describe("the summary request", () => {
     expect(agent.session.view.checkpoint).toBeUndefined();
   });
 });
+
+test("a rebuild comes before a dearer tier does, unless the policy is full", async () => {
+  const prices = { input: 1, output: 5, cacheRead: 0.001, cacheWrite: 0 };
+  const tiers = [{ inputTokensAbove: 60_000, input: 5, output: 25, cacheRead: 0.005, cacheWrite: 0 }];
+  async function largest(prices, policy) {
+    const options = { script: { model: { contextWindow: 500_000, prices } }, compaction: { policy } };
+    const { session, script, events } = await startAgent({}, options);
+    script(...talk(50));
+    await session.send("Go.");
+    return Math.max(...events.map((event) => (event.type === "request" ? event.tokens : 0)));
+  }
+  expect(await largest({ ...prices, tiers }, "balanced")).toBeLessThan(60_000);
+  expect(await largest({ ...prices, tiers }, "full")).toBeGreaterThan(70_000);
+  expect(await largest(prices, "balanced")).toBeGreaterThan(70_000);
+});
+
+test("a model that thinks unasked gets room for that beside its summary", async () => {
+  const limits: number[] = [];
+  for (const thinks of [false, true]) {
+    const { session, script, requests } = await startAgent(
+      {},
+      { script: { model: { thinks, maxOutputTokens: 64_000 } } },
+    );
+    script(...talk(2));
+    await session.send("Go.");
+    await session.compact();
+    limits.push(summaries(requests)[0].maxOutputTokens);
+  }
+  expect(limits[1]).toBe(4 * limits[0]);
+});

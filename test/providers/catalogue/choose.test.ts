@@ -20,7 +20,8 @@ describe("with a usual key", () => {
     async (vendor) => {
       const { model, warnings } = await chosen(home({}, { [vendor.keyVariables[0]]: "sk-0123456789abcdef" }));
       expect(model).toMatchObject({ provider: vendor.id, id: vendor.defaultModel });
-      expect(model.prices.input).toBeGreaterThan(0);
+      // NVIDIA's API is a free trial.
+      expect(model.prices.input > 0).toBe(vendor.id !== "nvidia");
       expect(model.maxOutputTokens).toBeLessThan(model.contextWindow);
       expect(warnings).toEqual([]);
     },
@@ -52,9 +53,9 @@ describe("with a usual key", () => {
     await expect(choosing).rejects.toThrow(`Did you mean ${meant}?`);
   });
 
-  test("a model newer than the catalogue works, with its assumptions stated", async () => {
-    const { model, warnings } = await chosen(places(), { name: "anthropic/claude-sonnet-7" });
-    expect(model).toMatchObject({ id: "claude-sonnet-7", contextWindow: 128_000, bindsReasoning: true });
+  test("a model of an unknown family works, with its assumptions stated", async () => {
+    const { model, warnings } = await chosen(places(), { name: "anthropic/claude-ballad-7" });
+    expect(model).toMatchObject({ id: "claude-ballad-7", contextWindow: 128_000, bindsReasoning: true });
     expect(warnings).toEqual([expect.stringContaining("128,000"), expect.stringContaining("--max-cost")]);
   });
 
