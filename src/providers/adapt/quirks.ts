@@ -57,6 +57,8 @@ const DEFAULTS = {
   forceAdaptiveThinking: false,
   /** It can discard reasoning that is bound to another prefix, in place of refusing the request. */
   dropsStaleReasoning: false,
+  /** Its `usage.cost` is the real charge. Other gateways put an estimate there, or 0 for a model they do not know. */
+  reportsCharge: false,
   supportsPrefill: false,
   supportsOutputSchema: true,
   /** Elsewhere the schema's grammar would keep the model from calling a tool. */
@@ -177,7 +179,10 @@ const RULES: Rule[] = [
   { id: /glm-5\.[3-9]/, provider: /^(glm|zai|zhipu)/, quirks: levels("low", "high", "max") },
   { id: /kimi-k2\.7/, quirks: levels("high") },
   { provider: /^(qwen|dashscope|alibaba)/, quirks: { thinkingFormat: "qwen", supportsOutputSchema: false } },
-  { provider: /^openrouter/, quirks: { thinkingFormat: "openrouter", sendSessionAffinityHeaders: true } },
+  {
+    provider: /^openrouter/,
+    quirks: { thinkingFormat: "openrouter", reportsCharge: true, sendSessionAffinityHeaders: true },
+  },
   { provider: /^openrouter/, id: /claude/, quirks: { cacheControlFormat: "anthropic" } },
 
   { provider: /^chatgpt$/, quirks: { supportsMaxOutputTokens: false, toolNamespace: "weft" } },

@@ -67,6 +67,7 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
       if (credentials === "rejected") credentials = "renewed";
       const headers = { ...post.headers, ...proof.headers };
       const failed = proof.failed ?? (await attempt(transport, wire, { ...post, headers }, draft, call));
+      if (!quirks.reportsCharge) draft.charge = undefined;
       // A server that does not say how long it wrote for did as it was asked.
       if (sent.cacheSeconds) draft.counts.cacheWrite1h ??= draft.counts.cacheWrite;
       if (signal.aborted) return { message: messageFrom({ ...draft, stop: undefined }, request, endpoint, sentAt) };

@@ -119,13 +119,18 @@ test.each([
   [CHAT, { cost: 0.01, is_byok: true, cost_details: { upstream_inference_cost: 0.2 } }, 0.21],
   [CHAT, { cost: 0.01, is_byok: true }, 0.0015],
   [ANTHROPIC, { cost: 0.3 }, 0.3],
-])("the provider's own charge is the cost, and its parts add up to it (%#)", async (format, charge, total) => {
-  const usage = { prompt_tokens: 1000, completion_tokens: 100, output_tokens: 100, ...charge };
-  const raw =
-    format === CHAT
-      ? sse({ usage }) + chatStream([{ content: "x" }], "stop")
-      : sse({ type: "message_delta", usage }) + sse({ type: "message_stop" });
-  const { cost } = (await (await scripted([{ raw }], format.setup, format.start)).reply()).usage;
-  expect(cost.total).toBeCloseTo(total, 9);
-  expect(cost.input + cost.output + cost.cacheRead + cost.cacheWrite).toBeCloseTo(total, 9);
-});
+  [CHAT, { cost: 0 }, 0.0015, "office"],
+])(
+  "OpenRouter's own charge is the cost, and its parts add up to it (%#)",
+  async (format, charge, total, provider = "openrouter") => {
+    const usage = { prompt_tokens: 1000, completion_tokens: 100, output_tokens: 100, ...charge };
+    const raw =
+      format === CHAT
+        ? sse({ usage }) + chatStream([{ content: "x" }], "stop")
+        : sse({ type: "message_delta", usage }) + sse({ type: "message_stop" });
+    const { cost } = (await (await scripted([{ raw }], { ...format.setup, model: { provider } }, format.start)).reply())
+      .usage;
+    expect(cost.total).toBeCloseTo(total, 9);
+    expect(cost.input + cost.output + cost.cacheRead + cost.cacheWrite).toBeCloseTo(total, 9);
+  },
+);
