@@ -11,7 +11,7 @@ import { revokeTokens, startSignIn } from "./chatgpt-oauth.ts";
 const ISSUER = "https://auth.openai.com";
 const WAIT_MS = 15 * 60_000;
 
-export type SignInOptions = {
+type SignInOptions = {
   browser: boolean;
   signal?: AbortSignal;
   /** Shows where to sign in. `paste` takes the address that a browser elsewhere ends at, and is false for any other. */
