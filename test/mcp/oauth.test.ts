@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, stage, UNGUARDED } from "../support/command.ts";
@@ -46,7 +46,7 @@ test("the command adds a server, signs in, and renews the token, which reaches n
   expect(statSync(store).mode & 0o077).toBe(0);
   const files = readdirSync(home, { recursive: true })
     .map((name) => join(home, name))
-    .filter((path) => path !== store && statSync(path).isFile());
+    .filter((path) => realpathSync(path) !== realpathSync(store) && statSync(path).isFile());
   const everything = JSON.stringify([
     login,
     run,

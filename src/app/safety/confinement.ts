@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { makeTokenFolder } from "../../host/oauth/auth-file.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import { discardedNote, explainFailure, JOBS_ENDED, OWN_PROCESSES, seemsToFail } from "../../host/sandbox/hints.ts";
@@ -73,6 +74,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
     };
   }
 
+  makeTokenFolder(places);
   const sandbox = await Sandbox.start({ places, shims: join(packageRoot(), "shims"), filter }, limits([], false));
   if (!(sandbox instanceof Sandbox)) {
     const meanwhile =

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve, sep } from "node:path";
+import { tokenFolder } from "../../host/oauth/auth-file.ts";
 import { expandHome, realPath, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -24,6 +25,7 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
     ...[places.weftHome, places.piHome].flatMap((folder) => [join(folder, "auth.json"), join(folder, "models.json")]),
     join(places.weftHome, "mcp.json"),
     ...CREDENTIAL_VARIABLES.flatMap((name) => places.env[name] || []),
+    tokenFolder(places),
   ];
   const credentials = lazily(() => stores.map(real));
 

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { lstatSync, mkdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { orUndefined } from "../../parse/or-undefined.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
@@ -18,6 +18,19 @@ const LOCK_WAIT_MS = 90_000;
 
 export function authPath({ weftHome }: Home): string {
   return join(weftHome, "auth.json");
+}
+
+/**
+ * Where `auth.json` moves once it holds a token, leaving a link. Linux's sandbox hides a file only until it is replaced,
+ * as each refresh does, but it hides a folder for good.
+ */
+export function tokenFolder({ weftHome }: Home): string {
+  return join(weftHome, "tokens");
+}
+
+/** A sandbox hides only what exists when a command starts, and the user may sign in while one runs. */
+export function makeTokenFolder(home: Home): void {
+  orUndefined(() => mkdirSync(tokenFolder(home), { recursive: true, mode: 0o700 }));
 }
 
 /** Changes whenever the file is written. */
@@ -42,16 +55,29 @@ export async function updateAuthEntry<T>(
   name: string,
   change: (saved: unknown) => T | Promise<T>,
 ): Promise<T> {
-  const path = realPath(authPath(home));
-  const unlock = await waitForLock(path);
+  // The lock keeps its name when the file moves.
+  const unlock = await waitForLock(realPath(authPath(home)).replace(/\/tokens(\/auth\.json)$/, "$1"));
   try {
     const entries = await readAuthFile(home);
     const entry = await change(entries[name]);
-    if (JSON.stringify(entry) !== JSON.stringify(entries[name])) writePrivateJson(path, { ...entries, [name]: entry });
+    if (JSON.stringify(entry) !== JSON.stringify(entries[name]))
+      write(home, { ...entries, [name]: entry }, isRecord(entry) && entry.type === "oauth");
     return entry;
   } finally {
     unlock();
   }
+}
+
+function write(home: Home, entries: Record<string, unknown>, isToken: boolean): void {
+  const path = authPath(home);
+  const moves =
+    isToken && process.platform === "linux" && !lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  writePrivateJson(moves ? join(tokenFolder(home), "auth.json") : realPath(path), entries);
+  if (!moves) return;
+  const link = `${path}.link`;
+  rmSync(link, { force: true });
+  symlinkSync("tokens/auth.json", link);
+  renameSync(link, path);
 }
 
 async function waitForLock(path: string): Promise<() => void> {

@@ -129,7 +129,8 @@ export class Sandbox {
         ...rules,
         writable: [...writable.filter((path) => existsSync(path)), ...caches.writable],
         guarded,
-        unreadable: rules.unreadable.filter((path) => existsSync(path)),
+        // Nothing can be mounted on a link, and a file may have become one since the session began.
+        unreadable: rules.unreadable.filter((path) => existsSync(path)).map((path) => realPath(path)),
         visible: [this.#shims, ...this.#gitFolders, ...rules.writable],
         binds: [...caches.binds, ...(overlay ? workspaceView(overlay, workspace) : [])],
       };

@@ -1,6 +1,8 @@
-import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { updateAuthEntry } from "../../../src/host/oauth/auth-file.ts";
 import { put } from "../../support/scratch.ts";
 import { GIT, machineAs, outsideServer, USERS } from "./machine.ts";
 import { POLICY } from "./world.ts";
@@ -65,6 +67,24 @@ describe.each(USERS)("the sandbox, as %s", (_, user) => {
     expect(output).toContain("notes.txt:plain");
     expect(output).toContain("registry=https://npm.example.com/");
   });
+
+  it.each([{}, { "home/.weft/auth.json": '{"a": {"key": "SECRET"}}' }])(
+    "hides a token that is saved while a command runs, beside %j",
+    async (files) => {
+      const { places, open } = machine(files);
+      const { run } = await open({ approval: "never" });
+      const look = "echo looked; grep -Rs SECRET ~";
+      const running = run(`touch started; until [ -e saved ]; do sleep 0.05; done; ${look}`);
+      await expect.poll(() => existsSync(join(places.workspace, "started")), { timeout: 50_000 }).toBe(true);
+      for (const access of ["SECRET", "SECRET again"])
+        await updateAuthEntry(places, "b", () => ({ type: "oauth", access }));
+      if (user.uid) execFileSync("chown", ["-R", `${user.uid}:${user.gid}`, places.weftHome]);
+      put(join(places.workspace, "saved"), "");
+      const later = await open({ approval: "never" });
+      for (const { output } of [await running, await run(look), await later.run(look)]) expect(output).toBe("looked\n");
+      expect(readFileSync(join(places.weftHome, "auth.json"), "utf8")).toContain("SECRET again");
+    },
+  );
 
   it("commits, stashes and tests with no question, and leaves nothing of its own", async () => {
     const { places, open, sh } = machine(
