@@ -1,7 +1,5 @@
 // `JSON.parse` rounds an integer above 2^53, and so turns one 64-bit id into another.
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/gs;
-
 export function isBigInteger(text: string): boolean {
   return /^-?[1-9]\d{15,}$/.test(text) && !Number.isSafeInteger(Number(text));
 }
@@ -9,5 +7,9 @@ export function isBigInteger(text: string): boolean {
 /** The same JSON, with each integer that parsing would round written as a string: `prefix`, then its digits. */
 export function quoteBigIntegers(json: string, prefix = ""): string {
   if (!/\d{16}/.test(json)) return json;
-  return json.replace(STRING_OR_NUMBER, (token) => (isBigInteger(token) ? `"${prefix}${token}"` : token));
+  let inString = false;
+  return json.replace(/\\.|"|-?\d[\d.eE+-]*/gs, (token) => {
+    if (token === '"') inString = !inString;
+    return !inString && isBigInteger(token) ? `"${prefix}${token}"` : token;
+  });
 }

@@ -80,8 +80,8 @@ test("structured content is added unless the text already holds it", async () =>
 
 test("a server's question is asked until the answer fits, and the wait does not count against its timeout", async () => {
   const { url } = await serveShop();
-  const agent = await agentWith({ shop: { url } }, ["", "many", "0", () => setTimeout(1200, "3")]);
-  agent.session.runtime.resources.mcp.connections[0].server.timeoutMs = 1000;
+  const agent = await agentWith({ shop: { url } }, ["", "many", "0", () => setTimeout(3200, "3")]);
+  agent.session.runtime.resources.mcp.connections[0].server.timeoutMs = 3000;
   expect(await agent.call("mcp__shop__order")).toBe('{"action":"accept","content":{"crates":3}}');
   expect(agent.asked.map(({ detail }) => detail.split("\n").at(-1))).toEqual([
     'The MCP server "shop" asks: How many?',
