@@ -6,6 +6,9 @@ import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { put } from "./fixtures.mjs";
 
+export const UNGUARDED = ["--approval", "never", "--no-sandbox"];
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 const MODEL = ["--model", "bench/instant"];
 const POST = 'require("node:http").request(process.argv[1], { method: "POST" }, (reply) => reply.resume()).end()';
 const PATIENCE_MS = 300_000;

@@ -4,16 +4,15 @@ import { mkdtempSync, realpathSync, rmSync, truncateSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { agentAt, piVersion } from "./agents.mjs";
+import { agentAt, median, piVersion, UNGUARDED } from "./agents.mjs";
 import { editorReadyMs } from "./editor.mjs";
 import { multiplySession, SUMMARY, sourcePath, sourceText, writeRepository, writeSession } from "./fixtures.mjs";
+import { historyRounds } from "./history.mjs";
 import { startModel } from "./model.mjs";
 
 const TASK = ["-p", "Go"];
-const UNGUARDED = ["--approval", "never", "--no-sandbox"];
 const FILES = 100;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 const reads = (count) => times(count, (index) => ({ name: "read", path: sourcePath(index % FILES) }));
 
@@ -113,10 +112,12 @@ const GROUPS = {
       for (const agent of agents) note("Start among 100,000 files, ms", agent, (await agent.run(large, TASK)).firstMs);
     };
   },
+
+  history: historyRounds,
 };
 
 function row(label, cells) {
-  return label.padEnd(40) + cells.map((cell) => cell.padStart(10)).join("");
+  return label.padEnd(60) + cells.map((cell) => cell.padStart(10)).join("");
 }
 
 function report(figures) {

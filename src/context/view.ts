@@ -211,6 +211,7 @@ function applyFact(state: State, id: string, fact: Fact): void {
       tally.rebuildsInRow = 0;
       break;
     case "move":
+      tally.usage = fact.usage ?? tally.usage;
       breakCache(tally, "a move in the tree");
       break;
   }

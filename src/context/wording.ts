@@ -58,6 +58,16 @@ export const SUBAGENT = {
     "This workspace is your own copy, without the files that git ignores. Your changes go back as a patch, so do not commit.",
 };
 
+export const REVIEW = {
+  role: "You review a change that someone else made. Change nothing; nobody can answer questions. Read the code around the diff, and its callers and tests, before you judge. Report only what the change gets wrong or puts at risk: bugs, security, lost data, a broken contract, a missing test. Leave out style and praise. List the findings, worst first, each with path:line `a few exact words from that line`, when it goes wrong, and the fix. If you find nothing, say so, and say what you checked.",
+  task: (subject: string, focus: string): string => `Review ${subject}.${focus && ` The user adds: ${focus}`}`,
+  notCheckedOut: (ref: string): string =>
+    `The workspace does not hold that version. Read its files with git show ${ref}:PATH.`,
+  cut: "[The rest of the diff did not fit. Read the other files that are listed above.]",
+  changed: "Changed files:",
+  untracked: (path: string): string => `${path} (new, and not in the diff: read it)`,
+};
+
 export const ANSWER = {
   examples: "Answer in the manner of these examples.",
   prefill: (text: string): string => `Start your final answer with exactly this text: ${text}`,
@@ -88,6 +98,16 @@ export const PROMPT_CHANGE = {
   removed: (source: string): string => `${source} no longer applies.`,
   mcpTool: (source: string, change: string): string =>
     change === "removed" ? `The ${source} is gone.` : `The ${source} was ${change}. Reach it through the mcp tool.`,
+};
+
+/** `paths` is a list of JSON strings. */
+export const UNDO = {
+  putBack: (paths: string): string =>
+    `The user took back the changes to these files: ${paths}. Read them again before you rely on them.`,
+  stays: (paths: string): string =>
+    `The user went back in this conversation. These files still hold changes from the part that is gone: ${paths}.`,
+  notRedone: (paths: string): string => `The user has changed these files, so they may lack your changes: ${paths}.`,
+  commands: (list: string): string => `What these commands did was not taken back: ${list}.`,
 };
 
 export const REJECTION = {

@@ -120,7 +120,7 @@ async function launch(args: string[], { root }: Repository, options: GitOptions,
   return result;
 }
 
-function problemOf({ code = null, message, stderr = "" }: ExecFileException): string {
+export function problemOf({ code = null, message, stderr = "" }: ExecFileException): string {
   if (code === "ENOENT") return "git is not installed";
   if (code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") return "git printed more than 64 MB";
   if (typeof code === "string") return `git failed: ${message}`;

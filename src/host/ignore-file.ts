@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../parse/parse.ts";
 import { pathFrom, realPath } from "./paths.ts";
+import type { Places } from "./places.ts";
 import { readTextFile } from "./text/text-file.ts";
 
 /** Says whether the `.weftignore` of one of the folders hides an absolute path, or the one that it links to. */
@@ -27,4 +28,25 @@ async function ignoredIn(folder: string): Promise<(path: string) => boolean> {
     return rules.ignores(`${inside}/`) && statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
   }
   return (path) => matches(path) || matches(realPath(path));
+}
+
+/** Whether one ignore file ignores a relative path, which for a folder ends in `/`. Undefined if no pattern matches. */
+export type IgnoreMatcher = (path: string) => boolean | undefined;
+
+/** The matcher for the text of one of git's ignore files, if it has a pattern. */
+export async function gitIgnoreMatcher(text: string): Promise<IgnoreMatcher | undefined> {
+  // The library makes regular expressions, whose time grows as a power of a pattern's number of stars.
+  const patterns = text.split("\n").filter((line) => /^[^#]/.test(line) && line.split(/\*+/).length <= 5);
+  if (patterns.length === 0) return undefined;
+  const { default: ignore } = await import("ignore");
+  const rules = ignore({ allowRelativePaths: true, ignorecase: false }).add(patterns);
+  return (path) => {
+    const { ignored, unignored } = rules.test(path);
+    return ignored || (unignored ? false : undefined);
+  };
+}
+
+/** The user's own ignore file, unless `core.excludesFile` names another. */
+export function globalGitIgnore({ env, userHome }: Places): string {
+  return join(env.XDG_CONFIG_HOME || join(userHome, ".config"), "git", "ignore");
 }

@@ -106,6 +106,15 @@ export function messageIn(entry: Entry | undefined, role: string): StoredMessage
   return entry?.type === "message" && entry.message.role === role ? entry.message : undefined;
 }
 
+/** The fact that an entry holds, if it is of this kind. */
+export function factIn<Kind extends Fact["kind"]>(
+  entry: Entry | undefined,
+  kind: Kind,
+): Extract<Fact, { kind: Kind }> | undefined;
+export function factIn(entry: Entry | undefined, kind: string): Fact | undefined {
+  return entry?.type === "custom" && entry.data.kind === kind ? entry.data : undefined;
+}
+
 export function messagesOf(entries: readonly Entry[]): StoredMessage[] {
   return entries.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
 }

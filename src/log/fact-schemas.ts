@@ -52,6 +52,26 @@ const concession = z.lazy(() =>
   z.object({ model: text, omitted: z.array(z.object({ kind: word<Omission["kind"]>(), name: text, reason: text })) }),
 );
 
+const usage = z.lazy(() => {
+  const counts = { input: number, output: number, cacheRead: number, cacheWrite: number };
+  return z.object({ ...counts, totalTokens: number, cost: z.object({ ...counts, total: number }) });
+});
+
+const pathState = z.lazy(() =>
+  z.nullable(
+    z.object({ kind: z.enum(["file", "link", "folder"]), mode: z.optional(number), content: z.optional(text) }),
+  ),
+);
+
+const snapshot = z.lazy(() =>
+  z.object({
+    at: z.enum(["before", "after", "between"]),
+    tree: z.optional(text),
+    paths: z.optional(z.record(text, pathState)),
+    witness: z.optional(text),
+  }),
+);
+
 const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: Kind }>, "kind">> } = {
   prompt: z.lazy(() => z.object({ prompt })),
   fold: z.lazy(() => z.object({ ids: texts, rebuild })),
@@ -62,12 +82,14 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
   output: z.lazy(() => z.object({ output })),
   template: z.lazy(() => z.object({ source: text, typed: text })),
   decision: z.lazy(() => z.object({ decision })),
-  move: z.lazy(() => z.object({})),
+  move: z.lazy(() => z.object({ usage: z.optional(usage) })),
+  snapshot: z.lazy(() => z.object({ snapshot })),
+  restore: z.lazy(() => z.object({ changes: z.array(z.object({ path: text, before: pathState, after: pathState })) })),
+  undone: z.lazy(() => z.object({ restore: text, stays: texts })),
   stop: z.lazy(() => z.object({ stop: z.custom<Stop>((stop) => isRecord(stop) && typeof stop.reason === "string") })),
 };
 
 const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
-  const counts = { input: number, output: number, cacheRead: number, cacheWrite: number };
   const numbers = z.record(text, number);
   const names = z.optional(texts);
   return z.object({
@@ -81,7 +103,7 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
     folded: texts,
     needs: texts,
     tally: z.object({
-      usage: z.object({ ...counts, totalTokens: number, cost: z.object({ ...counts, total: number }) }),
+      usage,
       replies: number,
       prompts: number,
       name: z.optional(text),

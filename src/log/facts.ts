@@ -106,6 +106,31 @@ export type OutputFormat = { schema?: JsonSchema; prefill?: string };
 /** Everything that is left out of the requests to one model, because it cannot take it. */
 export type Concession = { model: string; omitted: Omission[] };
 
+/**
+ * What is at a path, or null for nothing. `content` is the id of a file's bytes or of a link's target: a blob's, or a
+ * git object's in the workspace history. It is absent for what is too large to keep. `mode` has the permission bits.
+ */
+export type PathState = { kind: "file" | "link" | "folder"; mode?: number; content?: string } | null;
+
+/** `path` is relative to the workspace, with forward slashes, or absolute if it lies outside. */
+export type PathChange = { path: string; before: PathState; after: PathState };
+
+/** The workspace just before or just after something that may change it. */
+export type Snapshot = {
+  /** `between` ends a stretch in which only a background command was running. */
+  at: "before" | "after" | "between";
+  /** The id of the whole workspace in the history. */
+  tree?: string;
+  /** The paths that a file tool names. */
+  paths?: Record<string, PathState>;
+  /** It belongs to the `!command` or the prompt that follows, and not to the turn before. */
+  leadsTo?: "shell" | "prompt";
+  /** Names the note of when this process was killed, if it was. */
+  witness?: string;
+  /** A background command is running, so what changes from here on may not be the user's doing. */
+  background?: true;
+};
+
 export type Fact =
   /** A `pending` prompt waits for the next rebuild, so that the cache holds until then. */
   | { kind: "prompt"; prompt: SavedPrompt; pending?: true }
@@ -122,8 +147,16 @@ export type Fact =
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
   | { kind: "decision"; decision: Decision }
-  /** The user moved here in the tree. A file's last entry is taken as the leaf, so a move has to append one. */
-  | { kind: "move" }
+  /**
+   * The user moved here in the tree. A file's last entry is taken as the leaf, so a move has to append one. `usage` is
+   * the session's so far, since what was left behind was paid for too.
+   */
+  | { kind: "move"; usage?: Usage }
+  | { kind: "snapshot"; snapshot: Snapshot }
+  /** What `/undo`, `/redo` or `/tree` is about to do to the files. It is logged first, on the branch that is left. */
+  | { kind: "restore"; changes: PathChange[] }
+  /** `/undo` or `/tree` ended here. `restore` is the id of its `restore` entry, and the paths in `stays` stay changed. */
+  | { kind: "undone"; restore: string; stays: string[] }
   | { kind: "stop"; stop: Stop };
 
 /** The files, commands and failures so far. It is collected from tool results, so no summary can get it wrong. */

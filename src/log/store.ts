@@ -25,8 +25,9 @@ export type SessionLog = {
   recent(): Entry[];
   /** Links the draft to the leaf and saves it. When that fails it throws, and the leaf stays. */
   append(draft: Draft): Entry;
-  /** The whole active branch, newest first, read as it is consumed. */
-  history(): Iterable<Entry>;
+  /** The whole active branch, or the one that ends in `leafId`, newest first, read as it is consumed. */
+  history(leafId?: string | null): Iterable<Entry>;
+  has(id: string): boolean;
   /** Every entry of every branch, oldest first, read as it is consumed. */
   entries(): Iterable<Entry>;
   /** Makes `id` the leaf, or starts a new root for null. It lasts once something is appended. */

@@ -41,7 +41,8 @@ export async function checkCall(
   }
 
   const normalised = { ...call, ...(await called.interpret?.(call.arguments)) };
-  const verdict = await env.hooks.beforeCall(normalised, caller);
+  const work = { caller, signal: env.signal, intents: [], hook: env.hooks.runs("beforeCall", normalised) };
+  const verdict = await env.record(work, () => env.hooks.beforeCall(normalised, caller));
   if (verdict && "veto" in verdict) {
     logDecision(env, call, { verdict: "refused", by: "extension", reason: verdict.veto });
     return reject(call, "refused", verdict.veto);

@@ -17,6 +17,8 @@ export type CallVerdict = { veto: string } | { arguments: Record<string, unknown
 
 /** What extensions do around each call. */
 export type CallHooks = {
+  /** Whether any code would run in that hook for this call. If so, the workspace is recorded around it. */
+  runs(hook: "beforeCall" | "afterCall", call: ToolCall): boolean;
   beforeCall(call: ToolCall, caller: Caller): Promise<CallVerdict | undefined>;
   /** Gives the result as it is to be logged. */
   afterCall(call: ToolCall, result: ToolResultMessage, caller: Caller, signal: AbortSignal): Promise<ToolResultMessage>;

@@ -31,6 +31,7 @@ const MOST_AT_ONCE = 16;
 
 /**
  * The one path of every tool call, whoever asks for it: check, `beforeCall`, guard, run, `afterCall`, cap, log.
+ * The workspace is recorded around whatever may change it.
  * Neighbouring calls that only read run together. Any other runs alone, in order. Each gets exactly one result.
  */
 export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invocation): Promise<ToolResultMessage[]> {
@@ -44,18 +45,14 @@ export async function invoke(env: CallEnv, calls: readonly ToolCall[], how: Invo
     if (group.length === 0) return;
     const later = calls.length - results.length - group.length;
     const share = Math.max(room - later * Math.max(LEAST_RESULT_TOKENS, room / (4 * calls.length)), group.length * 60);
-    const running: Promise<ToolResultMessage>[] = [];
     const members = group.splice(0);
+    const judged: (ValidCall | RejectedCall)[] = [];
     for (const checked of members) {
       if (how.caller === "model") env.emit(toolStart(checked.call, "intent" in checked ? checked.intent : {}));
-      const admitted = "intent" in checked ? await guard(env, checked, how.caller, rules) : checked;
-      running.push(
-        "intent" in admitted
-          ? execute(env, admitted, how, share)
-          : Promise.resolve(resultOf(admitted.call, admitted.output, env.now())),
-      );
+      judged.push("intent" in checked ? await guard(env, checked, how.caller, rules) : checked);
     }
-    for (const [index, result] of (await capResults(await Promise.all(running), share, env.blobs)).entries()) {
+    const ran = await executeAll(env, judged, how, share);
+    for (const [index, result] of (await capResults(ran, share, env.blobs)).entries()) {
       const before = journal.view.itemTokens;
       log(env, members[index], result, how);
       room -= journal.view.itemTokens - before;
@@ -132,6 +129,24 @@ async function guard(
 function loadedRules({ items }: View): Set<string> {
   const rules = items.filter(({ kind }) => kind === "rule");
   return new Set(rules.map(({ entry }) => (entry.type === "custom_message" && entry.details?.source) || ""));
+}
+
+/** The workspace is recorded only now, after any question, since the user may have edited it in the meantime. */
+function executeAll(
+  env: CallEnv,
+  calls: readonly (ValidCall | RejectedCall)[],
+  how: Invocation,
+  roomTokens: number,
+): Promise<ToolResultMessage[]> {
+  const { signal, hooks, now } = env;
+  const admitted = calls.filter((call) => "intent" in call);
+  const intents = admitted.map(({ intent }) => intent);
+  const hook = admitted.some(({ effective }) => hooks.runs("afterCall", effective));
+  const run = async (call: ValidCall | RejectedCall): Promise<ToolResultMessage> => {
+    const due = "intent" in call && signal.aborted ? reject(call.call, "interrupted", REJECTION.notStarted) : call;
+    return "intent" in due ? execute(env, due, how, roomTokens) : resultOf(due.call, due.output, now());
+  };
+  return env.record({ caller: how.caller, signal, intents, hook }, () => Promise.all(calls.map(run)));
 }
 
 /** Runs the tool, and then the `afterCall` hooks. */

@@ -6,7 +6,7 @@ import type { Provider, Request } from "../model/provider.ts";
 import type { Dollars, Usage } from "../model/usage.ts";
 import type { AskUser } from "./ask.ts";
 import type { Event } from "./events.ts";
-import type { CallHooks, Guard } from "./guard.ts";
+import type { Caller, CallHooks, Guard } from "./guard.ts";
 import type { Journal } from "./journal.ts";
 import type { Intent, Tool } from "./tool.ts";
 
@@ -52,12 +52,19 @@ export type RebuildEnv = Env & {
   readFile?(path: string): string | undefined;
 };
 
+/** What is about to run: calls with these intents, and a hook, which may change anything. */
+export type Work = { caller: Caller; signal: AbortSignal; intents: readonly Intent[]; hook: boolean };
+
+/** Logs the state of whatever the work may change, runs it, and logs that state again. */
+export type RecordChanges = <T>(work: Work, run: () => Promise<T>) => Promise<T>;
+
 /** What a tool call needs. It has no model, so that the user's own commands can run without one. */
 export type CallEnv = Env & {
   tools(): readonly Tool[];
   blobs: Blobs;
   hooks: CallHooks;
   guard: Guard;
+  record: RecordChanges;
   askUser: AskUser;
   /** The path rules that a call reaches, except those whose sources are already `loaded`. */
   rulesFor(intent: Intent, loaded: ReadonlySet<string>): Promise<Notice[]>;

@@ -1,6 +1,6 @@
-import { oneLine } from "../text/strings.ts";
+import { firstFew, oneLine } from "../text/strings.ts";
 import { decideRead, decideWrite, guardSettings, hasReadRules, restriction } from "./decide.ts";
-import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleWrites } from "./effects.ts";
+import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleLosses, visibleWrites } from "./effects.ts";
 import { isWithin } from "./paths.ts";
 import {
   allow,
@@ -77,7 +77,8 @@ function decidePart(part: SimpleCommand, context: ShellContext): Ruling {
   const restricted = restrictedBy(context, (list) => list.find((rule) => applies(rule, context) && covers(rule, part)));
   if (restricted?.verdict === "refuse") return restricted;
 
-  const risk = riskOf(part, (word) => locations(word, context).some(({ real }) => context.exists(real)));
+  const risk =
+    riskOf(part, (word) => locations(word, context).some(({ real }) => context.exists(real))) ?? lossOf(part, context);
   const harmless = !risk && onlyReads(part) && (sandbox === "sandboxed" || staysInside(part, context));
   if (context.readOnly && (risk || (sandbox !== "sandboxed" && !harmless))) return READ_ONLY;
   const suspected = rules.deny.find((rule) => applies(rule, context) && mayCover(rule, part));
@@ -101,6 +102,22 @@ function decidePart(part: SimpleCommand, context: ShellContext): Ruling {
   if (sandbox === "none") return ask(context, "There is no sandbox to confine the command.", always);
   if (context.approval === "always") return ask(context, EVERY_CHANGE, always);
   return allow("It runs in the sandbox.");
+}
+
+/** What the part would destroy that the workspace history does not hold, in the words of a risk. */
+function lossOf(part: SimpleCommand, context: ShellContext): string | undefined {
+  const { unheld, exists } = context;
+  if (!unheld) return undefined;
+  const isFolder = (word: Arg): boolean => locations(word, context).some(({ real }) => exists(`${real}/`));
+  const removes = /^(rm|unlink)$/.test(programOf(part.words));
+  const lost = visibleLosses(part, isFolder).flatMap((arg) =>
+    locations(arg, context).flatMap(({ named, real }) => {
+      // Removing a link spares its target, and writing to one does not.
+      const path = removes ? `${context.locate(`${named}/..`).real}/${named.slice(named.lastIndexOf("/") + 1)}` : real;
+      return unheld(path, arg.kind === "glob") ?? [];
+    }),
+  );
+  return lost.length > 0 ? `destroys ${firstFew([...new Set(lost)], 3)}, which /undo could not bring back` : undefined;
 }
 
 /** Applies the path rules and the settings guard to the files that a command names. */

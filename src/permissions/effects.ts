@@ -1,5 +1,5 @@
 import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
-import type { SimpleCommand } from "./shell.ts";
+import { analyse, type SimpleCommand } from "./shell.ts";
 import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
 
 /** Their arguments are text, never files. */
@@ -83,4 +83,30 @@ export function visibleWrites(part: SimpleCommand): Arg[] {
   }
   if (WRITES_OPERANDS.has(program)) return [...part.outputs, ...operands];
   return WRITES_LAST.has(program) ? [...part.outputs, ...operands.slice(-1)] : part.outputs;
+}
+
+const REPLACES_LAST = new Set(["mv", "cp", "ln", "install", "rsync"]);
+const DESTROYS_OPERANDS = new Set(["rm", "unlink", "tee", "sed", "perl"]);
+
+/** The files whose content its arguments show it will remove or replace, if they exist. */
+export function visibleLosses(part: SimpleCommand, isFolder: (word: Arg) => boolean): Arg[] {
+  const [name, ...args] = normalised(part.words);
+  const program = name?.text ?? "";
+  const texts = textsOf(args);
+  const replaced = part.outputs.filter((output) => !part.appends?.includes(output));
+  if (program === "tee" && (hasWord(texts, "-a") || hasWord(texts, "--append"))) return replaced;
+  if (DESTROYS_OPERANDS.has(program)) return [...replaced, ...visibleWrites({ ...part, outputs: [] })];
+  const sources = args.filter(({ text }) => !text.startsWith("-"));
+  const target = sources.pop();
+  const spares = program !== "rsync" && (hasWord(texts, "-n") || hasWord(texts, "--no-clobber"));
+  if (!target || !REPLACES_LAST.has(program) || spares) return replaced;
+  if (!isFolder(target)) return [...replaced, target];
+  const inside = ({ text, kind }: Arg): Arg => ({ text: `${target.text}/${/([^/]*)\/*$/.exec(text)?.[1]}`, kind });
+  return [...replaced, ...sources.map(inside)];
+}
+
+/** Whether a whole script is known to change nothing. */
+export function changesNothing(command: string): boolean {
+  const { parts, unclear } = analyse(command);
+  return !unclear && parts.every((part) => onlyReads(part) && part.outputs.length === 0);
 }

@@ -34,6 +34,8 @@ export type PolicyContext = Pick<
   /** A relative path starts at the workspace. */
   locate(path: string): Location;
   exists(path: string): boolean;
+  /** Something at this path, or matching this glob, that the workspace history could not bring back. */
+  unheld?(path: string, isGlob: boolean): string | undefined;
 };
 
 export type Ruling =

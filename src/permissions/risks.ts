@@ -152,6 +152,13 @@ export function riskOf(part: SimpleCommand, isPath: (word: Arg) => boolean): str
     : specialCaseRisk(program, args, part);
 }
 
+/** Whether a part is known to have an effect that putting files back does not take back. */
+export function reachesBeyondFiles(part: SimpleCommand): boolean {
+  const local: Risk[] = ["deletes or overwrites files for good", "discards work or history"];
+  const risk = riskOf(part, () => false);
+  return risk !== undefined && local.every((each) => each !== risk);
+}
+
 /** `git checkout NAME` switches to a branch, or overwrites a file's uncommitted changes. Only the disk tells which. */
 function checksOutFiles({ words }: SimpleCommand, isPath: (word: Arg) => boolean): boolean {
   const [, verb, ...args] = normalised(words);

@@ -11,6 +11,8 @@ export type SimpleCommand = {
   /** Files that it is redirected from, and to. */
   inputs: Arg[];
   outputs: Arg[];
+  /** Those of its `outputs` that it only adds to. */
+  appends?: Arg[];
   /** The text of its here-document or here-string. Empty when it reads a named file, which is like running a script. */
   stdin?: string;
   /** It does nothing but run other parts, as `timeout` and `sh -c` do. */
@@ -122,8 +124,10 @@ function partOf(command: Command): SimpleCommand {
   };
 }
 
-function redirections(redirects: readonly Redirection[]): Pick<SimpleCommand, "inputs" | "outputs" | "stdin"> {
-  const found: Pick<SimpleCommand, "inputs" | "outputs" | "stdin"> = { inputs: [], outputs: [] };
+function redirections(
+  redirects: readonly Redirection[],
+): Pick<SimpleCommand, "inputs" | "outputs" | "appends" | "stdin"> {
+  const found: Pick<SimpleCommand, "inputs" | "outputs" | "appends" | "stdin"> = { inputs: [], outputs: [] };
   for (const redirect of redirects) {
     if (redirect.type === "HereDoc") found.stdin = redirect.body.text;
     else if (redirect.type === "HereString") found.stdin = redirect.target?.value;
@@ -133,6 +137,7 @@ function redirections(redirects: readonly Redirection[]): Pick<SimpleCommand, "i
       if (isDescriptor || /^\/dev\/(null|stdin|stdout|stderr)$/.test(target.text)) continue;
       if (redirect.operator === "<" && target.kind === "literal") found.stdin ??= "";
       (redirect.operator === "<" ? found.inputs : found.outputs).push(target);
+      if (redirect.operator.endsWith(">>")) found.appends = [...(found.appends ?? []), target];
     }
   }
   return found;

@@ -6,13 +6,15 @@ import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { COMPACTION_COMMANDS } from "./compaction.ts";
 import { EXPORT } from "./export.ts";
+import { CHANGE_COMMANDS } from "./history/changes.ts";
+import { TREE_COMMANDS } from "./history/tree.ts";
+import { UNDO_COMMANDS } from "./history/undo.ts";
 import { ITEM_COMMANDS } from "./items.ts";
 import { MODEL_COMMANDS } from "./model.ts";
 import { RELOAD_COMMANDS } from "./reload.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SOURCE_COMMANDS } from "./sources.ts";
 import { type CommandSources, userCommands } from "./templates.ts";
-import { TREE_COMMANDS } from "./tree.ts";
 
 /** How long a server's prompt waits for the server's first listing. */
 const MCP_WAIT_MS = 30_000;
@@ -33,6 +35,8 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   ...SESSION_COMMANDS,
   EXPORT,
   ...MODEL_COMMANDS,
+  ...UNDO_COMMANDS,
+  ...CHANGE_COMMANDS,
   ...TREE_COMMANDS,
   ...SOURCE_COMMANDS,
   ...RELOAD_COMMANDS,

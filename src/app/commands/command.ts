@@ -1,6 +1,7 @@
 import type { Draft } from "../../log/entries.ts";
 import { factDraft } from "../../log/entries.ts";
 import type { Explanation } from "../../report/explain.ts";
+import type { FileDiff } from "../history/file-diffs.ts";
 import type { PromptRequest } from "../prompt/prepare.ts";
 import type { LiveSession } from "../session/session.ts";
 
@@ -17,6 +18,9 @@ export type Outcome = {
   reloaded?: true;
   /** Plain text to show, laid out for a fixed-width font. */
   text?: string;
+  diff?: FileDiff[];
+  /** A model's text. */
+  markdown?: string;
   /** To show as `weft context` does. */
   context?: Explanation;
   choose?: { title: string; options: Option[] };

@@ -150,6 +150,7 @@ export function hooksOf({ all, disable, truncate }: Registry): Hooks {
   return {
     beforeTurn,
     sourcesWith: (hook) => having(hook).map(({ source }) => source),
+    runs: (hook) => all.some(({ extension }) => extension[hook]),
     beforeCall,
     afterCall,
     beforeStop,

@@ -38,9 +38,15 @@ export async function answer(
   if (!request.expand && !unfinished && [request.input, ...steering].every(isEmpty))
     throw new UsageError("The prompt is empty, and there is no unfinished turn to go on with. Say what to do");
   warnOfUnusedReserve(env, events.warn);
+  // Like a template's command, `beforeTurn` runs ahead of its prompt, and what it changes belongs to that prompt.
+  const hooked = <T>(hook: "beforeTurn" | "beforeStop", run: () => Promise<T>): Promise<T> => {
+    const caller = hook === "beforeTurn" ? "template" : "model";
+    return env.record({ caller, signal, intents: [], hook: resources.extensions.sourcesWith(hook).length > 0 }, run);
+  };
+  await runtime.history.beginTurn(signal);
   const { drafts, format, output } = await prepare({ ...runtime, profile: () => ({ ...profile(), model }) }, request, {
     runShell: (command) => templateOutput(env, command),
-    beforeTurn: resources.extensions.beforeTurn,
+    beforeTurn: (words) => hooked("beforeTurn", () => resources.extensions.beforeTurn(words)),
     retrieve: memory.retrieve,
   });
 
@@ -50,7 +56,7 @@ export async function answer(
     const checked = await output?.check(text);
     if (!checked || "value" in checked) {
       accepted = checked;
-      return resources.extensions.beforeStop(text, sentBack, signal);
+      return hooked("beforeStop", () => resources.extensions.beforeStop(text, sentBack, signal));
     }
     if ((sentBack[CORRECTION_SOURCE] ?? 0) >= MOST_CORRECTIONS)
       return { reason: "invalid-output", message: checked.reason };

@@ -23,9 +23,10 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
   const stores = [
     ...CREDENTIALS.map((name) => join(userHome, name)),
     ...[places.weftHome, places.piHome].flatMap((folder) => [join(folder, "auth.json"), join(folder, "models.json")]),
-    join(places.weftHome, "mcp.json"),
     ...CREDENTIAL_VARIABLES.flatMap((name) => places.env[name] || []),
     tokenFolder(places),
+    // The history and the blobs hold copies of files that the model may not read.
+    ...["mcp.json", "history", "blobs"].map((name) => join(places.weftHome, name)),
   ];
   const credentials = lazily(() => stores.map(real));
 

@@ -1,4 +1,5 @@
 import type { LookupAddress } from "node:dns";
+import { existsSync } from "node:fs";
 import type { Queue } from "../../host/async.ts";
 import { createQueue, unlessAborted } from "../../host/async.ts";
 import { isInside } from "../../host/paths.ts";
@@ -7,7 +8,7 @@ import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import type { Decision } from "../../log/facts.ts";
 import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
-import { decideCall, decideRead, restrictsReadsIn } from "../../permissions/decide.ts";
+import { decideCall, decideRead, decideWrite, restrictsReadsIn } from "../../permissions/decide.ts";
 import { allow, type Permissions, type PolicyContext, type Ruling } from "../../permissions/policy.ts";
 import { messageOf } from "../../text/strings.ts";
 import { openApprovals } from "./approvals.ts";
@@ -24,6 +25,8 @@ export type SafetyOptions = {
   questions?: Queue;
   /** Files and folders outside the workspace that file tools may read. */
   readable(): readonly string[];
+  /** Looks at what the workspace history leaves out now. */
+  unheld?(): Promise<PolicyContext["unheld"]>;
   onNotice(text: string): void;
   /** A decision on a host. It is made while a call runs, so the guard cannot return it for the log. */
   onHostDecision?(decision: Decision): void;
@@ -36,6 +39,8 @@ export type Safety = {
   admit(url: URL, callId: string, signal: AbortSignal): Promise<LookupAddress[]>;
   /** Tells which files under a folder a search must skip, since the guard judges a search only by its folder. */
   withheldIn(folder: string): (path: string) => boolean;
+  /** Whether a file tool could change this path, if only with a yes. */
+  mayWrite(path: string): boolean;
   close(): Promise<void>;
 };
 
@@ -137,9 +142,18 @@ export function createSafety(options: SafetyOptions): Safety {
       import("../../permissions/decide-command.ts"),
       confinement(),
     ]);
-    if (!confined || intent.unsandboxed) return decideCommand(name, command, confined ? "leaving" : "none", context());
-    const inside = decideCommand(name, command, "sandboxed", context());
-    const outside = decideLeaving({ tool: name, command, inside, canAsk: options.approve() !== undefined }, context());
+    const confinedAs = !confined ? "none" : intent.unsandboxed ? "leaving" : "sandboxed";
+    // Looking costs a walk of the workspace, so a first pass learns whether the command destroys anything at all.
+    let destroys = false;
+    const notice = (path: string, isGlob: boolean): undefined => {
+      destroys ||= isGlob || existsSync(path);
+    };
+    let inside = decideCommand(name, command, confinedAs, { ...context(), unheld: notice });
+    const unheld = destroys && approval !== "never" ? await options.unheld?.() : undefined;
+    if (unheld) inside = decideCommand(name, command, confinedAs, { ...context(), unheld });
+    if (confinedAs !== "sandboxed") return inside;
+    const canAsk = options.approve() !== undefined;
+    const outside = decideLeaving({ tool: name, command, inside, canAsk }, { ...context(), unheld });
     return outside ? { ...outside, leaves: true } : inside;
   }
 
@@ -186,11 +200,16 @@ export function createSafety(options: SafetyOptions): Safety {
     return (path) => decideRead(now.locate(path), now).verdict !== "allow";
   }
 
+  function mayWrite(path: string): boolean {
+    const now = context();
+    return decideWrite(now.locate(path), now).verdict !== "refuse";
+  }
+
   async function close(): Promise<void> {
     if (closed) return;
     closed = true;
     await (await starting)?.close();
   }
 
-  return { guard, wrap, admit, withheldIn, close };
+  return { guard, wrap, admit, withheldIn, mayWrite, close };
 }

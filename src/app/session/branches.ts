@@ -2,7 +2,7 @@ import { callLabel } from "../../context/calls.ts";
 import { itemOf } from "../../context/items.ts";
 import { sizes } from "../../context/rebuild/policy.ts";
 import { parseSections, sectionsText } from "../../context/rebuild/sections.ts";
-import { type Draft, type Entry, factDraft, promptContent } from "../../log/entries.ts";
+import { type Draft, type Entry, factDraft, factIn, promptContent } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { type TreeNode, treeOf } from "../../log/tree.ts";
 import { type Journal, setThinking } from "../../loop/journal.ts";
@@ -15,11 +15,11 @@ import { oneLine } from "../../text/strings.ts";
 /** A place in the tree that the user can go to. `depth` counts the forks above it. */
 export type Point = { id: string; label: string; depth: number; active: boolean };
 
-/** Where a move ends. Going to a prompt stops just before it, so that it can be edited and sent again. */
-export type Destination = { leafId: string | null; draft?: string; leaving: Entry[] };
-
-type ById = Map<string, string>;
-type Outline = { target: Entry | undefined; roots: TreeNode[]; labels: ById; parents: ById; leadIns: Set<string> };
+/**
+ * Where a move ends. Going to a prompt stops just before it, so that it can be edited and sent again. `leaving` and
+ * `arriving` are the entries between there and here that only one of the two branches has, oldest first.
+ */
+export type Destination = { leafId: string | null; draft?: string; leaving: Entry[]; arriving: Entry[] };
 
 function labelOf(entry: Entry): string | undefined {
   if (entry.type === "compaction") return "checkpoint";
@@ -32,51 +32,31 @@ function labelOf(entry: Entry): string | undefined {
   return `${message.role === "user" ? "you" : "weft"}: ${oneLine([textOf(message.content), ...said].join(" "), 160)}`;
 }
 
-/** The whole tree with only ids and labels, since a session can be far larger than memory. One entry is kept whole. */
-function outline(log: SessionLog, targetId?: string): Outline {
+/** The whole tree with only ids and labels, since a session can be far larger than memory. */
+function outline(log: SessionLog): { roots: TreeNode[]; labels: Map<string, string> } {
   const labels = new Map<string, string>();
-  const leadIns = new Set<string>();
-  let target: Entry | undefined;
   function* bare(): Iterable<Entry> {
     for (const entry of log.entries()) {
       const { id, parentId, timestamp } = entry;
       const label = labelOf(entry);
       // The label is copied, because V8 keeps a whole string in memory for as long as a slice of it lives.
       if (label) labels.set(id, [...label].join(""));
-      if (leadsIn(entry)) leadIns.add(id);
-      if (id === targetId) target = entry;
       yield { type: "foreign", id, parentId, timestamp, raw: {} };
     }
   }
-  const roots = treeOf(bare());
-  const parents = new Map<string, string>();
-  const pending = [...roots];
-  for (const { entry, children } of pending) {
-    for (const child of children) {
-      parents.set(child.entry.id, entry.id);
-      pending.push(child);
-    }
-  }
-  return { roots, labels, parents, leadIns, target };
+  return { roots: treeOf(bare()), labels };
 }
 
-/** Whether an entry was appended only for the prompt that follows it. */
-function leadsIn(entry: Entry): boolean {
-  if (entry.type === "custom") return entry.data.kind === "template";
-  return entry.type === "custom_message" && (entry.details?.kind === "memory" || entry.details?.kind === "skill");
-}
-
-function ancestry(parents: ReadonlyMap<string, string>, leafId: string | null | undefined): Set<string> {
+function idsOf(branch: Iterable<Entry>): Set<string> {
   const ids = new Set<string>();
-  for (let id = leafId; id && !ids.has(id); id = parents.get(id)) ids.add(id);
+  for (const { id } of branch) ids.add(id);
   return ids;
 }
 
 /** Every point of every branch, each branch before the ones that were started later. */
 export function points(log: SessionLog): Point[] {
-  const { roots, labels, parents } = outline(log);
-  const [leaf] = log.history();
-  const active = ancestry(parents, leaf?.id);
+  const { roots, labels } = outline(log);
+  const active = idsOf(log.history());
   const found: Point[] = [];
   const below = (nodes: TreeNode[], depth: number): { node: TreeNode; depth: number }[] =>
     nodes.map((node, index) => ({ node, depth: index < nodes.length - 1 ? depth + 1 : depth })).reverse();
@@ -91,40 +71,96 @@ export function points(log: SessionLog): Point[] {
   return found;
 }
 
-export function destination(log: SessionLog, id: string): Destination {
-  const { parents, leadIns, target } = outline(log, id);
-  if (!target) throw new UsageError(`This session has no entry ${oneLine(id, 40)}. /tree lists them`);
-  const prompt = promptContent(target);
-  let leafId: string | null = id;
-  if (prompt) {
-    do leafId = parents.get(leafId) ?? null;
-    while (leafId && leadIns.has(leafId));
-  }
-  const kept = ancestry(parents, leafId);
-  const leaving: Entry[] = [];
-  for (const entry of log.history()) {
-    if (kept.has(entry.id)) break;
-    leaving.push(entry);
-  }
-  return { leafId, draft: prompt && textOf(prompt), leaving };
+/** Whether an entry was appended only for the prompt that follows it. */
+function leadsIn(entry: Entry): boolean {
+  if (entry.type === "custom_message") return entry.details?.kind === "memory" || entry.details?.kind === "skill";
+  return factIn(entry, "template") !== undefined || factIn(entry, "snapshot")?.snapshot.leadsTo === "prompt";
 }
 
-/** A summary of the entries that a move leaves, which are newest first. */
+/** Whether an entry can stand among those that lead in to a prompt. */
+function standsAmongLeadIns(entry: Entry): boolean {
+  return (
+    entry.type === "custom_message" ||
+    entry.type === "usage" ||
+    Boolean(factIn(entry, "prompt") ?? factIn(entry, "decision"))
+  );
+}
+
+/** The last entry before a prompt and all that leads in to it. */
+function beforePrompt(log: SessionLog, prompt: Entry): string | null {
+  let first = prompt;
+  for (const entry of log.history(prompt.parentId)) {
+    if (leadsIn(entry)) first = entry;
+    else if (!standsAmongLeadIns(entry)) break;
+  }
+  const [before] = log.history(first.parentId);
+  return before?.id ?? null;
+}
+
+/** An entry, or the last snapshot that follows it at the end of its turn, so that a hook's changes come with an answer. */
+function withLastHook(log: SessionLog, id: string): string {
+  let last = id;
+  for (const entry of log.entries()) {
+    if (entry.parentId !== last) continue;
+    if (factIn(entry, "stop")) return last;
+    if (!factIn(entry, "snapshot") && entry.type !== "usage") break;
+    last = entry.id;
+  }
+  return id;
+}
+
+/** The way to an entry of any branch. */
+export function destination(log: SessionLog, id: string): Destination {
+  const [target] = log.has(id) ? log.history(id) : [];
+  if (!target) throw new UsageError(`This session has no entry ${oneLine(id, 40)}. /tree lists them`);
+  const prompt = promptContent(target);
+  const leafId = prompt ? beforePrompt(log, target) : withLastHook(log, id);
+  const active = idsOf(log.history());
+  const arriving: Entry[] = [];
+  let shared: string | null = null;
+  for (const entry of log.history(leafId)) {
+    if (active.has(entry.id)) {
+      shared = entry.id;
+      break;
+    }
+    arriving.push(entry);
+  }
+  return { leafId, draft: prompt && textOf(prompt), leaving: entriesAfter(log, shared), arriving: arriving.reverse() };
+}
+
+/** The way to just before a prompt of the active branch. It reads only that far back. */
+export function backTo(log: SessionLog, prompt: Entry): Destination {
+  const leafId = beforePrompt(log, prompt);
+  return { leafId, draft: textOf(promptContent(prompt) ?? []), leaving: entriesAfter(log, leafId), arriving: [] };
+}
+
+/** The entries of the active branch that follow `id`, oldest first. */
+export function entriesAfter(log: SessionLog, id: string | null): Entry[] {
+  const entries: Entry[] = [];
+  for (const entry of log.history()) {
+    if (entry.id === id) break;
+    entries.push(entry);
+  }
+  return entries.reverse();
+}
+
+/** A summary of the entries that a move leaves. */
 export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]): Promise<Draft> {
   const tokens = sizes(env.journal.view, setupOf(env)).summary;
-  const items = leaving.toReversed().flatMap((entry) => itemOf(entry) ?? []);
+  const items = leaving.flatMap((entry) => itemOf(entry) ?? []);
   const outcome = await summarise(env, tokens, undefined, items);
   if ("failure" in outcome)
     throw new Error(`The branch could not be summarised, so nothing was moved: ${outcome.failure}`);
   const summary = sectionsText(parseSections(outcome.text), tokens);
-  return { type: "branch_summary", fromId: leaving[0]?.id ?? "", summary, usage: outcome.usage };
+  return { type: "branch_summary", fromId: leaving.at(-1)?.id ?? "", summary, usage: outcome.usage };
 }
 
-/** Makes `leafId` the leaf, and logs the move. The session's name and thinking level carry over to that branch. */
+/** Makes `leafId` the leaf, and logs the move. The session's name, thinking level and cost carry over to that branch. */
 export function move(journal: Journal, leafId: string | null, summary?: Draft): void {
-  const { name, thinking } = journal.view.tally;
+  const { name, thinking, usage } = journal.view.tally;
   journal.moveTo(leafId);
-  journal.append(summary ?? factDraft({ kind: "move" }));
+  journal.append(factDraft({ kind: "move", usage }));
+  if (summary) journal.append(summary);
   if (name !== journal.view.tally.name && name) journal.append({ type: "session_info", name });
   setThinking(journal, thinking);
 }

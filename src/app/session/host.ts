@@ -57,7 +57,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
       const resources = await loadResources(here, options, config, choice.model.contextWindow, events.warn);
       undo.push(() => closeResources(resources));
       const session: LiveSession = new LiveSession({
-        options,
+        options: home === store ? options : { ...options, history: false },
         places: here,
         store: home,
         log,

@@ -23,6 +23,7 @@ export function callEnvOf(runtime: Runtime, signal: AbortSignal): CallEnv {
     blobs: log.blobs,
     hooks: resources.extensions,
     guard: safety.guard,
+    record: runtime.history.record,
     askUser: runtime.askUser,
     ...filter,
     async rulesFor(intent: Intent, loaded: ReadonlySet<string>): Promise<Notice[]> {

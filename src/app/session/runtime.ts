@@ -17,6 +17,8 @@ import { fetchTool } from "../../tools/fetch/fetch.ts";
 import { noteTool } from "../../tools/note.ts";
 import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
+import type { WorkspaceHistory } from "../history/history.ts";
+import { workspaceHistory } from "../history/history.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, fetchWorkerFile, patchFolder } from "../settings/places.ts";
@@ -39,6 +41,8 @@ export type RuntimeParts = {
   files: Files;
   /** The program's own tools. One replaces a built-in tool of the same name. */
   customTools: readonly Tool[];
+  /** False if the workspace is not to be copied into the history. What file tools change is recorded all the same. */
+  keepsHistory: boolean;
   /** Questions of every kind, from subagents too, reach the user one at a time. */
   questions: Queue;
   /** These four are read at each use, since the user may change them while a turn runs. */
@@ -57,6 +61,7 @@ export type Runtime = RuntimeParts & {
   memory: SessionMemory;
   safety: Safety;
   warmer: Warmer;
+  history: WorkspaceHistory;
   tools(): Tool[];
   /** Waits for its turn among the questions, and never rejects. */
   askUser: AskUser;
@@ -84,10 +89,12 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     approve: parts.approve,
     questions: parts.questions,
     readable: () => [...runtime.resources.sources.readable, docsFolder(), patchFolder(places, log.header.id)],
+    unheld: () => history.unheld(),
     onNotice: events.warn,
     onHostDecision: (decision) => journal.append(factDraft({ kind: "decision", decision })),
   });
   const warmer = createWarmer({ store, sessionId: log.header.id, profile });
+  const history = workspaceHistory(() => runtime);
   let builtIn: { patch: boolean; tools: Tool[] } | undefined;
 
   function builtInTools(patch: boolean): Tool[] {
@@ -126,7 +133,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
 
   async function close(): Promise<void> {
     await Promise.all([warmer.close(), processes.close()]);
-    await Promise.allSettled([safety.close(), memory.close()]);
+    await Promise.allSettled([safety.close(), memory.close(), history.close()]);
     log.close();
   }
 
@@ -140,6 +147,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     memory,
     safety,
     warmer,
+    history,
     tools,
     askUser,
     close,

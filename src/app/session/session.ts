@@ -69,6 +69,7 @@ export class LiveSession {
         profile: () => mainProfile(this.#options, this.runtime.resources, this.#choice),
         approve: () => this.#options.approve,
         ask: () => this.#options.ask,
+        keepsHistory: options.history !== false && parts.log.file !== undefined,
         questions: createQueue(),
         summariser: () => this.#summariser(),
       },

@@ -76,6 +76,8 @@ export type HostOptions = Omit<AgentOptions, "store"> & {
   offline?: boolean;
   /** A person is there and may send another prompt, so the cache is worth keeping between prompts. */
   attended?: boolean;
+  /** False keeps the workspace out of the history. */
+  history?: false;
   /** The built-in tools to offer, when not all. */
   builtInTools?: readonly string[];
 };

@@ -29,6 +29,7 @@ export const settingsSchema = z.partial(
     ),
     compaction: compactionSchema,
     cacheWarming: z.enum(CACHE_WARMING),
+    history: z.boolean(),
     projectContext: z.boolean(),
     skillDirectories: z.array(name),
     extensions: z.array(name),

@@ -1,26 +1,18 @@
-import { join, sep } from "node:path";
-import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { join } from "node:path";
 import { createQueue, type Queue } from "../../host/async.ts";
 import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
-import type { Stop } from "../../log/facts.ts";
-import type { Approve } from "../../loop/guard.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
-import { stopText } from "../../report/stop-text.ts";
 import { counted, messageOf } from "../../text/strings.ts";
-import { answer } from "../prompt/answer.ts";
-import { workspaceText } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { patchFolder } from "../settings/places.ts";
-import { checkEvidence } from "./evidence.ts";
+import { approverFor, reportOf, type SubagentReport } from "./report.ts";
 import { openSubagent } from "./subagent.ts";
 import { createWorktree, type Worktree } from "./worktree.ts";
 
 const AT_ONCE = 4;
 const REPORT_TOKENS = 1500;
-
-type Report = { text: string; answered: boolean };
 
 /** What the children of one call share. */
 type Delegation = {
@@ -49,7 +41,7 @@ export async function delegate(
     reportTokens,
     gitQueue: createQueue(),
   };
-  const reports: Report[] = [];
+  const reports: SubagentReport[] = [];
   const waiting = tasks.entries();
   async function work(): Promise<void> {
     for (const [index, task] of waiting) {
@@ -73,23 +65,28 @@ function usageOf(children: readonly Runtime[]): Usage {
   return children.reduce((sum, child) => addUsage(sum, child.journal.view.tally.usage), NO_USAGE);
 }
 
-async function runTask(delegation: Delegation, name: string, task: string, write: boolean): Promise<Report> {
+async function runTask(delegation: Delegation, name: string, task: string, write: boolean): Promise<SubagentReport> {
   const { parent, context } = delegation;
   context.signal.throwIfAborted();
   const worktree = write
     ? await delegation.gitQueue(() => createWorktree(parent.childPlaces, context.signal))
     : undefined;
   const report = await runChild(delegation, name, task, worktree?.workspace).catch(
-    (error): Report => ({ text: `${name} failed: ${messageOf(error)}`, answered: false }),
+    (error): SubagentReport => ({ text: `${name} failed: ${messageOf(error)}`, answered: false }),
   );
   return worktree ? { ...report, text: `${report.text}\n${await savePatch(delegation, worktree)}` } : report;
 }
 
-async function runChild(delegation: Delegation, name: string, task: string, copy: string | undefined): Promise<Report> {
+async function runChild(
+  delegation: Delegation,
+  name: string,
+  task: string,
+  copy: string | undefined,
+): Promise<SubagentReport> {
   const { parent, context } = delegation;
   const child: Runtime = openSubagent(parent, {
     copy,
-    approve: () => approverFor(delegation, name),
+    approve: () => approverFor(parent, name, context.callId),
     // Each child may spend what the parent has left, less what the others have spent.
     maxCost: () =>
       context.costLeft === undefined
@@ -97,42 +94,16 @@ async function runChild(delegation: Delegation, name: string, task: string, copy
         : context.costLeft - usageOf(delegation.children.filter((other) => other !== child)).cost.total,
   });
   delegation.children.push(child);
-  try {
-    child.events.subscribe((event) => {
-      if (event.type === "tool-start") context.onOutput(`${name}: ${event.title}\n`);
-      if (event.type === "notice" && event.level === "warning") parent.events.warn(`${name}: ${event.text}`);
-    });
-    const { text, stop } = await answer(child, { input: task }, context.signal);
-    const { replies, ledger } = child.journal.view.tally;
-    const whole = copy ? text.replaceAll(copy + sep, "") : text;
-    const cut = estimateTokens(whole) > delegation.reportTokens;
-    const shown = cut ? headWithin(whole, delegation.reportTokens) : whole;
-    const touched = ledger.files.map(({ path }) => path);
-    const readFile = (path: string): string | undefined => workspaceText(child, path);
-    const lines = [
-      `${name} (${counted(replies, "step")}; recall id ${child.log.header.id} for its log):`,
-      shown && `${shown}${cut ? "\n[The rest of the report is in its log]" : ""}`,
-      checkEvidence(shown, { workspace: child.places.workspace, touched, readFile }),
-      whyUnfinished(stop),
-    ];
-    return { text: lines.filter(Boolean).join("\n"), answered: stop.reason === "answered" };
-  } finally {
-    await child.close();
-  }
-}
-
-function whyUnfinished(stop: Stop): string | undefined {
-  if (stop.reason === "step-limit") return "It did not finish: it reached its limit of steps.";
-  if (stop.reason === "cost-limit") return "It did not finish: the cost limit was reached.";
-  return stop.reason === "answered" ? undefined : `It did not finish. ${stopText(stop)}`;
-}
-
-/** Asks under the parent's call, the only one that front ends know. No "always": it could name a temporary copy. */
-function approverFor({ parent, context }: Delegation, name: string): Approve | undefined {
-  const approve = parent.approve();
-  if (!approve) return undefined;
-  return (question, signal) =>
-    approve({ ...question, callId: context.callId, reason: `${name}: ${question.reason}`, always: [] }, signal);
+  const { signal, onOutput } = context;
+  const how = {
+    name,
+    signal,
+    tokens: delegation.reportTokens,
+    onStep: (title: string) => onOutput(`${name}: ${title}\n`),
+  };
+  const { text, answered } = await reportOf(child, parent, task, how);
+  const steps = counted(child.journal.view.tally.replies, "step");
+  return { text: `${name} (${steps}; recall id ${child.log.header.id} for its log):${text && `\n${text}`}`, answered };
 }
 
 /** Saves a child's changes as a patch, even if it did not finish, and says how to apply it. */

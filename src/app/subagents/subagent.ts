@@ -1,5 +1,5 @@
 import { join, relative } from "node:path";
-import { SUBAGENT } from "../../context/wording.ts";
+import { REVIEW, SUBAGENT } from "../../context/wording.ts";
 import { diskFiles } from "../../host/files.ts";
 import { pathFrom, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
@@ -18,13 +18,26 @@ const MAX_STEPS = 100;
 const READING_TOOLS = ["read", "search", "bash", "fetch", "recall"];
 const WRITING_TOOLS = [...READING_TOOLS, "write", "edit", "apply_patch"];
 
+/** What kind of subagent a run is: what it is told of its job, and the built-in tools that it may be offered. */
+export type SubagentProfile = { role: string; tools: readonly string[] };
+
+const READER: SubagentProfile = { role: SUBAGENT.role, tools: READING_TOOLS };
+const WRITER: SubagentProfile = { role: `${SUBAGENT.role}\n${SUBAGENT.inCopy}`, tools: WRITING_TOOLS };
+export const REVIEWER: SubagentProfile = { role: REVIEW.role, tools: ["read", "search", "bash"] };
+
+type SubagentOptions = Pick<Runtime, "approve"> & {
+  copy?: string;
+  kind?: SubagentProfile;
+  maxCost(): Dollars | undefined;
+};
+
 /**
  * A runtime with a log of its own, which borrows its parent's model, servers and extensions. It is read-only, unless it
  * is given a `copy` of the workspace to change. `maxCost` is asked at each step, and so is the parent's profile.
  */
 export function openSubagent(
   parent: Runtime,
-  { copy, approve, maxCost }: Pick<Runtime, "approve"> & { copy: string | undefined; maxCost(): Dollars | undefined },
+  { copy, kind = copy ? WRITER : READER, approve, maxCost }: SubagentOptions,
 ): Runtime {
   const { places, store } = parent;
   const { view } = parent.journal;
@@ -32,7 +45,7 @@ export function openSubagent(
   const log = store.create(workspace, parent.log);
   const journal = openJournal(log);
   setThinking(journal, view.tally.thinking);
-  const fixed = subagentProfile(parent.profile(), savedParts(view), copy !== undefined);
+  const fixed = subagentProfile(parent.profile(), savedParts(view), kind);
   // "Always" answers are kept by workspace, so a copy would have none.
   const approved = copy ? openApprovals(places, parent.events.warn).list() : [];
   return openRuntime({
@@ -57,7 +70,11 @@ export function openSubagent(
 }
 
 /** The parent's role comes from its `saved` prompt, since after a resume the flags that set it are gone. */
-function subagentProfile(parent: Profile, saved: readonly PromptPart[], writes: boolean): Omit<Profile, "permissions"> {
+function subagentProfile(
+  parent: Profile,
+  saved: readonly PromptPart[],
+  kind: SubagentProfile,
+): Omit<Profile, "permissions"> {
   const text = (source: string): string | undefined => saved.find((part) => part.source === source)?.text;
   return {
     ...parent,
@@ -65,10 +82,10 @@ function subagentProfile(parent: Profile, saved: readonly PromptPart[], writes: 
       ...parent.role,
       systemPrompt: text(SYSTEM_FLAG),
       appendSystemPrompt: text("--append-system"),
-      instructions: [text("--instructions"), SUBAGENT.role, writes && SUBAGENT.inCopy].filter(Boolean).join("\n"),
+      instructions: [text("--instructions"), kind.role].filter(Boolean).join("\n"),
       examples: undefined,
     },
-    tools: (writes ? WRITING_TOOLS : READING_TOOLS).filter((name) => parent.tools.includes(name)),
+    tools: kind.tools.filter((name) => parent.tools.includes(name)),
     limits: { maxSteps: Math.min(parent.limits.maxSteps ?? MAX_STEPS, MAX_STEPS) },
   };
 }

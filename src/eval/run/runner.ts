@@ -144,7 +144,7 @@ async function runJobs(
         return reply;
       },
     };
-    return { ...own, model, store, contextWindow: least(provider.model.contextWindow, task.window) };
+    return { ...own, model, store, history: false, contextWindow: least(provider.model.contextWindow, task.window) };
   }
 
   /** A worker uses one path for all its trials, as a user would, so that the system prompt stays cached. */

@@ -48,7 +48,8 @@ export function inquireByLine(lines: Lines): AskUser {
       if (freeText && /^a\s*:/i.test(typed)) return { chosen: [], text: typed.replace(/^a\s*:\s*/i, "") };
       if (choices.length === 0 || !/^\d[\d\s,]*$/.test(typed)) {
         if (line) lines.putBack(line);
-        return "unanswered";
+        // A script may not know of the question. A person who passes over it has not agreed to anything.
+        return process.stdin.isTTY ? "declined" : "unanswered";
       }
       const numbers = new Set(typed === "0" ? [] : typed.match(/\d+/g)?.map(Number));
       const chosen = [...choices.keys()].filter((index) => numbers.has(index + 1));

@@ -12,7 +12,9 @@ import { messageOf, oneLine } from "../../text/strings.ts";
 import { Appearance } from "./appearance.ts";
 import { copyText } from "./desktop.ts";
 import { inquiryDialog, picker } from "./dialogs.ts";
-import { contextBlock, echoBlock, promptBlock, textBlock } from "./draw/blocks.ts";
+import { contextBlock, echoBlock, markdownBlock, promptBlock, textBlock } from "./draw/blocks.ts";
+import { fileDiffBlock } from "./draw/diff.ts";
+import { markdownPieces } from "./draw/markdown.ts";
 import type { Layout } from "./layout.ts";
 import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
@@ -65,8 +67,12 @@ export class Chat {
       if (!answer && !signal.aborted) this.interrupt();
       return answer ?? { allow: "no" };
     };
-    const ask: AskUser = async (inquiry, signal) =>
-      (await layout.question(inquiryDialog(inquiry), signal)) ?? "unanswered";
+    const ask: AskUser = async (inquiry, signal) => {
+      // Outside a turn, the question comes from a command that the user has just typed, so no key can come too soon.
+      const dialog = inquiryDialog(inquiry);
+      const answer = await (this.inTurn ? layout.question(dialog, signal) : layout.ask(dialog, { signal }));
+      return answer ?? (signal.aborted ? "unanswered" : "declined");
+    };
     session.configure({ approve, ask });
     this.#unsubscribe = session.runtime.events.subscribe((event) => this.#onEvent(event));
   }
@@ -213,6 +219,8 @@ export class Chat {
       replay(this.session.log, transcript);
     }
     if (outcome.text) transcript.add(textBlock(outcome.text));
+    for (const file of outcome.diff ?? []) transcript.add(fileDiffBlock(file));
+    if (outcome.markdown) transcript.add(markdownBlock(markdownPieces(outcome.markdown), false));
     const changed = outcome.reloaded ? await this.loadAppearance() : [];
     if (changed.length > 0)
       transcript.add({ ...textBlock(`Changed in the terminal: ${changed.join(", ")}`), joins: "continues" });

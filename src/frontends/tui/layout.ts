@@ -124,9 +124,9 @@ export class Layout {
   }
 
   /** Shows a dialog, over any that is open. Undefined if it was cancelled. */
-  async ask<T>(ask: Ask<T>, { fullScreen = false } = {}): Promise<T | undefined> {
+  async ask<T>(ask: Ask<T>, { fullScreen = false, signal }: DialogOptions = {}): Promise<T | undefined> {
     if (!fullScreen) await pauseAfter(() => this.#lastTyped);
-    return this.#openDialog(ask, { fullScreen });
+    return this.#openDialog(ask, { fullScreen, signal });
   }
 
   /** Shows a dialog that the user did not ask for. If a key comes too soon, it closes and reopens at the next pause. */

@@ -1,7 +1,9 @@
 import type { Hash } from "node:crypto";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { shortHash } from "../../log/ids.ts";
 import type { Blobs } from "../../log/store.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { messageOf } from "../../text/strings.ts";
 import { errorCode } from "../text/text-file.ts";
 
@@ -55,6 +57,18 @@ export function fileBlobs(folder: string): Blobs {
       }
     },
   };
+}
+
+/** Holds a link to each session that lies outside the weft home and uses its blobs, so that pruning spares those. */
+export const SESSIONS_ELSEWHERE = "sessions-elsewhere";
+
+export function noteSessionElsewhere(weftHome: string, file: string): void {
+  const folder = join(weftHome, SESSIONS_ELSEWHERE);
+  // The link may be there already. A home that cannot be written gets no blobs either.
+  orUndefined(() => {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    symlinkSync(file, join(folder, shortHash(file)));
+  });
 }
 
 /** Blobs in memory. One that is missing is looked for in `inherited`. */

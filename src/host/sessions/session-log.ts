@@ -37,6 +37,7 @@ export function sessionLog(
   let closed = false;
   // Read now, so that opening a session reports its damage. The first call of `recent` reuses the result.
   let opening: Entry[] | undefined = recentOf(storage, leafId, problems.add);
+  const has = (id: string): boolean => !readEntries(storage.backward(Infinity), id).next().done;
   return {
     header,
     file,
@@ -55,12 +56,11 @@ export function sessionLog(
       opening = undefined;
       return entry;
     },
-    history: () => entriesOf(branchOf(storage, leafId, problems.add)),
+    history: (from = leafId) => entriesOf(branchOf(storage, from, problems.add)),
     entries: () => entriesOf(readEntries(storage.forward())),
+    has,
     moveTo(id) {
-      if (id !== null && readEntries(storage.backward(Infinity), id).next().done) {
-        throw new UsageError(`This session has no entry ${id}.`);
-      }
+      if (id !== null && !has(id)) throw new UsageError(`This session has no entry ${id}.`);
       leafId = id;
       opening = undefined;
     },

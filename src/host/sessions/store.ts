@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { AGENT_NAMES, type Entry, type Header } from "../../log/entries.ts";
 import type { SessionLog, SessionStore } from "../../log/store.ts";
 import type { Warn } from "../../log/tree.ts";
-import { realPath } from "../paths.ts";
+import { isInside, realPath } from "../paths.ts";
 import { errorCode } from "../text/text-file.ts";
-import { fileBlobs } from "./blobs.ts";
+import { fileBlobs, noteSessionElsewhere } from "./blobs.ts";
 import { fileFor, findSession, summaries } from "./listing.ts";
 import { readSessionFile } from "./reader.ts";
 import {
@@ -64,6 +64,7 @@ export function fileStore(weftHome: string): SessionStore {
       const file = findSession(root, ref);
       const { header, start, readOnlyReason } = readSessionFile(file);
       const problems = warnings();
+      if (!isInside(realPath(root), file)) noteSessionElsewhere(weftHome, file);
       const taken = readOnlyReason ?? tryOpenWriter(file, start, problems.add);
       if (typeof taken === "string") return fork(peek(file), cwd ?? header.cwd, undefined, taken);
       return logOf(header, file, taken, problems);

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { gitIgnoreMatcher, globalGitIgnore } from "../../host/ignore-file.ts";
 import { below } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { findRepository } from "../../host/repository.ts";
@@ -11,8 +12,7 @@ type Matcher = (entry: FolderEntry) => boolean | undefined;
 export function gitIgnores(places: Places): (folder: string, entries: FolderEntry[]) => Promise<FolderEntry[]> {
   const repository = findRepository(places.workspace);
   const root = repository?.root ?? places.workspace;
-  const configHome = places.env.XDG_CONFIG_HOME || join(places.userHome, ".config");
-  const general = [join(configHome, "git", "ignore")];
+  const general = [globalGitIgnore(places)];
   if (repository) general.push(join(repository.commonFolder, "info", "exclude"));
   const matchers = new Map<string, Promise<Matcher | undefined>>();
 
@@ -32,14 +32,6 @@ export function gitIgnores(places: Places): (folder: string, entries: FolderEntr
 }
 
 async function readMatcher(path: string, base: string): Promise<Matcher | undefined> {
-  const lines = textOrEmpty(path, 64 * 1024).split("\n");
-  // The library makes regular expressions, whose time grows as a power of a pattern's number of stars.
-  const patterns = lines.filter((line) => /^[^#]/.test(line) && line.split(/\*+/).length <= 5);
-  if (patterns.length === 0) return undefined;
-  const { default: ignore } = await import("ignore");
-  const rules = ignore({ allowRelativePaths: true, ignorecase: false }).add(patterns);
-  return ({ path: entry, isFolder }) => {
-    const { ignored, unignored } = rules.test(below(base, entry) + (isFolder ? "/" : ""));
-    return ignored || (unignored ? false : undefined);
-  };
+  const matches = await gitIgnoreMatcher(textOrEmpty(path, 64 * 1024));
+  return matches && (({ path: entry, isFolder }) => matches(below(base, entry) + (isFolder ? "/" : "")));
 }

@@ -153,7 +153,7 @@ async function writeAll(plans: LinkedChange[], host: ToolHost): Promise<void> {
   }
 }
 
-async function unifiedDiff({ before, after }: Change, name: string): Promise<string> {
+export async function unifiedDiff({ before, after }: Change, name: string): Promise<string> {
   const { formatPatch, structuredPatch, OMIT_HEADERS } = await import("diff");
   const header = `--- ${before === null ? "/dev/null" : `a/${name}`}\n+++ ${after === null ? "/dev/null" : `b/${name}`}\n`;
   const [old, fresh] = [before ?? "", after ?? ""];

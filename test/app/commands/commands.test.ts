@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { commandIn } from "../../../src/app/commands/syntax.ts";
 import { mentionedFiles } from "../../../src/app/prompt/mentions.ts";
 import { calls, code, count, runCommand, startAgent } from "../../support/agent.ts";
@@ -72,7 +72,7 @@ test("a pinned item stays whole through rebuilds and a resume, and a dropped one
 });
 
 describe("going back", () => {
-  test("/undo puts back the turn's files, spares what the user changed since, and names the commands", async () => {
+  test("/undo puts back the turn's files, and spares what the user changed since", async () => {
     const { session, script, workspace, lastText } = await startAgent({
       "a.txt": "\ufeffone\r\n",
       "b.txt": "one\n",
@@ -98,13 +98,11 @@ describe("going back", () => {
       "the user's",
       "two\nmine\n",
     ]);
-    expect(existsSync(join(workspace, "new.txt"))).toBe(false);
+    expect(["new.txt", "made"].filter((name) => existsSync(join(workspace, name)))).toEqual([]);
     expect(outcome).toMatchObject({
       moved: true,
       draft: "second",
-      text: expect.stringMatching(
-        /in part: c.txt[\s\S]*Left as it is: b.txt[\s\S]*cannot be undone:\n {2}bash touch made/,
-      ),
+      text: expect.stringMatching(/Put back: a.txt, c.txt\nRemoved: made, new.txt\nStays changed.*: b.txt, c.txt/),
     });
     await session.send("third");
     expect(lastText()).toMatch(/first[\s\S]*third/);
@@ -120,9 +118,10 @@ describe("going back", () => {
     const commandFor = async (session, words: string) =>
       (await runCommand(session, "/tree")).choose?.options.find(({ label }) => label.includes(words))
         ?.command as string;
-    const offer = await runCommand(agent.session, await commandFor(agent.session, "First answer."));
-    expect(offer.choose?.options).toHaveLength(4);
-    await runCommand(agent.session, offer.choose?.options[3]?.command as string);
+    const ask = vi.fn(async () => ({ chosen: [3], text: "" }));
+    agent.session.configure({ ask });
+    await runCommand(agent.session, await commandFor(agent.session, "First answer."));
+    expect(ask.mock.calls[0][0].choices).toHaveLength(4);
     expect(readFileSync(join(agent.workspace, "a.txt"), "utf8")).toBe("one");
     await agent.session.close();
 

@@ -27,6 +27,20 @@ test("tools see unsaved text, and write through the editor, by the editor's own 
   expect(saved("a.txt")).toBe("1\nunsaved\n");
 });
 
+test("/undo gives the editor its unsaved text back, and /diff leaves that text out", async () => {
+  const { editor, script, at, read: saved } = await start({ "a.txt": "one\n" });
+  editor.buffers.set(at("a.txt"), "one\nunsaved\n");
+  script(read("a.txt"), edit("a.txt", "one", "1"));
+  const id = await editor.open();
+  await editor.prompt(id, "Go");
+  await editor.prompt(id, "/diff");
+  expect(editor.said()).toContain("-one\n+1\n unsaved");
+  await editor.prompt(id, "/undo");
+  expect([saved("a.txt"), editor.writes]).toEqual(["one\nunsaved\n", [at("a.txt"), at("a.txt")]]);
+  await editor.prompt(id, "/redo");
+  expect(saved("a.txt")).toBe("1\nunsaved\n");
+});
+
 test("a file that the shell changed under a stale buffer is a conflict, until the editor reloads it", async () => {
   const { editor, script, last, read: saved } = await start({ "a.txt": "one\n" });
   const id = await editor.open();

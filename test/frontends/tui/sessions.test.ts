@@ -24,7 +24,7 @@ test("the tree is searched, reaches a point before a compaction, and repeats not
   expect(world.last().text).not.toContain("pears");
 });
 
-test("/undo puts the file back, and the prompt in the editor", async () => {
+test("/diff shows the changes, and /undo puts the file back, and the prompt in the editor", async () => {
   const world = await stage({ "a.txt": "old\n" });
   world.script(
     call("write", { path: "b.txt", content: "made\n" }),
@@ -34,7 +34,12 @@ test("/undo puts the file back, and the prompt in the editor", async () => {
   await ui.ready();
   await ui.enter("change it", "Done.");
   expect(ui.text()).toContain("● write b.txt  +1\n  1 + made");
-  await ui.enter("/undo", "moved in the tree");
+  await ui.enter("/diff", "● b.txt  new +1");
+  expect(ui.text()).toContain("● a.txt  +1 -1\n  1 - old\n  1 + new");
+  ui.type("/undo\r");
+  await ui.sees("→ Files and conversation");
+  expect(ui.screen()).toMatch(/Put back: a.txt\s+Remove: b.txt/);
+  await ui.enter("", "moved in the tree");
   expect(world.read("a.txt")).toBe("old\n");
   expect(ui.screen()).toMatch(/› change it\n\n.*\d%/);
 });

@@ -169,6 +169,23 @@ describe("what 0.1.0 saved", () => {
     expect(store.list()[0]?.name).toBe("Harvest");
   });
 
+  test("its edit is undone and done again, in a folder that is not where it was made", async () => {
+    const { home, workspace, weft, read } = await stage({ "stock.txt": "crates: 4\n" });
+    const { id, store } = savedHome(join(home, ".weft"));
+    const edit = [...store.peek(id).history()].find((entry) => toolDetails([entry], "edit").length > 0);
+    const prompt = [...store.peek(id).history(edit.id)].find((entry) => kindOf(entry) === "user");
+    const flags = ["--session", id, "--workspace", workspace, "--model", "test/model", "-p"];
+    await weft([...flags, `/tree ${edit.id} go`]);
+    const { stdout } = await weft([...flags, "/undo"]);
+    expect(stdout).toContain("Put back: stock.txt");
+    expect([read("stock.txt"), stdout]).toEqual([
+      "crates: 3\n",
+      expect.stringContaining(prompt.message.content[0].text),
+    ]);
+    await weft([...flags, "/redo"]);
+    expect(read("stock.txt")).toBe("crates: 4\n");
+  });
+
   test("memories are found, and more can be saved beside them", async () => {
     const memory = openMemory(savedHome().places);
     await memory.save("Medlars wait for frost.");

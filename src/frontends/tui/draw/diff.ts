@@ -1,6 +1,8 @@
+import type { FileDiff } from "../../../app/history/file-diffs.ts";
+import type { Block } from "./blocks.ts";
 import { type DrawOptions, foldNote } from "./blocks.ts";
 import { highlight } from "./highlight.ts";
-import { cleanLines, visiblePrefix, wrap } from "./lines.ts";
+import { clean, cleanLines, visiblePrefix, wrap } from "./lines.ts";
 import { bold } from "./theme.ts";
 
 export type DiffRow =
@@ -9,6 +11,7 @@ export type DiffRow =
   | { kind: "+" | "-" | " "; number: string; text: string; language: string };
 
 const FOLDED_ROWS = 24;
+const ROWS_OF_A_FILE = 400;
 
 /** The rows of a unified diff. Lines outside any hunk are read as pi writes them: a mark, a number, the text. */
 export function diffRows(diff: string): DiffRow[] {
@@ -37,8 +40,12 @@ export function diffRows(diff: string): DiffRow[] {
   return rows.filter(({ kind }) => kind === "file").length > 1 ? rows : rows.filter(({ kind }) => kind !== "file");
 }
 
-export function diffLines(rows: readonly DiffRow[], { theme, width, expanded }: DrawOptions): string[] {
-  const shown = expanded || rows.length <= FOLDED_ROWS + 1 ? rows : rows.slice(0, FOLDED_ROWS);
+export function diffLines(
+  rows: readonly DiffRow[],
+  { theme, width, expanded }: DrawOptions,
+  most = FOLDED_ROWS,
+): string[] {
+  const shown = expanded || rows.length <= most + 1 ? rows : rows.slice(0, most);
   const digits = shown.reduce((most, row) => Math.max(most, "number" in row ? row.number.length : 0), 1);
   const lines = shown.flatMap((row) => {
     if (row.kind === "file") return wrap(bold(row.name), width);
@@ -51,4 +58,22 @@ export function diffLines(rows: readonly DiffRow[], { theme, width, expanded }: 
     return wrap(code, width, theme.fg(colour, gutter)).map((line) => theme.band(`${colour}Bg`, line));
   });
   return shown === rows ? lines : [...lines, ...wrap(foldNote(rows.length - shown.length, "more line", theme), width)];
+}
+
+/** One file of `/diff`. The user asked to see it, so far more is shown than of a tool's change. */
+export function fileDiffBlock({ title, patch = "" }: FileDiff): Block {
+  const rows = diffRows(patch);
+  const nameEnd = title.includes("  ") ? title.lastIndexOf("  ") : title.length;
+  return {
+    lines(look: DrawOptions): string[] {
+      const { theme, width } = look;
+      const notes = title
+        .slice(nameEnd)
+        .replace(/\S+/g, (note) =>
+          theme.fg(note[0] === "+" ? "toolDiffAdded" : note[0] === "-" ? "toolDiffRemoved" : "muted", note),
+        );
+      const heading = wrap(bold(clean(title.slice(0, nameEnd))) + notes, width, theme.fg("accent", "● "));
+      return [...heading, ...diffLines(rows, look, ROWS_OF_A_FILE)];
+    },
+  };
 }
