@@ -50,15 +50,23 @@ const library = build({
   // Bundled CommonJS libraries call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 });
-// One file serves both the command and the library.
-const worker = build({
+// The same files serve the command and the library. src/host/process/worker.ts runs them.
+const workers = build({
   ...options,
-  entryPoints: ["src/tools/fetch/worker.ts"],
-  outfile: "dist/fetch-worker.cjs",
+  entryPoints: {
+    page: "src/tools/fetch/worker.ts",
+    pdf: "src/tools/read/pdf-worker.ts",
+    image: "src/tools/read/image-worker.ts",
+  },
+  outdir: "dist/workers",
+  outExtension: { ".js": ".cjs" },
+  logOverride: { "empty-import-meta": "silent" },
   minify: true,
 });
-const builds = (await Promise.all([library, worker, buildCommand(options)])).flat();
+const builds = (await Promise.all([library, workers, buildCommand(options)])).flat();
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
+
+cpSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/workers/photon_rs_bg.wasm");
 
 // The package holds 21 MB of grammars, so only its runtime and those in src/tools/code/languages.ts are shipped.
 const treeSitter = "node_modules/@vscode/tree-sitter-wasm";

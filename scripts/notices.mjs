@@ -23,6 +23,9 @@ export function notices(files) {
     const standard = `Copyright (c) ${author?.name ?? author ?? `the authors of ${name}`}\n\n${TERMS[license]}`;
     return [`${name} ${version} (${license})`, ...(texts.length > 0 ? texts : [standard])].join("\n\n");
   });
+  sections.push(
+    "PDF.js, inside unpdf (Apache-2.0)\n\nCopyright Mozilla Foundation. The text of that licence is given above.",
+  );
   const opening = "The files in this folder hold code of the packages below. The notices for grammars/ are in it.";
   return `${[opening, ...sections].join(`\n\n${"-".repeat(80)}\n\n`)}\n`;
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { docsFolder, packageRoot } from "../app/settings/places.ts";
+import { docsFolder } from "../app/settings/places.ts";
+import { packageRoot } from "../host/paths.ts";
 import { table } from "../text/table.ts";
 import { FLAG_NAMES, flagNamed, SUBCOMMANDS } from "./flags.ts";
 

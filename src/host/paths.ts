@@ -1,5 +1,6 @@
-import { readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { Places } from "./places.ts";
 import { errorCode } from "./text/text-file.ts";
 
@@ -46,6 +47,13 @@ export function slashed(path: string): string {
 /** For appending a name in hot loops, where `join` is many times slower. */
 export function withSeparator(folder: string): string {
   return folder.endsWith(sep) ? folder : folder + sep;
+}
+
+/** The folder that weft is installed in, whether this file runs from `src/` or from the bundle. */
+export function packageRoot(): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, "package.json")) && dirname(folder) !== folder) folder = dirname(folder);
+  return folder;
 }
 
 /** The names in a folder. Empty if there is no such folder. */

@@ -1,5 +1,6 @@
 import { roomForResults } from "../../context/budget.ts";
 import { invokeShell } from "../../loop/invoke.ts";
+import { withFittedImages } from "../prompt/attachments.ts";
 import { blocksOf, type InputBlock } from "../prompt/input.ts";
 import { mentionedFiles, mentionedResources } from "../prompt/mentions.ts";
 import { callEnvOf } from "../session/loop-env.ts";
@@ -36,7 +37,13 @@ export async function submit(session: LiveSession, line: string, options: Submit
     const resources = names[0]
       ? await (await import("../prompt/resource-mentions.ts")).readResources(names, session.runtime, session.signal)
       : new Map<string, InputBlock[]>();
-    const input = [...blocksOf(line), ...mentioned.values(), ...[...resources.values()].flat(), ...attached];
+    // A line may go on as steering, which cannot wait for an image to be resized.
+    const input = await withFittedImages([
+      ...blocksOf(line),
+      ...mentioned.values(),
+      ...[...resources.values()].flat(),
+      ...attached,
+    ]);
     return { send: { input }, mentioned: [...mentioned.keys(), ...resources.keys()] };
   }
 

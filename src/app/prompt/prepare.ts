@@ -7,6 +7,7 @@ import type { Memory } from "../../sources/memory/memory.ts";
 import { usesContextFiles } from "../session/profile.ts";
 import { readSources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
+import { withFittedImages } from "./attachments.ts";
 import { blocksOf, type Input, inputDrafts, wordsIn } from "./input.ts";
 import type { PromptInputs } from "./layers.ts";
 import { savedParts } from "./layers.ts";
@@ -56,7 +57,7 @@ export async function prepare(
   const { model, role } = runtime.profile();
   const { contextWindow } = model.model;
   const expanded = await request.expand?.(effects.runShell);
-  const input = [...blocksOf(expanded ?? []), ...blocksOf(request.input)];
+  const input = await withFittedImages([...blocksOf(expanded ?? []), ...blocksOf(request.input)]);
   const own = inputDrafts(input, filter, request.untrusted);
   if (request.expand && own.length === 0) throw new UsageError("The template is empty. Write a prompt in it");
   const { format, output } = await chooseOutput(journal.view, request, own.length === 0, events.warn);

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryText } from "../../context/entry-text.ts";
+import { packageRoot } from "../../host/paths.ts";
 import { replyOf } from "../../log/entries.ts";
 import { activeBranch } from "../../log/store.ts";
 import { authorOf } from "../../model/messages.ts";
@@ -10,7 +11,6 @@ import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import { reportOf } from "../../report/page-data.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Runtime } from "../session/runtime.ts";
-import { packageRoot } from "../settings/places.ts";
 import { checkReplaceable, htmlPage } from "./html.ts";
 
 /** The page's data is one string, both here and in the browser. */

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { makeTokenFolder } from "../../host/oauth/auth-file.ts";
+import { packageRoot } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import { discardedNote, explainFailure, JOBS_ENDED, OWN_PROCESSES, seemsToFail } from "../../host/sandbox/hints.ts";
@@ -11,7 +12,6 @@ import type { PolicyContext, Ruling } from "../../permissions/policy.ts";
 import { plainPath, type Rule } from "../../permissions/rules.ts";
 import { looksAtProcesses, repositoryNames, testsOrBuilds } from "../../permissions/sandbox-needs.ts";
 import { analyse, type SimpleCommand } from "../../permissions/shell.ts";
-import { packageRoot } from "../settings/places.ts";
 
 export type GuardDecision = Omit<Decision, "callId">;
 

@@ -21,7 +21,7 @@ import type { WorkspaceHistory } from "../history/history.ts";
 import { workspaceHistory } from "../history/history.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
-import { docsFolder, fetchWorkerFile, patchFolder } from "../settings/places.ts";
+import { docsFolder, patchFolder } from "../settings/places.ts";
 import { type EventBus, withEvents } from "./events.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { Profile } from "./profile.ts";
@@ -102,7 +102,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     const ignores = (path: string): boolean => runtime.resources.ignores(path);
     return [
       ...workspaceTools({ places: commandPlaces, files, processes, wrap, withheldIn, ignores, patch }),
-      fetchTool({ env: places.env, admit: safety.admit, workerFile: fetchWorkerFile }),
+      fetchTool({ env: places.env, admit: safety.admit }),
       recallTool({ log, store, workspace: places.workspace }),
       noteTool(),
       memoryTool(memory),

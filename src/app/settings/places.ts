@@ -1,6 +1,6 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { realpathSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { packageRoot } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { homesOf } from "./homes.ts";
@@ -15,19 +15,8 @@ export function placesOf({ workspace = ".", env = process.env }: Pick<AgentOptio
   return { workspace: realpathSync.native(folder), ...homesOf(env), env: { ...env } };
 }
 
-/** The folder that weft is installed in, whether this file runs from `src/` or from the bundle. */
-export function packageRoot(): string {
-  let folder = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(folder, "package.json")) && dirname(folder) !== folder) folder = dirname(folder);
-  return folder;
-}
-
 export function docsFolder(): string {
   return join(packageRoot(), "docs");
-}
-
-export function fetchWorkerFile(): string {
-  return join(packageRoot(), "dist", "fetch-worker.cjs");
 }
 
 /** Where the patches of a session's subagents are kept. */

@@ -6,7 +6,7 @@ import { WEBP } from "image-size/types/webp";
 import type { ImageBlock } from "../../model/messages.ts";
 import { grouped } from "../../text/strings.ts";
 
-type ImageSize = { mimeType: string; width: number; height: number };
+type ImageSize = { mimeType: string; width: number; height: number; orientation?: number };
 
 // The strictest provider's limits. An image past them would fail every later request of its session.
 const MAX_SIDE = 8000;
@@ -28,8 +28,8 @@ export function imageSize(bytes: Uint8Array): ImageSize | undefined {
     const [mimeType, format] = FORMATS.find(([, { validate }]) => validate(view)) ?? [];
     // The library also reads Apple's CgBI variant of PNG, which standard decoders refuse.
     if (!mimeType || !format || view.is(12, "CgBI")) return undefined;
-    const { width, height } = format.calculate(view);
-    return width > 0 && height > 0 ? { mimeType, width, height } : undefined;
+    const { width, height, orientation } = format.calculate(view);
+    return width > 0 && height > 0 ? { mimeType, width, height, ...(orientation && { orientation }) } : undefined;
   } catch {
     return undefined;
   }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, extname, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { BUILT_IN_TOOLS } from "../../app/session/profile.ts";
-import { packageRoot } from "../../app/settings/places.ts";
+import { packageRoot } from "../../host/paths.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { grouped } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";

@@ -1,26 +1,21 @@
 import type { LookupAddress } from "node:dns";
-import { once } from "node:events";
-import { Worker } from "node:worker_threads";
-import { imageProblem, imageSize } from "../../context/tokens/images.ts";
-import { onAbortOrTimeout } from "../../host/async.ts";
 import type { Places } from "../../host/places.ts";
+import { runWorker } from "../../host/process/worker.ts";
 import { decode, decodeAs, guessNote } from "../../host/text/encoding.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { orUndefined } from "../../parse/or-undefined.ts";
 import { counted, messageOf, oneLine } from "../../text/strings.ts";
 import { firstLines, outputLimit } from "../limits.ts";
+import { imageContent } from "../read/image.ts";
 import { type Download, download } from "./download.ts";
 import type { PageText } from "./markdown.ts";
 
 export type WebAccess = {
   env: Places["env"];
   admit(url: URL, callId: string, signal: AbortSignal): Promise<LookupAddress[]>;
-  /** The built `worker.ts`. */
-  workerFile(): string;
 };
 
 const TIMEOUT_MS = 30_000;
-const WORKER_MEGABYTES = 1024;
 
 /** Gives the start of a page's text. All of it is saved, so that `recall` pages and searches it with no new request. */
 export async function fetchPage(url: URL, access: WebAccess, context: ToolContext): Promise<ToolOutput> {
@@ -31,19 +26,15 @@ export async function fetchPage(url: URL, access: WebAccess, context: ToolContex
   const isError = status >= 300;
   const heading = [page.url.href !== url.href && `Redirected to ${page.url.href}`, isError && `HTTP ${status}`];
 
-  const image = imageSize(body);
-  if (image && !isError) {
-    const problem = imageProblem(body);
-    if (problem) throw new Error(`The image cannot be shown: ${problem}`);
-    return { content: [{ type: "image", mimeType: image.mimeType, data: body.toString("base64") }] };
-  }
+  const image = isError ? undefined : await imageContent(body, signal);
+  if (image) return { content: image };
   const source = textOf(page);
   if (source === undefined) {
     const what = `${counted(body.length, "byte")} of ${oneLine(contentType, 80) || "binary data"}`;
     throw new Error([...heading, `It is ${what}, not text. Download it with a command.`].filter(Boolean).join("\n"));
   }
   const isHtml = contentType ? /^(text\/html|application\/xhtml)/i.test(contentType) : /^\s*<(!doc|html)/i.test(source);
-  const { main, rest } = isHtml ? await convert(source, page.url, access, signal) : { main: source, rest: "" };
+  const { main, rest } = isHtml ? await convert(source, page.url, signal) : { main: source, rest: "" };
   const empty = isHtml ? "(The page has no text. It may need JavaScript, which fetch does not run.)" : "(empty)";
   const text = [...heading, main.trim() ? main : empty].filter(Boolean).join("\n");
   return { ...(await firstPage(text, rest, context)), isError };
@@ -74,24 +65,9 @@ function textOf({ body, contentType }: Download): string | undefined {
   return labelled || found.text + guessNote(found.guess, "\n");
 }
 
-/** A page can take seconds to convert. In a worker that blocks nothing, and can be stopped. */
-async function convert(html: string, url: URL, access: WebAccess, signal: AbortSignal): Promise<PageText> {
-  const worker = new Worker(access.workerFile(), {
-    workerData: { html, url: url.href },
-    resourceLimits: { maxOldGenerationSizeMb: WORKER_MEGABYTES },
-    execArgv: [],
-  });
-  const stop = new AbortController();
-  const release = onAbortOrTimeout(signal, TIMEOUT_MS, () => stop.abort());
-  try {
-    const [text] = await once(worker, "message", { signal: stop.signal });
-    return text;
-  } catch (error) {
+function convert(html: string, url: URL, signal: AbortSignal): Promise<PageText> {
+  return runWorker<PageText>("page", { html, url: url.href }, signal).catch((error) => {
     signal.throwIfAborted();
-    const cause = stop.signal.aborted ? `it took over ${TIMEOUT_MS / 1000} s` : messageOf(error);
-    throw new Error(`The page could not be turned into Markdown (${cause}). Download it with a command.`);
-  } finally {
-    release();
-    await worker.terminate();
-  }
+    throw new Error(`The page could not be turned into Markdown (${messageOf(error)}). Download it with a command.`);
+  });
 }

@@ -1,18 +1,18 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { imageProblem, imageSize } from "../../context/tokens/images.ts";
 import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
 import { shownPath } from "../../host/paths.ts";
+import type { Decoded } from "../../host/text/encoding.ts";
 import { asBuffer, decode, guessNote } from "../../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../../loop/tool.ts";
-import { textContent } from "../../model/messages.ts";
 import { counted, oneLine } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { outputLimit } from "../limits.ts";
 import { withoutBase64 } from "./base64.ts";
+import { imageContent } from "./image.ts";
 import { binaryNote, page, streamedPage } from "./page.ts";
 
 const schema = z.object({
@@ -24,10 +24,14 @@ const schema = z.object({
 
 type ReadArgs = z.infer<typeof schema>;
 
+/** These are mostly pictures, and make sense only whole, so they may be larger than other files that are loaded. */
+const DOCUMENT = /\.(?:pdf|ipynb|html?|svg|png|jpe?g|gif|webp)$/i;
+const DOCUMENT_LIMIT = 100 * 1024 * 1024;
+
 export function readTool(host: ToolHost): Tool<ReadArgs> {
   return defineTool({
     name: "read",
-    description: "Read a text file or an image. Gives up to 2000 lines or 50 KB; use offset to go on.",
+    description: "Read a text file, PDF or image. Gives up to 2000 lines or 50 KB; use offset to go on.",
     schema,
     repair: (input) => withSymbolList(withAliases(input, { ...PATH_ALIASES, symbols: "symbol" })),
     describe(args) {
@@ -61,25 +65,44 @@ async function readPath(host: ToolHost, args: ReadArgs, { roomTokens, signal }: 
   }
 
   const size = fileStats(path)?.size ?? 0;
-  if (size > WHOLE_FILE_LIMIT) {
+  const isLarge = size > WHOLE_FILE_LIMIT;
+  if (isLarge && !(size <= DOCUMENT_LIMIT && DOCUMENT.test(path))) {
     if (args.symbol) throw new Error("The file is too large to parse. Use search, or offset and limit");
-    const hash = await currentHash(host.files, path);
-    const content = await streamedPage(path, size, range, room, signal);
-    return { content, details: { files: [{ path, action: "read", hash }] } };
+    const details = readDetails(path, await currentHash(host.files, path));
+    return { content: await streamedPage(path, size, range, room, signal), details };
   }
   const bytes = await host.files.read(path);
   if (!bytes) throw new Error(missingFile(path, host));
-  const details: ToolOutput["details"] = { files: [{ path, action: "read", hash: hashOf(bytes) }] };
-  const image = imageOutput(bytes);
-  if (image) return { ...image, details };
-  const decoded = decode(bytes);
+  const details = readDetails(path, isLarge ? await currentHash(host.files, path) : hashOf(bytes));
+  const image = await imageContent(bytes, signal);
+  if (image) return { content: image, details };
+  const decoded = await shownText(path, bytes, signal);
   if (!decoded) return { content: binaryNote(bytes.length), details };
-  const cells = /\.ipynb$/i.test(path) ? (await import("./notebook.ts")).notebookText(decoded.text) : undefined;
-  const text = withoutBase64(cells ?? decoded.text);
   const content = args.symbol
-    ? await (await import("./symbols.ts")).readSymbols(path, text, args.symbol, range, room)
-    : await page(text, range, room, path);
+    ? await (await import("./symbols.ts")).readSymbols(path, decoded.text, args.symbol, range, room)
+    : await page(decoded.text, range, room, path);
   return { content: content + guessNote(decoded.guess, "\n"), details };
+}
+
+function readDetails(path: string, hash: string | undefined): ToolOutput["details"] {
+  return { files: [{ path, action: "read", hash }] };
+}
+
+/** A file as the model is shown it: a PDF's text, a notebook's cells, or any other text. Undefined if it is binary. */
+async function shownText(
+  path: string,
+  bytes: Uint8Array,
+  signal: AbortSignal,
+): Promise<Pick<Decoded, "text" | "guess"> | undefined> {
+  const start = asBuffer(bytes).toString("latin1", 0, 1024);
+  // Readers accept a header that is not quite at the start, but so might a text that speaks of PDFs.
+  if (start.startsWith("%PDF-") || (/\.pdf$/i.test(path) && start.includes("%PDF-"))) {
+    return { text: await (await import("./pdf.ts")).pdfText(bytes, signal) };
+  }
+  const decoded = decode(bytes);
+  if (!decoded) return undefined;
+  const cells = /\.ipynb$/i.test(path) ? (await import("./notebook.ts")).notebookText(decoded.text) : undefined;
+  return { text: withoutBase64(cells ?? decoded.text), guess: decoded.guess };
 }
 
 export function missingFile(
@@ -100,15 +123,4 @@ function folderListing(folder: string, { ignores }: ToolHost): string {
   const hidden = shown.length < entries.length ? `; .weftignore hides ${entries.length - shown.length} more` : "";
   const names = shown.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();
   return [`[A folder of ${counted(shown.length, "entry", "entries")}${hidden}]`, ...names].join("\n");
-}
-
-/** An image that a provider would refuse gives an error, since in the history it would fail every later request. */
-function imageOutput(bytes: Uint8Array): ToolOutput | undefined {
-  const size = imageSize(bytes);
-  if (!size) return undefined;
-  const problem = imageProblem(bytes);
-  if (problem) return { content: `This image cannot be shown: ${problem}.`, isError: true };
-  const { mimeType, width, height } = size;
-  const image = { type: "image" as const, data: asBuffer(bytes).toString("base64"), mimeType };
-  return { content: [...textContent(`[An image of ${width} by ${height} pixels]`), image] };
 }

@@ -64,7 +64,7 @@ test("a call and its result stay a pair with a compaction between them, and only
   expect(["older", "newer"].map((age) => count(last().text, `The ${age} summary.`))).toEqual([0, 1]);
 });
 
-test("an image of 3 MB sets off no rebuild, and one 9,000 pixels tall never enters the session", async () => {
+test("an image of 3 MB sets off no rebuild, and a damaged one 9,000 pixels tall never enters the session", async () => {
   const { session, events, last } = await startAgent({}, small);
   const before = (await session.context()).totalTokens;
   await expect(session.send([png(10, 9000, 100)])).rejects.toThrow("9,000");

@@ -72,7 +72,7 @@ test("a huge file is paged without being loaded, and cannot be edited", async ()
   expect((await call("edit", { path: "f", oldText: "top", newText: "x" })).text).toContain("over 16 MB");
 });
 
-test("an image goes by its content, and one that a provider would refuse is kept out", async () => {
+test("an image goes by its content, and a damaged one that is too large is kept out", async () => {
   const { call } = await toolbox({
     "x.png": "<html>",
     photo: png(20, 10),
@@ -83,7 +83,7 @@ test("an image goes by its content, and one that a provider would refuse is kept
   expect((await call("read", { path: "photo" })).content[1]).toMatchObject({ type: "image", mimeType: "image/png" });
   expect(await call("read", { path: "tall.png" })).toMatchObject({
     isError: true,
-    content: expect.stringContaining("9,000"),
+    text: expect.stringContaining("9,000"),
   });
   expect((await call("read", { path: "zip" })).text).toContain("binary file of 7 bytes");
 });
