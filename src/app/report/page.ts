@@ -8,7 +8,7 @@ import { authorOf } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
-import { reportOf } from "../../report/page-data.ts";
+import { reportOf } from "../../report/page/data.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { checkReplaceable, htmlPage } from "./html.ts";

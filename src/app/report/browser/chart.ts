@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { keysOf, type PageRequest } from "../../../report/page-types.ts";
+import { keysOf, type PageRequest } from "../../../report/page/types.ts";
 import { element, sum, swatch } from "./element.ts";
 
 type ChartOptions = {

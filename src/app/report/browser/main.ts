@@ -1,4 +1,4 @@
-import { CHARGES, KINDS, type PageData } from "../../../report/page-types.ts";
+import { CHARGES, KINDS, type PageData } from "../../../report/page/types.ts";
 import { dollars, grouped } from "../../../text/strings.ts";
 import { stackedChart } from "./chart.ts";
 import { element, sum } from "./element.ts";

@@ -1,4 +1,4 @@
-import { KINDS, keysOf, type PageData, type PagePiece } from "../../../report/page-types.ts";
+import { KINDS, keysOf, type PageData, type PagePiece } from "../../../report/page/types.ts";
 import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, shareBar, sum, swatch } from "./element.ts";
 

@@ -1,4 +1,4 @@
-import { CHARGES, keysOf, type PageData } from "../../../report/page-types.ts";
+import { CHARGES, keysOf, type PageData } from "../../../report/page/types.ts";
 import { counted, dollars, grouped } from "../../../text/strings.ts";
 import { button, element, percent, shareBar, sum, swatch } from "./element.ts";
 

@@ -1,14 +1,16 @@
-import { callLabel } from "../context/calls.ts";
-import { entryText } from "../context/entry-text.ts";
-import { blockTokens, type Item, itemOf } from "../context/items.ts";
-import { type Entry, type Header, promptContent, replyOf } from "../log/entries.ts";
-import { type AssistantMessage, authorOf, callsOf, type ToolCall, textOf } from "../model/messages.ts";
-import { type Model, modelName } from "../model/model.ts";
-import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../model/usage.ts";
-import { memoize } from "../text/memoize.ts";
-import { oneLine } from "../text/strings.ts";
-import { cacheMiss } from "./cache-miss.ts";
-import { blockText, type RequestBlock, requestBlocks, sharedBlocks } from "./difference.ts";
+import { callLabel } from "../../context/calls.ts";
+import { entryText } from "../../context/entry-text.ts";
+import { blockTokens, type Item, itemOf } from "../../context/items.ts";
+import { type Entry, type Header, promptContent, replyOf } from "../../log/entries.ts";
+import { type AssistantMessage, authorOf, callsOf, type ToolCall, textOf } from "../../model/messages.ts";
+import { type Model, modelName } from "../../model/model.ts";
+import { addUsage, NO_PRICES, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
+import { memoize } from "../../text/memoize.ts";
+import { oneLine } from "../../text/strings.ts";
+import { cacheMiss } from "../cache-miss.ts";
+import { blockText, type RequestBlock, requestBlocks, sharedBlocks } from "../difference.ts";
+import { calibrated, calibration, pastRequests, usageOf } from "../past.ts";
+import { cacheMissText, rebuildIn } from "../rebuild-text.ts";
 import {
   CHARGES,
   KINDS,
@@ -18,9 +20,7 @@ import {
   type PagePiece,
   type PageRequest,
   type TranscriptRow,
-} from "./page-types.ts";
-import { calibrated, calibration, pastRequests, usageOf } from "./past.ts";
-import { cacheMissText, rebuildIn } from "./rebuild-text.ts";
+} from "./types.ts";
 
 const KIND_OF: Partial<Record<Item["kind"], Kind>> = {
   prompt: "user",
