@@ -205,6 +205,9 @@ function applyFact(state: State, id: string, fact: Fact): void {
     case "output":
       tally.output = fact.output;
       break;
+    case "read-only":
+      tally.readOnly = fact.readOnly;
+      break;
     case "stop":
       if (fact.stop.reason === "cancelled") tally.active = [];
       tally.answered = undefined;

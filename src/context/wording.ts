@@ -73,6 +73,8 @@ export const ANSWER = {
   prefill: (text: string): string => `Start your final answer with exactly this text: ${text}`,
   schema: ({ $schema: _, ...schema }: JsonSchema): string =>
     `Your final answer must be one JSON value and nothing else, valid against this JSON Schema:\n${JSON.stringify(schema)}`,
+  empty: "Your reply was empty. Go on with the task, or give your final answer.",
+  callAsText: "Your tool call arrived as plain text, so it was not run. Make it again as a real tool call.",
   correction: (reason: string): string =>
     `That cannot be used: ${reason}. Reply with the whole corrected JSON and nothing else.`,
 };

@@ -144,6 +144,8 @@ export type Fact =
   /** Only the newest `concession` and the newest `output` count. */
   | { kind: "concession"; concession: Concession }
   | { kind: "output"; output: OutputFormat }
+  /** Whether the turns from here on are read-only. */
+  | { kind: "read-only"; readOnly: boolean }
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
   | { kind: "decision"; decision: Decision }
@@ -206,6 +208,8 @@ export type Tally = {
   /** How often the model was sent back to work on this prompt, by the source of the notice. */
   sentBack?: Record<string, number>;
   output?: OutputFormat;
+  /** Whether the last prompt ran read-only. */
+  readOnly?: boolean;
   concession?: Concession;
   /**
    * Digests of this turn's latest calls with their results. `same` counts the newest run of identical ones, and

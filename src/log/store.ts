@@ -15,7 +15,7 @@ export type SessionLog = {
   readonly header: Header;
   /** Absent when it is kept in memory. */
   readonly file: string | undefined;
-  /** What opening it had to mend or decide, for the user. */
+  /** What it has had to mend or decide since it was opened, for the user. */
   readonly warnings: readonly string[];
   readonly blobs: Blobs;
   /**

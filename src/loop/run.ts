@@ -1,5 +1,6 @@
 import { roomForResults } from "../context/budget.ts";
 import { startsTurn } from "../context/items.ts";
+import { rejectNonAnswer } from "../context/non-answers.ts";
 import type { View } from "../context/view.ts";
 import { type Draft, factDraft, noticeDraft } from "../log/entries.ts";
 import type { Stop } from "../log/facts.ts";
@@ -58,8 +59,12 @@ async function step(turn: Turn): Promise<Stop | undefined> {
 }
 
 /** An answer ends the turn unless `beforeStop` sends the model back to work. A limit or a failure always ends it. */
-async function checkAnswer({ journal, signal, beforeStop }: Turn): Promise<Stop | undefined> {
-  const verdict = await beforeStop(answerText(journal.view));
+async function checkAnswer({ journal, signal, beforeStop, output, tools }: Turn): Promise<Stop | undefined> {
+  const text = answerText(journal.view);
+  const names = tools().map(({ name }) => name);
+  // A schema's own check sends back whatever does not fit it.
+  const rejected = output.outputSchema ? undefined : rejectNonAnswer(journal.view, text, names);
+  const verdict = rejected ?? (await beforeStop(text));
   if (signal.aborted) return { reason: "cancelled" };
   if (!verdict) return { reason: "answered" };
   if ("reason" in verdict) return verdict;

@@ -31,9 +31,9 @@ const BATCH = 10;
 
 const reply = z.object({ data: z.array(z.object({ index: z.optional(z.int()), embedding: z.array(z.number()) })) });
 
-export function openEmbedder(options: EmbedderOptions): Promise<Embedder> {
+export async function openEmbedder(options: EmbedderOptions): Promise<Embedder> {
   const { name = LOCAL, baseUrl } = options;
-  if (baseUrl || !isEmbeddedName(name)) return remoteEmbedder(options);
+  if (baseUrl || (name !== LOCAL && !(await isEmbeddedName(options.places, name)))) return remoteEmbedder(options);
   return localEmbedder(options, name === LOCAL ? DEFAULT_MODEL : name);
 }
 

@@ -63,8 +63,15 @@ export async function answer(
     return { source: CORRECTION_SOURCE, content: textContent(ANSWER.correction(checked.reason)) };
   }
 
+  /** The last reply as it arrived, which is all there is of an answer that the log could not take. */
+  let streamed = "";
   const turn: Turn = {
     ...env,
+    emit(event): void {
+      if (event.type === "text") streamed += event.text;
+      else if (["request", "retry", "tool-start"].includes(event.type)) streamed = "";
+      env.emit(event);
+    },
     limits: () => ({ ...profile().limits, since: { replies, cost: before.cost.total } }),
     output: { outputSchema: output?.jsonSchema, prefill: format.prefill },
     beforeStop,
@@ -75,9 +82,10 @@ export async function answer(
   // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
   const stop = await run(turn, [...turn.takeSteering(), ...drafts]);
   warmer.rest();
+  for (const warning of runtime.log.warnings) events.warn(warning);
   const usage = usageSince(before, journal.view.tally.usage);
   if (accepted && stop.reason === "answered") return { text: accepted.json, value: accepted.value, stop, usage };
-  return { text: answerText(journal.view), stop, usage };
+  return { text: answerText(journal.view) || (stop.reason === "error" ? streamed : ""), stop, usage };
 }
 
 /** A template's command takes the same path as the model's own, and its output is data. */

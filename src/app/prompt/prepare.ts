@@ -54,7 +54,7 @@ export async function prepare(
   effects: Effects,
 ): Promise<{ drafts: Draft[]; format: OutputFormat; output: Output | undefined }> {
   const { places, resources, journal, filter, events } = runtime;
-  const { model, role } = runtime.profile();
+  const { model, role, permissions } = runtime.profile();
   const { contextWindow } = model.model;
   const expanded = await request.expand?.(effects.runShell);
   const input = await withFittedImages([...blocksOf(expanded ?? []), ...blocksOf(request.input)]);
@@ -80,6 +80,8 @@ export async function prepare(
   // It follows the prompt, so that taking the prompt back takes this too.
   if (JSON.stringify(format) !== JSON.stringify(journal.view.tally.output ?? {}))
     drafts.push(factDraft({ kind: "output", output: format }));
+  if (permissions.readOnly !== (journal.view.tally.readOnly ?? false))
+    drafts.push(factDraft({ kind: "read-only", readOnly: permissions.readOnly }));
   return { drafts, format, output };
 }
 

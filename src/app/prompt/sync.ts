@@ -30,6 +30,10 @@ export async function syncPrompt(
 ): Promise<Rebuild | undefined> {
   const { journal, resources, profile, events } = inputs;
   await resources.mcp?.ready(MCP_GRACE_MS);
+  for (const { server, state, listing } of resources.mcp?.connections ?? []) {
+    if (listing || state.is !== "starting") continue;
+    events.warn(`MCP server "${server.name}" has not started yet, so its tools are not listed. /mcp shows its state.`);
+  }
   const setup = setupFor(profile());
   const current = currentPrompt(inputs, output?.schema && ANSWER.schema(output.schema));
   const { prompt, pendingPrompt, tally } = journal.view;

@@ -13,6 +13,7 @@ import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
 import { createEventBus } from "./events.ts";
 import { closeModel, selectModel } from "./model-choice.ts";
+import { readOnlyEnded, wasReadOnly } from "./read-only.ts";
 import { type Config, closeResources, loadConfig, loadResources } from "./resources.ts";
 import { LiveSession } from "./session.ts";
 
@@ -54,6 +55,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
       const choice = await selectModel(here, config.settings, options, journal.view.tally.model);
       undo.push(() => closeModel(choice));
       for (const warning of [...log.warnings, ...choice.warnings]) events.warn(warning);
+      if (!options.readOnly && wasReadOnly(journal.view)) events.warn(readOnlyEnded(journal.view));
       const resources = await loadResources(here, options, config, choice.model.contextWindow, events.warn);
       undo.push(() => closeResources(resources));
       const session: LiveSession = new LiveSession({

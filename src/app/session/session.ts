@@ -18,7 +18,7 @@ import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { PROGRAM, toTool } from "../extensions/tool.ts";
 import { answer, type Result } from "../prompt/answer.ts";
-import { checkSendable, type Input } from "../prompt/input.ts";
+import { checkSendable, type Input, isEmpty } from "../prompt/input.ts";
 import type { SendOptions } from "../prompt/prepare.ts";
 import { syncPrompt } from "../prompt/sync.ts";
 import type { HostOptions } from "../settings/options.ts";
@@ -26,6 +26,7 @@ import { delegateTool } from "../subagents/tool.ts";
 import { rebuildEnvOf } from "./loop-env.ts";
 import { closeModel, type ModelChoice, type ModelSelector, selectModel, selectorFor } from "./model-choice.ts";
 import { mainProfile, setupFor } from "./profile.ts";
+import { wasReadOnly } from "./read-only.ts";
 import { closeResources } from "./resources.ts";
 import { openRuntime, type Runtime, type RuntimeParts } from "./runtime.ts";
 
@@ -54,6 +55,8 @@ export class LiveSession {
   readonly #steering: Input[] = [];
   readonly #enqueue = createQueue();
   #pending = 0;
+  /** The running turn began read-only, in an earlier run. */
+  #finishesReadOnly = false;
   #controller = new AbortController();
   #closing: Promise<void> | undefined;
 
@@ -66,7 +69,10 @@ export class LiveSession {
         ...parts,
         files: options.files ?? diskFiles,
         customTools: (options.tools ?? []).map((tool) => toTool(tool, PROGRAM)),
-        profile: () => mainProfile(this.#options, this.runtime.resources, this.#choice),
+        profile: () => {
+          const options = this.#finishesReadOnly ? { ...this.#options, readOnly: true } : this.#options;
+          return mainProfile(options, this.runtime.resources, this.#choice);
+        },
         approve: () => this.#options.approve,
         ask: () => this.#options.ask,
         keepsHistory: options.history !== false && parts.log.file !== undefined,
@@ -118,7 +124,11 @@ export class LiveSession {
   send(input: Input, options: SendOptions = {}, onEvent?: (event: SessionEvent) => void): Promise<Result> {
     return this.exclusive((signal) => {
       const unsubscribe = onEvent && this.runtime.events.subscribe(onEvent);
-      return answer(this.runtime, { ...options, input }, signal, this.#steering).finally(unsubscribe);
+      this.#finishesReadOnly = !options.expand && isEmpty(input) && wasReadOnly(this.view);
+      return answer(this.runtime, { ...options, input }, signal, this.#steering).finally(() => {
+        this.#finishesReadOnly = false;
+        unsubscribe?.();
+      });
     }, options.signal);
   }
 

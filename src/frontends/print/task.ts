@@ -80,6 +80,5 @@ function showResult(result: Result, json: boolean, { tally }: View): number {
   if (json) printJson({ type: "result", ...result });
   else if (result.text && !(problem && tally.output?.schema)) print(result.text);
   if (problem) tell(problem);
-  else if (!result.text) tell("The model ended its turn without a word.");
   return problem ? 1 : 0;
 }

@@ -14,6 +14,8 @@ export async function runTerminal(args: Arguments): Promise<number> {
   process.on("SIGHUP", hangUp);
   process.stdin.on("error", hangUp).on("end", hangUp);
   process.stdout.on("error", hangUp);
+  // Reading the size of a closed window fails on stderr too, which unheard would end weft before it has cleaned up.
+  process.stderr.on("error", () => {});
   layout.screen.take();
   const { status, resumeHint } = await loadChat()
     .then((runChat) => runChat(layout, args))

@@ -1,9 +1,11 @@
-import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { shortHash } from "../../log/ids.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { processFields } from "../process/descendants.ts";
 import { errorCode } from "../text/text-file.ts";
+import { makePrivateFolder } from "./folders.ts";
 
 // A lock is a folder of claim files, each named after its process. A process adds its own claim, and then checks for a
 // live one from another. Two that arrive together can both fail, but never both succeed. A dead owner's lock is free at
@@ -38,13 +40,15 @@ export function lock(file: string): (() => void) | undefined {
 function claim(folder: string, name: string): boolean {
   for (let attempt = 1; ; attempt++) {
     try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      makePrivateFolder(folder);
       writeFileSync(join(folder, name), "", { flag: "wx", mode: 0o600 });
       return true;
     } catch (error) {
       if (errorCode(error) === "EEXIST") return false;
       // The last owner removed the folder between those two steps.
-      if (errorCode(error) !== "ENOENT" || attempt === 3) throw error;
+      if (errorCode(error) === "ENOENT" && attempt < 3) continue;
+      orUndefined(() => rmdirSync(folder));
+      throw error;
     }
   }
 }

@@ -18,7 +18,7 @@ import {
   type Warnings,
   warnings,
 } from "./session-log.ts";
-import { createWriter, openWriter } from "./writer.ts";
+import { createWriter, openWriter, saveError } from "./writer.ts";
 
 export function fileStore(weftHome: string): SessionStore {
   const root = join(weftHome, "sessions");
@@ -84,7 +84,7 @@ function tryOpenWriter(file: string, start: number, warn: Warn): Storage | strin
     return openWriter(file, start, warn) ?? "is in use by another weft";
   } catch (error) {
     if (["EACCES", "EPERM", "EROFS"].some((code) => code === errorCode(error))) return "is read-only";
-    throw error;
+    throw saveError(file, error);
   }
 }
 

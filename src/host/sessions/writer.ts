@@ -1,14 +1,4 @@
-import {
-  closeSync,
-  existsSync,
-  ftruncateSync,
-  mkdirSync,
-  openSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, existsSync, ftruncateSync, openSync, renameSync, rmSync, writeFileSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Entry, Header } from "../../log/entries.ts";
 import { locate } from "../../log/recent.ts";
@@ -18,6 +8,8 @@ import { UsageError } from "../../parse/parse.ts";
 import { messageOf } from "../../text/strings.ts";
 import { errorCode } from "../text/text-file.ts";
 import { fileTape, MAX_LINE_BYTES, recordOn, TORN_MARK } from "./file-tape.ts";
+import { makePrivateFolder } from "./folders.ts";
+import { holdFile } from "./held-file.ts";
 import { type ByteSource, descriptorSource, linesBackward, pathSource } from "./lines.ts";
 import { lock } from "./lock.ts";
 import type { Storage } from "./session-log.ts";
@@ -28,7 +20,7 @@ export function openWriter(file: string, start: number, warn: Warn): Storage | u
   const release = lock(file);
   if (!release) return undefined;
   try {
-    return writer(file, openSync(file, "a+"), start, warn, release);
+    return writer(file, openSync(file, "a+"), { start, warn, release, path: () => file });
   } catch (error) {
     release();
     throw error;
@@ -38,16 +30,19 @@ export function openWriter(file: string, start: number, warn: Warn): Storage | u
 /** Saves a new session. The file appears with all of `entries` in it, or not at all. */
 export function createWriter(file: string, header: Header, entries: Iterable<Entry>, warn: Warn): Storage {
   const partial = `${file}.part`;
+  let path = partial;
   let storage: Storage | undefined;
   let release: (() => void) | undefined;
   try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    makePrivateFolder(dirname(file));
     release = lock(file);
     const firstLine = formatRecord(header);
     writeFileSync(partial, firstLine, { flag: "wx", mode: 0o600 });
-    storage = writer(file, openSync(partial, "a+"), Buffer.byteLength(firstLine), warn, () => release?.());
+    const start = Buffer.byteLength(firstLine);
+    storage = writer(file, openSync(partial, "a+"), { start, warn, release: () => release?.(), path: () => path });
     for (const entry of entries) storage.add(entry);
     renameSync(partial, file);
+    path = file;
     return storage;
   } catch (error) {
     if (storage) storage.close();
@@ -57,7 +52,11 @@ export function createWriter(file: string, header: Header, entries: Iterable<Ent
   }
 }
 
-function writer(file: string, fd: number, start: number, warn: Warn, release: () => void): Storage {
+/** `path` is where the file is now, which for a new one is not yet its own name. */
+type WriterOptions = { start: number; warn: Warn; release(): void; path(): string };
+
+function writer(file: string, fd: number, { start, warn, release, path }: WriterOptions): Storage {
+  const held = holdFile(fd, start, warn);
   // `close` swaps this for a source that opens the file by path, so that a closed log can still be read.
   let current = descriptorSource(fd);
   const source: ByteSource = { size: () => current.size(), read: (at, length) => current.read(at, length) };
@@ -73,16 +72,27 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
     return { ...entry, details: { ...entry.details, offsets } };
   }
 
+  function reclaim(): void {
+    try {
+      if (!held.reclaim(path())) return;
+    } catch (error) {
+      throw saveError(file, error);
+    }
+    current = descriptorSource(held.fd());
+    lineEnd = missingLineEnd(source);
+  }
+
   function write(line: Buffer): void {
     const bytes = lineEnd ? Buffer.concat([Buffer.from(lineEnd), line]) : line;
     let written = 0;
     try {
       // A short write gives no error. The next write throws the cause.
-      while (written < bytes.length) written += writeSync(fd, bytes, written);
+      while (written < bytes.length) written += writeSync(held.fd(), bytes, written);
       lineEnd = "";
+      held.wrote();
     } catch (error) {
       try {
-        ftruncateSync(fd, source.size() - written);
+        ftruncateSync(held.fd(), source.size() - written);
       } catch {
         lineEnd = missingLineEnd(source);
       }
@@ -93,6 +103,7 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
   return {
     ...tape,
     add(draft) {
+      reclaim();
       const entry = withOffsets(draft);
       const record = { ...recordOf(entry), sessionName: undefined };
       let line = Buffer.from(formatRecord(record));
@@ -108,7 +119,7 @@ function writer(file: string, fd: number, start: number, warn: Warn, release: ()
     },
     close() {
       current = pathSource(file);
-      closeSync(fd);
+      closeSync(held.fd());
       release();
     },
   };
@@ -121,10 +132,12 @@ function missingLineEnd(source: ByteSource): string {
   return recordOn(last) ? "\n" : `${TORN_MARK}\n`;
 }
 
-function saveError(file: string, cause: unknown): Error {
+export function saveError(file: string, cause: unknown): Error {
   const code = errorCode(cause);
   const isFull = code === "ENOSPC" || code === "EDQUOT" || code === "EFBIG";
-  const remedy = isFull ? "There is no room: free some space and go on" : "Check that its folder can be written to";
+  const remedy = isFull
+    ? "There is no room: free some space and go on"
+    : "Check that its folder can be written to, set WEFT_HOME to one that can, or pass --no-session";
   return new Error(
     `The session could not be saved to ${file} (${messageOf(cause)}). ${remedy}. What was saved before is intact.`,
     { cause },

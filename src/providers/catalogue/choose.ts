@@ -38,7 +38,7 @@ const NO_MODEL =
 /** Chooses the model. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
 export async function chooseModel(options: ChooseOptions): Promise<Choice> {
   const { places, name, baseUrl, contextWindow } = options;
-  const embeddedName = name && !baseUrl && isEmbeddedName(name) ? name : undefined;
+  const embeddedName = name && !baseUrl && (await isEmbeddedName(places, name)) ? name : undefined;
   if (options.local || embeddedName) {
     const { chooseEmbedded } = await import("../embedded/provider.ts");
     return { ...(await chooseEmbedded(places, embeddedName ?? LOCAL, contextWindow)), keys: [] };
@@ -64,7 +64,8 @@ export async function chooseModel(options: ChooseOptions): Promise<Choice> {
 
 /** Describes a model without needing a key or the network. With no name, it describes the default model. */
 export async function lookUpModel(places: Places, name?: string): Promise<Model | undefined> {
-  if (name && isEmbeddedName(name)) return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
+  if (name && (await isEmbeddedName(places, name)))
+    return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
   const file = await readModelsFile(places);
   const match = name ? await matchName(file, name) : [await defaultNamed({ places, file })];
   const named = "typo" in match ? undefined : match[0];

@@ -1,12 +1,21 @@
+import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Named } from "./describe.ts";
-import { declaredIds, type ModelsFile } from "./models-file.ts";
+import { declaredIds, type ModelsFile, readModelsFile } from "./models-file.ts";
 import { VENDORS } from "./vendor-list.ts";
 import { CUSTOM, findVendor, LOCAL, SERVER_KINDS } from "./vendors.ts";
 
-export function isEmbeddedName(name: string): boolean {
-  return name === LOCAL || name.startsWith(`${LOCAL}/`) || (/\.gguf$/i.test(name) && !isServerName(name));
+export async function isEmbeddedName(places: Places, name: string): Promise<boolean> {
+  if (name === LOCAL || name.startsWith(`${LOCAL}/`)) return !isUsersLocal(await readModelsFile(places), name);
+  return /\.gguf$/i.test(name) && !isServerName(name);
+}
+
+/** Whether `name` means a provider that the user has called `local`. It leaves `local/OWNER/REPO` to the embedded model. */
+function isUsersLocal(file: ModelsFile, name: string): boolean {
+  const { provider, id = "" } = splitName(file, name);
+  if (provider?.toLowerCase() !== LOCAL) return false;
+  return declaredIds(file, provider).includes(id) || !/\/|\.gguf$/i.test(id);
 }
 
 function isServerName(name: string): boolean {

@@ -3,7 +3,7 @@ import type { CallOptions } from "../../model/provider.ts";
 import { fromJson } from "../../parse/fields.ts";
 import type { PartialReply } from "../draft.ts";
 import type { Post, Wire } from "../formats/wire.ts";
-import { eventParser } from "./framing.ts";
+import { eventParser, isKeepAlive } from "./framing.ts";
 import type { Transport } from "./transport.ts";
 
 const MAX_ERROR_LENGTH = 100_000;
@@ -31,9 +31,11 @@ export async function attempt(
 ): Promise<AttemptError | undefined> {
   const read = wire.reader(draft);
   let garbled = false;
+  let events = 0;
   const frames = eventParser(wire.framing, {
     event(event): void {
       if (draft.ended) return;
+      if (!isKeepAlive(event)) events++;
       if (event.error) draft.error = event;
       else read(event);
       if (draft.error) draft.ended = true;
@@ -52,9 +54,11 @@ export async function attempt(
       status = response.statusCode ?? 0;
       headers = response.headers;
       return (text) => {
+        const before = events;
         if (status < 300) frames.feed(text);
         else body += text;
-        return draft.ended === true || body.length > MAX_ERROR_LENGTH;
+        if (draft.ended || body.length > MAX_ERROR_LENGTH) return "last";
+        return events > before ? "more" : "keep-alive";
       };
     });
   } catch (error) {

@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import { type Fields, fromJson } from "../../parse/fields.ts";
+import { asRecord, type Fields, fromJson } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 import type { Wire } from "../formats/wire.ts";
 
@@ -60,4 +60,14 @@ export function eventParser(framing: Wire["framing"], listener: Listener): Event
       end();
     },
   };
+}
+
+/** Whether an event only holds the connection open, as a comment or an empty line does. */
+export function isKeepAlive(event: Fields): boolean {
+  const { type, choices } = event;
+  if (typeof type === "string") return /ping$|keep.?alive|heartbeat/i.test(type);
+  if (!Array.isArray(choices)) return Object.keys(event).length === 0;
+  const adds = ({ delta, finish_reason }: Fields): boolean =>
+    Boolean(finish_reason) || Object.entries(asRecord(delta)).some(([key, value]) => key !== "role" && value);
+  return !choices.map(asRecord).some(adds);
 }

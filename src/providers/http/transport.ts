@@ -16,8 +16,8 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const DRAIN_MS = 20;
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
 
-/** Takes the reply's text as it comes, and returns true once it has all it needs. */
-type Receiver = (text: string) => boolean;
+/** Takes the reply's text as it comes. It says whether that was its `last` piece, `more` of it, or none of it. */
+type Receiver = (text: string) => "last" | "more" | "keep-alive";
 
 /** Posts to one model server, and owns the kept-alive sockets to it. An idle one never keeps the process running. */
 export class Transport {
@@ -56,10 +56,12 @@ export class Transport {
       const receiver = receive(response);
       let size = 0;
       await readUntil(response, (text) => {
-        silence.reset();
         size += text.length;
         if (size > MAX_REPLY_BYTES) throw httpError("TOO_LONG", "the reply is over 256 MB");
-        return receiver(text);
+        const piece = receiver(text);
+        if (piece === "keep-alive") silence.keptAlive();
+        else silence.reset();
+        return piece === "last";
       });
       this.#previous = response;
       if (!response.complete) response.socket?.unref();
@@ -92,7 +94,7 @@ export class Transport {
 }
 
 /** What follows the receiver's last text is read and dropped, so that the socket can be reused. */
-function readUntil(response: IncomingMessage, receiver: Receiver): Promise<void> {
+function readUntil(response: IncomingMessage, receiver: (text: string) => boolean): Promise<void> {
   return new Promise((resolve, reject) => {
     if (response.errored) throw response.errored;
     function onData(text: string): void {
@@ -108,15 +110,16 @@ function readUntil(response: IncomingMessage, receiver: Receiver): Promise<void>
   });
 }
 
-/** Reports a long silence, and fails one that passes its limit. Headers do not count, as servers send them at once. */
+/** Reports a long silence, and fails one that passes its limit. Headers and keep-alives do not break a silence. */
 function watchSilence(
   firstByteMs: number,
   idleMs: number,
   report: CallOptions["onProgress"],
   fail: (error: Error) => void,
-): { reset(): void; stop(): void } {
+): { reset(): void; keptAlive(): void; stop(): void } {
+  let aside = "";
   const limit = (ms: number, code: string): NodeJS.Timeout | undefined =>
-    ms > 0 ? setTimeout(() => fail(httpError(code, `${ms / 1000} s`)), Math.min(ms, MAX_TIMER_MS)) : undefined;
+    ms > 0 ? setTimeout(() => fail(httpError(code, `${ms / 1000} s${aside}`)), Math.min(ms, MAX_TIMER_MS)) : undefined;
   let deadline = limit(firstByteMs, "FIRST_BYTE_TIMEOUT");
   let started = false;
   let silentMs = 0;
@@ -125,7 +128,11 @@ function watchSilence(
     report({ type: "waiting", seconds: silentMs / 1000 });
   }, WAITING_EVERY_MS);
   return {
+    keptAlive(): void {
+      aside = ", but for keep-alives";
+    },
     reset(): void {
+      aside = "";
       silentMs = 0;
       ticker.refresh();
       if (started) deadline?.refresh();

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { scriptedProvider } from "../../../src/library/testing/scripted-provider.ts";
@@ -62,4 +63,27 @@ test("/reload takes up another compaction.model", async () => {
 test("/trust no says so when a flag keeps this session trusted", async () => {
   const { session } = await startAgent({}, { trust: true });
   expect((await runCommand(session, "/trust no")).text).toContain("this session stays trusted");
+});
+
+test("a read-only turn finishes read-only, and the user is told that the next prompt is not", async () => {
+  const agent = await startAgent({}, { readOnly: true, maxSteps: 1 });
+  agent.script(calls("note", { text: "- [ ] look" }));
+  await agent.session.send("only plan");
+  await agent.session.compact();
+  await agent.session.close();
+  const resumed = await agent.open({ resume: true }, { readOnly: false, maxSteps: undefined });
+  expect(agent.events).toContainEqual(
+    expect.objectContaining({ type: "notice", text: expect.stringMatching(/was read-only.*--read-only.*finishes/) }),
+  );
+  const [write, file] = [calls("write", { path: "a.txt", content: "x" }), join(agent.workspace, "a.txt")];
+  agent.script(write);
+  await resumed.send("");
+  expect(existsSync(file)).toBe(false);
+  agent.script(write);
+  await resumed.send("now do it");
+  expect(existsSync(file)).toBe(true);
+  await resumed.close();
+  agent.events.length = 0;
+  await agent.open({ resume: true }, { readOnly: false });
+  expect(agent.events).toEqual([]);
 });

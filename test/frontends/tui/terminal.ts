@@ -98,6 +98,8 @@ export function terminal(world: Awaited<ReturnType<typeof stage>>, args: string[
     raw: () => raw,
     count: (wanted: string) => text().split(wanted).length - 1,
     type: (keys: string) => child.write(keys),
+    /** Closes the window. */
+    hangUp: () => child.destroy(),
     paste: (pasted: string) => child.write(`\x1b[200~${pasted.replaceAll("\n", "\r")}\x1b[201~`),
     ready: () => sees(/context +[\d,]+ of/).then(idle),
     /** Submits a line, and waits for `expected` and for the work to end. */

@@ -14,6 +14,19 @@ function declared(baseUrl: string, more = {}) {
   return { providers: { mine: { baseUrl, api: "openai-completions", apiKey: "none", models, ...more } } };
 }
 
+test("a provider that the user has called local wins over the embedded model, for its own names", async () => {
+  const places = home({ "models.json": { providers: { local: declared("https://example.test/v1").providers.mine } } });
+  for (const [name, id, contextWindow] of [
+    ["local", "coder", 64_000],
+    ["local/coder", "coder", 64_000],
+    ["local/org/small", "org/small", 8192],
+  ] as const) {
+    expect((await chosen(places, { name })).model).toMatchObject({ id, contextWindow });
+    expect(await lookUpModel(places, name)).toMatchObject({ id, contextWindow });
+  }
+  expect((await lookUpModel(places, "local/Qwen/Qwen3-4B-GGUF"))?.id).toBe("Qwen/Qwen3-4B-GGUF");
+});
+
 describe("with a usual key", () => {
   test.each(VENDORS.filter(({ access, picked }) => !access && picked !== "never"))(
     "$id has a default model whose window and prices are known",

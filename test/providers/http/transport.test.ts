@@ -59,6 +59,19 @@ test("the first byte and later silences have limits of their own", async () => {
   expect((await idle.failure()).message).toMatch(/silent for 0.02 s.*idle/);
 });
 
+test.each([": keep-alive\n\n", "\n", 'data: {"type":"ping"}\n\n', chatStream([{ content: "" }])])(
+  "a stream of nothing but %j counts as silent",
+  async (beat) => {
+    function raw(response: ServerResponse) {
+      response.write(beat);
+      const timer = setInterval(() => response.write(beat), 5);
+      response.on("close", () => clearInterval(timer));
+    }
+    const { failure } = await scripted([{ raw }], { transport: { firstByteTimeoutMs: 1000, maxRetries: 0 } });
+    expect((await failure()).message).toMatch(/silent for 1 s, but for keep-alives.*firstByteTimeoutMs/);
+  },
+);
+
 test("cancelling keeps the text so far, drops the calls and hangs up", async () => {
   const { script, response } = held();
   const { complete, progress } = await scripted([script]);
