@@ -1,3 +1,4 @@
+import type { ProcessSnapshot } from "../log/facts.ts";
 import type { JsonSchema } from "../parse/json-schema.ts";
 import { counted, grouped } from "../text/strings.ts";
 
@@ -89,10 +90,18 @@ export const HEADING = {
   onlyAttachments: "See what is attached.",
   attached: (label: string): string => `Attached, ${label}:`,
   memory: (label: string): string => `From memory, ${label}:`,
+  processEnd: (id: string, state: string): string =>
+    `Background process ${id} ${state}. Its last lines follow, and action=logs gives all that you have not read:`,
   carried: (label: string): string => `Kept from before the checkpoint, ${label}:`,
   shell: (command: string, end: number | "cancelled" | "unknown"): string =>
     `The user ran this command (${end === "cancelled" ? end : `exit status ${end}`}): ${command}`,
 };
+
+/** The state of a background process. One that a command left running has no exit code. */
+export function processState({ status, exitCode }: Pick<ProcessSnapshot, "status" | "exitCode">): string {
+  if (status !== "exited") return status;
+  return exitCode === undefined ? "ended" : exitCode === null ? "was killed" : `exited with code ${exitCode}`;
+}
 
 export const PROMPT_CHANGE = {
   added: (source: string, text: string): string => `${source} is new, and applies from now on:\n${text}`,

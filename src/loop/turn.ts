@@ -85,7 +85,7 @@ export type Turn = RebuildEnv &
     beforeStop(answer: string): Promise<Omit<Notice, "kind"> | Stop | undefined>;
     /** Gives a warning, once for each topic. */
     warn(text: string, topic?: string): void;
-    /** What the user has said since the last step. Each message is handed over once. */
+    /** What the user has said since the last step, and which background processes have ended. Each is handed over once. */
     takeSteering(): Draft[];
     /** Given each request once it is answered, and nothing while the next is under way. */
     keepWarm(request: Request | undefined): void;

@@ -1,10 +1,8 @@
-import { processLine } from "../../context/rebuild/ledger.ts";
 import { AGENT_NAMES, REFRESH_KIND, replyOf } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
-import { UsageError } from "../../parse/parse.ts";
 import { usageOf } from "../../report/past.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
@@ -12,6 +10,7 @@ import { offeredSessions, openSession } from "../archive/open.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { ago } from "./listings.ts";
+import { PROCESSES } from "./processes.ts";
 
 const QUIT = (): Outcome => ({ quit: true });
 
@@ -34,7 +33,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
       return { text: name ? `This session is named "${name}".` : "This session has no name. Give one: /name NAME" };
     },
   },
-  { name: "processes", hint: "[stop ID]", description: "List the background processes, or stop one", run: processes },
+  PROCESSES,
   {
     name: "copy",
     description: "Copy the last answer",
@@ -95,12 +94,4 @@ async function resume(session: LiveSession, ref: string): Promise<Outcome> {
       command: `/resume ${id}`,
     }));
   return options.length > 0 ? { choose: { title: "Resume", options } } : { text: "This folder has no other session." };
-}
-
-async function processes({ runtime: { processes: running, filter } }: LiveSession, args: string): Promise<Outcome> {
-  const [action, id] = args.split(/\s+/);
-  if (action && (action !== "stop" || !id)) throw new UsageError("/processes takes nothing, or stop and an id");
-  if (id) await running.stop(id);
-  const lines = running.snapshots().map(processLine);
-  return { text: filter.redact(lines.join("\n")) || "There are no background processes." };
 }

@@ -61,12 +61,9 @@ function runShell(session: LiveSession, command: string, hidden: boolean): Promi
   return session.exclusive(async (signal) => {
     const roomTokens = Math.max(500, roomForResults(session.view, setupFor(runtime.profile())));
     const fixedArguments = { timeout: SHELL_TIMEOUT_SECONDS, unsandboxed: true };
-    const { failed } = await invokeShell(callEnvOf(runtime, signal), command, {
-      caller: "user",
-      roomTokens,
-      hidden,
-      fixedArguments,
-    });
+    const how = { caller: "user", roomTokens, hidden, fixedArguments } as const;
+    const run = (): Promise<{ failed: boolean }> => invokeShell(callEnvOf(runtime, signal), command, how);
+    const { failed } = await (hidden ? runtime.processes.hiding(run) : run());
     return { failed };
   });
 }

@@ -13,6 +13,7 @@ import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Input, inputDrafts, isEmpty } from "./input.ts";
 import { owedFormat, type PromptRequest, prepare } from "./prepare.ts";
+import { endDrafts } from "./process-ends.ts";
 
 /** `text` is the final answer, or as much as there was of one. `usage` is this prompt's, with summaries and subagents. */
 export type Result<T = unknown> = { text: string; stop: Stop; usage: Usage; value?: T };
@@ -76,7 +77,10 @@ export async function answer(
     output: { outputSchema: output?.jsonSchema, prefill: format.prefill },
     beforeStop,
     warn: events.warn,
-    takeSteering: () => steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
+    takeSteering: () => [
+      ...endDrafts(runtime.processes, filter),
+      ...steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
+    ],
     keepWarm: (sent) => warmer.keep(turn, sent),
   };
   // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.

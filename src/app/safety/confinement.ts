@@ -115,7 +115,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
       ];
       return notes.filter(Boolean).join("\n") || undefined;
     }
-    return { ...confined.launch, finish };
+    return { ...confined.launch, toBackground: confined.toBackground, finish };
   };
 
   const { temp, tmp } = sandbox;

@@ -52,7 +52,8 @@ export async function rebuildEnvOf(runtime: Runtime, signal: AbortSignal): Promi
     summariser: resources.extensions.summarise ?? (await runtime.summariser()),
     cacheKey: log.header.id,
     workspace: places.workspace,
-    processes: () => processes.snapshots().map((each) => ({ ...each, lastOutput: filter.redact(each.lastOutput) })),
+    processes: () =>
+      processes.snapshots({ forModel: true }).map((each) => ({ ...each, lastOutput: filter.redact(each.lastOutput) })),
     readFile: (path) => workspaceText(runtime, path),
   };
 }

@@ -19,6 +19,7 @@ import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
 import type { WorkspaceHistory } from "../history/history.ts";
 import { workspaceHistory } from "../history/history.ts";
+import { endEvent } from "../prompt/process-ends.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, patchFolder } from "../settings/places.ts";
@@ -81,7 +82,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
       return { ...childPlaces.env, ...runtime.resources.others.env };
     },
   };
-  const processes = createProcesses();
+  const processes = createProcesses((end) => events.emit(endEvent(end, filter)));
   const memory = sessionMemory(places, parts.resources.settings.embedding, events);
   const safety = createSafety({
     places: childPlaces,

@@ -52,7 +52,7 @@ export function shortPath(path: string, workspace: string): string {
 }
 
 export function processLine({ id, command, status, exitCode, lastOutput }: ProcessSnapshot): string {
-  const state = status === "exited" ? `exited with ${exitCode}` : status;
+  const state = status === "exited" && exitCode !== undefined ? `exited with ${exitCode}` : status;
   const output = lastOutput ? `; last output: ${oneLine(tail(lastOutput, 120), 120)}` : "";
   return `process ${id}, ${state}: ${oneLine(command, 140)}${output}`;
 }

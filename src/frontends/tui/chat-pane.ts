@@ -28,10 +28,17 @@ export function paneOf(chat: Chat): ChatPane {
       if (elapsed < (chat.inTurn ? 0 : QUICK_MS)) return [];
       const spinner = theme.fg("accent", SPINNER.charAt(Math.floor(elapsed / 100) % SPINNER.length));
       const doing = theme.fg("muted", clean(transcript.status) || "Working");
-      const aside = theme.fg("dim", dotted(duration(elapsed), hint("app.interrupt", "stops")));
+      const moves = foreground(chat).size > 0 && hint("app.tools.background", "backgrounds");
+      const aside = theme.fg("dim", dotted(duration(elapsed), hint("app.interrupt", "stops"), moves));
       return ["", `${spinner} ${doing}  ${aside}`, ...outbox.lines(width, theme)];
     },
     footer: (width, theme) => footerLines(chat.session.runtime, width, theme),
+    get title(): string | undefined {
+      return chat.attention.title(chat.inTurn);
+    },
+    get runsCommand(): boolean {
+      return foreground(chat).size > 0;
+    },
     get working(): boolean {
       return chat.inTurn;
     },
@@ -42,6 +49,10 @@ export function paneOf(chat: Chat): ChatPane {
         .finally(() => chat.layout.screen.invalidate());
     },
   };
+}
+
+function foreground({ session }: Chat): ReadonlySet<() => void> {
+  return session.runtime.processes.foreground;
 }
 
 const COMMAND_KEYS: Partial<Record<Action, string>> = {
@@ -70,6 +81,9 @@ async function act(chat: Chat, action: Action): Promise<void> {
     }
     case "app.message.dequeue":
       chat.takeBack();
+      break;
+    case "app.tools.background":
+      for (const move of foreground(chat)) move();
       break;
     case "app.tools.expand":
       void layout.ask(viewer(transcript), { fullScreen: true });

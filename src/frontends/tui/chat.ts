@@ -12,6 +12,7 @@ import { messageOf, oneLine } from "../../text/strings.ts";
 import { Appearance } from "./appearance.ts";
 import { copyText } from "./desktop.ts";
 import { inquiryDialog, picker } from "./dialogs.ts";
+import { Attention } from "./draw/attention.ts";
 import { contextBlock, echoBlock, markdownBlock, promptBlock, textBlock } from "./draw/blocks.ts";
 import { fileDiffBlock } from "./draw/diff.ts";
 import { markdownPieces } from "./draw/markdown.ts";
@@ -30,6 +31,7 @@ export class Chat {
   readonly transcript = new Transcript();
   readonly outbox = new Outbox();
   readonly appearance: Appearance;
+  readonly attention: Attention;
   readonly ownCommands: SlashCommand[];
   session: LiveSession;
   /** When the current work began. Undefined while idle. */
@@ -44,6 +46,7 @@ export class Chat {
     this.layout = layout;
     this.session = session;
     this.appearance = new Appearance(layout);
+    this.attention = new Attention(layout.screen, () => this.session);
     this.ownCommands = ownCommands(this.appearance);
   }
 
@@ -60,17 +63,19 @@ export class Chat {
 
   /** Draws the session so far, and follows it from here on. */
   attach(): void {
-    const { session, layout, transcript } = this;
+    const { session, layout, transcript, attention } = this;
     for (const prompt of replay(session.log, transcript)) layout.composer.remember(prompt);
     const approve: Approve = async (question, signal) => {
-      const answer = await askApproval(question, signal, this, session.runtime.places.workspace);
+      const answer = await attention.whileAsking(askApproval(question, signal, this, session.runtime.places.workspace));
       if (!answer && !signal.aborted) this.interrupt();
       return answer ?? { allow: "no" };
     };
     const ask: AskUser = async (inquiry, signal) => {
       // Outside a turn, the question comes from a command that the user has just typed, so no key can come too soon.
       const dialog = inquiryDialog(inquiry);
-      const answer = await (this.inTurn ? layout.question(dialog, signal) : layout.ask(dialog, { signal }));
+      const answer = await (this.inTurn
+        ? attention.whileAsking(layout.question(dialog, signal))
+        : layout.ask(dialog, { signal }));
       return answer ?? (signal.aborted ? "unanswered" : "declined");
     };
     session.configure({ approve, ask });
@@ -179,17 +184,22 @@ export class Chat {
     const next = this.outbox.queued.shift();
     if (typeof next === "string") this.submit(next);
     else if (next) this.#send(next);
-    if (this.#jobs === 0) this.takeBack();
+    if (this.#jobs > 0) return;
+    this.takeBack();
+    this.attention.idle();
   }
 
   #send(message: PendingPrompt): void {
     const { session, outbox } = this;
     outbox.starting = message;
     this.inTurn = true;
+    const began = Date.now();
     void this.work(async () => {
       let answered = false;
       try {
-        answered = (await session.send(message.input, message)).stop.reason === "answered";
+        const { reason } = (await session.send(message.input, message)).stop;
+        answered = reason === "answered";
+        this.attention.turnEnded(Date.now() - began, reason);
       } catch (error) {
         if (outbox.starting) outbox.queued.unshift(message);
         throw error;

@@ -12,7 +12,10 @@ export type ChatPane = {
   /** The work in progress, and the queued messages. */
   status(width: number, theme: Theme): string[];
   footer(width: number, theme: Theme): string[];
+  readonly title: string | undefined;
   readonly working: boolean;
+  /** Whether a shell command is being waited for. */
+  readonly runsCommand: boolean;
   submit(typed: string): void;
   act(action: Action): void;
 };
@@ -72,7 +75,7 @@ export class Layout {
       setTimeout(resolve, BACKGROUND_REPLY_MS).unref();
     });
     this.screen = new Screen({
-      frame: (size) => this.#frame(size),
+      frame: (size) => ({ ...this.#frame(size), title: this.pane?.title }),
       onKey: (data) => this.key(data),
       onBackground: (light) => {
         this.#light = light;
@@ -194,11 +197,13 @@ export class Layout {
     open?.dialog.key(data);
     if (open || composer.menuKey(data)) return;
     const action = actionOf(data);
+    // Where these two do not apply, their keys are the editor's: delete, and move left.
+    const isEditors = action === "app.exit" || (action === "app.tools.background" && !pane?.runsCommand);
     if (action === "app.clear") this.#clear();
     else if (action === "app.exit" && composer.text === "") this.quit();
     else if (action === "app.suspend") this.#suspend();
     else if (action === "app.interrupt") this.#interrupt();
-    else if (action && action !== "app.exit") pane?.act(action);
+    else if (action && !isEditors) pane?.act(action);
     else {
       this.#lastTyped = Date.now();
       composer.key(data);

@@ -4,7 +4,7 @@ import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, parseOscColorResponse, vi
 export type Size = { width: number; height: number };
 
 /** `finished` is printed once, into the scrollback. `live` stands below it, and is drawn again as it changes. */
-export type Frame = { finished: readonly string[]; live: readonly string[] };
+export type Frame = { finished: readonly string[]; live: readonly string[]; title?: string };
 
 type ScreenOwner = {
   frame(size: Size): Frame;
@@ -36,6 +36,7 @@ export class Screen {
   #drawn: readonly string[] = [];
   #drawnHeight = 0;
   #picture = "";
+  #title: string | undefined;
   #drawQueued = false;
   #caret = { row: 0, column: 0 };
   #reflow: Reflow = process.env.TERM === "linux" ? "none" : "from-cursor";
@@ -76,6 +77,7 @@ export class Screen {
     clearTimeout(this.#resizeTimer);
     this.#frameTimer = this.#resizeTimer = undefined;
     this.useAlternate(false);
+    this.#setTitle(undefined);
     this.terminal.write(`${this.#erase(this.#caret.row)}${RESET}${CSI}?25h`);
     this.terminal.stop();
   }
@@ -100,7 +102,8 @@ export class Screen {
     if (this.#held) process.emit("SIGWINCH", "SIGWINCH");
     if (!this.#held || this.#resizeTimer) return;
     const { size } = this;
-    const { finished, live } = this.#owner.frame(size);
+    const { finished, live, title } = this.#owner.frame(size);
+    this.#setTitle(title);
     const { lines, caret } = fit(live, size);
     const picture = JSON.stringify([lines, caret]);
     if (finished.length === 0 && picture === this.#picture) return;
@@ -117,6 +120,15 @@ export class Screen {
     output += `${CSI}?7h${up(lines.length - 1 - this.#caret.row)}${CSI}${this.#caret.column + 1}G`;
     this.terminal.write(`${CSI}?2026h${CSI}?25l${output}${caret ? `${CSI}?25h` : ""}${CSI}?2026l`);
     this.#lastFrame = performance.now();
+  }
+
+  /** The terminal keeps its own title on a stack meanwhile. One that has no stack is left with an empty title. */
+  #setTitle(title: string | undefined): void {
+    if (title === this.#title) return;
+    const push = this.#title === undefined ? `${CSI}22;0t` : "";
+    const pop = title === undefined ? `${CSI}23;0t` : "";
+    this.#title = title;
+    this.terminal.write(`${push}\x1b]0;${title ?? ""}\x07${pop}`);
   }
 
   #erase(rowsAboveCursor: number): string {

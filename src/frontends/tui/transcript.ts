@@ -46,7 +46,7 @@ function contentBlock(content: Content, typed = textOf(content)): Block {
 
 function shellBlock({ command, output, exitCode, cancelled, excludeFromContext }: ShellMessage): Block {
   const title = `${excludeFromContext ? "!!" : "!"} ${command}`;
-  const isError = cancelled || exitCode !== 0;
+  const isError = cancelled || Boolean(exitCode);
   const ending = { content: textContent(output), isError, details: { exitCode: exitCode ?? null } };
   return toolBlock({ title, shownLines: 30 }, ending);
 }

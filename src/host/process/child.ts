@@ -11,6 +11,8 @@ export type Child = {
   gone: Promise<void>;
   /** Whether any process still has the output pipe open. */
   holdsOutput(): boolean;
+  /** Settles when none has. */
+  outputClosed: Promise<void>;
   write(text: string): void;
   /** Sends SIGTERM to the group, and SIGKILL a moment later. */
   stop(): Promise<void>;
@@ -100,6 +102,7 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
     ended,
     gone,
     holdsOutput: () => open,
+    outputClosed: closed,
     write(text: string): void {
       if (!child.stdin?.writable) throw new Error("The process takes no input");
       if (child.stdin.writableLength > INPUT_LIMIT) throw new Error("The process is not reading its input");

@@ -7,6 +7,8 @@ export type Launch = {
   unsandboxed?: boolean;
   /** Sends SIGTERM to a command that a signal to the group of `leader` would kill outright. False if it found none. */
   terminate?(leader: number): boolean;
+  /** Called if the command goes on in the background, though it was not started there. */
+  toBackground?(): void;
   /** Called once the command has ended. It may return a note for the model on what the sandbox blocked. */
   finish?(exitCode: number | null, output: string): string | undefined;
 };

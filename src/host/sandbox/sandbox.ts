@@ -32,7 +32,7 @@ export type SandboxRules = Pick<
 type Aftermath = { appeared: string[]; discarded: string[] };
 
 /** `release` is called once the command has ended. */
-type Confined = { launch: Launch; release(): Aftermath };
+type Confined = { launch: Launch; toBackground(): void; release(): Aftermath };
 
 /** `shims` is the folder of the package that holds the programs of that name. */
 type SandboxOptions = { places: Places; shims: string; filter: HostFilter };
@@ -136,6 +136,10 @@ export class Sandbox {
       };
       const confined: Confined = {
         launch: await this.#platform.confine({ ...launch, env }, profile),
+        toBackground: () => {
+          if (this.#running.has(confined)) this.#running.set(confined, { ...rules, background: true });
+          this.#publish();
+        },
         release: () => {
           if (!this.#running.delete(confined)) return { appeared: [], discarded: [] };
           const discarded = overlay ? namesIn(overlay.changes) : [];

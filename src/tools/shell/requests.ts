@@ -1,12 +1,12 @@
 import { onAbortOrTimeout, within } from "../../host/async.ts";
 import type { Child, Exit } from "../../host/process/child.ts";
-import type { Background } from "../../host/process/processes.ts";
+import { outputLog } from "../../host/process/output-log.ts";
+import type { Background, Processes } from "../../host/process/processes.ts";
 import { shellLaunch } from "../../host/process/shell.ts";
 import type { Launch } from "../../host/process/shell-wrapper.ts";
-import type { ProcessSnapshot } from "../../log/facts.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
-import { counted, messageOf, oneLine } from "../../text/strings.ts";
 import type { ToolHost } from "../host.ts";
+import { finishLater, follow, report, SETTLE_MS, settle, statusLine } from "./background.ts";
 import { captureOutput } from "./capture.ts";
 import { liveOutput } from "./tidy.ts";
 
@@ -18,8 +18,6 @@ export type ShellRequest =
   | { action: "logs" | "stop"; id: string }
   | { action: "status" };
 
-/** How long to wait for a background process to fail or answer before returning, which often saves a second call. */
-const SETTLE_MS = 400;
 /** A longer delay overflows Node's timers, which then fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -29,24 +27,28 @@ export async function runShellRequest(
   context: ToolContext,
 ): Promise<ToolOutput> {
   const { processes } = host;
+  if ("id" in request && processes.get(request.id).hidden) throw new Error(`${request.id} is the user's own process`);
   switch (request.action) {
     case "run":
       return runCommand(request, host, context);
     case "start":
       return startCommand(request, host, context);
     case "status":
-      return { content: processes.snapshots().map(statusLine).join("\n") || "There are no background processes." };
+      return {
+        content:
+          processes.snapshots({ forModel: true }).map(statusLine).join("\n") || "There are no background processes.",
+      };
     case "logs":
-      return report(processes.get(request.id), context);
+      return report(processes, processes.get(request.id), context);
     case "write": {
       const background = processes.get(request.id);
       background.child.write(request.input.endsWith("\n") ? request.input : `${request.input}\n`);
-      await within(SETTLE_MS, background.child.ended);
-      return report(background, context);
+      await within(SETTLE_MS, background.over);
+      return report(processes, background, context);
     }
     case "stop":
       await processes.stop(request.id);
-      return report(processes.get(request.id), context);
+      return report(processes, processes.get(request.id), context);
   }
 }
 
@@ -74,13 +76,24 @@ function asLaunched(request: ShellCommand, { unsandboxed = request.unsandboxed }
 
 async function runCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const { signal } = context;
+  const { processes } = host;
   const capture = captureOutput(context);
   const show = liveOutput(context.onOutput);
-  let onData = (bytes: Buffer): void => {
+  const log = outputLog();
+  let kept: Background | undefined;
+  function onData(bytes: Buffer): void {
+    log.append(bytes);
+    if (kept) return;
     capture.add(bytes);
     show(bytes);
-  };
-  const { launch, child } = await start(request, host, { background: false, signal, onData: (bytes) => onData(bytes) });
+  }
+  const { launch, child } = await start(request, host, { background: false, signal, onData });
+  function keep(isLeftover: boolean): Background {
+    // What it has printed so far is in this call's result.
+    log.takeUnread();
+    kept = processes.keep({ ...asLaunched(request, launch), child, log, isLeftover });
+    return kept;
+  }
 
   let stopReason: string | undefined;
   let stopping: Promise<void> | undefined;
@@ -88,18 +101,26 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
     stopReason ??= timedOut ? `Stopped after ${request.timeout} s. Raise timeout, or use action=start` : "Interrupted";
     stopping ??= child.stop();
   });
-  let exit: Exit;
+  let exit: Exit | undefined;
   try {
-    exit = await child.ended;
-    await stopping;
+    exit = await unlessMoved(child, processes);
+    // A command that is being stopped is not moved.
+    if (stopping) [exit] = await Promise.all([child.ended, stopping]);
   } catch (error) {
     launch.finish?.(null, "");
     throw error;
   } finally {
     unwatch();
   }
-  const kept = !stopping && child.holdsOutput() ? host.processes.keep(child, asLaunched(request, launch)) : undefined;
-  if (kept) onData = kept.append;
+  if (!exit) {
+    const moved = keep(false);
+    launch.toBackground?.();
+    follow(processes, moved, finishLater(moved, launch));
+    const { text, fullOutput } = await capture.finish();
+    const note = `[The user moved it to the background, as process ${moved.id}. Its end will be reported.]`;
+    return { content: `${text.trimEnd()}\n${note}`.trimStart(), details: fullOutput ? { fullOutput } : {} };
+  }
+  if (!stopping && child.holdsOutput()) follow(processes, keep(true));
   const leftover = kept && `[Something that it started is still running, as background process ${kept.id}.]`;
 
   const exitCode = stopReason ? null : exit.code;
@@ -113,31 +134,23 @@ async function runCommand(request: ShellCommand, host: ToolHost, context: ToolCo
   };
 }
 
+/** The command's exit, or undefined if the user moves it to the background first. */
+function unlessMoved(child: Child, { foreground }: Processes): Promise<Exit | undefined> {
+  let move = (): void => {};
+  return new Promise<Exit | undefined>((resolve, reject) => {
+    move = (): void => resolve(undefined);
+    foreground.add(move);
+    child.ended.then(resolve, reject);
+  }).finally(() => foreground.delete(move));
+}
+
 async function startCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
-  const onData = (bytes: Buffer): void => background.append(bytes);
-  const { launch, child } = await start(request, host, { background: true, signal: context.signal, onData });
-  const background = host.processes.keep(child, asLaunched(request, launch));
-  const finished = child.ended
-    .then(({ code }) => launch.finish?.(code, background.snapshot().lastOutput))
-    .catch((error) => [messageOf(error), launch.finish?.(null, "")].join("\n"))
-    .then((note) => note && background.append(Buffer.from(`\n${note}\n`)));
-  await within(SETTLE_MS, finished);
-  const { status, exitCode } = background.snapshot();
-  return { ...(await report(background, context)), isError: status === "exited" && exitCode !== 0 };
-}
-
-/** The state of a background process, and what it has printed since the last report. */
-async function report(background: Background, context: ToolContext): Promise<ToolOutput> {
-  const { bytes, dropped } = background.takeUnread();
-  const capture = captureOutput(context);
-  capture.add(bytes);
-  const { text, fullOutput } = await capture.finish();
-  const gap = dropped ? `[${counted(dropped, "byte")} of older output were dropped]\n` : "";
-  const content = `${statusLine(background.snapshot())}\n${gap}${text.trimEnd() || "[No new output]"}`;
-  return { content, details: fullOutput ? { fullOutput } : {} };
-}
-
-function statusLine({ id, command, status, exitCode }: ProcessSnapshot): string {
-  const state = status !== "exited" ? status : exitCode === null ? "was killed" : `exited with code ${exitCode}`;
-  return `[id=${id} ${state}: ${oneLine(command, 80)}]`;
+  const { processes } = host;
+  const log = outputLog();
+  const { launch, child } = await start(request, host, {
+    background: true,
+    signal: context.signal,
+    onData: log.append,
+  });
+  return settle(processes, processes.keep({ ...asLaunched(request, launch), child, log }), launch, context);
 }

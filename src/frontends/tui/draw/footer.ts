@@ -10,7 +10,7 @@ import type { Theme } from "./theme.ts";
 
 /** The context, the cache and the cost; then the model and what it may do. They share a line where they fit. */
 export function footerLines(
-  { journal: { view }, profile }: Pick<Runtime, "journal" | "profile">,
+  { journal: { view }, profile, processes }: Pick<Runtime, "journal" | "profile" | "processes">,
   width: number,
   theme: Theme,
 ): string[] {
@@ -23,10 +23,12 @@ export function footerLines(
   const percent = Math.ceil((100 * gauge.used) / gauge.window);
   const sent = promptTokens(usage);
   const fill = theme.fg(gauge.used > gauge.limit * 0.85 ? "warning" : "muted", `${percent}%`);
+  const running = processes.snapshots().filter(({ status }) => status === "running").length;
   const figures = dotted(
     narrow ? " " : ` of ${rounded(gauge.window)}`,
     sent > 0 && `cache ${Math.floor((100 * usage.cacheRead) / sent)}%`,
     usage.cost.total > 0 && `${dollars(usage.cost.total)}${choice.model.planUsageUrl ? " notional" : ""}`,
+    running > 0 && `${running} in background`,
   ).replace(/^ ( |$)/, "$1");
   const left = `  ${gaugeBar(gauge, narrow ? 8 : width < 100 ? 12 : 20, theme)} ${fill}${dim(figures)}`;
 

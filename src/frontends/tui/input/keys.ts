@@ -21,6 +21,7 @@ export const ACTIONS = {
   },
   "app.message.dequeue": { defaultKeys: "alt+up", description: "Take waiting messages back" },
   "app.message.copy": { defaultKeys: "ctrl+x", description: "Copy the last answer" },
+  "app.tools.background": { defaultKeys: "ctrl+b", description: "Move the running command to the background" },
   "app.tools.expand": { defaultKeys: "ctrl+o", description: "Open the transcript with nothing folded" },
   "app.thinking.toggle": { defaultKeys: "ctrl+t", description: "Show or hide thinking" },
   "app.thinking.cycle": { defaultKeys: "shift+tab", description: "Go to the next thinking level" },
