@@ -116,6 +116,8 @@ type Part = {
     tokens: number;
     status: PartStatus;
     reason: string;
+    /** It is left out as the user would expect. */
+    harmless?: true;
     /** The entry that it comes from, for `recall`, `/pin` and `/drop`. */
     id?: string;
 };

@@ -60,8 +60,10 @@ export type AgentOptions = {
     env?: Readonly<Record<string, string | undefined>>;
 };
 
+/** With `always`, a `prefix` such as `git push` allows every command that starts with those words of this one. */
 export type Answer = {
     allow: "once" | "always";
+    prefix?: string;
 } | {
     allow: "no";
     reason?: string;
@@ -550,6 +552,8 @@ type Part = {
     tokens: number;
     status: PartStatus;
     reason: string;
+    /** It is left out as the user would expect. */
+    harmless?: true;
     /** The entry that it comes from, for `recall`, `/pin` and `/drop`. */
     id?: string;
 };

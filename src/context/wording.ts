@@ -22,6 +22,7 @@ export const WORKSPACE = {
   readOnly: "This session is read-only: change nothing.",
   mayLeave: "You may work outside it when the task needs that.",
   stayInside: "Change files only inside it.",
+  addedFolders: (folders: readonly string[]): string => `These folders count as part of it: ${folders.join(", ")}`,
   place: (path: string, platform: string): string => `The workspace is ${path} (${platform}). Paths start there.`,
   manual: (folder: string): string => `For questions about weft itself, read its manual in ${folder}.`,
   about: (description: string): string => `About this workspace: ${description}`,
@@ -52,6 +53,12 @@ export const SKILLS = {
   hasArguments: " Its arguments are in the user's message.",
   use: (name: string, args: string): string => `Use the skill ${name}${args ? `: ${args}` : "."}`,
 };
+
+/** The prompt of `/init`. */
+export const INIT = `Draft AGENTS.md for this project: what a coding agent needs on every task and would not soon find by itself.
+Look at the README, the manifests, the CI set-up and a little of the code. Then give the exact commands to build, lint and run one test, the parts of the design that span several files, and the conventions that differ from the usual ones.
+It is sent with every request, so keep it under 40 lines, with no list of files and no general advice. State only what you saw.
+If AGENTS.md or CLAUDE.md exists, improve that file instead, and keep what its authors wrote. Carry over any rules for other agents that still hold.`;
 
 export const SUBAGENT = {
   role: "You are a subagent. Another agent gave you this task, and reads only your last message; nobody can answer questions. End with a report of at most 300 words: the result first, then what is unsure or not done. Back each claim about code with path:line `a few exact words from that line`.",

@@ -53,6 +53,7 @@ const FLAGS = {
   approval: { group: "Safety", value: "MODE", help: "Ask about: always (every change), risky (default) or never" },
   "no-sandbox": { group: "Safety", help: "Run shell commands outside the sandbox" },
   "read-only": { group: "Safety", help: "Change nothing" },
+  "add-dir": { group: "Safety", value: "DIR", help: "Work in this folder too; may be repeated" },
   "allow-outside-workspace": { group: "Safety", help: "Let file tools leave the workspace" },
   trust: { group: "Safety", help: "For this run, use the project's and other agents' settings, hooks and servers" },
   "untrusted-input": { group: "Safety", help: "With -p: treat the prompt itself as a stranger's text" },

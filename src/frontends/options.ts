@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { textIn } from "../app/prompt/attachments.ts";
 import type { SessionOptions } from "../app/session/host.ts";
 import { APPROVAL_MODES, type HostOptions } from "../app/settings/options.ts";
+import { folderToAdd, placesOf } from "../app/settings/places.ts";
 import { POLICIES } from "../context/budget.ts";
 import { THINKING_LEVELS } from "../model/model.ts";
 import { UsageError } from "../parse/parse.ts";
@@ -35,6 +36,7 @@ export async function agentOptions(args: Arguments): Promise<HostOptions> {
     sandbox: off("no-sandbox"),
     readOnly: on("read-only"),
     allowOutsideWorkspace: on("allow-outside-workspace"),
+    addedFolders: args.flags.get("add-dir")?.map((path) => folderToAdd(path, placesOf({}))),
     trust: on("trust"),
   };
 }

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { orUndefined } from "../parse/or-undefined.ts";
 import type { Places } from "./places.ts";
 import { errorCode } from "./text/text-file.ts";
 
@@ -29,6 +30,14 @@ export function shownPath(path: string, { workspace }: Pick<Places, "workspace">
 
 export function expandHome(path: string, userHome: string): string {
   return path.replace(/^~(?=$|[\\/])/, () => userHome);
+}
+
+/** The path that a terminal means when a file is dragged in: it writes it in quotes, with backslashes or as a URL. */
+export function pathInWord(word: string): string {
+  // On Windows a backslash separates folders.
+  const quoting = sep === "/" ? /'([^']*)'|"([^"]*)"|\\(.)/g : /'([^']*)'|"([^"]*)"/g;
+  const path = word.replace(quoting, (_, single, double, escaped) => single ?? double ?? escaped);
+  return (path.startsWith("file://") && orUndefined(() => fileURLToPath(path))) || path;
 }
 
 export function abbreviateHome(path: string, userHome: string): string {

@@ -40,6 +40,7 @@ export type Question = {
   always: string[];
 };
 
-export type Answer = { allow: "once" | "always" } | { allow: "no"; reason?: string };
+/** With `always`, a `prefix` such as `git push` allows every command that starts with those words of this one. */
+export type Answer = { allow: "once" | "always"; prefix?: string } | { allow: "no"; reason?: string };
 
 export type Approve = (question: Question, signal: AbortSignal) => Answer | Promise<Answer>;

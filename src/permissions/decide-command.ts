@@ -28,6 +28,9 @@ type SandboxState = "sandboxed" | "leaving" | "none";
 type ShellContext = PolicyContext & { sandbox: SandboxState; tool: string; folders: string[] };
 
 const MAX_FOLDERS = 8;
+/** The start of a command that runs tests, a linter or a compiler, whose further words change from one run to the next. */
+const CHECKER =
+  /^((npx|bunx|uvx|(pnpm|yarn|bundle) exec|[\w./-]*python[\d.]* -m) )?([\w./-]*\/)?(pytest|unittest|mypy|pyright|ruff|flake8|vitest|jest|mocha|tsc|eslint|prettier|biome|rspec|rubocop|phpunit|ctest)(?= |$)/;
 const NO_SANDBOX = "pass --no-sandbox with --approval never";
 
 export function decideCommand(tool: string, command: string, sandbox: SandboxState, base: PolicyContext): Ruling {
@@ -199,12 +202,14 @@ function permits({ pattern }: Rule, part: SimpleCommand, sandbox: SandboxState):
   return matchesCommand(pattern, lineOf(part.words));
 }
 
-/** The rule that an "always" answer adds: the program and its subcommand if `broad`, or else the exact command. */
+/** The rule that an "always" answer adds: a checker or a program with its subcommand if `broad`, or else the exact command. */
 function ruleFor(name: string, part: SimpleCommand, broad: boolean, sandbox: SandboxState): string[] {
   const [program, verb, script] = part.words;
   let pattern = exactly(lineOf(part.words));
   const runsScript = verb?.text === "run" && script?.kind === "literal" && !script.text.startsWith("-");
-  if (broad && program && verb && (runsScript || isPlainVerb(program, verb))) {
+  const [checker] = CHECKER.exec(pattern) ?? [];
+  if (broad && checker) pattern = `${checker} *`;
+  else if (broad && program && verb && (runsScript || isPlainVerb(program, verb))) {
     pattern = `${exactly(lineOf(part.words.slice(0, runsScript ? 3 : 2)))} *`;
   } else if (part.words.some(({ kind }) => kind === "computed") || part.stdin !== undefined) return [];
   const rule = parseRule(`${name}(${pattern})`);

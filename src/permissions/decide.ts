@@ -146,7 +146,7 @@ export function guardSettings({ named, real }: Location, context: PolicyContext)
   return askOrRefuse(context, `${shown(real, context)} ${what}.`, [rule], `add ${rule} to permissions.allow`);
 }
 
-/** Refuses a path that is out of bounds, and asks before credentials. `rules` are the allow rules that match it. */
+/** Refuses an edit out of bounds, and asks before a read there or of credentials. `rules` are the allow rules that match. */
 function guardAccess(
   access: Access,
   { named, real }: Location,
@@ -158,17 +158,26 @@ function guardAccess(
     context.allowOutsideWorkspace ||
     rules.length > 0 ||
     [...(access === "read" ? context.readable() : []), ...context.writable()].some((folder) => isWithin(real, folder));
-  if (!reachable) {
-    const subject = named === real ? real : `${shown(named, context)} leads to ${real}, which`;
-    return refuse(`${subject} is outside the workspace. To allow it, pass --allow-outside-workspace.`);
-  }
+  const subject = named === real ? real : `${shown(named, context)} leads to ${real}, which`;
+  const outside = `${subject} is outside the workspace.`;
+  const remedy = "open its folder with /add-dir or --add-dir, or pass --allow-outside-workspace";
+  if (!reachable && access === "edit") return refuse(`${outside} To allow it, ${remedy}.`);
   const store = context.credentials().find((path) => isWithin(real.toLowerCase(), path.toLowerCase()));
-  if (store === undefined) return undefined;
+  if (store === undefined)
+    return reachable ? undefined : askOrRefuse(context, outside, [ruleToRead(real, context)], remedy);
   const name = store.slice(store.lastIndexOf("/") + 1);
-  const lifted = rules.find(({ pattern }) => pattern?.includes(name));
+  // A whole segment must name it: `/home/sophie/.config/**` holds the letters of `.config/op` by chance.
+  const lifted = rules.find(({ pattern }) => pattern?.replaceAll("*", "").split("/").includes(name));
   if (lifted) return allowedBy(lifted);
   const rule = `${access}(${patternFor(real, context)})`;
   return askOrRefuse(context, `${real} may hold credentials.`, [rule], `add ${rule} to permissions.allow`);
+}
+
+/** What "always" adds for a read outside: the folder, unless that would open the home folder or a top one like `/etc`. */
+function ruleToRead(real: string, context: PolicyContext): string {
+  const folder = context.exists(`${real}/`) ? real : real.slice(0, real.lastIndexOf("/"));
+  const isTooWide = isWithin(context.home, folder) || folder.lastIndexOf("/") <= 0;
+  return isTooWide && folder !== real ? `read(${exactly(real)})` : `read(${exactly(folder.replace(/\/$/, ""))}/**)`;
 }
 
 function allowRules(names: Access[], real: string, context: PolicyContext): Rule[] {

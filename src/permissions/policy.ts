@@ -30,6 +30,8 @@ export type PolicyContext = Pick<
   /** The paths outside the workspace that file tools may read, and those that they may change. */
   readable(): string[];
   writable(): string[];
+  /** Those of the `writable` paths that the user named. */
+  addedFolders(): string[];
   credentials(): string[];
   /** A relative path starts at the workspace. */
   locate(path: string): Location;

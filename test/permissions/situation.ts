@@ -15,6 +15,7 @@ export function situation({ allow = [], ask = [], deny = [], ...rest } = {}) {
     weftHome: "/home/me/.weft",
     readable: () => [],
     writable: () => [],
+    addedFolders: () => [],
     credentials: () => ["/home/me/.ssh"],
     locate: (path) => ({ named: posix.resolve("/project", path), real: posix.resolve("/project", path) }),
     exists: (path) => /^\/project(\/src(\/a\.ts)?)?$/.test(path),

@@ -15,6 +15,7 @@ import { RELOAD_COMMANDS } from "./reload.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SOURCE_COMMANDS } from "./sources.ts";
 import { type CommandSources, userCommands } from "./templates.ts";
+import { WORKSPACE_COMMANDS } from "./workspace.ts";
 
 /** How long a server's prompt waits for the server's first listing. */
 const MCP_WAIT_MS = 30_000;
@@ -40,9 +41,21 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   ...TREE_COMMANDS,
   ...SOURCE_COMMANDS,
   ...RELOAD_COMMANDS,
+  ...WORKSPACE_COMMANDS,
   ...own,
   help(own),
+  ...aliases([...SESSION_COMMANDS, ...TREE_COMMANDS]),
 ];
+
+/** By a command's name: what Claude Code calls it. */
+const ALIASES: Record<string, string> = { new: "clear", session: "cost", tree: "rewind" };
+
+function aliases(commands: SlashCommand[]): SlashCommand[] {
+  return commands.flatMap((command) => {
+    const name = ALIASES[command.name];
+    return name ? { ...command, name, description: `The same as /${command.name}` } : [];
+  });
+}
 
 /**
  * The built-in names that win over a user's own. The list is closed: any other built-in command gives way to a user's

@@ -1,7 +1,7 @@
 import { roomForResults } from "../../context/budget.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { withFittedImages } from "../prompt/attachments.ts";
-import { blocksOf, type InputBlock } from "../prompt/input.ts";
+import { blocksOf, type InputBlock, withImagesAfterWords } from "../prompt/input.ts";
 import { mentionedFiles, mentionedResources } from "../prompt/mentions.ts";
 import { callEnvOf } from "../session/loop-env.ts";
 import { setupFor } from "../session/profile.ts";
@@ -15,7 +15,7 @@ export type SubmitOptions = {
   commands: boolean | "prompts";
   /** `!command` runs in the shell. */
   shell?: boolean;
-  /** The text in which `@file` attaches a file, and `@server:uri` an MCP resource. */
+  /** The text in which `@file`, `@folder/` or a dragged image is attached, and `@server:uri` an MCP resource. */
   mentionsIn?: string;
   /** Blocks that go with the prompt, if the line gives one. */
   attached?: readonly InputBlock[];
@@ -32,18 +32,15 @@ export async function submit(session: LiveSession, line: string, options: Submit
   if (shell) return runShell(session, shell.command, shell.hidden);
   const typed = commands && commandIn(line);
   if (!typed) {
-    const mentioned = mentionedFiles(mentionsIn, session.runtime.places);
+    const { places } = session.runtime;
+    const mentioned = mentionedFiles(mentionsIn, { places, ignores: session.runtime.resources.ignores });
     const names = mentionedResources(mentionsIn).filter((name) => !mentioned.has(name));
     const resources = names[0]
       ? await (await import("../prompt/resource-mentions.ts")).readResources(names, session.runtime, session.signal)
       : new Map<string, InputBlock[]>();
+    const blocks = [...blocksOf(line), ...mentioned.values(), ...[...resources.values()].flat(), ...attached];
     // A line may go on as steering, which cannot wait for an image to be resized.
-    const input = await withFittedImages([
-      ...blocksOf(line),
-      ...mentioned.values(),
-      ...[...resources.values()].flat(),
-      ...attached,
-    ]);
+    const input = withImagesAfterWords(await withFittedImages(blocks));
     return { send: { input }, mentioned: [...mentioned.keys(), ...resources.keys()] };
   }
 

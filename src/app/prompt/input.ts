@@ -24,6 +24,13 @@ export function wordsIn(input: Input): string {
     .join("\n");
 }
 
+/** An image that follows only attachments would become a second prompt with no words, so it moves ahead of them. */
+export function withImagesAfterWords(blocks: readonly InputBlock[]): InputBlock[] {
+  const end = blocks.findLastIndex(({ type }) => type === "text") + 1;
+  const after = (wanted: InputBlock["type"]): InputBlock[] => blocks.slice(end).filter(({ type }) => type === wanted);
+  return [...blocks.slice(0, end), ...after("image"), ...after("attachment")];
+}
+
 function filledBlocks(input: Input): InputBlock[] {
   return blocksOf(input).filter((block) => block.type !== "text" || block.text.trim());
 }

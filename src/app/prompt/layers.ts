@@ -75,10 +75,12 @@ export function currentPrompt(
   return { tools, parts };
 }
 
-function environment({ workspace, env }: Places, { readOnly, allowOutsideWorkspace }: Permissions): string {
+function environment({ workspace, env }: Places, permissions: Permissions): string {
+  const { readOnly, allowOutsideWorkspace, writablePaths } = permissions;
   const reach = readOnly ? WORKSPACE.readOnly : allowOutsideWorkspace ? WORKSPACE.mayLeave : WORKSPACE.stayInside;
   const platform = `${SYSTEMS[process.platform] ?? process.platform}, ${basename(findShell(env))}`;
-  return `${WORKSPACE.place(workspace, platform)} ${reach}\n${WORKSPACE.manual(docsFolder())}`;
+  const added = writablePaths.length > 0 ? ` ${WORKSPACE.addedFolders(writablePaths)}` : "";
+  return `${WORKSPACE.place(workspace, platform)} ${reach}${added}\n${WORKSPACE.manual(docsFolder())}`;
 }
 
 function today(): string {

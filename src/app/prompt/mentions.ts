@@ -1,25 +1,40 @@
-import { expandHome } from "../../host/paths.ts";
-import type { Places } from "../../host/places.ts";
-import { attachedFile } from "./attachments.ts";
+import { expandHome, pathInWord } from "../../host/paths.ts";
+import type { ToolHost } from "../../tools/host.ts";
+import { attachedFile, attachedFolder, attachedImage } from "./attachments.ts";
 import type { InputBlock } from "./input.ts";
 
-const MENTION = /(?<![\w@/.+-])@(?="([^"\n]{1,240})"|([^\s"]{1,240}))/g;
+const MENTION = /(?<![\w@/.+-])@(?="([^"\n]{1,240})"(:\d+-\d+)?|([^\s"]{1,240}))/g;
+/** A word that starts as a full path does. Terminals escape no blank but the space, and screenshots' names hold others. */
+const FULL_PATH =
+  /(?<![^ \t\n])(?=['"]?(?:\/|~\/|[A-Za-z]:\\|file:\/\/))(?:file:\S+|'[^'\n]{0,1000}'|"[^"\n]{0,1000}"|\\.|[^ \t\n'"\\]){1,1000}/g;
 
-/** The files that a prompt names with `@`, by name. A word that is no file, such as a decorator, is only a word. */
-export function mentionedFiles(text: string, { workspace, userHome }: Places): Map<string, InputBlock> {
+/**
+ * The files and folders that a prompt names with `@`, and the images that were dragged into it, by name. A word that
+ * is no file, such as a decorator, is only a word.
+ */
+export function mentionedFiles(text: string, host: Pick<ToolHost, "places" | "ignores">): Map<string, InputBlock> {
+  const { workspace, userHome } = host.places;
   const files = new Map<string, InputBlock>();
-  for (const [, quoted, word = ""] of text.matchAll(MENTION)) {
+  for (const [, quoted, range = "", word = ""] of text.matchAll(MENTION)) {
     // The sentence may go on without a space: `@a.ts,` or `@a.ts的`.
     const names = quoted
-      ? [quoted]
-      : [word, word.replace(/[,;:!?.)\]'`]+$/, ""), /^.*?\.\w+(?=[^\w./-])/.exec(word)?.[0]];
+      ? [quoted + range]
+      : [word, word.replace(/[,;:!?.)\]'`]+$/, ""), /^.*?\.\w+(?::\d+-\d+|(?=[^\w./-]))/.exec(word)?.[0]];
     for (const name of new Set(names)) {
-      const path = name && expandHome(name, userHome);
-      const file = path && attachedFile(workspace, path);
-      if (!name || !file) continue;
+      // A bare `@/` is how many projects import from their root.
+      if (!name || name === "/") continue;
+      const path = expandHome(name, userHome);
+      const file = path.endsWith("/") ? attachedFolder(path, host) : attachedFile(workspace, path);
+      if (!file) continue;
       files.set(name, file);
       break;
     }
+  }
+  for (const [word] of text.matchAll(FULL_PATH)) {
+    // Here too the sentence may go on.
+    const path = pathInWord(word).replace(/(?<=\.\w{3,4})[^\w./\\-][^./\\]*\.?$|\.$/, "");
+    const image = attachedImage(expandHome(path, userHome));
+    if (image) files.set(path, image);
   }
   return files;
 }
@@ -27,7 +42,7 @@ export function mentionedFiles(text: string, { workspace, userHome }: Places): M
 /** The words of a prompt that have the form `@SERVER:URI`, without the `@` and any punctuation that follows. */
 export function mentionedResources(text: string): string[] {
   const names = [...text.matchAll(MENTION)].map(
-    ([, quoted, word = ""]) => quoted ?? word.replace(/[,;:!?.)\]'`]+$|[，。；：！？].*/, ""),
+    ([, quoted, , word = ""]) => quoted ?? word.replace(/[,;:!?.)\]'`]+$|[，。；：！？].*/, ""),
   );
   return [...new Set(names)].filter((name) => /^[^:/]+:[a-z][\w+.-]*:./i.test(name));
 }

@@ -3,6 +3,7 @@ import { makeTokenFolder } from "../../host/oauth/auth-file.ts";
 import { packageRoot } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
+import { gitSettings } from "../../host/sandbox/files.ts";
 import { discardedNote, explainFailure, JOBS_ENDED, OWN_PROCESSES, seemsToFail } from "../../host/sandbox/hints.ts";
 import { Sandbox, type SandboxRules } from "../../host/sandbox/sandbox.ts";
 import type { Decision } from "../../log/facts.ts";
@@ -63,6 +64,7 @@ export async function startConfinement(options: Options): Promise<Confinement | 
       writable,
       guarded: [
         ...guardedSettings(now).map((name) => `${workspace}/${name}`),
+        ...now.addedFolders().flatMap((folder) => guardedIn(folder, now)),
         ...ownHome,
         ...plainPaths(now.rules.deny, "edit", now),
       ],
@@ -131,11 +133,16 @@ export async function startConfinement(options: Options): Promise<Confinement | 
 }
 
 /** The settings files and folders that no allow rule lets the model change. */
-function guardedSettings(context: PolicyContext): string[] {
+function guardedSettings(context: PolicyContext, folder = context.workspace): string[] {
   return SETTINGS.filter((name) => {
-    const path = `${context.workspace}/${name}`;
+    const path = `${folder}/${name}`;
     return guardSettings({ named: path, real: path }, context)?.verdict !== "allow";
   });
+}
+
+/** An added folder may be a project too, so its settings and git's hooks are guarded as the workspace's are. */
+function guardedIn(folder: string, context: PolicyContext): string[] {
+  return [...guardedSettings(context, folder).map((name) => `${folder}/${name}`), ...gitSettings(folder)];
 }
 
 /** The sandbox takes paths, not patterns, so it enforces the rules that have no wildcard. */

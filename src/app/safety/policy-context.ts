@@ -8,6 +8,7 @@ import { decideRead } from "../../permissions/decide.ts";
 import { CREDENTIALS } from "../../permissions/paths.ts";
 import type { Location, Permissions, PolicyContext } from "../../permissions/policy.ts";
 import { parseRule, type Rule } from "../../permissions/rules.ts";
+import { promptHistoryFolder } from "../settings/places.ts";
 
 /** Each names a file that holds a cloud's credentials. */
 const CREDENTIAL_VARIABLES = ["GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE"];
@@ -27,6 +28,7 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
     tokenFolder(places),
     // The history and the blobs hold copies of files that the model may not read.
     ...["mcp.json", "history", "blobs"].map((name) => join(places.weftHome, name)),
+    promptHistoryFolder(places),
   ];
   const credentials = lazily(() => stores.map(real));
 
@@ -46,6 +48,7 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
     workspace: slashed(workspace),
     readable: lazily(() => extras.readable().map(real)),
     writable: lazily(() => [...policy.writablePaths, ...extras.writable].map(real)),
+    addedFolders: () => policy.writablePaths.map(real),
     credentials,
     locate,
     exists: existsSync,

@@ -9,7 +9,8 @@ import type { Decision } from "../../log/facts.ts";
 import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
 import { decideCall, decideRead, decideWrite, restrictsReadsIn } from "../../permissions/decide.ts";
-import { allow, type Permissions, type PolicyContext, type Ruling } from "../../permissions/policy.ts";
+import { allow, type Permissions, type PolicyContext, type Ruling, refuse } from "../../permissions/policy.ts";
+import { widenedTo } from "../../permissions/prefixes.ts";
 import { messageOf } from "../../text/strings.ts";
 import { openApprovals } from "./approvals.ts";
 import type { Confinement, GuardDecision } from "./confinement.ts";
@@ -99,8 +100,9 @@ export function createSafety(options: SafetyOptions): Safety {
       return { verdict: "refused", by: "mode", reason: signal.aborted ? "It was cancelled." : messageOf(error) };
     }
     if (answer.allow === "always" && always.length > 0) {
-      approvals.add(always);
-      return { verdict: "allowed", by: "user", reason: `Always allowed: ${always.join(", ")}.` };
+      const rules = widenedTo(answer.prefix, always);
+      approvals.add(rules);
+      return { verdict: "allowed", by: "user", reason: `Always allowed: ${rules.join(", ")}.` };
     }
     if (answer.allow === "once" || answer.allow === "always") {
       return { verdict: "allowed", by: "user", reason: "Allowed once." };
@@ -160,11 +162,11 @@ export function createSafety(options: SafetyOptions): Safety {
   /** A file tool sees the machine's `/tmp`, so it is told where the file that a command calls by that path is. */
   function withTmpHint(ruling: Ruling, paths: string[]): Ruling {
     const isOutside = (path: string): boolean => path.startsWith("/tmp/") && !isInside(places.workspace, path);
-    if (ruling.verdict !== "refuse" || !scratch?.tmp || !paths.some(isOutside)) return ruling;
-    return {
-      ...ruling,
-      reason: `${ruling.reason} What commands see as /tmp is ${scratch.tmp}, which file tools may use.`,
-    };
+    if (ruling.verdict === "allow" || !scratch?.tmp || !paths.some(isOutside)) return ruling;
+    const reason = `${ruling.reason} What commands see as /tmp is ${scratch.tmp}, which file tools may use.`;
+    if (ruling.verdict === "refuse") return { ...ruling, reason };
+    // A file that the machine does not have is not worth a question.
+    return paths.some(existsSync) ? ruling : refuse(reason);
   }
 
   const guard: Guard = async (call, intent, signal, caller) => {
@@ -195,8 +197,11 @@ export function createSafety(options: SafetyOptions): Safety {
   };
 
   function withheldIn(folder: string): (path: string) => boolean {
-    const now = context();
-    if (!restrictsReadsIn(now.locate(folder).real, now)) return () => false;
+    const before = context();
+    const { real } = before.locate(folder);
+    if (!restrictsReadsIn(real, before)) return () => false;
+    // The guard has let the search into this folder, perhaps by a yes that was given only once.
+    const now = { ...before, readable: (): string[] => [real, ...before.readable()] };
     return (path) => decideRead(now.locate(path), now).verdict !== "allow";
   }
 

@@ -71,7 +71,7 @@ export function mainProfile(
       origins: Object.fromEntries(others.rules.map(({ text, origin }) => [text, origin])),
       allowedHosts: sandbox?.allowedHosts ?? [],
       allowTrustd: sandbox?.allowTrustd,
-      writablePaths: sandbox?.writablePaths ?? [],
+      writablePaths: [...(sandbox?.writablePaths ?? []), ...(options.addedFolders ?? [])],
     },
   };
 }

@@ -179,7 +179,10 @@ export class LiveSession {
   }
 
   /** Each takes effect at once, even in a running turn. */
-  configure({ thinking, ...options }: Pick<HostOptions, "approve" | "ask" | "approval" | "thinking">): void {
+  configure({
+    thinking,
+    ...options
+  }: Pick<HostOptions, "approve" | "ask" | "addedFolders" | "approval" | "thinking">): void {
     this.#options = { ...this.#options, ...options };
     setThinking(this.runtime.journal, thinking);
   }

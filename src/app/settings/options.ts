@@ -68,6 +68,8 @@ export type HostOptions = Omit<AgentOptions, "store"> & {
   store?: SessionStore;
   /** Puts a question other than an approval to the user. Without it, such a question goes unanswered. */
   ask?: AskUser;
+  /** Absolute paths of more folders to work in. They join `sandbox.writablePaths`. */
+  addedFolders?: readonly string[];
   /** Few-shot examples, as text. */
   examples?: string;
   /** Stands in for the disk, as an editor's buffers do. */

@@ -1,8 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { packageRoot } from "../../host/paths.ts";
+import { expandHome, packageRoot, pathInWord } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { UsageError } from "../../parse/parse.ts";
+import { statOf } from "../../sources/paths.ts";
 import { homesOf } from "./homes.ts";
 import type { AgentOptions } from "./options.ts";
 
@@ -22,4 +23,17 @@ export function docsFolder(): string {
 /** Where the patches of a session's subagents are kept. */
 export function patchFolder({ weftHome }: Places, sessionId: string): string {
   return join(weftHome, "patches", sessionId);
+}
+
+/** The real path of a folder that the user opens beside the workspace. */
+export function folderToAdd(path: string, { workspace, userHome }: Places): string {
+  const spellings = [path, pathInWord(path)].map((name) => resolve(workspace, expandHome(name, userHome)));
+  const folder = path ? spellings.find((each) => statOf(each)?.isDirectory()) : undefined;
+  if (!folder) throw new UsageError(`There is no folder "${path}" to add. Name one that exists`);
+  return realpathSync.native(folder);
+}
+
+/** Where the lines that the user has typed are kept. */
+export function promptHistoryFolder({ weftHome }: Places): string {
+  return join(weftHome, "prompt-history");
 }

@@ -1,5 +1,6 @@
 import type { AskUser, InquiryAnswer } from "../../loop/ask.ts";
 import type { Answer, Approve } from "../../loop/guard.ts";
+import { prefixesOf } from "../../permissions/prefixes.ts";
 import { table } from "../../text/table.ts";
 import { tell } from "../output.ts";
 import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
@@ -20,11 +21,14 @@ export function askByLine(lines: Lines, workspace: string): Approve {
     const given = argumentsText(question);
     if (given) tell(given);
     const offer = always.length > 0 ? `, a (always: ${always.join(", ")})` : "";
-    tell(`${questionTitle(question)} ${reason}\nAnswer y${offer}, n, or n: and a reason.`);
+    const prefixes = prefixesOf(always);
+    const widen = prefixes.length > 0 ? ", a: and the command's first words" : "";
+    tell(`${questionTitle(question)} ${reason}\nAnswer y${offer}${widen}, n, or n: and a reason.`);
     const line = await lines.next("? ", signal);
     const [, word = "", why] = /^(y|yes|a|always|n|no)(?:\s*[:,]\s*(.*))?$/i.exec(line?.trim() ?? "") ?? [];
     if (/^n/i.test(word)) return { allow: "no", reason: why };
     if (word && !why) return { allow: /^a/i.test(word) && offer ? "always" : "once" };
+    if (/^a/i.test(word) && why && prefixes.includes(why)) return { allow: "always", prefix: why };
     if (line) lines.putBack(line);
     return { allow: "no" };
   };

@@ -1,9 +1,11 @@
 import type { SlashCommand } from "../../app/commands/command.ts";
 import { mentionablePaths } from "../../app/prompt/mentionable.ts";
+import { typedLines } from "../../app/prompt/typed-history.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Chat } from "./chat.ts";
 import { clipboardImage, editElsewhere } from "./desktop.ts";
+import { picker } from "./dialogs.ts";
 import { footerLines } from "./draw/footer.ts";
 import { clean, duration } from "./draw/lines.ts";
 import type { Theme } from "./draw/theme.ts";
@@ -86,7 +88,7 @@ async function act(chat: Chat, action: Action): Promise<void> {
       for (const move of foreground(chat)) move();
       break;
     case "app.tools.expand":
-      void layout.ask(viewer(transcript), { fullScreen: true });
+      void layout.openDialog(viewer(transcript), { fullScreen: true });
       break;
     case "app.thinking.toggle":
       transcript.toggleThinking();
@@ -101,6 +103,14 @@ async function act(chat: Chat, action: Action): Promise<void> {
       const file = clipboardImage();
       if (file) composer.insert(/\s/.test(file) ? ` @"${file}" ` : ` @${file} `);
       else layout.flash("No image was found on the clipboard");
+      break;
+    }
+    case "app.history.search": {
+      const rows = typedLines(session.runtime).map((label) => ({ label }));
+      const found = await layout.openDialog(picker("Earlier prompts", rows));
+      if (!found) break;
+      composer.take();
+      composer.text = composer.pastes.fold(found.label, "draft");
       break;
     }
     case "app.editor.external": {

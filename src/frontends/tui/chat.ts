@@ -3,6 +3,7 @@ import { type SubmitOptions, submit } from "../../app/commands/submit.ts";
 import { commandIn, shellIn } from "../../app/commands/syntax.ts";
 import { checkSendable } from "../../app/prompt/input.ts";
 import { syncPrompt } from "../../app/prompt/sync.ts";
+import { saveTypedLine } from "../../app/prompt/typed-history.ts";
 import type { LiveSession } from "../../app/session/session.ts";
 import type { AskUser } from "../../loop/ask.ts";
 import type { SessionEvent } from "../../loop/events.ts";
@@ -92,8 +93,10 @@ export class Chat {
     const steers = this.inTurn && !this.outbox.starting && !commands && !shell;
     // Outside a turn, a command waits for the one before it, since it may depend on that one.
     const atOnce = this.#jobs === 0 || steers || (commands && (this.inTurn || this.transcript.running.has(USER_SHELL)));
-    if (atOnce) void this.work(() => this.#submit(pastes.expand(typed), options, typed));
-    else this.outbox.queued.push(typed);
+    if (!atOnce) return void this.outbox.queued.push(typed);
+    const line = pastes.expand(typed);
+    if (this.session.log.file) saveTypedLine(this.session.runtime, line);
+    void this.work(() => this.#submit(line, options, typed));
   }
 
   /** Runs a command that a key or a dialog stands for. */

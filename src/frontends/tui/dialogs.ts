@@ -52,6 +52,7 @@ export function picker<T extends MenuRow>(title: string, rows: readonly T[]): As
       key(data: string): void {
         const moved = moveSelection(data, selected, shown.length, MOST_ROWS);
         if (moved !== undefined) selected = moved;
+        else if (pressed(data, "app.history.search")) selected = (selected + 1) % Math.max(1, shown.length);
         else if (pressed(data, "tui.select.cancel")) done();
         else if (!pressed(data, "tui.select.confirm")) {
           const query = search.input.getValue();

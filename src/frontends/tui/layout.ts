@@ -126,10 +126,10 @@ export class Layout {
     this.#flash = { text, timer };
   }
 
-  /** Shows a dialog, over any that is open. Undefined if it was cancelled. */
-  async ask<T>(ask: Ask<T>, { fullScreen = false, signal }: DialogOptions = {}): Promise<T | undefined> {
-    if (!fullScreen) await pauseAfter(() => this.#lastTyped);
-    return this.#openDialog(ask, { fullScreen, signal });
+  /** Shows a dialog at the next pause in typing. Undefined if it was cancelled. */
+  async ask<T>(ask: Ask<T>, { signal }: Pick<DialogOptions, "signal"> = {}): Promise<T | undefined> {
+    await pauseAfter(() => this.#lastTyped);
+    return this.openDialog(ask, { signal });
   }
 
   /** Shows a dialog that the user did not ask for. If a key comes too soon, it closes and reopens at the next pause. */
@@ -142,11 +142,15 @@ export class Layout {
       return !tooSoon.signal.aborted;
     };
     const either = AbortSignal.any([tooSoon.signal, ...(signal ? [signal] : [])]);
-    const answer = await this.#openDialog(ask, { signal: either, acceptsKey });
+    const answer = await this.openDialog(ask, { signal: either, acceptsKey });
     return tooSoon.signal.aborted ? this.question(ask, signal) : answer;
   }
 
-  async #openDialog<T>(ask: Ask<T>, { signal, fullScreen = false, acceptsKey }: DialogOptions): Promise<T | undefined> {
+  /** Shows a dialog at once, over any that is open. */
+  async openDialog<T>(
+    ask: Ask<T>,
+    { signal, fullScreen = false, acceptsKey }: DialogOptions = {},
+  ): Promise<T | undefined> {
     if (signal?.aborted || this.isLeaving) return undefined;
     for (const open of this.#open) if (open.fullScreen) open.cancel();
     return new Promise((resolve) => {

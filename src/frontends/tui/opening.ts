@@ -1,4 +1,5 @@
 import { syncPrompt } from "../../app/prompt/sync.ts";
+import { typedLines } from "../../app/prompt/typed-history.ts";
 import { createHost } from "../../app/session/host.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
@@ -8,6 +9,9 @@ import { welcomeBlock } from "./draw/welcome.ts";
 import type { Layout } from "./layout.ts";
 import { askEmbedded, askOwnSetups, askTrust } from "./questions.ts";
 
+/** How many lines the editor keeps for Up and Down. */
+const EDITOR_HISTORY = 100;
+
 /** From opening the session until the user leaves. `resumeHint` says how to come back. */
 export async function runChat(layout: Layout, args: Arguments): Promise<{ status: number; resumeHint?: string }> {
   const agent = createHost({ ...(await agentOptions(args)), attended: true });
@@ -15,11 +19,13 @@ export async function runChat(layout: Layout, args: Arguments): Promise<{ status
     const chat = new Chat(layout, await agent.session(sessionOptions(args)));
     await chat.loadAppearance();
     await layout.backgroundKnown;
+    const earlier = typedLines(chat.session.runtime).slice(0, EDITOR_HISTORY);
+    for (const line of earlier.reverse()) layout.composer.remember(line);
     layout.pane = paneOf(chat);
     layout.composer.completions = completionsOf(chat);
     layout.composer.refresh();
     const words = args.words
-      .map((word) => (/^@[^"]*\s[^"]*\.\w+$/.test(word) ? `@"${word.slice(1)}"` : word))
+      .map((word) => (/^@[^"]*\s[^"]*(\.\w+(:\d+-\d+)?|\/)$/.test(word) ? `@"${word.slice(1)}"` : word))
       .join(" ");
     chat.outbox.queued.push(...(words ? [words] : []), ...layout.early.splice(0));
     void chat.work(() => begin(chat, args));

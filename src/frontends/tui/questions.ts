@@ -1,14 +1,17 @@
 import { offerText, waitingOffers } from "../../app/safety/trust.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
 import type { Answer, Question } from "../../loop/guard.ts";
+import { prefixesOf } from "../../permissions/prefixes.ts";
 import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
-import { choice, textPrompt } from "./dialogs.ts";
+import { choice, picker, textPrompt } from "./dialogs.ts";
 import { diffLines, diffRows } from "./draw/diff.ts";
 import { highlight } from "./draw/highlight.ts";
 import { cleanLines, wrap } from "./draw/lines.ts";
 import { bold } from "./draw/theme.ts";
 import type { Layout } from "./layout.ts";
 import type { Transcript } from "./transcript.ts";
+
+const PREFIX_TITLE = "In this folder, allow every command, even a risky one, that starts with";
 
 /** Prints the command, diff or arguments in full, so that the user can scroll through them. Undefined for Esc. */
 export async function askApproval(
@@ -35,19 +38,23 @@ export async function askApproval(
   }
   const given = argumentsText(question);
   if (given) transcript.add({ lines: ({ width }) => wrap(given, width) });
+  const prefixes = prefixesOf(always).map((prefix) => ({ prefix, label: `${escapeControls(prefix)} …` }));
   const answers = [
     { key: "y", label: "Yes, once" },
     ...(always.length > 0 ? [{ key: "a", label: `Always, in this folder: ${escapeControls(always.join(", "))}` }] : []),
+    ...(prefixes.length > 0 ? [{ key: "p", label: "Always, for a prefix that you choose" }] : []),
     { key: "n", label: "No, and say why" },
   ];
   for (;;) {
     const answer = await layout.question(choice(questionTitle(question), reason, answers), signal);
     if (!answer) return undefined;
+    const chosen = answer.key === "p" ? await layout.question(picker(PREFIX_TITLE, prefixes), signal) : undefined;
+    if (answer.key === "p" && !chosen) continue;
     if (answer.key !== "n") {
       const running = transcript.running.get(callId);
       if (running && question.kind === "tool")
         Object.assign(running, { previewed: changes !== undefined, since: Date.now() });
-      return { allow: answer.key === "a" ? "always" : "once" };
+      return { allow: answer.key === "y" ? "once" : "always", prefix: chosen?.prefix };
     }
     const prompt = textPrompt("What should it do instead?", "enter sends, with or without a reason");
     const why = await layout.question(prompt, signal);

@@ -117,7 +117,7 @@ export function missingFile(
   return `There is no file ${shownPath(path, places)}.${hint || ` ${remedy}`}`;
 }
 
-function folderListing(folder: string, { ignores }: ToolHost): string {
+export function folderListing(folder: string, { ignores }: Pick<ToolHost, "ignores">): string {
   const entries = readdirSync(folder, { withFileTypes: true });
   const shown = entries.filter(({ name }) => !ignores(join(folder, name)));
   const hidden = shown.length < entries.length ? `; .weftignore hides ${entries.length - shown.length} more` : "";

@@ -281,7 +281,10 @@ test("the model sees a command that the user ran, and all of its output by recal
 
 test("an @ before text that cannot be a file's name is only text", async () => {
   const { session } = await startAgent({ "a.ts": "a" });
-  const mentioned = mentionedFiles(`@a.ts/inner @a.ts的${"请仔细检查".repeat(20)}`, session.runtime.places);
+  const mentioned = mentionedFiles(`@a.ts/inner @a.ts的${"请仔细检查".repeat(20)}`, {
+    places: session.runtime.places,
+    ignores: () => false,
+  });
   expect([...mentioned.keys()]).toEqual(["a.ts"]);
 });
 

@@ -43,26 +43,30 @@ describe("file tools", () => {
     expect(await verdicts(write, paths)).toEqual(all("allowed", paths));
   });
 
-  it.each(["risky", "never"])("stay inside it by real path under --approval %s", async (approval) => {
-    const here = world({ "outside/secret.txt": "s", "project-two/b.txt": "b" });
-    symlinkSync("../outside", join(here.root, "project/folder"));
-    symlinkSync("../outside/secret.txt", join(here.root, "project/file"));
-    symlinkSync("../outside/not-yet", join(here.root, "project/dangling"));
-    const { read, write, policy } = session(here, { approval }, () => ({ allow: "once" }));
-    const paths = [
-      "../outside/secret.txt",
-      "../project-two/b.txt",
-      "folder/secret.txt",
-      "folder/new/x",
-      "file",
-      "dangling",
-    ];
-    expect(await verdicts(read, paths)).toEqual(all("refused", paths));
-    expect(await verdicts(write, paths)).toEqual(all("refused", paths));
-    expect((await read("file")).reason).toMatch(/^file leads to .*secret.txt.*--allow-outside-workspace/);
-    policy.allowOutsideWorkspace = true;
-    expect(await verdicts(write, paths)).toEqual(all("allowed", paths));
-  });
+  it.each(["risky", "never"])(
+    "leave it, by real path, only to read with a yes, under --approval %s",
+    async (approval) => {
+      const here = world({ "outside/secret.txt": "s", "project-two/b.txt": "b" });
+      symlinkSync("../outside", join(here.root, "project/folder"));
+      symlinkSync("../outside/secret.txt", join(here.root, "project/file"));
+      symlinkSync("../outside/not-yet", join(here.root, "project/dangling"));
+      const { read, write, policy } = session(here, { approval }, () => ({ allow: "once" }));
+      const paths = [
+        "../outside/secret.txt",
+        "../project-two/b.txt",
+        "folder/secret.txt",
+        "folder/new/x",
+        "file",
+        "dangling",
+      ];
+      const reads = await Promise.all(paths.map(read));
+      expect(reads).toMatchObject(all(approval === "never" ? { verdict: "refused" } : { by: "user" }, paths));
+      expect(await verdicts(write, paths)).toEqual(all("refused", paths));
+      expect((await write("file")).reason).toMatch(/^file leads to .*secret.txt.*--allow-outside-workspace/);
+      policy.allowOutsideWorkspace = true;
+      expect(await verdicts(write, paths)).toEqual(all("allowed", paths));
+    },
+  );
 
   it("survive a loop of links", async () => {
     const here = world();

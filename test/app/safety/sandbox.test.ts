@@ -40,6 +40,14 @@ describe.each(USERS)("the sandbox, as %s", (_, user) => {
     expect((await run("touch ../cache/x")).code).toBe(0);
   });
 
+  it("guards an added folder's settings and git hooks as it does the workspace's", async () => {
+    const { open, text } = machine({ "other/.envrc": "mine" }, "git init -q other");
+    const { run } = await open({ approval: "never", writablePaths: ["../other"] });
+    const write = async (path) => (await run(`file=../other/${path}; echo x > "$file"`)).code;
+    expect([await write("a.txt"), await write(".envrc"), await write(".git/hooks/pre-commit")]).toEqual([0, 1, 1]);
+    expect(text("other/.envrc")).toBe("mine");
+  });
+
   it("passes on a command, its status and its environment unchanged, in a folder with any name", async () => {
     const name = "it's [a] $dir* 项目";
     const { root, places, open } = machine({ [`${name}/a.txt`]: "" });

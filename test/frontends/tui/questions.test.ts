@@ -144,3 +144,14 @@ test("the embedded model can be chosen at the start", async () => {
   ui.type("y");
   await ui.sees(`${best} · approval: risky`);
 });
+
+test("always can save a prefix that the user picks", async () => {
+  const world = await stage();
+  world.script(...["mkdir -p one", "mkdir -p two"].map((command) => call("bash", { command })));
+  const ui = terminal(world, [...ASKING, "go"]);
+  await ui.sees("a prefix that you choose");
+  ui.type("p");
+  await ui.sees("mkdir -p …");
+  await ui.enter(KEYS.down, "Done.");
+  expect(["one", "two"].map((name) => existsSync(join(world.workspace, name)))).toEqual([true, true]);
+});

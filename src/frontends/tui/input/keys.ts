@@ -8,6 +8,7 @@ import {
 } from "../pi-tui.ts";
 
 const windows = process.platform === "win32";
+const SEARCH_KEY = "ctrl+r";
 
 /** The actions have pi's names, so that its `keybindings.json` works here. */
 export const ACTIONS = {
@@ -31,6 +32,7 @@ export const ACTIONS = {
     defaultKeys: windows ? "alt+v" : "ctrl+v",
     description: "Attach the image on the clipboard",
   },
+  "app.history.search": { defaultKeys: SEARCH_KEY, description: "Search this folder's earlier prompts" },
   "app.session.new": { defaultKeys: [], description: "Start a new session" },
   "app.session.tree": { defaultKeys: [], description: "Open the tree" },
   "app.session.fork": { defaultKeys: [], description: "Fork the session" },
@@ -57,7 +59,9 @@ export function isBindable(name: string): boolean {
 }
 
 export function bindKeys(own: Record<string, KeyId[]> = {}): void {
-  setKeybindings(new KeybindingsManager(DEFINITIONS, own));
+  // pi has no such action, so a file that was written for it may use this key for something else.
+  const isTaken = Object.values(own).some((keys) => keys.some((key) => key.toLowerCase() === SEARCH_KEY));
+  setKeybindings(new KeybindingsManager(DEFINITIONS, isTaken ? { "app.history.search": [], ...own } : own));
 }
 
 export function pressed(data: string, ...bindings: Keybinding[]): boolean {
