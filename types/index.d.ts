@@ -51,6 +51,8 @@ export type AgentOptions = {
     approval?: ApprovalMode;
     sandbox?: boolean;
     readOnly?: boolean;
+    /** Turns plan mode on or off: the model only reads, and answers with a plan. By default the session's last mode. */
+    plan?: boolean;
     allowOutsideWorkspace?: boolean;
     /** Load the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
     trust?: boolean;
@@ -458,6 +460,8 @@ type Intent = {
     command?: string;
     /** The model asks to run `command` outside the sandbox. */
     unsandboxed?: boolean;
+    /** `command` is input for a process that is running, with the rights that it started with. */
+    isInput?: boolean;
     /** The name that rules match, when it is not the tool's own: an MCP tool called through another. */
     name?: string;
     /** What an `edit` would do, for whoever is asked to approve it. It rejects if the call would fail. */

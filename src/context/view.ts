@@ -208,6 +208,9 @@ function applyFact(state: State, id: string, fact: Fact): void {
     case "read-only":
       tally.readOnly = fact.readOnly;
       break;
+    case "plan-mode":
+      tally.planning = fact.planning;
+      break;
     case "stop":
       if (fact.stop.reason === "cancelled") tally.active = [];
       tally.answered = undefined;

@@ -76,6 +76,16 @@ export const REVIEW = {
   untracked: (path: string): string => `${path} (new, and not in the diff: read it)`,
 };
 
+export const PLAN = {
+  mode: `Plan mode is on, until a notice ends it. Change nothing: such calls are refused. Explore the code, and settle with the user what only they can decide. Then answer with the whole plan, under the exact heading "# Plan": the steps, the files that each changes, and how to verify it. The user accepts it, edits it or sends it back.`,
+  ended: "Plan mode has ended, and no longer holds back changes.",
+  accepted: (plan: string): string =>
+    `The user accepted this plan, in place of any other. Keep to it until it is done, unless they say otherwise:\n${plan}`,
+  edited: (plan: string): string => `The user edited the plan, and has not yet accepted it. It now says:\n${plan}`,
+  start: "Carry out the accepted plan.",
+  sentBack: "The user sent the plan back, with the message that follows. Answer with the whole revised plan.",
+};
+
 export const ANSWER = {
   examples: "Answer in the manner of these examples.",
   prefill: (text: string): string => `Start your final answer with exactly this text: ${text}`,

@@ -52,6 +52,7 @@ const FLAGS = {
 
   approval: { group: "Safety", value: "MODE", help: "Ask about: always (every change), risky (default) or never" },
   "no-sandbox": { group: "Safety", help: "Run shell commands outside the sandbox" },
+  plan: { group: "Safety", help: "Change nothing until you accept a plan" },
   "read-only": { group: "Safety", help: "Change nothing" },
   "add-dir": { group: "Safety", value: "DIR", help: "Work in this folder too; may be repeated" },
   "allow-outside-workspace": { group: "Safety", help: "Let file tools leave the workspace" },

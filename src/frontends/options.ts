@@ -35,6 +35,7 @@ export async function agentOptions(args: Arguments): Promise<HostOptions> {
     approval: choiceFlag(args, "approval", APPROVAL_MODES),
     sandbox: off("no-sandbox"),
     readOnly: on("read-only"),
+    plan: on("plan"),
     allowOutsideWorkspace: on("allow-outside-workspace"),
     addedFolders: args.flags.get("add-dir")?.map((path) => folderToAdd(path, placesOf({}))),
     trust: on("trust"),

@@ -81,6 +81,7 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
   concession: z.lazy(() => z.object({ concession })),
   output: z.lazy(() => z.object({ output })),
   "read-only": z.lazy(() => z.object({ readOnly: z.boolean() })),
+  "plan-mode": z.lazy(() => z.object({ planning: z.boolean() })),
   template: z.lazy(() => z.object({ source: text, typed: text })),
   decision: z.lazy(() => z.object({ decision })),
   move: z.lazy(() => z.object({ usage: z.optional(usage) })),
@@ -110,6 +111,7 @@ const checkpoint: z.ZodMiniType<Checkpoint> = z.lazy(() => {
       name: z.optional(text),
       model: z.optional(z.object({ provider: text, id: text })),
       thinking: z.optional(word<ThinkingLevel>()),
+      planning: z.optional(z.boolean()),
       cache: z.optional(
         z.object({
           tokens: number,

@@ -146,6 +146,8 @@ export type Fact =
   | { kind: "output"; output: OutputFormat }
   /** Whether the turns from here on are read-only. */
   | { kind: "read-only"; readOnly: boolean }
+  /** Plan mode was turned on or off. */
+  | { kind: "plan-mode"; planning: boolean }
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
   | { kind: "decision"; decision: Decision }
@@ -189,6 +191,8 @@ export type Tally = {
   name?: string;
   model?: { provider: string; id: string };
   thinking?: ThinkingLevel;
+  /** Plan mode is on. */
+  planning?: boolean;
   /** By model name: reported tokens for each estimated one. */
   scales: Record<string, number>;
   /** By `model@declared window`: the real window, as learnt from a request that was refused as too long. */

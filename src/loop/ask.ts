@@ -9,6 +9,10 @@ export type Inquiry = {
   several?: boolean;
   /** The user may type an answer of their own. With no choices, it may be empty. */
   freeText?: boolean;
+  /** The free text is this document, for the user to change. It may have many lines. */
+  draft?: string;
+  /** The indices of the choices that mean yes and no. An editor that has no forms offers these two as a permission. */
+  consent?: { yes: number; no: number };
 };
 
 /** `chosen` holds indices of the choices, in order. `unanswered` means that nobody could answer, or it was cancelled. */

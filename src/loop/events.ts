@@ -90,7 +90,7 @@ const KINDS = new Map<string, Intent["kind"]>([
   ["read", "read"],
   ["search", "search"],
   ["bash", "execute"],
-  ...["recall", "note", "memory", "delegate"].map((name) => [name, "think"] as const),
+  ...["recall", "note", "memory", "delegate", "ask"].map((name) => [name, "think"] as const),
 ]);
 
 /** The events of past entries, oldest first, so that a front end draws them as it did when they happened. */

@@ -39,6 +39,7 @@ async function step(turn: Turn): Promise<Stop | undefined> {
   const { journal, signal } = turn;
   if (journal.view.openCalls.length === 0) {
     if (signal.aborted) return { reason: "cancelled" };
+    turn.beforeStep?.();
     for (const draft of turn.takeSteering()) journal.append(draft);
   }
   const setup = setupOf(turn);

@@ -85,6 +85,8 @@ export type Turn = RebuildEnv &
     beforeStop(answer: string): Promise<Omit<Notice, "kind"> | Stop | undefined>;
     /** Gives a warning, once for each topic. */
     warn(text: string, topic?: string): void;
+    /** Called when no request is under way and no call is open, which is when a notice may be appended. */
+    beforeStep?(): void;
     /** What the user has said since the last step, and which background processes have ended. Each is handed over once. */
     takeSteering(): Draft[];
     /** Given each request once it is answered, and nothing while the next is under way. */

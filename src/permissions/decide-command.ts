@@ -10,8 +10,8 @@ import {
   EVERY_CHANGE,
   type Location,
   type PolicyContext,
-  READ_ONLY,
   type Ruling,
+  refuseChange,
   restrictedBy,
   strictest,
 } from "./policy.ts";
@@ -39,7 +39,7 @@ export function decideCommand(tool: string, command: string, sandbox: SandboxSta
   const spans = ({ name, pattern = "*" }: Rule): boolean => name === "script" && matchesScript(pattern, command);
   const restricted = restrictedBy(context, (rules) => ruleForTool(rules, ...names) ?? rules.find(spans));
   if (restricted?.verdict === "refuse") return restricted;
-  if (sandbox === "leaving" && context.readOnly) return READ_ONLY;
+  if (sandbox === "leaving" && context.readOnly) return refuseChange(context);
 
   const { parts, unclear } = analyse(command);
   const rulings = parts.flatMap((part) => {
@@ -69,7 +69,7 @@ export function decideLeaving(
 
 function decideUnclear(reason: string, context: ShellContext): Ruling {
   const { sandbox } = context;
-  if (context.readOnly && sandbox !== "sandboxed") return READ_ONLY;
+  if (context.readOnly && sandbox !== "sandboxed") return refuseChange(context);
   const mayBeDenied = context.rules.deny.some(({ name }) => name === "bash");
   if (mayBeDenied || sandbox === "leaving") return askOrRefuse(context, reason, [], "write the command out plainly");
   return ask(context, reason, []);
@@ -83,7 +83,7 @@ function decidePart(part: SimpleCommand, context: ShellContext): Ruling {
   const risk =
     riskOf(part, (word) => locations(word, context).some(({ real }) => context.exists(real))) ?? lossOf(part, context);
   const harmless = !risk && onlyReads(part) && (sandbox === "sandboxed" || staysInside(part, context));
-  if (context.readOnly && (risk || (sandbox !== "sandboxed" && !harmless))) return READ_ONLY;
+  if (context.readOnly && (risk || (sandbox !== "sandboxed" && !harmless))) return refuseChange(context);
   const suspected = rules.deny.find((rule) => applies(rule, context) && mayCover(rule, part));
   if (suspected) return decideUnclear(`${quoted(part)} may turn out to be what ${suspected.text} forbids.`, context);
   if (restricted) return restricted;
@@ -131,7 +131,7 @@ function decideFiles(part: SimpleCommand, context: ShellContext): (Ruling | unde
     ...reads.map((location) => restriction("read", location, context)),
     ...writes.flatMap((location) => [restriction("edit", location, context), guardSettings(location, context)]),
     ...part.outputs.map((output) => decideOutput(output, context)),
-    context.sandbox !== "sandboxed" && context.readOnly && writes.length > 0 ? READ_ONLY : undefined,
+    context.sandbox !== "sandboxed" && context.readOnly && writes.length > 0 ? refuseChange(context) : undefined,
   ];
 }
 

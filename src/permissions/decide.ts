@@ -7,9 +7,9 @@ import {
   EVERY_CHANGE,
   type Location,
   type PolicyContext,
-  READ_ONLY,
   type Ruling,
   refuse,
+  refuseChange,
   restrictedBy,
   strictest,
 } from "./policy.ts";
@@ -32,7 +32,7 @@ export function decideCall(call: Call, context: PolicyContext): Ruling {
   if (restricted?.verdict === "refuse") return restricted;
   // Saving a memory counts as a change, because it outlives the session.
   const changes = call.kind === "edit" || call.kind === "other" || call.writes.length > 0 || call.name === "memory";
-  if (changes && context.readOnly) return READ_ONLY;
+  if (changes && context.readOnly) return refuseChange(context);
 
   const allowed = ruleForTool(context.rules.allow, ...(call.kind === "other" ? [call.name] : names));
   const rulings = [restricted];

@@ -3,6 +3,8 @@ import type { Rule, Rules } from "./rules.ts";
 export type Permissions = {
   approval: "always" | "risky" | "never";
   readOnly: boolean;
+  /** Plan mode. The guard treats it as `readOnly`, but the system prompt does not change with it. */
+  planning?: boolean;
   sandbox: boolean;
   allowOutsideWorkspace: boolean;
   rules: Record<"allow" | "ask" | "deny", readonly string[]>;
@@ -21,7 +23,7 @@ export type Location = { named: string; real: string };
 /** Everything that a decision depends on. Paths are real and absolute, with forward slashes. */
 export type PolicyContext = Pick<
   Permissions,
-  "approval" | "readOnly" | "allowOutsideWorkspace" | "allowedHosts" | "allowTrustd"
+  "approval" | "readOnly" | "planning" | "allowOutsideWorkspace" | "allowedHosts" | "allowTrustd"
 > & {
   rules: Rules;
   workspace: string;
@@ -85,7 +87,11 @@ export function askOrRefuse(context: PolicyContext, reason: string, always: stri
 
 export const EVERY_CHANGE = "--approval always asks before every change.";
 
-export const READ_ONLY = refuse("This session is read-only (--read-only), and the call could change something.");
+export function refuseChange({ planning }: Pick<Permissions, "planning">): Ruling {
+  if (planning)
+    return refuse("Plan mode is on, and the call could change something. It must wait for an accepted plan.");
+  return refuse("This session is read-only (--read-only), and the call could change something.");
+}
 
 /** A refusal wins over a question, and a question over a yes. Several questions become one. */
 export function strictest(candidates: (Ruling | undefined)[], otherwise: Ruling): Ruling {

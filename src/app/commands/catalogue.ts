@@ -11,6 +11,7 @@ import { TREE_COMMANDS } from "./history/tree.ts";
 import { UNDO_COMMANDS } from "./history/undo.ts";
 import { ITEM_COMMANDS } from "./items.ts";
 import { MODEL_COMMANDS } from "./model.ts";
+import { PLAN_COMMAND } from "./plan.ts";
 import { RELOAD_COMMANDS } from "./reload.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SOURCE_COMMANDS } from "./sources.ts";
@@ -36,6 +37,7 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   ...SESSION_COMMANDS,
   EXPORT,
   ...MODEL_COMMANDS,
+  PLAN_COMMAND,
   ...UNDO_COMMANDS,
   ...CHANGE_COMMANDS,
   ...TREE_COMMANDS,

@@ -28,6 +28,8 @@ export type Outcome = {
   draft?: string;
   /** Text for the clipboard. */
   copy?: string;
+  /** Text that `submit` takes as if the user had typed it as a prompt. No front end sees it. */
+  prompt?: string;
   /** A turn to run, with `LiveSession.send`. */
   send?: Pick<PromptRequest, "input" | "before" | "expand">;
   /** The names of the files that the prompt attached with `@`. */

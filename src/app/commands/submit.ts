@@ -47,6 +47,7 @@ export async function submit(session: LiveSession, line: string, options: Submit
   const command = await (await import("./catalogue.ts")).commandNamed(session.runtime, typed.name, ownCommands);
   if (commands === "prompts" && !command.onlyPrompts) return {};
   const outcome = await command.run(session, typed.args);
+  if (outcome.prompt) return submit(session, outcome.prompt, { ...options, commands: false, shell: false });
   if (outcome.session) await session.close();
   const { send } = outcome;
   return send ? { ...outcome, send: { ...send, input: [...blocksOf(send.input), ...attached] } } : outcome;

@@ -9,6 +9,7 @@ import { textContent } from "../../model/messages.ts";
 import { type Usage, usageSince } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { grouped } from "../../text/strings.ts";
+import { announceMode } from "../plan/mode.ts";
 import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Input, inputDrafts, isEmpty } from "./input.ts";
@@ -57,6 +58,11 @@ export async function answer(
     const checked = await output?.check(text);
     if (!checked || "value" in checked) {
       accepted = checked;
+      if (journal.view.tally.planning) {
+        const { reviewPlan } = await import("../plan/review.ts");
+        const goesOn = await reviewPlan(runtime, text, (words) => steering.push(words), signal);
+        if (goesOn) return goesOn;
+      }
       return hooked("beforeStop", () => resources.extensions.beforeStop(text, sentBack, signal));
     }
     if ((sentBack[CORRECTION_SOURCE] ?? 0) >= MOST_CORRECTIONS)
@@ -75,6 +81,7 @@ export async function answer(
     },
     limits: () => ({ ...profile().limits, since: { replies, cost: before.cost.total } }),
     output: { outputSchema: output?.jsonSchema, prefill: format.prefill },
+    beforeStep: () => announceMode(journal),
     beforeStop,
     warn: events.warn,
     takeSteering: () => [

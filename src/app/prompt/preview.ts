@@ -3,6 +3,7 @@ import type { Notice } from "../../log/entries.ts";
 import { nextRebuild } from "../../loop/fit.ts";
 import { applyFold } from "../../loop/rebuild.ts";
 import { openMemory } from "../../sources/memory/memory.ts";
+import { announceMode } from "../plan/mode.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
 import type { Runtime } from "../session/runtime.ts";
@@ -30,6 +31,7 @@ export async function preview(runtime: Runtime, request: PromptRequest): Promise
     },
   });
   for (const draft of drafts) journal.append(draft);
+  announceMode(journal);
 
   const setup = setupFor(profile());
   // Whether a rebuild is due depends on the prices and the cache, which are unknown for an assumed model.

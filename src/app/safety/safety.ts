@@ -9,7 +9,14 @@ import type { Decision } from "../../log/facts.ts";
 import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
 import { decideCall, decideRead, decideWrite, restrictsReadsIn } from "../../permissions/decide.ts";
-import { allow, type Permissions, type PolicyContext, type Ruling, refuse } from "../../permissions/policy.ts";
+import {
+  allow,
+  type Permissions,
+  type PolicyContext,
+  type Ruling,
+  refuse,
+  refuseChange,
+} from "../../permissions/policy.ts";
 import { widenedTo } from "../../permissions/prefixes.ts";
 import { messageOf } from "../../text/strings.ts";
 import { openApprovals } from "./approvals.ts";
@@ -49,7 +56,7 @@ type Subject = Omit<Question, "reason" | "always">;
 
 /** One session's guard and sandbox. The shell parser and the sandbox are loaded by the first command that needs them. */
 export function createSafety(options: SafetyOptions): Safety {
-  const { places, policy, readable, onNotice, questions = createQueue() } = options;
+  const { places, readable, onNotice, questions = createQueue() } = options;
   const approvals = openApprovals(places, onNotice);
   const contextOf = policyContextsIn(places);
   let starting: Promise<Confinement | undefined> | undefined;
@@ -60,6 +67,11 @@ export function createSafety(options: SafetyOptions): Safety {
   /** One request is judged at a time, so that an "always" for it covers the others to its host. */
   const requests = createQueue();
   let closed = false;
+
+  function policy(): Permissions {
+    const given = options.policy();
+    return given.planning ? { ...given, readOnly: true } : given;
+  }
 
   function context(): PolicyContext {
     const writable = [scratch?.temp, scratch?.tmp].filter((folder) => folder !== undefined);
@@ -136,7 +148,9 @@ export function createSafety(options: SafetyOptions): Safety {
     if (kind !== "execute")
       return withTmpHint(decideCall({ name, kind, reads, writes }, context()), [...reads, ...writes]);
     if (command === undefined) return decideCall({ name, kind: "other", reads, writes }, context());
-    const { approval, sandbox, readOnly, rules } = policy();
+    const { approval, sandbox, readOnly, planning, rules } = policy();
+    // The process may have started before plan mode did, in a sandbox that lets it write.
+    if (planning && intent.isInput) return refuseChange({ planning });
     if (approval === "never" && !sandbox && !readOnly && rules.deny.length === 0) {
       return allow("--approval never and --no-sandbox allow it.");
     }

@@ -11,6 +11,7 @@ import { type RebuildEnv, setupOf } from "../../loop/turn.ts";
 import { callsOf, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
+import { setPlanning } from "../plan/mode.ts";
 
 /** A place in the tree that the user can go to. `depth` counts the forks above it. */
 export type Point = { id: string; label: string; depth: number; active: boolean };
@@ -155,12 +156,16 @@ export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]):
   return { type: "branch_summary", fromId: leaving.at(-1)?.id ?? "", summary, usage: outcome.usage };
 }
 
-/** Makes `leafId` the leaf, and logs the move. The session's name, thinking level and cost carry over to that branch. */
+/**
+ * Makes `leafId` the leaf, and logs the move. The session's name, thinking level and cost carry over to that branch.
+ * A move may go back into plan mode, but only the user's own word ends it.
+ */
 export function move(journal: Journal, leafId: string | null, summary?: Draft): void {
-  const { name, thinking, usage } = journal.view.tally;
+  const { name, thinking, usage, planning } = journal.view.tally;
   journal.moveTo(leafId);
   journal.append(factDraft({ kind: "move", usage }));
   if (summary) journal.append(summary);
   if (name !== journal.view.tally.name && name) journal.append({ type: "session_info", name });
   setThinking(journal, thinking);
+  if (planning) setPlanning(journal, true);
 }

@@ -72,7 +72,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
         onClose: () => open.delete(session),
       });
       const thinking = options.thinking ?? journal.view.tally.thinking ?? config.settings.defaultThinkingLevel;
-      session.configure({ thinking });
+      session.configure({ thinking, plan: options.plan });
       open.add(session);
       return session;
     } catch (error) {

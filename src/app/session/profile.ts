@@ -53,6 +53,7 @@ export function mainProfile(
   options: HostOptions,
   { settings, others }: { settings: Settings; others: OtherSetup },
   model: ModelChoice,
+  planning: boolean | undefined,
 ): Profile {
   const { sandbox, permissions, cacheWarming = "idle" } = settings;
   return {
@@ -60,11 +61,12 @@ export function mainProfile(
     compaction: { ...settings.compaction, ...options.compaction },
     warming: options.cacheWarming ?? (cacheWarming === "idle" && !options.attended ? "streaming" : cacheWarming),
     role: options,
-    tools: options.builtInTools ?? BUILT_IN_TOOLS,
+    tools: options.builtInTools ?? (options.answersQuestions ? [...BUILT_IN_TOOLS, "ask"] : BUILT_IN_TOOLS),
     limits: { maxSteps: options.maxSteps, maxCost: options.maxCost },
     permissions: {
       approval: options.approval ?? settings.approval ?? "risky",
       readOnly: options.readOnly ?? false,
+      planning,
       sandbox: options.sandbox ?? sandbox?.enabled ?? true,
       allowOutsideWorkspace: options.allowOutsideWorkspace ?? false,
       rules: { allow: permissions?.allow ?? [], ask: permissions?.ask ?? [], deny: permissions?.deny ?? [] },

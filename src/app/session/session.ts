@@ -16,7 +16,9 @@ import { UsageError } from "../../parse/parse.ts";
 import { MissingCredentials } from "../../providers/endpoint.ts";
 import { type Explanation, explain } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
+import { askTool } from "../../tools/ask.ts";
 import { PROGRAM, toTool } from "../extensions/tool.ts";
+import { announceMode, setPlanning } from "../plan/mode.ts";
 import { answer, type Result } from "../prompt/answer.ts";
 import { checkSendable, type Input, isEmpty } from "../prompt/input.ts";
 import type { SendOptions } from "../prompt/prepare.ts";
@@ -71,7 +73,7 @@ export class LiveSession {
         customTools: (options.tools ?? []).map((tool) => toTool(tool, PROGRAM)),
         profile: () => {
           const options = this.#finishesReadOnly ? { ...this.#options, readOnly: true } : this.#options;
-          return mainProfile(options, this.runtime.resources, this.#choice);
+          return mainProfile(options, this.runtime.resources, this.#choice, this.view.tally.planning);
         },
         approve: () => this.#options.approve,
         ask: () => this.#options.ask,
@@ -79,7 +81,7 @@ export class LiveSession {
         questions: createQueue(),
         summariser: () => this.#summariser(),
       },
-      (runtime) => [delegateTool(runtime)],
+      (runtime) => [delegateTool(runtime), askTool((text) => this.steer(text))],
     );
   }
 
@@ -164,6 +166,7 @@ export class LiveSession {
   /** What the next request would hold. */
   async context(): Promise<Explanation> {
     if (!this.busy) await syncPrompt(this.runtime);
+    if (!this.busy) announceMode(this.runtime.journal);
     return explain(this.view, setupFor(this.runtime.profile()));
   }
 
@@ -175,16 +178,20 @@ export class LiveSession {
 
   /** Opens another log with the choices that the user has made in this session. */
   open(log: SessionLog): Promise<LiveSession> {
-    return this.#parts.open(log, { ...this.#options, thinking: this.view.tally.thinking });
+    const { thinking, planning } = this.view.tally;
+    // As in a move, plan mode carries over, and a session that was left in it stays so.
+    return this.#parts.open(log, { ...this.#options, thinking, plan: planning || undefined });
   }
 
   /** Each takes effect at once, even in a running turn. */
   configure({
     thinking,
+    plan,
     ...options
-  }: Pick<HostOptions, "approve" | "ask" | "addedFolders" | "approval" | "thinking">): void {
+  }: Pick<HostOptions, "approve" | "ask" | "addedFolders" | "approval" | "thinking" | "plan">): void {
     this.#options = { ...this.#options, ...options };
     setThinking(this.runtime.journal, thinking);
+    setPlanning(this.runtime.journal, plan);
   }
 
   /** Switches the model from the next prompt on. A turn that is running keeps the old one. */

@@ -53,6 +53,8 @@ export type AgentOptions = {
   approval?: ApprovalMode;
   sandbox?: boolean;
   readOnly?: boolean;
+  /** Turns plan mode on or off: the model only reads, and answers with a plan. By default the session's last mode. */
+  plan?: boolean;
   allowOutsideWorkspace?: boolean;
   /** Load the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
   trust?: boolean;
@@ -70,6 +72,8 @@ export type HostOptions = Omit<AgentOptions, "store"> & {
   ask?: AskUser;
   /** Absolute paths of more folders to work in. They join `sandbox.writablePaths`. */
   addedFolders?: readonly string[];
+  /** A person can answer any question at once, so the model is offered the `ask` tool. */
+  answersQuestions?: boolean;
   /** Few-shot examples, as text. */
   examples?: string;
   /** Stands in for the disk, as an editor's buffers do. */

@@ -31,8 +31,9 @@ export async function delegate(
   write: boolean,
   context: ToolContext,
 ): Promise<ToolOutput> {
-  if (write && parent.profile().permissions.readOnly)
-    throw new Error("This session is read-only, and so are its subagents.");
+  const { readOnly, planning } = parent.profile().permissions;
+  if (write && (readOnly || planning))
+    throw new Error(`This session is read-only${planning ? " in plan mode" : ""}, and so are its subagents.`);
   const reportTokens = Math.min(REPORT_TOKENS, Math.max(100, context.roomTokens / tasks.length - 200));
   const delegation: Delegation = {
     parent,

@@ -58,6 +58,7 @@ export class Conversation {
       files: editorFiles(editor.buffers),
       approve: editor.approve,
       ask: editor.ask,
+      answersQuestions: editor.hasForms,
       attended: true,
     });
     const session = await agent.session(which);
@@ -151,11 +152,15 @@ export class Conversation {
 
   /** Notices from between prompts wait for the next, since not every editor shows what comes outside a turn. */
   async #relayed<T>(work: (session: LiveSession) => Promise<T>): Promise<T> {
-    const stop = relay(this.#session.runtime, this.#editor);
+    const { runtime } = this.#session;
+    const stop = relay(runtime, this.#editor);
+    // An accepted plan changes the mode in the middle of a turn.
+    const unsubscribe = runtime.events.subscribe(({ type }) => type === "request" && this.#send(this.#settings()));
     try {
       return await work(this.#session);
     } finally {
       stop();
+      unsubscribe();
     }
   }
 
@@ -182,10 +187,14 @@ export class Conversation {
     const availableCommands = (await listCommands(session.runtime))
       .filter(({ name }) => !TERMINAL_COMMANDS.includes(name))
       .map(({ name, description, hint }) => ({ name, description, input: hint ? { hint } : undefined }));
+    return [...this.#settings(), { sessionUpdate: "available_commands_update", availableCommands }];
+  }
+
+  #settings(): [acp.SessionUpdate, acp.SessionUpdate] {
+    const { runtime } = this.#session;
     return [
-      { sessionUpdate: "current_mode_update", currentModeId: session.runtime.profile().permissions.approval },
-      { sessionUpdate: "config_option_update", configOptions: optionsOf(session.runtime, this.#models) },
-      { sessionUpdate: "available_commands_update", availableCommands },
+      { sessionUpdate: "current_mode_update", currentModeId: modesOf(runtime).currentModeId },
+      { sessionUpdate: "config_option_update", configOptions: optionsOf(runtime, this.#models) },
     ];
   }
 
@@ -193,6 +202,10 @@ export class Conversation {
     const { name: title } = this.#session.view.tally;
     const updates: acp.SessionUpdate[] = await this.#state();
     if (title) updates.push({ sessionUpdate: "session_info_update", title });
+    this.#send(updates);
+  }
+
+  #send(updates: readonly acp.SessionUpdate[]): void {
     for (const update of updates) if (this.#hasChanged(update)) this.#editor.send(update);
   }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
 import type { Buffers } from "../../app/session/editor-files.ts";
@@ -21,8 +22,9 @@ export type Editor = {
   /** The editor's name for a file: it knows the workspace by the path that it gave, which may lead through a link. */
   pathOf(path: string): string;
   approve(question: Question, signal: AbortSignal): Promise<Answer>;
-  /** Undefined for an editor that cannot show a form. */
-  ask: AskUser | undefined;
+  ask: AskUser;
+  /** Without forms, it can answer only a question of consent. */
+  hasForms: boolean;
   buffers: Buffers;
   /** Calls that were loaded with no result. The next prompt closes them, and must not announce them again. */
   interrupted: Set<string>;
@@ -36,6 +38,8 @@ export function editorOf(
   cwd: string,
   session: () => { id: string; signal: AbortSignal },
 ): Editor {
+  const hasForms = Boolean(capabilities.elicitation?.form);
+
   function inside(path: string): string | undefined {
     return pathFrom(realPath(cwd), path) ?? pathFrom(cwd, path);
   }
@@ -58,6 +62,17 @@ export function editorOf(
     }
   }
 
+  /** The id of the option that the user picks. */
+  async function permission(
+    toolCall: acp.ToolCallUpdate,
+    options: acp.PermissionOption[],
+    signal: AbortSignal,
+  ): Promise<string> {
+    const request: acp.RequestPermissionRequest = { sessionId: session().id, toolCall, options };
+    const { outcome } = await peer.request("session/request_permission", request, { cancellationSignal: signal });
+    return outcome.outcome === "selected" ? outcome.optionId : "no";
+  }
+
   async function approve(question: Question, signal: AbortSignal): Promise<Answer> {
     const { kind, callId = "", title, reason, command, changes = [], always } = question;
     const content: acp.ToolCallContent[] = [
@@ -78,19 +93,33 @@ export function editorOf(
       { optionId: "no", kind: "reject_once", name: "Refuse" },
     ];
     const offered = options.filter(({ optionId }) => optionId !== "always" || always.length > 0);
-    const { outcome } = await peer.request(
-      "session/request_permission",
-      { sessionId: session().id, toolCall, options: offered },
-      { cancellationSignal: signal },
-    );
-    const chosen = outcome.outcome === "selected" ? outcome.optionId : "no";
+    const chosen = await permission(toolCall, offered, signal);
     const allowed = chosen === "once" || chosen === "always";
     if (kind === "host")
       send({ sessionUpdate: "tool_call_update", ...toolCall, status: allowed ? "completed" : "failed" });
     return { allow: allowed ? chosen : "no" };
   }
 
+  /** It is shown as a call of its own, as the protocol has it for leaving a planning mode. */
+  async function askConsent({ title, choices = [], consent }: Inquiry, signal: AbortSignal): Promise<InquiryAnswer> {
+    if (!consent) return "unanswered";
+    const toolCall = { toolCallId: randomUUID(), title, kind: "switch_mode" } as const;
+    const options: acp.PermissionOption[] = [
+      { optionId: "once", kind: "allow_once", name: choices[consent.yes]?.label ?? "Yes" },
+      { optionId: "no", kind: "reject_once", name: choices[consent.no]?.label ?? "No" },
+    ];
+    send({ sessionUpdate: "tool_call", status: "pending", ...toolCall });
+    const agreed = (await permission(toolCall, options, signal)) === "once";
+    send({
+      sessionUpdate: "tool_call_update",
+      toolCallId: toolCall.toolCallId,
+      status: agreed ? "completed" : "failed",
+    });
+    return { chosen: [agreed ? consent.yes : consent.no], text: "" };
+  }
+
   async function inquire(inquiry: Inquiry, signal: AbortSignal): Promise<InquiryAnswer> {
+    if (!hasForms) return askConsent(inquiry, signal);
     const request = { mode: "form", sessionId: session().id, ...formOf(inquiry) };
     return answerIn(await peer.request("elicitation/create", request, { cancellationSignal: signal }), inquiry);
   }
@@ -124,8 +153,7 @@ export function editorOf(
     read: capabilities.fs?.readTextFile ? read : undefined,
     write: capabilities.fs?.writeTextFile ? write : undefined,
   };
-  const ask = capabilities.elicitation?.form ? inquire : undefined;
-  return { send, notify, pathOf, approve, ask, buffers, interrupted: new Set() };
+  return { send, notify, pathOf, approve, ask: inquire, hasForms, buffers, interrupted: new Set() };
 }
 
 function causeOf(error: unknown): string {

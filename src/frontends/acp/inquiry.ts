@@ -5,7 +5,7 @@ import { printable } from "../../text/printable.ts";
 
 /** An inquiry as a form for the editor to show. Each choice's value is its index. */
 export function formOf(inquiry: Inquiry): { message: string; requestedSchema: acp.ElicitationSchema } {
-  const { title, detail, choices = [], several, freeText } = inquiry;
+  const { title, detail, choices = [], several, freeText, draft } = inquiry;
   const options = choices.map(({ label, description }, index) => ({
     const: String(index),
     title: printable(label),
@@ -16,7 +16,8 @@ export function formOf(inquiry: Inquiry): { message: string; requestedSchema: ac
     const list = several ? { type: "array", items: { anyOf: options } } : { type: "string", oneOf: options };
     properties.choice = { ...list, title: "Answer" };
   }
-  if (freeText) properties.text = { type: "string", title: options.length > 0 ? "Another answer" : "Answer" };
+  if (freeText)
+    properties.text = { type: "string", title: options.length > 0 ? "Another answer" : "Answer", default: draft };
   return {
     message: printable([title, detail].filter(Boolean).join("\n\n")),
     requestedSchema: { type: "object", properties, required: several || freeText ? [] : ["choice"] },

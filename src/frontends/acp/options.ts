@@ -2,13 +2,16 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { submit } from "../../app/commands/submit.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
 import type { LiveSession } from "../../app/session/session.ts";
-import { APPROVAL_MODES, type ApprovalMode } from "../../app/settings/options.ts";
+import { APPROVAL_MODES } from "../../app/settings/options.ts";
 import { modelName, THINKING_LEVELS } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { oneLine } from "../../text/strings.ts";
 import { alternatives } from "../../text/suggest.ts";
 
-const MODES: Record<ApprovalMode, { name: string; description: string }> = {
+const MODE_IDS = ["plan", ...APPROVAL_MODES] as const;
+
+const MODES: Record<(typeof MODE_IDS)[number], { name: string; description: string }> = {
+  plan: { name: "Plan", description: "Change nothing until you accept a plan" },
   always: { name: "Always ask", description: "Ask before every change" },
   risky: { name: "Ask if risky", description: "Edit the workspace and run sandboxed commands; ask about the rest" },
   never: { name: "Never ask", description: "Ask about nothing. The sandbox and deny rules still hold" },
@@ -25,9 +28,10 @@ export async function usableModels(session: LiveSession): Promise<acp.SessionCon
 
 /** For editors that support session modes, but not yet the config options that replace them. */
 export function modesOf({ profile }: Pick<Runtime, "profile">): acp.SessionModeState {
+  const { planning, approval } = profile().permissions;
   return {
-    currentModeId: profile().permissions.approval,
-    availableModes: APPROVAL_MODES.map((id) => ({ id, ...MODES[id] })),
+    currentModeId: planning ? "plan" : approval,
+    availableModes: MODE_IDS.map((id) => ({ id, ...MODES[id] })),
   };
 }
 
@@ -35,7 +39,7 @@ export function optionsOf(
   { profile, journal }: Pick<Runtime, "profile" | "journal">,
   models: acp.SessionConfigSelectOption[],
 ): acp.SessionConfigOption[] {
-  const { permissions, model } = profile();
+  const { model } = profile();
   const select = (
     [id, name, category]: [string, string, string],
     currentValue: string,
@@ -45,10 +49,10 @@ export function optionsOf(
     const options = listed ? known : [{ value: currentValue, name: currentValue }, ...known];
     return { type: "select", id, name, category, currentValue, options };
   };
-  const modes = APPROVAL_MODES.map((value) => ({ value, ...MODES[value] }));
+  const modes = MODE_IDS.map((value) => ({ value, ...MODES[value] }));
   const levels = THINKING_LEVELS.map((value) => ({ value, name: value }));
   return [
-    select(["mode", "Approval", "mode"], permissions.approval, modes),
+    select(["mode", "Approval", "mode"], modesOf({ profile }).currentModeId, modes),
     select(["model", "Model", "model"], model.provider ? modelName(model.model) : "none", models),
     select(["thinking", "Thinking", "thought_level"], journal.view.tally.thinking ?? DEFAULT_THINKING, levels),
   ];
@@ -57,8 +61,10 @@ export function optionsOf(
 export async function setOption(session: LiveSession, id: string, value: string): Promise<void> {
   const options = optionsOf(session.runtime, []);
   if (options.some((option) => option.id === id && option.currentValue === value)) return;
-  if (id === "mode") session.configure({ approval: oneOf(APPROVAL_MODES, id, value) });
-  else if (id === "thinking") session.configure({ thinking: oneOf(THINKING_LEVELS, id, value) });
+  if (id === "mode") {
+    const mode = oneOf(MODE_IDS, id, value);
+    session.configure(mode === "plan" ? { plan: true } : { plan: false, approval: mode });
+  } else if (id === "thinking") session.configure({ thinking: oneOf(THINKING_LEVELS, id, value) });
   else if (id === "model") await session.useModel({ model: value });
   else throw new UsageError(`The options are mode, model and thinking, not "${oneLine(id, 40)}"`);
 }

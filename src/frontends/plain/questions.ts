@@ -37,7 +37,8 @@ export function askByLine(lines: Lines, workspace: string): Approve {
 /** As above, a line that is no answer is kept as a prompt. So free text needs a mark, which no prompt has by accident. */
 export function inquireByLine(lines: Lines): AskUser {
   return async (inquiry, signal): Promise<InquiryAnswer> => {
-    const { title, detail, choices = [], several, freeText } = inquiry;
+    const { title, detail, choices = [], several, freeText, draft } = inquiry;
+    if (draft !== undefined) return "unanswered";
     const rows = choices.map(({ label, description }, index) => [`  ${index + 1}`, label, description ?? ""]);
     const ways = [
       choices.length > 0 && (several ? "numbers such as 1,3 (0 for none)" : "a number"),

@@ -18,7 +18,7 @@ import { askByLine, inquireByLine, type Lines } from "./questions.ts";
 
 /** A conversation without a terminal: each line is a prompt or a command. Returns the last failure's exit status. */
 export async function runPlain(args: Arguments): Promise<number> {
-  const agent = createHost({ ...(await agentOptions(args)), attended: true });
+  const agent = createHost({ ...(await agentOptions(args)), attended: true, answersQuestions: process.stdin.isTTY });
   const words = args.words.join(" ");
   // In `git diff | weft "review this"`, the lines are data. Run as prompts and commands, they could do harm.
   const piped = words && !process.stdin.isTTY ? await pipedBytes(false) : undefined;

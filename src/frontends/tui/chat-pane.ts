@@ -99,6 +99,9 @@ async function act(chat: Chat, action: Action): Promise<void> {
       session.configure({ thinking: THINKING_LEVELS[next] });
       break;
     }
+    case "app.plan.toggle":
+      session.configure({ plan: !session.view.tally.planning });
+      break;
     case "app.clipboard.pasteImage": {
       const file = clipboardImage();
       if (file) composer.insert(/\s/.test(file) ? ` @"${file}" ` : ` @${file} `);

@@ -11,7 +11,7 @@ import type { Approve } from "../../loop/guard.ts";
 import { textOf } from "../../model/messages.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 import { Appearance } from "./appearance.ts";
-import { copyText } from "./desktop.ts";
+import { copyText, editElsewhere } from "./desktop.ts";
 import { inquiryDialog, picker } from "./dialogs.ts";
 import { Attention } from "./draw/attention.ts";
 import { contextBlock, echoBlock, markdownBlock, promptBlock, textBlock } from "./draw/blocks.ts";
@@ -72,6 +72,8 @@ export class Chat {
       return answer ?? { allow: "no" };
     };
     const ask: AskUser = async (inquiry, signal) => {
+      if (inquiry.draft !== undefined)
+        return { chosen: [], text: (await editElsewhere(inquiry.draft, layout.screen, "plan")).trim() };
       // Outside a turn, the question comes from a command that the user has just typed, so no key can come too soon.
       const dialog = inquiryDialog(inquiry);
       const answer = await (this.inTurn

@@ -67,10 +67,10 @@ function folderUntilExit(): string {
 }
 
 /** Lends the terminal to the user's editor, and gives the text as they saved it, or as it was if they interrupt it. */
-export async function editElsewhere(text: string, screen: Screen): Promise<string> {
+export async function editElsewhere(text: string, screen: Screen, what = "prompt"): Promise<string> {
   const editor = process.env.VISUAL || process.env.EDITOR || (process.platform === "win32" ? "notepad" : "vi");
   const folder = mkdtempSync(join(tmpdir(), "weft-prompt-"));
-  const file = join(folder, "prompt.md");
+  const file = join(folder, `${what}.md`);
   try {
     writeFileSync(file, text);
     screen.release();
@@ -81,9 +81,9 @@ export async function editElsewhere(text: string, screen: Screen): Promise<strin
     if (status === null) return text;
     if (status !== 0)
       throw new Error(
-        `${editor} ended with status ${status}, so the prompt is unchanged. Set EDITOR to choose another.`,
+        `${editor} ended with status ${status}, so the ${what} is unchanged. Set EDITOR to choose another.`,
       );
-    return textIn(readFileSync(file), "The prompt").replaceAll("\r\n", "\n").replace(/\n$/, "");
+    return textIn(readFileSync(file), `The ${what}`).replaceAll("\r\n", "\n").replace(/\n$/, "");
   } finally {
     screen.take();
     rmSync(folder, { recursive: true, force: true });

@@ -14,7 +14,7 @@ const EDITOR_HISTORY = 100;
 
 /** From opening the session until the user leaves. `resumeHint` says how to come back. */
 export async function runChat(layout: Layout, args: Arguments): Promise<{ status: number; resumeHint?: string }> {
-  const agent = createHost({ ...(await agentOptions(args)), attended: true });
+  const agent = createHost({ ...(await agentOptions(args)), attended: true, answersQuestions: true });
   try {
     const chat = new Chat(layout, await agent.session(sessionOptions(args)));
     await chat.loadAppearance();

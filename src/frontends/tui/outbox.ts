@@ -31,7 +31,9 @@ export class Outbox {
 
   /** Puts the steering that the session gave back at the head of the queue. */
   requeue(inputs: readonly Input[]): void {
-    this.queued.unshift(...this.steering.splice(0).filter(({ input }) => inputs.includes(input)));
+    const sent = this.steering.splice(0);
+    // An answer that was typed into a dialog steers too, and has not come through here.
+    this.queued.unshift(...inputs.map((given) => sent.find(({ input }) => input === given) ?? wordsIn(given)));
   }
 
   takeQueued(): string[] {

@@ -52,6 +52,7 @@ export function checkAgentOptions(options: unknown): void {
     approval: z.optional(z.enum(APPROVAL_MODES)),
     sandbox: flag,
     readOnly: flag,
+    plan: flag,
     allowOutsideWorkspace: flag,
     trust: flag,
     store: z.optional(z.looseObject({})),

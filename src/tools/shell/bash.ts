@@ -81,7 +81,7 @@ function intentOf(request: ShellRequest, { processes }: ToolHost): Intent {
       // The process may be a shell, so its input needs the same permission as a command, in or out of the sandbox.
       const unsandboxed = processes.get(request.id).unsandboxed;
       const title = `send to ${request.id}: ${oneLine(request.input, 200)}`;
-      return { kind: "execute", title, command: request.input, ...(unsandboxed && { unsandboxed }) };
+      return { kind: "execute", title, command: request.input, isInput: true, ...(unsandboxed && { unsandboxed }) };
     }
     case "status":
       return { kind: "think", title: "list background processes" };

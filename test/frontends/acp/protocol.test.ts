@@ -107,7 +107,7 @@ test("the model and the thinking level are options, and a command that changes o
   await editor.prompt(sessionId, "Go");
   expect(world.last().body.model).toBe("other");
   expect((await set("thinking", "high")).configOptions[2].currentValue).toBe("high");
-  await expect(set("mode", "yolo")).rejects.toThrow("always, risky or never");
+  await expect(set("mode", "yolo")).rejects.toThrow("plan, always, risky or never");
   await editor.prompt(sessionId, "/approval never");
   expect(editor.updates("current_mode_update").at(-1).currentModeId).toBe("never");
 });

@@ -34,7 +34,9 @@ export function footerLines(
 
   const mode = policy.readOnly ? "read-only" : `approval: ${policy.approval}`;
   const guards = [
-    theme.fg(policy.approval === "never" && !policy.readOnly ? "warning" : "dim", mode),
+    policy.planning
+      ? theme.fg("accent", "plan mode")
+      : theme.fg(policy.approval === "never" && !policy.readOnly ? "warning" : "dim", mode),
     ...(policy.sandbox ? [] : [theme.fg("warning", "no sandbox")]),
   ].join(dim(" · "));
   const name = choice.provider ? dotted(clean(choice.model.id), thinking !== "off" && thinking) : "no model";

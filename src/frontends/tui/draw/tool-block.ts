@@ -20,7 +20,7 @@ type Activity = {
 
 export type Running = Activity & { since: number; output: string };
 
-type Outcome = Pick<ToolResultMessage, "content" | "isError" | "details">;
+type Outcome = Pick<ToolResultMessage, "content" | "isError" | "details"> & { toolName?: string };
 
 const OUTPUT_LINES = 5;
 
@@ -65,7 +65,7 @@ function diffFacts(rows: readonly DiffRow[], theme: Theme): string {
 
 export function toolBlock(
   { title, command, previewed, shownLines }: Activity,
-  { content, isError, details = {} }: Outcome,
+  { content, isError, details = {}, toolName }: Outcome,
 ): Block {
   return {
     joins: "brief",
@@ -89,7 +89,7 @@ export function toolBlock(
       const size = content.some(({ type }) => type === "image") ? "image" : lines > 1 && counted(lines, "line");
       return [
         ...head(theme.fg("dim", dotted(size, took))),
-        ...(expanded ? outputLines(text, "start", "toolOutput", look) : []),
+        ...(expanded || toolName === "ask" ? outputLines(text, "start", "toolOutput", look) : []),
       ];
     },
   };

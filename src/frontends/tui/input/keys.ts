@@ -26,6 +26,7 @@ export const ACTIONS = {
   "app.tools.expand": { defaultKeys: "ctrl+o", description: "Open the transcript with nothing folded" },
   "app.thinking.toggle": { defaultKeys: "ctrl+t", description: "Show or hide thinking" },
   "app.thinking.cycle": { defaultKeys: "shift+tab", description: "Go to the next thinking level" },
+  "app.plan.toggle": { defaultKeys: ["ctrl+p", "alt+p"], description: "Turn plan mode on or off" },
   "app.model.select": { defaultKeys: "ctrl+l", description: "Choose a model" },
   "app.editor.external": { defaultKeys: "ctrl+g", description: "Write the prompt in $VISUAL or $EDITOR" },
   "app.clipboard.pasteImage": {
