@@ -243,9 +243,16 @@ function applyPendingPrompt(state: State): void {
   setItems(state, current);
 }
 
+/** Why the request after a rebuild misses the cache, in words for the user. */
+const REBUILD_CAUSES: Record<Rebuild["strategy"], string> = {
+  fold: "old items were folded to stubs",
+  checkpoint: "a checkpoint replaced the earlier history",
+  "checkpoint-delta": "a new checkpoint replaced the last one and the history since",
+};
+
 function rebuild(state: State, ids: readonly string[], record: Rebuild): void {
   const { tally } = state;
-  if (record.trigger !== "reload") breakCache(tally, `a rebuild (${record.strategy})`);
+  if (record.trigger !== "reload") breakCache(tally, REBUILD_CAUSES[record.strategy]);
   applyPendingPrompt(state);
   if (record.trigger === "manual" && record.strategy === "fold") {
     const paths = state.items.flatMap(({ id, files = [] }) => (ids.includes(id) ? files.map(({ path }) => path) : []));
@@ -280,7 +287,7 @@ function compact(state: State, entry: EntryOf<"compaction">): void {
     setPrompt(state, state.prompt);
     rebuild(state, details.folded, details.rebuild);
   } else {
-    changePrefix(state, "a rebuild (the agent's own compaction)");
+    changePrefix(state, "the agent replaced the earlier history by a summary");
   }
   if (entry.usage) state.tally.usage = addUsage(state.tally.usage, entry.usage);
 }

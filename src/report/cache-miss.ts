@@ -3,9 +3,13 @@ import type { Tally } from "../log/facts.ts";
 import { type AssistantMessage, authorOf } from "../model/messages.ts";
 import { type Model, modelName } from "../model/model.ts";
 import { type Dollars, longWritePrice, promptTokens, writePrice } from "../model/usage.ts";
+import { counted } from "../text/strings.ts";
 
-/** `kind` sorts the causes: weft or the user `changed` the request, or the provider `dropped` a cache that was alive. */
-export type CacheMiss = { tokens: number; cost: Dollars; cause: string; kind: "expired" | "changed" | "dropped" };
+/** `kind` sorts the causes. The cache `expired`, or the agent or the user `changed` the request, or it is `unknown`. */
+export type CacheMiss = { tokens: number; cost: Dollars; cause: string; kind: "expired" | "changed" | "unknown" };
+
+/** No provider documents a shorter lifetime. */
+const SHORTEST_LIFETIME_SECONDS = 300;
 
 /** Caches work in blocks and ignore short prompts, so a shortfall under this is no miss. */
 const NOISE_TOKENS = 1100;
@@ -23,12 +27,14 @@ export function cacheMiss(
 
   const { prices } = model;
   const write = reply.usage.cacheWrite1h ? longWritePrice(prices) : writePrice(prices);
-  const cost = (tokens * ((reply.usage.cacheWrite > 0 ? write : prices.input) - prices.cacheRead)) / 1e6;
-  if (cache.model !== modelName(authorOf(reply)))
-    return { tokens, cost, kind: "changed", cause: `the model was switched from ${cache.model}` };
-  if (reply.timestamp > expiresAt(cache, model)) {
-    const minutes = Math.round((reply.timestamp - cache.at) / 60_000);
-    return { tokens, cost, kind: "expired", cause: `the cache expired after ${minutes} idle minutes` };
-  }
-  return { tokens, cost, kind: cache.change ? "changed" : "dropped", cause: cache.change ?? "the provider dropped it" };
+  const paid = reply.usage.cacheWrite > 0 ? write : prices.input;
+  const cost = (tokens * Math.max(0, paid - prices.cacheRead)) / 1e6;
+  const miss = (kind: CacheMiss["kind"], cause: string): CacheMiss => ({ tokens, cost, kind, cause });
+  const idle = counted(Math.round((reply.timestamp - cache.at) / 60_000), "idle minute");
+  if (cache.model !== modelName(authorOf(reply))) return miss("changed", `the model was switched from ${cache.model}`);
+  if (reply.timestamp > expiresAt(cache, model)) return miss("expired", `the cache expired after ${idle}`);
+  if (cache.change) return miss("changed", cache.change);
+  if (reply.timestamp > expiresAt(cache, { cacheSeconds: model.cacheSeconds ?? SHORTEST_LIFETIME_SECONDS }))
+    return miss("expired", `the cache probably expired after ${idle}, though its lifetime is not known`);
+  return miss("unknown", "the log shows no cause");
 }

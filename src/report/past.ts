@@ -1,12 +1,9 @@
-import type { Setup } from "../context/budget.ts";
 import type { Part, Prompt } from "../context/prompt.ts";
 import { PLAUSIBLE_SCALE } from "../context/tally.ts";
 import { advance, estimatedTokens, type View, view } from "../context/view.ts";
-import { AGENT_NAMES, type Entry, replyOf } from "../log/entries.ts";
+import { AGENT_NAMES, type Entry, messageIn } from "../log/entries.ts";
 import type { AssistantMessage } from "../model/messages.ts";
-import { modelName } from "../model/model.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
-import { type Explanation, explain } from "./explain.ts";
 
 /** A request that was answered. `view` is the state that it was made from, and is valid only until the next is read. */
 export type PastRequest = { number: number; index: number; view: View; reply: AssistantMessage };
@@ -22,16 +19,24 @@ export function usageOf(entry: Entry): Usage | undefined {
   return "usage" in holder ? holder.usage : undefined;
 }
 
-/** The requests of a whole branch, numbered from 1, in one pass. */
-export function* pastRequests(branch: readonly Entry[]): Generator<PastRequest, undefined> {
+/** Each entry of a whole branch with the view before it, and last the view after them all, in one pass. */
+export function* pastViews(branch: readonly Entry[]): Generator<{ index: number; view: View }, undefined> {
   let current = view([]);
-  let number = 0;
   for (const [index, entry] of branch.entries()) {
-    const reply = replyOf(entry);
-    if (reply) yield { number: ++number, index, view: current, reply };
+    yield { index, view: current };
     // pi's compaction may keep from an entry that has no item, so the view is computed again from the entries.
     if (entry.type === "compaction" && !entry.details) current = view(branch.slice(0, index + 1));
     else advance(current, entry);
+  }
+  yield { index: branch.length, view: current };
+}
+
+/** The requests of a whole branch, numbered from 1. */
+export function* pastRequests(branch: readonly Entry[]): Generator<PastRequest, undefined> {
+  let number = 0;
+  for (const { index, view: before } of pastViews(branch)) {
+    const reply = messageIn(branch[index], "assistant");
+    if (reply) yield { number: ++number, index, view: before, reply };
   }
 }
 
@@ -65,10 +70,9 @@ function plausible(scale: number): number | undefined {
   return scale >= PLAUSIBLE_SCALE.least && scale <= PLAUSIBLE_SCALE.most ? scale : undefined;
 }
 
-/** A past request's view, with an unsaved prompt accounted for, and the scale at which it adds up to what was reported. */
-export function calibrated({ view: before, reply }: PastRequest, fit: Calibration): { view: View; scale: number } {
-  const whole = before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt, recorderOf(reply)) };
-  return { view: whole, scale: plausible(promptTokens(reply.usage) / estimatedTokens(whole)) ?? fit.scale };
+/** A past request's view, with a part that stands for the prompt if that was not saved. */
+export function withUnsavedPrompt({ view: before, reply }: PastRequest, fit: Calibration): View {
+  return before.prompt ? before : { ...before, prompt: unsavedPrompt(fit.unsavedPrompt, recorderOf(reply)) };
 }
 
 /** The agent that made a request whose prompt was not saved. A converted reply has its agent as its `api`. */
@@ -76,13 +80,10 @@ export function recorderOf({ api }: AssistantMessage): string {
   return api === "claude-code" || api === "codex" ? AGENT_NAMES[api] : AGENT_NAMES.pi;
 }
 
-function unsavedPrompt(tokens: number, agent: string): Prompt {
+function unsavedPrompt(gap: number, agent: string): Prompt {
+  // A part of no size would count as left out, and later requests may have a gap though the first had none.
+  const tokens = Math.max(1, gap);
   const reason = `${agent} does not save it: this is the gap between the reported usage and the estimate`;
   const part: Part = { layer: "role", source: `${agent}'s prompt and tools`, tokens, status: "included", reason };
   return { id: "", saved: { tools: [], parts: [] }, system: "", tools: [], parts: [part], tokens };
-}
-
-export function explainPast(request: PastRequest, fit: Calibration, setup: Setup): Explanation {
-  const { view: whole, scale } = calibrated(request, fit);
-  return explain({ ...whole, tally: { ...whole.tally, scales: { [modelName(setup.model)]: scale } } }, setup);
 }

@@ -20,8 +20,8 @@ export function rebuildText(rebuild: Rebuild, withCost = true): string {
     return `Nothing was compacted, since ${fallback.replace(/\.$/, "")}. Try again, or set compaction.model.`;
   const folded = results > 0 ? `Folded ${counted(results, "result")}` : "Rebuilt the context";
   const what = strategy === "fold" ? folded : "Made a checkpoint";
-  const cost = (withCost || trigger === "reload") && rebuild.cost > 0 ? `, for ${dollars(rebuild.cost)}` : "";
-  const sizes = `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)} tokens`;
+  const cost = (withCost || trigger === "reload") && rebuild.cost > 0 ? `, for about ${dollars(rebuild.cost)}` : "";
+  const sizes = `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)} tokens (estimated)`;
   return `${what} ${WHY[trigger]}: ${sizes}${cost}.${fallback ? ` No new summary: ${fallback.replace(/\.$/, "")}.` : ""}`;
 }
 
@@ -34,8 +34,10 @@ export function refreshText(times: number, cost: Dollars): string {
 }
 
 /** The line of `rebuildText` for an entry, if it is a rebuild. */
-export function rebuildIn(entry: Entry): string | undefined {
+export function rebuildIn(entry: Entry, withCost = true): string | undefined {
   const rebuild = rebuildOf(entry);
-  if (rebuild) return rebuildText(rebuild);
-  return entry.type === "compaction" ? `pi compacted at ${grouped(entry.tokensBefore)} tokens.` : undefined;
+  if (rebuild) return rebuildText(rebuild, withCost);
+  return entry.type === "compaction"
+    ? `The agent compacted its history at ${grouped(entry.tokensBefore)} tokens.`
+    : undefined;
 }

@@ -6,7 +6,7 @@ import { budget, POLICIES } from "../../src/context/budget.ts";
 import { type View, view } from "../../src/context/view.ts";
 import { defineTool } from "../../src/loop/tool.ts";
 import { textOf } from "../../src/model/messages.ts";
-import type { Provider, Request } from "../../src/model/provider.ts";
+import type { Provider, Reply, Request } from "../../src/model/provider.ts";
 import { client, IMAGE } from "../providers/calling.ts";
 import type { Format } from "../providers/formats.ts";
 import { code, runCommand } from "../support/agent.ts";
@@ -86,6 +86,7 @@ const PHOTO = defineTool({
 export type Exchange = {
   request: Request;
   received: Seen[];
+  reply: Reply;
   /** The newest entry, the window that weft believed in, and the text of each pinned item, when it was made. */
   leafId: string;
   window: number;
@@ -139,6 +140,7 @@ export async function play({ window, overstated, policy, summaries, turns }: Sto
         exchanges.push({
           request,
           received,
+          reply,
           leafId: leaf.id,
           window: believed,
           pinned: [...pinned.values()],

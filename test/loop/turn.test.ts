@@ -344,9 +344,9 @@ describe("the cached prefix", () => {
       await session.close();
       session = await agent.open({ resume: true }, options);
     };
-    expect(await causeAfter(() => {})).toBe("the provider dropped it");
+    expect(await causeAfter(() => {})).toBe("the log shows no cause");
     expect(await causeAfter(() => session.configure({ thinking: "high" }))).toBe("the thinking level was switched");
-    expect(await causeAfter(() => session.compact())).toBe("a rebuild (checkpoint)");
+    expect(await causeAfter(() => session.compact())).toBe("a checkpoint replaced the earlier history");
     expect(await causeAfter(() => vi.setSystemTime(Date.now() + 600_000))).toBe(
       "the cache expired after 10 idle minutes",
     );

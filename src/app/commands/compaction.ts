@@ -49,7 +49,7 @@ function listRebuilds({ log }: LiveSession): Outcome {
 function block(when: string, rebuild: Rebuild): string {
   const rows = [
     ["why", rebuild.trigger],
-    ["strategy", rebuild.strategy],
+    ["strategy", rebuild.strategy + (rebuild.checkpointReused ? ": it builds on the checkpoint before" : "")],
     ["tokens", `${grouped(rebuild.tokensBefore)} → ${grouped(rebuild.tokensAfter)}`],
     ["compactedToolResultCount", String(rebuild.compactedToolResultCount)],
     ["deltaItemCount", String(rebuild.deltaItemCount)],

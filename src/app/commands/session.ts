@@ -1,9 +1,9 @@
-import { AGENT_NAMES, REFRESH_KIND, replyOf } from "../../log/entries.ts";
+import { AGENT_NAMES, replyOf } from "../../log/entries.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
-import { addUsage, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
-import { usageOf } from "../../report/past.ts";
+import { promptTokens } from "../../model/usage.ts";
+import { billOf, PURPOSE_NOUNS, totalOf } from "../../report/bill.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 import { offeredSessions, openSession } from "../archive/open.ts";
@@ -53,17 +53,15 @@ export const SESSION_COMMANDS: SlashCommand[] = [
 function describe({ log, view, runtime, id }: LiveSession): Outcome {
   const { model } = runtime.profile().model;
   const messages = { user: 0, assistant: 0, toolResult: 0, bashExecution: 0 };
-  let usage = NO_USAGE;
-  const refreshes: Usage[] = [];
-  for (const entry of log.entries()) {
-    if (entry.type === "message") messages[entry.message.role]++;
-    usage = addUsage(usage, usageOf(entry) ?? NO_USAGE);
-    if (entry.type === "usage" && entry.kind === REFRESH_KIND) refreshes.push(entry.usage);
-  }
+  for (const entry of log.entries()) if (entry.type === "message") messages[entry.message.role]++;
+  const bill = billOf(log.entries());
+  const usage = totalOf(bill);
   const input = promptTokens(usage);
   const cached = input > 0 ? ` (${Math.round((100 * usage.cacheRead) / input)}% from the cache)` : "";
   const replies = counted(messages.assistant, "reply", "replies");
-  const warming = `, of which ${dollars(refreshes.reduce(addUsage, NO_USAGE).cost.total)} for ${counted(refreshes.length, "refresh", "refreshes")} of the cache`;
+  const extras = bill
+    .filter(({ purpose }) => purpose !== "reply")
+    .map((line) => `${dollars(line.usage.cost.total)} for ${counted(line.count, ...PURPOSE_NOUNS[line.purpose])}`);
   const rows = [
     ...(view.tally.name ? [["name", view.tally.name]] : []),
     ["file", log.file ?? "none: this session is not saved"],
@@ -71,7 +69,7 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
     ["model", `${modelName(model)}${view.tally.thinking ? `, thinking ${view.tally.thinking}` : ""}`],
     ["messages", `${counted(messages.user, "prompt")}, ${replies}, ${counted(messages.toolResult, "tool result")}`],
     ["tokens", `${grouped(input)} in${cached}, ${grouped(usage.output)} out`],
-    ["cost", dollars(usage.cost.total) + (refreshes.length > 0 ? warming : "")],
+    ["cost", dollars(usage.cost.total) + (extras.length > 0 ? `, of which ${extras.join(", ")}` : "")],
     ...(model.planUsageUrl ? [["plan", `that cost is notional; your limits are at ${model.planUsageUrl}`]] : []),
   ];
   return { text: table(rows) };

@@ -7,9 +7,9 @@ import { activeBranch } from "../../log/store.ts";
 import { authorOf } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import { reportOf } from "../../report/page/data.ts";
 import { messageOf } from "../../text/strings.ts";
+import { listedModel } from "../archive/list-prices.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { checkReplaceable, htmlPage } from "./html.ts";
 
@@ -29,12 +29,15 @@ export async function writeReport(
   if (branch.reduce((sum, entry) => sum + (entryText(entry)?.length ?? 0), 0) > MOST_CHARACTERS)
     throw new UsageError("A page holds at most 100 million characters. Use weft context --request N for this session");
 
-  const models = new Map<string, Model>();
-  for (const name of new Set(replies.map((reply) => modelName(authorOf(reply))))) {
-    const known = name === modelName(model) ? model : await lookUpModel(places, name).catch(() => undefined);
-    if (known) models.set(name, known);
+  const models = new Map<string, Model | undefined>();
+  for (const { provider, id } of replies.map(authorOf)) {
+    const name = modelName({ provider, id });
+    if (!models.has(name))
+      models.set(name, name === modelName(model) ? model : await listedModel(places, provider, id));
   }
-  const data = reportOf(log.header, branch, models);
+  const onBranch = new Set(branch.map(({ id }) => id));
+  const abandoned = [...log.entries()].filter(({ id }) => !onBranch.has(id));
+  const data = reportOf({ header: log.header, branch, abandoned }, models);
   const asset = (name: string): string => readFileSync(join(packageRoot(), "dist", "report", name), "utf8");
   const body = "<noscript>This report is drawn by its own script. Allow that to run.</noscript>";
   const page = htmlPage({ title: data.title, body, style: asset("main.css"), script: asset("main.js"), data });

@@ -1,9 +1,10 @@
 import { listedModel } from "../../app/archive/list-prices.ts";
 import type { Places } from "../../host/places.ts";
 import { type Model, modelName } from "../../model/model.ts";
-import { NO_PRICES, type Prices, type TokenCounts, writePrice } from "../../model/usage.ts";
+import type { Prices } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
+import { impliedPrices } from "../../report/prices.ts";
 import { shownLifetime } from "./lifetime.ts";
 import type { Recording } from "./recording.ts";
 
@@ -51,7 +52,7 @@ export async function assume(places: Places, recording: Recording, options: Repl
     throw new UsageError(`Nothing is known of ${options.model}. See weft models, or give --prices in its place`);
   const sources = [
     ["given", options.prices],
-    ["recording", options.model ? undefined : impliedPrices(recording, recording.header.agent && known?.prices)],
+    ["recording", options.model ? undefined : impliedPrices(recording.usage, recording.header.agent && known?.prices)],
     ["model", known?.prices],
   ] as const;
   const [pricesFrom, prices = USUAL_PRICES] = sources.find(([, found]) => found && found.input > 0) ?? ["assumed"];
@@ -81,26 +82,4 @@ export async function assume(places: Places, recording: Recording, options: Repl
     unsavedPrompt: recording.calibration.unsavedPrompt,
     summaryTokens: SUMMARY_TOKENS,
   };
-}
-
-/**
- * The prices that the recording's bill implies. If that was worked out from `listed` prices, they stand for the kinds
- * of token that it lacks. Otherwise a bill with no cache reads prices them as plain input.
- */
-function impliedPrices({ usage }: Recording, listed = NO_PRICES): Prices {
-  const paid = (kind: Exclude<keyof TokenCounts, "cacheWrite1h">): number =>
-    usage[kind] > 0 ? Number(((1e6 * usage.cost[kind]) / usage[kind]).toPrecision(4)) : listed[kind];
-  const input = paid("input") || paid("cacheWrite");
-  const cacheRead = paid("cacheRead") || input;
-  // Writes for an hour cost twice the input price, and would make the usual ones look dearer.
-  const { cacheWrite1h: long = 0 } = usage;
-  const short = usage.cacheWrite - long;
-  const cacheWrite = short > 0 ? Number(((1e6 * usage.cost.cacheWrite - 2 * input * long) / short).toPrecision(4)) : 0;
-  const prices = {
-    input,
-    output: paid("output"),
-    cacheRead,
-    cacheWrite: long > 0 && !short ? input * 1.25 : cacheWrite,
-  };
-  return { ...prices, cacheWrite: writePrice(prices) };
 }

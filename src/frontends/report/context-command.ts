@@ -6,7 +6,7 @@ import { render } from "../../context/render.ts";
 import { whyTooLarge } from "../../loop/fit.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { check } from "../../report/check.ts";
-import { difference, requestBlocks } from "../../report/difference.ts";
+import { difference } from "../../report/difference.ts";
 import { printable } from "../../text/printable.ts";
 import { table } from "../../text/table.ts";
 import { type Arguments, textFlag } from "../arguments.ts";
@@ -14,7 +14,7 @@ import type { FlagName } from "../flags.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { print, printJson, stdout, tell, wantsColour } from "../output.ts";
 import { contextText, type Role } from "./context-text.ts";
-import { nextSubject, pastSubject, previousRequest, type Subject } from "./subject.ts";
+import { nextSubject, pastSubject, rebuildsBefore, type Subject } from "./subject.ts";
 
 const COLOURS: Record<Role, string> = {
   tools: "35",
@@ -97,9 +97,10 @@ function showLayers(subject: Subject, args: Arguments): void {
 
 async function showDifference(subject: Subject, args: Arguments): Promise<void> {
   const { differenceText } = await import("./difference-text.ts");
-  const { view, explanation } = subject;
-  const { blocks, rebuilds } = previousRequest(subject);
-  const found = difference(blocks, requestBlocks(view), explanation.budget.scale);
+  const { view } = subject;
+  const { before, after } = subject.blocks();
+  const rebuilds = rebuildsBefore(subject);
+  const found = difference(before, after);
   const unsaved = view.prompt
     ? []
     : [`${subject.record?.agent} did not save its prompt, so only the messages are compared.`];

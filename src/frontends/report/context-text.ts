@@ -62,7 +62,7 @@ export function contextText(explanation: Explanation, style: ContextStyle = {}):
     if (!part) lines.push("", paint(layer, start.trimEnd()));
     else lines.push(start + note(part, paint));
   });
-  return lines.join("\n");
+  return [...lines, "", paint("dim", "Sizes are estimates, fitted to what the provider has reported.")].join("\n");
 }
 
 /** A path keeps its end, which tells more than its start. */
@@ -95,7 +95,7 @@ function largest(layer: Layer, parts: Part[]): Part[] {
   return [
     ...whole.filter((part) => top.has(part)),
     ...summary(rest, "smaller item", "included", "weft context --all lists them"),
-    ...summary(stubs, "stub", "clipped", "folded; recall gives each back"),
+    ...summary(stubs, "folded item", "clipped", "folded; recall gives each back"),
   ];
 }
 

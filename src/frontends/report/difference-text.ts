@@ -5,6 +5,7 @@ import { counted, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 
 const MARKS: Record<BlockChange["change"], string> = { added: "+", changed: "~", folded: "~", removed: "-" };
+const KEPT = { whole: "word for word in the checkpoint", shortened: "shortened in the checkpoint" };
 const LARGEST_SHOWN = 8;
 
 /** For each kind of change it lists only the largest items, unless `all` is set. */
@@ -20,7 +21,8 @@ export function differenceText({ tokensBefore, tokensAfter, sharedTokens, change
     const largest = new Set(
       own.toSorted((a, b) => Math.abs(growth([b])) - Math.abs(growth([a]))).slice(0, LARGEST_SHOWN),
     );
-    const isShown = (change: BlockChange): boolean => all || change.id === undefined || largest.has(change);
+    const isShown = (change: BlockChange): boolean =>
+      all || change.id === undefined || change.inCheckpoint !== undefined || largest.has(change);
     const rest = own.filter((change) => !isShown(change));
     const row = (some: BlockChange[], ...cells: string[]): string[] => [
       `${MARKS[kind]} ${kind}`,
@@ -30,7 +32,15 @@ export function differenceText({ tokensBefore, tokensAfter, sharedTokens, change
     return [
       ...own
         .filter(isShown)
-        .map((change) => row([change], change.layer, printable(oneLine(change.source, 60)), change.id ?? "")),
+        .map((change) =>
+          row(
+            [change],
+            change.layer,
+            printable(oneLine(change.source, 60)),
+            change.id ?? "",
+            change.inCheckpoint ? KEPT[change.inCheckpoint] : "",
+          ),
+        ),
       ...(rest.length > 0 ? [row(rest, "", `${counted(rest.length, "smaller item")}; --all lists them`)] : []),
     ];
   });

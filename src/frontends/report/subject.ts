@@ -1,3 +1,4 @@
+import { listedModel } from "../../app/archive/list-prices.ts";
 import { submit } from "../../app/commands/submit.ts";
 import { preview } from "../../app/prompt/preview.ts";
 import { selectModel } from "../../app/session/model-choice.ts";
@@ -12,9 +13,11 @@ import { promptTokens, type Usage } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 import { type RequestBlock, requestBlocks } from "../../report/difference.ts";
-import { type Explanation, explain } from "../../report/explain.ts";
-import { calibration, explainPast, pastRequests, recorderOf } from "../../report/past.ts";
+import { type Explanation, explain, explainPast } from "../../report/explain.ts";
+import { recorderOf } from "../../report/past.ts";
+import { billedModel } from "../../report/prices.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
+import { fittedBlocks, sizedRequests } from "../../report/sizes.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import { promptIn, promptOptions } from "../print/prompt.ts";
@@ -25,6 +28,8 @@ export type Subject = {
   explanation: Explanation;
   /** The entries before it. They are read only when they are asked for. */
   branch(): Entry[];
+  /** Its blocks and those of the request before, in the model's tokens. */
+  blocks(): { before: RequestBlock[]; after: RequestBlock[] };
   /** The commands and hooks that sending it would run first. */
   notRun?: string[];
   record?: { number: number; of: number; agent: string; usage: Usage; lines: string[] };
@@ -41,14 +46,29 @@ export async function nextSubject(session: LiveSession, args: Arguments): Promis
   const explanation = explain(session.view, setupFor(runtime.profile()));
   for (const source of notRun)
     explanation.parts.push({ layer: "input", source, tokens: 0, status: "deferred", reason: "not run for a report" });
-  return { view: session.view, explanation, notRun, branch: () => activeBranch(session.log) };
+  const branch = (): Entry[] => activeBranch(session.log);
+  const blocks: Subject["blocks"] = () => {
+    const entries = branch();
+    const last = entries.findLastIndex(replyOf);
+    const { scale } = explanation.budget;
+    const after = requestBlocks(session.view).map((block) => ({
+      ...block,
+      part: { ...block.part, tokens: block.part.tokens * scale },
+    }));
+    for (const request of sizedRequests(entries))
+      if (request.index === last) return { before: fittedBlocks(request), after };
+    return { before: [], after };
+  };
+  return { view: session.view, explanation, notRun, branch, blocks };
 }
 
 export async function pastSubject({ runtime, options }: LiveSession, args: Arguments): Promise<Subject> {
   const branch = activeBranch(runtime.log);
   const of = branch.filter(replyOf).length;
   const wanted = textFlag(args, "request")?.toLowerCase() === "last" ? of : numberFlag(args, "request");
-  for (const request of pastRequests(branch)) {
+  let before: RequestBlock[] = [];
+  for (const request of sizedRequests(branch)) {
+    if (request.number + 1 === wanted) before = fittedBlocks(request);
     if (request.number !== wanted) continue;
     const { number, index, view, reply } = request;
     const { places, resources, profile } = runtime;
@@ -59,24 +79,24 @@ export async function pastSubject({ runtime, options }: LiveSession, args: Argum
       promptTokens(usage) > 0
         ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${dollars(usage.cost.total)}.`
         : "No usage was reported, so the sizes are estimates.";
-    const miss = cacheMiss(view.tally.cache, reply, model);
-    const lines = [`Request ${number} of ${of}, answered by ${modelName(authorOf(reply))} at ${sent}.`, bill];
+    const { provider, id } = authorOf(reply);
+    const name = modelName({ provider, id });
+    const listed = name === modelName(model) ? model : await listedModel(places, provider, id);
+    const miss = cacheMiss(view.tally.cache, reply, billedModel(branch, name, listed));
+    const lines = [`Request ${number} of ${of}, answered by ${name} at ${sent}.`, bill];
     return {
       view,
-      explanation: explainPast(request, calibration(branch), { ...setupFor(profile()), model }),
+      explanation: explainPast(request, { ...setupFor(profile()), model }),
       branch: () => branch.slice(0, index),
+      blocks: () => ({ before, after: fittedBlocks(request) }),
       record: { number, of, agent: recorderOf(reply), usage, lines: miss ? [...lines, cacheMissText(miss)] : lines },
     };
   }
   throw new UsageError(`There is no request ${textFlag(args, "request")}: this session made ${counted(of, "request")}`);
 }
 
-/** The request before the subject, and the rebuilds between the two. */
-export function previousRequest({ branch }: Subject): { blocks: RequestBlock[]; rebuilds: string[] } {
+/** The rebuilds between the subject and the request before. */
+export function rebuildsBefore({ branch }: Subject): string[] {
   const entries = branch();
-  const last = entries.findLastIndex(replyOf);
-  const rebuilds = entries.slice(last + 1).flatMap((entry) => rebuildIn(entry) ?? []);
-  for (const { index, view } of pastRequests(entries))
-    if (index === last) return { blocks: requestBlocks(view), rebuilds };
-  return { blocks: [], rebuilds };
+  return entries.slice(entries.findLastIndex(replyOf) + 1).flatMap((entry) => rebuildIn(entry) ?? []);
 }

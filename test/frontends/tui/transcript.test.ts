@@ -12,10 +12,10 @@ test("a download's progress is the status, and prints nothing", () => {
 
 test.each([
   [false, []],
-  [true, ["", "! Cache miss on 9,000 tokens ($0.50): the provider dropped it."]],
+  [true, ["", "! Cache miss on 9,000 tokens ($0.50): the log shows no cause."]],
 ])("with showCacheMissNotices %s, a cache miss prints %j", (showCosts, lines) => {
   const transcript = Object.assign(new Transcript(), { showCosts });
-  transcript.onEvent({ type: "cache-miss", tokens: 9000, cost: 0.5, cause: "the provider dropped it" });
+  transcript.onEvent({ type: "cache-miss", tokens: 9000, cost: 0.5, cause: "the log shows no cause" });
   expect(transcript.takeFinished(LOOK)).toEqual(lines);
 });
 

@@ -1,22 +1,29 @@
 import uPlot from "uplot";
+import { sum } from "../../../report/apportion.ts";
 import { keysOf, type PageRequest } from "../../../report/page/types.ts";
-import { element, sum, swatch } from "./element.ts";
+import { element, swatch } from "./element.ts";
+import { indexAfter } from "./keys.ts";
+import type { Markers } from "./markers.ts";
+import type { Chosen } from "./request.ts";
 
 type ChartOptions = {
+  title: string;
   steps: readonly PageRequest[];
   /** The series, from the bottom up. A key names its colour. */
   names: Record<string, string>;
   valuesOf(step: PageRequest): number[];
   height: number;
-  /** Whether rebuilds and cache misses are marked. */
-  marked: boolean;
+  markers?: Markers;
+  /** A series' value, the sum of a request's, and a label of the axis. */
   format(value: number): string;
+  formatTotal(value: number, step: PageRequest): string;
   formatTick(value: number): string;
   choose(request: number): void;
+  visit(request: number): void;
 };
 
 /** `draw` has to wait until the element is in the page, and is called again when the colours change. */
-type Chart = { element: HTMLElement; draw(): void; select(request: number): void };
+type Chart = { element: HTMLElement; draw(): void; select(chosen: Chosen): void };
 
 function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -24,53 +31,49 @@ function colour(name: string): string {
 
 /** Stacked values by request. The legend gives those under the pointer, or else those of the chosen request. */
 export function stackedChart(options: ChartOptions): Chart {
-  const { steps, names, valuesOf, height, marked, format, formatTick, choose } = options;
+  const { title, steps, names, valuesOf, height, markers, format, formatTotal, formatTick, choose, visit } = options;
   const keys = keysOf(names);
   const canvas = element("div", "plot");
   const legend = element("div", "legend");
   let plot: uPlot | undefined;
   let chosen = 1;
+  const inUse = keys.map((_, index) => steps.some((step) => valuesOf(step)[index]));
+  Object.assign(canvas, { tabIndex: 0, role: "slider", ariaLabel: title, ariaValueMin: 1, ariaValueMax: steps.length });
+  canvas.onkeydown = (event) => {
+    const index = indexAfter(event, chosen - 1, steps.length);
+    if (index !== undefined) choose(index + 1);
+    else if (event.key === "Enter") visit(chosen);
+  };
 
   function describe(request: number): void {
     const step = steps[request - 1];
     if (!step) return;
     const values = valuesOf(step);
     const entries = keys.flatMap((key, index) =>
-      steps.some((other) => valuesOf(other)[index])
+      inUse[index]
         ? element("span", "", swatch(key), `${names[key]} `, element("b", "", format(values[index] ?? 0)))
         : [],
     );
-    const total = element("span", "", `Request ${request} `, element("b", "", format(sum(values))));
+    const total = element("span", "", `Request ${request}: `, element("b", "", formatTotal(sum(values), step)));
     legend.replaceChildren(total, ...entries);
-    canvas.title = [...step.rebuilds, step.miss ?? ""].join("\n").trim();
   }
 
   function mark(chart: uPlot): void {
     const { ctx, bbox } = chart;
-    const unit = devicePixelRatio;
-    const line = (x: number, style: string, dash: number[]): void => {
-      ctx.strokeStyle = style;
-      ctx.lineWidth = unit;
-      ctx.setLineDash(dash);
-      ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
+    const xOf = (request: number): number | undefined => {
+      // A rebuild after the last request stands at the right edge.
+      const x = chart.valToPos(Math.min(request, steps.length + 0.5), "x", true);
+      return x < bbox.left || x > bbox.left + bbox.width + 1 ? undefined : x;
     };
-    const fill = (name: string, path: string): void => {
-      ctx.fillStyle = colour(name);
-      ctx.fill(new Path2D(path));
-    };
-    const half = 4 * unit;
+    markers?.place((request) => {
+      const x = xOf(request);
+      return x && x / devicePixelRatio;
+    });
+    const x = xOf(chosen);
+    if (x === undefined) return;
     ctx.save();
-    for (const [index, step] of steps.entries()) {
-      const x = chart.valToPos(index + 1, "x", true);
-      if (x < bbox.left || x > bbox.left + bbox.width) continue;
-      if (index + 1 === chosen) line(x, colour("ink"), []);
-      if (!marked) continue;
-      if (step.rebuilds.length > 0) {
-        line(x, colour("dim"), [3 * unit, 3 * unit]);
-        fill("ink", `M${x} ${bbox.top - 20 * unit}l${half} ${half}l${-half} ${half}l${-half} ${-half}z`);
-      }
-      if (step.miss) fill("bad", `M${x - half} ${bbox.top - 9 * unit}h${2 * half}l${-half} ${7 * unit}z`);
-    }
+    Object.assign(ctx, { strokeStyle: colour("ink"), lineWidth: devicePixelRatio });
+    ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
     ctx.restore();
   }
 
@@ -86,7 +89,7 @@ export function stackedChart(options: ChartOptions): Chart {
       {
         width: canvas.clientWidth,
         height,
-        padding: [marked ? 22 : 8, 8, 0, 0],
+        padding: [8, 12, 0, 0],
         legend: { show: false },
         cursor: { y: false, points: { show: false }, drag: { x: true, dist: 6 }, sync: { key: "requests" } },
         scales: {
@@ -113,12 +116,13 @@ export function stackedChart(options: ChartOptions): Chart {
 
   new ResizeObserver(() => plot?.setSize({ width: canvas.clientWidth, height })).observe(canvas);
   return {
-    element: element("div", "", canvas, legend),
+    element: element("div", "", markers?.strip ?? "", canvas, legend, markers?.caption ?? ""),
     draw,
-    select(request: number): void {
-      chosen = request;
+    select({ number }: Chosen): void {
+      chosen = number;
       if (plot?.status === 1) plot.redraw(false);
-      describe(request);
+      describe(number);
+      Object.assign(canvas, { ariaValueNow: number, ariaValueText: legend.firstChild?.textContent });
     },
   };
 }

@@ -1,3 +1,6 @@
+import { sum } from "../../../report/apportion.ts";
+import { grouped } from "../../../text/strings.ts";
+
 /** Builds every element of the page. A string becomes a text node, so a session's text can never become markup. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -42,10 +45,23 @@ export function shareBar(keys: readonly string[], values: readonly number[]): HT
   return element("div", "shares", ...shares);
 }
 
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
+export function percent(part: number, whole: number, digits = 0): string {
+  return whole > 0 ? `${((100 * part) / whole).toFixed(digits)}%` : "–";
 }
 
-export function percent(part: number, whole: number): string {
-  return whole > 0 ? `${Math.round((100 * part) / whole)}%` : "–";
+/** An estimated count, marked as one. */
+export function about(tokens: number): string {
+  return tokens > 0 ? `~${grouped(tokens)}` : "0";
+}
+
+/** `2025-12-09 00:53:29 UTC`. */
+export function dateAndTime(timestamp: string): string {
+  return `${timestamp.slice(0, 19).replace("T", " ")} UTC`;
+}
+
+/** Scrolls to a section, and takes the keyboard's focus along: to `target`, or else to the section. */
+export function jumpTo(section: HTMLElement, target = section): void {
+  if (target === section) section.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  section.scrollIntoView();
 }

@@ -1,25 +1,54 @@
+import { sum } from "../../../report/apportion.ts";
 import { CHARGES, keysOf, type PageData } from "../../../report/page/types.ts";
 import { counted, dollars, grouped } from "../../../text/strings.ts";
-import { button, element, percent, shareBar, sum, swatch } from "./element.ts";
+import { about, button, element, percent, shareBar, swatch } from "./element.ts";
 
-const LARGEST_SHOWN = 7;
+const LARGEST_SHOWN = 10;
+/** Less would be shown as no dollars at all. */
+const LEAST_COST = 0.00005;
 
-export function figures({ steps, bill, prompts }: PageData): HTMLElement {
-  const sizes = steps.map((step) => sum(step.sizes));
+/** Where a finding or an item leads. */
+type Links = { visit(request: number): void; reveal(row: number): void };
+
+export function findingsSection({ findings, bill }: PageData, { visit, reveal }: Links): HTMLElement {
+  const items = findings.map(({ text, advice, cost, tokens, request, row }) => {
+    const amount = bill.cost > 0 ? dollars(cost) : grouped(tokens);
+    const share = bill.cost > 0 ? `${percent(cost, bill.cost)} of the bill` : "tokens";
+    const links = [
+      request === undefined
+        ? ""
+        : button("link", `See request ${request}`, `See request ${request}`, () => visit(request)),
+      row === undefined ? "" : button("link", "See it", `See it: ${text}`, () => reveal(row)),
+    ];
+    return element(
+      "li",
+      "",
+      element("div", "amount", element("b", "", amount), element("span", "dim", share)),
+      element("div", "", element("p", "", text), element("p", "dim", `${advice} `, ...links)),
+    );
+  });
+  const note = findings.length > 1 ? element("span", "key", "Estimates, which may overlap") : "";
+  const body = items.length > 0 ? element("ol", "", ...items) : element("p", "dim", "Nothing stands out.");
+  return element("section", "findings", element("h2", "", "What could have been avoided", note), body);
+}
+
+export function figures({ steps, bill, prompts, rebuilds }: PageData): HTMLElement {
+  const sizes = steps.map(({ fitting }) => fitting.total);
   const [cacheRead = 0, cacheWrite = 0, input = 0] = bill.tokens;
-  const misses = steps.filter(({ miss }) => miss).length;
-  const cost = sum(bill.costs);
+  const misses = steps.flatMap(({ miss }) => (miss && !miss.byRebuild ? miss.cost : []));
+  const costing = (costs: number[]): string => (sum(costs) > 0 ? `costing ${dollars(sum(costs))}` : "");
+  const { cost } = bill;
   const tiles = [
     [
       "Cost",
       cost > 0 ? dollars(cost) : "–",
-      cost > 0 ? `${dollars(cost / steps.length)} a request` : "no prices recorded",
+      cost > 0 ? `${dollars(sum(steps.map((step) => step.cost)) / steps.length)} a request` : "no prices recorded",
     ],
     ["Requests", grouped(steps.length), `for ${counted(prompts, "prompt")}`],
     ["Mean context", grouped(sum(sizes) / sizes.length), `at most ${grouped(sizes.reduce((a, b) => Math.max(a, b)))}`],
     ["From the cache", percent(cacheRead, cacheRead + cacheWrite + input), "of input tokens"],
-    ["Cache misses", grouped(misses), bill.missCost > 0 ? `costing ${dollars(bill.missCost)}` : ""],
-    ["Rebuilds", grouped(sum(steps.map(({ rebuilds }) => rebuilds.length))), "folds and checkpoints"],
+    ["Cache misses", grouped(misses.length), costing(misses)],
+    ["Rebuilds", grouped(rebuilds.length), costing(rebuilds.map((each) => each.summaryCost + each.rewriteCost))],
   ];
   return element(
     "div",
@@ -30,51 +59,57 @@ export function figures({ steps, bill, prompts }: PageData): HTMLElement {
   );
 }
 
-/** The first column names the row, and the others are numbers. */
-function tableOf(headings: string[], rows: [Node, ...string[]][]): HTMLElement {
-  const line = (tag: "th" | "td", cells: (Node | string)[]): HTMLElement =>
-    element("tr", "", ...cells.map((cell, index) => element(tag, index > 0 ? "number" : "name", cell)));
+/** The first column names the row, and the others are numbers. A narrow screen shows their headings in each cell. */
+function tableOf(headings: string[], rows: [Node | string, ...string[]][]): HTMLElement {
+  const line = (tag: "th" | "td", cells: (Node | string)[]): HTMLElement => {
+    const made = cells.map((cell, index) => element(tag, index > 0 ? "number" : "name", cell));
+    for (const [index, { dataset }] of made.entries()) dataset.heading = headings[index];
+    return element("tr", "", ...made);
+  };
   return element("table", "", line("th", headings), ...rows.map((row) => line("td", row)));
 }
 
-export function billSection({ bill: { tokens, costs } }: PageData): HTMLElement {
+export function billSection({ bill }: PageData): HTMLElement {
   const keys = keysOf(CHARGES);
-  const weights = sum(costs) > 0 ? costs : tokens;
-  const priced = (cost: number): string => (sum(costs) > 0 ? dollars(cost) : "–");
-  const rows = keys.map((key, index): [Node, ...string[]] => [
-    element("span", "", swatch(key), CHARGES[key]),
-    grouped(tokens[index] ?? 0),
-    priced(costs[index] ?? 0),
-    percent(weights[index] ?? 0, sum(weights)),
-  ]);
-  rows.push([element("b", "", "In all"), grouped(sum(tokens)), priced(sum(costs)), ""]);
-  const table = tableOf(["", "Tokens", "Cost", "Share"], rows);
-  return element("section", "bill", element("h2", "", "The bill"), shareBar(keys, weights), table);
+  const isPriced = bill.cost > 0;
+  const rowOf = (name: Node | string, tokens: number, cost: number): [Node | string, ...string[]] => [
+    name,
+    grouped(tokens),
+    isPriced ? dollars(cost) : "–",
+    isPriced ? percent(cost, bill.cost) : percent(tokens, sum(bill.tokens)),
+  ];
+  const charges = keys.map((key, index) =>
+    rowOf(element("span", "", swatch(key), CHARGES[key]), bill.tokens[index] ?? 0, bill.costs[index] ?? 0),
+  );
+  const rest = bill.cost - sum(bill.costs);
+  if (rest >= LEAST_COST) charges.push(rowOf("Not itemised", 0, rest));
+  const purposes = bill.lines.map(({ label, tokens, cost }) => rowOf(label, tokens, cost));
+  const total = rowOf(element("b", "", "In all"), sum(bill.tokens), bill.cost);
+  return element(
+    "section",
+    "bill",
+    element("h2", "", "The bill"),
+    shareBar(keys, isPriced ? bill.costs : bill.tokens),
+    tableOf(["By charge", "Tokens", "Cost", "Share"], charges),
+    tableOf(["By purpose", "Tokens", "Cost", "Share"], [...purposes, total]),
+  );
 }
 
-/** An item costs its size again in every request that holds it, so that is shown beside the size. */
-export function largestSection({ rows, pieces, steps }: PageData, reveal: (row: number) => void): HTMLElement {
-  const requests = new Map<number | undefined, number>();
-  const held: number[] = [];
-  for (const { keeps, adds } of steps) {
-    held.length = keeps;
-    for (const index of adds) held.push(index);
-    for (const index of held) {
-      const piece = pieces[index];
-      if (piece && !piece.folded) requests.set(piece.row, (requests.get(piece.row) ?? 0) + 1);
-    }
-  }
-  const sent = sum(steps.map(({ sizes }) => sum(sizes)));
-  const lines = [...rows.entries()]
-    .filter(([index]) => requests.has(index))
-    .sort((a, b) => b[1].tokens - a[1].tokens)
-    .slice(0, LARGEST_SHOWN)
-    .map(([index, { kind, label, tokens }]): [Node, ...string[]] => {
-      const times = requests.get(index) ?? 0;
-      const link = button("link", label, `Show in the transcript: ${label}`, () => reveal(index));
-      const share = `${((100 * tokens * times) / (sent || 1)).toFixed(1)}%`;
-      return [element("span", "", swatch(kind), link), grouped(tokens), grouped(times), share];
-    });
-  const table = tableOf(["", "Tokens", "Times sent", "Of all input"], lines);
-  return element("section", "largest", element("h2", "", "The largest items"), table);
+/** An item costs its size again in every request that holds it, so they are ranked by all that they came to. */
+export function largestSection({ rows, steps, uses, bill }: PageData, { reveal }: Links): HTMLElement {
+  const input = sum(steps.map(({ fitting }) => fitting.total));
+  const lines = uses.slice(0, LARGEST_SHOWN).flatMap(({ row, times, sent, cost }): [Node, ...string[]][] => {
+    if (!rows[row]) return [];
+    const { kind, label, tokens } = rows[row];
+    const link = button("link", label, `Show in the transcript: ${label}`, () => reveal(row));
+    const cells = [
+      about(tokens),
+      grouped(times),
+      percent(sent, input, 1),
+      ...(bill.cost > 0 ? [`~${dollars(cost)}`] : []),
+    ];
+    return [[element("span", "", swatch(kind), link), ...cells]];
+  });
+  const table = tableOf(["", "Tokens", "Times sent", "Of input", ...(bill.cost > 0 ? ["Cost"] : [])], lines);
+  return element("section", "largest", element("h2", "", "The items that took most input"), table);
 }

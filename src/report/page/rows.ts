@@ -1,0 +1,58 @@
+import { callLabel } from "../../context/calls.ts";
+import { entryText } from "../../context/entry-text.ts";
+import { type Item, itemOf } from "../../context/items.ts";
+import { type Entry, replyOf } from "../../log/entries.ts";
+import { callsOf, type ToolCall, textOf } from "../../model/messages.ts";
+import { oneLine } from "../../text/strings.ts";
+import { rebuildIn } from "../rebuild-text.ts";
+import type { Kind, TranscriptRow } from "./types.ts";
+
+const KIND_OF: Partial<Record<Item["kind"], Kind>> = {
+  prompt: "user",
+  untrusted: "user",
+  reply: "reply",
+  result: "result",
+  shell: "result",
+  checkpoint: "checkpoint",
+};
+
+/** A row for each entry that a model can be shown, and for each rebuild. Its size is for now an estimate. */
+export function transcriptRows(branch: readonly Entry[], workspace: string): TranscriptRow[] {
+  const brief = (label: string): string =>
+    workspace.length > 1 ? label.replaceAll(`${workspace}/`, "").replaceAll(`cd ${workspace} && `, "") : label;
+  const rows: TranscriptRow[] = [];
+  let calls: ToolCall[] = [];
+  let request = 0;
+  let rebuild = 0;
+  for (const entry of branch) {
+    const { id } = entry;
+    const event = rebuildIn(entry, false);
+    if (event)
+      rows.push({ id: `before ${id}`, kind: "event", label: event, text: event, tokens: 0, rebuild: rebuild++ });
+    const reply = replyOf(entry);
+    const message = entry.type === "message" ? entry.message : undefined;
+    const answered = message?.role === "toolResult" ? calls.find((call) => call.id === message.toolCallId) : undefined;
+    const item = itemOf(entry, answered);
+    const text = entryText(entry) ?? "";
+    const tokens = item?.tokens ?? 0;
+    if (reply) {
+      calls = callsOf(reply);
+      const ending = { error: "failed: ", aborted: "cancelled: ", length: "cut off: ", stop: "", toolUse: "" };
+      const said =
+        textOf(reply.content).trim() || calls.map(callLabel).join("; ") || reply.errorMessage || "nothing said";
+      const label = oneLine(ending[reply.stopReason] + brief(said), 160);
+      rows.push({
+        id,
+        kind: "reply",
+        label,
+        text: text || (reply.errorMessage ?? ""),
+        tokens: reply.usage.output || tokens,
+        request: ++request,
+      });
+    } else if (item) {
+      const label = item.kind === "prompt" ? oneLine(text, 160) : brief(item.label);
+      rows.push({ id, kind: KIND_OF[item.kind] ?? "notice", label, text, tokens });
+    }
+  }
+  return rows;
+}
