@@ -11,6 +11,6 @@ export function wasReadOnly(view: View): boolean {
 
 /** For a read-only session that is opened without that option. */
 export function readOnlyEnded({ tally }: View): string {
-  const unfinished = tally.active.length > 0 ? " If you go on with no prompt, its last turn finishes read-only." : "";
+  const unfinished = tally.active.length > 0 ? " With -p and no prompt, its last turn finishes read-only." : "";
   return `This session was read-only, but a new prompt can now change files. Pass --read-only to keep it so.${unfinished}`;
 }

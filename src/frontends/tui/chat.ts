@@ -205,10 +205,9 @@ export class Chat {
         const { reason } = (await session.send(message.input, message)).stop;
         answered = reason === "answered";
         this.attention.turnEnded(Date.now() - began, reason);
-      } catch (error) {
-        if (outbox.starting) outbox.queued.unshift(message);
-        throw error;
       } finally {
+        // A prompt that was rejected, or that the log could not take, never entered the conversation.
+        if (outbox.starting && !answered) outbox.queued.unshift(message);
         this.inTurn = false;
         outbox.starting = undefined;
         outbox.requeue(session.takeSteering());

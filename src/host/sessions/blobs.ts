@@ -6,6 +6,7 @@ import type { Blobs } from "../../log/store.ts";
 import { orUndefined } from "../../parse/or-undefined.ts";
 import { messageOf } from "../../text/strings.ts";
 import { errorCode } from "../text/text-file.ts";
+import { makePrivateFolder } from "./folders.ts";
 
 type BlobStream = ReturnType<Blobs["stream"]>;
 
@@ -26,7 +27,7 @@ export function fileBlobs(folder: string): Blobs {
     function write(bytes: Uint8Array): void {
       if (failure) throw failure;
       try {
-        mkdirSync(folder, { recursive: true, mode: 0o700 });
+        makePrivateFolder(folder);
         appendFileSync(partial, bytes, { mode: 0o600 });
         hash.update(bytes);
       } catch (cause) {

@@ -35,6 +35,14 @@ onLinux("a read-only or full home is named as the cause, and an answer that arri
   expect(full.stdout).toBe(`${text}\n`);
 });
 
+test("a prompt that cannot be saved goes back to the editor", async () => {
+  const world = await stage();
+  put(join(world.home, ".weft/sessions"), "not a folder");
+  const weft = terminal(world, ["a long and careful prompt"]);
+  await weft.sees(/could not be saved.*› a long and careful prompt/s);
+  expect(world.requests).toEqual([]);
+});
+
 test("an MCP server that never starts is named, and holds up neither the answer nor the exit", async () => {
   const world = await stage();
   const mcpServers = { stuck: { command: "sleep", args: ["600"], timeout: 600 } };
