@@ -64,7 +64,8 @@ export async function startConfinement(options: Options): Promise<Confinement | 
       writable,
       guarded: [
         ...guardedSettings(now).map((name) => `${workspace}/${name}`),
-        ...now.addedFolders().flatMap((folder) => guardedIn(folder, now)),
+        ...settingsInAddedFolders(now),
+        ...now.addedFolders().flatMap(gitSettings),
         ...ownHome,
         ...plainPaths(now.rules.deny, "edit", now),
       ],
@@ -108,10 +109,11 @@ export async function startConfinement(options: Options): Promise<Confinement | 
         );
       }
       const unexplained = refusals.size === 0 && seemsToFail(exitCode, output);
+      const settings = (): string[] => [...settingsInAddedFolders(context()), ...guardedSettings(context())];
       const notes = [
         launch.finish?.(exitCode, output),
         ...[...refusals].slice(0, 5),
-        unexplained && explainFailure(output, { ...given, temp, tmp, settings: guardedSettings(context()) }),
+        unexplained && explainFailure(output, { ...given, temp, tmp, settings: settings() }),
         discarded.length > 0 && discardedNote(discarded),
         process.platform === "linux" && !background && processNote(parts, startsJob === true),
       ];
@@ -140,9 +142,11 @@ function guardedSettings(context: PolicyContext, folder = context.workspace): st
   });
 }
 
-/** An added folder may be a project too, so its settings and git's hooks are guarded as the workspace's are. */
-function guardedIn(folder: string, context: PolicyContext): string[] {
-  return [...guardedSettings(context, folder).map((name) => `${folder}/${name}`), ...gitSettings(folder)];
+/** An added folder may be a project too, so its settings are guarded as the workspace's are. The paths are absolute. */
+function settingsInAddedFolders(context: PolicyContext): string[] {
+  return context
+    .addedFolders()
+    .flatMap((folder) => guardedSettings(context, folder).map((name) => `${folder}/${name}`));
 }
 
 /** The sandbox takes paths, not patterns, so it enforces the rules that have no wildcard. */

@@ -8,7 +8,7 @@ export type HintContext = {
   /** The folder that commands see as `/tmp`, where they have one of their own. */
   tmp: string | undefined;
   readOnly: boolean;
-  /** The guarded settings files, by their paths from the workspace. */
+  /** The guarded settings files, by their paths from the workspace, or in full if they lie outside it. */
   settings: string[];
   /** The credential files and the paths that a rule hides. */
   unreadable: string[];

@@ -45,6 +45,9 @@ describe.each(USERS)("the sandbox, as %s", (_, user) => {
     const { run } = await open({ approval: "never", writablePaths: ["../other"] });
     const write = async (path) => (await run(`file=../other/${path}; echo x > "$file"`)).code;
     expect([await write("a.txt"), await write(".envrc"), await write(".git/hooks/pre-commit")]).toEqual([0, 1, 1]);
+    expect((await run('file=$(realpath ../other/.envrc); echo x > "$file"')).note).toMatch(
+      /edit\(\/.*\/other\/.envrc\)/,
+    );
     expect(text("other/.envrc")).toBe("mine");
   });
 
