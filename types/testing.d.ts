@@ -155,6 +155,12 @@ type Progress = {
     label: string;
     done: number;
     total: number;
+}
+/** The embedded model has read `done` of the prompt's `total` new tokens. It is sent only if that takes a while. */
+ | {
+    type: "reading";
+    done: number;
+    total: number;
 } | {
     type: "notice";
     level: "info" | "warning";

@@ -134,7 +134,7 @@ async function ask(job: Job, provider: Provider, request: Request): Promise<Atte
   const { signal, emit } = job.env;
   const reply = await provider.complete(request, {
     signal,
-    onProgress: (progress) => progress.type === "waiting" && emit(progress),
+    onProgress: (progress) => (progress.type === "waiting" || progress.type === "reading") && emit(progress),
   });
   job.usage = addUsage(job.usage, reply.discarded ?? NO_USAGE);
   if ("failure" in reply) {

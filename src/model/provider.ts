@@ -62,6 +62,8 @@ export type Progress =
   | { type: "waiting"; seconds: number }
   /** A model is being fetched or converted. `done` reaches `total`, in bytes, in at most a hundred steps. */
   | { type: "download"; label: string; done: number; total: number }
+  /** The embedded model has read `done` of the prompt's `total` new tokens. It is sent only if that takes a while. */
+  | { type: "reading"; done: number; total: number }
   | { type: "notice"; level: "info" | "warning"; text: string };
 
 export function warningEvent(text: string): Progress {

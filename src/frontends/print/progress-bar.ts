@@ -3,20 +3,24 @@ import { tell } from "../output.ts";
 
 const BAR_CELLS = 20;
 
-/** `clear` takes an unfinished bar off the screen, so that other text can be written. */
-type ProgressBar = { show(done: number, total: number, label: string): void; clear(): void };
+type ProgressBar = {
+  /** `size` names the total. Without it, the counts are bytes. */
+  show(done: number, total: number, label: string, size?: string): void;
+  /** Takes an unfinished bar off the screen, so that other text can be written. */
+  clear(): void;
+};
 
-/** Shows how many bytes are done, on stderr: as a bar in a terminal, and as a line for each tenth elsewhere. */
+/** Shows how much is done, on stderr: as a bar in a terminal, and as a line for each tenth elsewhere. */
 export function progressBar(): ProgressBar {
   let last = "";
   let isOnScreen = false;
   return {
-    show(done, total, label) {
+    show(done, total, label, size = `${Math.round(total / 1e6)} MB`) {
       const live = process.stderr.isTTY;
       const step = live ? 1 : 10;
       const percent = Math.floor((100 * done) / Math.max(1, total) / step) * step;
       const filled = "█".repeat((percent * BAR_CELLS) / 100).padEnd(BAR_CELLS, "░");
-      const bar = `${filled} ${String(percent).padStart(3)}% of ${Math.round(total / 1e6)} MB  ${printable(label)}`;
+      const bar = `${filled} ${String(percent).padStart(3)}% of ${size}  ${printable(label)}`;
       if (bar === last) return;
       last = bar;
       isOnScreen = live && done < total;

@@ -176,6 +176,12 @@ export class Transcript {
         this.status = done < total ? `${Math.floor((100 * done) / total)}% · ${label}` : "Loading the model";
         break;
       }
+      case "reading": {
+        const { done, total } = event;
+        this.status =
+          done < total ? `${Math.floor((100 * done) / total)}% · Reading the prompt` : "Waiting for the model";
+        break;
+      }
       case "notice":
         this.say(event.level, event.text);
         break;

@@ -7,6 +7,7 @@ import { chatTemplate, type TemplateOptions } from "./chat-template.ts";
 import { keepSpaces } from "./detokenize.ts";
 import { grammarSchema, withoutPlaceholders } from "./grammar.ts";
 import type { Functions, HistoryItem } from "./library.ts";
+import { readPrompt } from "./read-prompt.ts";
 import { loadModel, orDispose } from "./runtime.ts";
 import { untaggedCallReader } from "./untagged-call.ts";
 import type { Weights } from "./weights.ts";
@@ -53,24 +54,8 @@ export async function startEngine(
     return chatWrapper.generateContextState({ chatHistory: history }).contextText.tokenize(model.tokenizer);
   }
 
-  /** Evaluates the uncached part of the prompt, in steps that can be cancelled. Returns how many tokens were cached. */
-  async function readPrompt(tokens: number[], signal: AbortSignal): Promise<number> {
-    const settled = tokens.slice(0, -1);
-    await sequence.adaptStateToTokens(settled, false);
-    const reused = sequence.nextTokenIndex;
-    const step = llama.gpu ? 512 : 64;
-    for (let from = reused; from < settled.length; from += step) {
-      signal.throwIfAborted();
-      await sequence.evaluateWithoutGeneratingNewTokens(settled.slice(from, from + step));
-    }
-    return reused;
-  }
-
-  async function generate(
-    request: Request,
-    draft: PartialReply,
-    { signal, onCall }: CallOptions,
-  ): Promise<Failure | undefined> {
+  async function generate(request: Request, draft: PartialReply, call: CallOptions): Promise<Failure | undefined> {
+    const { signal, onCall } = call;
     const thinks = (request.thinking ?? "off") !== "off";
     shown = { functions: functionsOf(request.tools, (schema) => schema), thinks };
     const history = chatHistory(request);
@@ -80,7 +65,7 @@ export async function startEngine(
       const message = `The request has ${grouped(tokens.length)} tokens, too many for a window of ${grouped(window)}.`;
       return { kind: "overflow", message, window, inputTokens: tokens.length };
     }
-    const reused = await readPrompt(tokens, signal);
+    const reused = await readPrompt(sequence, tokens, llama.gpu ? 512 : 64, call);
     const outputBefore = sequence.tokenMeter.usedOutputTokens;
     draft.counts = tokenCounts(tokens.length, 0, reused);
     addText(draft, request.prefill ?? "");
@@ -101,9 +86,9 @@ export async function startEngine(
       stopOnAbortSignal: true,
       onResponseChunk({ type, text }): void {
         if (type) addThinking(draft, text);
-        const call = type ? undefined : reader.add(text);
-        if (call) onCall?.();
-        if (call?.whole) called.abort();
+        const untagged = type ? undefined : reader.add(text);
+        if (untagged) onCall?.();
+        if (untagged?.whole) called.abort();
       },
       onFunctionCallParamsChunk({ functionName, done }): void {
         onCall?.();

@@ -42,7 +42,7 @@ export type LlamaModel = {
   }>;
 };
 
-type Sequence = {
+export type Sequence = {
   /** How many tokens the KV cache holds. */
   nextTokenIndex: number;
   tokenMeter: { usedOutputTokens: number };

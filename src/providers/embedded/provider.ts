@@ -27,20 +27,22 @@ export async function chooseEmbedded(
     const timestamp = Date.now();
     const signal = AbortSignal.any([options.signal, closing.signal]);
     let seconds = 0;
-    const ticker = setInterval(() => {
-      seconds += WAITING_EVERY_S;
-      options.onProgress({ type: "waiting", seconds });
-    }, WAITING_EVERY_S * 1000);
+    let ticker: NodeJS.Timeout | undefined;
     const onProgress = (progress: Progress): void => {
       seconds = 0;
-      ticker.refresh();
+      ticker?.refresh();
       options.onProgress(progress);
     };
     const call = { ...options, signal, onProgress };
     const draft = newDraft(onProgress);
     try {
       signal.throwIfAborted();
+      // Installing and downloading report their own progress. Only after them is there a model to wait for.
       engine ??= await startEngine(places, weights, model.contextWindow, call);
+      ticker = setInterval(() => {
+        seconds += WAITING_EVERY_S;
+        options.onProgress({ type: "waiting", seconds });
+      }, WAITING_EVERY_S * 1000);
       const failure = await engine.generate(request, draft, call);
       if (failure) return { failure };
     } catch (error) {

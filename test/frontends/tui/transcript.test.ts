@@ -4,10 +4,12 @@ import { Transcript } from "../../../src/frontends/tui/transcript.ts";
 
 const LOOK = { theme: NO_COLOURS, width: 100, expanded: false };
 
-test("a download's progress is the status, and prints nothing", () => {
+test("the progress of a download, or of reading the prompt, is the status, and prints nothing", () => {
   const transcript = new Transcript();
   transcript.onEvent({ type: "download", label: "Downloading org/tiny", done: 425, total: 1000 });
   expect([transcript.status, transcript.takeFinished(LOOK)]).toEqual(["42% · Downloading org/tiny", []]);
+  transcript.onEvent({ type: "reading", done: 64, total: 1280 });
+  expect([transcript.status, transcript.takeFinished(LOOK)]).toEqual(["5% · Reading the prompt", []]);
 });
 
 test.each([
