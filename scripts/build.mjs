@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { build } from "esbuild";
 import { buildCommand, CLOUD_SDK } from "./build-command.mjs";
 import { notices } from "./notices.mjs";
+import { settingsJsonSchema } from "./settings-schema.mjs";
 
 /**
  * These look for their own files at run time, or bring their own copy of zod, which would slow our start.
@@ -65,6 +66,7 @@ const workers = build({
 });
 const builds = (await Promise.all([library, workers, buildCommand(options)])).flat();
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
+writeFileSync("dist/settings.schema.json", `${JSON.stringify(await settingsJsonSchema(), null, 2)}\n`);
 
 cpSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/workers/photon_rs_bg.wasm");
 

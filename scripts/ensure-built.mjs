@@ -19,9 +19,8 @@ if (!existsSync(join(root, "node_modules/esbuild"))) {
   run("npm", ["ci", ...flags], process.platform === "win32");
 }
 
-const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
+const within = (folder) => readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path));
+const inputs = ["package.json", "docs/settings.md", ...within("scripts"), ...within("src")];
 const builtAt = changedAt("dist/cli.js");
-const stale = ["package.json", "scripts/build.mjs", "scripts/build-command.mjs", ...sources].some(
-  (path) => changedAt(path) > builtAt,
-);
+const stale = inputs.some((path) => changedAt(path) > builtAt);
 if (stale || process.argv.includes("--force")) run(process.execPath, ["scripts/build.mjs"]);
