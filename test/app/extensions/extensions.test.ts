@@ -159,10 +159,10 @@ test("a tool that ignores its signal does not hold up a cancel", async () => {
   await expect(callTool([tool], "stuck", {}, AbortSignal.timeout(1))).rejects.toThrow("aborted");
 });
 
-describe("the examples", () => {
+describe.each(["examples", "test/fixtures/0.1.0/examples"])("the extensions in %s", (folder) => {
   const example = (name, files = {}) =>
     placesWith({
-      [`home/extensions/${name}`]: readFileSync(join(import.meta.dirname, "../../../examples/extensions", name)),
+      [`home/extensions/${name}`]: readFileSync(join(import.meta.dirname, "../../..", folder, "extensions", name)),
       ...files,
     });
 

@@ -4,12 +4,13 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serve } from "../../providers/catalogue/setting.ts";
 import { code } from "../../support/agent.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
 import { isRunning } from "../../support/processes.ts";
 import { put, scratch } from "../../support/scratch.ts";
+import { FIXTURES } from "../sturdiness/saved-home.ts";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const project = realpathSync(mkdtempSync(join(tmpdir(), "weft-consumer-")));
@@ -47,7 +48,8 @@ beforeAll(async () => {
   for (const name of new Set([...Object.keys(manifest.dependencies), "zod", "openai", "@types/node"])) link(name);
 
   put(join(project, "package.json"), '{ "type": "module" }');
-  cpSync(join(installed, "examples"), join(project, "examples"), { recursive: true });
+  cpSync(join(installed, "examples"), join(project, "examples/today"), { recursive: true });
+  cpSync(join(FIXTURES, "examples"), join(project, "examples/0.1.0"), { recursive: true });
   const examples = readdirSync(join(project, "examples"), { recursive: true, encoding: "utf8" });
   const files = examples.filter((name) => name.endsWith(".ts")).map((name) => join("examples", name));
   await tsc("--module", "nodenext", "--types", "node", "--skipLibCheck", ...files);
@@ -84,45 +86,50 @@ test("the command runs from it with its grammars and manual, beside the licences
   expect(readFileSync(join(installed, "dist/THIRD-PARTY-NOTICES.txt"), "utf8")).toMatch(/^zod \d.*\n\nMIT License/m);
 });
 
-test("the example of an embedded agent uses its own tool", async () => {
-  const { workspace, env, script, read, last } = await stage({ "README.md": "We recieve.\n" });
-  const edits = [{ oldText: "recieve", newText: "receive" }];
-  script(call("read_ticket", { id: 7 }), call("edit", { path: "README.md", edits }));
-  const { stdout } = await node("examples/embedded-agent.js", [], { cwd: workspace, env });
-  expect(stdout).toMatch(/^> read_ticket \{"id":7\}\n> edit README.md\nDone.\nanswered, \d+ tokens\n$/);
-  expect(last().text).toContain("Typo in README.md");
-  expect(read("README.md")).toBe("We receive.\n");
-});
+describe.each(["today", "0.1.0"])("the examples of %s", (version) => {
+  test("the example of an embedded agent uses its own tool", async () => {
+    const { workspace, env, script, read, last } = await stage({ "README.md": "We recieve.\n" });
+    const edits = [{ oldText: "recieve", newText: "receive" }];
+    script(call("read_ticket", { id: 7 }), call("edit", { path: "README.md", edits }));
+    const { stdout } = await node(`examples/${version}/embedded-agent.js`, [], { cwd: workspace, env });
+    expect(stdout).toMatch(/^> read_ticket \{"id":7\}\n> edit README.md\nDone.\nanswered, \d+ tokens\n$/);
+    expect(last().text).toContain("Typo in README.md");
+    expect(read("README.md")).toBe("We receive.\n");
+  });
 
-test("the example of structured output gets its value, after a correction", async () => {
-  const { workspace, env, script } = await stage();
-  script({ text: '{"label": "crash"}' }, { text: '{"label": "bug", "summary": "Export crashes"}' });
-  expect(await node("examples/structured-output.js", [], { cwd: workspace, env })).toEqual({
-    stdout: "BUG: Export crashes\n",
-    stderr: "",
+  test("the example of structured output gets its value, after a correction", async () => {
+    const { workspace, env, script } = await stage();
+    script({ text: '{"label": "crash"}' }, { text: '{"label": "bug", "summary": "Export crashes"}' });
+    expect(await node(`examples/${version}/structured-output.js`, [], { cwd: workspace, env })).toEqual({
+      stdout: "BUG: Export crashes\n",
+      stderr: "",
+    });
   });
-});
 
-test("the example of another loop reads a text many times its window, and recalls the first page", async () => {
-  const calling = (name, args) => ({
-    tool_calls: [{ id: `c${seen.length}`, type: "function", function: { name, arguments: JSON.stringify(args) } }],
+  test("the example of another loop reads a text many times its window, and recalls the first page", async () => {
+    const calling = (name, args) => ({
+      tool_calls: [{ id: `c${seen.length}`, type: "function", function: { name, arguments: JSON.stringify(args) } }],
+    });
+    let page = 0;
+    function reply({ tools, messages }) {
+      if (!tools) return { content: "## Goal\nRead it all." };
+      if (++page <= 30) return calling("read_page", { page });
+      return page === 31 ? calling("recall", { query: "bookItem7 =" }) : { content: messages.at(-1).content };
+    }
+    const { url, seen } = await serve({
+      "/chat/completions"(_, response) {
+        const message = { role: "assistant", content: null, ...reply(JSON.parse(seen.at(-1).body)) };
+        response.setHeader("content-type", "application/json").end(JSON.stringify({ choices: [{ message }] }));
+      },
+    });
+    const env = { OPENAI_BASE_URL: url, OPENAI_API_KEY: "none", WINDOW: "10000" };
+    const { stdout } = await node(`examples/${version}/own-loop.js`, [], {
+      cwd: scratch({ "README.md": code("book", 3000) }),
+      env,
+    });
+    expect(stdout).toContain('bookItem7 = lookUp("book", 917)');
+    expect(Math.max(...seen.map(({ body }) => body.length))).toBeLessThan(40_000);
   });
-  let page = 0;
-  function reply({ tools, messages }) {
-    if (!tools) return { content: "## Goal\nRead it all." };
-    if (++page <= 30) return calling("read_page", { page });
-    return page === 31 ? calling("recall", { query: "bookItem7 =" }) : { content: messages.at(-1).content };
-  }
-  const { url, seen } = await serve({
-    "/chat/completions"(_, response) {
-      const message = { role: "assistant", content: null, ...reply(JSON.parse(seen.at(-1).body)) };
-      response.setHeader("content-type", "application/json").end(JSON.stringify({ choices: [{ message }] }));
-    },
-  });
-  const env = { OPENAI_BASE_URL: url, OPENAI_API_KEY: "none", WINDOW: "10000" };
-  const { stdout } = await node("examples/own-loop.js", [], { cwd: scratch({ "README.md": code("book", 3000) }), env });
-  expect(stdout).toContain('bookItem7 = lookUp("book", 917)');
-  expect(Math.max(...seen.map(({ body }) => body.length))).toBeLessThan(40_000);
 });
 
 test("100 sessions run at once with no crosstalk, and leave no handle, child or lock", async () => {
