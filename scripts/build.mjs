@@ -62,7 +62,7 @@ const workers = build({
   outdir: "dist/workers",
   outExtension: { ".js": ".cjs" },
   logOverride: { "empty-import-meta": "silent" },
-  minify: true,
+  minifyWhitespace: true,
 });
 const builds = (await Promise.all([library, workers, buildCommand(options)])).flat();
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
