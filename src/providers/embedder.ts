@@ -39,7 +39,7 @@ export async function openEmbedder(options: EmbedderOptions): Promise<Embedder> 
 
 async function localEmbedder(options: EmbedderOptions, name: string): Promise<Embedder> {
   const { places, onProgress = (): void => {} } = options;
-  const { weights } = await (await import("./embedded/weights.ts")).findWeights(places, name);
+  const { weights } = await (await import("./embedded/weights/weights.ts")).findWeights(places, name);
   const { loadModel, orDispose } = await import("./embedded/runtime.ts");
   const { llama, model, threads } = await loadModel(places, weights, {
     signal: new AbortController().signal,

@@ -6,8 +6,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../../src/loop/events.ts";
-import { obtainWeights } from "../../src/providers/embedded/obtain.ts";
-import { findWeights } from "../../src/providers/embedded/weights.ts";
+import { obtainWeights } from "../../src/providers/embedded/weights/obtain.ts";
+import { findWeights } from "../../src/providers/embedded/weights/weights.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** Keeps the runtime and the models from one run to the next. */

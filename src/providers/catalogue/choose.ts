@@ -65,7 +65,7 @@ export async function chooseModel(options: ChooseOptions): Promise<Choice> {
 /** Describes a model without needing a key or the network. With no name, it describes the default model. */
 export async function lookUpModel(places: Places, name?: string): Promise<Model | undefined> {
   if (name && (await isEmbeddedName(places, name)))
-    return (await import("../embedded/weights.ts")).knownEmbedded(places, name);
+    return (await import("../embedded/weights/weights.ts")).knownEmbedded(places, name);
   const file = await readModelsFile(places);
   const match = name ? await matchName(file, name) : [await defaultNamed({ places, file })];
   const named = "typo" in match ? undefined : match[0];

@@ -1,6 +1,6 @@
 import type { Places } from "../../host/places.ts";
 import { type Model, modelName } from "../../model/model.ts";
-import { embeddedRows } from "../embedded/weights.ts";
+import { embeddedRows } from "../embedded/weights/weights.ts";
 import type { Lookup } from "./connection.ts";
 import { describeModel, knownSettings, type Named } from "./describe.ts";
 import { findKey } from "./keys.ts";

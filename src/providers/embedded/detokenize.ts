@@ -1,5 +1,5 @@
-import { TOKEN_TYPES } from "./gguf.ts";
 import type { LlamaModel } from "./library.ts";
+import { TOKEN_TYPES } from "./weights/gguf.ts";
 
 /** A byte-level vocabulary writes a visible byte as itself, and the other bytes as the characters from U+0100 on. */
 function bytesByCharacter(): Map<string, number> {

@@ -10,7 +10,7 @@ import type { Functions, HistoryItem } from "./library.ts";
 import { readPrompt } from "./read-prompt.ts";
 import { loadModel, orDispose } from "./runtime.ts";
 import { untaggedCallReader } from "./untagged-call.ts";
-import type { Weights } from "./weights.ts";
+import type { Weights } from "./weights/weights.ts";
 
 /** A loaded model with its KV cache. It serves one request at a time. */
 export type Engine = {

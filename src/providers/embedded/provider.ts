@@ -4,7 +4,7 @@ import type { CallOptions, Progress, Provider, Reply, Request } from "../../mode
 import { messageOf } from "../../text/strings.ts";
 import { messageFrom, newDraft } from "../draft.ts";
 import { type Engine, startEngine } from "./engine.ts";
-import { embeddedModel, findWeights } from "./weights.ts";
+import { embeddedModel, findWeights } from "./weights/weights.ts";
 
 const WAITING_EVERY_S = 10;
 

@@ -7,8 +7,8 @@ import type { CallOptions } from "../../model/provider.ts";
 import { messageOf, tail } from "../../text/strings.ts";
 import { secretNames } from "../catalogue/keys.ts";
 import { importLibrary, type Library, type Llama, type LlamaModel } from "./library.ts";
-import { makeOnce, obtainWeights } from "./obtain.ts";
-import type { Weights } from "./weights.ts";
+import { makeOnce, obtainWeights } from "./weights/obtain.ts";
+import type { Weights } from "./weights/weights.ts";
 
 const VERSION = "3.21.1";
 

@@ -4,9 +4,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { changesText } from "../../../src/frontends/question-text.ts";
 import { choice, picker } from "../../../src/frontends/tui/dialogs.ts";
 import { Layout } from "../../../src/frontends/tui/layout.ts";
-import { defaultRepos } from "../../../src/providers/embedded/weights.ts";
+import { defaultRepos } from "../../../src/providers/embedded/weights/weights.ts";
 import { serve } from "../../providers/catalogue/setting.ts";
-import { gguf, repository } from "../../providers/embedded/hub.ts";
+import { gguf, repository } from "../../providers/embedded/weights/hub.ts";
 import { call, stage } from "../../support/command.ts";
 import { KEYS, terminal } from "./terminal.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { parse } from "../../parse/parse.ts";
+import { parse } from "../../../parse/parse.ts";
 import { TOKEN_TYPES, type Value } from "./gguf.ts";
 
 // Some mirrors carry a publisher's original weights and no GGUF at all. For those, SmolLM2 and SmolLM3 are converted

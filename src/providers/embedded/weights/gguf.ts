@@ -1,4 +1,4 @@
-import { pathSource } from "../../host/sessions/lines.ts";
+import { pathSource } from "../../../host/sessions/lines.ts";
 
 // The format: https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { ggufHeader } from "../../../src/providers/embedded/gguf.ts";
+import { ggufHeader } from "../../../../src/providers/embedded/weights/gguf.ts";
 
 export function gguf(window: number, filler = 0) {
   const header = ggufHeader({ "llama.context_length": { u32: window } }, []);

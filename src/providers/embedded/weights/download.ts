@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, renameSync, rmSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { type FetchOptions, fetchUrl } from "../../host/http/fetch.ts";
-import { errorCode } from "../../host/text/text-file.ts";
-import { messageOf } from "../../text/strings.ts";
+import { type FetchOptions, fetchUrl } from "../../../host/http/fetch.ts";
+import { errorCode } from "../../../host/text/text-file.ts";
+import { messageOf } from "../../../text/strings.ts";
 import type { HubFile } from "./hub.ts";
 
 /** How many tries in a row may fail without downloading anything. */

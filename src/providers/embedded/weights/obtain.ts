@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, rmSync, statfsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Places } from "../../host/places.ts";
-import { lock } from "../../host/sessions/lock.ts";
-import type { CallOptions } from "../../model/provider.ts";
+import type { Places } from "../../../host/places.ts";
+import { lock } from "../../../host/sessions/lock.ts";
+import type { CallOptions } from "../../../model/provider.ts";
 import { convert } from "./convert.ts";
 import { download, sizeOf } from "./download.ts";
 import { hubFetchOptions, hubUrl } from "./hub.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { type FetchOptions, fetchJson } from "../../host/http/fetch.ts";
-import type { Places } from "../../host/places.ts";
-import { parse, UsageError } from "../../parse/parse.ts";
+import { type FetchOptions, fetchJson } from "../../../host/http/fetch.ts";
+import type { Places } from "../../../host/places.ts";
+import { parse, UsageError } from "../../../parse/parse.ts";
 
 /** `digest` is a SHA-256 for a large file, and git's id of the blob for a small one. */
 export type HubFile = { path: string; size: number; digest: string };

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { Progress } from "../../../src/model/provider.ts";
-import { chooseModel, listModels } from "../../../src/providers/catalogue/choose.ts";
-import { obtainWeights } from "../../../src/providers/embedded/obtain.ts";
-import { defaultRepos, findWeights } from "../../../src/providers/embedded/weights.ts";
-import { put } from "../../support/scratch.ts";
-import { chosen, HELLO, home, QUIETLY, serve } from "../catalogue/setting.ts";
+import type { Progress } from "../../../../src/model/provider.ts";
+import { chooseModel, listModels } from "../../../../src/providers/catalogue/choose.ts";
+import { obtainWeights } from "../../../../src/providers/embedded/weights/obtain.ts";
+import { defaultRepos, findWeights } from "../../../../src/providers/embedded/weights/weights.ts";
+import { put } from "../../../support/scratch.ts";
+import { chosen, HELLO, home, QUIETLY, serve } from "../../catalogue/setting.ts";
 import { gguf, repository, sendRange } from "./hub.ts";
 
 const MODEL = gguf(2048, 200_000);

@@ -2,11 +2,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodeTensor } from "../../../src/providers/embedded/convert.ts";
-import { ggufHeader } from "../../../src/providers/embedded/gguf.ts";
-import { obtainWeights } from "../../../src/providers/embedded/obtain.ts";
-import { findWeights } from "../../../src/providers/embedded/weights.ts";
-import { chosen, home, QUIETLY, serve } from "../catalogue/setting.ts";
+import { encodeTensor } from "../../../../src/providers/embedded/weights/convert.ts";
+import { ggufHeader } from "../../../../src/providers/embedded/weights/gguf.ts";
+import { obtainWeights } from "../../../../src/providers/embedded/weights/obtain.ts";
+import { findWeights } from "../../../../src/providers/embedded/weights/weights.ts";
+import { chosen, home, QUIETLY, serve } from "../../catalogue/setting.ts";
 import { repository } from "./hub.ts";
 
 function bfloat16(values: number[]) {
