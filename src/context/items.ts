@@ -12,6 +12,7 @@ import {
   textOf,
   type UserMessage,
 } from "../model/messages.ts";
+import { memoize } from "../text/memoize.ts";
 import { oneLine } from "../text/strings.ts";
 import { callLabel, filesTouched } from "./calls.ts";
 import { fence, fenceContent } from "./fence.ts";
@@ -41,7 +42,8 @@ export type Item = Readonly<{
 const MESSAGE_TOKENS = 4;
 const CARRIED_HEADING_TOKENS = 16;
 
-export function blockTokens(block: Message["content"][number]): number {
+/** It is cached, since a fold asks again about every block that stays, and a replay does in each of its runs. */
+export const blockTokens = memoize((block: Message["content"][number]): number => {
   switch (block.type) {
     case "text":
       return estimateTokens(block.text);
@@ -52,7 +54,7 @@ export function blockTokens(block: Message["content"][number]): number {
     case "toolCall":
       return estimateTokens(block.name + JSON.stringify(block.arguments)) + MESSAGE_TOKENS;
   }
-}
+});
 
 export function messageTokens({ content }: Message): number {
   let tokens = content.length > 0 ? MESSAGE_TOKENS : 0;
@@ -61,7 +63,9 @@ export function messageTokens({ content }: Message): number {
 }
 
 export function withMessage(item: Omit<Item, "message" | "tokens">, message: Message): Item {
-  return { ...item, message, tokens: messageTokens(message), withImages: undefined };
+  // Without a spread, all items have one shape, which makes every pass over them quicker.
+  const { id, entry, kind, label, call, files, folded } = item;
+  return { id, entry, kind, label, call, files, folded, message, tokens: messageTokens(message) };
 }
 
 /** The item with `note` in place of each image. */
@@ -138,12 +142,14 @@ function replyItem(entry: Entry, reply: AssistantMessage): Item | undefined {
   return withMessage({ id: entry.id, entry, kind: "reply", label }, { ...reply, content });
 }
 
+const asData = memoize((content: Content): Content => fenceContent("data", content));
+
 function resultItem(entry: Entry, result: ToolResultMessage, call: ToolCall | undefined): Item {
   const { details, usage: _, ...sent } = result;
   const content = result.content.length > 0 ? result.content : textContent("");
   const label = call ? callLabel(call) : result.toolName;
   // A rejection is fenced as a notice and not as data, because the model should act on it.
-  const message = { ...sent, content: fenceContent(details?.rejected ? "weft" : "data", content) };
+  const message = { ...sent, content: details?.rejected ? fenceContent("weft", content) : asData(content) };
   return withMessage({ id: entry.id, entry, kind: "result", label, call, files: filesTouched(call, result) }, message);
 }
 

@@ -6,20 +6,30 @@ import type { Part } from "./prompt.ts";
 import type { View } from "./view.ts";
 import { REJECTION } from "./wording.ts";
 
+type RequestContent = Pick<Request, "system" | "tools" | "messages" | "staleMessages">;
+
 /** A request's content and its explanation. They are computed together, so that they cannot disagree. */
-export type Rendered = Pick<Request, "system" | "tools" | "messages" | "staleMessages"> & { parts: Part[] };
+export type Rendered = RequestContent & { parts: Part[] };
 
 export function render(view: View): Rendered {
   const items = paired(view.items);
   const lastReply = items.findLastIndex((item) => item.kind === "reply" || item.kind === "result");
   const inputFrom = items.findLastIndex(startsTurn) > lastReply ? lastReply + 1 : items.length;
   const history = items.map((item, index) => partOf(item, index >= inputFrom, view.tally.pins.includes(item.id)));
+  return { ...contentOf(view, items), parts: [...(view.prompt?.parts ?? []), ...history] };
+}
+
+/** The content alone, for sending. */
+export function renderContent(view: View): RequestContent {
+  return contentOf(view, paired(view.items));
+}
+
+function contentOf(view: View, items: readonly Item[]): RequestContent {
   return {
     system: view.prompt?.system ?? "",
     tools: view.prompt?.tools ?? [],
     messages: items.map((item) => item.message),
     staleMessages: view.reasoningIsStale ? staleCount(items, view) : 0,
-    parts: [...(view.prompt?.parts ?? []), ...history],
   };
 }
 
@@ -66,19 +76,21 @@ function isBlank(message: Message): boolean {
 export function paired(items: readonly Item[]): Item[] {
   const ordered: Item[] = [];
   let open: { reply: Item; calls: ToolCall[] } | undefined;
-  let waiting: Item[] = [];
+  const waiting: Item[] = [];
   const closeBatch = (): void => {
-    if (open) for (const call of open.calls) ordered.push(missingResult(open.reply, call));
-    for (const item of waiting) ordered.push(item);
+    if (!open) return;
+    for (const call of open.calls) ordered.push(missingResult(open.reply, call));
+    if (waiting.length > 0) for (const item of waiting.splice(0)) ordered.push(item);
     open = undefined;
-    waiting = [];
   };
   for (const item of items) {
     const { message } = item;
     if (message.role === "toolResult") {
       const index = open?.calls.findIndex((call) => call.id === message.toolCallId) ?? -1;
       if (index < 0) continue;
-      open?.calls.splice(index, 1);
+      // `shift` is several times quicker than `splice`, and results nearly always come in order.
+      if (index === 0) open?.calls.shift();
+      else open?.calls.splice(index, 1);
       ordered.push(item);
     } else if (message.role === "assistant") {
       closeBatch();

@@ -2,6 +2,7 @@ import type { Tally } from "../log/facts.ts";
 import { type AssistantMessage, authorOf, callsOf, type ToolResultMessage } from "../model/messages.ts";
 import { modelName } from "../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens } from "../model/usage.ts";
+import { memoize } from "../text/memoize.ts";
 import { countPause, countRequest } from "./cache/state.ts";
 import { messageText } from "./entry-text.ts";
 import { digest } from "./fence.ts";
@@ -79,13 +80,15 @@ export function calibrate(tally: Tally, model: string, scale: number): void {
   if (scale >= PLAUSIBLE_SCALE.least && scale <= PLAUSIBLE_SCALE.most) tally.scales[model] = scale;
 }
 
+const resultDigest = memoize((result: ToolResultMessage): string => digest(messageText(result)));
+
 export function countResult(tally: Tally, item: Item, result: ToolResultMessage): void {
   if (result.usage) tally.usage = addUsage(tally.usage, result.usage);
   tally.notes = result.details?.notes ?? tally.notes;
   noteResult(tally.ledger, item, result);
 
   const { seen, same, stale } = tally.repeats;
-  const key = digest(`${result.toolName}\n${JSON.stringify(item.call?.arguments)}\n${messageText(result)}`);
+  const key = digest(`${result.toolName}\n${JSON.stringify(item.call?.arguments)}\n${resultDigest(result)}`);
   tally.repeats = {
     seen: [...seen.slice(1 - REMEMBERED_CALLS), key],
     tool: result.toolName,

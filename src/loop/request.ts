@@ -1,6 +1,6 @@
 import { budget } from "../context/budget.ts";
 import { longLifetime } from "../context/cache/warming.ts";
-import { render } from "../context/render.ts";
+import { renderContent } from "../context/render.ts";
 import type { Request } from "../model/provider.ts";
 import { type RebuildEnv, setupOf } from "./turn.ts";
 
@@ -12,7 +12,7 @@ const LEAST_OUTPUT = 256;
 export function nextRequest(env: RebuildEnv): { request: Request; tokens: number } {
   const { journal, provider, cacheKey } = env;
   const { view } = journal;
-  const { parts: _, ...content } = render(view);
+  const content = renderContent(view);
   const setup = setupOf(env);
   const { used, window } = budget(view, setup);
   const space = Math.max(LEAST_OUTPUT, Math.floor(window - used * (1 + ESTIMATE_MARGIN)));

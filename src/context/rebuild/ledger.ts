@@ -1,5 +1,6 @@
 import type { Ledger, ProcessSnapshot } from "../../log/facts.ts";
-import { type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { type ToolCall, type ToolResultMessage, textOf } from "../../model/messages.ts";
+import { memoize } from "../../text/memoize.ts";
 import { oneLine, tail } from "../../text/strings.ts";
 import { argumentText } from "../calls.ts";
 import type { Item } from "../items.ts";
@@ -8,15 +9,21 @@ import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts"
 
 const MOST = { files: 1000, commands: 6, failures: 4, names: 60, outlined: 40, listed: 100 };
 
+// These are cached, since a report or a replay goes through the same results several times.
+const namesRead = memoize(({ content }: ToolResultMessage) => declaredNames(textOf(content), MOST.names));
+const importsRead = memoize(({ content }: ToolResultMessage) => importedNames(textOf(content), MOST.names));
+const filesListed = memoize(({ content }: ToolResultMessage) => listedFiles(textOf(content), MOST.listed));
+const namesWritten = memoize((call: ToolCall) => declaredNames(argumentText(call), MOST.names));
+
 export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage): void {
   const { id, label, call, files = [] } = item;
   for (const { path, action, hash: left, unseen } of files) {
     const index = ledger.files.findLastIndex((file) => file.path === path);
     const [known] = index < 0 ? [] : ledger.files.splice(index, 1);
-    const text = action === "read" ? textOf(result.content) : call && files.length === 1 ? argumentText(call) : "";
-    const names = [...new Set([...declaredNames(text, MOST.names), ...(known?.names ?? [])])].slice(0, MOST.names);
+    const shown = action === "read" ? namesRead(result) : call && files.length === 1 ? namesWritten(call) : [];
+    const names = [...new Set([...shown, ...(known?.names ?? [])])].slice(0, MOST.names);
     const changed = action !== "read" || known?.changed === true;
-    const found = action === "read" ? importedNames(text, MOST.names) : [];
+    const found = action === "read" ? importsRead(result) : [];
     const imports = found.length > 0 ? found : (known?.imports ?? []);
     const hash = unseen ? known?.hash : left;
     keepLast(ledger.files, { path, changed, ...(hash ? { hash } : {}), names, imports }, MOST.files);
@@ -27,7 +34,7 @@ export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage
   if (result.details?.rejected) return;
 
   if (files.length === 0 && !result.isError) {
-    const listed = listedFiles(textOf(result.content), MOST.listed);
+    const listed = filesListed(result);
     ledger.listed = [...new Set([...listed, ...ledger.listed])].slice(0, MOST.listed);
   }
   const command = call?.arguments.command;
