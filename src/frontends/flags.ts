@@ -68,14 +68,24 @@ const FLAGS = {
     only: ["context", "models"],
     help: "context: look for causes of odd behaviour; models: try the model",
   },
-  html: { group: "Reports", value: "FILE", only: ["context", "eval"], help: "Write the report as one web page" },
+  html: {
+    group: "Reports",
+    value: "FILE",
+    only: ["context", "eval", "replay", "sessions"],
+    help: "Write the report as one web page; sessions: what all of them cost",
+  },
   all: {
     group: "Reports",
     only: ["context", "sessions"],
     help: "context: list every message; sessions: of every folder",
   },
 
-  since: { group: "Replay", value: "DATE", only: ["replay"], help: "With no file: only sessions used since then" },
+  since: {
+    group: "Replay",
+    value: "DATE",
+    only: ["replay", "sessions"],
+    help: "With no file, or sessions --html: only sessions used since then",
+  },
   prices: { group: "Replay", value: "IN,OUT,READ,WRITE", only: ["replay"], help: "Dollars per million tokens" },
   "no-idle": { group: "Replay", only: ["replay"], help: "Let the cache outlast every pause" },
   "no-thinking": { group: "Replay", only: ["replay"], help: "Leave the recorded reasoning out" },

@@ -1,6 +1,7 @@
 import { offeredSessions } from "../app/archive/open.ts";
 import { modelRows, sessionRows } from "../app/commands/listings.ts";
 import { createHost } from "../app/session/host.ts";
+import { UsageError } from "../parse/parse.ts";
 import { listModels } from "../providers/catalogue/choose.ts";
 import { table } from "../text/table.ts";
 import { type Arguments, textFlag } from "./arguments.ts";
@@ -8,6 +9,8 @@ import { print, printJson, tell } from "./output.ts";
 
 /** `weft sessions`. */
 export async function showSessions(args: Arguments): Promise<number> {
+  if (args.flags.has("html")) return (await import("./report/spending/command.ts")).showSurvey(args);
+  if (args.flags.has("since")) throw new UsageError("--since goes with weft sessions only beside --html FILE");
   const all = args.flags.has("all");
   const host = createHost({ workspace: textFlag(args, "workspace") });
   const sessions = await (all ? offeredSessions(host.store, host.places) : host.sessions());

@@ -14,6 +14,8 @@ import { atListPrices } from "./list-prices.ts";
 import { type RecordedSession, readSession } from "./recorded.ts";
 
 export type SessionSearch = {
+  /** Paths or ids, to take in place of all that can be found. One that cannot be read is an error. */
+  refs?: readonly string[];
   /** Leaves out the sessions that were last used before this time, in Unix milliseconds. */
   since?: number;
   /** Is told of each file or line that cannot be read. The rest go on. */
@@ -30,18 +32,15 @@ export type FoundSession = RecordedSession & { repeated: ReadonlySet<Entry> };
  * memory. A request with no recorded cost has its list price. A session with no request of its own is left out.
  */
 export async function* everySession(places: Places, search: SessionSearch): AsyncGenerator<FoundSession, undefined> {
-  const { since = 0, warn, progress } = search;
-  const files = sessionFiles(places, warn).flatMap((file) => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.mtimeMs >= since ? { file, bytes: stats.size } : [];
-  });
+  const { refs, since = 0, warn, progress } = search;
+  const files = refs?.map((file) => ({ file, bytes: 0 })) ?? filesSince(places, since, warn);
   const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
   const seen = new Set<string>();
   let done = 0;
   for (const { file, bytes } of files) {
     progress?.(done, total);
     done += bytes;
-    const session = await readPriced(places, file, warn);
+    const session = await (refs ? readPriced : tryReadPriced)(places, file, warn);
     if (!session) continue;
     const entries = [...session.branch, ...session.abandoned];
     const requests = entries.filter((entry) => replyOf(entry) ?? usageOf(entry));
@@ -51,6 +50,13 @@ export async function* everySession(places: Places, search: SessionSearch): Asyn
     if (isRecent && repeated.size < requests.length) yield { ...session, repeated };
   }
   progress?.(total, total);
+}
+
+function filesSince(places: Places, since: number, warn: Warn): { file: string; bytes: number }[] {
+  return sessionFiles(places, warn).flatMap((file) => {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.mtimeMs >= since ? { file, bytes: stats.size } : [];
+  });
 }
 
 /** An original comes before its copies, as far as names tell: weft's forks last, and subagents after their sessions. */
@@ -70,18 +76,23 @@ function sessionFiles(places: Places, warn: Warn): string[] {
   ];
 }
 
-async function readPriced(places: Places, file: string, warn: Warn): Promise<RecordedSession | undefined> {
-  const report = (problem: string): void => warn(problem.includes(basename(file)) ? problem : `${file}: ${problem}`);
-  try {
-    const session = await readSession(places, file);
-    session.warnings.forEach(report);
-    const branch = await atListPrices(places, session.branch);
-    return { ...session, branch, abandoned: await atListPrices(places, session.abandoned) };
-  } catch (error) {
+async function readPriced(places: Places, ref: string, warn: Warn): Promise<RecordedSession> {
+  const session = await readSession(places, ref);
+  for (const problem of session.warnings) warn(naming(session.file, problem));
+  const branch = await atListPrices(places, session.branch);
+  return { ...session, branch, abandoned: await atListPrices(places, session.abandoned) };
+}
+
+function tryReadPriced(places: Places, file: string, warn: Warn): Promise<RecordedSession | undefined> {
+  return readPriced(places, file, warn).catch((error) => {
     // Claude Code leaves many files that hold only titles or settings.
-    if (!(error instanceof NoSuchSession)) report(messageOf(error));
+    if (!(error instanceof NoSuchSession)) warn(naming(file, messageOf(error)));
     return undefined;
-  }
+  });
+}
+
+function naming(file: string, problem: string): string {
+  return problem.includes(basename(file)) ? problem : `${file}: ${problem}`;
 }
 
 /** The same for each copy of a request. Some servers give every reply one id, so its size is part of the key. */

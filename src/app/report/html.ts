@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { UsageError } from "../../parse/parse.ts";
+import { messageOf } from "../../text/strings.ts";
 
 /** Text that stays text in an element or in a quoted attribute. */
 export function escapeHtml(text: string): string {
@@ -69,4 +71,14 @@ export function checkReplaceable(path: string): void {
   if (stats.isDirectory()) throw new UsageError(`${path} is a folder. Name a file, such as report.html`);
   if (stats.isFile() && stats.size > 0 && !readFileSync(path).subarray(0, 200).includes(GENERATOR))
     throw new UsageError(`${path} exists and is not a report, so it was left alone. Name another file`);
+}
+
+/** Only its owner can read the file, since a page tells of their work. */
+export function savePage(path: string, html: string): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, html, { mode: 0o600 });
+  } catch (error) {
+    throw new UsageError(`${path} cannot be written: ${messageOf(error)}. Name another file`);
+  }
 }

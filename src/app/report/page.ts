@@ -1,5 +1,5 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { entryText } from "../../context/entry-text.ts";
 import { packageRoot } from "../../host/paths.ts";
 import { replyOf } from "../../log/entries.ts";
@@ -8,10 +8,9 @@ import { authorOf } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { reportOf } from "../../report/page/data.ts";
-import { messageOf } from "../../text/strings.ts";
 import { listedModel } from "../archive/list-prices.ts";
 import type { Runtime } from "../session/runtime.ts";
-import { checkReplaceable, htmlPage } from "./html.ts";
+import { checkReplaceable, htmlPage, savePage } from "./html.ts";
 
 /** The page's data is one string, both here and in the browser. */
 const MOST_CHARACTERS = 100_000_000;
@@ -41,10 +40,5 @@ export async function writeReport(
   const asset = (name: string): string => readFileSync(join(packageRoot(), "dist", "report", name), "utf8");
   const body = "<noscript>This report is drawn by its own script. Allow that to run.</noscript>";
   const page = htmlPage({ title: data.title, body, style: asset("main.css"), script: asset("main.js"), data });
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, page, { mode: 0o600 });
-  } catch (error) {
-    throw new UsageError(`${path} cannot be written: ${messageOf(error)}. Name another file`);
-  }
+  savePage(path, page);
 }

@@ -5,7 +5,7 @@ import type { Prices } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { lookUpModel } from "../../providers/catalogue/choose.ts";
 import { impliedPrices } from "../../report/prices.ts";
-import { shownLifetime } from "./lifetime.ts";
+import { shownBlock, shownLifetime } from "./lifetime.ts";
 import type { Recording } from "./recording.ts";
 
 export type ReplayOptions = {
@@ -26,6 +26,8 @@ export type Assumptions = {
   model: Model;
   /** The cache's lifetime by the catalogue. The model's is longer if the recording shows that. */
   listedSeconds: number;
+  /** The cache serves whole blocks of this many tokens. */
+  cacheBlock: number;
   pricesFrom: "given" | "model" | "recording" | "assumed";
   thinking: boolean;
   /** The model's tokens for each estimated one. */
@@ -75,6 +77,7 @@ export async function assume(places: Places, recording: Recording, options: Repl
       cacheSeconds: idle ? cacheSeconds : undefined,
     },
     listedSeconds,
+    cacheBlock: options.model ? 1 : shownBlock(recording.cacheUses),
     pricesFrom,
     thinking,
     scale: calibrate ? recording.calibration.scale : 1,

@@ -11,7 +11,8 @@ export type Moment = { at: number; setting: string };
 
 /** Sizes are in estimated tokens. */
 type PrefixCache = {
-  lookUp(request: CachedContent, moment: Moment): { total: number; cached: number };
+  /** `expired` would have been cached, but for a pause. */
+  lookUp(request: CachedContent, moment: Moment): { total: number; cached: number; expired: number };
   store(request: CachedContent, moment: Moment): void;
   /** Starts the lifetime of what is stored again, unless it has already ended. */
   renew(at: number): void;
@@ -37,8 +38,8 @@ export function prefixCache(sizeOf: (message: Message) => number, lifetimeSecond
     lookUp(request, { at, setting }) {
       // A request for the long lifetime has to write again what was stored for the short one.
       const longEnough = (last?.request.cacheSeconds ?? 0) >= (request.cacheSeconds ?? 0);
-      const alive = last?.setting === setting && isAlive(at) && longEnough;
-      let held = alive && last && samePrompt(last.request, request) ? last.request.messages : undefined;
+      const fits = last?.setting === setting && (longEnough || !isAlive(at));
+      let held = fits && last && samePrompt(last.request, request) ? last.request.messages : undefined;
       let total = promptSize(request);
       let cached = held ? total : 0;
       for (const [index, message] of request.messages.entries()) {
@@ -46,7 +47,8 @@ export function prefixCache(sizeOf: (message: Message) => number, lifetimeSecond
         if (same(held?.[index], message)) cached = total;
         else held = undefined;
       }
-      return { total, cached: cached < SHORTEST_CACHED ? 0 : cached };
+      if (cached < SHORTEST_CACHED) cached = 0;
+      return isAlive(at) ? { total, cached, expired: 0 } : { total, cached: 0, expired: cached };
     },
     store(request, moment) {
       last = { ...moment, request };

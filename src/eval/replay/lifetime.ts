@@ -28,3 +28,13 @@ export function shownLifetime(uses: readonly CacheUse[], listed: number): number
   }
   return best.seconds;
 }
+
+const BLOCK_SIZES = [1024, 512, 256, 128, 64];
+/** Fewer reads than this could all be multiples of a size by chance. */
+const LEAST_READS = 4;
+
+/** Some providers serve a cache only in whole blocks, and bill the rest anew. This is their size, or else 1. */
+export function shownBlock(uses: readonly CacheUse[]): number {
+  const reads = [...new Set(uses.flatMap(({ reply }) => reply.usage.cacheRead || []))];
+  return BLOCK_SIZES.find((size) => reads.length >= LEAST_READS && reads.every((read) => read % size === 0)) ?? 1;
+}

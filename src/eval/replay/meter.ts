@@ -1,6 +1,6 @@
 import { argumentText } from "../../context/calls.ts";
 import { messageTokens } from "../../context/items.ts";
-import { headWithin } from "../../context/tokens/estimate.ts";
+import { estimateTokens } from "../../context/tokens/estimate.ts";
 import { type Entry, refreshTime } from "../../log/entries.ts";
 import type { SavedPrompt } from "../../log/facts.ts";
 import { type AssistantMessage, type Message, syntheticReply } from "../../model/messages.ts";
@@ -8,6 +8,7 @@ import type { Provider } from "../../model/provider.ts";
 import { addUsage, NO_USAGE, priceUsage, promptTokens, type TokenCounts, type Usage } from "../../model/usage.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type CachedContent, type Moment, prefixCache } from "./cache.ts";
+import { addCosts, type CostByCause, noCosts, replyCosts } from "./causes.ts";
 
 /** The simulated provider of a replay. It keeps the cache and the bill, and writes placeholder summaries. */
 type Meter = {
@@ -15,6 +16,8 @@ type Meter = {
   readonly usage: Usage;
   /** The size of each request of the conversation. */
   readonly sizes: readonly number[];
+  /** What the simulated requests cost. It leaves out what `add` was given. */
+  readonly causes: CostByCause;
   now(): number;
   /** Advances the clock, model and thinking level to those of a recorded entry. */
   follow(entry: Entry): void;
@@ -26,11 +29,13 @@ type Meter = {
   add(counts: TokenCounts): void;
 };
 
-export function openMeter({ model, scale, calibrated, thinking, summaryTokens }: Assumptions): Meter {
+export function openMeter(assumptions: Assumptions): Meter {
+  const { model, scale, calibrated, thinking, summaryTokens, cacheBlock } = assumptions;
   const sizeOf = calibrated ? messageTokens : plainTokens;
   const cache = prefixCache(sizeOf, model.cacheSeconds);
   const sizes: number[] = [];
   const recorded = { at: 0, model: "", thinking: "" };
+  const causes = noCosts();
   let usage = NO_USAGE;
 
   const moment = (): Moment => ({ at: recorded.at, setting: `${recorded.model} ${recorded.thinking}` });
@@ -41,9 +46,12 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
     return priced;
   }
 
-  function measure(request: CachedContent): { cached: number; fresh: number } {
-    const { total, cached } = cache.lookUp(request, moment());
-    return { cached: Math.round(cached * scale), fresh: Math.round((total - cached) * scale) };
+  function measure(request: CachedContent): { cached: number; fresh: number; expired: number } {
+    const found = cache.lookUp(request, moment());
+    const held = Math.round(found.cached * scale);
+    const lastBlock = held % cacheBlock;
+    const fresh = Math.round((found.total - found.cached) * scale) + lastBlock;
+    return { cached: held - lastBlock, fresh, expired: found.expired * scale };
   }
 
   return {
@@ -51,6 +59,7 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
       return usage;
     },
     sizes,
+    causes,
     now: () => recorded.at,
     add: bill,
     waitUntil(at) {
@@ -78,7 +87,10 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
       sizes.push(cached + fresh);
       const output = (calibrated && thinking && reply.usage.output) || Math.round(sizeOf(reply) * scale);
       const cacheWrite1h = cacheSeconds && fresh;
-      return { ...own, usage: bill({ input: 0, cacheRead: cached, cacheWrite: fresh, cacheWrite1h, output }) };
+      const spent = bill({ input: 0, cacheRead: cached, cacheWrite: fresh, cacheWrite1h, output });
+      const premium = spent.cost.cacheWrite / (fresh || 1) - model.prices.cacheRead / 1e6;
+      addCosts(causes, replyCosts(spent, measured.expired * premium));
+      return { ...own, usage: spent };
     },
     provider: {
       model,
@@ -88,6 +100,7 @@ export function openMeter({ model, scale, calibrated, thinking, summaryTokens }:
         if (request.purpose === "warm") cache.renew(recorded.at);
         const text = `## Goal\nFinish the task.\n\n## Critical context\n${filler(output / scale)}`;
         const spent = bill({ input: fresh, cacheRead: cached, cacheWrite: 0, output });
+        causes[request.purpose === "warm" ? "refreshes" : "summaries"] += spent.cost.total;
         return { message: syntheticReply([{ type: "text", text }], { usage: spent, timestamp: recorded.at }) };
       },
     },
@@ -109,6 +122,10 @@ export function standInPrompt(tokens: number): SavedPrompt {
   return { tools: [], parts: [{ layer: "role", source: "replay", text: filler(tokens), status: "included", reason }] };
 }
 
+const FILLER_LINE = "- This line only takes up room.\n";
+const TOKENS_PER_LINE = estimateTokens(FILLER_LINE.repeat(1000)) / 1000;
+
 function filler(tokens: number): string {
-  return headWithin("- This line only takes up room.\n".repeat(Math.ceil(tokens)), tokens);
+  const lines = tokens / TOKENS_PER_LINE;
+  return FILLER_LINE.repeat(Math.ceil(lines)).slice(0, lines * FILLER_LINE.length);
 }

@@ -1,6 +1,7 @@
 import { messageText } from "../../context/entry-text.ts";
+import type { Item } from "../../context/items.ts";
 import { type Entry, type Header, messagesOf, replyOf } from "../../log/entries.ts";
-import { authorOf, callsOf, type Message } from "../../model/messages.ts";
+import { authorOf, callsOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
 import { type Calibration, calibration, pastRequests, usageOf } from "../../report/past.ts";
@@ -39,8 +40,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
     if (cache?.reported && promptTokens(reply.usage) > 0) cacheUses.push({ cache: { ...cache }, reply });
     for (const call of callsOf(reply).filter(({ id }) => succeeded.has(id))) {
       const seen = replacementsOf(call).map((replacement) => {
-        const messages = view.items.map((item) => item.message);
-        return { ...replacement, seen: linesOf(replacement.oldText).filter((line) => containsText(messages, line)) };
+        return { ...replacement, seen: linesOf(replacement.oldText).filter(finderIn(view.items)) };
       });
       edits.set(call.id, seen);
     }
@@ -59,6 +59,13 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
 
 const cachedText = memoize(messageText);
 
-export function containsText(messages: readonly Message[], text: string): boolean {
-  return messages.findLast((message) => cachedText(message).includes(text)) !== undefined;
+/** Gives a test of whether some text stands in the context. It looks first where it found the last, as lines come together. */
+export function finderIn(items: readonly Item[]): (text: string) => boolean {
+  let last: Item | undefined;
+  return (text) => {
+    const holds = ({ message }: Item): boolean => cachedText(message).includes(text);
+    const found = last && holds(last) ? last : items.findLast(holds);
+    last = found ?? last;
+    return found !== undefined;
+  };
 }

@@ -1,9 +1,10 @@
 import { type AgentName, type RecordedSession, readSession } from "../../app/archive/recorded.ts";
-import { POLICIES, type Policy } from "../../context/budget.ts";
+import type { Policy } from "../../context/budget.ts";
 import { SUBAGENT_FILE } from "../../foreign/transcripts/steps.ts";
 import type { Places } from "../../host/places.ts";
 import type { Entry } from "../../log/entries.ts";
 import { promptContent, replyOf } from "../../log/entries.ts";
+import type { AssistantMessage } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import {
   addUsage,
@@ -15,10 +16,11 @@ import {
   type TokenCounts,
 } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { cacheMiss } from "../../report/cache-miss.ts";
+import { type CacheMiss, cacheMiss } from "../../report/cache-miss.ts";
 import { usageOf } from "../../report/past.ts";
+import { memoize } from "../../text/memoize.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
-import { readRecording } from "./recording.ts";
+import { type Recording, readRecording } from "./recording.ts";
 import { recordedRun, type Simulation, simulatePolicy, simulateUnchanged } from "./simulate.ts";
 
 export type Figures = Omit<Simulation, "usage" | "sizes"> & {
@@ -56,45 +58,79 @@ export async function replay(places: Places, ref: string, options: ReplayOptions
   const session = await readSession(places, ref);
   if (!session.branch.some(replyOf))
     throw new UsageError(`${ref} holds no reply from a model, so there is nothing to replay`);
-  return replaySession(places, session, options);
+  return replaySession(session, await readBasis(places, session, options));
 }
 
-/** The `repeated` requests are replayed, but their expired caches are not counted. */
-export async function replaySession(
+/** What every simulation of one session starts from. */
+export type ReplayBasis = {
+  recording: Recording;
+  options: ReplayOptions;
+  assumptions: Assumptions;
+  /** The recorded cache misses, by the reply that met each. */
+  misses: Map<AssistantMessage | undefined, CacheMiss>;
+};
+
+export async function readBasis(
   places: Places,
-  session: RecordedSession & { repeated?: ReadonlySet<Entry> },
+  session: RecordedSession,
   options: ReplayOptions,
-): Promise<Replay> {
-  const { file, agent, header, warnings, repeated = [] } = session;
+): Promise<ReplayBasis> {
   const branch = session.branch.filter((entry) => !isInSubagentFile(entry));
-  const recording = readRecording(branch, header);
+  const recording = readRecording(branch, session.header);
   const assumptions = await assume(places, recording, options);
+  const listed = { prices: assumptions.model.prices, cacheSeconds: assumptions.listedSeconds };
+  const misses: ReplayBasis["misses"] = new Map();
+  for (const { cache, reply } of recording.cacheUses) {
+    const miss = cacheMiss(cache, reply, listed);
+    if (miss) misses.set(reply, miss);
+  }
+  return { recording, options, assumptions, misses };
+}
+
+/** Gives the function that runs a policy. It runs each only once. */
+export const simulatorOf = memoize(({ recording, assumptions }: ReplayBasis) => {
+  const runs: Partial<Record<Policy, ReturnType<typeof simulatePolicy>>> = {};
+  return (policy: Policy): ReturnType<typeof simulatePolicy> => {
+    runs[policy] ??= simulatePolicy(recording, assumptions, policy);
+    return runs[policy];
+  };
+});
+
+const unchangedOf = memoize(({ recording, assumptions }: ReplayBasis) =>
+  figuresOf(simulateUnchanged(recording, assumptions)),
+);
+
+function baselineOf(basis: ReplayBasis): Replay["baseline"] {
+  const { options, assumptions } = basis;
+  const windowWasChosen = options.contextWindow !== undefined || options.model !== undefined;
+  return windowWasChosen && unchangedOf(basis).peakContext > assumptions.model.contextWindow ? "full" : "unchanged";
+}
+
+/** One policy's run, with its saving unless it or the baseline stopped early. */
+export async function policyFigures(basis: ReplayBasis, policy: Policy): Promise<Figures & Saving> {
+  const { recording, assumptions, options } = basis;
+  const run = async (which: Policy): Promise<Figures> => {
+    const { causes: _, ...simulation } = await simulatorOf(basis)(which);
+    return figuresOf(simulation);
+  };
+  const figures = await run(policy);
+  const baseline = baselineOf(basis);
+  const { cost, stopped } = baseline === "full" ? await run("full") : unchangedOf(basis);
+  if (stopped || figures.stopped || cost === 0) return figures;
+  const { usage } = recording;
+  const reported = (assumptions.pricesFrom === "recording" ? usage : priceUsage(usage, assumptions.model.prices)).cost;
+  // Another model or window would have had another bill.
+  const bill = baseline === "unchanged" && !options.model && reported.total > 0 ? reported.total : cost;
+  return { ...figures, ...savingOf(figures.cost, cost, bill) };
+}
+
+export async function replaySession(session: RecordedSession, basis: ReplayBasis): Promise<Replay> {
+  const { file, agent, header, warnings } = session;
+  const { recording, assumptions, misses } = basis;
+  const { branch } = recording;
   const { model, ...rest } = assumptions;
   const { contextWindow: window, prices, cacheSeconds } = model;
-  const recorded = figuresOf(recordedRun(recording, recording));
-  const unchanged = figuresOf(simulateUnchanged(recording, assumptions));
-  const run = async (policy: Policy): Promise<Figures> =>
-    figuresOf(await simulatePolicy(recording, assumptions, policy));
-  const policies: Replay["policies"] = {
-    full: await run("full"),
-    balanced: await run("balanced"),
-    frugal: await run("frugal"),
-  };
-  const windowWasChosen = options.contextWindow !== undefined || options.model !== undefined;
-  const baseline = windowWasChosen && unchanged.peakContext > model.contextWindow ? "full" : "unchanged";
-  const { cost, stopped } = baseline === "full" ? policies.full : unchanged;
-  const reported = rest.pricesFrom === "recording" ? recorded.cost : priceUsage(recording.usage, prices).cost.total;
-  // Another model or window would have had another bill.
-  const bill = baseline === "unchanged" && !options.model && reported > 0 ? reported : cost;
-  for (const figures of POLICIES.map((policy) => policies[policy]))
-    if (!stopped && !figures.stopped && cost > 0) Object.assign(figures, savingOf(figures.cost, cost, bill));
-
-  const misses = recording.cacheUses.flatMap(({ cache, reply }) => {
-    const miss = cacheMiss(cache, reply, { prices, cacheSeconds: rest.listedSeconds });
-    return miss ? { ...miss, reply } : [];
-  });
-  const counted = new Set([...repeated].map(replyOf));
-  const expired = misses.filter(({ kind, reply }) => kind === "expired" && !counted.has(reply));
+  const expired = [...misses.values()].filter(({ kind }) => kind === "expired");
   return {
     session: file,
     agent,
@@ -103,14 +139,18 @@ export async function replaySession(
     warnings,
     assumptions: { model: modelName(model), window, prices, cacheSeconds, ...rest },
     recorded: {
-      ...recorded,
-      cacheMisses: misses.length,
+      ...figuresOf(recordedRun(recording, recording)),
+      cacheMisses: misses.size,
       expiredCost: expired.reduce((sum, { cost }) => sum + cost, 0),
     },
     subagents: subagentsOf(session.branch),
-    unchanged,
-    baseline,
-    policies,
+    unchanged: unchangedOf(basis),
+    baseline: baselineOf(basis),
+    policies: {
+      full: await policyFigures(basis, "full"),
+      balanced: await policyFigures(basis, "balanced"),
+      frugal: await policyFigures(basis, "frugal"),
+    },
   };
 }
 

@@ -1,7 +1,7 @@
 import { type Policy, roomForResults, type Setup } from "../../context/budget.ts";
 import { refreshDueAt, refreshPays, type Wait } from "../../context/cache/warming.ts";
 import { RESUME_SOURCE } from "../../context/rebuild/checkpoint.ts";
-import { render } from "../../context/render.ts";
+import { renderContent } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
 import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
@@ -25,9 +25,10 @@ import type { Request } from "../../model/provider.ts";
 import { NO_USAGE, type Usage } from "../../model/usage.ts";
 import { pastRequests, usageOf } from "../../report/past.ts";
 import type { Assumptions } from "./assumptions.ts";
+import type { CostByCause } from "./causes.ts";
 import { type KnownFiles, learnFrom, linesOf, reread } from "./files.ts";
 import { openMeter, standInPrompt } from "./meter.ts";
-import { containsText, type Recording } from "./recording.ts";
+import { finderIn, type Recording } from "./recording.ts";
 
 export type Simulation = {
   usage: Usage;
@@ -56,7 +57,7 @@ export function simulateUnchanged(recording: Recording, assumptions: Assumptions
     for (const entry of branch.slice(next, index + 1)) meter.follow(entry);
     next = index + 1;
     const cacheSeconds = reply.cacheSeconds ?? (reply.usage.cacheWrite1h ? HOUR : undefined);
-    const request = { ...render(before), cacheSeconds };
+    const request = { ...renderContent(before), cacheSeconds };
     meter.answer(before.prompt ? request : { ...request, system: prompt?.text ?? "" }, reply);
   }
   for (const entry of branch) if (!replyOf(entry)) meter.add(usageOf(entry) ?? NO_USAGE);
@@ -81,7 +82,7 @@ export async function simulatePolicy(
   recording: Recording,
   assumptions: Assumptions,
   policy: Policy,
-): Promise<Simulation> {
+): Promise<Simulation & { causes: CostByCause }> {
   const meter = openMeter(assumptions);
   // Entry ids derive from the header, and stubs quote them, so reusing the header makes every replay the same.
   const log = sessionLog(recording.header, undefined, heldStorage([]), memoryBlobs());
@@ -137,10 +138,9 @@ export async function simulatePolicy(
 
   /** A model cannot edit text that has left its context, so it is made to pay for reading that again first. */
   async function readAgainFor(reply: AssistantMessage): Promise<string | undefined> {
-    const messages = journal.view.items.map((item) => item.message);
     const reads = callsOf(reply)
       .flatMap(({ id }) => recording.edits.get(id) ?? [])
-      .filter(({ seen }) => !seen.every((line) => containsText(messages, line)))
+      .filter(({ seen }) => !seen.every(finderIn(journal.view.items)))
       .map((edit) => reread(files, edit))
       .filter(({ text }, index, all) => all.findIndex((other) => other.text === text) === index);
     if (reads.length === 0) return undefined;
@@ -181,8 +181,8 @@ export async function simulatePolicy(
     }
   }
   log.close();
-  const { usage, sizes } = meter;
-  return { usage, sizes, ...counts, promptsKept: promptsKept(recording.branch, journal.view), stopped };
+  const { usage, sizes, causes } = meter;
+  return { usage, sizes, causes, ...counts, promptsKept: promptsKept(recording.branch, journal.view), stopped };
 }
 
 /** An entry for the replay's own log, whose ids differ. Whatever the recorded rebuilds added is left out. */
@@ -218,9 +218,8 @@ function entriesOf({ branch }: Recording, { thinking }: Assumptions): readonly E
 }
 
 function promptsKept(branch: readonly Entry[], { items }: View): number {
-  const messages = items.map((item) => item.message);
   return branch.filter((entry) => {
     const content = promptContent(entry);
-    return content && linesOf(textOf(content)).every((line) => containsText(messages, line));
+    return content && linesOf(textOf(content)).every(finderIn(items));
   }).length;
 }

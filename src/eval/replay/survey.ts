@@ -1,52 +1,81 @@
 import { everySession, type FoundSession, type SessionSearch } from "../../app/archive/every-session.ts";
 import type { AgentName } from "../../app/archive/recorded.ts";
+import { type TranscriptNamer, transcriptNamer } from "../../foreign/transcripts/listing.ts";
 import type { Places } from "../../host/places.ts";
-import { type Entry, replyOf } from "../../log/entries.ts";
+import { promptLine } from "../../host/sessions/summary.ts";
+import { replyOf } from "../../log/entries.ts";
 import type { Dollars } from "../../model/usage.ts";
-import { usageOf } from "../../report/past.ts";
-import { type Replay, replaySession } from "./replay.ts";
+import { oneLine } from "../../text/strings.ts";
+import { type CostByCause, totalOf } from "./causes.ts";
+import { type Replay, readBasis, replaySession } from "./replay.ts";
+import { costsWithWeft, type Spending, spendingOf } from "./spending.ts";
 
-/** A session's part in the sum over all sessions: every branch and subagent, less what another session has had. */
-export type Contribution = {
-  cost: Dollars;
-  /** The part of `cost` that went on sending again what an expired cache had held. */
-  expired: Dollars;
-  /** How much less the default policy would have cost. */
+/** How far a survey goes: what was `spent`, also what the default policy would have `saved`, or a whole `replay`. */
+export type SurveyDepth = "spent" | "saved" | "replay";
+
+export type SurveyedSession = Spending & {
+  file: string;
+  id: string;
+  agent: AgentName;
+  /** Its name, or else the start of its first prompt. */
+  title: string;
+  project: string;
+  /** What the default policy would have cost. With the depth `spent`, it equals `costs`. */
+  withWeft: CostByCause;
   saved: Dollars;
-  /** The models whose requests add nothing to `cost`, since they have no known price. */
-  unpriced: string[];
+  /** It is also missing if no reply is on the active branch. */
+  replay?: Replay;
 };
 
-/** `replay` is missing if no reply is on the active branch. */
-export type SurveyedSession = { file: string; agent: AgentName; project: string; total: Contribution; replay?: Replay };
+const TITLE_LENGTH = 70;
 
-/** Replays each session on this machine. */
-export async function* survey(places: Places, search: SessionSearch): AsyncGenerator<SurveyedSession, undefined> {
+/** Goes through each session on this machine. */
+export async function* survey(
+  places: Places,
+  search: SessionSearch,
+  depth: SurveyDepth,
+): AsyncGenerator<SurveyedSession, undefined> {
+  const nameOf = transcriptNamer(places);
   for await (const session of everySession(places, search)) {
     const { file, agent, header, branch } = session;
-    const replay = branch.some(replyOf) ? await replaySession(places, session, {}) : undefined;
-    yield { file, agent, project: header.cwd, total: contribution(session, replay), replay };
+    const basis = await readBasis(places, session, {});
+    const spending = spendingOf(session, basis);
+    const { costs: withWeft, saved } =
+      depth === "spent" ? { costs: spending.costs, saved: 0 } : await costsWithWeft(session, basis, spending);
+    const replay = depth === "replay" && branch.some(replyOf) ? await replaySession(session, basis) : undefined;
+    const about = { file, id: header.id, agent, title: titleOf(session, nameOf), project: header.cwd };
+    yield { ...about, ...spending, withWeft, saved, replay };
   }
 }
 
-function contribution({ branch, abandoned, repeated }: FoundSession, replay: Replay | undefined): Contribution {
-  const own = (entry: Entry): boolean => !repeated.has(entry);
-  const requests = [...branch, ...abandoned].filter(own);
-  const unpriced = requests.flatMap((entry) => {
-    const request = entry.type === "usage" ? entry : replyOf(entry);
-    return request && request.usage.cost.total === 0 && request.usage.totalTokens > 0 ? request.model : [];
-  });
-  // A fork has the saving of its own replies only. They come last and would save the most, so this understates it.
-  const replies = branch.filter(replyOf);
-  const ownShare = costOf(replies) > 0 ? costOf(replies.filter(own)) / costOf(replies) : 0;
-  return {
-    cost: costOf(requests),
-    expired: ownShare > 0 ? (replay?.recorded.expiredCost ?? 0) : 0,
-    saved: ownShare * (replay?.policies.balanced.saved ?? 0),
-    unpriced: [...new Set(unpriced)],
-  };
+function titleOf({ file, header, branch }: FoundSession, nameOf: TranscriptNamer): string {
+  const name = header.agent ? nameOf(file, header) : branch.findLast((entry) => entry.type === "session_info")?.name;
+  const title = oneLine(name || promptLine(branch.find(promptLine)) || "", TITLE_LENGTH);
+  // A slice of a string keeps all of it in memory, and a title outlives its session.
+  return structuredClone(title);
 }
 
-function costOf(entries: readonly Entry[]): Dollars {
-  return entries.reduce((sum, entry) => sum + (usageOf(entry)?.cost.total ?? 0), 0);
+/** The sessions by some key, the dearest group first. */
+export function groupedByCost(
+  sessions: readonly SurveyedSession[],
+  keyOf: (session: SurveyedSession) => string,
+): [string, SurveyedSession[]][] {
+  const groups = new Map<string, SurveyedSession[]>();
+  for (const session of sessions) {
+    const group = groups.get(keyOf(session)) ?? [];
+    groups.set(keyOf(session), group);
+    group.push(session);
+  }
+  return [...groups].sort(([, a], [, b]) => sumOf(b).cost - sumOf(a).cost);
+}
+
+/** `expired` is the part of `cost` that went on sending again what an expired cache had held. */
+export function sumOf(sessions: readonly SurveyedSession[]): { cost: Dollars; expired: Dollars; saved: Dollars } {
+  const sum = { cost: 0, expired: 0, saved: 0 };
+  for (const { costs, saved } of sessions) {
+    sum.cost += totalOf(costs);
+    sum.expired += costs.expired;
+    sum.saved += saved;
+  }
+  return sum;
 }

@@ -5,6 +5,7 @@ import { recordOn } from "../../host/sessions/file-tape.ts";
 import { linesBackward, withSource } from "../../host/sessions/lines.ts";
 import { chooseById } from "../../host/sessions/session-log.ts";
 import { promptLine } from "../../host/sessions/summary.ts";
+import type { Header } from "../../log/entries.ts";
 import type { LogRecord } from "../../log/records.ts";
 import type { OfferedSession } from "../../log/store.ts";
 import { asString } from "../../parse/fields.ts";
@@ -35,11 +36,11 @@ export function findTranscript(places: Places, ref: string): string {
 
 /** Claude Code's and Codex's sessions that have a prompt: those made in `cwd`, or else all. Subagents are left out. */
 export function listTranscripts(places: Places, cwd?: string): OfferedSession[] {
-  const names = threadNames(places);
-  return sessionFiles(places, cwd).flatMap((file) => orUndefined(() => summaryOf(file, cwd, names)) ?? []);
+  const nameOf = transcriptNamer(places);
+  return sessionFiles(places, cwd).flatMap((file) => orUndefined(() => summaryOf(file, cwd, nameOf)) ?? []);
 }
 
-function summaryOf(file: string, wanted: string | undefined, names: Map<string, string>): OfferedSession | undefined {
+function summaryOf(file: string, wanted: string | undefined, nameOf: TranscriptNamer): OfferedSession | undefined {
   for (const count of HEAD_LINES) {
     const conversation = conversationIn(firstRecords(file, count));
     if (!conversation?.cwd && count === HEAD_LINES[0]) continue;
@@ -49,7 +50,7 @@ function summaryOf(file: string, wanted: string | undefined, names: Map<string, 
     const firstPrompt = isSubagent ? undefined : entriesOf(steps).map(promptLine).find(Boolean);
     if (!firstPrompt) continue;
     const { mtimeMs, size } = statSync(file);
-    const name = agent === "codex" ? names.get(conversation.id) : titleOf(file, size);
+    const name = nameOf(file, conversation);
     return { id: idInFileName(file), file, cwd, name, firstPrompt, modified: Math.round(mtimeMs), bytes: size, agent };
   }
   return undefined;
@@ -63,9 +64,18 @@ function* firstRecords(file: string, count: number): Generator<LogRecord, undefi
   }
 }
 
+/** Gives the name that its agent gave a session, if any. */
+export type TranscriptNamer = (file: string, session: Pick<Header, "agent" | "id">) => string | undefined;
+
+export function transcriptNamer(places: Places): TranscriptNamer {
+  const threads = threadNames(places);
+  return (file, { agent, id }) => (agent === "codex" ? threads.get(id) : orUndefined(() => titleOf(file)));
+}
+
 /** The title that the user gave a session of Claude Code's, or else the one that its model wrote. */
-function titleOf(file: string, size: number): string | undefined {
+function titleOf(file: string): string | undefined {
   return withSource(file, (source) => {
+    const size = source.size();
     const lines = [...linesBackward(source, Math.max(0, size - TAIL_BYTES), size)];
     const titles = lines.filter(({ bytes }) => bytes.includes('-title"')).map(recordOn);
     const all = [...titles.map((title) => title?.customTitle), ...titles.map((title) => title?.aiTitle)];

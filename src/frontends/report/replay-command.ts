@@ -9,7 +9,8 @@ import { table } from "../../text/table.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import { type FlagName, flagNamed } from "../flags.ts";
 import { print, printJson, tell } from "../output.ts";
-import { outcome, percent, showSurvey } from "./replay-survey.ts";
+import { showSurvey } from "./spending/command.ts";
+import { outcome, percent } from "./spending/text.ts";
 
 const SESSION_FLAGS: readonly FlagName[] = ["model", "context-window"];
 
@@ -18,8 +19,9 @@ const CAVEAT =
   "might act otherwise in a smaller context.";
 
 export async function showReplay(args: Arguments): Promise<number> {
-  if (args.words.length === 0) return showSurvey(args);
-  if (args.flags.has("since")) throw new UsageError("--since limits the search for sessions, so it takes no file");
+  if (args.words.length > 0 && args.flags.has("since"))
+    throw new UsageError("--since limits the search for sessions, so it takes no file");
+  if (args.words.length === 0 || args.flags.has("html")) return showSurvey(args);
   const stray = [...args.flags.keys()].find((name) => !flagNamed(name).only && !SESSION_FLAGS.includes(name));
   if (stray) throw new UsageError(`--${stray} does not go with weft replay. See weft --help`);
   const options: ReplayOptions = {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { placesOf } from "../../../src/app/settings/places.ts";
 import { replay } from "../../../src/eval/replay/replay.ts";
-import { survey } from "../../../src/eval/replay/survey.ts";
+import { sumOf, survey } from "../../../src/eval/replay/survey.ts";
 import { startAgent } from "../../support/agent.ts";
 import { stage } from "../../support/command.ts";
 import { piRecording } from "../../support/recording.ts";
@@ -35,8 +35,9 @@ function codexAnswer(codex = codexRollout(), tokens = 100_000) {
 async function surveyed(home: string, since?: number) {
   const warnings: string[] = [];
   const sessions = [];
-  for await (const session of survey(placesOf({ env: { HOME: home } }), { since, warn: (text) => warnings.push(text) }))
-    sessions.push(session);
+  const search = { since, warn: (text: string) => warnings.push(text) };
+  for await (const session of survey(placesOf({ env: { HOME: home } }), search, "replay"))
+    sessions.push({ ...session, total: { ...sumOf([session]), unpriced: session.unpriced } });
   return { sessions, warnings, costs: sessions.map(({ agent, total }) => [agent, Number(total.cost.toFixed(4))]) };
 }
 
@@ -150,4 +151,16 @@ test("the command sums all four agents by project on one screen, and names what 
   const recent = (await weft(["replay", "--json", "--since", "2026-01-01"])).stdout.trim().split("\n");
   expect(recent).toHaveLength(14);
   expect(JSON.parse(recent[0] ?? "")).toMatchObject({ recorded: { tokens: { output: 40_000 } }, total: { cost: 1 } });
+});
+
+test("a cache that served whole blocks is simulated so", async () => {
+  const codex = codexRollout();
+  for (let turn = 1; turn <= 6; turn++) {
+    codex.prompt("word ".repeat(3000));
+    codex.answer("Read.");
+    codex.count(turn * 3010, Math.floor(((turn - 1) * 3010) / 512) * 512, 2);
+  }
+  const { sessions } = await surveyed(scratch({ [`${CODEX}/rollout-1.jsonl`]: codex.text() }));
+  const { assumptions, recorded, unchanged } = sessions[0]?.replay ?? {};
+  expect([assumptions?.cacheBlock, unchanged?.tokens.cacheRead]).toEqual([512, recorded?.tokens.cacheRead]);
 });
