@@ -10,8 +10,15 @@ import { content, count, flag, label, parseMessage, usage } from "./message-sche
 
 export type LogRecord = Record<string, unknown>;
 
-/** What each entry was read from, so that a fork copies even the fields that mean nothing to weft. */
-const origins = new WeakMap<Entry, LogRecord>();
+/**
+ * An entry's hidden link to what it was read from, so that a fork copies even the fields that mean nothing to weft. A
+ * `WeakMap` of a long session's entries would slow every garbage collection.
+ */
+const ORIGIN = Symbol("origin");
+
+function withOrigin(entry: Entry, record: LogRecord): Entry {
+  return Object.defineProperty(entry, ORIGIN, { value: record });
+}
 
 export function parseRecord(line: string): LogRecord | undefined {
   const value = fromJson(line.startsWith("\ufeff") ? line.slice(1) : line);
@@ -23,15 +30,13 @@ export function formatRecord(record: LogRecord): string {
   return `${JSON.stringify(record).replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029")}\n`;
 }
 
-export function recordOf(entry: Entry): LogRecord {
-  return origins.get(entry) ?? (entry.type === "foreign" ? entry.raw : entry);
+export function recordOf(entry: Entry & { [ORIGIN]?: LogRecord }): LogRecord {
+  return entry[ORIGIN] ?? (entry.type === "foreign" ? entry.raw : entry);
 }
 
 export function withParent(entry: Entry, parentId: string | null): Entry {
   if (entry.parentId === parentId) return entry;
-  const moved = { ...entry, parentId };
-  origins.set(moved, { ...recordOf(entry), parentId });
-  return moved;
+  return withOrigin({ ...entry, parentId }, { ...recordOf(entry), parentId });
 }
 
 /** The header, and the version of pi's format that the file is really in. */
@@ -50,10 +55,8 @@ export function parseEntry(record: LogRecord | undefined): Entry | undefined {
   if (typeof record?.type !== "string" || record.type === "session") return undefined;
   const { id, parentId } = record;
   if (typeof id !== "string" || (typeof parentId !== "string" && parentId !== null)) return undefined;
-  const link = { id, parentId, timestamp: asString(record.timestamp) };
-  const entry: Entry = { ...link, ...(parseDraft(record) ?? { type: "foreign", raw: record }) };
-  origins.set(entry, record);
-  return entry;
+  const draft = parseDraft(record) ?? { type: "foreign", raw: record };
+  return withOrigin({ id, parentId, timestamp: asString(record.timestamp), ...draft }, record);
 }
 
 const text = z.string();

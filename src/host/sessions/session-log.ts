@@ -25,18 +25,20 @@ export function warnings(earlier: readonly string[] = []): Warnings {
   };
 }
 
+/** `known` is what `recent` would read from `storage`, if the caller has that already. */
 export function sessionLog(
   header: Header,
   file: string | undefined,
   storage: Storage,
   blobs: Blobs,
   problems: Warnings = warnings(),
+  known?: Entry[],
 ): SessionLog {
   let leafId = readEntries(storage.backward(Infinity)).next().value?.entry.id ?? null;
   let lastId = leafId ?? header.id;
   let closed = false;
   // Read now, so that opening a session reports its damage. The first call of `recent` reuses the result.
-  let opening: Entry[] | undefined = recentOf(storage, leafId, problems.add);
+  let opening: Entry[] | undefined = known ?? recentOf(storage, leafId, problems.add);
   const has = (id: string): boolean => !readEntries(storage.backward(Infinity), id).next().done;
   return {
     header,
@@ -113,6 +115,13 @@ export function newHeader(cwd: string, parent?: SessionLog, role?: "subagent"): 
 /** A random UUID, so that a short prefix identifies it. It is no secret, so `node:crypto` need not be loaded. */
 function randomId(): string {
   return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replaceAll("x", () => Math.floor(Math.random() * 16).toString(16));
+}
+
+/** The same as `branchCopy`, if the branch has no compaction. Opening its log has then read all of it already. */
+export function uncompactedCopy(source: SessionLog): Entry[] | undefined {
+  const entries = source.recent();
+  if (entries.some(({ type }) => type === "compaction")) return undefined;
+  return entries.map((entry, index) => withParent(entry, entries[index - 1]?.id ?? null));
 }
 
 /** The active branch up to `leafId`, oldest first, relinked across any lost entries. It streams the entries. */

@@ -15,6 +15,7 @@ import {
   newHeader,
   type Storage,
   sessionLog,
+  uncompactedCopy,
   type Warnings,
   warnings,
 } from "./session-log.ts";
@@ -24,9 +25,9 @@ export function fileStore(weftHome: string): SessionStore {
   const root = join(weftHome, "sessions");
   const blobs = fileBlobs(join(weftHome, "blobs"));
 
-  function logOf(header: Header, file: string, storage: Storage, problems: Warnings): SessionLog {
+  function logOf(header: Header, file: string, storage: Storage, problems: Warnings, known?: Entry[]): SessionLog {
     try {
-      return sessionLog(header, file, storage, blobs, problems);
+      return sessionLog(header, file, storage, blobs, problems, known);
     } catch (error) {
       storage.close();
       throw error;
@@ -40,12 +41,18 @@ export function fileStore(weftHome: string): SessionStore {
     return logOf(header, file, snapshot(problems.add), problems);
   }
 
-  function begin(header: Header, entries: IterableIterator<Entry>, notes?: string[], source?: SessionLog): SessionLog {
+  /** `entries` is an array only if it has no compaction, so that it need not be read back. */
+  function begin(
+    header: Header,
+    entries: Entry[] | Generator<Entry, undefined>,
+    notes?: string[],
+    source?: SessionLog,
+  ): SessionLog {
     const file = fileFor(root, header);
     const problems = warnings(notes);
-    const storage = newStorage(file, header, entries, problems.add);
+    const storage = newStorage(file, header, entries[Symbol.iterator](), problems.add);
     for (const warning of source?.warnings ?? []) problems.add(warning);
-    return logOf(header, file, storage, problems);
+    return logOf(header, file, storage, problems, Array.isArray(entries) ? entries : undefined);
   }
 
   function fork(source: SessionLog, cwd: string, leafId?: string | null, why?: string): SessionLog {
@@ -55,11 +62,12 @@ export function fileStore(weftHome: string): SessionStore {
     const notes = reason ? [`${source.file} ${reason}, so this goes on as a fork, ${header.id}.`] : [];
     if (agent && origin && origin !== header.cwd)
       notes.push(`It was recorded in ${origin}, and goes on in ${header.cwd}.`);
-    return begin(header, branchCopy(source, leafId), notes, source);
+    const whole = leafId === undefined ? uncompactedCopy(source) : undefined;
+    return begin(header, whole ?? branchCopy(source, leafId), notes, source);
   }
 
   return {
-    create: (cwd, parent) => begin(newHeader(realPath(cwd), parent, "subagent"), [].values()),
+    create: (cwd, parent) => begin(newHeader(realPath(cwd), parent, "subagent"), []),
     open(ref, cwd) {
       const file = findSession(root, ref);
       const { header, start, readOnlyReason } = readSessionFile(file);

@@ -20,7 +20,7 @@ export function openWriter(file: string, start: number, warn: Warn): Storage | u
   const release = lock(file);
   if (!release) return undefined;
   try {
-    return writer(file, openSync(file, "a+"), { start, warn, release, path: () => file });
+    return writer(file, openSync(file, "a+"), { start, warn, release });
   } catch (error) {
     release();
     throw error;
@@ -30,8 +30,7 @@ export function openWriter(file: string, start: number, warn: Warn): Storage | u
 /** Saves a new session. The file appears with all of `entries` in it, or not at all. */
 export function createWriter(file: string, header: Header, entries: Iterable<Entry>, warn: Warn): Storage {
   const partial = `${file}.part`;
-  let path = partial;
-  let storage: Storage | undefined;
+  let storage: Writer | undefined;
   let release: (() => void) | undefined;
   try {
     makePrivateFolder(dirname(file));
@@ -39,10 +38,9 @@ export function createWriter(file: string, header: Header, entries: Iterable<Ent
     const firstLine = formatRecord(header);
     writeFileSync(partial, firstLine, { flag: "wx", mode: 0o600 });
     const start = Buffer.byteLength(firstLine);
-    storage = writer(file, openSync(partial, "a+"), { start, warn, release: () => release?.(), path: () => path });
-    for (const entry of entries) storage.add(entry);
+    storage = writer(file, openSync(partial, "a+"), { start, warn, release: () => release?.() });
+    storage.addAll(entries);
     renameSync(partial, file);
-    path = file;
     return storage;
   } catch (error) {
     if (storage) storage.close();
@@ -52,10 +50,14 @@ export function createWriter(file: string, header: Header, entries: Iterable<Ent
   }
 }
 
-/** `path` is where the file is now, which for a new one is not yet its own name. */
-type WriterOptions = { start: number; warn: Warn; release(): void; path(): string };
+/** `addAll` fills a new file, which no other program knows of yet, in a few large writes. */
+type Writer = Storage & { addAll(entries: Iterable<Entry>): void };
 
-function writer(file: string, fd: number, { start, warn, release, path }: WriterOptions): Storage {
+const BATCH_BYTES = 256 * 1024;
+
+type WriterOptions = { start: number; warn: Warn; release(): void };
+
+function writer(file: string, fd: number, { start, warn, release }: WriterOptions): Writer {
   const held = holdFile(fd, start, warn);
   // `close` swaps this for a source that opens the file by path, so that a closed log can still be read.
   let current = descriptorSource(fd);
@@ -74,7 +76,7 @@ function writer(file: string, fd: number, { start, warn, release, path }: Writer
 
   function reclaim(): void {
     try {
-      if (!held.reclaim(path())) return;
+      if (!held.reclaim(file)) return;
     } catch (error) {
       throw saveError(file, error);
     }
@@ -100,22 +102,43 @@ function writer(file: string, fd: number, { start, warn, release, path }: Writer
     }
   }
 
+  function append(draft: Entry, put: (line: Buffer) => void): Entry {
+    const entry = withOffsets(draft);
+    const record = { ...recordOf(entry), sessionName: undefined };
+    let line = Buffer.from(formatRecord(record));
+    if (line.length > MAX_LINE_BYTES) throw new Error("An entry of over 256 MB cannot be saved in a session.");
+    // Listing sessions reads only each file's tail, so the name is repeated before it would fall out of the tail.
+    const repeatsName =
+      entry.type !== "session_info" && name !== undefined && bytesSinceName + line.length >= TAIL_BYTES;
+    if (repeatsName) line = Buffer.from(formatRecord({ ...record, sessionName: name }));
+    put(line);
+    if (entry.type === "session_info") name = entry.name;
+    bytesSinceName = repeatsName || entry.type === "session_info" ? 0 : bytesSinceName + line.length;
+    return entry;
+  }
+
   return {
     ...tape,
-    add(draft) {
+    add(entry) {
       reclaim();
-      const entry = withOffsets(draft);
-      const record = { ...recordOf(entry), sessionName: undefined };
-      let line = Buffer.from(formatRecord(record));
-      if (line.length > MAX_LINE_BYTES) throw new Error("An entry of over 256 MB cannot be saved in a session.");
-      // Listing sessions reads only each file's tail, so the name is repeated before it would fall out of the tail.
-      const repeatsName =
-        entry.type !== "session_info" && name !== undefined && bytesSinceName + line.length >= TAIL_BYTES;
-      if (repeatsName) line = Buffer.from(formatRecord({ ...record, sessionName: name }));
-      write(line);
-      if (entry.type === "session_info") name = entry.name;
-      bytesSinceName = repeatsName || entry.type === "session_info" ? 0 : bytesSinceName + line.length;
-      return entry;
+      return append(entry, write);
+    },
+    addAll(entries) {
+      const lines: Buffer[] = [];
+      let bytes = 0;
+      const flush = (): void => {
+        write(Buffer.concat(lines.splice(0)));
+        bytes = 0;
+      };
+      for (const entry of entries) {
+        // A checkpoint looks in the file for the entries that it needs.
+        if (entry.type === "compaction" || bytes >= BATCH_BYTES) flush();
+        append(entry, (line) => {
+          lines.push(line);
+          bytes += line.length;
+        });
+      }
+      flush();
     },
     close() {
       current = pathSource(file);

@@ -123,6 +123,17 @@ test("150,000 entries open without recursion", { timeout: 60_000 }, () => {
   expect(fileStore(home).peek(join(home, "long.jsonl")).recent()).toHaveLength(150_000);
 });
 
+test("a fork that is written in many batches is whole, in memory and in its file", () => {
+  const entries = Array.from({ length: 5000 }, (_, n) => record(`e${n}`, n ? `e${n - 1}` : null));
+  const home = scratch({ "long.jsonl": jsonl([HEADER, ...entries]) });
+  const store = fileStore(home);
+  const fork = store.fork(store.peek(join(home, "long.jsonl")), home);
+  const held = fork.recent();
+  fork.close();
+  expect(held.map(({ id }) => id)).toEqual(entries.map(({ id }) => id));
+  expect(store.peek(fork.file ?? "").recent()).toEqual(held);
+});
+
 test("a line of 50 MB is saved and read back", { timeout: 60_000 }, () => {
   const store = fileStore(scratch());
   const { file } = session(store, "/orchard", said("a"), said("x".repeat(50e6)), said("b"));
