@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { LogRecord } from "../../log/records.ts";
 import { syntheticReply, type ToolCall, textContent, textOf } from "../../model/messages.ts";
+import type { Usage } from "../../model/usage.ts";
 import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
-import { blocksOf, claudeUsage, inputContent, isLocalOutput, replyContent, sortInput } from "./claude-content.ts";
+import { blocksOf, claudeCalls, inputContent, isLocalOutput, replyContent, sortInput } from "./claude-content.ts";
 import { withoutLineNumbers } from "./claude-tools.ts";
 import {
   addedDraft,
@@ -109,7 +110,15 @@ function readLine(reading: Reading, record: LogRecord, from: Position, at: numbe
         reading.replies.get(responseId) ??
         begin({ type: "message", message: syntheticReply([], { ...about, timestamp: from.at }) });
       reading.replies.set(responseId, node);
-      addToReply(reading, node, message);
+      // Every line of a reply repeats its usage, with the output so far.
+      const { own, others } = claudeCalls(asRecord(message.usage));
+      addToReply(reading, node, message, own);
+      for (const [index, { model, usage }] of others.entries()) {
+        const call = { ...about, model: model || about.model, responseId: `${responseId} ${index}`, usage };
+        const draft = { type: "message", message: syntheticReply([], call) } as const;
+        const other = reading.replies.get(call.responseId) ?? begin(draft);
+        reading.replies.set(call.responseId, Object.assign(other, { draft, aside: "subagent" }));
+      }
       return node;
     }
     case "user": {
@@ -130,11 +139,9 @@ function readLine(reading: Reading, record: LogRecord, from: Position, at: numbe
   return from.node;
 }
 
-function addToReply(reading: Reading, node: Node, message: Fields): void {
+function addToReply(reading: Reading, node: Node, message: Fields, usage: Usage): void {
   const reply = replyIn(node);
   if (!reply) return;
-  // Every line of a reply repeats its usage, with the output so far.
-  const usage = claudeUsage(asRecord(message.usage));
   if (usage.totalTokens > 0) reply.usage = usage;
   // Only a request that writes to the cache shows which lifetime it asked for.
   if (usage.cacheWrite > 0) reading.cacheSeconds = usage.cacheWrite1h ? HOUR : undefined;

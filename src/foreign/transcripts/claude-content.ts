@@ -68,7 +68,23 @@ export function replyContent(blocks: readonly Fields[]): AssistantMessage["conte
   });
 }
 
-export function claudeUsage(usage: Fields): Usage {
+/**
+ * The model calls behind one reply, its own first. There are more when the server consulted an advisor or compacted in
+ * the middle. The reported totals leave those out, and add up the model's own calls before and after them.
+ */
+export function claudeCalls(reported: Fields): { own: Usage; others: { model: string; usage: Usage }[] } {
+  const total = claudeUsage(reported);
+  const calls = asList(reported.iterations)
+    .map(asRecord)
+    .map((call) => ({ isOwn: call.type === "message", model: asString(call.model), usage: claudeUsage(call) }));
+  const own = calls.filter(({ isOwn }) => isOwn);
+  const addsUp = own.reduce((sum, { usage }) => sum + usage.totalTokens, 0) === total.totalTokens;
+  const [first, ...later] = addsUp ? own : [];
+  const apart = own.length > 0 ? calls.filter(({ isOwn }) => !isOwn) : [];
+  return { own: first?.usage ?? total, others: [...apart, ...later] };
+}
+
+function claudeUsage(usage: Fields): Usage {
   const cacheWrite1h = asCount(asRecord(usage.cache_creation).ephemeral_1h_input_tokens);
   const counts = {
     input: asCount(usage.input_tokens),

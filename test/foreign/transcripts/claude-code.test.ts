@@ -201,3 +201,16 @@ test("however the lines are linked, each request counts once and the entries for
     }),
   );
 });
+
+test("an advisor's call is paid for at its own model, once, and does not swell the reply's context", () => {
+  const claude = claudeTranscript();
+  const half = { type: "message", input_tokens: 5, cache_read_input_tokens: 50, cache_creation_input_tokens: 10 };
+  const advisor = { type: "advisor_message", model: "claude-opus-4-7", input_tokens: 900, output_tokens: 70 };
+  const iterations = [{ ...half, output_tokens: 2 }, advisor, { ...half, output_tokens: 3 }];
+  claude.user("Decide.");
+  for (const text of ["Asking.", "Decided."]) claude.block("m1", text, { iterations });
+  const { totals, entries, replies } = read(claude.text());
+  expect(totals).toEqual({ requests: 3, input: 910, cacheRead: 100, cacheWrite: 20, output: 75 });
+  expect(replies).toMatchObject([{ usage: { cacheRead: 50 } }]);
+  expect(entries.at(-2)).toMatchObject({ type: "usage", model: "claude-opus-4-7" });
+});
