@@ -21,15 +21,15 @@ export function useBrowser() {
   afterAll(() => browser?.close());
 
   /** `trouble` gathers every error, breach of the page's policy, and request beyond the file itself. */
-  return async (path: string, options: BrowserContextOptions = {}) => {
+  return async (path: string, options: BrowserContextOptions = {}, hash = "") => {
     const page = await browser.newPage({ offline: true, colorScheme: "light", ...options });
     onTestFinished(() => page.close());
     const trouble: string[] = [];
     const url = pathToFileURL(path).href;
     page.on("console", (message) => message.type() === "error" && trouble.push(message.text()));
     page.on("pageerror", (error) => trouble.push(error.message));
-    page.on("request", (request) => request.url() === url || trouble.push(request.url()));
-    await page.goto(url);
-    return { page, trouble };
+    page.on("request", (request) => request.url().startsWith(url) || trouble.push(request.url()));
+    await page.goto(url + hash);
+    return { page, url, trouble };
   };
 }

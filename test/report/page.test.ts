@@ -1,39 +1,15 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { type Browser, chromium, type Page } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { describe, expect, test } from "vitest";
 import { messageText } from "../../src/context/entry-text.ts";
 import { runCommand, startAgent } from "../support/agent.ts";
 import { piRecording } from "../support/recording.ts";
+import { useBrowser } from "./browser.ts";
 import { eventfulSession } from "./history.ts";
 import { pageFor } from "./pages.ts";
 
-let browser: Browser;
-
-beforeAll(async () => {
-  const executablePath = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-    .find(existsSync);
-  if (!executablePath) throw new Error("These tests need chromium on PATH.");
-  const args = ["gpu", "quic", "background-networking", "component-update", "sync"].map((name) => `--disable-${name}`);
-  browser = await chromium.launch({ executablePath, args: [...args, "--no-first-run"] });
-});
-afterAll(() => browser?.close());
-
-/** `trouble` gathers every error, breach of the page's policy, and request beyond the file itself. */
-async function open(path: string, options = {}, hash = "") {
-  const page = await browser.newPage({ offline: true, colorScheme: "light", ...options });
-  onTestFinished(() => page.close());
-  const trouble: string[] = [];
-  const url = pathToFileURL(path).href;
-  page.on("console", (message) => message.type() === "error" && trouble.push(message.text()));
-  page.on("pageerror", (error) => trouble.push(error.message));
-  page.on("request", (request) => request.url().startsWith(url) || trouble.push(request.url()));
-  await page.goto(url + hash);
-  return { page, url, trouble };
-}
+const open = useBrowser();
 
 function turns(count: number) {
   const recording = piRecording();
