@@ -36,8 +36,10 @@ type Saved = { last: Last; index: Buffer; indexTime: Date };
 
 /** Raise it when `Saved` changes its shape. */
 const SAVED_VERSION = 1;
-/** More files than this go into one pack, which is many times quicker than an object file for each. */
+/** More files than this go into packs, which is many times quicker than an object file for each. */
 const MOST_LOOSE_FILES = 200;
+/** Git compares each file with all that the pack has so far, so the time for one pack grows with the square of this. */
+const FILES_IN_A_PACK = 5000;
 
 export function openSnapshots(places: Places): Snapshots {
   const { workspace } = places;
@@ -115,8 +117,10 @@ export function openSnapshots(places: Places): Snapshots {
     ];
     if (out.length > 0) await git(["update-index", "--force-remove", "-z", "--stdin"], { input: lines(out) });
     const settings = added.length > MOST_LOOSE_FILES ? ["core.bigFileThreshold=0"] : [];
-    if (added.length > 0)
-      await git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: lines(added), settings });
+    for (let start = 0; start < added.length; start += FILES_IN_A_PACK) {
+      const input = lines(added.slice(start, start + FILES_IN_A_PACK));
+      await git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input, settings });
+    }
     return (await git(["write-tree"])).trim();
   }
 

@@ -85,6 +85,8 @@ export function storeCommand(
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_DIR: historyFolder(places, "git"),
     LC_ALL: "C",
+    // glibc would give zlib's buffers back to the system after each file, which triples the time for small files.
+    MALLOC_TOP_PAD_: "4000000",
     ...(index && { GIT_INDEX_FILE: index, GIT_WORK_TREE: places.workspace }),
   };
   const options = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);

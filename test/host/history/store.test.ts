@@ -42,6 +42,15 @@ test("a change is seen even if it keeps the file's size and time", async () => {
   expect((await changedBy(() => chmodSync(file, 0o604))).held).toEqual(["a"]);
 });
 
+test("more new files than go into one pack are all held", async () => {
+  const workspace = scratch();
+  const names = Array.from({ length: 5001 }, (_, index) => `f${index}`).sort();
+  const { held } = await start(workspace).changedBy(() => {
+    for (const name of names) writeFileSync(join(workspace, name), name);
+  });
+  expect(held).toEqual(names);
+});
+
 test("the rules above a subfolder and the user's own apply, and an outer repository's stop at a nested one", async () => {
   const root = scratch({ ".git/HEAD": "", ".gitignore": "*.log\r\n", "app/inner/.git/HEAD": "" });
   const { changedBy } = start(join(root, "app"), scratch({ ".config/git/ignore": "*.swp\n" }));
