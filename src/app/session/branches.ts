@@ -48,6 +48,16 @@ function outline(log: SessionLog): { roots: TreeNode[]; labels: Map<string, stri
   return { roots: treeOf(bare()), labels };
 }
 
+/** Whether a branch has anything to show. A move that was taken back leaves one that has not. */
+function hasPoints(top: TreeNode, labels: ReadonlyMap<string, string>): boolean {
+  const pending = [top];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (labels.has(node.entry.id)) return true;
+    pending.push(...node.children);
+  }
+  return false;
+}
+
 function idsOf(branch: Iterable<Entry>): Set<string> {
   const ids = new Set<string>();
   for (const { id } of branch) ids.add(id);
@@ -59,8 +69,10 @@ export function points(log: SessionLog): Point[] {
   const { roots, labels } = outline(log);
   const active = idsOf(log.history());
   const found: Point[] = [];
-  const below = (nodes: TreeNode[], depth: number): { node: TreeNode; depth: number }[] =>
-    nodes.map((node, index) => ({ node, depth: index < nodes.length - 1 ? depth + 1 : depth })).reverse();
+  function below(all: TreeNode[], depth: number): { node: TreeNode; depth: number }[] {
+    const nodes = all.length > 1 ? all.filter((node) => hasPoints(node, labels)) : all;
+    return nodes.map((node, index) => ({ node, depth: index < nodes.length - 1 ? depth + 1 : depth })).reverse();
+  }
   const pending = below(roots, 0);
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { node, depth } = next;

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, cpSync, existsSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { points } from "../../../src/app/session/branches.ts";
 import { diskFiles } from "../../../src/host/files.ts";
 import { calls, runCommand, startAgent } from "../../support/agent.ts";
 import { put, scratch } from "../../support/scratch.ts";
@@ -270,6 +271,16 @@ describe("the commands", () => {
     expect(tree()).toEqual(right);
     await type("/redo");
     expect(tree()).toEqual(left);
+  });
+
+  test("/tree shows no fork where a move was taken back", async () => {
+    const { session, turn, type } = await start();
+    await turn("one");
+    await turn("two");
+    await type("/undo");
+    await type("/redo");
+    await type("/undo");
+    expect(points(session.log).map(({ depth }) => depth)).toEqual([0, 0, 0, 0]);
   });
 
   test("money spent stays counted, after a resume too", async () => {
