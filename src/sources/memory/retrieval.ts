@@ -1,9 +1,9 @@
 import { estimateTokens } from "../../context/tokens/estimate.ts";
 import type { Notice } from "../../log/entries.ts";
+import { type Keywords, keywordsOf, matchKeywords } from "../../text/keywords.ts";
 import { memoize } from "../../text/memoize.ts";
 import { head, tail } from "../../text/strings.ts";
 import { type Embedding, similarityBy } from "./embeddings.ts";
-import { type Keywords, keywordsOf, matchKeywords } from "./keywords.ts";
 import type { MemoryFile } from "./store.ts";
 
 export type RetrieveOptions = { tokens: number; loaded: ReadonlySet<string> };

@@ -1,4 +1,4 @@
-import { terms } from "../../text/terms.ts";
+import { terms } from "./terms.ts";
 
 /** How often each keyword occurs in a text, and how many there are in all. */
 export type Keywords = { counts: Map<string, number>; length: number };
