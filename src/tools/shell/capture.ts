@@ -2,6 +2,7 @@ import type { Blobs } from "../../log/store.ts";
 import type { ToolContext } from "../../loop/tool.ts";
 import { counted, messageOf } from "../../text/strings.ts";
 import { countBreaks, firstLines, lastLines, outputLimit, shareOf } from "../limits.ts";
+import { matchesByFile } from "./matches.ts";
 import { tidy } from "./tidy.ts";
 
 /** Collects output of any size in bounded memory. */
@@ -16,8 +17,10 @@ const END_BYTES = 256 * 1024;
 const SAVED_BYTES = 50 * 1024 * 1024;
 /** Failures and totals are at the end, so that gets more of the room. */
 const HEAD_SHARE = 0.3;
+/** About what 50 KB of code takes. As many bytes of hashes or numbers would take twice that. */
+const MOST_TOKENS = 12_000;
 
-export function captureOutput({ blobs, callId, roomTokens }: ToolContext): Capture {
+export function captureOutput({ blobs, callId, roomTokens }: ToolContext, command = ""): Capture {
   const saved = savedOutput(blobs);
   let first: Buffer | undefined;
   let chunks: Buffer[] = [];
@@ -39,23 +42,25 @@ export function captureOutput({ blobs, callId, roomTokens }: ToolContext): Captu
     async finish(): Promise<{ text: string; fullOutput?: string }> {
       const last = Buffer.concat(chunks);
       chunks = [];
-      const room = outputLimit(roomTokens);
+      const room = outputLimit(Math.min(roomTokens, MOST_TOKENS));
       const start = tidy(first ? toLineEnd(first.subarray(0, END_BYTES)) : last);
-      const fits = !first && firstLines(start.text, room) === start.text;
-      if (fits && !start.lossy) return { text: start.text };
+      const grouped = matchesByFile(command, start.text);
+      const fits = !first && firstLines(grouped, room) === grouped;
+      if (fits && !start.lossy) return { text: grouped };
 
       if (!first) saved.write(last);
       const { id, problem } = await saved.end();
       const extent = total > SAVED_BYTES ? "the first 50 MB" : "all of it";
       const advice = id ? `recall id=${callId} gives ${extent}` : `it could not be saved (${problem})`;
-      if (fits) return { text: `${start.text.trimEnd()}\n[The output was tidied; ${advice}.]`, fullOutput: id };
+      if (fits) return { text: `${grouped.trimEnd()}\n[The output was tidied; ${advice}.]`, fullOutput: id };
 
+      // It is cut before it is grouped, since a match would otherwise lose the name of its file.
       const top = firstLines(start.text, shareOf(room, HEAD_SHARE));
       const rest = first ? tidy(fromLineStart(last)).text : start.text.slice(top.length);
       const bottom = lastLines(rest, shareOf(room, 1 - HEAD_SHARE));
       const lines = first ? 0 : countBreaks(rest) - countBreaks(bottom);
       const gap = `${lines ? counted(lines, "line") : "The middle"} left out of ${counted(total, "byte")}`;
-      return { text: `${top.trimEnd()}\n[… ${gap}; ${advice} …]\n${bottom}`, fullOutput: id };
+      return { text: matchesByFile(command, `${top.trimEnd()}\n[… ${gap}; ${advice} …]\n${bottom}`), fullOutput: id };
     },
   };
 }

@@ -77,7 +77,7 @@ function asLaunched(request: ShellCommand, { unsandboxed = request.unsandboxed }
 async function runCommand(request: ShellCommand, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   const { signal } = context;
   const { processes } = host;
-  const capture = captureOutput(context);
+  const capture = captureOutput(context, request.command);
   const show = liveOutput(context.onOutput);
   const log = outputLog();
   let kept: Background | undefined;
