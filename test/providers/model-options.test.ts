@@ -117,7 +117,7 @@ describe("an output schema", () => {
 
 test("Claude behind OpenRouter gets cache markers", async () => {
   const { messages } = await bodyOf(CHAT, "openrouter/anthropic/claude-opus-5.5", { messages: [user("a"), user("b")] });
-  expect(messages.map(({ content }) => "cache_control" in content[0])).toEqual([true, false, true]);
+  expect(messages.map(({ content }) => "cache_control" in content[0])).toEqual([true, true, true]);
 });
 
 describe("Anthropic", () => {

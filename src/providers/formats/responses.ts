@@ -31,10 +31,12 @@ export function responses(endpoint: Endpoint, quirks: Quirks): Wire {
 
   function inputJson(request: Request): Json {
     const marks = explicit ? breakpoints(request) : undefined;
+    // OpenAI writes four breakpoints, its automatic one included, so the first message goes without.
+    const marked = marks?.messages.slice(-2) ?? [];
     const items = request.messages.map((message, index) => {
       if (message.role === "assistant")
         return index < request.staleMessages ? staleJson(message) : messageJson(message);
-      return marks?.messages.includes(index) ? itemsJson(itemsOf(message, true, true)) : messageJson(message);
+      return marked.includes(index) ? itemsJson(itemsOf(message, true, true)) : messageJson(message);
     });
     // `instructions` cannot hold a breakpoint, and without one the prompt is not cached apart from the history.
     if (marks && request.system) {
