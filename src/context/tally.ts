@@ -44,7 +44,7 @@ export function countPrompt(tally: Tally, { id, entry }: Item): void {
   countPause(tally, entry.type === "message" ? entry.message.timestamp : Date.parse(entry.timestamp));
   tally.prompts++;
   tally.active.push(id);
-  tally.answered = tally.sentBack = undefined;
+  tally.answered = tally.sentBack = tally.rulesSent = undefined;
   tally.rebuildsInRow = 0;
   tally.repeats = noRepeats();
 }

@@ -146,6 +146,8 @@ function addItem(state: State, entry: Entry): void {
     countPrompt(state.tally, item);
   } else if (entry.type === "custom_message" && entry.details?.kind === "continue")
     countSendBack(state.tally, entry.details.source);
+  else if (entry.type === "custom_message" && entry.details?.kind === "rule")
+    state.tally.rulesSent = [...new Set([...(state.tally.rulesSent ?? []), entry.details.source])];
 }
 
 function editItem(state: State, { targetId, replacement }: EntryOf<"context_edit">): void {

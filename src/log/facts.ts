@@ -211,6 +211,8 @@ export type Tally = {
   answered?: string[];
   /** How often the model was sent back to work on this prompt, by the source of the notice. */
   sentBack?: Record<string, number>;
+  /** The sources of the path rules that have been sent for this prompt, whether or not they are still in the context. */
+  rulesSent?: string[];
   output?: OutputFormat;
   /** Whether the last prompt ran read-only. */
   readOnly?: boolean;
@@ -246,6 +248,9 @@ export type Pause = { seconds: number; tokens: number; written: number };
 /** One of the user's messages as a checkpoint carries it. */
 export type Words = { id: string; text: string; shortened?: true; untrusted?: true };
 
+/** A final answer that has left the context. `keywords` are those of its subject, separated by spaces. */
+export type PastAnswer = { id: string; subject: string; keywords: string; numbered?: true };
+
 export type Checkpoint = {
   version: number;
   rebuild: Rebuild;
@@ -254,6 +259,8 @@ export type Checkpoint = {
   words: Words[];
   /** How many of the user's oldest messages did not fit, and can be had only through `recall`. */
   wordsOmitted: number;
+  /** Oldest first. The checkpoint's text lists only the newest. */
+  answers?: PastAnswer[];
   /** Skills that were used and whose bodies have left the context. */
   skills: string[];
   /** Items from before the kept tail that stay whole. */

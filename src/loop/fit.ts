@@ -1,5 +1,6 @@
 import { budget, type Setup } from "../context/budget.ts";
-import { dueRebuild, type Plan } from "../context/rebuild/plan.ts";
+import type { Plan } from "../context/rebuild/cut.ts";
+import { dueRebuild } from "../context/rebuild/plan.ts";
 import { render } from "../context/render.ts";
 import type { View } from "../context/view.ts";
 import type { Rebuild } from "../log/facts.ts";

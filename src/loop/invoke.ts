@@ -111,7 +111,8 @@ async function guard(
 
   const unseen = caller === "model" ? await env.rulesFor(intent, loadedRules(journal.view)) : [];
   const fresh = unseen.filter((rule) => !rules.some(({ source }) => source === rule.source));
-  if (intent.kind === "edit" && unseen.length > 0) {
+  // A rule that a full window has pushed out again holds no edit a second time, or the edit might never be made.
+  if (intent.kind === "edit" && unseen.some(({ source }) => !journal.view.tally.rulesSent?.includes(source))) {
     rules.push(...fresh);
     return reject(call, "held", REJECTION.heldForRules);
   }

@@ -1,9 +1,10 @@
 import { budget, type Setup } from "../context/budget.ts";
 import { type Item, noticeMessage, startsTurn, tokensOf } from "../context/items.ts";
 import { composeCheckpoint } from "../context/rebuild/checkpoint.ts";
+import { BREAKER_FAILURES, type Cut, isMidRound, keptTokens, type Plan } from "../context/rebuild/cut.ts";
 import { foldItems, withoutReasoning } from "../context/rebuild/fold.ts";
-import { BREAKER_FAILURES, type Cut, isMidRound, keptTokens, type Plan } from "../context/rebuild/plan.ts";
-import { sizes } from "../context/rebuild/policy.ts";
+import { manualPlan } from "../context/rebuild/manual.ts";
+import { type Sizes, sizes } from "../context/rebuild/policy.ts";
 import { wantedFiles } from "../context/rebuild/recent-files.ts";
 import { historyStart } from "../context/rebuild/working-set.ts";
 import { estimateTokens } from "../context/tokens/estimate.ts";
@@ -13,16 +14,22 @@ import type { Rebuild, RebuildTrigger } from "../log/facts.ts";
 import { textOf } from "../model/messages.ts";
 import { warningEvent } from "../model/provider.ts";
 import { longWritePrice, NO_USAGE, type Usage, writePrice } from "../model/usage.ts";
+import { counted } from "../text/strings.ts";
 import type { Journal } from "./journal.ts";
 import { type Summary, summarise } from "./summarise.ts";
 import { logUsage, type RebuildEnv, setupOf } from "./turn.ts";
+
+export function planOnDemand(env: RebuildEnv): ReturnType<typeof manualPlan> {
+  return manualPlan(env.journal.view, setupOf(env), { processes: env.processes?.() ?? [], workspace: env.workspace });
+}
 
 /** Makes the fold or the checkpoint that `plan` asks for. If it is cancelled, it changes nothing and gives undefined. */
 export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
   const { journal, emit, signal } = env;
   const { trigger, cut } = plan;
   emit({ type: "rebuild-start", trigger });
-  const summary = cut && (await summaryFor(env, cut, trigger, focus));
+  const size = { ...sizes(journal.view, setupOf(env)), ...plan.limits };
+  const summary = cut && (await summaryFor(env, cut, trigger, size.summary, focus));
   const failed = summary && "failure" in summary ? summary : undefined;
   // If /compact gets an unusable summary, nothing is removed, since a second try may go better.
   const untouched = trigger === "manual" && failed?.unusable === true;
@@ -32,7 +39,7 @@ export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Prom
   if (signal.aborted) return undefined;
   const unseen = trigger === "window" ? unseenAttachments(journal.view) : [];
   const record = checkpoints
-    ? checkpoint(env, trigger, cut, summary)
+    ? checkpoint(env, trigger, cut, size, summary)
     : applyFold(journal, setupOf(env), untouched ? { trigger, fold: [] } : plan, summary);
   for (const { id, label } of unseen) {
     if (journal.view.items.some((item) => item.id === id && !item.folded)) continue;
@@ -49,13 +56,19 @@ function unseenAttachments({ items }: View): Item[] {
   return items.slice(lastReply + 1).filter(({ kind, folded }) => kind === "attachment" && !folded);
 }
 
-async function summaryFor(env: RebuildEnv, cut: Cut, trigger: RebuildTrigger, focus?: string): Promise<Summary> {
+async function summaryFor(
+  env: RebuildEnv,
+  cut: Cut,
+  trigger: RebuildTrigger,
+  tokens: number,
+  focus?: string,
+): Promise<Summary> {
   const { view } = env.journal;
   if (trigger !== "manual" && view.tally.summaryFailures >= BREAKER_FAILURES)
     return { failure: "summaries are paused after three failures", usage: NO_USAGE };
   const work = view.items.slice(historyStart(view), trigger === "manual" ? undefined : cut.start);
   if (work.every(startsTurn)) return { text: "", usage: NO_USAGE };
-  return summarise(env, sizes(view, setupOf(env)).summary, focus);
+  return summarise(env, tokens, focus);
 }
 
 function dropsReasoning(view: View, { model }: Setup): boolean {
@@ -103,7 +116,7 @@ export function applyFold(journal: Journal, setup: Setup, { trigger, fold: items
   return record;
 }
 
-function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome: Summary): Rebuild {
+function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, size: Sizes, outcome: Summary): Rebuild {
   const { journal, workspace, emit } = env;
   const { view } = journal;
   const setup = setupOf(env);
@@ -113,7 +126,8 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
   });
   const written = ("text" in outcome && outcome.text) || undefined;
   const inputs = { summary: written, processes: env.processes?.() ?? [], files, workspace };
-  const { summary, details, resume } = composeCheckpoint(view, sizes(view, setup), cut, inputs);
+  const { summary, details, resume, cutWords } = composeCheckpoint(view, size, cut, inputs);
+  const warnings = cutWordsWarnings(cutWords, view.tally.active);
   const carried = new Set(cut.carried);
   const leaving = view.items.slice(historyStart(view), cut.start).filter((item) => !carried.has(item));
   const history = estimateTokens(textOf(noticeMessage(summary).content)) + keptTokens(view, cut);
@@ -128,10 +142,6 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
   };
   // The model is told to go on only in mid-turn, and not if the prompt is still the newest message.
   const interrupted = trigger !== "manual" && (isMidRound(view) || cut.start === view.items.length);
-  const told = new Set(view.checkpoint?.details?.words.flatMap(({ id, shortened }) => (shortened ? [id] : [])));
-  const shortened = details.words.some(
-    ({ id, shortened }) => shortened && !told.has(id) && view.tally.active.includes(id),
-  );
   journal.append({
     type: "compaction",
     summary,
@@ -141,11 +151,21 @@ function checkpoint(env: RebuildEnv, trigger: RebuildTrigger, cut: Cut, outcome:
     details: { ...details, rebuild: record },
   });
   if (interrupted) journal.append(noticeDraft(resume));
-  if (shortened)
-    emit(
-      warningEvent(
-        "Your message is too long for the window. The model sees its start and end, and can recall the rest.",
-      ),
-    );
+  for (const text of warnings) emit(warningEvent(text));
   return record;
+}
+
+/** What to tell the user when a checkpoint has no room for all of these messages of theirs. */
+function cutWordsWarnings(ids: readonly string[], active: readonly string[]): string[] {
+  const earlier = ids.filter((id) => !active.includes(id)).length;
+  const warnings: string[] = [];
+  if (earlier < ids.length)
+    warnings.push(
+      "Your message is too long for the window. The model sees its start and end, and can recall the rest.",
+    );
+  if (earlier > 0)
+    warnings.push(
+      `For want of room, ${counted(earlier, "earlier message")} of yours had to be shortened or left out. The model can recall the whole text.`,
+    );
+  return warnings;
 }

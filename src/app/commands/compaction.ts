@@ -1,8 +1,10 @@
 import { rebuildOf } from "../../log/entries.ts";
 import type { Rebuild } from "../../log/facts.ts";
+import { planOnDemand } from "../../loop/rebuild.ts";
 import { rebuildText } from "../../report/rebuild-text.ts";
 import { dollars, grouped } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
+import { rebuildEnvOf } from "../session/loop-env.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 
@@ -17,6 +19,9 @@ export const COMPACTION_COMMANDS: SlashCommand[] = [
     hint: "[focus]",
     description: "Make a checkpoint now",
     async run(session: LiveSession, focus: string): Promise<Outcome> {
+      const plan = await session.exclusive(async (signal) => planOnDemand(await rebuildEnvOf(session.runtime, signal)));
+      if (plan?.helps === false)
+        return { text: "Nothing was compacted. A checkpoint would not make the context smaller." };
       const rebuild = await session.compact(focus || undefined);
       return { text: rebuild ? rebuildText(rebuild) : "Nothing was compacted." };
     },

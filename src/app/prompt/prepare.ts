@@ -1,3 +1,4 @@
+import { recallAnswer } from "../../context/recall/past-answers.ts";
 import type { View } from "../../context/view.ts";
 import { type Draft, factDraft, type Notice, noticeDraft } from "../../log/entries.ts";
 import type { OutputFormat } from "../../log/facts.ts";
@@ -49,11 +50,11 @@ const MOST_MEMORY_TOKENS = 1500;
  * `weft context` both call this, so the explanation is the request. An empty prompt goes on with the unfinished turn.
  */
 export async function prepare(
-  runtime: PromptInputs & Pick<Runtime, "filter" | "events">,
+  runtime: PromptInputs & Pick<Runtime, "filter" | "events" | "log">,
   request: PromptRequest,
   effects: Effects,
 ): Promise<{ drafts: Draft[]; format: OutputFormat; output: Output | undefined }> {
-  const { places, resources, journal, filter, events } = runtime;
+  const { places, resources, journal, filter, events, log } = runtime;
   const { model, role, permissions } = runtime.profile();
   const { contextWindow } = model.model;
   const expanded = await request.expand?.(effects.runShell);
@@ -75,7 +76,8 @@ export async function prepare(
   );
   const tokens = Math.min(MOST_MEMORY_TOKENS, Math.max(300, contextWindow * MEMORY_SHARE));
   const memories = words && usesContextFiles(role) ? await effects.retrieve(words, { tokens, loaded }) : [];
-  const notices = words ? [...memories, ...(await effects.beforeTurn(words))] : [];
+  const answers = recallAnswer(journal.view, words, () => log.history(), contextWindow);
+  const notices = words ? [...memories, ...answers, ...(await effects.beforeTurn(words))] : [];
   const drafts = [...notices.map(noticeDraft), ...(request.before ?? []), ...own];
   // It follows the prompt, so that taking the prompt back takes this too.
   if (JSON.stringify(format) !== JSON.stringify(journal.view.tally.output ?? {}))

@@ -1,4 +1,4 @@
-import type { Plan } from "../../context/rebuild/plan.ts";
+import type { Plan } from "../../context/rebuild/cut.ts";
 import type { Notice } from "../../log/entries.ts";
 import { nextRebuild } from "../../loop/fit.ts";
 import { applyFold } from "../../loop/rebuild.ts";

@@ -1,4 +1,3 @@
-import { manualPlan } from "../../context/rebuild/plan.ts";
 import type { View } from "../../context/view.ts";
 import { createQueue } from "../../host/async.ts";
 import { diskFiles } from "../../host/files.ts";
@@ -8,8 +7,7 @@ import type { SessionLog } from "../../log/store.ts";
 import type { SessionEvent } from "../../loop/events.ts";
 import { closeInterruptedCalls } from "../../loop/invoke.ts";
 import { setThinking } from "../../loop/journal.ts";
-import { rebuild } from "../../loop/rebuild.ts";
-import { setupOf } from "../../loop/turn.ts";
+import { planOnDemand, rebuild } from "../../loop/rebuild.ts";
 import { modelName } from "../../model/model.ts";
 import type { Provider } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -158,7 +156,7 @@ export class LiveSession {
       const env = await rebuildEnvOf(this.runtime, signal);
       closeInterruptedCalls(env);
       await syncPrompt(this.runtime);
-      const plan = manualPlan(this.view, setupOf(env));
+      const plan = planOnDemand(env);
       return plan && rebuild(env, plan, focus);
     });
   }

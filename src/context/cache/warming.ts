@@ -2,8 +2,8 @@ import type { Pause } from "../../log/facts.ts";
 import { type Model, modelName, type ThinkingLevel } from "../../model/model.ts";
 import { longWritePrice, writePrice } from "../../model/usage.ts";
 import type { Setup } from "../budget.ts";
-import { cacheWorth } from "../rebuild/plan.ts";
 import { sizes } from "../rebuild/policy.ts";
+import { cacheWorth } from "../rebuild/price.ts";
 import type { View } from "../view.ts";
 import { cacheIsCold, lastUsedAt } from "./state.ts";
 

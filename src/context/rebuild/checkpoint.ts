@@ -4,12 +4,13 @@ import { textContent } from "../../model/messages.ts";
 import { oneLine } from "../../text/strings.ts";
 import { fence } from "../fence.ts";
 import { skillOf, startsTurn } from "../items.ts";
+import { answersIn, answersText } from "../recall/past-answers.ts";
 import { copyTally } from "../tally.ts";
 import { estimateTokens, headWithin } from "../tokens/estimate.ts";
 import type { View } from "../view.ts";
 import { CHECKPOINT, PLACEHOLDER } from "../wording.ts";
+import { type Cut, keptTokens } from "./cut.ts";
 import { ledgerText, processLine, shortPath } from "./ledger.ts";
-import { type Cut, keptTokens } from "./plan.ts";
 import type { Sizes } from "./policy.ts";
 import { type RecentFile, recentFilesText } from "./recent-files.ts";
 import { parseSections, sectionsText } from "./sections.ts";
@@ -26,6 +27,7 @@ export type CheckpointInputs = {
 /** The tokens set aside for a checkpoint's headings and fences, and for the notice that may follow it. */
 const WORDING_TOKENS = 260;
 const MOST_SKILLS = 20;
+const MOST_ANSWERS = 200;
 
 /** The `source` of the notice that asks the model to go on after a checkpoint. */
 export const RESUME_SOURCE = "go on after the checkpoint";
@@ -35,13 +37,16 @@ export function lastSections({ checkpoint }: View): string {
   return checkpoint?.details?.sections ?? checkpoint?.summary ?? "";
 }
 
-/** Builds a checkpoint that fits beside what the cut keeps. Each part takes a share of what the ones before left. */
+/**
+ * Builds a checkpoint that fits beside what the cut keeps. Each part takes a share of what the ones before left.
+ * `cutWords` are the ids of the user's messages that lose some or all of their text by it.
+ */
 export function composeCheckpoint(
   view: View,
   size: Sizes,
   cut: Cut,
   { summary, processes, files, workspace }: CheckpointInputs,
-): { summary: string; details: Omit<Checkpoint, "rebuild">; resume: Notice } {
+): { summary: string; details: Omit<Checkpoint, "rebuild">; resume: Notice; cutWords: string[] } {
   const { tally } = view;
   const last = view.checkpoint?.details;
   const carriedIds = new Set(cut.carried.map((item) => item.id));
@@ -69,6 +74,9 @@ export function composeCheckpoint(
   const finishedText = spend(`${omitted}\n${wordsText(finished.filter(({ id }) => !carriedIds.has(id)))}`.trim());
   const notes = spend(clip(tally.notes, left * 0.4));
 
+  const answers = [...(last?.answers ?? []), ...answersIn(view.items.slice(0, cut.start))].slice(-MOST_ANSWERS);
+  const answerLines = spend(answersText(answers, Math.min(size.answers, left * 0.2)));
+
   const inUse = new Set([...cut.carried, ...view.items.slice(cut.start)].map(skillOf));
   const used = new Set([...(last?.skills ?? []), ...leaving.flatMap((item) => skillOf(item) ?? [])]);
   const skills = [...used].filter((skill) => !inUse.has(skill)).slice(-MOST_SKILLS);
@@ -88,6 +96,7 @@ export function composeCheckpoint(
   const text = [
     CHECKPOINT.opening,
     finishedText && `${CHECKPOINT.finished}\n${finishedText}`,
+    answerLines && `${CHECKPOINT.answers}\n${fence("summary", answerLines)}`,
     sections ? `${CHECKPOINT.sections}\n${fence("summary", sections)}` : CHECKPOINT.noSections,
     notes && `${CHECKPOINT.notes}\n${fence("notes", notes)}`,
     ledger && `${CHECKPOINT.ledger}\n${fence("data", ledger)}`,
@@ -100,7 +109,9 @@ export function composeCheckpoint(
     reminder[0] && fence("summary", reminder[0]),
     reminder[1] && fence("data", reminder[1]),
   ];
+  const keptWords = new Set([...finished, ...active]);
   return {
+    cutWords: allWords.flatMap((words) => (keptWords.has(words) || carriedIds.has(words.id) ? [] : words.id)),
     summary: text.filter(Boolean).join("\n\n"),
     resume: { kind: "continue", source: RESUME_SOURCE, content: textContent(resume.filter(Boolean).join("\n")) },
     details: {
@@ -108,6 +119,7 @@ export function composeCheckpoint(
       sections,
       words: [...finished, ...active],
       wordsOmitted,
+      answers,
       skills,
       carried: cut.carried.map(({ id, label, files }) => {
         const path = files?.find((file) => file.action === "read")?.path;

@@ -1,7 +1,7 @@
 const DECLARATION =
   /^[ \t]{0,4}(?:(?:export|default|declare|pub(?:\([a-z]+\))?|public|private|protected|static|final|abstract|async|unsafe)[ \t]+)*(?:function\*?|class|interface|type|enum|struct|trait|record|def|fn|func(?:[ \t]*\([^)\n]{0,80}\))?)[ \t]+([A-Za-z_$][\w$]{0,59})|^(?:export[ \t]+|pub[ \t]+)?(?:const|let|var|static)[ \t]+([A-Za-z_$][\w$]{0,59})|^(?:\t| {2,4})(?:(?:public|private|protected|static|final|override|async|get|set)[ \t]+)*(?:[A-Za-z][\w<>[\],]{0,60}[ \t])?([A-Za-z_$][\w$]{0,59})\([^\n;=]{0,200}(?:\{|\()[ \t]*\r?$/gm;
 
-const KEYWORDS = new Set(["if", "for", "while", "switch", "catch", "constructor", "function", "return"]);
+const KEYWORDS = new Set(["if", "for", "while", "switch", "catch", "constructor", "function", "func", "return"]);
 
 /** What follows a plain word where a line of a comment only starts with a keyword: `class will be used`. */
 const SENTENCE = /^(?:\.(?!\w)|,| +[\w"'`(])[^{=\n]*(?:\n|$)/;

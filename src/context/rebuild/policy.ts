@@ -2,15 +2,17 @@ import { longWritePrice, writePrice } from "../../model/usage.ts";
 import { budget, type Policy, type Setup } from "../budget.ts";
 import type { View } from "../view.ts";
 
-/** A request smaller than `floor` is never rebuilt just to save money. */
+/**
+ * A request smaller than `floor` is never rebuilt just to save money. In a window smaller than `roomy`, that, the tail's
+ * `tokens` and the recent `files` shrink in proportion.
+ */
 const POLICY_SIZES = {
-  balanced: { tokens: 16_000, replies: 20, floor: 40_000, ledger: 1500, files: 2000 },
-  frugal: { tokens: 8000, replies: 10, floor: 20_000, ledger: 1000, files: 600 },
-  full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000 },
+  balanced: { tokens: 8000, replies: 20, floor: 20_000, ledger: 1500, files: 2000, roomy: 50_000 },
+  frugal: { tokens: 4000, replies: 10, floor: 10_000, ledger: 1000, files: 600, roomy: 50_000 },
+  full: { tokens: 20_000, replies: 20, floor: Number.POSITIVE_INFINITY, ledger: 2000, files: 12_000, roomy: 100_000 },
 } satisfies Record<Policy, object>;
 
-/** For a window smaller than this, the sizes above shrink in proportion. */
-const ROOMY_WINDOW = 100_000;
+const ANSWER_LIST_TOKENS = 500;
 
 /** A tier is near at this share of its size, which leaves room for a summary to be asked for below it. */
 const NEAR_TIER = 0.9;
@@ -31,6 +33,8 @@ export type Sizes = {
   workingSet: number;
   /** For the user's finished messages. */
   words: number;
+  /** For the list of the model's earlier answers. */
+  answers: number;
   ledger: number;
   files: number;
   skill: number;
@@ -45,7 +49,7 @@ export function sizes(view: View, setup: Setup): Sizes {
   const fixed = Math.max(view.prompt?.tokens ?? 0, view.pendingPrompt?.tokens ?? 0);
   const room = real.limit / real.scale - fixed;
   const own = POLICY_SIZES[setup.compaction.policy ?? "balanced"];
-  const shrink = Math.min(1, real.window / ROOMY_WINDOW) / real.scale;
+  const shrink = Math.min(1, real.window / own.roomy) / real.scale;
   const tail =
     keepRecentTokens === undefined && keepRecentTurns === undefined
       ? { tokens: own.tokens * shrink, replies: own.replies, turns: 0 }
@@ -61,7 +65,8 @@ export function sizes(view: View, setup: Setup): Sizes {
     nearTier: ((tier?.inputTokensAbove ?? Number.POSITIVE_INFINITY) * NEAR_TIER) / real.scale - fixed,
     tail: { ...tail, most: room / 2 },
     workingSet: window / 2,
-    words: window / 10,
+    words: window / 5,
+    answers: Math.min(ANSWER_LIST_TOKENS, room / 20),
     ledger: Math.min(own.ledger, room / 12),
     files: own.files * shrink,
     skill: Math.min(12_000, room / 4),

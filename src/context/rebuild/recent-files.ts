@@ -2,8 +2,8 @@ import { argumentText } from "../calls.ts";
 import { fence } from "../fence.ts";
 import { estimateTokens } from "../tokens/estimate.ts";
 import type { View } from "../view.ts";
+import type { Cut } from "./cut.ts";
 import { shortPath } from "./ledger.ts";
-import type { Cut } from "./plan.ts";
 
 /** `near` is the text of the last call on the file, which shows what part of it was being worked on. */
 export type WantedFile = { path: string; near: string; offset: number };

@@ -7,6 +7,10 @@ import { PLACEHOLDER } from "../wording.ts";
 
 /** A message longer than this counts as a paste, and is shortened before any message is left out. */
 const PASTE_TOKENS = 400;
+/** What is left of an old paste: enough for the words that the user put before and after it. */
+const STUB_TOKENS = 60;
+/** The note that says where a message was shortened, with its fence. */
+const NOTE_TOKENS = 40;
 const FENCE_TOKENS = 8;
 
 /** A prompt as a checkpoint stores it. An untrusted one stays marked, so that it is never shown as the user's. */
@@ -28,22 +32,33 @@ function shorten(words: Words, tokens: number): Words {
   return { ...words, text: `${start}\n${PLACEHOLDER.promptCut(words.id)}\n${end}`, shortened: true };
 }
 
-/** The messages that fit in `tokens`. Long pastes shrink first, the oldest first; then the oldest messages leave. */
+/**
+ * The messages that fit in `tokens`. An order is usually short and holds for long, while a paste is soon stale. So
+ * pastes shrink, then become stubs, then leave, each time the oldest first, before any short message is touched.
+ */
 export function fitWords(all: readonly Words[], tokens: number): Words[] {
-  const sized = all.map((words) => ({ words, cost: estimateTokens(words.text) + FENCE_TOKENS }));
-  let over = sized.reduce((sum, { cost }) => sum + cost, 0) - tokens;
-  const least = Math.min(PASTE_TOKENS, tokens - 40);
-  for (const entry of sized) {
-    if (over <= 0 || least <= 0) break;
-    if (entry.cost <= least + 40) continue;
-    entry.words = shorten(entry.words, Math.max(least, entry.cost - over - 40));
-    const cost = estimateTokens(entry.words.text) + FENCE_TOKENS;
-    over -= entry.cost - cost;
-    entry.cost = cost;
+  const costOf = (words: Words): number => estimateTokens(words.text) + FENCE_TOKENS;
+  const kept = new Set(all.map((words) => ({ words, cost: costOf(words) })));
+  let over = [...kept].reduce((sum, { cost }) => sum + cost, 0) - tokens;
+
+  function shrink(least: number, applies: (words: Words) => boolean): void {
+    for (const entry of kept) {
+      if (over <= 0 || least <= 0) return;
+      if (entry.cost <= least + NOTE_TOKENS || !applies(entry.words)) continue;
+      entry.words = shorten(entry.words, Math.max(least, entry.cost - over - NOTE_TOKENS));
+      over -= entry.cost - costOf(entry.words);
+      entry.cost = costOf(entry.words);
+    }
   }
-  return sized.flatMap(({ words, cost }) => {
-    if (over <= 0) return [words];
-    over -= cost;
-    return [];
-  });
+
+  function drop(applies: (words: Words) => boolean): void {
+    for (const entry of kept) if (over > 0 && applies(entry.words) && kept.delete(entry)) over -= entry.cost;
+  }
+
+  const isPaste = ({ shortened }: Words): boolean => shortened === true;
+  shrink(Math.min(PASTE_TOKENS, tokens - NOTE_TOKENS), () => true);
+  shrink(STUB_TOKENS, isPaste);
+  drop(isPaste);
+  drop(() => true);
+  return [...kept].map(({ words }) => words);
 }

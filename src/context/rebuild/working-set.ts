@@ -1,4 +1,5 @@
 import { carriedTokens, type Item, skillOf, startsTurn } from "../items.ts";
+import { answerInUse } from "../recall/past-answers.ts";
 import type { View } from "../view.ts";
 import type { Sizes } from "./policy.ts";
 
@@ -40,12 +41,14 @@ function leadsInto(item: Item | undefined): boolean {
   return item?.kind === "memory" || item?.kind === "skill";
 }
 
-/** What stays whole wherever it is: pins, rules, the skill in use, and reads that are still to be acted on. */
+/** What stays whole wherever it is: pins, rules, the skill and the answer in use, and reads that are still to be acted on. */
 export function protectedItems(view: View, { workingSet, skill }: Pick<Sizes, "workingSet" | "skill">): Set<Item> {
   const { items, tally } = view;
   const kept = new Set(items.filter((item) => tally.pins.includes(item.id) || item.kind === "rule"));
   const activeSkill = items.findLast((item) => skillOf(item));
   if (activeSkill && !activeSkill.folded && activeSkill.tokens <= skill) kept.add(activeSkill);
+  const answer = answerInUse(view);
+  if (answer && answer.tokens <= skill) kept.add(answer);
 
   const [turnId] = tally.active;
   const actedOn = new Set<string>();

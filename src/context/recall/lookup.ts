@@ -4,6 +4,7 @@ import { head, tail } from "../../text/strings.ts";
 import { terms } from "../../text/terms.ts";
 import { callText, entryText } from "../entry-text.ts";
 import { foldsWithCall } from "../rebuild/fold.ts";
+import { PAST_ANSWER_SOURCE } from "./past-answers.ts";
 
 /** Reads the blob that holds the whole output of a result that was cut. */
 export type WholeOutput = (blob: string) => Promise<string | undefined>;
@@ -132,9 +133,11 @@ export async function search(
   return best(most).map(({ hit }) => hit);
 }
 
-/** Recall's own calls and results, and weft's reminders, repeat other entries and would crowd them out of a search. */
+/** Checkpoints, reminders, and whatever was recalled repeat other entries, and would crowd them out of a search. */
 function isDerived(entry: Entry): boolean {
-  if (entry.type === "custom_message") return entry.details?.kind === "continue";
+  if (entry.type === "compaction") return entry.details !== undefined;
+  if (entry.type === "custom_message")
+    return entry.details?.kind === "continue" || entry.details?.source.startsWith(PAST_ANSWER_SOURCE) === true;
   if (entry.type !== "message") return false;
   const { message } = entry;
   if (message.role === "assistant")

@@ -1,11 +1,20 @@
 import { type Policy, roomForResults, type Setup } from "../../context/budget.ts";
 import { refreshDueAt, refreshPays, type Wait } from "../../context/cache/warming.ts";
 import { RESUME_SOURCE } from "../../context/rebuild/checkpoint.ts";
+import { PAST_ANSWER_SOURCE, recallAnswer } from "../../context/recall/past-answers.ts";
 import { renderContent } from "../../context/render.ts";
 import { type View, view } from "../../context/view.ts";
 import { memoryBlobs } from "../../host/sessions/blobs.ts";
 import { heldStorage, sessionLog } from "../../host/sessions/session-log.ts";
-import { type Draft, type Entry, factDraft, promptContent, refreshTime, replyOf } from "../../log/entries.ts";
+import {
+  type Draft,
+  type Entry,
+  factDraft,
+  noticeDraft,
+  promptContent,
+  refreshTime,
+  replyOf,
+} from "../../log/entries.ts";
 import { refresh } from "../../loop/call-model.ts";
 import { capResults } from "../../loop/cap-results.ts";
 import { fit } from "../../loop/fit.ts";
@@ -175,6 +184,9 @@ export async function simulatePolicy(
       meter.add(message.usage ?? NO_USAGE);
       ids.set(entry.id, (await appendResult(message)).id);
     } else {
+      const words = textOf(promptContent(entry) ?? []);
+      const answers = words ? recallAnswer(journal.view, words, () => log.history(), setup.model.contextWindow) : [];
+      for (const notice of answers) journal.append(noticeDraft(notice));
       const draft = draftForReplay(entry, ids);
       if (draft) meter.add(usageOf(entry) ?? NO_USAGE);
       if (draft) ids.set(entry.id, journal.append(draft).id);
@@ -194,7 +206,9 @@ function draftForReplay(entry: Entry, ids: ReadonlyMap<string, string>): Draft |
     case "usage":
       return entry.kind === "summary" ? undefined : entry;
     case "custom_message":
-      return entry.details?.kind === "continue" && entry.details.source === RESUME_SOURCE ? undefined : entry;
+      return [RESUME_SOURCE, PAST_ANSWER_SOURCE].some((own) => entry.details?.source.startsWith(own))
+        ? undefined
+        : entry;
     case "context_edit":
       return { ...entry, targetId: ids.get(entry.targetId) ?? "" };
     case "custom": {

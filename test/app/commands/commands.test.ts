@@ -32,7 +32,7 @@ test("an unknown command gets a suggestion and is not sent, and a path is no com
 
 test("/compacts, /checkpoint, /notes, /name, /copy and /session show the state, after a resume too", async () => {
   const agent = await startAgent();
-  agent.script(calls("note", { text: "- [ ] ship" }), "The answer.");
+  agent.script({ text: code("plan", 80), ...calls("note", { text: "- [ ] ship" }) }, "The answer.");
   await agent.session.send("plan");
   await runCommand(agent.session, "/name Launch plan");
   expect((await runCommand(agent.session, "/compact the plan")).text).toMatch(

@@ -71,7 +71,9 @@ test("a tool that the provider refused is shown as left out, stays out after a r
   expect(parts.filter(({ source }) => source === "draw")).toEqual([
     { layer: "tools", source: "draw", tokens: 0, status: "skipped", reason: "the server refused its schema" },
   ]);
-  await weft(["-c", "-p", "/compact"]);
+  script({ text: "Much to say. ".repeat(300) });
+  await weft(["-c", "-p", "say more"]);
+  expect((await weft(["-c", "-p", "/compact"])).stdout).toContain("Made a checkpoint");
   await weft(["-c", "-p", "again"]);
   expect(offered(last())).not.toContain("draw");
 

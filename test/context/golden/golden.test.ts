@@ -93,7 +93,7 @@ test("the request for a summary, and the one after the checkpoint", async () => 
 });
 
 test("the request for a summary by another model, which is given a transcript and the earlier summary", async () => {
-  const place = await stage({ "a.txt": "alpha" }, { summary: SUMMARY });
+  const place = await stage({ "a.txt": `alpha\n${code("alpha", 60)}` }, { summary: SUMMARY });
   const { weft, script, home, requests } = place;
   put(join(home, ".weft/settings.json"), '{ "compaction": { "model": "test/model" } }');
   for (const prompt of ["Read a.txt.", "Read it again."]) {

@@ -131,7 +131,7 @@ describe("what a checkpoint keeps", () => {
 
   test("the files most recently worked on come back as they are now, and no older one", async () => {
     const { session, script, lastText, workspace } = await startAgent(parts(7, 5));
-    script(...reads(7));
+    script(...reads(7), ...talk(2));
     await session.send("look");
     put(join(workspace, "part6.ts"), "changed on disk");
     await session.compact();
@@ -141,27 +141,27 @@ describe("what a checkpoint keeps", () => {
     expect(lastText()).not.toContain(code("part1", 5));
   });
 
-  test("past a tenth of the window, long pastes shrink first and then the oldest messages, and recall has them all", async () => {
+  test("past a fifth of the window, long pastes shrink first and then the oldest messages, and recall has them all", async () => {
     const { session, script, lastText } = await startAgent({}, small(20_000));
-    const paste = code("pasted", 300);
+    const paste = code("pasted", 380);
     await session.send("first wish");
     await session.send(paste);
     await session.compact();
     await session.send("next");
     expect(lastText()).toContain("<user>\nfirst wish\n</user>");
-    expect(lastText()).not.toContain("pastedItem150 ");
+    expect(lastText()).not.toContain("pastedItem250 ");
     const [, id] = /shortened; recall id=(\w+)/.exec(lastText()) ?? [];
     script(calls("recall", { id }));
     await session.send("get it");
     expect(lastText()).toContain(paste);
 
-    for (let n = 0; n < 12; n++) await session.send(code(`wish${n}`, 20));
+    for (let n = 0; n < 18; n++) await session.send(code(`wish${n}`, 20));
     await session.compact();
     await session.compact();
     script(calls("recall", { id: "user", limit: 100 }));
     await session.send("list them");
     expect(lastText()).toMatch(/older messages left out; recall id=user/);
-    expect(lastText()).toContain(code("wish11", 20));
+    expect(lastText()).toContain(code("wish17", 20));
     expect(lastText()).toMatch(/\[user, id=\w+\]\nfirst wish/);
   });
 
@@ -328,7 +328,7 @@ describe("it always finishes", () => {
     await agent.session.send("one");
     await agent.session.compact();
     good = false;
-    agent.script("A finding.");
+    agent.script(`A finding.\n${code("found", 60)}`);
     await agent.session.send("two");
     expect((await runCommand(agent.session, "/compact")).text).toMatch(/^Nothing was compacted, since the/);
     expect(summaries(agent.requests).length).toBeGreaterThan(2);

@@ -153,9 +153,10 @@ test("a load replays the history before it answers, and writes nothing", async (
   const world = await stage({ "a.txt": "one\n" });
   const first = await startEditor(world);
   const id = await first.open();
-  world.script(edit("a.txt", "one", "1"));
+  world.script(edit("a.txt", "one", "1"), { text: "Much to say. ".repeat(300) });
   await first.prompt(id, "Change it");
   await first.prompt(id, "/compact");
+  expect(world.requests.at(-1)?.summary).toBe(true);
   await first.quit();
   const before = world.sessionFiles().map((file) => readFileSync(file, "utf8"));
 

@@ -104,9 +104,11 @@ describe("weft -p", () => {
   });
 
   test("a slash command works, and one that ends in a turn runs it", async () => {
-    const { weft, last } = await stage({ ".weft/commands/greet.md": "Greet $1 warmly." });
+    const { weft, last, script } = await stage({ ".weft/commands/greet.md": "Greet $1 warmly." });
     expect((await weft(["-p", "/greet Ann"])).stdout).toBe("Done.\n");
     expect(last().text).toContain("Greet Ann warmly.");
+    script({ text: "Much to say. ".repeat(300) });
+    await weft(["-p", "Say more.", "-c"]);
     expect((await weft(["-p", "/compact", "-c"])).stdout).toContain("Made a checkpoint");
     expect(await weft(["-p", "/gret"])).toMatchObject({
       code: 2,
@@ -204,7 +206,8 @@ test("weft auth saves a piped key privately", async () => {
 });
 
 test("compaction.model finds a model of the same provider at --base-url", async () => {
-  const { weft, home, server, requests } = await stage();
+  const { weft, home, server, requests, script } = await stage();
+  script({ text: "Much to say. ".repeat(300) });
   put(join(home, ".weft/models.json"), "{}");
   put(join(home, ".weft/settings.json"), '{ "compaction": { "model": "custom/cheap" } }');
   const flags = ["--base-url", server.url, "--model", "custom/dear", "--context-window", "50k"];

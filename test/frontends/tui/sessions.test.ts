@@ -6,7 +6,7 @@ import { KEYS, terminal } from "./terminal.ts";
 
 test("the tree is searched, reaches a point before a compaction, and repeats nothing", async () => {
   const world = await stage();
-  world.script({ text: "About apples." }, { text: `About pears. ${"pear ".repeat(400)}` }, { text: "About plums." });
+  world.script({ text: "About apples." }, { text: `About pears. ${"pear ".repeat(800)}` }, { text: "About plums." });
   const ui = terminal(world);
   await ui.ready();
   await ui.enter("first question", "About apples.");
