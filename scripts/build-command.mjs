@@ -7,7 +7,7 @@ import { build } from "esbuild";
 
 /** Large and seldom needed, so each is a file of its own in dist/parts/, which a start need not read. */
 const LARGE =
-  /^(iconv-lite|oauth4webapi|yaml|unbash|diff|fzstd|picomatch|jsonc-parser|@cfworker\/json-schema|https?-proxy-agent)$/;
+  /^(iconv-lite|oauth4webapi|yaml|unbash|diff|fzstd|smol-toml|picomatch|jsonc-parser|@cfworker\/json-schema|https?-proxy-agent)$/;
 
 /** Each names what is used of one cloud's libraries, and is a part that the library loads too. */
 export const CLOUD_SDK = /\/(aws|azure|google)-sdk\.ts$/;

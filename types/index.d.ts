@@ -37,6 +37,8 @@ export type AgentOptions = {
     /** Tools beside the built-in ones. */
     tools?: readonly CustomTool[];
     mcpServers?: McpServers;
+    /** Files of more MCP servers, in the form of `.mcp.json`. They need no trust. */
+    mcpConfig?: string | readonly string[];
     /** `model` names a cheaper model to write the summaries. */
     compaction?: CompactionOptions & {
         model?: string;
@@ -49,6 +51,9 @@ export type AgentOptions = {
     /** Asked about whatever needs a yes. Without it, such a call is refused. */
     approve?: Approve;
     approval?: ApprovalMode;
+    /** Permission rules, such as `bash(npm test *)`, beside those of the settings. A deny rule wins over any other. */
+    allow?: readonly string[];
+    deny?: readonly string[];
     sandbox?: boolean;
     readOnly?: boolean;
     /** Turns plan mode on or off: the model only reads, and answers with a plan. By default the session's last mode. */
@@ -56,6 +61,8 @@ export type AgentOptions = {
     allowOutsideWorkspace?: boolean;
     /** Load the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
     trust?: boolean;
+    /** Files of settings that win over the user's and the project's. They need no trust. */
+    settings?: string | readonly string[];
     /** Where sessions are kept. By default in files under the weft home. */
     store?: Store;
     /** Stands in for the process's environment: keys, `HOME`, `WEFT_HOME`, and what commands inherit. */
@@ -228,6 +235,10 @@ export type Result<T = unknown> = {
     stop: Stop;
     usage: Usage;
     value?: T;
+    /** The id to resume the session by. */
+    sessionId: string;
+    /** The calls of this prompt that were refused, in order. A subagent's are in its own session. */
+    refused: RefusedCall[];
 };
 
 /**
@@ -635,6 +646,14 @@ type Rebuild = {
 };
 
 type RebuildTrigger = "price" | "cache-expired" | "window" | "threshold" | "manual" | "reload";
+
+/** A call that a rule, a hook or the user stopped, or that needed a yes with nobody there to give it. */
+type RefusedCall = {
+    id: string;
+    name: string;
+    arguments: Record<string, unknown>;
+    reason: string;
+};
 
 /**
  * A cancelled request gives a message with the text so far, no calls, and the stop reason `aborted`. `discarded` is

@@ -49,6 +49,7 @@ export const INSTRUCTION_FILES = {
 
 export const SKILLS = {
   list: "# Skills\n\nWhen a task matches a skill, read its file first. Paths in it start at its folder.",
+  pluginRoot: " In a plugin's skill, CLAUDE_PLUGIN_ROOT stands for the folder above skills/.",
   tooMany: (count: number, folders: string): string =>
     `There are ${grouped(count)}, too many to list. Search the SKILL.md files under ${folders} for the task's keywords.`,
   heading: (name: string, folder: string): string => `# Skill ${name}\n\nIts relative paths start at ${folder}.`,

@@ -17,3 +17,8 @@ export function managedClaudeFolder(): string {
   if (process.platform === "win32") return "C:\\Program Files\\ClaudeCode";
   return process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 }
+
+/** The file in which Claude Code keeps its state, and the MCP servers that `claude mcp add` saves. */
+export function claudeStateFile(places: Places): string {
+  return join(places.env.CLAUDE_CONFIG_DIR ? claudeHome(places) : places.userHome, ".claude.json");
+}

@@ -44,6 +44,12 @@ const FLAGS = {
   instructions: { group: "Context", value: "TEXT|@FILE", help: "Task rules for this session; may be repeated" },
   workspace: { group: "Context", value: "DIR", help: "The folder to work in" },
   "workspace-description": { group: "Context", value: "TEXT|@FILE", help: "Tell the model what the workspace is" },
+  settings: {
+    group: "Context",
+    value: "FILE",
+    help: "Settings that win over yours and the project's; may be repeated",
+  },
+  "mcp-config": { group: "Context", value: "FILE", help: "More MCP servers, as in .mcp.json; may be repeated" },
   "no-context-files": { group: "Context", short: "-nc", help: "Leave out instruction files, rules and memory" },
   policy: { group: "Context", value: "NAME", help: "When to rebuild: balanced, frugal or full" },
   schema: { group: "Context", value: "FILE", help: "With -p: answer in JSON that fits this JSON Schema" },
@@ -51,6 +57,8 @@ const FLAGS = {
   prefill: { group: "Context", value: "TEXT", help: "With -p: start the answer with this" },
 
   approval: { group: "Safety", value: "MODE", help: "Ask about: always (every change), risky (default) or never" },
+  allow: { group: "Safety", value: "RULE", help: "Do not ask about this, such as 'bash(npm test *)'; may be repeated" },
+  deny: { group: "Safety", value: "RULE", help: "Refuse this, such as 'read(.env)'; may be repeated" },
   "no-sandbox": { group: "Safety", help: "Run shell commands outside the sandbox" },
   plan: { group: "Safety", help: "Change nothing until you accept a plan" },
   "read-only": { group: "Safety", help: "Change nothing" },

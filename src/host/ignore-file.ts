@@ -33,10 +33,20 @@ async function ignoredIn(folder: string): Promise<(path: string) => boolean> {
 /** Whether one ignore file ignores a relative path, which for a folder ends in `/`. Undefined if no pattern matches. */
 export type IgnoreMatcher = (path: string) => boolean | undefined;
 
-/** The matcher for the text of one of git's ignore files, if it has a pattern. */
-export async function gitIgnoreMatcher(text: string): Promise<IgnoreMatcher | undefined> {
-  // The library makes regular expressions, whose time grows as a power of a pattern's number of stars.
-  const patterns = text.split("\n").filter((line) => /^[^#]/.test(line) && line.split(/\*+/).length <= 5);
+/** The time to match a pattern grows as a power of its number of `**`. Single stars cost little. */
+const MOST_GLOBSTARS = 4;
+
+/** The matcher for the text of one of git's ignore files, if it has a pattern. `omit` hears of each that is not used. */
+export async function gitIgnoreMatcher(
+  text: string,
+  omit?: (line: number, cause: string) => void,
+): Promise<IgnoreMatcher | undefined> {
+  const patterns = text.split("\n").filter((line, index) => {
+    if (!/^[^#]/.test(line)) return false;
+    const fits = line.split("**/").length <= MOST_GLOBSTARS + 1;
+    if (!fits) omit?.(index + 1, `it has **/ more than ${MOST_GLOBSTARS} times`);
+    return fits;
+  });
   if (patterns.length === 0) return undefined;
   const { default: ignore } = await import("ignore");
   const rules = ignore({ allowRelativePaths: true, ignorecase: false }).add(patterns);

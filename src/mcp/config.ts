@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import * as z from "zod/mini";
-import { expandHome } from "../host/paths.ts";
+import { skippedPart } from "../context/prompt.ts";
+import { displayPath, expandHome } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import type { ProjectFolder } from "../host/project.ts";
-import { readJsonFile } from "../host/text/json-file.ts";
-import { isRecord, parse, problemsText } from "../parse/parse.ts";
-import { messageOf } from "../text/strings.ts";
+import { readSettingsFile } from "../host/text/json-file.ts";
+import type { PromptPart } from "../log/facts.ts";
+import { isRecord, parse, problemsText, UsageError } from "../parse/parse.ts";
 
 /** One entry of `mcpServers`: a program to start, or an address. `timeout` is in seconds. */
 export type McpServerConfig = { enabled?: boolean; timeout?: number } & (
@@ -22,13 +23,21 @@ export type McpServers = Record<string, McpServerConfig>;
 export type StdioAddress = { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string };
 export type HttpAddress = { type: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings };
 
-/** `source` is the file that names it. */
-export type McpServer = { name: string; source: string; timeoutMs: number; address: StdioAddress | HttpAddress };
+/** `source` is the file that names it. `tools` narrows what it offers. */
+export type McpServer = {
+  name: string;
+  source: string;
+  timeoutMs: number;
+  address: StdioAddress | HttpAddress;
+  tools?: { only?: string[]; except: string[] };
+};
 
 export type McpConfig = {
   /** Sorted by name. */
   servers: McpServer[];
   warnings: string[];
+  /** What became of each entry. */
+  parts: PromptPart[];
   /** The project's files that were left unread, because it is not trusted. */
   untrusted: string[];
 };
@@ -61,68 +70,124 @@ export function entryProblem(entry: McpServerConfig, places: Places): string | u
   return typeof server === "string" ? server : undefined;
 }
 
-/** For a repeated name, `extra` wins, then the project's `.weft/mcp.json`, its `.mcp.json`, and last the user's. */
+/** A server as a file or a program names it. */
+type Entry = {
+  name: string;
+  entry: unknown;
+  source: string;
+  /** Where it starts. */
+  folder: string;
+  /** `FILE:LINE`. */
+  locate(): Promise<string>;
+  /** What `${NAME}` may stand for besides the environment, or false if it is plain text. */
+  variables?: Record<string, string> | false;
+  tools?: McpServer["tools"];
+};
+
+/**
+ * For a repeated name, `extra` wins, then `files`, the project's `.weft/mcp.json`, its `.mcp.json`, the user's file, and
+ * last another agent's.
+ */
 export async function readMcpConfig(options: {
   places: Places;
   trusted: boolean;
   /** The project's folders above the workspace, outermost first. A server of theirs starts there. */
   above?: readonly ProjectFolder[];
+  /** Other agents' servers. */
+  imported?: readonly Entry[];
+  /** Files that were named for this run. If one cannot be read, that is a `UsageError`. */
+  files?: readonly string[];
   extra?: McpServers | undefined;
 }): Promise<McpConfig> {
-  const { places, trusted, above = [], extra = {} } = options;
+  const { places, trusted, above = [], imported = [], files = [], extra = {} } = options;
+  const { workspace } = places;
   const { own } = configFiles(places);
-  const project = [...above, { path: places.workspace, trusted }].flatMap((folder) => {
+  const project = [...above, { path: workspace, trusted }].flatMap((folder) => {
     const { shared, weft } = configFiles({ ...places, workspace: folder.path });
-    return [shared, weft].flatMap((path) => (path !== own && existsSync(path) ? { path, folder } : []));
+    return [shared, weft].flatMap((path) =>
+      [own, ...files].includes(path) || !existsSync(path) ? [] : { path, folder },
+    );
   });
-  const servers = new Map<string, McpServer>();
   const warnings: string[] = [];
-
-  function add(
-    name: string,
-    entry: unknown,
-    source: string,
-    expand: Expand,
-    workspace = places.workspace,
-  ): string | undefined {
-    servers.delete(name);
-    if (isRecord(entry) && (entry.enabled === false || entry.disabled === true)) return undefined;
-    const server =
-      servers.size < MAX_SERVERS
-        ? serverOf(entry, { ...places, workspace }, expand)
-        : `there are over ${MAX_SERVERS} servers`;
-    if (typeof server === "string") return `the MCP server "${name}" is left out: ${server}`;
-    servers.set(name, { name, source, ...server });
-    return undefined;
-  }
-
+  const parts: PromptPart[] = [];
+  const entries = [...imported];
   for (const { path, folder } of [
     { path: own, folder: undefined },
     ...project.filter(({ folder }) => folder.trusted),
   ]) {
-    const file = await readJsonFile(path).catch((error) => void warnings.push(messageOf(error)));
-    if (!file) continue;
-    const root = isRecord(file.value) ? file.value : undefined;
-    const key = serversKey(root ?? {});
-    const entries = key && root?.[key];
-    if (key && isRecord(entries)) {
-      for (const [name, entry] of Object.entries(entries)) {
-        const problem = add(name, entry, path, (text, unset) => withVariables(text, places.env, unset), folder?.path);
-        if (problem) warnings.push(`${await file.locate([key, name])}: ${problem}`);
-      }
-    } else if (!root || Object.keys(root).length > 0) {
-      warnings.push(`${path}: it names no servers. Write {"mcpServers": {"NAME": {"command": "..."}}}`);
+    const found = await entriesIn(path, folder?.path ?? workspace, warnings);
+    if (typeof found !== "string") entries.push(...found);
+    else {
+      warnings.push(found);
+      parts.push(skippedPart("workspace", displayPath(path, places), found));
     }
   }
-  for (const [name, entry] of Object.entries(extra)) {
-    const problem = add(name, entry, "mcpServers", (text) => text);
-    if (problem) warnings.push(`mcpServers: ${problem}`);
+  for (const path of files) {
+    const found = existsSync(path)
+      ? await entriesIn(path, workspace, warnings)
+      : `There is no file of MCP servers at ${path}`;
+    if (typeof found === "string") throw new UsageError(found);
+    entries.push(...found);
+  }
+  const source = "mcpServers";
+  for (const [name, entry] of Object.entries(extra))
+    entries.push({ name, entry, source, folder: workspace, locate: async () => source, variables: false });
+
+  const servers: McpServer[] = [];
+  const winners = new Map(entries.map((each) => [each.name, each]));
+  for (const each of entries) {
+    const { name, entry, source, folder, variables, tools } = each;
+    const winner = winners.get(name) ?? each;
+    const shown = (path: string): string => (isAbsolute(path) ? displayPath(path, places) : path);
+    const part = (reason: string): PromptPart =>
+      skippedPart("workspace", `${shown(source)}: MCP server ${name}`, reason);
+    if (winner !== each || (isRecord(entry) && (entry.enabled === false || entry.disabled === true))) {
+      const reason = winner === each ? "it is turned off" : `the one in ${shown(winner.source)} is used in its place`;
+      parts.push({ ...part(reason), harmless: true });
+      continue;
+    }
+    const expand: Expand = (text, unset) =>
+      variables === false ? text : withVariables(text, { ...places.env, ...variables }, unset);
+    const server =
+      servers.length < MAX_SERVERS
+        ? serverOf(entry, { ...places, workspace: folder }, expand)
+        : `there are over ${MAX_SERVERS} servers`;
+    if (typeof server === "string") {
+      warnings.push(`${await each.locate()}: the MCP server "${name}" is left out: ${server}`);
+      parts.push(part(server));
+    } else {
+      if (variables && server.address.type === "stdio") server.address.env = { ...variables, ...server.address.env };
+      servers.push({ name, source, ...server, tools });
+      parts.push({ ...part("in use"), status: "included" });
+    }
   }
   return {
-    servers: [...servers.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    servers: servers.sort((a, b) => (a.name < b.name ? -1 : 1)),
     warnings,
+    parts,
     untrusted: project.flatMap(({ path, folder }) => (folder.trusted ? [] : path)),
   };
+}
+
+/** A file's servers, or why it cannot be read. */
+async function entriesIn(source: string, folder: string, warnings: string[]): Promise<Entry[] | string> {
+  const file = await readSettingsFile(source);
+  if (!file) return [];
+  if (file.problem) return file.problem;
+  warnings.push(...file.repeats);
+  const root = isRecord(file.value) ? file.value : undefined;
+  const key = serversKey(root ?? {});
+  const entries = key && root?.[key];
+  if (key && isRecord(entries))
+    return Object.entries(entries).map(([name, entry]) => ({
+      name,
+      entry,
+      source,
+      folder,
+      locate: () => file.locate([key, name]),
+    }));
+  if (root && Object.keys(root).length === 0) return [];
+  return `${source}: it names no servers. Write {"mcpServers": {"NAME": {"command": "..."}}}`;
 }
 
 /** Fills in environment variables, and adds the names of those that are not set to `unset`. */

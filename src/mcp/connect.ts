@@ -72,23 +72,30 @@ export function connectMcp(
   };
 }
 
-function statusOf({ server, state, listing }: Connection): McpStatus {
+function statusOf(connection: Connection): McpStatus {
+  const { server, state, listing } = connection;
   const setAside = (listing?.setAside ?? []).map((tool) => `set aside ${tool}`).join("; ");
   return {
     name: server.name,
     source: server.source,
     transport: server.address.type,
     state: state.is,
-    tools: listing?.tools.length ?? 0,
+    tools: offeredTools(connection).length,
     prompts: listing?.prompts.length ?? 0,
     hasResources: listing?.hasResources ?? false,
     detail: state.is === "failed" ? state.reason : setAside,
   };
 }
 
+function offeredTools({ server: { tools }, listing }: Connection): Listing["tools"] {
+  return (listing?.tools ?? []).filter(
+    ({ name }) => (tools?.only?.includes(name) ?? true) && !tools?.except.includes(name),
+  );
+}
+
 function catalogueOf(connections: readonly Connection[]): Catalogue {
   const routes = connections.flatMap((connection) =>
-    (connection.listing?.tools ?? []).map((remote) => routeTo(connection, remote)),
+    offeredTools(connection).map((remote) => routeTo(connection, remote)),
   );
   // A provider may reject a whole request for one faulty schema, so such tools are offered only through `mcp`.
   const portable = routes.filter(({ remote }) => !schemaFault(remote.inputSchema));

@@ -86,7 +86,10 @@ function repeats({ view }: Subject): Finding[] {
     // Examples and code repeat themselves for good reason.
     if (source === "--examples" || source === "--schema") continue;
     const prose = text.split(/^\s*```.*$/m).filter((_, index) => index % 2 === 0);
+    const heads = new Set(text.match(/^.+(?=\n[ |:]*[-=]{3}[-= |:]*$)/gm));
     for (const line of prose.join("\n").split("\n")) {
+      // A heading, or the head of a table, says nothing by itself.
+      if (/^\s*#{1,6}\s/.test(line) || heads.has(line)) continue;
       const words = line.replace(/^\s*(?:[-*+]|\d+[.)])\s+/, "").trim();
       const key = words.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ");
       // A character of Chinese or Japanese says about as much as three letters.

@@ -6,6 +6,7 @@ import { addDocument, addWithImports, INDEX_LIMIT, type InstructionScan } from "
 import { addFolderInstructions, addUserInstructions } from "./instructions/files.ts";
 import { fit } from "./instructions/fit.ts";
 import { type RulesFor, rulesOnTouch } from "./instructions/on-touch.ts";
+import { addOtherInstructions } from "./instructions/other-agents.ts";
 import { findRules, type PathRule } from "./instructions/rules.ts";
 import { findSystemFile, type SystemFile } from "./instructions/system-files.ts";
 import { withoutComments } from "./markdown.ts";
@@ -21,6 +22,7 @@ type SourceOptions = Pick<Scan, "places" | "trusted" | "ignores" | "guards"> & {
   /** False leaves out instruction files, rules and the memory index. */
   contextFiles: boolean;
   skillDirectories: readonly string[];
+  others?: Scan["others"];
 };
 
 export type Sources = {
@@ -40,11 +42,17 @@ export type Sources = {
 /** Finds everything on disk that shapes the prompt. A bad file never stops it: each becomes a part with its reason. */
 export async function loadSources(options: SourceOptions): Promise<Sources> {
   const { places, window, trusted, contextFiles, ignores, guards } = options;
-  const scan: InstructionScan = { ...startScan(places, trusted), ignores, guards, documents: [], known: new Map() };
+  const scan: InstructionScan = {
+    ...startScan(places, trusted, options.others),
+    ignores,
+    guards,
+    documents: [],
+    known: new Map(),
+  };
   const system = findSystemFile(scan, "SYSTEM.md");
   const appendSystem = findSystemFile(scan, "APPEND_SYSTEM.md");
-  const skills = await findSkills(scan, options.skillDirectories);
-  const scoped = contextFiles ? await addInstructions(scan) : [];
+  const { scoped, onRequest } = contextFiles ? await addInstructions(scan) : { scoped: [], onRequest: [] };
+  const skills = await findSkills(scan, options.skillDirectories, onRequest);
   const parts = [
     ...skillParts(skills, places, window, scan.warnings),
     ...fit(scan.documents, window, scan.warnings),
@@ -68,18 +76,19 @@ export async function loadSources(options: SourceOptions): Promise<Sources> {
 
 const TURNED_OFF = skippedPart("instruction-files", "instruction files", "turned off by --no-context-files");
 
-/** Adds the instructions that always apply, the most general first. Returns the rules that apply only to some paths. */
-async function addInstructions(scan: InstructionScan): Promise<PathRule[]> {
+/** Adds the instructions that always apply, the most general first. Returns the rules that do not. */
+async function addInstructions(scan: InstructionScan): Promise<{ scoped: PathRule[]; onRequest: Origin[] }> {
   const rules = await findRules(scan);
   const always = rules.filter(({ globs }) => globs.length === 0);
   addUserInstructions(scan);
   for (const { origin, document } of always) if (!origin.boundary) addWithImports(scan, origin, document);
   addFolderInstructions(scan);
+  const others = await addOtherInstructions(scan);
   for (const { origin, document } of always) if (origin.boundary) addWithImports(scan, origin, document);
   addMemoryIndexes(scan);
-  const scoped = rules.filter(({ globs }) => globs.length > 0);
+  const scoped = [...rules.filter(({ globs }) => globs.length > 0), ...others.scoped];
   for (const { origin } of scoped) allowReading(scan, origin.path);
-  return scoped;
+  return { ...others, scoped };
 }
 
 function addMemoryIndexes(scan: InstructionScan): void {

@@ -1,4 +1,5 @@
 const FENCE = /^[ \t>]*(`{3,}(?=[^`]*$)|~{3,})/;
+const CODE_SPAN = /``.*?``|`[^`]*`/g;
 const MENTION = /(?<=^|[\s(（：，、*])@((?:\\ |[^\s`"'<>()（），。；：、！？*]){1,400})/g;
 
 function markedLines(text: string): { line: string; fenced: boolean }[] {
@@ -30,12 +31,25 @@ export function withoutComments(text: string): string {
 
 /** The `@path` mentions outside code that have the shape of a path: a slash, an extension, or capitals as in README. */
 export function mentionedPaths(text: string): string[] {
+  return mentionedWords(text).filter((path) => /[\\/]|\.\w+$|^[A-Z]{4,}$/.test(path));
+}
+
+/** All that follows an `@` outside code. */
+export function mentionedWords(text: string): string[] {
   if (!text.includes("@")) return [];
   const paths = markedLines(withoutComments(text))
     .filter(({ line, fenced }) => !fenced && line.includes("@"))
-    .flatMap(({ line }) => [...line.replace(/``.*?``|`[^`]*`/g, "`").matchAll(MENTION)])
+    .flatMap(({ line }) => [...line.replace(CODE_SPAN, "`").matchAll(MENTION)])
     .map(([, path = ""]) => path.replace(/#.*|[.,;:!?\]]+$/, "").replaceAll("\\ ", " "));
-  return [...new Set(paths)].filter((path) => /[\\/]|\.\w+$|^[A-Z]{4,}$/.test(path));
+  return [...new Set(paths)];
+}
+
+/** The text with each character of its code blocks and code spans replaced by a backtick. */
+export function withCodeMasked(text: string): string {
+  const masked = (code: string): string => "`".repeat(code.length);
+  return markedLines(text)
+    .map(({ line, fenced }) => (fenced ? masked(line) : line.replace(CODE_SPAN, masked)))
+    .join("\n");
 }
 
 /** The first paragraph that is not a heading, or else the first heading's words. */

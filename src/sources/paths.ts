@@ -27,6 +27,11 @@ export function findFile(folder: string, name: string): string | undefined {
   return present.find((path) => statOf(path)?.isFile()) ?? present[0];
 }
 
+/** As `findFile`, but quicker for a folder that is seldom there. */
+export function findFileIn(folder: string, name: string): string | undefined {
+  return isPresent(folder) ? findFile(folder, name) : undefined;
+}
+
 /** The first `limit` bytes of a file as text. Empty if it is missing or unreadable. */
 export function textOrEmpty(path: string, limit: number): string {
   return readText(path, limit) ?? "";

@@ -6,6 +6,7 @@ import { findRepository, type Repository } from "../host/repository.ts";
 import { errorCode, readTextFile } from "../host/text/text-file.ts";
 import type { PromptPart } from "../log/facts.ts";
 import { grouped } from "../text/strings.ts";
+import { type OtherFiles, ownerOf, type PluginFiles } from "./owners.ts";
 import { type FolderEntry, foldersDownTo, listFolder, statOf } from "./paths.ts";
 
 /** One pass over the user's files: its settings, and the findings that it collects for the report. */
@@ -16,6 +17,7 @@ export type Scan = {
   ignores?(path: string): boolean;
   /** Whether the `read` tool would ask or refuse because of a rule or because the path may hold credentials. */
   guards?(path: string): boolean;
+  others: OtherFiles;
   repository: Repository | undefined;
   /** The top of the checkout, or the workspace if there is none. */
   root: string;
@@ -26,7 +28,13 @@ export type Scan = {
 };
 
 /** A file or folder to read. A project's has a `boundary`, which links and imports may leave only if trusted. */
-export type Origin = { path: string; layer: PromptPart["layer"]; boundary?: string; imported?: true };
+export type Origin = {
+  path: string;
+  layer: PromptPart["layer"];
+  boundary?: string;
+  imported?: true;
+  plugin?: PluginFiles;
+};
 
 export type SourceFile = { source: string; real: string; text: string; cut: boolean; guess?: string };
 
@@ -36,11 +44,11 @@ const WALK_ENTRIES = 20_000;
 /** Files in a project that hold the user's own data or secrets. */
 const PRIVATE = /(^|\/)(\.git\/|\.env(\.(?!example$|sample$)[^/]*)?$)/i;
 
-export function startScan(places: Places, trusted: boolean): Scan {
+export function startScan(places: Places, trusted: boolean, others: OtherFiles = {}): Scan {
   const repository = findRepository(places.workspace);
   // Some people keep their home folder in git, which doesn't make everything in it one project.
   const root = repository && !isInside(repository.root, places.userHome) ? repository.root : places.workspace;
-  return { places, trusted, repository, root, skipped: [], warnings: [], untrusted: [], readable: new Set() };
+  return { places, trusted, others, repository, root, skipped: [], warnings: [], untrusted: [], readable: new Set() };
 }
 
 /** A scan with the same settings and no findings yet. */
@@ -64,9 +72,21 @@ export function resourceFolders(
   ].filter(({ path }) => statOf(path)?.isDirectory());
 }
 
+/** What the plugins offer of one kind. */
+export function pluginOrigins({ others }: Scan, kind: "skills" | "commands"): Origin[] {
+  return (others.plugins ?? []).flatMap((plugin) =>
+    plugin[kind].map((path): Origin => ({ path, layer: "workspace", plugin })),
+  );
+}
+
 /** Lists a file as left out in `weft context`, with no warning. */
 export function skipQuietly(scan: Scan, { path, layer }: Origin, reason: string): undefined {
   scan.skipped.push(skippedPart(layer, displayPath(path, scan.places), reason));
+}
+
+/** The same for a file that nobody would miss, so that `weft context --check` does not warn of it either. */
+export function skipHarmless(scan: Scan, { path, layer }: Origin, reason: string): undefined {
+  scan.skipped.push({ ...skippedPart(layer, displayPath(path, scan.places), reason), harmless: true });
 }
 
 export function skipAndWarn(scan: Scan, origin: Origin, reason: string): undefined {
@@ -79,7 +99,11 @@ export function skipUntrusted(scan: Scan, origin: Origin, cause: string): undefi
   skipAndWarn(scan, origin, `${cause}, and this folder is not trusted. Use --trust if you trust it`);
 }
 
-function allowedRealPath(scan: Scan, origin: Origin): string | undefined {
+/** The real path of a file that may be used. Otherwise it records why not. */
+export function allowedRealPath(scan: Scan, origin: Origin): string | undefined {
+  const owner = origin.imported ? undefined : ownerOf(scan, origin.path, origin.boundary);
+  if (owner && scan.others.switches?.[owner] === false)
+    return skipHarmless(scan, origin, `otherAgents.${owner} is false`);
   if (!statOf(origin.path)) return skipAndWarn(scan, origin, "it is a link that leads nowhere");
   const real = realPath(origin.path);
   if (scan.ignores?.(origin.path) || (real !== origin.path && scan.ignores?.(real)))
@@ -113,7 +137,7 @@ export function allowReading({ places, readable }: Scan, path: string): void {
   for (const each of [path, realPath(path)]) if (!isInside(places.workspace, each)) readable.add(each);
 }
 
-/** The files under a folder whose names match. `claim` may pick one file to stand for a whole folder. */
+/** The files under a folder whose names match, or `top` itself if it is a file. `claim` may pick one file to stand for a whole folder. */
 export function filesUnder(
   scan: Scan,
   top: Origin,
@@ -150,5 +174,5 @@ export function filesUnder(
     });
   }
 
-  return walk(top, 0);
+  return statOf(top.path)?.isFile() ? [top] : walk(top, 0);
 }

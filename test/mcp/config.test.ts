@@ -27,7 +27,7 @@ test("the nearest entry of each name wins, and can turn a server off", async () 
 
 test("an untrusted project's files are named and not read", async () => {
   const config = await read({ "project/.mcp.json": file({ a: { command: "x" } }) }, { trusted: false });
-  expect(config).toEqual({ servers: [], warnings: [], untrusted: [expect.stringMatching(/\.mcp\.json$/)] });
+  expect(config).toEqual({ servers: [], warnings: [], parts: [], untrusted: [expect.stringMatching(/\.mcp\.json$/)] });
 });
 
 test("variables are filled in one pass, and a missing one leaves out only its server", async () => {

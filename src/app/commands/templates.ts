@@ -6,7 +6,9 @@ import { type Skill, skillNotice } from "../../sources/skills/skills.ts";
 import { expandCommand } from "../../sources/skills/template.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Extensions } from "../extensions/load.ts";
+import { blocksOf } from "../prompt/input.ts";
 import type { SendOptions } from "../prompt/prepare.ts";
+import { templateFiles } from "../prompt/template-files.ts";
 import type { Runtime } from "../session/runtime.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { origin } from "./command.ts";
@@ -28,15 +30,18 @@ export async function userCommands(runtime: CommandSources): Promise<SlashComman
 function templateCommands(templates: Template[], { places, log, resources, events }: CommandSources): SlashCommand[] {
   function send(template: Template, args: string): Outcome {
     const { id, ancestors = [] } = log.header;
-    const expand: SendOptions["expand"] = (runShell) =>
-      expandCommand(template, args, {
-        workspace: places.workspace,
-        sessionId: id,
-        rootSessionId: ancestors[0] ?? id,
-        parentSessionId: ancestors.at(-1),
-        runShell: resources.trusted ? runShell : undefined,
-        warn: events.warn,
-      });
+    const facts = {
+      workspace: places.workspace,
+      sessionId: id,
+      rootSessionId: ancestors[0] ?? id,
+      parentSessionId: ancestors.at(-1),
+    };
+    const expand: SendOptions["expand"] = async (run) => {
+      // An `@` in a command's output names no file, so the files are taken from a copy in which nothing runs.
+      const files = templateFiles(await expandCommand(template, args, facts), template, { places, resources, events });
+      const runShell = resources.trusted ? run : undefined;
+      return [...blocksOf(await expandCommand(template, args, { ...facts, runShell, warn: events.warn })), ...files];
+    };
     return { send: { input: [], expand, before: [origin(template.source, `/${template.name} ${args.trim()}`)] } };
   }
   const byName: SlashCommand = {

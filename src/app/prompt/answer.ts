@@ -15,9 +15,19 @@ import type { Runtime } from "../session/runtime.ts";
 import { type Input, inputDrafts, isEmpty } from "./input.ts";
 import { owedFormat, type PromptRequest, prepare } from "./prepare.ts";
 import { endDrafts } from "./process-ends.ts";
+import { collectRefusals, type RefusedCall } from "./refusals.ts";
 
 /** `text` is the final answer, or as much as there was of one. `usage` is this prompt's, with summaries and subagents. */
-export type Result<T = unknown> = { text: string; stop: Stop; usage: Usage; value?: T };
+export type Result<T = unknown> = {
+  text: string;
+  stop: Stop;
+  usage: Usage;
+  value?: T;
+  /** The id to resume the session by. */
+  sessionId: string;
+  /** The calls of this prompt that were refused, in order. A subagent's are in its own session. */
+  refused: RefusedCall[];
+};
 
 const MOST_CORRECTIONS = 2;
 const CORRECTION_SOURCE = "correct the answer";
@@ -90,13 +100,16 @@ export async function answer(
     ],
     keepWarm: (sent) => warmer.keep(turn, sent),
   };
+  const refused: RefusedCall[] = [];
+  const unsubscribe = events.observe(collectRefusals(refused));
   // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
-  const stop = await run(turn, [...turn.takeSteering(), ...drafts]);
+  const stop = await run(turn, [...turn.takeSteering(), ...drafts]).finally(unsubscribe);
   warmer.rest();
   for (const warning of runtime.log.warnings) events.warn(warning);
   const usage = usageSince(before, journal.view.tally.usage);
-  if (accepted && stop.reason === "answered") return { text: accepted.json, value: accepted.value, stop, usage };
-  return { text: answerText(journal.view) || (stop.reason === "error" ? streamed : ""), stop, usage };
+  const common = { stop, usage, sessionId: runtime.log.header.id, refused };
+  if (accepted && stop.reason === "answered") return { text: accepted.json, value: accepted.value, ...common };
+  return { text: answerText(journal.view) || (stop.reason === "error" ? streamed : ""), ...common };
 }
 
 /** A template's command takes the same path as the model's own, and its output is data. */

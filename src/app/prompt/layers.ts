@@ -89,7 +89,10 @@ function today(): string {
 }
 
 /** What became of the files that put no text in the prompt, and of whatever waits for the user's yes. */
-function settingsParts({ untrusted, trust, sources, settingsParts: parts }: Resources, places: Places): PromptPart[] {
+function settingsParts(
+  { untrusted, trust, sources, settingsParts: parts, mcpConfig }: Resources,
+  places: Places,
+): PromptPart[] {
   const remedy = "pass --trust, or use /trust";
   const files = untrusted
     .filter((source) => !sources.parts.some((listed) => listed.source === source))
@@ -105,5 +108,5 @@ function settingsParts({ untrusted, trust, sources, settingsParts: parts }: Reso
     if (offer.answer === undefined) return [skippedPart("workspace", source, `it needs your yes: ${remedy}`)];
     return offer.answer ? [] : [{ ...skippedPart("workspace", source, "you said no to it"), harmless: true }];
   });
-  return [...parts, ...files, ...offers];
+  return [...parts, ...mcpConfig.parts, ...files, ...offers];
 }

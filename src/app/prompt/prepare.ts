@@ -30,7 +30,7 @@ export type SendOptions = PromptOptions & {
   /** Entries that lead into the prompt, such as a skill's body. */
   before?: readonly Draft[];
   /** Fills in a command template, whose text goes ahead of the input. `runShell` gives a command's output. */
-  expand?(runShell: (command: string) => Promise<string>): Promise<string>;
+  expand?(runShell: (command: string) => Promise<string>): Promise<Input>;
 };
 
 export type PromptRequest = SendOptions & { input: Input };

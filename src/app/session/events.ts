@@ -8,6 +8,8 @@ import { cacheMiss } from "../../report/cache-miss.ts";
 
 export type EventBus = {
   subscribe(listener: (event: SessionEvent) => void): () => void;
+  /** As `subscribe`, for a listener that shows nothing: notices go on waiting for one that does. */
+  observe(listener: (event: SessionEvent) => void): () => void;
   emit(event: SessionEvent): void;
   /** Each distinct warning is given once, and so are those that share a topic. */
   warn(text: string, topic?: string): void;
@@ -20,11 +22,13 @@ const MOST_WAITING = 200;
 /** Notices that are emitted with no listener wait for the next one, so that start-up warnings are not lost. */
 export function createEventBus(): EventBus {
   const listeners = new Set<(event: SessionEvent) => void>();
+  const observers = new Set<(event: SessionEvent) => void>();
   const waiting: SessionEvent[] = [];
   const warned = new Set<string>();
   function emit(event: SessionEvent): void {
     if (listeners.size === 0 && event.type === "notice" && waiting.length < MOST_WAITING) waiting.push(event);
     for (const listener of listeners) listener(event);
+    for (const observer of observers) observer(event);
   }
   return {
     emit,
@@ -32,6 +36,10 @@ export function createEventBus(): EventBus {
       listeners.add(listener);
       for (const event of waiting.splice(0)) listener(event);
       return () => listeners.delete(listener);
+    },
+    observe(listener: (event: SessionEvent) => void): () => void {
+      observers.add(listener);
+      return () => observers.delete(listener);
     },
     warn(text: string, topic = text): void {
       if (warned.has(topic)) return;

@@ -11,8 +11,9 @@ import { type Extensions, loadExtensions } from "../extensions/load.ts";
 import { isGuarded } from "../safety/policy-context.ts";
 import type { Trust } from "../safety/trust.ts";
 import { offerText, openTrust, waitingOffers } from "../safety/trust.ts";
+import { givenRules, pathsIn } from "../settings/one-run.ts";
 import type { HostOptions } from "../settings/options.ts";
-import { readOtherAgents, withOtherAgents } from "../settings/other-agents.ts";
+import { otherFiles, readOtherAgents, withOtherAgents } from "../settings/other-agents.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
 import type { EventBus } from "./events.ts";
@@ -36,6 +37,8 @@ export type Resources = {
   justRead: boolean;
   /** They are read when first wanted, since most runs use none. */
   templates(): Promise<Template[]>;
+  /** The files that `templates` has left out. */
+  skippedTemplates: PromptPart[];
   /** What the project offers and is left out until the user trusts it. */
   untrusted: string[];
 };
@@ -48,10 +51,12 @@ export async function loadConfig(places: Places, options: HostOptions): Promise<
   const trust = openTrust(places, options.trust);
   const { trusted, above, accepts } = trust;
   const folders = [...above.map(({ path }) => path), places.workspace];
-  const { settings, warnings, untrusted, used } = await loadSettings(places, trusted, above);
+  const { settings, warnings, untrusted, used } = await loadSettings(places, trusted, above, pathsIn(options.settings));
   const reading: Reading = { places, folders, accepts, parts: [], warnings };
   for (const { path, isPi } of used) listUsed(reading, path, isPi ? "pi's settings" : "settings");
+  const given = givenRules(options);
   const others = await readOtherAgents(reading, settings);
+  others.rules.push(...given);
   const ignores = await weftIgnore(...folders);
   const all = withOtherAgents(settings, others);
   return { trusted, trust, settings: all, others, settingsParts: reading.parts, ignores, warnings, untrusted };
@@ -60,13 +65,22 @@ export async function loadConfig(places: Places, options: HostOptions): Promise<
 export function readSources(
   places: Places,
   options: PromptSettings,
-  { trusted, settings, ignores }: Pick<Resources, "trusted" | "settings" | "ignores">,
+  { trusted, settings, ignores, others }: Pick<Resources, "trusted" | "others" | "settings" | "ignores">,
   window: number,
 ): Promise<Sources> {
   const skillDirectories = [...(options.skillDirectories ?? []), ...(settings.skillDirectories ?? [])];
   const contextFiles = usesContextFiles(options);
   const guards = (path: string): boolean => isGuarded(path, places, settings.permissions);
-  return loadSources({ places, window, trusted, contextFiles, skillDirectories, ignores, guards });
+  return loadSources({
+    places,
+    window,
+    trusted,
+    contextFiles,
+    skillDirectories,
+    ignores,
+    guards,
+    others: otherFiles(places, { settings, others }),
+  });
 }
 
 /**
@@ -84,7 +98,14 @@ export async function loadResources(
   const { warnings, untrusted: waiting, ...kept } = config;
   const { trusted, trust, settings } = kept;
   const sources = await readSources(places, options, config, window);
-  const mcpConfig = await readMcpConfig({ places, trusted, above: trust.above, extra: options.mcpServers });
+  const mcpConfig = await readMcpConfig({
+    places,
+    trusted,
+    above: trust.above,
+    imported: kept.others.servers,
+    files: pathsIn(options.mcpConfig),
+    extra: options.mcpServers,
+  });
   for (const warning of [...warnings, ...sources.warnings, ...mcpConfig.warnings]) warn(warning);
   const keepsOld = old?.trusted === trusted;
 
@@ -103,12 +124,18 @@ export async function loadResources(
   }
 
   const untrusted = [...waiting, ...sources.untrusted, ...mcpConfig.untrusted, ...extensions.untrusted];
+  const skippedTemplates: PromptPart[] = [];
   let loading: Promise<Template[]> | undefined;
   const templates = (): Promise<Template[]> =>
     (loading ??= import("../../sources/skills/commands.ts").then(({ loadCommands }) =>
-      loadCommands(places, { trusted, warn }),
+      loadCommands(places, {
+        trusted,
+        warn,
+        others: otherFiles(places, kept),
+        onSkip: (part) => skippedTemplates.push(part),
+      }),
     ));
-  const common = { ...kept, sources, justRead: !old, templates, extensions, untrusted };
+  const common = { ...kept, sources, justRead: !old, templates, skippedTemplates, extensions, untrusted };
   const broke = mcpConfig.warnings.some((warning) => !old?.mcpConfig.warnings.includes(warning));
   const same =
     JSON.stringify(old?.mcpConfig.servers) === JSON.stringify(mcpConfig.servers) &&

@@ -12,12 +12,13 @@ import { modelName } from "../../model/model.ts";
 import type { Provider } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { MissingCredentials } from "../../providers/endpoint.ts";
-import { type Explanation, explain } from "../../report/explain.ts";
+import type { Explanation } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { askTool } from "../../tools/ask.ts";
 import { PROGRAM, toTool } from "../extensions/tool.ts";
 import { announceMode, setPlanning } from "../plan/mode.ts";
 import { answer, type Result } from "../prompt/answer.ts";
+import { explainNext } from "../prompt/explain-next.ts";
 import { checkSendable, type Input, isEmpty } from "../prompt/input.ts";
 import type { SendOptions } from "../prompt/prepare.ts";
 import { syncPrompt } from "../prompt/sync.ts";
@@ -25,7 +26,7 @@ import type { HostOptions } from "../settings/options.ts";
 import { delegateTool } from "../subagents/tool.ts";
 import { rebuildEnvOf } from "./loop-env.ts";
 import { closeModel, type ModelChoice, type ModelSelector, selectModel, selectorFor } from "./model-choice.ts";
-import { mainProfile, setupFor } from "./profile.ts";
+import { mainProfile } from "./profile.ts";
 import { wasReadOnly } from "./read-only.ts";
 import { closeResources } from "./resources.ts";
 import { openRuntime, type Runtime, type RuntimeParts } from "./runtime.ts";
@@ -165,7 +166,7 @@ export class LiveSession {
   async context(): Promise<Explanation> {
     if (!this.busy) await syncPrompt(this.runtime);
     if (!this.busy) announceMode(this.runtime.journal);
-    return explain(this.view, setupFor(this.runtime.profile()));
+    return explainNext(this.runtime);
   }
 
   /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */

@@ -40,6 +40,8 @@ export type AgentOptions = {
   /** Tools beside the built-in ones. */
   tools?: readonly CustomTool[];
   mcpServers?: McpServers;
+  /** Files of more MCP servers, in the form of `.mcp.json`. They need no trust. */
+  mcpConfig?: string | readonly string[];
   /** `model` names a cheaper model to write the summaries. */
   compaction?: CompactionOptions & { model?: string };
   /** When the prompt cache may be kept alive. Unless this is `idle`, nothing is spent between a program's prompts. */
@@ -51,6 +53,9 @@ export type AgentOptions = {
   /** Asked about whatever needs a yes. Without it, such a call is refused. */
   approve?: Approve;
   approval?: ApprovalMode;
+  /** Permission rules, such as `bash(npm test *)`, beside those of the settings. A deny rule wins over any other. */
+  allow?: readonly string[];
+  deny?: readonly string[];
   sandbox?: boolean;
   readOnly?: boolean;
   /** Turns plan mode on or off: the model only reads, and answers with a plan. By default the session's last mode. */
@@ -59,6 +64,8 @@ export type AgentOptions = {
   /** Load the project's settings, extensions and MCP servers, even if the user has not trusted the folder. */
   trust?: boolean;
 
+  /** Files of settings that win over the user's and the project's. They need no trust. */
+  settings?: string | readonly string[];
   /** Where sessions are kept. By default in files under the weft home. */
   store?: Store;
   /** Stands in for the process's environment: keys, `HOME`, `WEFT_HOME`, and what commands inherit. */

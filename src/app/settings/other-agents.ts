@@ -1,26 +1,51 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { claudeHome, managedClaudeFolder } from "../../foreign/homes.ts";
+import { claudeHome, claudeStateFile, codexHome, managedClaudeFolder } from "../../foreign/homes.ts";
 import type { OtherSetup, Reading } from "../../foreign/settings/setup.ts";
 import { listUnused } from "../../foreign/settings/setup.ts";
+import { listUnread } from "../../foreign/settings/unread.ts";
+import type { Places } from "../../host/places.ts";
 import { parseRule } from "../../permissions/rules.ts";
+import type { OtherFiles } from "../../sources/owners.ts";
 import type { Settings } from "./schema.ts";
 
 /** Reads other agents' settings. Their readers are loaded only where such files are present. */
 export async function readOtherAgents(reading: Reading, { otherAgents = {} }: Settings): Promise<OtherSetup> {
   const { places, folders } = reading;
-  const setup: OtherSetup = { rules: [], folders: [], env: {} };
+  const setup: OtherSetup = { rules: [], folders: [], env: {}, servers: [], plugins: [] };
+  const codex = [...new Set([codexHome(places), ...folders.map((folder) => join(folder, ".codex"))])].filter(
+    existsSync,
+  );
+  if (otherAgents.codex === false) for (const path of codex) listUnused(reading, path, "otherAgents.codex is false");
+  else if (codex.length > 0) await (await import("../../foreign/settings/codex.ts")).readCodex(reading, setup);
+
   const managedFolder = managedClaudeFolder();
   const claude = [
-    ...new Set([claudeHome(places), managedFolder, ...folders.map((folder) => join(folder, ".claude"))]),
+    ...new Set([
+      claudeHome(places),
+      claudeStateFile(places),
+      managedFolder,
+      ...folders.map((folder) => join(folder, ".claude")),
+    ]),
   ].filter(existsSync);
   if (otherAgents.claudeCode === false)
     for (const path of claude) listUnused(reading, path, "otherAgents.claudeCode is false");
   else if (claude.length > 0) {
     const { readClaudeCode } = await import("../../foreign/settings/claude-code.ts");
     await readClaudeCode(reading, setup, { managedFolder, check: ruleProblem });
+    setup.servers.push(...(await (await import("../../foreign/settings/servers.ts")).readClaudeServers(reading)));
   }
+  listUnread(reading, otherAgents);
   return setup;
+}
+
+/** What the readers of instructions, skills and commands need to know of other agents. */
+export function otherFiles(
+  places: Places,
+  { settings, others }: { settings: Settings; others: OtherSetup },
+): OtherFiles {
+  const homes = { claudeCode: claudeHome(places), codex: codexHome(places) };
+  return { switches: settings.otherAgents, homes, plugins: others.plugins };
 }
 
 export function ruleProblem(text: string): string | undefined {

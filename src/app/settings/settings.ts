@@ -25,12 +25,14 @@ const GUARDS = ["approval", "permissions", "sandbox"];
 
 /**
  * Merges pi's files, the user's and the project's, the nearest the strongest. `above` are the project's folders above
- * the workspace. A fault in one of weft's is a `UsageError`. Of a file that is not trusted, only what restricts is used.
+ * the workspace, and `given` the files that were named for this run, which are stronger still.
+ * A fault in one of weft's is a `UsageError`. Of a file that is not trusted, only what restricts is used.
  */
 export async function loadSettings(
   places: Places,
   trusted: boolean,
   above: readonly ProjectFolder[] = [],
+  given: readonly string[] = [],
 ): Promise<LoadedSettings> {
   const { workspace, piHome, weftHome } = places;
   const project = [...above, { path: workspace, trusted }];
@@ -39,11 +41,13 @@ export async function loadSettings(
     ...project.map((folder) => ({ path: join(folder.path, ".pi", "settings.json"), isPi: true, folder })),
     { path: join(weftHome, "settings.json"), isPi: false },
     ...project.map((folder) => ({ path: join(folder.path, ".weft", "settings.json"), isPi: false, folder })),
-  ].filter(({ path }, index, all) => all.findIndex((file) => file.path === path) === index);
+  ].filter(({ path }, index, all) => !given.includes(path) && all.findIndex((file) => file.path === path) === index);
+  files.push(...given.map((path) => ({ path, isPi: false })));
   const loaded: LoadedSettings = { settings: {}, warnings: [], untrusted: [], used: [] };
   for (const { path, isPi, ...rest } of files) {
     const folder = "folder" in rest ? rest.folder : undefined;
     const file = await readSettingsFile(path);
+    if (!file && given.includes(path)) throw new UsageError(`There is no settings file at ${path}`);
     if (!file) continue;
     const waits = folder?.trusted === false;
     if (waits) loaded.untrusted.push(path);

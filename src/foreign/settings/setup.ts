@@ -1,7 +1,9 @@
 import { skippedPart } from "../../context/prompt.ts";
 import { displayPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
+import { type JsonFile, readJsonFile } from "../../host/text/json-file.ts";
 import type { PromptPart } from "../../log/facts.ts";
+import { isRecord, UsageError } from "../../parse/parse.ts";
 
 /** Something in another agent's file that would run code or grant a right, and so needs the user's yes. */
 export type Offer = {
@@ -19,6 +21,29 @@ export type RuleVerdict = "allow" | "ask" | "deny";
 
 /** A permission rule in weft's syntax. `origin` says how and where the user wrote it. */
 export type ImportedRule = { verdict: RuleVerdict; text: string; origin: string };
+
+/** An entry in the form of `mcpServers`. */
+export type ImportedServer = {
+  name: string;
+  entry: unknown;
+  /** The file that names it, and the folder that it starts in. */
+  source: string;
+  folder: string;
+  /** `FILE:LINE`. */
+  locate(): Promise<string>;
+  /** What `${NAME}` may stand for besides the environment, or false if it is plain text. */
+  variables?: Record<string, string> | false;
+  /** Which of its tools to offer. */
+  tools?: { only?: string[]; except: string[] };
+};
+
+/** What is left of a plugin once its hooks and servers are taken: the folders and files of its skills and commands. */
+export type ImportedPlugin = {
+  name: string;
+  variables: Record<string, string> & { CLAUDE_PLUGIN_ROOT: string };
+  skills: string[];
+  commands: string[];
+};
 
 /** What the readers need, and where they say what became of each file. */
 export type Reading = {
@@ -39,6 +64,9 @@ export type OtherSetup = {
   folders: string[];
   /** Variables for commands and hooks. */
   env: Record<string, string>;
+  /** The weakest first. */
+  servers: ImportedServer[];
+  plugins: ImportedPlugin[];
 };
 
 export function listUsed({ parts, places }: Reading, path: string, reason: string): void {
@@ -61,4 +89,17 @@ export function warnOfUnused({ parts, warnings, places }: Reading, place: string
 export function warnOfFault(reading: Reading, path: string, message: string): void {
   const [, line = "", reason = message] = /^(:\d+)?: (.*)$/s.exec(message.slice(path.length)) ?? [];
   warnOfUnused(reading, path + line, reason);
+}
+
+/** Reads a JSON file of another agent's. A broken one is named with its line, and gives nothing. */
+export async function readTheirJson(reading: Reading, path: string): Promise<JsonFile | undefined> {
+  try {
+    const file = await readJsonFile(path);
+    return file && !isRecord(file.value)
+      ? void warnOfUnused(reading, path, "it must be one JSON object, in braces")
+      : file;
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return void warnOfFault(reading, path, error.message);
+  }
 }

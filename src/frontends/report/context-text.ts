@@ -73,12 +73,12 @@ function fit(source: string, width: number): string {
     : oneLine(line, width);
 }
 
-function note({ status, reason, id }: Part, paint: Paint): string {
+function note({ status, reason, id, harmless }: Part, paint: Paint): string {
   const why = printable(oneLine(reason, 300));
   const label = id && !why.includes(id) ? `${id}  ${why}` : why;
   return status === "included"
     ? paint("dim", label)
-    : `${paint(status === "deferred" ? "dim" : "warning", `${status}:`)} ${paint("dim", label)}`;
+    : `${paint(status === "deferred" || harmless ? "dim" : "warning", `${status}:`)} ${paint("dim", label)}`;
 }
 
 /** A long history is shown as its largest items, with the rest and the stubs added up. */

@@ -1,5 +1,6 @@
 import { listedModel } from "../../app/archive/list-prices.ts";
 import { submit } from "../../app/commands/submit.ts";
+import { explainNext } from "../../app/prompt/explain-next.ts";
 import { preview } from "../../app/prompt/preview.ts";
 import { selectModel } from "../../app/session/model-choice.ts";
 import { setupFor } from "../../app/session/profile.ts";
@@ -13,7 +14,7 @@ import { promptTokens, type Usage } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { cacheMiss } from "../../report/cache-miss.ts";
 import { type RequestBlock, requestBlocks } from "../../report/difference.ts";
-import { type Explanation, explain, explainPast } from "../../report/explain.ts";
+import { type Explanation, explainPast } from "../../report/explain.ts";
 import { recorderOf } from "../../report/past.ts";
 import { billedModel } from "../../report/prices.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
@@ -43,7 +44,7 @@ export async function nextSubject(session: LiveSession, args: Arguments): Promis
   const { send } = await submit(session, words, { commands: !options.untrusted && "prompts", ...extras });
   const notRun = await preview(runtime, { ...options, input: [], ...send });
   if (!send) notRun.push(`the command ${oneLine(words, 60)}`);
-  const explanation = explain(session.view, setupFor(runtime.profile()));
+  const explanation = await explainNext(runtime);
   for (const source of notRun)
     explanation.parts.push({ layer: "input", source, tokens: 0, status: "deferred", reason: "not run for a report" });
   const branch = (): Entry[] => activeBranch(session.log);

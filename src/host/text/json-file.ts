@@ -51,7 +51,7 @@ export async function readSettingsFile(path: string): Promise<SettingsFile | und
   const place = (node: Node): string => placeOf(path, text, node.offset);
   const repeats = repeatedKeys(tree, []).map(
     ({ node, keys }) =>
-      `${place(node)}: ${keys.join(".")} is given twice. Merge the two: of the first, only deny and ask rules hold`,
+      `${place(node)}: ${keys.join(".")} is given twice. Merge the two: the first is not used${keys[0]?.toLowerCase() === "permissions" ? ", but for its deny and ask rules" : ""}`,
   );
   const itemsAt: SettingsFile["itemsAt"] = async (keys) =>
     keys

@@ -7,12 +7,14 @@ import { CACHE_WARMING } from "../../context/budget.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
 import { aFunction, checkOptions } from "../../parse/check-options.ts";
 import { isRecord, parse, UsageError } from "../../parse/parse.ts";
+import { ruleSchema } from "../../permissions/settings.ts";
 
 // JavaScript callers get no type errors, so these checks report the same mistakes before anything starts.
 
 const text = z.optional(z.string());
 const name = z.optional(z.string().check(z.minLength(1)));
 const flag = z.optional(z.boolean());
+const files = z.optional(z.union([z.string(), z.array(z.string())], "must be the path of a file, or a list of paths"));
 const size = z.int().check(z.minimum(1));
 const price = z.number().check(z.minimum(0));
 
@@ -44,17 +46,21 @@ export function checkAgentOptions(options: unknown): void {
     skillDirectories: z.optional(z.array(z.string())),
     tools: z.optional(z.array(z.looseObject({ name: z.string(), readOnly: flag }))),
     mcpServers: z.optional(z.record(z.string(), z.looseObject({}))),
+    mcpConfig: files,
     compaction: z.optional(z.strictObject(compactionSchema.shape)),
     cacheWarming: z.optional(z.enum(CACHE_WARMING)),
     maxSteps: z.optional(size),
     maxCost: z.optional(z.number().check(z.positive())),
     approve: z.optional(aFunction()),
     approval: z.optional(z.enum(APPROVAL_MODES)),
+    allow: z.optional(z.array(ruleSchema)),
+    deny: z.optional(z.array(ruleSchema)),
     sandbox: flag,
     readOnly: flag,
     plan: flag,
     allowOutsideWorkspace: flag,
     trust: flag,
+    settings: files,
     store: z.optional(z.looseObject({})),
     env: z.optional(z.looseObject({})),
   };

@@ -9,7 +9,7 @@ import {
   type Scan,
   type SourceFile,
   skipAndWarn,
-  skipQuietly,
+  skipHarmless,
 } from "../scan.ts";
 
 export type SizeLimit = { kilobytes: number; lines?: number };
@@ -28,7 +28,12 @@ export type Document = SourceFile & {
 };
 
 /** A scan that also collects documents, in the order to send. `known` finds duplicates by real path or by text. */
-export type InstructionScan = Scan & { documents: Document[]; known: Map<string, Document> };
+export type InstructionScan = Scan & {
+  documents: Document[];
+  known: Map<string, Document>;
+  /** The names of Gemini CLI's instruction files, if those are in use. */
+  geminiNames?: string[];
+};
 
 export const FILE_LIMIT: SizeLimit = { kilobytes: 64 };
 export const INDEX_LIMIT: SizeLimit = { kilobytes: 25, lines: 200 };
@@ -42,8 +47,8 @@ export function addDocument(scan: InstructionScan, origin: Origin, document: Doc
   const duplicate = scan.known.get(document.real) ?? scan.known.get(text);
   if (duplicate) {
     duplicate.rank = Math.max(duplicate.rank, document.rank);
-    skipQuietly(scan, origin, `the same ${duplicate.real === document.real ? "file" : "text"} as ${duplicate.source}`);
-  } else if (!text) skipQuietly(scan, origin, "it is empty");
+    skipHarmless(scan, origin, `the same ${duplicate.real === document.real ? "file" : "text"} as ${duplicate.source}`);
+  } else if (!text) skipHarmless(scan, origin, "it is empty");
   else {
     if (document.guess) document.reason += `; encoding guessed: ${document.guess}`;
     scan.documents.push(document);

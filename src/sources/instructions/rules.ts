@@ -3,11 +3,15 @@ import { INSTRUCTION_FILES } from "../../context/wording.ts";
 import { below, isInside } from "../../host/paths.ts";
 import { grouped } from "../../text/strings.ts";
 import { flagField, listField, parseFrontMatter } from "../front-matter.ts";
+import { homeOf } from "../owners.ts";
 import { filesUnder, type Origin, readSource, resourceFolders, type Scan } from "../scan.ts";
 import { type Document, FILE_LIMIT } from "./documents.ts";
 
 /** A rule with no `globs` always applies. They are matched from each of `bases`. */
 export type PathRule = { origin: Origin; document: Document; globs: string[]; bases: string[] };
+
+/** Claude Code takes a rule with no patterns to apply always. For Cursor and Copilot it applies `onRequest`. */
+type RuleFile = PathRule & { onRequest: boolean };
 
 /** A pattern's time to match grows as a power of its number of wildcards. */
 const MOST_WILDCARDS = 6;
@@ -15,10 +19,10 @@ const LONGEST_GLOBS = 4000;
 
 /** The user's rules, and then the project's, nearest last. */
 export async function findRules(scan: Scan): Promise<PathRule[]> {
-  const { weftHome, userHome, workspace } = scan.places;
+  const { weftHome, workspace } = scan.places;
   const folders = resourceFolders(scan, "instruction-files", {
     project: [".weft/rules", ".claude/rules"],
-    user: [join(weftHome, "rules"), join(userHome, ".claude", "rules")],
+    user: [join(weftHome, "rules"), join(homeOf(scan, "claudeCode"), "rules")],
   });
   const rules: PathRule[] = [];
   for (const folder of folders.reverse()) {
@@ -31,14 +35,16 @@ export async function findRules(scan: Scan): Promise<PathRule[]> {
   return rules;
 }
 
-async function readRule(scan: Scan, origin: Origin, bases: string[]): Promise<PathRule | undefined> {
+export async function readRule(scan: Scan, origin: Origin, bases: string[]): Promise<RuleFile | undefined> {
   const file = readSource(scan, origin);
   if (!file) return undefined;
   const { fields, body, problem } = await parseFrontMatter(file.text);
-  if (problem) scan.warnings.push(`${file.source}: ${problem}`);
-  const written = flagField(fields, "alwaysapply")
-    ? []
-    : [...listField(fields, "paths"), ...listField(fields, "globs")];
+  // Cursor itself writes front matter that is not YAML.
+  if (problem && !/\.mdc$/i.test(origin.path)) scan.warnings.push(`${file.source}: ${problem}`);
+  // Copilot's `*.py` is only for the top folder.
+  const applyTo = listField(fields, "applyto").map((glob) => (glob.includes("/") ? glob : `/${glob}`));
+  const always = flagField(fields, "alwaysapply") || applyTo.some((glob) => /^\/?\*\*(\/\*)?$/.test(glob));
+  const written = always ? [] : [...listField(fields, "paths"), ...listField(fields, "globs"), ...applyTo];
   const tooComplex =
     written.join().length > LONGEST_GLOBS || written.some((glob) => glob.split(/\*+|\{/).length > MOST_WILDCARDS + 1);
   if (tooComplex) {
@@ -56,7 +62,7 @@ async function readRule(scan: Scan, origin: Origin, bases: string[]): Promise<Pa
     rank: origin.boundary ? 2 : 1,
     limit: FILE_LIMIT,
   };
-  return { origin, document, globs, bases };
+  return { origin, document, globs, bases, onRequest: !always && written.length === 0 };
 }
 
 /** As in `.gitignore`, a pattern with no slash matches at any depth, a folder covers its files, and `!` excepts. */

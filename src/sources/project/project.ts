@@ -18,6 +18,8 @@ type Facts = {
   git?: GitFacts;
   top: Folder;
   subfolders: Folder[];
+  /** The patterns of git's ignore files that were not applied. */
+  unapplied: string[];
 };
 
 /** How many of each kind of thing are named. */
@@ -62,14 +64,20 @@ export async function detectProject(
     ...(sent === text ? [] : [`cut at ${MOST_TOKENS} tokens`]),
   ];
   const problems = facts.manifests.flatMap(({ folder, problem }) => (problem ? [folder + problem] : []));
-  const reason = ["detected at the start of the session", ...omissions, ...problems].join("; ");
+  const reason = [
+    "detected at the start of the session",
+    ...omissions,
+    ...problems,
+    ...facts.unapplied.slice(0, 10),
+  ].join("; ");
   const status = omissions.length > 0 ? "clipped" : "included";
   return { layer: "project", source: "project", text: sent, status, reason };
 }
 
 async function readFileFacts(places: Places, ignores: (path: string) => boolean): Promise<Facts> {
   const { workspace } = places;
-  const withoutIgnored = gitIgnores(places);
+  const unapplied: string[] = [];
+  const withoutIgnored = gitIgnores(places, (reason) => unapplied.push(reason));
   const isOwn = (path: string): boolean => isInside(workspace, realPath(path));
 
   async function read(path: string, limit: number): Promise<Folder> {
@@ -106,7 +114,7 @@ async function readFileFacts(places: Places, ignores: (path: string) => boolean)
       return found.map((manifest) => ({ ...manifest, folder: path === workspace ? "" : `${below(workspace, path)}/` }));
     }),
   );
-  return { name: basename(workspace), manifests: manifests.flat(), top, subfolders };
+  return { name: basename(workspace), manifests: manifests.flat(), top, subfolders, unapplied };
 }
 
 function describe(facts: Facts, detail: Detail): string {

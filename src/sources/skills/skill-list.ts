@@ -35,7 +35,9 @@ export function skillParts(all: readonly Skill[], places: Places, window: number
   const whole = form === forms[0];
   const reason = `${counted(skills.length, "skill")} listed ${form.how}, within ${grouped(budget)} tokens`;
   if (!whole) warnings.push(`The skill list was shortened: ${reason}. /skill:name still loads any of them`);
-  const text = `${SKILLS.list}\n${form.list()}`;
+  // The model opens a skill by reading its file, in which these stand as they were written.
+  const plugins = skills.some(({ plugin }) => plugin) ? SKILLS.pluginRoot : "";
+  const text = `${SKILLS.list}${plugins}\n${form.list()}`;
   return [{ layer, source: "skills", text, status: whole ? "included" : "clipped", reason }, ...unlisted];
 }
 

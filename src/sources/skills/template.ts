@@ -1,5 +1,6 @@
 import { UsageError } from "../../parse/parse.ts";
 import { counted } from "../../text/strings.ts";
+import { withCodeMasked } from "../markdown.ts";
 import type { Template } from "./commands.ts";
 
 export type Expansion = {
@@ -20,6 +21,9 @@ type Lookup = (placeholder: string) => Value | undefined;
 
 /** Only a single digit is a placeholder, so that prices such as `$100` and `$0.50` are left alone. */
 const PLACEHOLDER = /\$(?:ARGUMENTS\[\d+\]|[A-Za-z_]\w*|@|\d(?!\d|[.,]\d)|\{[^{}\n]{1,200}\})/g;
+const TEXT_PIECE = new RegExp(`\\\\\\$|${PLACEHOLDER.source}`, "g");
+/** Its `$2` is a column. */
+const AWK_PROGRAM = /(?<=\b[gmn]?awk\s(?:[^'\n|]|'[^'\s]{1,3}'){0,80})'[^']{4,2000}'/g;
 const INLINE_SHELL = /(?<=^|\s)!`([^`\n]+)`|^```!\n([^`]+)\n```$/gm;
 const SHELL_PIECE = new RegExp(`${PLACEHOLDER.source}|\\\\.|["']`, "gs");
 const PLAIN_WORD = /^[\p{L}\p{N}_./:,+@-]*$/u;
@@ -42,7 +46,19 @@ export async function expandCommand(command: Template, args: string, expansion: 
     return value;
   }
 
-  const filled = (text: string): string => text.replace(PLACEHOLDER, (found) => lookup(found)?.text ?? found);
+  const withoutCode = withCodeMasked(template);
+  const withoutAwk = template.replace(AWK_PROGRAM, (program) => " ".repeat(program.length));
+
+  /** A stretch of the template as text. In code, a `$N` for which no argument was given is the code's own. */
+  function filled(from: number, to?: number): string {
+    return template.slice(from, to).replace(TEXT_PIECE, (found, offset: number) => {
+      if (found === "\\$") return "$";
+      const isHidden = (masked: string): boolean => /^\$\{?\d+\}?$/.test(found) && masked[from + offset] !== "$";
+      const stays = isHidden(withoutAwk) || (isHidden(withoutCode) && find(found)?.words.length === 0);
+      return (stays ? undefined : lookup(found)?.text) ?? found;
+    });
+  }
+
   const inline = dialect === "claude" ? [...template.matchAll(INLINE_SHELL)] : [];
   const { runShell } = expansion;
   if (inline.length > 0 && !runShell) {
@@ -56,11 +72,11 @@ export async function expandCommand(command: Template, args: string, expansion: 
   let prompt = "";
   let done = 0;
   for (const { match, script } of steps) {
-    prompt += filled(template.slice(done, match.index));
+    prompt += filled(done, match.index);
     prompt += script && runShell ? (await runShell(script)).trimEnd() : match[0];
     done = match.index + match[0].length;
   }
-  prompt += filled(template.slice(done));
+  prompt += filled(done);
   if (argumentsUsed || !typed) return prompt;
   return `${prompt}\n\n${dialect === "claude" ? "ARGUMENTS:" : "Arguments:"} ${typed}`;
 }
@@ -69,7 +85,11 @@ function lookupFor(command: Template, typed: string, expansion: Expansion): Look
   const { dialect, template, argumentNames } = command;
   const words = splitWords(typed);
   // Claude Code once counted from $1 and now counts from $0. A template shows which it was written for.
-  const placeholders: string[] = template.replace(/'\{[^'\n]*'/g, "").match(PLACEHOLDER) ?? [];
+  const placeholders: string[] =
+    template
+      .replace(AWK_PROGRAM, "")
+      .replace(/'\{[^'\n]*'/g, "")
+      .match(TEXT_PIECE) ?? [];
   const first = dialect === "claude" && placeholders.includes("$0") ? 0 : 1;
   const variables = new Map([
     ["WORKSPACE", expansion.workspace],
@@ -79,6 +99,7 @@ function lookupFor(command: Template, typed: string, expansion: Expansion): Look
     ["CLAUDE_PROJECT_DIR", expansion.workspace],
     ["CLAUDE_SESSION_ID", expansion.sessionId],
     ["CLAUDE_SKILL_DIR", command.folder],
+    ...Object.entries(command.plugin?.variables ?? {}),
   ]);
   const argument = (some: string[], text = some.join(" ")): Value => ({ text, words: some, isArgument: true });
   const at = (index: number): Value => argument(words.slice(index, index + 1));

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { submit } from "../../../src/app/commands/submit.ts";
 import { textOf } from "../../../src/model/messages.ts";
 import { calls, startAgent } from "../../support/agent.ts";
 import { put, scratch } from "../../support/scratch.ts";
@@ -32,4 +33,13 @@ export async function setUp(files, { from = ".", ...options } = {}) {
       (await session.context()).parts.map(({ source, status, reason }) => [source, `${status}: ${reason}`]),
     );
   return { ...agent, at, call, warnings, parts };
+}
+
+/** Types a command that gives a prompt, and returns all the text of the request that it made. */
+export async function typed({ session, last }, line) {
+  const { send } = await submit(session, line, { commands: true });
+  await session.send(send.input, send);
+  return last()
+    .messages.map(({ content }) => textOf(content))
+    .join("\n");
 }

@@ -168,3 +168,16 @@ describe("nothing that the repository configures runs", () => {
     expect(existsSync(at("sprung"))).toBe(true);
   });
 });
+
+test("a pattern with many stars or far down its file is applied, and one that is not applied is named", async () => {
+  const lines = ["*a*b*c*d*e*.log", "#".repeat(70_000), "late", `${"**/a/".repeat(7)}b`];
+  const { places } = scene({
+    "work/.gitignore": lines.join("\n"),
+    "work/abcde.log": "",
+    "work/late": "",
+    "work/kept": "",
+  });
+  const { text, reason } = await detect(places);
+  expect(text).toMatch(/Files: kept, \.gitignore$/);
+  expect(reason).toContain(".gitignore:4 is not applied");
+});
