@@ -75,3 +75,15 @@ export type SessionStore = {
 export function activeBranch(log: SessionLog): Entry[] {
   return [...log.history()].reverse();
 }
+
+/** A whole log, oldest first: its active branch, and the entries of every other. */
+export function splitBranches(log: SessionLog): { branch: Entry[]; abandoned: Entry[] } {
+  const entries = [...log.entries()];
+  const [leaf] = log.history();
+  // Most logs never branch, and then need not be read a second time.
+  const isLine = entries.every(({ parentId }, index) => parentId === (entries[index - 1]?.id ?? null));
+  if (isLine && leaf?.id === entries.at(-1)?.id) return { branch: entries, abandoned: [] };
+  const branch = activeBranch(log);
+  const active = new Set(branch.map(({ id }) => id));
+  return { branch, abandoned: entries.filter(({ id }) => !active.has(id)) };
+}

@@ -5,6 +5,7 @@ import { type Entry, promptContent } from "../log/entries.ts";
 import { textOf } from "../model/messages.ts";
 import { counted, firstFew, grouped, oneLine } from "../text/strings.ts";
 import type { Explanation } from "./explain.ts";
+import { quotedIn } from "./forms.ts";
 
 /** A `warning` is likely a mistake. A `note` is something in force that the user may have forgotten. */
 export type Finding = {
@@ -166,7 +167,9 @@ function compaction({ view: { items, checkpoint }, branch }: Subject): Finding[]
   const gone = `${counted(behind.length, "message")} left the context at a checkpoint. /checkpoint shows what stands for them.`;
   findings.push(note("compaction", gone));
   const { details } = checkpoint;
-  const lost = details ? details.wordsOmitted : behind.filter(promptContent).length;
+  const made = branch[start];
+  const quoted = made?.type === "compaction" ? quotedIn(made, behind).size : 0;
+  const lost = details ? details.wordsOmitted : behind.filter(promptContent).length - quoted;
   const cut = details?.words.filter(({ shortened }) => shortened).length ?? 0;
   const problems = [
     lost > 0 && `The model no longer sees ${grouped(lost)} of your messages word for word.`,

@@ -188,6 +188,19 @@ test("on a model that the catalogue lacks, a miss has the log's price, and its c
   expect(stdout).toContain(`($${misses[0].cost.toFixed(4)}): the cache probably expired`);
 });
 
+test("another agent's summary is searched for the user's words", async () => {
+  const recording = piRecording();
+  const ids = [0, 1, 2].map((turn) => recording.turn(turn, 20));
+  recording.compact("The user said: Look at part 1 and say what it exports.", ids[2]);
+  recording.turn(3, 20);
+  const file = recording.save();
+  const { rows, rebuilds } = dataIn(await pageFor(file));
+  expect(rebuilds[0].changes.quoted.map((row) => rows[row].id)).toEqual([ids[1]]);
+  const { weft } = await stage();
+  const { stdout } = await weft(["context", "--session", file, "--request", "last", "--check"]);
+  expect(stdout).toContain("no longer sees 1 of your messages");
+});
+
 test("a reply has its reported size, and a result the size by which the request grew", async () => {
   const recording = piRecording({ scale: 1.7 });
   for (const turn of [0, 1, 2]) recording.turn(turn, 100);

@@ -1,7 +1,7 @@
 import type { Places } from "../../host/places.ts";
 import { fileStore } from "../../host/sessions/store.ts";
 import type { AGENT_NAMES, Entry, Header } from "../../log/entries.ts";
-import { activeBranch } from "../../log/store.ts";
+import { splitBranches } from "../../log/store.ts";
 import { peekSession } from "./open.ts";
 
 export type AgentName = keyof typeof AGENT_NAMES;
@@ -23,10 +23,7 @@ export async function readSession(places: Places, ref: string): Promise<Recorded
   const log = await peekSession(fileStore(places.weftHome), places, ref);
   try {
     const { header, file = ref, warnings } = log;
-    const branch = activeBranch(log);
-    const active = new Set(branch.map(({ id }) => id));
-    const abandoned: Entry[] = [];
-    for (const entry of log.entries()) if (!active.has(entry.id)) abandoned.push(entry);
+    const { branch, abandoned } = splitBranches(log);
     // Only weft stores facts.
     const agent = header.agent ?? (branch.some(({ type }) => type === "custom") ? "weft" : "pi");
     return { agent, file, header, branch, abandoned, warnings };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { entryText } from "../../context/entry-text.ts";
 import { packageRoot } from "../../host/paths.ts";
 import { replyOf } from "../../log/entries.ts";
-import { activeBranch } from "../../log/store.ts";
+import { splitBranches } from "../../log/store.ts";
 import { authorOf } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { UsageError } from "../../parse/parse.ts";
@@ -22,7 +22,7 @@ export async function writeReport(
 ): Promise<void> {
   const { model } = profile().model;
   checkReplaceable(path);
-  const branch = activeBranch(log);
+  const { branch, abandoned } = splitBranches(log);
   const replies = branch.flatMap((entry) => replyOf(entry) ?? []);
   if (replies.length === 0) throw new UsageError("This session has made no request yet, so there is nothing to report");
   if (branch.reduce((sum, entry) => sum + (entryText(entry)?.length ?? 0), 0) > MOST_CHARACTERS)
@@ -34,8 +34,6 @@ export async function writeReport(
     if (!models.has(name))
       models.set(name, name === modelName(model) ? model : await listedModel(places, provider, id));
   }
-  const onBranch = new Set(branch.map(({ id }) => id));
-  const abandoned = [...log.entries()].filter(({ id }) => !onBranch.has(id));
   const data = reportOf({ header: log.header, branch, abandoned }, models);
   const asset = (name: string): string => readFileSync(join(packageRoot(), "dist", "report", name), "utf8");
   const body = "<noscript>This report is drawn by its own script. Allow that to run.</noscript>";
