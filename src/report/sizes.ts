@@ -64,7 +64,12 @@ export function* sizedRequests(branch: readonly Entry[]): Generator<SizedRequest
 /** A request's blocks, each with its share of the request's size as its part's `tokens`. */
 export function fittedBlocks({ blocks, fitting }: SizedRequest): RequestBlock[] {
   const sizes = fittedSizes(blocks, fitting);
-  return blocks.map((block, index) => ({ ...block, part: { ...block.part, tokens: sizes[index] ?? 0 } }));
+  const answered = blocks.findLastIndex(({ content }) => typeof content !== "string" && content.role !== "user");
+  return blocks.map(({ part, ...block }, index) => {
+    // A block has the layer that it was first sent in, but input becomes history once it has been answered.
+    const layer = part.layer === "input" && index < answered ? "history" : part.layer;
+    return { ...block, part: { ...part, layer, tokens: sizes[index] ?? 0 } };
+  });
 }
 
 /** What a view held at a request. `advance` appends to the same `items`, and makes a new array for any other change. */

@@ -138,7 +138,9 @@ test("a write that was folded away stops counting, and the checkpoint's copy of 
   const { weft } = await stage();
   const told = async (...args: string[]) => (await weft(["context", "--session", session.log.file, ...args])).stdout;
   expect(await told("--request", "5")).toMatch(/reply: Writing it\. +clipped: .*without some of its calls/);
-  expect(await told("--request", "last", "--diff")).toMatch(/user: Write big\.ts.*word for word in the checkpoint/);
+  expect(await told("--request", "last", "--diff")).toMatch(
+    /history +user: Write big\.ts.*word for word in the checkpoint/,
+  );
 });
 
 test("the bill has a line for refreshes, for a summary after the last request, and for a branch that was left", async () => {

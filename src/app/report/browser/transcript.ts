@@ -18,7 +18,7 @@ export function transcriptPane({ rows }: PageData, visit: (request: number) => v
   status.role = "status";
   const pane = element("section", "pane transcript", element("h2", "", "Transcript"), status, list.element);
   const box = element("input", "search");
-  Object.assign(box, { type: "search", placeholder: "Search the transcript", ariaLabel: "Search the transcript" });
+  Object.assign(box, { type: "search", placeholder: "Search", ariaLabel: "Search the transcript" });
   let sent = new Map<number | undefined, { form: Form; tokens?: number }>();
   let answer = 0;
   let shown: number[] = [];
