@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { lendCodeCache } from "./code-cache.ts";
 import { put, scratch } from "./scratch.ts";
 import { type Script, type Seen, startChatServer } from "./servers/chat.ts";
 
@@ -19,7 +20,7 @@ export const call = (name: string, args: object): Script => ({ calls: [{ name, a
  */
 export async function stage(
   files: Record<string, string | Uint8Array> = {},
-  options: { window?: number; summary?: Step } = {},
+  options: { window?: number; summary?: Step; coldStart?: boolean } = {},
 ) {
   const { window = 200_000, summary = { text: "## Goal\nFinish the task." } } = options;
   const home = scratch();
@@ -37,6 +38,7 @@ export async function stage(
   const models = [{ id: "model", contextWindow: window, maxTokens: 8000, input: ["text", "image"], cost }];
   const test = { baseUrl: server.url, api: "openai-completions", apiKey: "none", models };
   put(join(home, ".weft/models.json"), JSON.stringify({ providers: { test } }));
+  if (!options.coldStart) lendCodeCache(home);
   // No test may find a model server that happens to run on this machine, or reach the real model hub.
   const contained = { WEFT_LOCAL_SERVERS: "", HF_ENDPOINT: server.url };
   const env: Record<string, string | undefined> = { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", ...contained };

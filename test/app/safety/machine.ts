@@ -1,11 +1,10 @@
 import { execFileSync, fork } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { buildSync } from "esbuild";
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { expect, inject, onTestFinished } from "vitest";
 import { POLICY, world } from "./world.ts";
 
 const NOBODY = 65534;
@@ -21,10 +20,9 @@ if (!isRoot) console.warn("The sandbox is tested as this user only. Run the test
 
 export const GIT = "git -c user.name=Test -c user.email=test@example.com";
 
-// The checkout may be closed to other users, so the driver runs from a copy.
-let stage = "";
-beforeAll(() => {
-  stage = mkdtempSync(join(tmpdir(), "weft-stage-"));
+/** The checkout may be closed to other users, so the driver runs from a copy. */
+function stageDriver() {
+  const stage = mkdtempSync(join(inject("runFolder"), "driver-"));
   const options = { bundle: true, format: "esm", platform: "node", external: [RUNTIME] };
   buildSync({ ...options, entryPoints: ["test/app/safety/driver.ts"], outfile: join(stage, "driver.mjs") });
   for (const name of [RUNTIME, "node-forge"]) {
@@ -37,8 +35,10 @@ beforeAll(() => {
   }
   for (const name of ["package.json", "shims"]) cpSync(name, join(stage, name), { recursive: true });
   execFileSync("chmod", ["-R", "a+rX", stage]);
-});
-afterAll(() => rmSync(stage, { recursive: true, force: true }));
+  chmodSync(dirname(stage), 0o755);
+  return stage;
+}
+let stage = "";
 
 export async function outsideServer(address = "127.0.0.1") {
   const requests = [];
@@ -58,6 +58,7 @@ export function machineAs(user, files = {}, prepare = ":") {
   const sh = (script) => execFileSync("sh", ["-ec", script], { ...user, cwd: root, env: places.env, encoding: "utf8" });
   sh(prepare);
 
+  stage ||= stageDriver();
   const driver = fork(join(stage, "driver.mjs"), { ...user, cwd: stage, execArgv: [] });
   const waiting = [];
   driver.on("message", ({ ticket, value, error }) => waiting[ticket](error ? Promise.reject(new Error(error)) : value));

@@ -7,7 +7,7 @@ import { put, scratch } from "../../support/scratch.ts";
 const ANSWERED = { code: 0, stdout: "Done.\n", stderr: "" };
 
 async function warmed() {
-  const { weft, home } = await stage();
+  const { weft, home } = await stage({}, { coldStart: true });
   const answers = async () => expect(await weft(["-p", "Go", ...UNGUARDED])).toEqual(ANSWERED);
   await answers();
   const folder = join(home, ".weft/cache");
@@ -37,7 +37,7 @@ test("a code cache that others can write is not run", async () => {
 });
 
 test("the command makes no home for its cache, and runs where the cache cannot be written", async () => {
-  const { weft, home } = await stage();
+  const { weft, home } = await stage({}, { coldStart: true });
   const absent = join(scratch(), "absent");
   expect((await weft(["--version"], { more: { WEFT_HOME: absent } })).code).toBe(0);
   expect(existsSync(absent)).toBe(false);

@@ -1,3 +1,4 @@
+import { serial } from "./serial.ts";
 import {
   argumentsJson,
   demand,
@@ -145,8 +146,6 @@ function positionsOf(seen: Seen) {
   });
 }
 
-let serial = 0;
-
 function frames(script: Script, seen: Seen) {
   const event = (type: string, rest: object = {}) => sse({ type, ...rest }, type);
   const blocks: [object, object[]][] = [];
@@ -165,7 +164,7 @@ function frames(script: Script, seen: Seen) {
       type: "input_json_delta",
       partial_json,
     }));
-    blocks.push([{ type: "tool_use", id: call.id ?? `toolu_${++serial}`, name: call.name, input: {} }, deltas]);
+    blocks.push([{ type: "tool_use", id: call.id ?? `toolu_${++serial.last}`, name: call.name, input: {} }, deltas]);
   }
   const usage = {
     input_tokens: seen.input - seen.cached - seen.written,
@@ -177,7 +176,7 @@ function frames(script: Script, seen: Seen) {
   return [
     event("message_start", {
       message: {
-        id: `msg_${++serial}`,
+        id: `msg_${++serial.last}`,
         type: "message",
         role: "assistant",
         model: seen.body.model,

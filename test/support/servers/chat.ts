@@ -1,3 +1,4 @@
+import { serial } from "./serial.ts";
 import {
   argumentsJson,
   automaticCache,
@@ -59,14 +60,12 @@ export function chatStream(deltas: object[], finish?: string) {
   return deltas.map((delta) => chunk(delta)).join("") + (finish ? `${chunk({}, finish)}data: [DONE]\n\n` : "");
 }
 
-let serial = 0;
-
 function frames(script: Script, seen: Seen) {
-  const base = { id: `chatcmpl-${++serial}`, object: "chat.completion.chunk", created: 0, model: seen.body.model };
+  const base = { id: `chatcmpl-${++serial.last}`, object: "chat.completion.chunk", created: 0, model: seen.body.model };
   const chunk = (delta: object, finish_reason: string | null = null) =>
     sse({ ...base, choices: [{ index: 0, delta, finish_reason }] });
   const calls = (script.calls ?? []).flatMap((call, index) => [
-    { index, id: call.id ?? `call_${++serial}`, type: "function", function: { name: call.name, arguments: "" } },
+    { index, id: call.id ?? `call_${++serial.last}`, type: "function", function: { name: call.name, arguments: "" } },
     ...pieces(argumentsJson(call)).map((piece) => ({ index, function: { arguments: piece } })),
   ]);
   const usage = {

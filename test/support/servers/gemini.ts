@@ -1,3 +1,4 @@
+import { serial } from "./serial.ts";
 import {
   argumentsJson,
   automaticCache,
@@ -62,15 +63,13 @@ function checkRules(seen: Seen) {
   demand(contents.at(-1).role === "user", "Requests ending with a model turn are not supported");
 }
 
-let serial = 0;
-
 function frames(script: Script, seen: Seen) {
-  const responseId = `r${++serial}`;
+  const responseId = `r${++serial.last}`;
   const chunk = (parts: object[], rest = {}, usageMetadata?: object) =>
     `data: ${JSON.stringify({ candidates: [{ content: { role: "model", parts }, ...rest }], usageMetadata, responseId })}\r\n\r\n`;
   const signed = (part: object) => (signs(seen) ? { ...part, thoughtSignature: sign(seen, part) } : part);
   const calls = (script.calls ?? []).map((call, index) => {
-    const id = signs(seen) ? (call.id ?? `g${++serial}`) : undefined;
+    const id = signs(seen) ? (call.id ?? `g${++serial.last}`) : undefined;
     const part = { functionCall: { id, name: call.name, args: JSON.parse(argumentsJson(call)) } };
     return index ? part : signed(part);
   });

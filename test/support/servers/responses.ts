@@ -1,4 +1,5 @@
 import { openAiError } from "./chat.ts";
+import { serial } from "./serial.ts";
 import {
   argumentsJson,
   demand,
@@ -81,11 +82,9 @@ function cachePoints({ body }: Seen) {
   return { size: prefixes.at(-1)?.tokens ?? 0, points: points.filter(large), readable: readable.filter(large) };
 }
 
-let serial = 0;
-
 function outputOf(script: Script, model: string) {
-  const id = `rs_${++serial}`;
-  const named = (prefix: string) => `${prefix}_${++serial}${script.thinking ? `_after_${id}` : ""}`;
+  const id = `rs_${++serial.last}`;
+  const named = (prefix: string) => `${prefix}_${++serial.last}${script.thinking ? `_after_${id}` : ""}`;
   const summary = [{ type: "summary_text", text: script.thinking }];
   const content = [{ type: "output_text", text: script.text, annotations: [] }];
   const phase = script.calls?.length ? "commentary" : "final_answer";
@@ -97,7 +96,7 @@ function outputOf(script: Script, model: string) {
     ...(script.calls ?? []).map((call) => ({
       type: "function_call",
       id: named("fc"),
-      call_id: call.id ?? `call_${serial}`,
+      call_id: call.id ?? `call_${serial.last}`,
       name: call.name,
       arguments: argumentsJson(call),
       status: "completed",
@@ -111,7 +110,7 @@ function frames(script: Script, seen: Seen) {
     sse({ type: `response.${type}`, sequence_number: sequence_number++, ...rest }, `response.${type}`);
   const output = outputOf(script, seen.body.model);
   const response = {
-    id: `resp_${++serial}`,
+    id: `resp_${++serial.last}`,
     object: "response",
     model: seen.body.model,
     status: "in_progress",
