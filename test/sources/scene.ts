@@ -14,7 +14,7 @@ export function scene(files = {}, workspace = "work") {
     userHome: at("home"),
     weftHome: at("home/.weft"),
     piHome: at("home/.pi/agent"),
-    env: { PATH: process.env.PATH, HOME: at("home"), GIT_CONFIG_NOSYSTEM: "1" },
+    env: { PATH: process.env.PATH, HOME: at("home"), GIT_CONFIG_NOSYSTEM: "1", WEFT_GIT_TIMEOUT_MS: "60000" },
   };
 
   async function load(options = {}) {

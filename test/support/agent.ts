@@ -40,7 +40,7 @@ export async function startAgent(
   const base: HostOptions = {
     model,
     workspace,
-    env: { PATH: process.env.PATH, HOME: home, WEFT_LOCAL_SERVERS: "" },
+    env: { PATH: process.env.PATH, HOME: home, WEFT_LOCAL_SERVERS: "", WEFT_GIT_TIMEOUT_MS: "60000" },
     approval: "never",
     sandbox: false,
     ...options,

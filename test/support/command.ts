@@ -41,7 +41,13 @@ export async function stage(
   if (!options.coldStart) lendCodeCache(home);
   // No test may find a model server that happens to run on this machine, or reach the real model hub.
   const contained = { WEFT_LOCAL_SERVERS: "", HF_ENDPOINT: server.url };
-  const env: Record<string, string | undefined> = { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", ...contained };
+  const env: Record<string, string | undefined> = {
+    PATH: process.env.PATH,
+    HOME: home,
+    LANG: "C.UTF-8",
+    WEFT_GIT_TIMEOUT_MS: "60000",
+    ...contained,
+  };
   execFileSync("git", ["init", "--quiet"], { cwd: workspace, env });
 
   function start(args: string[], { input = "" as string | Uint8Array, cwd = workspace, more = {} } = {}) {

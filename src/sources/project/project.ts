@@ -26,6 +26,7 @@ type Facts = {
 type Detail = { stacks: number; changes: number; subject: number; entries: number; children: number };
 
 const MOST_TOKENS = 400;
+/** The first request waits for git no longer than this, unless WEFT_GIT_TIMEOUT_MS says so. */
 const GIT_TIMEOUT_MS = 200;
 const ENTRIES_READ = { top: 300, subfolder: 100 };
 const SUBFOLDERS_READ = 20;
@@ -46,11 +47,8 @@ const DETAILS: Detail[] = [
  * Summarises the project from its manifests, git and the top of its tree, in bounded time whatever its size. `ignores`
  * hides absolute paths in addition to those that git ignores.
  */
-export async function detectProject(
-  places: Places,
-  ignores: (path: string) => boolean,
-  gitTimeoutMs = GIT_TIMEOUT_MS,
-): Promise<PromptPart> {
+export async function detectProject(places: Places, ignores: (path: string) => boolean): Promise<PromptPart> {
+  const gitTimeoutMs = Number(places.env.WEFT_GIT_TIMEOUT_MS) || GIT_TIMEOUT_MS;
   const [git, files] = await Promise.all([gitFacts(places, ignores, gitTimeoutMs), readFileFacts(places, ignores)]);
   const facts = { ...files, git };
   let text = "";

@@ -1,4 +1,4 @@
-import { copyFileSync, readFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openApprovals } from "../../../src/app/safety/approvals.ts";
@@ -10,6 +10,7 @@ import { view } from "../../../src/context/view.ts";
 import type { Entry } from "../../../src/log/entries.ts";
 import { openMemory } from "../../../src/sources/memory/memory.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
+import { put } from "../../support/scratch.ts";
 import { FIXTURES, savedHome } from "./saved-home.ts";
 
 function kindOf(entry: Entry) {
@@ -210,5 +211,44 @@ describe("what 0.1.0 saved", () => {
     const { settings, warnings } = await loadSettings({ ...places, piHome: join(places.weftHome, "pi") }, true);
     expect(settings).toMatchObject(JSON.parse(readFileSync(file, "utf8")));
     expect(warnings).toEqual([]);
+  });
+});
+
+describe("work that 0.1.0 did", () => {
+  async function barn() {
+    const place = await stage();
+    const weftHome = join(place.home, ".weft");
+    cpSync(join(FIXTURES, "barn/home"), weftHome, { recursive: true });
+    cpSync(join(FIXTURES, "barn/workspace"), place.workspace, { recursive: true });
+    const [session] = place.sessionFiles();
+    for (const file of [session, join(weftHome, "approvals.json")])
+      put(file, readFileSync(file, "utf8").replaceAll("/home/user/barn", place.workspace));
+    return { ...place, prompt: (text) => place.weft(["--session", session, "-p", text]) };
+  }
+
+  test("goes on under its settings and approvals, with its memory, and recalls from a blob", async () => {
+    const { prompt, script, last } = await barn();
+    const approved = `python3 -c 'for n in range(2500): print("row", n, "is ripe")'`;
+    script(call("recall", { query: "row 1250 is ripe" }), call("bash", { command: "touch new" }));
+    script(call("bash", { command: approved }));
+    expect(await prompt("Look again.")).toMatchObject({ code: 0, stdout: "Done.\n" });
+    const results = last()
+      .body.messages.filter(({ role }) => role === "tool")
+      .map(({ content }) => content);
+    expect(results.slice(-3)).toEqual(
+      ["row 1250 is ripe", "permissions.allow", "row 2499 is ripe"].map((text) => expect.stringContaining(text)),
+    );
+    expect(last().text).toMatch(/Label the crates\..*Crates hold twenty pears\..*Look again\./s);
+  });
+
+  test("is undone prompt by prompt, sparing a later change of the user's", async () => {
+    const { prompt, read, workspace } = await barn();
+    put(join(workspace, "mine.txt"), "Mine.");
+    expect((await prompt("/undo")).code).toBe(0);
+    expect([read("stock.txt"), read("shed/labels.txt")]).toEqual(["crates: 3\nladders: 1\n", "Grade A\n"]);
+    expect((await prompt("/undo")).code).toBe(0);
+    expect([existsSync(join(workspace, "shed/labels.txt")), read("mine.txt")]).toEqual([false, "Mine."]);
+    expect((await prompt("/redo")).code).toBe(0);
+    expect(read("shed/labels.txt")).toBe("Grade A\n");
   });
 });

@@ -7,7 +7,7 @@ import { detectProject } from "../../../src/sources/project/project.ts";
 import { put } from "../../support/scratch.ts";
 import { scene } from "../scene.ts";
 
-const detect = (places, ignores = () => false) => detectProject(places, ignores, 5000);
+const detect = (places, ignores = () => false) => detectProject(places, ignores);
 
 test("a Node project is described with its git state and the tree that is not ignored", async () => {
   const manifest = {
