@@ -1,8 +1,9 @@
 import { PLACEHOLDER } from "../../context/wording.ts";
 import { type AssistantMessage, type Content, textContent } from "../../model/messages.ts";
 import { NO_PRICES, priceUsage, type Usage } from "../../model/usage.ts";
-import { asCount, asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
+import { asList, asRecord, asString, type Fields } from "../../parse/fields.ts";
 import { claudeCall } from "./claude-tools.ts";
+import { tokenCount } from "./steps.ts";
 
 /** Claude Code's word on its own doings, which would mislead a model in weft. */
 const HOUSEKEEPING = /^\s*(<local-command-|Caveat: The messages below were generated|\[Request interrupted by user)/;
@@ -85,12 +86,12 @@ export function claudeCalls(reported: Fields): { own: Usage; others: { model: st
 }
 
 function claudeUsage(usage: Fields): Usage {
-  const cacheWrite1h = asCount(asRecord(usage.cache_creation).ephemeral_1h_input_tokens);
+  const cacheWrite1h = tokenCount(asRecord(usage.cache_creation).ephemeral_1h_input_tokens);
   const counts = {
-    input: asCount(usage.input_tokens),
-    output: asCount(usage.output_tokens),
-    cacheRead: asCount(usage.cache_read_input_tokens),
-    cacheWrite: asCount(usage.cache_creation_input_tokens),
+    input: tokenCount(usage.input_tokens),
+    output: tokenCount(usage.output_tokens),
+    cacheRead: tokenCount(usage.cache_read_input_tokens),
+    cacheWrite: tokenCount(usage.cache_creation_input_tokens),
   };
   return priceUsage({ ...counts, ...(cacheWrite1h > 0 && { cacheWrite1h }) }, NO_PRICES);
 }

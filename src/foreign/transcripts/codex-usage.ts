@@ -1,6 +1,7 @@
 import type { LogRecord } from "../../log/records.ts";
 import { NO_PRICES, NO_USAGE, priceUsage, type Usage, usageSince } from "../../model/usage.ts";
-import { asCount, asRecord, asString, type Fields } from "../../parse/fields.ts";
+import { asRecord, asString, type Fields } from "../../parse/fields.ts";
+import { tokenCount } from "./steps.ts";
 
 /** `responseId` is the same in every file that repeats the request, as a fork repeats its parent's. */
 export type PaidRequest = { usage: Usage; responseId: string };
@@ -53,8 +54,8 @@ function signature({ input, cacheRead, output }: Usage): string {
 /** OpenAI's input count includes what was read from the cache or written to it. */
 function codexUsage(reported: unknown): Usage {
   const fields = asRecord(reported);
-  const cacheRead = asCount(fields.cached_input_tokens);
-  const cacheWrite = asCount(fields.cache_write_input_tokens);
-  const input = Math.max(0, asCount(fields.input_tokens) - cacheRead - cacheWrite);
-  return priceUsage({ input, output: asCount(fields.output_tokens), cacheRead, cacheWrite }, NO_PRICES);
+  const cacheRead = tokenCount(fields.cached_input_tokens);
+  const cacheWrite = tokenCount(fields.cache_write_input_tokens);
+  const input = Math.max(0, tokenCount(fields.input_tokens) - cacheRead - cacheWrite);
+  return priceUsage({ input, output: tokenCount(fields.output_tokens), cacheRead, cacheWrite }, NO_PRICES);
 }

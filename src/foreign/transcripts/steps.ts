@@ -9,7 +9,7 @@ import {
   type ToolResultMessage,
 } from "../../model/messages.ts";
 import { promptTokens } from "../../model/usage.ts";
-import { asString } from "../../parse/fields.ts";
+import { asCount, asString } from "../../parse/fields.ts";
 
 // Each reader turns its agent's lines into steps. They become entries only at the end of the file, since a later line
 // can add to an earlier reply, or take it back.
@@ -48,6 +48,11 @@ export type MappedCall = Pick<ToolCall, "name" | "arguments">;
 
 export function timeOf(timestamp: unknown): number | undefined {
   return Date.parse(asString(timestamp)) || undefined;
+}
+
+/** A count of tokens. Tools that export a transcript may have written it as text. */
+export function tokenCount(value: unknown): number {
+  return asCount(typeof value === "string" ? Number(value) : value);
 }
 
 export function stepOf(draft: Draft, at: number): TranscriptStep {

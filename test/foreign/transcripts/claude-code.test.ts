@@ -214,3 +214,10 @@ test("an advisor's call is paid for at its own model, once, and does not swell t
   expect(replies).toMatchObject([{ usage: { cacheRead: 50 } }]);
   expect(entries.at(-2)).toMatchObject({ type: "usage", model: "claude-opus-4-7" });
 });
+
+test("counts that were exported as text are still counts", () => {
+  const claude = claudeTranscript();
+  claude.user("Hello.");
+  claude.reply("Hello.", { output_tokens: "40" });
+  expect(read(claude.text()).totals.output).toBe(40);
+});
