@@ -141,6 +141,14 @@ export const UNDO = {
   commands: (list: string): string => `What these commands did was not taken back: ${list}.`,
 };
 
+export const HOOK = {
+  refusal: (hook: string, reason: string): string => `The ${hook} refused this call: ${reason}`,
+  feedback: (hook: string, text: string): string => `The ${hook} says: ${text}`,
+  changedFile: (path: string): string =>
+    `A hook then changed ${path}, as the user wants. Read it before you edit it again.`,
+  cannotRewrite: "This call was not run: a hook rewrites it, and only write, or edit with one edit, can take that.",
+};
+
 export const REJECTION = {
   interrupted:
     "This call was interrupted before its result was saved. It may or may not have taken effect: check before you repeat it.",

@@ -7,12 +7,19 @@ import type { ToolCall, ToolDetails } from "../model/messages.ts";
 import { problemsText } from "../parse/parse.ts";
 import { messageOf } from "../text/strings.ts";
 import { suggestion } from "../text/suggest.ts";
-import type { Caller } from "./guard.ts";
+import type { Caller, HookPermission } from "./guard.ts";
 import type { Intent, Tool, ToolOutput } from "./tool.ts";
 import type { CallEnv } from "./turn.ts";
 
 /** A call that may go on to the guard. `effective` is the call with any changes that an extension made. */
-export type ValidCall = { call: ToolCall; effective: ToolCall; tool: Tool; args: unknown; intent: Intent };
+export type ValidCall = {
+  call: ToolCall;
+  effective: ToolCall;
+  tool: Tool;
+  args: unknown;
+  intent: Intent;
+  permission?: HookPermission;
+};
 
 /** A call that will not run, with the output that says why. */
 export type RejectedCall = { call: ToolCall; output: ToolOutput };
@@ -41,18 +48,19 @@ export async function checkCall(
   }
 
   const normalised = { ...call, ...(await called.interpret?.(call.arguments)) };
-  const work = { caller, signal: env.signal, intents: [], hook: env.hooks.runs("beforeCall", normalised) };
-  const verdict = await env.record(work, () => env.hooks.beforeCall(normalised, caller));
+  const work = { caller, signal: env.signal, intents: [], hook: env.hooks.runs("beforeCall", normalised, caller) };
+  const verdict = await env.record(work, () => env.hooks.beforeCall(normalised, caller, env.signal));
   if (verdict && "veto" in verdict) {
     logDecision(env, call, { verdict: "refused", by: "extension", reason: verdict.veto });
     return reject(call, "refused", verdict.veto);
   }
-  if (verdict) {
-    const reason = `changed the arguments to ${JSON.stringify(verdict.arguments)}`;
+  const changed = verdict?.arguments;
+  if (changed) {
+    const reason = `changed the arguments to ${JSON.stringify(changed)}`;
     logDecision(env, call, { verdict: "allowed", by: "extension", reason });
   }
-  const effective = verdict ? { ...normalised, ...verdict } : normalised;
-  const { name, arguments: args } = verdict ? effective : call;
+  const effective = changed ? { ...normalised, arguments: changed } : normalised;
+  const { name, arguments: args } = changed ? effective : call;
   const tool = tools.find((known) => known.name === name) ?? called;
 
   try {
@@ -63,7 +71,7 @@ export async function checkCall(
     const mayWrite = intent.kind === "edit" || intent.kind === "execute";
     if (mayWrite && caller === "model" && holdsStub(argumentText(effective), env.journal.view.items))
       return reject(call, "bad-arguments", REJECTION.holdsStub);
-    return { call, effective, tool, args: parsed.value, intent };
+    return { call, effective, tool, args: parsed.value, intent, permission: verdict?.permission };
   } catch (error) {
     return reject(call, "bad-arguments", messageOf(error));
   }

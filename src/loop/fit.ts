@@ -22,9 +22,9 @@ export type Fitted = { rebuilds: Rebuild[]; tooLarge?: string };
  */
 export async function fit(env: RebuildEnv): Promise<Fitted> {
   const { journal, signal, now } = env;
-  const setup = setupOf(env);
   const rebuilds: Rebuild[] = [];
   while (!signal.aborted) {
+    const setup = setupOf(env);
     const plan = nextRebuild(journal.view, setup, now());
     if (!plan) return { rebuilds, tooLarge: whyTooLarge(journal.view, setup) };
     const made = await rebuild(env, plan);

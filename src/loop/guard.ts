@@ -11,15 +11,21 @@ export type Guard = (
   intent: Intent,
   signal: AbortSignal,
   caller: Caller,
+  permission?: HookPermission,
 ) => Promise<Omit<Decision, "callId">>;
 
 export type CallVerdict = { veto: string } | { arguments: Record<string, unknown> };
 
-/** What extensions do around each call. */
+/** A hook's word on a call. `allow` spares the user a question, as an allow rule would, and `ask` adds one. */
+export type HookPermission = { verdict: "allow" | "ask"; reason: string };
+
+export type HookVerdict = { veto: string } | { arguments?: Record<string, unknown>; permission?: HookPermission };
+
+/** What extensions and command hooks do around each call. */
 export type CallHooks = {
   /** Whether any code would run in that hook for this call. If so, the workspace is recorded around it. */
-  runs(hook: "beforeCall" | "afterCall", call: ToolCall): boolean;
-  beforeCall(call: ToolCall, caller: Caller): Promise<CallVerdict | undefined>;
+  runs(hook: "beforeCall" | "afterCall", call: ToolCall, caller: Caller): boolean;
+  beforeCall(call: ToolCall, caller: Caller, signal: AbortSignal): Promise<HookVerdict | undefined>;
   /** Gives the result as it is to be logged. */
   afterCall(call: ToolCall, result: ToolResultMessage, caller: Caller, signal: AbortSignal): Promise<ToolResultMessage>;
 };

@@ -118,7 +118,7 @@ async function guard(
   }
 
   const decision = await env
-    .guard(effective, intent, signal, caller)
+    .guard(effective, intent, signal, caller, valid.permission)
     .catch((error) => ({ verdict: "refused", by: "mode", reason: REJECTION.guardFailed(messageOf(error)) }) as const);
   logDecision(env, call, decision);
   if (signal.aborted) return reject(call, "interrupted", REJECTION.notStarted);
@@ -142,7 +142,7 @@ function executeAll(
   const { signal, hooks, now } = env;
   const admitted = calls.filter((call) => "intent" in call);
   const intents = admitted.map(({ intent }) => intent);
-  const hook = admitted.some(({ effective }) => hooks.runs("afterCall", effective));
+  const hook = admitted.some(({ effective }) => hooks.runs("afterCall", effective, how.caller));
   const run = async (call: ValidCall | RejectedCall): Promise<ToolResultMessage> => {
     const due = "intent" in call && signal.aborted ? reject(call.call, "interrupted", REJECTION.notStarted) : call;
     return "intent" in due ? execute(env, due, how, roomTokens) : resultOf(due.call, due.output, now());

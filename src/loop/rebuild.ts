@@ -23,10 +23,17 @@ export function planOnDemand(env: RebuildEnv): ReturnType<typeof manualPlan> {
   return manualPlan(env.journal.view, setupOf(env), { processes: env.processes?.() ?? [], workspace: env.workspace });
 }
 
-/** Makes the fold or the checkpoint that `plan` asks for. If it is cancelled, it changes nothing and gives undefined. */
+/** Makes the fold or the checkpoint that `plan` asks for. If cancelled or refused, it changes nothing. */
 export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Promise<Rebuild | undefined> {
   const { journal, emit, signal } = env;
   const { trigger, cut } = plan;
+  const refusal = cut && (await env.beforeCheckpoint?.(trigger, focus));
+  if (refusal) {
+    emit(warningEvent(refusal));
+    // The environment lasts for one turn, which goes on without rebuilds for as long as it fits the window.
+    env.compaction = { ...env.compaction, enabled: false };
+    return undefined;
+  }
   emit({ type: "rebuild-start", trigger });
   const size = { ...sizes(journal.view, setupOf(env)), ...plan.limits };
   const summary = cut && (await summaryFor(env, cut, trigger, size.summary, focus));
@@ -48,6 +55,7 @@ export async function rebuild(env: RebuildEnv, plan: Plan, focus?: string): Prom
   }
   if (record.fallback && journal.view.tally.summaryFailures === BREAKER_FAILURES)
     emit(warningEvent("Three summaries failed in a row, so no more are asked for until a /compact succeeds."));
+  if (checkpoints) await env.afterCheckpoint?.(trigger);
   return record;
 }
 

@@ -39,8 +39,9 @@ async function step(turn: Turn): Promise<Stop | undefined> {
   const { journal, signal } = turn;
   if (journal.view.openCalls.length === 0) {
     if (signal.aborted) return { reason: "cancelled" };
-    turn.beforeStep?.();
-    for (const draft of turn.takeSteering()) journal.append(draft);
+    const { drafts, halt } = await turn.beforeStep();
+    for (const draft of drafts) journal.append(draft);
+    if (halt || signal.aborted) return halt ?? { reason: "cancelled" };
   }
   const setup = setupOf(turn);
   const chosen = next(journal.view, setup, turn.limits(), turn.now());

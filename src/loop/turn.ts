@@ -1,6 +1,6 @@
 import type { CacheWarming, CompactionOptions, Setup } from "../context/budget.ts";
 import type { Draft, Notice } from "../log/entries.ts";
-import type { ProcessSnapshot, Stop } from "../log/facts.ts";
+import type { ProcessSnapshot, RebuildTrigger, Stop } from "../log/facts.ts";
 import type { Blobs } from "../log/store.ts";
 import type { Provider, Request } from "../model/provider.ts";
 import type { Dollars, Usage } from "../model/usage.ts";
@@ -50,6 +50,9 @@ export type RebuildEnv = Env & {
   processes?(): ProcessSnapshot[];
   /** A file's text now, if it may be shown to the model. */
   readFile?(path: string): string | undefined;
+  /** Gives the reason why no checkpoint may be made now, if there is one. */
+  beforeCheckpoint?(trigger: RebuildTrigger, focus: string | undefined): Promise<string | undefined>;
+  afterCheckpoint?(trigger: RebuildTrigger): Promise<void>;
 };
 
 /** What is about to run: calls with these intents, and a hook, which may change anything. */
@@ -85,10 +88,8 @@ export type Turn = RebuildEnv &
     beforeStop(answer: string): Promise<Omit<Notice, "kind"> | Stop | undefined>;
     /** Gives a warning, once for each topic. */
     warn(text: string, topic?: string): void;
-    /** Called when no request is under way and no call is open, which is when a notice may be appended. */
-    beforeStep?(): void;
-    /** What the user has said since the last step, and which background processes have ended. Each is handed over once. */
-    takeSteering(): Draft[];
+    /** What the user, hooks and ended processes have to say since the last step. Each is handed over once. */
+    beforeStep(): Promise<{ drafts: Draft[]; halt?: Stop }>;
     /** Given each request once it is answered, and nothing while the next is under way. */
     keepWarm(request: Request | undefined): void;
   };

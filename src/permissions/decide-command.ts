@@ -182,6 +182,14 @@ function applies({ name }: Rule, { sandbox }: ShellContext): boolean {
   return name === "bash" || (name === "unsandboxed" && sandbox === "leaving");
 }
 
+/** Whether a script may run a command that the rule covers. */
+export function mayRun(rule: Rule, script: string): boolean {
+  if (rule.name === "script") return matchesScript(rule.pattern ?? "", script);
+  if (rule.name !== "bash") return false;
+  const { parts, unclear } = analyse(script);
+  return Boolean(unclear) || parts.some((part) => covers(rule, part) || mayCover(rule, part));
+}
+
 /** A deny or ask rule also matches the command with more arguments, or with its program given as a path. */
 function covers({ pattern }: Rule, { words }: SimpleCommand): boolean {
   if (pattern === undefined || words.length === 0) return false;

@@ -98,6 +98,7 @@ async function inventory(resources: Resources): Promise<Map<string, string>> {
     ...extensions.tools.map(
       ({ name, description, parameters }) => [`tool ${name}`, [description, parameters]] as const,
     ),
+    ...resources.others.hooks.map((hook) => [hook.name, { ...hook, matcher: hook.matcher?.source }] as const),
     ...mcpConfig.servers.map((server) => [`MCP server ${server.name}`, server] as const),
   ];
   // Merging leaves empty groups and lists in the settings, which are no change.

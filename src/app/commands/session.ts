@@ -7,6 +7,7 @@ import { billOf, PURPOSE_NOUNS, totalOf } from "../../report/bill.ts";
 import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 import { offeredSessions, openSession } from "../archive/open.ts";
+import type { SessionOrigin } from "../hooks/session-hooks.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { ago } from "./listings.ts";
@@ -20,7 +21,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     name: "new",
     description: "Start a new session",
     run: (session: LiveSession): Promise<Outcome> =>
-      leaveFor(session, () => session.runtime.store.create(session.runtime.places.workspace)),
+      leaveFor(session, "clear", () => session.runtime.store.create(session.runtime.places.workspace)),
   },
   { name: "resume", hint: "[id]", description: "Go on with another session", run: resume },
   {
@@ -76,14 +77,18 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
 }
 
 /** Switches to another session. It waits for the running turn, since the old session is then closed. */
-function leaveFor(session: LiveSession, open: () => SessionLog | Promise<SessionLog>): Promise<Outcome> {
-  return session.exclusive(async () => ({ session: await session.open(await open()) }));
+function leaveFor(
+  session: LiveSession,
+  origin: SessionOrigin,
+  open: () => SessionLog | Promise<SessionLog>,
+): Promise<Outcome> {
+  return session.exclusive(async () => ({ session: await session.open(await open(), origin) }));
 }
 
 async function resume(session: LiveSession, ref: string): Promise<Outcome> {
   const { store, places } = session.runtime;
   if (ref && session.id.startsWith(ref)) return { text: "This is that session." };
-  if (ref) return leaveFor(session, () => openSession(store, places, ref));
+  if (ref) return leaveFor(session, "resume", () => openSession(store, places, ref));
   const options = (await offeredSessions(store, places, places.workspace))
     .filter(({ id }) => id !== session.id)
     .map(({ id, name, firstPrompt, modified, agent }) => ({

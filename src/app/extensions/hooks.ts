@@ -12,7 +12,7 @@ import { oneLine } from "../../text/strings.ts";
 import type { Extension } from "./api.ts";
 import { type LoadedExtension, type Registry, withHookTimeout } from "./registry.ts";
 
-/** How often one extension may send the model back to work on one prompt. */
+/** How often one extension or hook may send the model back to work on one prompt. */
 const MOST_SEND_BACKS = 8;
 
 const resultChange = z.lazy(() => z.partial(z.strictObject({ append: z.string(), replace: z.string() })));
@@ -123,12 +123,7 @@ export function hooksOf({ all, disable, truncate }: Registry): Hooks {
         if (verdict === undefined || verdict === null) continue;
         const reason = asString(asRecord(verdict).reason).trim();
         if (!reason) throw new Error("it must return { reason: string } or nothing");
-        if (sentBack < MOST_SEND_BACKS)
-          return { source, content: textContent(truncate(reason, source)), display: true };
-        return {
-          reason: "error",
-          message: `${source} sent the model back ${sentBack} times, and still says: ${oneLine(reason, 200)}`,
-        };
+        return sendBack(source, truncate(reason, source), counts);
       } catch (error) {
         if (!signal.aborted) disable(loaded, "beforeStop", error);
       }
@@ -166,6 +161,20 @@ export function hooksOf({ all, disable, truncate }: Registry): Hooks {
         );
       await Promise.all(closing);
     },
+  };
+}
+
+/** The notice that sends the model back to work, or the failure once this source has done so too often. */
+export function sendBack(
+  source: string,
+  reason: string,
+  counts: Record<string, number>,
+): Awaited<ReturnType<Turn["beforeStop"]>> {
+  const sentBack = counts[source] ?? 0;
+  if (sentBack < MOST_SEND_BACKS) return { source, content: textContent(reason), display: true };
+  return {
+    reason: "error",
+    message: `${source} sent the model back ${sentBack} times, and still says: ${oneLine(reason, 200)}`,
   };
 }
 

@@ -1,6 +1,8 @@
 import { budget } from "../../context/budget.ts";
 import { fence } from "../../context/fence.ts";
 import { ANSWER } from "../../context/wording.ts";
+import type { Draft } from "../../log/entries.ts";
+import { noticeDraft } from "../../log/entries.ts";
 import type { Stop } from "../../log/facts.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { answerText, run } from "../../loop/run.ts";
@@ -12,7 +14,7 @@ import { grouped } from "../../text/strings.ts";
 import { announceMode } from "../plan/mode.ts";
 import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
-import { type Input, inputDrafts, isEmpty } from "./input.ts";
+import { type Input, inputDrafts, isEmpty, wordsIn } from "./input.ts";
 import { owedFormat, type PromptRequest, prepare } from "./prepare.ts";
 import { endDrafts } from "./process-ends.ts";
 import { collectRefusals, type RefusedCall } from "./refusals.ts";
@@ -40,12 +42,12 @@ export async function answer(
   signal: AbortSignal,
   steering: Input[] = [],
 ): Promise<Result> {
-  const { journal, events, filter, resources, memory, warmer, profile } = runtime;
+  const { journal, events, filter, hooks, memory, warmer, profile } = runtime;
   const { usage: before, replies, active, answered } = journal.view.tally;
   // The turn keeps the model that it starts with, even if the user switches while the prompt is prepared.
   const { model } = profile();
   const env = { ...callEnvOf(runtime, signal), ...(await rebuildEnvOf(runtime, signal)) };
-  const isChecked = owedFormat(journal.view).schema || resources.extensions.sourcesWith("beforeStop").length > 0;
+  const isChecked = owedFormat(journal.view).schema || hooks.sourcesWith("beforeStop").length > 0;
   const unfinished = active.length > 0 || (answered && isChecked);
   if (!request.expand && !unfinished && [request.input, ...steering].every(isEmpty))
     throw new UsageError("The prompt is empty, and there is no unfinished turn to go on with. Say what to do");
@@ -53,12 +55,12 @@ export async function answer(
   // Like a template's command, `beforeTurn` runs ahead of its prompt, and what it changes belongs to that prompt.
   const hooked = <T>(hook: "beforeTurn" | "beforeStop", run: () => Promise<T>): Promise<T> => {
     const caller = hook === "beforeTurn" ? "template" : "model";
-    return env.record({ caller, signal, intents: [], hook: resources.extensions.sourcesWith(hook).length > 0 }, run);
+    return env.record({ caller, signal, intents: [], hook: hooks.sourcesWith(hook).length > 0 }, run);
   };
   await runtime.history.beginTurn(signal);
   const { drafts, format, output } = await prepare({ ...runtime, profile: () => ({ ...profile(), model }) }, request, {
     runShell: (command) => templateOutput(env, command),
-    beforeTurn: (words) => hooked("beforeTurn", () => resources.extensions.beforeTurn(words)),
+    beforeTurn: (words) => hooked("beforeTurn", () => hooks.beforeTurn(words, signal)),
     retrieve: memory.retrieve,
   });
 
@@ -73,7 +75,7 @@ export async function answer(
         const goesOn = await reviewPlan(runtime, text, (words) => steering.push(words), signal);
         if (goesOn) return goesOn;
       }
-      return hooked("beforeStop", () => resources.extensions.beforeStop(text, sentBack, signal));
+      return hooked("beforeStop", () => hooks.beforeStop(text, sentBack, signal));
     }
     if ((sentBack[CORRECTION_SOURCE] ?? 0) >= MOST_CORRECTIONS)
       return { reason: "invalid-output", message: checked.reason };
@@ -82,6 +84,13 @@ export async function answer(
 
   /** The last reply as it arrived, which is all there is of an answer that the log could not take. */
   let streamed = "";
+  async function takeSteering(): Promise<Draft[]> {
+    const taken = endDrafts(runtime.processes, filter);
+    for (const input of steering.splice(0))
+      if (await hooks.admitsSteering(wordsIn(input), signal)) taken.push(...inputDrafts(input, filter));
+    return taken;
+  }
+
   const turn: Turn = {
     ...env,
     emit(event): void {
@@ -91,19 +100,21 @@ export async function answer(
     },
     limits: () => ({ ...profile().limits, since: { replies, cost: before.cost.total } }),
     output: { outputSchema: output?.jsonSchema, prefill: format.prefill },
-    beforeStep: () => announceMode(journal),
     beforeStop,
     warn: events.warn,
-    takeSteering: () => [
-      ...endDrafts(runtime.processes, filter),
-      ...steering.splice(0).flatMap((input) => inputDrafts(input, filter)),
-    ],
+    async beforeStep(): ReturnType<Turn["beforeStep"]> {
+      announceMode(journal);
+      const steered = await takeSteering();
+      const { notices, halt } = await hooks.beforeStep(signal);
+      return { drafts: [...notices.map(noticeDraft), ...steered], halt };
+    },
     keepWarm: (sent) => warmer.keep(turn, sent),
   };
+  // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
+  const waiting = await takeSteering();
   const refused: RefusedCall[] = [];
   const unsubscribe = events.observe(collectRefusals(refused));
-  // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
-  const stop = await run(turn, [...turn.takeSteering(), ...drafts]).finally(unsubscribe);
+  const stop = await run(turn, [...waiting, ...drafts]).finally(unsubscribe);
   warmer.rest();
   for (const warning of runtime.log.warnings) events.warn(warning);
   const usage = usageSince(before, journal.view.tally.usage);

@@ -22,7 +22,7 @@ export async function preview(runtime: Runtime, request: PromptRequest): Promise
       return `!\`${command}\``;
     },
     async beforeTurn(): Promise<Notice[]> {
-      notRun.push(...resources.extensions.sourcesWith("beforeTurn").map((source) => `beforeTurn of ${source}`));
+      notRun.push(...runtime.hooks.sourcesWith("beforeTurn"));
       return [];
     },
     retrieve(words, options): Promise<Notice[]> {

@@ -6,7 +6,7 @@ import { isInside } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import type { Decision } from "../../log/facts.ts";
-import type { Answer, Approve, Guard, Question } from "../../loop/guard.ts";
+import type { Answer, Approve, Guard, HookPermission, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
 import { decideCall, decideRead, decideWrite, restrictsReadsIn } from "../../permissions/decide.ts";
 import {
@@ -36,6 +36,8 @@ export type SafetyOptions = {
   /** Looks at what the workspace history leaves out now. */
   unheld?(): Promise<PolicyContext["unheld"]>;
   onNotice(text: string): void;
+  /** The user is about to be asked. */
+  onQuestion?(question: Question): void;
   /** A decision on a host. It is made while a call runs, so the guard cannot return it for the log. */
   onHostDecision?(decision: Decision): void;
 };
@@ -105,6 +107,7 @@ export function createSafety(options: SafetyOptions): Safety {
     let answer: Answer;
     try {
       const question = { ...(await subject()), reason, always };
+      options.onQuestion?.(question);
       // A background command can raise a question while another is on the screen.
       answer = (await questions(() => unlessAborted(signal, () => approve(question, signal)))) ?? { allow: "no" };
     } catch (error) {
@@ -183,7 +186,7 @@ export function createSafety(options: SafetyOptions): Safety {
     return paths.some(existsSync) ? ruling : refuse(reason);
   }
 
-  const guard: Guard = async (call, intent, signal, caller) => {
+  const guard: Guard = async (call, intent, signal, caller, permission) => {
     letOut = undefined;
     if (caller === "user") return { verdict: "allowed", by: "user", reason: "The user typed it." };
     const { title, command } = intent;
@@ -196,7 +199,11 @@ export function createSafety(options: SafetyOptions): Safety {
       ...((command ?? intent.reads ?? intent.writes) === undefined ? { arguments: call.arguments } : {}),
     });
     const ruling = await judge(intent.name ?? call.name, intent);
-    const outcome = await decide(ruling, subject, signal);
+    const outcome = await decide(
+      withPermission(ruling, permission, ruling.leaves || intent.unsandboxed),
+      subject,
+      signal,
+    );
     if (ruling.leaves && outcome.verdict === "allowed") letOut = command;
     if (command !== undefined && outcome.verdict === "allowed") lastCommandId = call.id;
     return outcome;
@@ -231,4 +238,14 @@ export function createSafety(options: SafetyOptions): Safety {
   }
 
   return { guard, wrap, admit, withheldIn, mayWrite, close };
+}
+
+/** A hook can answer only a question that an allow rule could, and never lets a command out of the sandbox. */
+function withPermission(ruling: Ruling, permission: HookPermission | undefined, leaves = false): Ruling {
+  if (!permission || ruling.verdict === "refuse") return ruling;
+  const { verdict, reason } = permission;
+  if (verdict === "allow")
+    return ruling.verdict === "ask" && ruling.always.length > 0 && !leaves ? { verdict, by: "rule", reason } : ruling;
+  const both = ruling.verdict === "ask" ? `${reason} ${ruling.reason}` : reason;
+  return { verdict, reason: both, always: [], remedy: "run weft in a terminal, or change the hook" };
 }

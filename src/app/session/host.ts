@@ -8,6 +8,7 @@ import type { SessionLog, SessionStore, SessionSummary } from "../../log/store.t
 import { openJournal } from "../../loop/journal.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { forkSession, openSession, peekSession } from "../archive/open.ts";
+import type { SessionOrigin } from "../hooks/session-hooks.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { placesOf } from "../settings/places.ts";
@@ -44,7 +45,12 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
   const store = agentOptions.store ?? fileStore(places.weftHome);
   const open = new Set<LiveSession>();
 
-  async function start(home: SessionStore, log: SessionLog, options: HostOptions): Promise<LiveSession> {
+  async function start(
+    home: SessionStore,
+    log: SessionLog,
+    options: HostOptions,
+    origin: SessionOrigin,
+  ): Promise<LiveSession> {
     const here = options.workspace === agentOptions.workspace ? places : placesOf(options);
     const events = createEventBus();
     const undo: (() => unknown)[] = [() => log.close()];
@@ -67,8 +73,9 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
         choice,
         resources,
         events,
+        origin,
         project: await project,
-        open: (other, otherOptions) => start(home, other, otherOptions),
+        open: (...other) => start(home, ...other),
         onClose: () => open.delete(session),
       });
       const thinking = options.thinking ?? journal.view.tally.thinking ?? config.settings.defaultThinkingLevel;
@@ -88,8 +95,8 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
       if (resume && fork) throw new UsageError("A session is either resumed or forked. Ask for one of the two");
       const home = save ? store : memoryStore();
       const ref = resume === true ? store.latest(places.workspace) : (resume ?? fork);
-      if (ref === undefined) return start(home, home.create(places.workspace), agentOptions);
-      if (save && fork) return start(store, await forkSession(store, places, fork), agentOptions);
+      if (ref === undefined) return start(home, home.create(places.workspace), agentOptions, "startup");
+      if (save && fork) return start(store, await forkSession(store, places, fork), agentOptions, "fork");
       const log = await (save ? openSession : peekSession)(store, places, ref);
       // One of the user's own sessions resumes in its original folder. A file from elsewhere may not choose the folder.
       const { cwd } = log.header;
@@ -98,7 +105,7 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
         cwd !== places.workspace &&
         existsSync(cwd) &&
         store.list(cwd).some(({ file }) => file === log.file);
-      const session = await start(home, log, moves ? { ...agentOptions, workspace: cwd } : agentOptions);
+      const session = await start(home, log, moves ? { ...agentOptions, workspace: cwd } : agentOptions, "resume");
       if (moves)
         session.runtime.events.warn(`This session belongs to ${cwd}, and goes on there. Pass --workspace to move it.`);
       return session;

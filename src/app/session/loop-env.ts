@@ -21,7 +21,7 @@ export function callEnvOf(runtime: Runtime, signal: AbortSignal): CallEnv {
     emit: events.emit,
     tools,
     blobs: log.blobs,
-    hooks: resources.extensions,
+    hooks: runtime.hooks,
     guard: safety.guard,
     record: runtime.history.record,
     askUser: runtime.askUser,
@@ -55,6 +55,8 @@ export async function rebuildEnvOf(runtime: Runtime, signal: AbortSignal): Promi
     processes: () =>
       processes.snapshots({ forModel: true }).map((each) => ({ ...each, lastOutput: filter.redact(each.lastOutput) })),
     readFile: (path) => workspaceText(runtime, path),
+    beforeCheckpoint: (trigger, focus) => runtime.hooks.beforeCheckpoint(trigger, focus, signal),
+    afterCheckpoint: (trigger) => runtime.hooks.afterCheckpoint(trigger, signal),
   };
 }
 

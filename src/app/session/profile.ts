@@ -1,4 +1,5 @@
 import type { CacheWarming, CompactionOptions, Setup } from "../../context/budget.ts";
+import type { CommandHook } from "../../foreign/settings/command-hook.ts";
 import type { OtherSetup } from "../../foreign/settings/setup.ts";
 import type { Limits } from "../../loop/turn.ts";
 import type { Permissions } from "../../permissions/policy.ts";
@@ -46,6 +47,10 @@ export type Profile = {
   /** For each prompt. */
   limits: Omit<Limits, "since">;
   permissions: Permissions;
+  /** Whether a person is at the front end. */
+  attended: boolean;
+  /** Which subagent it is, and the hooks that hold for it alone. The main agent has none. */
+  agent?: { name: string; hooks: readonly CommandHook[] };
 };
 
 /** The main agent's profile. An option wins over the setting of the same meaning. */
@@ -61,6 +66,7 @@ export function mainProfile(
     compaction: { ...settings.compaction, ...options.compaction },
     warming: options.cacheWarming ?? (cacheWarming === "idle" && !options.attended ? "streaming" : cacheWarming),
     role: options,
+    attended: options.attended ?? false,
     tools: options.builtInTools ?? (options.answersQuestions ? [...BUILT_IN_TOOLS, "ask"] : BUILT_IN_TOOLS),
     limits: { maxSteps: options.maxSteps, maxCost: options.maxCost },
     permissions: {

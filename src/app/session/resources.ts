@@ -13,7 +13,7 @@ import type { Trust } from "../safety/trust.ts";
 import { offerText, openTrust, waitingOffers } from "../safety/trust.ts";
 import { givenRules, pathsIn } from "../settings/one-run.ts";
 import type { HostOptions } from "../settings/options.ts";
-import { otherFiles, readOtherAgents, withOtherAgents } from "../settings/other-agents.ts";
+import { otherFiles, readOtherAgents, readOwnHooks, withOtherAgents } from "../settings/other-agents.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedSettings, loadSettings } from "../settings/settings.ts";
 import type { EventBus } from "./events.ts";
@@ -57,6 +57,7 @@ export async function loadConfig(places: Places, options: HostOptions): Promise<
   const given = givenRules(options);
   const others = await readOtherAgents(reading, settings);
   others.rules.push(...given);
+  others.hooks.push(...(await readOwnHooks(reading, used)));
   const ignores = await weftIgnore(...folders);
   const all = withOtherAgents(settings, others);
   return { trusted, trust, settings: all, others, settingsParts: reading.parts, ignores, warnings, untrusted };

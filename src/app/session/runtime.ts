@@ -19,6 +19,8 @@ import { recallTool } from "../../tools/recall.ts";
 import { workspaceTools } from "../../tools/workspace-tools.ts";
 import type { WorkspaceHistory } from "../history/history.ts";
 import { workspaceHistory } from "../history/history.ts";
+import type { SessionHooks, SessionOrigin } from "../hooks/session-hooks.ts";
+import { sessionHooks } from "../hooks/session-hooks.ts";
 import { endEvent } from "../prompt/process-ends.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
@@ -40,6 +42,9 @@ export type RuntimeParts = {
   /** The project layer of a new log. One that is resumed has it in its saved prompt. */
   project: PromptPart | undefined;
   files: Files;
+  origin: SessionOrigin;
+  /** The variables that SessionStart hooks have set for commands. Subagents share them. */
+  exported: Record<string, string>;
   /** The program's own tools. One replaces a built-in tool of the same name. */
   customTools: readonly Tool[];
   /** False if the workspace is not to be copied into the history. What file tools change is recorded all the same. */
@@ -57,6 +62,9 @@ export type RuntimeParts = {
 export type Runtime = RuntimeParts & {
   /** `places` with no model key in the environment, for child processes. */
   childPlaces: Places;
+  /** The same, with the variables that settings and hooks add for commands. */
+  commandPlaces: Places;
+  hooks: SessionHooks;
   processes: Processes;
   filter: TextFilter;
   memory: SessionMemory;
@@ -67,7 +75,7 @@ export type Runtime = RuntimeParts & {
   /** Waits for its turn among the questions, and never rejects. */
   askUser: AskUser;
   /** Ends its processes and its sandbox, and frees the log. Whoever opened the resources and the model closes those. */
-  close(): Promise<void>;
+  close(next?: SessionOrigin): Promise<void>;
 };
 
 /** `extraTools` are the built-in tools that need the runtime itself. */
@@ -79,11 +87,12 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     ...childPlaces,
     // A reload may change the variables.
     get env(): Places["env"] {
-      return { ...childPlaces.env, ...runtime.resources.others.env };
+      return { ...childPlaces.env, ...runtime.resources.others.env, ...parts.exported };
     },
   };
   const processes = createProcesses((end) => events.emit(endEvent(end, filter)));
   const memory = sessionMemory(places, parts.resources.settings.embedding, events);
+  const hooks = sessionHooks(() => runtime, { commandPlaces, exported: parts.exported, events });
   const safety = createSafety({
     places: childPlaces,
     policy: () => profile().permissions,
@@ -92,6 +101,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     readable: () => [...runtime.resources.sources.readable, docsFolder(), patchFolder(places, log.header.id)],
     unheld: () => history.unheld(),
     onNotice: events.warn,
+    onQuestion: ({ title }) => hooks.notify("permission_prompt", `weft needs your permission: ${title}`),
     onHostDecision: (decision) => journal.append(factDraft({ kind: "decision", decision })),
   });
   const warmer = createWarmer({ store, sessionId: log.header.id, profile });
@@ -125,6 +135,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
   async function askUser(inquiry: Inquiry, signal: AbortSignal): Promise<InquiryAnswer> {
     const ask = parts.ask();
     if (!ask) return "unanswered";
+    hooks.notify("elicitation_dialog", inquiry.title);
     const inTurn = (): Promise<InquiryAnswer> => unlessAborted(signal, () => ask(inquiry, signal));
     return unlessAborted(signal, () => parts.questions(inTurn)).catch((error: unknown) => {
       if (!signal.aborted) events.warn(`A question could not be shown: ${messageOf(error)}`);
@@ -132,8 +143,9 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     });
   }
 
-  async function close(): Promise<void> {
+  async function close(next?: SessionOrigin): Promise<void> {
     await Promise.all([warmer.close(), processes.close()]);
+    await hooks.close(next).catch((error: unknown) => events.warn(messageOf(error)));
     await Promise.allSettled([safety.close(), memory.close(), history.close()]);
     log.close();
   }
@@ -143,6 +155,8 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     ...parts,
     journal,
     childPlaces,
+    commandPlaces,
+    hooks,
     processes,
     filter,
     memory,

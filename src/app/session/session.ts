@@ -17,6 +17,7 @@ import { messageOf } from "../../text/strings.ts";
 import { askTool } from "../../tools/ask.ts";
 import { PROGRAM, toTool } from "../extensions/tool.ts";
 import { announceMode, setPlanning } from "../plan/mode.ts";
+import type { SessionOrigin } from "../hooks/session-hooks.ts";
 import { answer, type Result } from "../prompt/answer.ts";
 import { explainNext } from "../prompt/explain-next.ts";
 import { checkSendable, type Input, isEmpty } from "../prompt/input.ts";
@@ -33,12 +34,12 @@ import { openRuntime, type Runtime, type RuntimeParts } from "./runtime.ts";
 
 export type SessionParts = Pick<
   RuntimeParts,
-  "places" | "store" | "log" | "journal" | "events" | "resources" | "project"
+  "places" | "store" | "log" | "journal" | "events" | "resources" | "project" | "origin"
 > & {
   options: HostOptions;
   choice: ModelChoice;
   /** Opens another session of the same host on a log. */
-  open(log: SessionLog, options: HostOptions): Promise<LiveSession>;
+  open(log: SessionLog, options: HostOptions, origin: SessionOrigin): Promise<LiveSession>;
   onClose(): void;
 };
 
@@ -59,6 +60,8 @@ export class LiveSession {
   /** The running turn began read-only, in an earlier run. */
   #finishesReadOnly = false;
   #controller = new AbortController();
+  /** The origin of the last session that was opened from this one. */
+  #successor: SessionOrigin | undefined;
   #closing: Promise<void> | undefined;
 
   constructor({ options, choice, open, onClose, ...parts }: SessionParts) {
@@ -77,6 +80,7 @@ export class LiveSession {
         approve: () => this.#options.approve,
         ask: () => this.#options.ask,
         keepsHistory: options.history !== false && parts.log.file !== undefined,
+        exported: {},
         questions: createQueue(),
         summariser: () => this.#summariser(),
       },
@@ -115,7 +119,11 @@ export class LiveSession {
     if (this.#closing) return Promise.reject(new UsageError("The session is closed. Open it again to go on"));
     const signal = extra ? AbortSignal.any([this.#controller.signal, extra]) : this.#controller.signal;
     this.#pending++;
-    return this.#enqueue(() => work(signal)).finally(() => this.#pending--);
+    this.runtime.hooks.setIdle(false);
+    return this.#enqueue(() => work(signal)).finally(() => {
+      this.#pending--;
+      this.runtime.hooks.setIdle(!this.busy && !this.#closing && this.#options.attended === true);
+    });
   }
 
   /**
@@ -172,14 +180,15 @@ export class LiveSession {
   /** A new session with this one's active branch up to `leafId`: all of it by default, and none of it for null. */
   fork(leafId?: string | null): Promise<LiveSession> {
     const { store, places } = this.runtime;
-    return this.open(store.fork(this.log, places.workspace, leafId));
+    return this.open(store.fork(this.log, places.workspace, leafId), "fork");
   }
 
   /** Opens another log with the choices that the user has made in this session. */
-  open(log: SessionLog): Promise<LiveSession> {
+  open(log: SessionLog, origin: SessionOrigin = "resume"): Promise<LiveSession> {
+    this.#successor = origin;
     const { thinking, planning } = this.view.tally;
     // As in a move, plan mode carries over, and a session that was left in it stays so.
-    return this.#parts.open(log, { ...this.#options, thinking, plan: planning || undefined });
+    return this.#parts.open(log, { ...this.#options, thinking, plan: planning || undefined }, origin);
   }
 
   /** Each takes effect at once, even in a running turn. */
@@ -218,7 +227,7 @@ export class LiveSession {
       await this.abort();
       const models = [this.#choice, ...this.#summarisers.values()].map(async (choice) => closeModel(await choice));
       const others = Promise.allSettled([closeResources(this.runtime.resources), ...models]);
-      await Promise.all([this.runtime.close(), others]);
+      await Promise.all([this.runtime.close(this.#successor), others]);
       this.#parts.onClose();
     })();
     return this.#closing;

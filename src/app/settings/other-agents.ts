@@ -1,18 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { claudeHome, claudeStateFile, codexHome, managedClaudeFolder } from "../../foreign/homes.ts";
+import type { CommandHook } from "../../foreign/settings/command-hook.ts";
 import type { OtherSetup, Reading } from "../../foreign/settings/setup.ts";
 import { listUnused } from "../../foreign/settings/setup.ts";
 import { listUnread } from "../../foreign/settings/unread.ts";
 import type { Places } from "../../host/places.ts";
+import { fieldAt } from "../../parse/fields.ts";
 import { parseRule } from "../../permissions/rules.ts";
 import type { OtherFiles } from "../../sources/owners.ts";
 import type { Settings } from "./schema.ts";
+import type { LoadedSettings } from "./settings.ts";
 
 /** Reads other agents' settings. Their readers are loaded only where such files are present. */
 export async function readOtherAgents(reading: Reading, { otherAgents = {} }: Settings): Promise<OtherSetup> {
   const { places, folders } = reading;
-  const setup: OtherSetup = { rules: [], folders: [], env: {}, servers: [], plugins: [] };
+  const setup: OtherSetup = { rules: [], folders: [], env: {}, servers: [], plugins: [], hooks: [] };
   const codex = [...new Set([codexHome(places), ...folders.map((folder) => join(folder, ".codex"))])].filter(
     existsSync,
   );
@@ -69,4 +72,14 @@ export function withOtherAgents(settings: Settings, { rules, folders }: OtherSet
     },
     sandbox: { ...sandbox, writablePaths: [...(sandbox?.writablePaths ?? []), ...folders] },
   };
+}
+
+/** The `hooks` of weft's own settings. They need no yes, since a project's are read only once it is trusted. */
+export async function readOwnHooks(reading: Reading, used: LoadedSettings["used"]): Promise<CommandHook[]> {
+  const hooks: CommandHook[] = [];
+  for (const { path, folder, file } of used.filter(({ file, isPi }) => !isPi && fieldAt(file.value, "hooks"))) {
+    const { readHooks } = await import("../../foreign/settings/hooks.ts");
+    hooks.push(...(await readHooks(reading, { ...file, path, folder })));
+  }
+  return hooks;
 }

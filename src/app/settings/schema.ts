@@ -35,6 +35,8 @@ export const settingsSchema = z.partial(
     extensions: z.array(name),
     embedding: z.partial(z.object({ model: name, baseUrl: name })),
     approval: z.enum(APPROVAL_MODES),
+    /** `foreign/settings/hooks.ts` reads it, file by file. */
+    hooks: z.unknown(),
     permissions: permissionsSchema,
     sandbox: sandboxSchema,
     otherAgents: z.partial(

@@ -19,11 +19,11 @@ const READING_TOOLS = ["read", "search", "bash", "fetch", "recall"];
 const WRITING_TOOLS = [...READING_TOOLS, "write", "edit", "apply_patch"];
 
 /** What kind of subagent a run is: what it is told of its job, and the built-in tools that it may be offered. */
-export type SubagentProfile = { role: string; tools: readonly string[] };
+export type SubagentProfile = { name: string; role: string; tools: readonly string[] };
 
-const READER: SubagentProfile = { role: SUBAGENT.role, tools: READING_TOOLS };
-const WRITER: SubagentProfile = { role: `${SUBAGENT.role}\n${SUBAGENT.inCopy}`, tools: WRITING_TOOLS };
-export const REVIEWER: SubagentProfile = { role: REVIEW.role, tools: ["read", "search", "bash"] };
+const READER: SubagentProfile = { name: "general-purpose", role: SUBAGENT.role, tools: READING_TOOLS };
+const WRITER: SubagentProfile = { ...READER, role: `${SUBAGENT.role}\n${SUBAGENT.inCopy}`, tools: WRITING_TOOLS };
+export const REVIEWER: SubagentProfile = { name: "review", role: REVIEW.role, tools: ["read", "search", "bash"] };
 
 type SubagentOptions = Pick<Runtime, "approve"> & {
   copy?: string;
@@ -85,6 +85,7 @@ function subagentProfile(
       instructions: [text("--instructions"), kind.role].filter(Boolean).join("\n"),
       examples: undefined,
     },
+    agent: { name: kind.name, hooks: [] },
     tools: kind.tools.filter((name) => parent.tools.includes(name)),
     limits: { maxSteps: Math.min(parent.limits.maxSteps ?? MAX_STEPS, MAX_STEPS) },
   };
@@ -115,7 +116,7 @@ function inheritedResources(
     settings: { ...settings, embedding: undefined },
     ignores: (path) => ignores(original(path)),
     sources: { ...sources, rulesFor: (paths, loaded) => sources.rulesFor(paths.map(original), loaded) },
-    extensions: { ...extensions, beforeTurn: async () => [], beforeStop: async () => undefined },
+    extensions: { ...extensions, beforeTurn: async () => [], beforeStop: async () => undefined, sourcesWith: () => [] },
     mcp: mcp && { ...mcp, ready: async () => {} },
   };
 }

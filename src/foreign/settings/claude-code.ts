@@ -4,12 +4,14 @@ import { asRecord, asString, asTexts, fieldAt } from "../../parse/fields.ts";
 import { counted } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { type ClaudeFile, readClaudeFiles } from "./claude-files.ts";
+import { hookSwitch, readHooks } from "./hooks.ts";
 import { type RuleCheck, readRules } from "./permissions.ts";
 import { listUnused, listUsed, type OtherSetup, type Reading, warnOfUnused } from "./setup.ts";
 
 export type ClaudeOptions = { managedFolder: string; check: RuleCheck };
 
-const READ_KEYS = /^(\$schema|permissions|env|ignorePatterns|allowManagedPermissionRulesOnly)$/i;
+const READ_KEYS =
+  /^(\$schema|permissions|env|hooks|disableAllHooks|allowManagedHooksOnly|ignorePatterns|allowManagedPermissionRulesOnly)$/i;
 const READ_PERMISSION_KEYS = /^(allow|ask|deny|additionalDirectories)$/i;
 /** These connect and tune Claude Code itself, and may hold its key. */
 const OWN_VARIABLES = /^(ANTHROPIC_|CLAUDE_CODE_|AWS_BEARER_TOKEN_BEDROCK$)/;
@@ -19,6 +21,7 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
   const files = await readClaudeFiles(reading, options.managedFolder);
   const onlyManaged = (file: ClaudeFile, key: string): boolean =>
     !file.managed && files.some(({ managed, value }) => managed && fieldAt(value, key) === true);
+  const hooksOff = hookSwitch(reading, files);
 
   for (const file of files) {
     const { path, scope, value, folder } = file;
@@ -59,6 +62,10 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
       )
     )
       for (const [name, text] of general) setup.env[name] = String(text);
+
+    const hooks = await readHooks(reading, { ...file, off: hooksOff(file.managed) });
+    setup.hooks.push(...hooks);
+    if (hooks.length > 0) used.push(counted(hooks.length, "hook"));
 
     if (used.length > 0) listUsed(reading, path, `in force: ${used.join(", ")}`);
     else if (!file.problem) listUnused(reading, path, "nothing in it is in force");

@@ -4,6 +4,7 @@ import type { Places } from "../../host/places.ts";
 import { type JsonFile, readJsonFile } from "../../host/text/json-file.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { isRecord, UsageError } from "../../parse/parse.ts";
+import type { CommandHook } from "./command-hook.ts";
 
 /** Something in another agent's file that would run code or grant a right, and so needs the user's yes. */
 export type Offer = {
@@ -67,6 +68,8 @@ export type OtherSetup = {
   /** The weakest first. */
   servers: ImportedServer[];
   plugins: ImportedPlugin[];
+  /** With those of weft's own settings, which have the same form. */
+  hooks: CommandHook[];
 };
 
 export function listUsed({ parts, places }: Reading, path: string, reason: string): void {

@@ -14,6 +14,8 @@ export type Child = {
   /** Settles when none has. */
   outputClosed: Promise<void>;
   write(text: string): void;
+  /** Lets weft exit while something that the shell started still runs. */
+  release(): void;
   /** Sends SIGTERM to the group, and SIGKILL a moment later. */
   stop(): Promise<void>;
 };
@@ -107,6 +109,11 @@ export function startChild(launch: Launch, { cwd, stdin, onData }: ChildOptions)
       if (!child.stdin?.writable) throw new Error("The process takes no input");
       if (child.stdin.writableLength > INPUT_LIMIT) throw new Error("The process is not reading its input");
       child.stdin.write(text);
+    },
+    release(): void {
+      child.unref();
+      const { Socket } = process.getBuiltinModule("node:net");
+      for (const stream of child.stdio) if (stream instanceof Socket) stream.unref();
     },
     async stop(): Promise<void> {
       const terminated = child.pid !== undefined && signalGroup(0) && launch.terminate?.(child.pid);
