@@ -63,7 +63,13 @@ Look at the README, the manifests, the CI set-up and a little of the code. Then 
 It is sent with every request, so keep it under 40 lines, with no list of files and no general advice. State only what you saw.
 If AGENTS.md or CLAUDE.md exists, improve that file instead, and keep what its authors wrote. Carry over any rules for other agents that still hold.`;
 
+export const AGENTS = {
+  list: "# Agents\n\nWhen a task matches one, give its name to delegate as agent. With its own tools, it may change the workspace itself.",
+};
+
 export const SUBAGENT = {
+  named: "You work as a subagent. Only your last message is read, and nobody can answer questions.",
+  forked: "A subagent has already carried out that command. Tell the user its result, and do not do the work again.",
   role: "You are a subagent. Another agent gave you this task, and reads only your last message; nobody can answer questions. End with a report of at most 300 words: the result first, then what is unsure or not done. Back each claim about code with path:line `a few exact words from that line`.",
   inCopy:
     "This workspace is your own copy, without the files that git ignores. Your changes go back as a patch, so do not commit.",

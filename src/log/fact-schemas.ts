@@ -83,6 +83,7 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
   "read-only": z.lazy(() => z.object({ readOnly: z.boolean() })),
   "plan-mode": z.lazy(() => z.object({ planning: z.boolean() })),
   template: z.lazy(() => z.object({ source: text, typed: text })),
+  subagent: z.lazy(() => z.object({ id: text, agent: text, task: text })),
   decision: z.lazy(() => z.object({ decision })),
   move: z.lazy(() => z.object({ usage: z.optional(usage) })),
   snapshot: z.lazy(() => z.object({ snapshot })),

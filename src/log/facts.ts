@@ -150,6 +150,8 @@ export type Fact =
   | { kind: "plan-mode"; planning: boolean }
   /** The next prompt came from this command template or skill. */
   | { kind: "template"; source: string; typed: string }
+  /** A subagent has started, with a log of this id. */
+  | { kind: "subagent"; id: string; agent: string; task: string }
   | { kind: "decision"; decision: Decision }
   /**
    * The user moved here in the tree. A file's last entry is taken as the leaf, so a move has to append one. `usage` is

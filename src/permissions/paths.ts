@@ -58,6 +58,7 @@ export const SETTINGS = [
   ".claude/settings.json",
   ".claude/settings.local.json",
   ".claude/hooks",
+  ".claude/agents",
   ".codex/config.toml",
   ".cursor/mcp.json",
   ".gemini/settings.json",

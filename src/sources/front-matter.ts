@@ -1,7 +1,7 @@
 import { isRecord } from "../parse/parse.ts";
 
 /** Keys are in lower case, with hyphens for underscores. Values stay text, so that `name: 1.10` is not a number. */
-type FrontMatterFields = ReadonlyMap<string, string | string[]>;
+export type FrontMatterFields = ReadonlyMap<string, string | string[]>;
 
 /** `problem` is set when the header was not valid YAML and was read line by line. */
 type FrontMatter = { fields: FrontMatterFields; body: string; problem?: string };

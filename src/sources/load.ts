@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { skippedPart } from "../context/prompt.ts";
 import { INSTRUCTION_FILES } from "../context/wording.ts";
 import type { PromptPart } from "../log/facts.ts";
+import type { NamedAgent } from "./agents.ts";
+import { agentParts, findAgents, isForked } from "./agents.ts";
 import { addDocument, addWithImports, INDEX_LIMIT, type InstructionScan } from "./instructions/documents.ts";
 import { addFolderInstructions, addUserInstructions } from "./instructions/files.ts";
 import { fit } from "./instructions/fit.ts";
@@ -34,6 +36,7 @@ export type Sources = {
   /** The sources that are left out until the folder is trusted. */
   untrusted: string[];
   skills: Skill[];
+  agents: NamedAgent[];
   /** Files and folders outside the workspace that the prompt may send the model to read. */
   readable: string[];
   rulesFor: RulesFor;
@@ -53,8 +56,15 @@ export async function loadSources(options: SourceOptions): Promise<Sources> {
   const appendSystem = findSystemFile(scan, "APPEND_SYSTEM.md");
   const { scoped, onRequest } = contextFiles ? await addInstructions(scan) : { scoped: [], onRequest: [] };
   const skills = await findSkills(scan, options.skillDirectories, onRequest);
+  const agents = await findAgents(scan);
   const parts = [
-    ...skillParts(skills, places, window, scan.warnings),
+    ...skillParts(
+      skills.filter((skill) => !isForked(skill)),
+      places,
+      window,
+      scan.warnings,
+    ),
+    ...agentParts(agents, skills, window),
     ...fit(scan.documents, window, scan.warnings),
     ...scoped.map(deferred),
     ...(contextFiles ? [] : [TURNED_OFF]),
@@ -69,6 +79,7 @@ export async function loadSources(options: SourceOptions): Promise<Sources> {
     warnings: [...new Set(scan.warnings)],
     untrusted: [...new Set(scan.untrusted)],
     skills,
+    agents,
     readable: [...scan.readable],
     rulesFor: contextFiles ? rulesOnTouch(scan, scoped, window) : async () => ({ notices: [], warnings: [] }),
   };

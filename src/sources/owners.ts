@@ -5,12 +5,13 @@ import type { Places } from "../host/places.ts";
 /** The agents whose files the setting `otherAgents` turns off, by its keys. */
 export type FileOwner = "claudeCode" | "codex" | "cursor" | "copilot" | "gemini";
 
-/** A plugin of Claude Code's that is in force. Its `skills` and `commands` are folders or files. */
+/** A plugin of Claude Code's that is in force. Its `skills`, `commands` and `agents` are folders or files. */
 export type PluginFiles = {
   name: string;
   variables: Record<string, string> & { CLAUDE_PLUGIN_ROOT: string };
   skills: string[];
   commands: string[];
+  agents?: string[];
 };
 
 /** What the settings and the environment say about other agents' files. */

@@ -3,6 +3,7 @@ import { findCommand } from "../../sources/skills/commands.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { table } from "../../text/table.ts";
 import type { LiveSession } from "../session/session.ts";
+import { AGENTS_COMMAND } from "./agents.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
 import { COMPACTION_COMMANDS } from "./compaction.ts";
 import { EXPORT } from "./export.ts";
@@ -42,6 +43,7 @@ const builtIns = (own: readonly SlashCommand[]): SlashCommand[] => [
   ...CHANGE_COMMANDS,
   ...TREE_COMMANDS,
   ...SOURCE_COMMANDS,
+  AGENTS_COMMAND,
   ...RELOAD_COMMANDS,
   ...WORKSPACE_COMMANDS,
   ...own,

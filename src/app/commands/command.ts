@@ -1,4 +1,4 @@
-import type { Draft } from "../../log/entries.ts";
+import type { Draft, Entry } from "../../log/entries.ts";
 import { factDraft } from "../../log/entries.ts";
 import type { Explanation } from "../../report/explain.ts";
 import type { FileDiff } from "../history/file-diffs.ts";
@@ -21,6 +21,8 @@ export type Outcome = {
   diff?: FileDiff[];
   /** A model's text. */
   markdown?: string;
+  /** A subagent's log, to page through. */
+  steps?: { title: string; entries: Entry[] };
   /** To show as `weft context` does. */
   context?: Explanation;
   choose?: { title: string; options: Option[] };
@@ -31,7 +33,7 @@ export type Outcome = {
   /** Text that `submit` takes as if the user had typed it as a prompt. No front end sees it. */
   prompt?: string;
   /** A turn to run, with `LiveSession.send`. */
-  send?: Pick<PromptRequest, "input" | "before" | "expand">;
+  send?: Pick<PromptRequest, "input" | "before" | "expand" | "terms" | "firstStep">;
   /** The names of the files that the prompt attached with `@`. */
   mentioned?: string[];
   /** A `!command` ran, and failed. */

@@ -93,6 +93,7 @@ async function inventory(resources: Resources): Promise<Map<string, string>> {
       .flat()
       .map((part) => [part.source, part] as const),
     ...sources.skills.map((skill) => [`skill ${skill.name}`, skill] as const),
+    ...sources.agents.map((agent) => [`agent ${agent.name}`, agent] as const),
     ...(await resources.templates()).map((template) => [`command /${template.name}`, template] as const),
     ...extensions.commands.map(({ name, description }) => [`command /${name}`, description] as const),
     ...extensions.tools.map(

@@ -7,7 +7,7 @@ import { expandCommand } from "../../sources/skills/template.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Extensions } from "../extensions/load.ts";
 import { blocksOf } from "../prompt/input.ts";
-import type { SendOptions } from "../prompt/prepare.ts";
+import type { PromptRequest, SendOptions } from "../prompt/prepare.ts";
 import { templateFiles } from "../prompt/template-files.ts";
 import type { Runtime } from "../session/runtime.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
@@ -28,7 +28,7 @@ export async function userCommands(runtime: CommandSources): Promise<SlashComman
 }
 
 function templateCommands(templates: Template[], { places, log, resources, events }: CommandSources): SlashCommand[] {
-  function send(template: Template, args: string): Outcome {
+  function send(runtime: Runtime, template: Template, args: string): Outcome {
     const { id, ancestors = [] } = log.header;
     const facts = {
       workspace: places.workspace,
@@ -42,17 +42,17 @@ function templateCommands(templates: Template[], { places, log, resources, event
       const runShell = resources.trusted ? run : undefined;
       return [...blocksOf(await expandCommand(template, args, { ...facts, runShell, warn: events.warn })), ...files];
     };
-    return { send: { input: [], expand, before: [origin(template.source, `/${template.name} ${args.trim()}`)] } };
+    return promptOf(runtime, template, `/${template.name} ${args.trim()}`, { input: [], expand });
   }
   const byName: SlashCommand = {
     name: "cmd",
     hint: "NAME [args]",
     description: "Run a command template, even one that has a built-in command's name",
     onlyPrompts: true,
-    run(_, line: string): Outcome {
+    run({ runtime }, line: string): Outcome {
       const [name = ""] = line.split(/\s/, 1);
       const template = findCommand(templates, name);
-      if (template) return send(template, line.slice(name.length));
+      if (template) return send(runtime, template, line.slice(name.length));
       const names = templates.map((known) => known.name);
       throw new UsageError(
         `There is no template "${name}".${suggestion(name, names) || ` There are: ${names.join(", ") || "none"}.`}`,
@@ -61,7 +61,7 @@ function templateCommands(templates: Template[], { places, log, resources, event
   };
   const each = templates.map((template): SlashCommand => {
     const { name, argumentHint: hint, description } = template;
-    return { name, hint, description, onlyPrompts: true, run: (_, args) => send(template, args) };
+    return { name, hint, description, onlyPrompts: true, run: ({ runtime }, args) => send(runtime, template, args) };
   });
   return [byName, ...each];
 }
@@ -73,11 +73,27 @@ function skillCommand(skill: Skill): SlashCommand {
     hint: skill.argumentHint,
     description: skill.description,
     onlyPrompts: true,
-    run(_, args: string): Outcome {
-      const before = [origin(skill.source, `/skill:${skill.name} ${args}`), noticeDraft(skillNotice(skill))];
-      return { send: { input: SKILLS.use(skill.name, args), before } };
+    run({ runtime }, args: string): Outcome {
+      const request = { input: SKILLS.use(skill.name, args), before: [noticeDraft(skillNotice(skill))] };
+      return promptOf(runtime, skill, `/skill:${skill.name} ${args}`, request);
     },
   };
+}
+
+/** With `context: fork` a subagent gets the request, and the conversation only the typed line and the report. */
+function promptOf(
+  runtime: Runtime,
+  { source, terms }: Skill | Template,
+  typed: string,
+  request: PromptRequest,
+): Outcome {
+  const from = origin(source, typed);
+  const whole = { ...request, terms: [terms] };
+  if (!terms.fork) return { send: { ...whole, before: [from, ...(request.before ?? [])] } };
+  const [name = typed] = typed.split(" ", 1);
+  const firstStep: SendOptions["firstStep"] = async (signal) =>
+    (await import("../subagents/fork.ts")).runForked(runtime, name, whole, signal);
+  return { send: { input: typed.trim(), before: [from], firstStep } };
 }
 
 function extensionCommand({ name, description, source, run }: Extensions["commands"][number]): SlashCommand {

@@ -17,8 +17,8 @@ export type WorkspaceHistory = {
 const WARM_UP_AFTER_MS = 2000;
 
 /**
- * Nothing is loaded until something may change. A subagent records nothing: it only reads, or works in a copy whose
- * patch comes back through a command of its parent's.
+ * Nothing is loaded until something may change. A subagent records nothing: its parent records around the whole
+ * of its work.
  */
 export function workspaceHistory(inputs: () => RecorderInputs): WorkspaceHistory {
   let opening: Promise<Recorder> | undefined;
@@ -29,7 +29,7 @@ export function workspaceHistory(inputs: () => RecorderInputs): WorkspaceHistory
 
   async function mayChange({ hook, intents, caller }: Work): Promise<boolean> {
     if (isSubagent()) return false;
-    if (hook) return true;
+    if (hook || intents.some((intent) => intent.mayChange)) return true;
     if (caller !== "user" && inputs().profile().permissions.readOnly) return false;
     for (const { kind, command } of intents) {
       if (kind === "read" || kind === "search" || kind === "think") continue;

@@ -262,7 +262,7 @@ function commonFields({ log, commandPlaces, profile }: HookInputs): Fields {
     session_id: agent ? (ancestors.at(-1) ?? id) : id,
     transcript_path: (agent ? parentSession : log.file) ?? "",
     cwd: commandPlaces.workspace,
-    permission_mode: permissions.readOnly && !agent ? "plan" : mode,
+    permission_mode: permissions.planning ? "plan" : mode,
     ...(agent && { agent_id: id, agent_type: agent.name }),
   };
 }

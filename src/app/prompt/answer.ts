@@ -1,6 +1,9 @@
+import { resolve } from "node:path";
 import { budget } from "../../context/budget.ts";
 import { fence } from "../../context/fence.ts";
+import { skillOf, startsTurn } from "../../context/items.ts";
 import { ANSWER } from "../../context/wording.ts";
+import { expandHome } from "../../host/paths.ts";
 import type { Draft } from "../../log/entries.ts";
 import { noticeDraft } from "../../log/entries.ts";
 import type { Stop } from "../../log/facts.ts";
@@ -10,6 +13,8 @@ import { type CallEnv, type RebuildEnv, setupOf, type Turn } from "../../loop/tu
 import { textContent } from "../../model/messages.ts";
 import { type Usage, usageSince } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
+import type { Skill } from "../../sources/skills/skills.ts";
+import type { FileTerms } from "../../sources/terms.ts";
 import { grouped } from "../../text/strings.ts";
 import { announceMode } from "../plan/mode.ts";
 import { callEnvOf, rebuildEnvOf } from "../session/loop-env.ts";
@@ -41,6 +46,41 @@ export async function answer(
   request: PromptRequest,
   signal: AbortSignal,
   steering: Input[] = [],
+): Promise<Result> {
+  try {
+    for (const terms of request.terms ?? []) await adopt(runtime, terms, signal);
+    return await runTurn(runtime, request, signal, steering);
+  } finally {
+    const borrowed = runtime.terms?.model;
+    runtime.terms = undefined;
+    const { provider, id } = runtime.profile().model.model;
+    // Otherwise a resume would go on with the model of the last reply.
+    if (borrowed) runtime.journal.append({ type: "model_change", provider, modelId: id });
+  }
+}
+
+async function adopt(runtime: Runtime, terms: FileTerms, signal: AbortSignal): Promise<void> {
+  if (terms.model || terms.hasHooks || terms.allowed.length + terms.disallowed.length > 0)
+    await (await import("./terms.ts")).adoptTerms(runtime, terms, signal);
+}
+
+/** The skills whose files the model has read since its last reply. */
+function skillsJustRead({ journal: { view }, resources, places }: Runtime): Skill[] {
+  const since = view.items.findLastIndex((item) => item.kind === "reply" || startsTurn(item));
+  const results = view.items.slice(since + 1).filter(({ kind }) => kind === "result");
+  const paths = results
+    .flatMap((item) => skillOf(item) ?? [])
+    .map((path) => resolve(places.workspace, expandHome(path, places.userHome)));
+  return paths.length > 0
+    ? resources.sources.skills.filter(({ path, forModel }) => forModel && paths.includes(path))
+    : [];
+}
+
+async function runTurn(
+  runtime: Runtime,
+  request: PromptRequest,
+  signal: AbortSignal,
+  steering: Input[],
 ): Promise<Result> {
   const { journal, events, filter, hooks, memory, warmer, profile } = runtime;
   const { usage: before, replies, active, answered } = journal.view.tally;
@@ -91,6 +131,7 @@ export async function answer(
     return taken;
   }
 
+  let { firstStep } = request;
   const turn: Turn = {
     ...env,
     emit(event): void {
@@ -104,9 +145,13 @@ export async function answer(
     warn: events.warn,
     async beforeStep(): ReturnType<Turn["beforeStep"]> {
       announceMode(journal);
+      const led = (await firstStep?.(signal)) ?? [];
+      firstStep = undefined;
+      for (const { terms } of skillsJustRead(runtime)) await adopt(runtime, terms, signal);
+      turn.provider = runtime.terms?.model?.provider ?? turn.provider;
       const steered = await takeSteering();
       const { notices, halt } = await hooks.beforeStep(signal);
-      return { drafts: [...notices.map(noticeDraft), ...steered], halt };
+      return { drafts: [...led, ...notices.map(noticeDraft), ...steered], halt };
     },
     keepWarm: (sent) => warmer.keep(turn, sent),
   };

@@ -6,6 +6,7 @@ import type { Places } from "../../host/places.ts";
 import { findShell } from "../../host/process/shell.ts";
 import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
 import type { Permissions } from "../../permissions/policy.ts";
+import { AGENT_LIST } from "../../sources/agents.ts";
 import { offerName } from "../safety/trust.ts";
 import type { Resources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
@@ -33,7 +34,7 @@ export function currentPrompt(
   { places, resources, journal, project, profile, tools: allTools }: PromptInputs,
   outputFormat: string | undefined,
 ): SavedPrompt {
-  const { role: options, permissions } = profile();
+  const { role: options, permissions, tools: offered } = profile();
   const { sources, extensions, mcp } = resources;
   const saved = savedParts(journal.view);
   const flag = (layer: PromptPart["layer"], source: string, text: string | undefined, reason: string): PromptPart[] =>
@@ -57,7 +58,7 @@ export function currentPrompt(
     ...part("workspace", "tool rules", TOOL_RULES, "how to use the tools, and what counts as data"),
     ...part("workspace", "date", WORKSPACE.today(today()), "the date"),
     ...(project ? [project] : saved.filter((old) => old.layer === "project")),
-    ...sources.parts,
+    ...sources.parts.filter(({ source }) => source !== AGENT_LIST || offered.includes("delegate")),
     ...settingsParts(resources, places),
   ];
   const parts = [

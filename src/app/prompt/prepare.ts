@@ -5,6 +5,7 @@ import type { OutputFormat } from "../../log/facts.ts";
 import { asRecord, fromJson } from "../../parse/fields.ts";
 import { UsageError } from "../../parse/parse.ts";
 import type { Memory } from "../../sources/memory/memory.ts";
+import type { FileTerms } from "../../sources/terms.ts";
 import { usesContextFiles } from "../session/profile.ts";
 import { readSources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
@@ -29,6 +30,10 @@ export type PromptOptions<T = unknown> = {
 export type SendOptions = PromptOptions & {
   /** Entries that lead into the prompt, such as a skill's body. */
   before?: readonly Draft[];
+  /** The tools and model that the skill or command asks for. */
+  terms?: readonly FileTerms[];
+  /** Runs once the prompt is logged, and gives entries that the model reads with it. */
+  firstStep?(signal: AbortSignal): Promise<Draft[]>;
   /** Fills in a command template, whose text goes ahead of the input. `runShell` gives a command's output. */
   expand?(runShell: (command: string) => Promise<string>): Promise<Input>;
 };

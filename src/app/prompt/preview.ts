@@ -15,7 +15,7 @@ import { type PromptRequest, prepare } from "./prepare.ts";
  */
 export async function preview(runtime: Runtime, request: PromptRequest): Promise<string[]> {
   const { places, journal, resources, events, profile } = runtime;
-  const notRun: string[] = [];
+  const notRun = request.firstStep ? ["the subagent that is given this command"] : [];
   const { drafts } = await prepare(runtime, request, {
     async runShell(command: string): Promise<string> {
       notRun.push(`the template's command ${command}`);

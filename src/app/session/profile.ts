@@ -44,6 +44,8 @@ export type Profile = {
   role: PromptSettings;
   /** The names of the built-in tools that it is offered. */
   tools: readonly string[];
+  /** Narrows all of its tools, those of extensions and servers too. */
+  offers?(tool: string): boolean;
   /** For each prompt. */
   limits: Omit<Limits, "since">;
   permissions: Permissions;

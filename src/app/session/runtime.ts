@@ -9,7 +9,7 @@ import type { SessionLog, SessionStore } from "../../log/store.ts";
 import type { AskUser, Inquiry, InquiryAnswer } from "../../loop/ask.ts";
 import type { Approve } from "../../loop/guard.ts";
 import type { Journal } from "../../loop/journal.ts";
-import type { Tool } from "../../loop/tool.ts";
+import type { Intent, Tool } from "../../loop/tool.ts";
 import type { Provider } from "../../model/provider.ts";
 import { memoryTool } from "../../sources/memory/tool.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -27,8 +27,11 @@ import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-f
 import { docsFolder, patchFolder } from "../settings/places.ts";
 import { type EventBus, withEvents } from "./events.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
+import type { ModelChoice } from "./model-choice.ts";
 import type { Profile } from "./profile.ts";
 import type { Resources } from "./resources.ts";
+import type { TurnTerms } from "./terms.ts";
+import { withTerms } from "./terms.ts";
 import { createWarmer, type Warmer } from "./warmer.ts";
 
 export type RuntimeParts = {
@@ -56,6 +59,8 @@ export type RuntimeParts = {
   approve(): Approve | undefined;
   ask(): AskUser | undefined;
   summariser(): Promise<Provider | undefined>;
+  /** Another model by its full name. The session keeps it, and closes it. */
+  otherModel(name: string): Promise<ModelChoice>;
 };
 
 /** What runs prompts on one log. A session has one, and so has each of its subagents. */
@@ -65,6 +70,8 @@ export type Runtime = RuntimeParts & {
   /** The same, with the variables that settings and hooks add for commands. */
   commandPlaces: Places;
   hooks: SessionHooks;
+  /** `profile` includes these. */
+  terms: TurnTerms | undefined;
   processes: Processes;
   filter: TextFilter;
   memory: SessionMemory;
@@ -80,7 +87,8 @@ export type Runtime = RuntimeParts & {
 
 /** `extraTools` are the built-in tools that need the runtime itself. */
 export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime) => Tool[]): Runtime {
-  const { places, store, log, events, files, customTools, profile } = parts;
+  const { places, store, log, events, files, customTools } = parts;
+  const profile = (): Profile => withTerms(parts.profile(), runtime.terms);
   const journal = withEvents(parts.journal, events.emit, () => profile().model.model);
   const childPlaces = withoutKeys(places);
   const commandPlaces: Places = {
@@ -122,14 +130,15 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
   }
 
   function tools(): Tool[] {
-    const { model, tools: offered } = profile();
+    const { model, tools: offered, offers } = profile();
     const { extensions, mcp } = runtime.resources;
     const patch = model.model.prefersPatch === true;
     if (builtIn?.patch !== patch) builtIn = { patch, tools: builtInTools(patch) };
     const own = builtIn.tools.filter(
       ({ name }) => offered.includes(name) && !extensions.tools.some((tool) => tool.name === name),
     );
-    return [...own, ...customTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
+    const all = [...own, ...customTools, ...extensions.tools, ...(mcp?.tools() ?? [])];
+    return offers ? all.filter(({ name }) => offers(name)).map((tool) => narrowed(tool, offers)) : all;
   }
 
   async function askUser(inquiry: Inquiry, signal: AbortSignal): Promise<InquiryAnswer> {
@@ -155,6 +164,8 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     ...parts,
     journal,
     childPlaces,
+    profile,
+    terms: undefined,
     commandPlaces,
     hooks,
     processes,
@@ -168,4 +179,16 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     close,
   };
   return runtime;
+}
+
+/** The `mcp` tool calls others, and must not reach one that is not offered. */
+function narrowed(tool: Tool, offers: (name: string) => boolean): Tool {
+  return {
+    ...tool,
+    describe(args: unknown): Intent {
+      const intent = tool.describe(args);
+      if (intent.name && !offers(intent.name)) throw new Error(`${intent.name} is not one of this agent's tools.`);
+      return intent;
+    },
+  };
 }

@@ -16,8 +16,8 @@ import type { Explanation } from "../../report/explain.ts";
 import { messageOf } from "../../text/strings.ts";
 import { askTool } from "../../tools/ask.ts";
 import { PROGRAM, toTool } from "../extensions/tool.ts";
-import { announceMode, setPlanning } from "../plan/mode.ts";
 import type { SessionOrigin } from "../hooks/session-hooks.ts";
+import { announceMode, setPlanning } from "../plan/mode.ts";
 import { answer, type Result } from "../prompt/answer.ts";
 import { explainNext } from "../prompt/explain-next.ts";
 import { checkSendable, type Input, isEmpty } from "../prompt/input.ts";
@@ -53,7 +53,7 @@ export class LiveSession {
   #options: HostOptions;
   #choice: ModelChoice;
   readonly #parts: Pick<SessionParts, "open" | "onClose">;
-  readonly #summarisers = new Map<string, Promise<ModelChoice>>();
+  readonly #otherModels = new Map<string, Promise<ModelChoice>>();
   readonly #steering: Input[] = [];
   readonly #enqueue = createQueue();
   #pending = 0;
@@ -83,6 +83,7 @@ export class LiveSession {
         exported: {},
         questions: createQueue(),
         summariser: () => this.#summariser(),
+        otherModel: (name) => this.#otherModel(name),
       },
       (runtime) => [delegateTool(runtime), askTool((text) => this.steer(text))],
     );
@@ -225,7 +226,7 @@ export class LiveSession {
   close(): Promise<void> {
     this.#closing ??= (async () => {
       await this.abort();
-      const models = [this.#choice, ...this.#summarisers.values()].map(async (choice) => closeModel(await choice));
+      const models = [this.#choice, ...this.#otherModels.values()].map(async (choice) => closeModel(await choice));
       const others = Promise.allSettled([closeResources(this.runtime.resources), ...models]);
       await Promise.all([this.runtime.close(this.#successor), others]);
       this.#parts.onClose();
@@ -233,16 +234,21 @@ export class LiveSession {
     return this.#closing;
   }
 
+  #otherModel(name: string): Promise<ModelChoice> {
+    const { places, resources } = this.runtime;
+    const selector = selectorFor(name, this.#options, this.#choice.model);
+    const choice = this.#otherModels.get(name) ?? selectModel(places, resources.settings, selector);
+    this.#otherModels.set(name, choice);
+    return choice;
+  }
+
   /** The model of `compaction.model`. If it cannot be had, the session's own writes the summaries. */
   async #summariser(): Promise<Provider | undefined> {
-    const { places, resources, events } = this.runtime;
+    const { resources, events } = this.runtime;
     const name = this.#options.compaction?.model ?? resources.settings.compaction?.model;
     if (!name) return undefined;
     try {
-      const selector = selectorFor(name, this.#options, this.#choice.model);
-      const choice = this.#summarisers.get(name) ?? selectModel(places, resources.settings, selector);
-      this.#summarisers.set(name, choice);
-      return (await choice).provider;
+      return (await this.#otherModel(name)).provider;
     } catch (error) {
       events.warn(`compaction.model is not used: ${messageOf(error)}`);
       return undefined;

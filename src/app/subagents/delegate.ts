@@ -7,8 +7,10 @@ import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { counted, messageOf } from "../../text/strings.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { patchFolder } from "../settings/places.ts";
+import type { Assignment } from "./named.ts";
+import { assignmentFor } from "./named.ts";
 import { approverFor, reportOf, type SubagentReport } from "./report.ts";
-import { openSubagent } from "./subagent.ts";
+import { openSubagent, READER } from "./subagent.ts";
 import { createWorktree, type Worktree } from "./worktree.ts";
 
 const AT_ONCE = 4;
@@ -18,6 +20,7 @@ const REPORT_TOKENS = 1500;
 type Delegation = {
   parent: Runtime;
   context: ToolContext;
+  assignment: Assignment;
   children: Runtime[];
   reportTokens: number;
   /** Git can trip over a worktree that is half made or half removed. */
@@ -27,10 +30,12 @@ type Delegation = {
 /** Runs a subagent on each task. A failure of one does not stop the others, and the usage of all is counted. */
 export async function delegate(
   parent: Runtime,
-  tasks: readonly string[],
-  write: boolean,
+  { tasks, agent, write: asked }: { tasks: readonly string[]; agent?: string; write?: boolean },
   context: ToolContext,
 ): Promise<ToolOutput> {
+  const assignment: Assignment = agent ? await assignmentFor(parent, agent, context.signal) : { kind: READER };
+  if (agent && asked && !assignment.kind.writes) throw new Error(`The agent ${agent} only reads. Leave out write.`);
+  const write = asked || assignment.inWorktree === true;
   const { readOnly, planning } = parent.profile().permissions;
   if (write && (readOnly || planning))
     throw new Error(`This session is read-only${planning ? " in plan mode" : ""}, and so are its subagents.`);
@@ -38,6 +43,7 @@ export async function delegate(
   const delegation: Delegation = {
     parent,
     context,
+    assignment,
     children: [],
     reportTokens,
     gitQueue: createQueue(),
@@ -46,7 +52,7 @@ export async function delegate(
   const waiting = tasks.entries();
   async function work(): Promise<void> {
     for (const [index, task] of waiting) {
-      const name = `Subagent ${index + 1}`;
+      const name = `${agent ? assignment.kind.name : "Subagent"} ${index + 1}`;
       reports[index] = await runTask(delegation, name, task, write).catch((error: unknown) => ({
         text: `${name} ${context.signal.aborted ? "was stopped." : `failed: ${messageOf(error)}`}`,
         answered: false,
@@ -85,7 +91,9 @@ async function runChild(
   copy: string | undefined,
 ): Promise<SubagentReport> {
   const { parent, context } = delegation;
+  const { kind, before, terms } = delegation.assignment;
   const child: Runtime = openSubagent(parent, {
+    kind,
     copy,
     approve: () => approverFor(parent, name, context.callId),
     // Each child may spend what the parent has left, less what the others have spent.
@@ -102,7 +110,7 @@ async function runChild(
     tokens: delegation.reportTokens,
     onStep: (title: string) => onOutput(`${name}: ${title}\n`),
   };
-  const { text, answered } = await reportOf(child, parent, task, how);
+  const { text, answered } = await reportOf(child, parent, { input: task, before, terms }, how);
   const steps = counted(child.journal.view.tally.replies, "step");
   return { text: `${name} (${steps}; recall id ${child.log.header.id} for its log):${text && `\n${text}`}`, answered };
 }

@@ -1,10 +1,13 @@
 import { sep } from "node:path";
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { factDraft } from "../../log/entries.ts";
 import type { Stop } from "../../log/facts.ts";
 import type { Approve } from "../../loop/guard.ts";
 import { stopText } from "../../report/stop-text.ts";
+import { oneLine } from "../../text/strings.ts";
 import { answer } from "../prompt/answer.ts";
-import type { Input } from "../prompt/input.ts";
+import { wordsIn } from "../prompt/input.ts";
+import type { PromptRequest } from "../prompt/prepare.ts";
 import { workspaceText } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { checkEvidence } from "./evidence.ts";
@@ -18,7 +21,7 @@ type ReportOptions = { name: string; signal: AbortSignal; tokens: number; onStep
 export async function reportOf(
   child: Runtime,
   parent: Runtime,
-  input: Input,
+  request: PromptRequest,
   { name, signal, tokens, onStep }: ReportOptions,
 ): Promise<SubagentReport> {
   try {
@@ -26,7 +29,10 @@ export async function reportOf(
       if (event.type === "tool-start") onStep(event.title);
       if (event.type === "notice" && event.level === "warning") parent.events.warn(`${name}: ${event.text}`);
     });
-    const { text, stop } = await answer(child, { input }, signal);
+    const task = oneLine(wordsIn(request.input), 200) || name;
+    const agent = child.profile().agent?.name ?? name;
+    parent.journal.append(factDraft({ kind: "subagent", id: child.log.header.id, agent, task }));
+    const { text, stop } = await answer(child, request, signal);
     const { workspace } = child.places;
     const whole = workspace === parent.places.workspace ? text : text.replaceAll(workspace + sep, "");
     const cut = estimateTokens(whole) > tokens;

@@ -39,7 +39,7 @@ export async function review(runtime: Runtime, args: string, signal: AbortSignal
     maxCost: () => runtime.profile().limits.maxCost,
   });
   const how = { name: NAME, signal, tokens: REPORT_TOKENS, onStep: (step: string) => say(`${NAME}: ${step}`) };
-  const report = await reportOf(child, runtime, input, how);
+  const report = await reportOf(child, runtime, { input }, how);
   logUsage(env, "review", child.journal.view.tally.usage);
   if (!report.answered) throw new Error(`The review of ${title} has no result. ${report.text}`);
   closeInterruptedCalls(env);

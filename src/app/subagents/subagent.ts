@@ -1,5 +1,6 @@
 import { join, relative } from "node:path";
 import { REVIEW, SUBAGENT } from "../../context/wording.ts";
+import type { CommandHook } from "../../foreign/settings/command-hook.ts";
 import { diskFiles } from "../../host/files.ts";
 import { pathFrom, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
@@ -16,13 +17,25 @@ import { openRuntime, type Runtime } from "../session/runtime.ts";
 
 const MAX_STEPS = 100;
 const READING_TOOLS = ["read", "search", "bash", "fetch", "recall"];
-const WRITING_TOOLS = [...READING_TOOLS, "write", "edit", "apply_patch"];
+const EDITING_TOOLS = ["write", "edit", "apply_patch"];
 
-/** What kind of subagent a run is: what it is told of its job, and the built-in tools that it may be offered. */
-export type SubagentProfile = { name: string; role: string; tools: readonly string[] };
+/** What kind of subagent a run is. */
+export type SubagentProfile = Pick<Profile, "offers"> & {
+  name: string;
+  /** Takes the place of the parent's role. */
+  systemPrompt?: string;
+  /** What it is told of its job. */
+  role: string;
+  /** The built-in tools that it may be offered, beside those that edit. */
+  tools: readonly string[];
+  /** It may change the workspace itself, as far as its parent may. */
+  writes?: boolean;
+  maxSteps?: number;
+  hooks?: readonly CommandHook[];
+};
 
-const READER: SubagentProfile = { name: "general-purpose", role: SUBAGENT.role, tools: READING_TOOLS };
-const WRITER: SubagentProfile = { ...READER, role: `${SUBAGENT.role}\n${SUBAGENT.inCopy}`, tools: WRITING_TOOLS };
+export const READER: SubagentProfile = { name: "general-purpose", role: SUBAGENT.role, tools: READING_TOOLS };
+export const GENERAL: SubagentProfile = { ...READER, role: SUBAGENT.named, writes: true };
 export const REVIEWER: SubagentProfile = { name: "review", role: REVIEW.role, tools: ["read", "search", "bash"] };
 
 type SubagentOptions = Pick<Runtime, "approve"> & {
@@ -33,19 +46,17 @@ type SubagentOptions = Pick<Runtime, "approve"> & {
 
 /**
  * A runtime with a log of its own, which borrows its parent's model, servers and extensions. It is read-only, unless it
- * is given a `copy` of the workspace to change. `maxCost` is asked at each step, and so is the parent's profile.
+ * `writes` or is given a `copy` of the workspace.
+ * `maxCost` is asked at each step, and so is the parent's profile.
  */
-export function openSubagent(
-  parent: Runtime,
-  { copy, kind = copy ? WRITER : READER, approve, maxCost }: SubagentOptions,
-): Runtime {
+export function openSubagent(parent: Runtime, { copy, kind = READER, approve, maxCost }: SubagentOptions): Runtime {
   const { places, store } = parent;
   const { view } = parent.journal;
   const workspace = copy ?? places.workspace;
   const log = store.create(workspace, parent.log);
   const journal = openJournal(log);
   setThinking(journal, view.tally.thinking);
-  const fixed = subagentProfile(parent.profile(), savedParts(view), kind);
+  const fixed = subagentProfile(parent.profile(), savedParts(view), kind, copy !== undefined);
   // "Always" answers are kept by workspace, so a copy would have none.
   const approved = copy ? openApprovals(places, parent.events.warn).list() : [];
   return openRuntime({
@@ -63,7 +74,9 @@ export function openSubagent(
       return {
         ...fixed,
         limits: { ...fixed.limits, maxCost: maxCost() },
-        permissions: copy ? inCopy(permissions, places, copy, approved) : { ...permissions, readOnly: true },
+        permissions: copy
+          ? inCopy(permissions, places, copy, approved)
+          : { ...permissions, readOnly: permissions.readOnly || !kind.writes },
       };
     },
   });
@@ -74,20 +87,24 @@ function subagentProfile(
   parent: Profile,
   saved: readonly PromptPart[],
   kind: SubagentProfile,
+  hasCopy: boolean,
 ): Omit<Profile, "permissions"> {
   const text = (source: string): string | undefined => saved.find((part) => part.source === source)?.text;
   return {
     ...parent,
     role: {
       ...parent.role,
-      systemPrompt: text(SYSTEM_FLAG),
+      systemPrompt: kind.systemPrompt ?? text(SYSTEM_FLAG),
       appendSystemPrompt: text("--append-system"),
-      instructions: [text("--instructions"), kind.role].filter(Boolean).join("\n"),
+      instructions: [text("--instructions"), kind.role, hasCopy && SUBAGENT.inCopy].filter(Boolean).join("\n"),
       examples: undefined,
     },
-    agent: { name: kind.name, hooks: [] },
-    tools: kind.tools.filter((name) => parent.tools.includes(name)),
-    limits: { maxSteps: Math.min(parent.limits.maxSteps ?? MAX_STEPS, MAX_STEPS) },
+    agent: { name: kind.name, hooks: kind.hooks ?? [] },
+    offers: kind.offers,
+    tools: [...kind.tools, ...(hasCopy || kind.writes ? EDITING_TOOLS : [])].filter((name) =>
+      parent.tools.includes(name),
+    ),
+    limits: { maxSteps: Math.min(parent.limits.maxSteps ?? Number.POSITIVE_INFINITY, kind.maxSteps ?? MAX_STEPS) },
   };
 }
 

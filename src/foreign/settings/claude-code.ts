@@ -22,6 +22,7 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
   const onlyManaged = (file: ClaudeFile, key: string): boolean =>
     !file.managed && files.some(({ managed, value }) => managed && fieldAt(value, key) === true);
   const hooksOff = hookSwitch(reading, files);
+  setup.hooksOff = hooksOff(false);
 
   for (const file of files) {
     const { path, scope, value, folder } = file;

@@ -70,6 +70,8 @@ export type OtherSetup = {
   plugins: ImportedPlugin[];
   /** With those of weft's own settings, which have the same form. */
   hooks: CommandHook[];
+  /** Why the hooks of plugins and agents are off, if they are. */
+  hooksOff?: string;
 };
 
 export function listUsed({ parts, places }: Reading, path: string, reason: string): void {

@@ -21,8 +21,9 @@ import type { Layout } from "./layout.ts";
 import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
 import { askApproval } from "./questions.ts";
-import { replay } from "./replay.ts";
+import { replay, transcriptOf } from "./replay.ts";
 import { Transcript, USER_SHELL } from "./transcript.ts";
+import { viewer } from "./viewer.ts";
 
 const TICK_MS = 100;
 
@@ -127,6 +128,7 @@ export class Chat {
     await this.#apply(outcome);
     if (outcome.send)
       this.#deliver({ ...outcome.send, typed: typed ?? line, attached: outcome.mentioned ?? [] }, !commands);
+    if (outcome.steps) void layout.openDialog(viewer(transcriptOf(outcome.steps)), { fullScreen: true });
     const option = outcome.choose && (await layout.ask(picker(outcome.choose.title, outcome.choose.options)));
     if (option) await this.command(option.command);
     if (outcome.quit) layout.quit();

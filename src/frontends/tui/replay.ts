@@ -3,7 +3,7 @@ import type { SessionLog } from "../../log/store.ts";
 import { eventsOf } from "../../loop/events.ts";
 import { textOf } from "../../model/messages.ts";
 import { oneLine } from "../../text/strings.ts";
-import type { Transcript } from "./transcript.ts";
+import { Transcript } from "./transcript.ts";
 
 const MOST_MESSAGES = 120;
 
@@ -39,6 +39,14 @@ export function replay(log: SessionLog, transcript: Transcript): string[] {
   draw(entries.slice(shared), transcript);
   transcript.running.clear();
   return promptsOf(entries);
+}
+
+/** A subagent's steps, drawn as the session's own are. */
+export function transcriptOf({ title, entries }: { title: string; entries: readonly Entry[] }): Transcript {
+  const transcript = new Transcript();
+  transcript.startOver(title);
+  draw(entries, transcript);
+  return transcript;
 }
 
 function draw(entries: readonly Entry[], transcript: Transcript): void {

@@ -17,6 +17,8 @@ import {
   skipQuietly,
   startScan,
 } from "../scan.ts";
+import type { FileTerms } from "../terms.ts";
+import { termsOf } from "../terms.ts";
 
 /** The agent whose template syntax applies. It follows from the folder that the template is in. */
 type Dialect = "weft" | "claude" | "pi" | "ai4j";
@@ -35,6 +37,7 @@ export type Template = {
   /** Names for the positional arguments, from `arguments:`. */
   argumentNames: string[];
   folder: string;
+  terms: FileTerms;
 };
 
 type CommandOptions = {
@@ -115,5 +118,6 @@ async function readCommand(scan: Scan, origin: Origin, name: string, dialect: Di
     plugin: origin.plugin,
     argumentNames: listField(fields, "arguments").flatMap((names) => names.split(/\s+/)),
     folder: dirname(origin.path),
+    terms: termsOf(fields, origin, file),
   };
 }

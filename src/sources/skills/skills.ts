@@ -22,6 +22,8 @@ import {
   skipHarmless,
   skipQuietly,
 } from "../scan.ts";
+import type { FileTerms } from "../terms.ts";
+import { termsOf } from "../terms.ts";
 
 export type Skill = {
   name: string;
@@ -38,6 +40,7 @@ export type Skill = {
   forModel: boolean;
   /** False for `user-invocable: false`: it has no `/skill:name`. */
   forUser: boolean;
+  terms: FileTerms;
 };
 
 const PROJECT_HOLDERS = [".weft", ".agents", ".claude", ".pi", ".ai4j", ".codex", ".cursor", ".github", ".gemini"];
@@ -108,6 +111,7 @@ async function readSkill(scan: Scan, origin: Origin, folder: string): Promise<Sk
     collection: isInside(realPath(folder), file.real) ? folder : dirname(file.real),
     forModel: flagField(fields, "disable-model-invocation") !== true,
     forUser: flagField(fields, "user-invocable") !== false,
+    terms: termsOf(fields, origin, file),
   };
 }
 
