@@ -109,7 +109,7 @@ function hookOf(
 /** A list of names matches those alone, and anything else is a regular expression. A string says what is wrong. */
 function matcherOf(written: unknown): RegExp | undefined | string {
   if (typeof written !== "string") return 'its matcher must be text, such as "Edit|Write"';
-  const text = written.trim();
+  const text = written.normalize("NFKC").trim();
   if (text === "" || text === "*") return undefined;
   if (/^[\w\s,|-]+$/.test(text)) return new RegExp(`^(${text.replace(/\s*[,|]\s*/g, "|")})$`, "i");
   try {
