@@ -61,7 +61,7 @@ export async function answer(
 
 async function adopt(runtime: Runtime, terms: FileTerms, signal: AbortSignal): Promise<void> {
   if (terms.model || terms.hasHooks || terms.allowed.length + terms.disallowed.length > 0)
-    await (await import("./terms.ts")).adoptTerms(runtime, terms, signal);
+    await (await import("../terms/adopt.ts")).adoptTerms(runtime, terms, signal);
 }
 
 /** The skills whose files the model has read since its last reply. */

@@ -25,13 +25,13 @@ import { endEvent } from "../prompt/process-ends.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, patchFolder } from "../settings/places.ts";
+import type { TurnTerms } from "../terms/turn-terms.ts";
+import { withTerms } from "../terms/turn-terms.ts";
 import { type EventBus, withEvents } from "./events.ts";
 import { type SessionMemory, sessionMemory } from "./memory.ts";
 import type { ModelChoice } from "./model-choice.ts";
 import type { Profile } from "./profile.ts";
 import type { Resources } from "./resources.ts";
-import type { TurnTerms } from "./terms.ts";
-import { withTerms } from "./terms.ts";
 import { createWarmer, type Warmer } from "./warmer.ts";
 
 export type RuntimeParts = {

@@ -1,10 +1,10 @@
-import { factIn } from "../../log/entries.ts";
-import { activeBranch } from "../../log/store.ts";
-import { UsageError } from "../../parse/parse.ts";
-import { oneLine } from "../../text/strings.ts";
-import { table } from "../../text/table.ts";
-import type { LiveSession } from "../session/session.ts";
-import type { Outcome, SlashCommand } from "./command.ts";
+import { factIn } from "../../../log/entries.ts";
+import { activeBranch } from "../../../log/store.ts";
+import { UsageError } from "../../../parse/parse.ts";
+import { oneLine } from "../../../text/strings.ts";
+import { table } from "../../../text/table.ts";
+import type { LiveSession } from "../../session/session.ts";
+import type { Outcome, SlashCommand } from "../command.ts";
 
 export const AGENTS_COMMAND: SlashCommand = {
   name: "agents",

@@ -3,7 +3,6 @@ import { translateRule } from "../../foreign/settings/rules.ts";
 import { displayPath } from "../../host/paths.ts";
 import { modelName } from "../../model/model.ts";
 import { parseRule } from "../../permissions/rules.ts";
-import { relatedModel } from "../../providers/catalogue/related.ts";
 import type { FileTerms } from "../../sources/terms.ts";
 import { printable } from "../../text/printable.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -11,7 +10,8 @@ import { consents } from "../safety/consent.ts";
 import type { ModelChoice } from "../session/model-choice.ts";
 import { BUILT_IN_TOOLS, setupFor } from "../session/profile.ts";
 import type { Runtime } from "../session/runtime.ts";
-import type { TurnTerms } from "../session/terms.ts";
+import { relatedModel } from "./related-model.ts";
+import type { TurnTerms } from "./turn-terms.ts";
 
 /** Puts a file's rules and model in force until the turn ends. What cannot be had is a warning, and the turn goes on. */
 export async function adoptTerms(runtime: Runtime, terms: FileTerms, signal: AbortSignal): Promise<void> {

@@ -1,5 +1,5 @@
-import type { ModelChoice } from "./model-choice.ts";
-import type { Profile } from "./profile.ts";
+import type { ModelChoice } from "../session/model-choice.ts";
+import type { Profile } from "../session/profile.ts";
 
 /** What the skills and commands in use have changed, until the turn ends. The rules are in weft's syntax. */
 export type TurnTerms = { allow: string[]; deny: string[]; origins: Record<string, string>; model?: ModelChoice };
