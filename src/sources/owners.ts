@@ -11,7 +11,7 @@ export type PluginFiles = {
   variables: Record<string, string> & { CLAUDE_PLUGIN_ROOT: string };
   skills: string[];
   commands: string[];
-  agents?: string[];
+  agents: string[];
 };
 
 /** What the settings and the environment say about other agents' files. */

@@ -75,7 +75,7 @@ export function resourceFolders(
 /** What the plugins offer of one kind. */
 export function pluginOrigins({ others }: Scan, kind: "skills" | "commands" | "agents"): Origin[] {
   return (others.plugins ?? []).flatMap((plugin) =>
-    (plugin[kind] ?? []).map((path): Origin => ({ path, layer: "workspace", plugin })),
+    plugin[kind].map((path): Origin => ({ path, layer: "workspace", plugin })),
   );
 }
 

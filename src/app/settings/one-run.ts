@@ -9,7 +9,7 @@ export function givenRules(options: Pick<AgentOptions, "allow" | "deny">): Impor
   return (["allow", "deny"] as const).flatMap((verdict) =>
     (options[verdict] ?? []).map((text) => {
       const rule = parseRule(text);
-      if ("problem" in rule) throw new UsageError(`A rule to ${verdict} ${rule.problem}`);
+      if ("problem" in rule) throw new UsageError(`A value of --${verdict} ${rule.problem}`);
       return { verdict, text, origin: `${text}, given for this run,` };
     }),
   );

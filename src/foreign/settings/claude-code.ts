@@ -6,12 +6,13 @@ import { suggestion } from "../../text/suggest.ts";
 import { type ClaudeFile, readClaudeFiles } from "./claude-files.ts";
 import { hookSwitch, readHooks } from "./hooks.ts";
 import { type RuleCheck, readRules } from "./permissions.ts";
+import { readPlugins } from "./plugins.ts";
 import { listUnused, listUsed, type OtherSetup, type Reading, warnOfUnused } from "./setup.ts";
 
 export type ClaudeOptions = { managedFolder: string; check: RuleCheck };
 
 const READ_KEYS =
-  /^(\$schema|permissions|env|hooks|disableAllHooks|allowManagedHooksOnly|ignorePatterns|allowManagedPermissionRulesOnly)$/i;
+  /^(\$schema|permissions|env|enabledPlugins|hooks|disableAllHooks|allowManagedHooksOnly|ignorePatterns|allowManagedPermissionRulesOnly)$/i;
 const READ_PERMISSION_KEYS = /^(allow|ask|deny|additionalDirectories)$/i;
 /** These connect and tune Claude Code itself, and may hold its key. */
 const OWN_VARIABLES = /^(ANTHROPIC_|CLAUDE_CODE_|AWS_BEARER_TOKEN_BEDROCK$)/;
@@ -76,6 +77,7 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
       variables.flatMap(([name]) => (OWN_VARIABLES.test(name) ? `env.${name}` : [])),
     );
   }
+  await readPlugins(reading, setup, files);
 }
 
 /** The keys that weft has no use for are listed together. One that restricts gets a warning of its own. */

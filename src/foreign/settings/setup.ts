@@ -38,12 +38,13 @@ export type ImportedServer = {
   tools?: { only?: string[]; except: string[] };
 };
 
-/** What is left of a plugin once its hooks and servers are taken: the folders and files of its skills and commands. */
+/** What is left of a plugin once its hooks and servers are taken: the folders and files of all the rest. */
 export type ImportedPlugin = {
   name: string;
   variables: Record<string, string> & { CLAUDE_PLUGIN_ROOT: string };
   skills: string[];
   commands: string[];
+  agents: string[];
 };
 
 /** What the readers need, and where they say what became of each file. */

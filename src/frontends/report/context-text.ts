@@ -68,7 +68,7 @@ export function contextText(explanation: Explanation, style: ContextStyle = {}):
 /** A path keeps its end, which tells more than its start. */
 function fit(source: string, width: number): string {
   const line = oneLine(source, 400);
-  return /^\S*[\\/]\S*$/.test(line) && line.length > width
+  return /^\S*[\\/]\S*(: .*)?$/.test(line) && line.length > width
     ? `…${[...line].slice(1 - width).join("")}`
     : oneLine(line, width);
 }

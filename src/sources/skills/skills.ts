@@ -94,6 +94,8 @@ async function readSkill(scan: Scan, origin: Origin, folder: string): Promise<Sk
   const { fields, body, problem } = await parseFrontMatter(file.text);
   const ownsFolder = basename(path).toLowerCase() === "skill.md";
   const stated = `${textField(fields, "description")} ${textField(fields, "when-to-use")}`.trim();
+  if (origin.layer === "instruction-files" && !stated)
+    return skipHarmless(scan, origin, "this rule has no patterns and no description, so only an @mention attaches it");
   if (!ownsFolder && !stated) return skipHarmless(scan, origin, "it is not named SKILL.md and has no description");
   if (!stated && !body.trim()) return skipAndWarn(scan, origin, "it is empty");
   if (problem && !/\.mdc$/i.test(path)) scan.warnings.push(`${file.source}: ${problem}`);

@@ -54,6 +54,6 @@ test("a faulty rule or file stops the run before it starts", async () => {
     await expect(setUp({}, { [option]: join(folder, "none.json") })).rejects.toThrow(/There is no .*none\.json/);
     await expect(setUp({}, { [option]: join(folder, "broken.json") })).rejects.toThrow(/broken\.json:2: /);
   }
-  await expect(setUp({}, { deny: ["rm -rf"] })).rejects.toThrow("A rule to deny is not a rule");
+  await expect(setUp({}, { deny: ["rm -rf"] })).rejects.toThrow("A value of --deny is not a rule");
   expect(() => createAgent({ deny: ["rm -rf"] })).toThrow(/deny.*is not a rule/);
 });
