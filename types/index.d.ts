@@ -473,6 +473,8 @@ type Intent = {
     unsandboxed?: boolean;
     /** `command` is input for a process that is running, with the rights that it started with. */
     isInput?: boolean;
+    /** A `think` call whose subagents, or their hooks, may change the workspace. */
+    mayChange?: boolean;
     /** The name that rules match, when it is not the tool's own: an MCP tool called through another. */
     name?: string;
     /** What an `edit` would do, for whoever is asked to approve it. It rejects if the call would fail. */
