@@ -1,4 +1,4 @@
-// Writes src/providers/catalogue/table.json from two public catalogues, both under the MIT licence.
+// Writes src/providers/catalogue/table/table.json from two public catalogues, both under the MIT licence.
 // Usage: node scripts/update-catalogue.mjs [VERSION of @earendil-works/pi-ai]
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -117,7 +117,7 @@ try {
     const dated = changesOf(provider, list);
     return dated.length > 0 ? [[provider, Object.fromEntries(dated)]] : [];
   });
-  const path = "src/providers/catalogue/table.json";
+  const path = "src/providers/catalogue/table/table.json";
   const sources = [`${PI} (MIT, Mario Zechner)`, "@pydantic/genai-prices (MIT, Pydantic Services Inc.)"];
   writeFileSync(
     path,

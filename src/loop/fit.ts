@@ -5,7 +5,7 @@ import { render } from "../context/render.ts";
 import type { View } from "../context/view.ts";
 import type { Rebuild } from "../log/facts.ts";
 import { grouped } from "../text/strings.ts";
-import { rebuild } from "./rebuild.ts";
+import { rebuild } from "./rebuild/rebuild.ts";
 import { type RebuildEnv, setupOf } from "./turn.ts";
 
 /** A conversation needs at least this many tokens beside the fixed prompt. */

@@ -18,11 +18,11 @@ import type { Places } from "../host/places.ts";
 import { asList, asRecord } from "../parse/fields.ts";
 import { grouped, messageOf } from "../text/strings.ts";
 import { type HttpAddress, hasOwnAuthorization, type McpServer } from "./config.ts";
-import { exactFetch } from "./http.ts";
 import { type Listing, listingOf, type RemoteResource, type RemoteTool, resourcesOf } from "./listing.ts";
 import { type Challenge, withToken } from "./oauth/tokens.ts";
 import { type McpCallOptions, Requests } from "./requests.ts";
-import { StdioTransport } from "./stdio.ts";
+import { exactFetch } from "./transport/http.ts";
+import { StdioTransport } from "./transport/stdio.ts";
 
 const MAX_ENTRIES = 5000;
 const MAX_PAGES = 500;

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { answerIn } from "../../src/frontends/acp/inquiry.ts";
 import { inquireByLine } from "../../src/frontends/plain/questions.ts";
-import { inquiryDialog } from "../../src/frontends/tui/dialogs.ts";
+import { inquiryDialog } from "../../src/frontends/tui/dialogs/dialogs.ts";
 import { NO_COLOURS } from "../../src/frontends/tui/draw/theme.ts";
 import { bindKeys } from "../../src/frontends/tui/input/keys.ts";
 import { startAgent } from "../support/agent.ts";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { listCommands } from "../../src/app/commands/catalogue.ts";
-import { mentionableResources } from "../../src/app/prompt/resource-mentions.ts";
+import { mentionableResources } from "../../src/app/prompt/mentions/resources.ts";
 import { startEditor } from "../frontends/acp/editor.ts";
 import { call, stage, UNGUARDED } from "../support/command.ts";
 import { put, scratch } from "../support/scratch.ts";

@@ -2,7 +2,7 @@ import { roomForResults } from "../../context/budget.ts";
 import { invokeShell } from "../../loop/invoke.ts";
 import { withFittedImages } from "../prompt/attachments.ts";
 import { blocksOf, type InputBlock, withImagesAfterWords } from "../prompt/input.ts";
-import { mentionedFiles, mentionedResources } from "../prompt/mentions.ts";
+import { mentionedFiles, mentionedResources } from "../prompt/mentions/mentions.ts";
 import { callEnvOf } from "../session/loop-env.ts";
 import { setupFor } from "../session/profile.ts";
 import type { LiveSession } from "../session/session.ts";
@@ -36,7 +36,7 @@ export async function submit(session: LiveSession, line: string, options: Submit
     const mentioned = mentionedFiles(mentionsIn, { places, ignores: session.runtime.resources.ignores });
     const names = mentionedResources(mentionsIn).filter((name) => !mentioned.has(name));
     const resources = names[0]
-      ? await (await import("../prompt/resource-mentions.ts")).readResources(names, session.runtime, session.signal)
+      ? await (await import("../prompt/mentions/resources.ts")).readResources(names, session.runtime, session.signal)
       : new Map<string, InputBlock[]>();
     const blocks = [...blocksOf(line), ...mentioned.values(), ...[...resources.values()].flat(), ...attached];
     // A line may go on as steering, which cannot wait for an image to be resized.

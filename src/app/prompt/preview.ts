@@ -1,7 +1,7 @@
 import type { Plan } from "../../context/rebuild/cut.ts";
 import type { Notice } from "../../log/entries.ts";
 import { nextRebuild } from "../../loop/fit.ts";
-import { applyFold } from "../../loop/rebuild.ts";
+import { applyFold } from "../../loop/rebuild/rebuild.ts";
 import { openMemory } from "../../sources/memory/memory.ts";
 import { announceMode } from "../plan/mode.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";

@@ -6,7 +6,7 @@ import { factDraft, noticeDraft } from "../../log/entries.ts";
 import type { OutputFormat, Rebuild, SavedPrompt } from "../../log/facts.ts";
 import type { Event } from "../../loop/events.ts";
 import type { Journal } from "../../loop/journal.ts";
-import { applyFold } from "../../loop/rebuild.ts";
+import { applyFold } from "../../loop/rebuild/rebuild.ts";
 import { textContent } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";

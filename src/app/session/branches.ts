@@ -6,7 +6,7 @@ import { type Draft, type Entry, factDraft, factIn, promptContent } from "../../
 import type { SessionLog } from "../../log/store.ts";
 import { type TreeNode, treeOf } from "../../log/tree.ts";
 import { type Journal, setThinking } from "../../loop/journal.ts";
-import { summarise } from "../../loop/summarise.ts";
+import { summarise } from "../../loop/rebuild/summarise.ts";
 import { type RebuildEnv, setupOf } from "../../loop/turn.ts";
 import { callsOf, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";

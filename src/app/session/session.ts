@@ -7,7 +7,7 @@ import type { SessionLog } from "../../log/store.ts";
 import type { SessionEvent } from "../../loop/events.ts";
 import { closeInterruptedCalls } from "../../loop/invoke.ts";
 import { setThinking } from "../../loop/journal.ts";
-import { planOnDemand, rebuild } from "../../loop/rebuild.ts";
+import { planOnDemand, rebuild } from "../../loop/rebuild/rebuild.ts";
 import { modelName } from "../../model/model.ts";
 import type { Provider } from "../../model/provider.ts";
 import { UsageError } from "../../parse/parse.ts";

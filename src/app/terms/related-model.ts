@@ -2,7 +2,7 @@ import type { Places } from "../../host/places.ts";
 import { type Model, modelName } from "../../model/model.ts";
 import { declaredIds, readModelsFile } from "../../providers/catalogue/models-file.ts";
 import { isEmbeddedName, matchName, splitName } from "../../providers/catalogue/names.ts";
-import { tableIds } from "../../providers/catalogue/table.ts";
+import { tableIds } from "../../providers/catalogue/table/table.ts";
 
 const FAMILY = /^(sonnet|opus|haiku|fable)(\[1m\])?$/i;
 

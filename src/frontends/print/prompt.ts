@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { attachedFile } from "../../app/prompt/attachments.ts";
 import type { InputBlock } from "../../app/prompt/input.ts";
-import { mentionedResources } from "../../app/prompt/mentions.ts";
+import { mentionedResources } from "../../app/prompt/mentions/mentions.ts";
 import type { PromptOptions } from "../../app/prompt/prepare.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { type Arguments, textFlag } from "../arguments.ts";

@@ -1,18 +1,18 @@
 import type { SlashCommand } from "../../app/commands/command.ts";
-import { mentionablePaths } from "../../app/prompt/mentionable.ts";
+import { mentionablePaths } from "../../app/prompt/mentions/mentionable.ts";
 import { typedLines } from "../../app/prompt/typed-history.ts";
 import { THINKING_LEVELS } from "../../model/model.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Chat } from "./chat.ts";
 import { clipboardImage, editElsewhere } from "./desktop.ts";
-import { picker } from "./dialogs.ts";
+import { picker } from "./dialogs/dialogs.ts";
+import { viewer } from "./dialogs/viewer.ts";
 import { footerLines } from "./draw/footer.ts";
 import { clean, duration } from "./draw/lines.ts";
 import type { Theme } from "./draw/theme.ts";
 import type { CompletionSource } from "./input/completion.ts";
 import { type Action, dotted, hint } from "./input/keys.ts";
 import type { ChatPane } from "./layout.ts";
-import { viewer } from "./viewer.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 /** Work that ends sooner shows no spinner, which would only blink. */
@@ -149,7 +149,7 @@ export function completionsOf(chat: Chat): CompletionSource {
     }),
     files: kept(async (): Promise<string[]> => {
       const { runtime } = chat.session;
-      const { mentionableResources } = await import("../../app/prompt/resource-mentions.ts");
+      const { mentionableResources } = await import("../../app/prompt/mentions/resources.ts");
       return (await Promise.all([mentionableResources(runtime), mentionablePaths(runtime)])).flat();
     }),
   };

@@ -12,7 +12,9 @@ import { textOf } from "../../model/messages.ts";
 import { messageOf, oneLine } from "../../text/strings.ts";
 import { Appearance } from "./appearance.ts";
 import { copyText, editElsewhere } from "./desktop.ts";
-import { inquiryDialog, picker } from "./dialogs.ts";
+import { inquiryDialog, picker } from "./dialogs/dialogs.ts";
+import { askApproval } from "./dialogs/questions.ts";
+import { viewer } from "./dialogs/viewer.ts";
 import { Attention } from "./draw/attention.ts";
 import { contextBlock, echoBlock, markdownBlock, promptBlock, textBlock } from "./draw/blocks.ts";
 import { fileDiffBlock } from "./draw/diff.ts";
@@ -20,10 +22,8 @@ import { markdownPieces } from "./draw/markdown.ts";
 import type { Layout } from "./layout.ts";
 import { Outbox, type PendingPrompt } from "./outbox.ts";
 import { ownCommands } from "./own-commands.ts";
-import { askApproval } from "./questions.ts";
 import { replay, transcriptOf } from "./replay.ts";
 import { Transcript, USER_SHELL } from "./transcript.ts";
-import { viewer } from "./viewer.ts";
 
 const TICK_MS = 100;
 

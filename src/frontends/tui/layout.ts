@@ -1,4 +1,4 @@
-import type { Ask, Dialog } from "./dialogs.ts";
+import type { Ask, Dialog } from "./dialogs/dialogs.ts";
 import { createTheme, NO_COLOURS, type Theme } from "./draw/theme.ts";
 import { Composer } from "./input/composer.ts";
 import { type Action, actionOf, bindKeys, dotted, hint } from "./input/keys.ts";

@@ -5,9 +5,9 @@ import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
 import { completionsOf, paneOf } from "./chat-pane.ts";
+import { askEmbedded, askOwnSetups, askTrust } from "./dialogs/questions.ts";
 import { welcomeBlock } from "./draw/welcome.ts";
 import type { Layout } from "./layout.ts";
-import { askEmbedded, askOwnSetups, askTrust } from "./questions.ts";
 
 /** How many lines the editor keeps for Up and Down. */
 const EDITOR_HISTORY = 100;

@@ -18,7 +18,7 @@ export async function knownSettings(file: ModelsFile, { provider, id }: Named): 
   const declared = settingsOf(file.providers.get(provider), id);
   const complete = declaredIds(file, provider).includes(id) && declared.contextWindow && declared.cost;
   if (complete || !findVendor(provider)) return declared;
-  const listed = (await import("./table.ts")).tableSettings(provider, id, Date.now());
+  const listed = (await import("./table/table.ts")).tableSettings(provider, id, Date.now());
   if (!listed) return declared;
   // The listed tiers, and the note on a borrowed price, would not fit the user's own price.
   const own = declared.cost?.input !== undefined;

@@ -60,13 +60,13 @@ export function declaredModels(file: ModelsFile): Named[] {
 }
 
 export async function listedModels(): Promise<Named[]> {
-  const { tableIds } = await import("./table.ts");
+  const { tableIds } = await import("./table/table.ts");
   return VENDORS.flatMap(({ id: provider }) => tableIds(provider).map((id) => ({ provider, id })));
 }
 
 /** An unknown id may be a new model, so it is refused only if it looks like a typo of a known one. */
 async function matchId(file: ModelsFile, provider: string, id: string): Promise<Named[] | { typo: string }> {
-  const listed = findVendor(provider) ? (await import("./table.ts")).tableIds(provider) : [];
+  const listed = findVendor(provider) ? (await import("./table/table.ts")).tableIds(provider) : [];
   const known = [...declaredIds(file, provider), ...listed];
   const same = known.find((other) => other.toLowerCase() === id.toLowerCase());
   const near = same ? [] : known.filter((other) => isTypo(id, other)).map((other) => `${provider}/${other}`);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { commandIn } from "../../../src/app/commands/syntax.ts";
-import { mentionedFiles } from "../../../src/app/prompt/mentions.ts";
+import { mentionedFiles } from "../../../src/app/prompt/mentions/mentions.ts";
 import { calls, code, count, runCommand, startAgent } from "../../support/agent.ts";
 import { put } from "../../support/scratch.ts";
 

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { changesText } from "../../../src/frontends/question-text.ts";
-import { choice, picker } from "../../../src/frontends/tui/dialogs.ts";
+import { choice, picker } from "../../../src/frontends/tui/dialogs/dialogs.ts";
 import { Layout } from "../../../src/frontends/tui/layout.ts";
 import { defaultRepos } from "../../../src/providers/embedded/weights/weights.ts";
 import { serve } from "../../providers/catalogue/setting.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { priceUsage } from "../../../src/model/usage.ts";
 import { lookUpModel, secretNames, secretValues } from "../../../src/providers/catalogue/choose.ts";
-import { tableIds, tableSettings } from "../../../src/providers/catalogue/table.ts";
+import { tableIds, tableSettings } from "../../../src/providers/catalogue/table/table.ts";
 import { VENDORS } from "../../../src/providers/catalogue/vendor-list.ts";
 import { chatStream } from "../../support/servers/chat.ts";
 import { sse } from "../../support/servers/server.ts";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Runtime } from "../session/runtime.ts";
+import type { Runtime } from "../../session/runtime.ts";
 
 const MOST_LISTED = 100_000;
 const LISTING_MS = 5000;

@@ -1,7 +1,7 @@
-import { expandHome, pathInWord } from "../../host/paths.ts";
-import type { ToolHost } from "../../tools/host.ts";
-import { attachedFile, attachedFolder, attachedImage } from "./attachments.ts";
-import type { InputBlock } from "./input.ts";
+import { expandHome, pathInWord } from "../../../host/paths.ts";
+import type { ToolHost } from "../../../tools/host.ts";
+import { attachedFile, attachedFolder, attachedImage } from "../attachments.ts";
+import type { InputBlock } from "../input.ts";
 
 const MENTION = /(?<![\w@/.+-])@(?="([^"\n]{1,240})"(:\d+-\d+)?|([^\s"]{1,240}))/g;
 /** A word that starts as a full path does. Terminals escape no blank but the space, and screenshots' names hold others. */

@@ -7,14 +7,14 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
-import { within } from "../host/async.ts";
-import type { Places } from "../host/places.ts";
-import { errorCode } from "../host/text/text-file.ts";
-import { orUndefined } from "../parse/or-undefined.ts";
-import { messageOf, tail } from "../text/strings.ts";
-import type { StdioAddress } from "./config.ts";
+import { within } from "../../host/async.ts";
+import type { Places } from "../../host/places.ts";
+import { errorCode } from "../../host/text/text-file.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
+import { messageOf, tail } from "../../text/strings.ts";
+import type { StdioAddress } from "../config.ts";
+import { markStructured, unmarked } from "../numbers.ts";
 import { lineReader } from "./lines.ts";
-import { markStructured, unmarked } from "./numbers.ts";
 
 /** What a program needs to find its files and the network. Keys are passed only by a server's own `env`. */
 const INHERITED =

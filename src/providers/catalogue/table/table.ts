@@ -1,7 +1,7 @@
+import type { ModelSettings } from "../models-file.ts";
+import { findVendor } from "../vendors.ts";
 import { nearestKin } from "./kin.ts";
-import type { ModelSettings } from "./models-file.ts";
 import table from "./table.json" with { type: "json" };
-import { findVendor } from "./vendors.ts";
 
 /**
  * By provider and id: the window, the output limit, the four prices, and 1 or 0 for images and for reasoning. Then, for

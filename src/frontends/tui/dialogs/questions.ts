@@ -1,15 +1,15 @@
-import { offerText, waitingOffers } from "../../app/safety/trust.ts";
-import type { Runtime } from "../../app/session/runtime.ts";
-import type { Answer, Question } from "../../loop/guard.ts";
-import { prefixesOf } from "../../permissions/prefixes.ts";
-import { argumentsText, changesText, escapeControls, questionTitle } from "../question-text.ts";
+import { offerText, waitingOffers } from "../../../app/safety/trust.ts";
+import type { Runtime } from "../../../app/session/runtime.ts";
+import type { Answer, Question } from "../../../loop/guard.ts";
+import { prefixesOf } from "../../../permissions/prefixes.ts";
+import { argumentsText, changesText, escapeControls, questionTitle } from "../../question-text.ts";
+import { diffLines, diffRows } from "../draw/diff.ts";
+import { highlight } from "../draw/highlight.ts";
+import { cleanLines, wrap } from "../draw/lines.ts";
+import { bold } from "../draw/theme.ts";
+import type { Layout } from "../layout.ts";
+import type { Transcript } from "../transcript.ts";
 import { choice, picker, textPrompt } from "./dialogs.ts";
-import { diffLines, diffRows } from "./draw/diff.ts";
-import { highlight } from "./draw/highlight.ts";
-import { cleanLines, wrap } from "./draw/lines.ts";
-import { bold } from "./draw/theme.ts";
-import type { Layout } from "./layout.ts";
-import type { Transcript } from "./transcript.ts";
 
 const PREFIX_TITLE = "In this folder, allow every command, even a risky one, that starts with";
 

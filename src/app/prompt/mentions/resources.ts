@@ -1,8 +1,8 @@
-import { resourceContent } from "../../mcp/content.ts";
-import { UsageError } from "../../parse/parse.ts";
-import { messageOf } from "../../text/strings.ts";
-import type { Runtime } from "../session/runtime.ts";
-import type { InputBlock } from "./input.ts";
+import { resourceContent } from "../../../mcp/content.ts";
+import { UsageError } from "../../../parse/parse.ts";
+import { messageOf } from "../../../text/strings.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import type { InputBlock } from "../input.ts";
 
 type Servers = Pick<Runtime, "resources" | "askUser" | "events">;
 

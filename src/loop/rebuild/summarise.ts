@@ -1,18 +1,18 @@
-import { budget } from "../context/budget.ts";
-import { cacheIsCold } from "../context/cache/state.ts";
-import { fence } from "../context/fence.ts";
-import { type Item, noticeMessage } from "../context/items.ts";
-import { lastSections } from "../context/rebuild/checkpoint.ts";
-import { parseSections, sectionsText } from "../context/rebuild/sections.ts";
-import { pieces, transcript } from "../context/rebuild/transcript.ts";
-import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
-import { SUMMARY, summaryInstruction } from "../context/wording.ts";
-import { callsOf, textContent, textOf } from "../model/messages.ts";
-import type { Provider, Request } from "../model/provider.ts";
-import { addUsage, NO_USAGE, type Usage } from "../model/usage.ts";
-import { messageOf } from "../text/strings.ts";
-import { nextRequest } from "./request.ts";
-import { type RebuildEnv, type Summariser, setupOf } from "./turn.ts";
+import { budget } from "../../context/budget.ts";
+import { cacheIsCold } from "../../context/cache/state.ts";
+import { fence } from "../../context/fence.ts";
+import { type Item, noticeMessage } from "../../context/items.ts";
+import { lastSections } from "../../context/rebuild/checkpoint.ts";
+import { parseSections, sectionsText } from "../../context/rebuild/sections.ts";
+import { pieces, transcript } from "../../context/rebuild/transcript.ts";
+import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
+import { SUMMARY, summaryInstruction } from "../../context/wording.ts";
+import { callsOf, textContent, textOf } from "../../model/messages.ts";
+import type { Provider, Request } from "../../model/provider.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
+import { messageOf } from "../../text/strings.ts";
+import { nextRequest } from "../request.ts";
+import { type RebuildEnv, type Summariser, setupOf } from "../turn.ts";
 
 /** A summary or why there is none, with what it cost. `unusable` means that the model replied, but with no summary. */
 export type Summary = ({ text: string } | { failure: string; unusable?: boolean }) & { usage: Usage };

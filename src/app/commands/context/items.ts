@@ -1,12 +1,12 @@
-import type { Item } from "../../context/items.ts";
-import { factDraft } from "../../log/entries.ts";
-import { rebuild } from "../../loop/rebuild.ts";
-import { UsageError } from "../../parse/parse.ts";
-import { rebuildText } from "../../report/rebuild-text.ts";
-import { counted, oneLine } from "../../text/strings.ts";
-import { rebuildEnvOf } from "../session/loop-env.ts";
-import type { LiveSession } from "../session/session.ts";
-import type { Outcome, SlashCommand } from "./command.ts";
+import type { Item } from "../../../context/items.ts";
+import { factDraft } from "../../../log/entries.ts";
+import { rebuild } from "../../../loop/rebuild/rebuild.ts";
+import { UsageError } from "../../../parse/parse.ts";
+import { rebuildText } from "../../../report/rebuild-text.ts";
+import { counted, oneLine } from "../../../text/strings.ts";
+import { rebuildEnvOf } from "../../session/loop-env.ts";
+import type { LiveSession } from "../../session/session.ts";
+import type { Outcome, SlashCommand } from "../command.ts";
 
 export const ITEM_COMMANDS: SlashCommand[] = [
   { name: "pin", hint: "[id|words]", description: "Keep an item whole through every rebuild, or release it", run: pin },

@@ -1,6 +1,6 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
+import { markStructured, unmarked } from "../numbers.ts";
 import { lineReader } from "./lines.ts";
-import { markStructured, unmarked } from "./numbers.ts";
 
 /** `fetch` for the SDK's transports, with 64-bit integers kept exact in both directions. */
 export async function exactFetch(...[url, init]: Parameters<FetchLike>): Promise<Response> {

@@ -1,10 +1,10 @@
+import type { Block, DrawOptions } from "../draw/blocks.ts";
+import type { Theme } from "../draw/theme.ts";
+import { dotted, hint, pressed } from "../input/keys.ts";
+import { decodePrintableKey, matchesKey, wrapTextWithAnsi } from "../pi-tui.ts";
+import type { Size } from "../screen.ts";
+import type { Transcript } from "../transcript.ts";
 import type { Ask } from "./dialogs.ts";
-import type { Block, DrawOptions } from "./draw/blocks.ts";
-import type { Theme } from "./draw/theme.ts";
-import { dotted, hint, pressed } from "./input/keys.ts";
-import { decodePrintableKey, matchesKey, wrapTextWithAnsi } from "./pi-tui.ts";
-import type { Size } from "./screen.ts";
-import type { Transcript } from "./transcript.ts";
 
 /** The transcript with nothing folded. It is laid out from its end, and only as far back as it is scrolled. */
 export function viewer(transcript: Transcript): Ask<never> {

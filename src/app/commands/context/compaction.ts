@@ -1,12 +1,12 @@
-import { rebuildOf } from "../../log/entries.ts";
-import type { Rebuild } from "../../log/facts.ts";
-import { planOnDemand } from "../../loop/rebuild.ts";
-import { rebuildText } from "../../report/rebuild-text.ts";
-import { dollars, grouped } from "../../text/strings.ts";
-import { table } from "../../text/table.ts";
-import { rebuildEnvOf } from "../session/loop-env.ts";
-import type { LiveSession } from "../session/session.ts";
-import type { Outcome, SlashCommand } from "./command.ts";
+import { rebuildOf } from "../../../log/entries.ts";
+import type { Rebuild } from "../../../log/facts.ts";
+import { planOnDemand } from "../../../loop/rebuild/rebuild.ts";
+import { rebuildText } from "../../../report/rebuild-text.ts";
+import { dollars, grouped } from "../../../text/strings.ts";
+import { table } from "../../../text/table.ts";
+import { rebuildEnvOf } from "../../session/loop-env.ts";
+import type { LiveSession } from "../../session/session.ts";
+import type { Outcome, SlashCommand } from "../command.ts";
 
 export const COMPACTION_COMMANDS: SlashCommand[] = [
   {

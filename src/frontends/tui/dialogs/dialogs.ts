@@ -1,11 +1,11 @@
-import type { Inquiry, InquiryAnswer } from "../../loop/ask.ts";
-import { clean, inputRow, wrap } from "./draw/lines.ts";
-import { bold, type Theme } from "./draw/theme.ts";
-import { dotted, hint, pressed } from "./input/keys.ts";
-import { type MenuRow, menuLines, moveSelection } from "./input/menu.ts";
-import { pastedText } from "./input/pastes.ts";
-import { decodePrintableKey, fuzzyFilter, Input } from "./pi-tui.ts";
-import type { Size } from "./screen.ts";
+import type { Inquiry, InquiryAnswer } from "../../../loop/ask.ts";
+import { clean, inputRow, wrap } from "../draw/lines.ts";
+import { bold, type Theme } from "../draw/theme.ts";
+import { dotted, hint, pressed } from "../input/keys.ts";
+import { type MenuRow, menuLines, moveSelection } from "../input/menu.ts";
+import { pastedText } from "../input/pastes.ts";
+import { decodePrintableKey, fuzzyFilter, Input } from "../pi-tui.ts";
+import type { Size } from "../screen.ts";
 
 /** Takes the editor's place, and its keys, until it has an answer. */
 export type Dialog = { lines(size: Size, theme: Theme): string[]; key(data: string): void };
