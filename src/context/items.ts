@@ -76,6 +76,11 @@ export function withoutImages(item: Item, note: string): Item {
   return withMessage(item, { ...message, content });
 }
 
+/** The part of a reply's size that is reasoning. */
+export function thinkingTokens({ content }: AssistantMessage): number {
+  return content.reduce((sum, block) => sum + (block.type === "thinking" ? blockTokens(block) : 0), 0);
+}
+
 export function tokensOf(items: readonly { tokens: number }[]): number {
   return items.reduce((sum, item) => sum + item.tokens, 0);
 }

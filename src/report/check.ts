@@ -3,7 +3,7 @@ import { DEFAULT_ROLE, type Part, promptChanges } from "../context/prompt.ts";
 import type { View } from "../context/view.ts";
 import { type Entry, promptContent } from "../log/entries.ts";
 import { textOf } from "../model/messages.ts";
-import { counted, firstFew, grouped, oneLine } from "../text/strings.ts";
+import { counted, firstFew, grouped, oneLine, percent } from "../text/strings.ts";
 import type { Explanation } from "./explain.ts";
 import { quotedIn } from "./forms.ts";
 
@@ -55,7 +55,7 @@ function systemPrompt({ view, explanation: { parts, window } }: Subject): Findin
   const total = tokensOf(fixed);
   if (total > Math.max(CROWDING.tokens, window * CROWDING.share)) {
     const largest = fixed.slice(0, 3).map(({ source, tokens }) => `${source} (${grouped(tokens)})`);
-    const size = `${grouped(total)} tokens, ${Math.round((100 * total) / window)}% of the window`;
+    const size = `${grouped(total)} tokens, ${percent(total / window)} of the window`;
     findings.push(warning("system prompt", `The fixed prompt takes ${size}. The largest parts: ${firstFew(largest)}.`));
   }
   return findings;

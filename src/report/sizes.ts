@@ -1,4 +1,4 @@
-import { blockTokens, type Item } from "../context/items.ts";
+import { type Item, thinkingTokens } from "../context/items.ts";
 import type { Prompt } from "../context/prompt.ts";
 import type { View } from "../context/view.ts";
 import type { Entry } from "../log/entries.ts";
@@ -126,8 +126,7 @@ function isBelieved(size: number, estimate: number): boolean {
 function sizeReply(block: SizedBlock, scale: number): boolean {
   const { content, part, form } = block;
   if (typeof content === "string" || content.role !== "assistant") return false;
-  const thinking = sum(content.content.map((each) => (each.type === "thinking" ? blockTokens(each) : 0)));
-  const said = Math.round((part.tokens - thinking) * scale);
+  const said = Math.round((part.tokens - thinkingTokens(content)) * scale);
   const estimate = Math.round(part.tokens * scale);
   // Claude Code sometimes saves the count from the start of the stream, which is a few tokens whatever follows.
   const { output } = content.usage;

@@ -44,6 +44,27 @@ export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
+/** `42%`. */
+export function percent(share: number, digits = 0): string {
+  return `${digits > 0 ? (share * 100).toFixed(digits) : Math.round(share * 100)}%`;
+}
+
+/** `2025-12-09 00:53:29 UTC`, for an entry's timestamp. */
+export function dateAndTime(timestamp: string): string {
+  return `${timestamp.slice(0, 19).replace("T", " ")} UTC`;
+}
+
+/** The source of a regular expression that matches exactly this text. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/** A Markdown code block, with a fence that nothing in `code` can close. */
+export function fencedCode(code: string, language = ""): string {
+  const fence = "`".repeat((code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
+  return `${fence}${language}\n${code}\n${fence}`;
+}
+
 /** Wraps `report` so that it gets each distinct message only once. */
 export function withoutRepeats(report: (message: string) => void): (message: string) => void {
   const seen = new Set<string>();

@@ -4,7 +4,7 @@ import { textOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { promptTokens } from "../../model/usage.ts";
 import { billOf, PURPOSE_NOUNS, totalOf } from "../../report/bill.ts";
-import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
+import { counted, dollars, grouped, oneLine, percent } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 import { offeredSessions, openSession } from "../archive/open.ts";
 import type { SessionOrigin } from "../hooks/session-hooks.ts";
@@ -58,7 +58,7 @@ function describe({ log, view, runtime, id }: LiveSession): Outcome {
   const bill = billOf(log.entries());
   const usage = totalOf(bill);
   const input = promptTokens(usage);
-  const cached = input > 0 ? ` (${Math.round((100 * usage.cacheRead) / input)}% from the cache)` : "";
+  const cached = input > 0 ? ` (${percent(usage.cacheRead / input)} from the cache)` : "";
   const replies = counted(messages.assistant, "reply", "replies");
   const extras = bill
     .filter(({ purpose }) => purpose !== "reply")

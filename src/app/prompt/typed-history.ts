@@ -1,6 +1,7 @@
-import { appendFileSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { jsonDigest } from "../../host/digest.ts";
+import { writePrivateFile } from "../../host/text/private-file.ts";
 import { errorCode } from "../../host/text/text-file.ts";
 import { fromJson } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
@@ -49,7 +50,5 @@ export function saveTypedLine(owner: Owner, text: string): void {
 
 function dropOlderHalf(file: string): void {
   const bytes = readFileSync(file);
-  const draft = `${file}.${process.pid}.tmp`;
-  writeFileSync(draft, bytes.subarray(bytes.indexOf("\n", bytes.length - MOST_BYTES / 2)), { mode: 0o600 });
-  renameSync(draft, file);
+  writePrivateFile(file, bytes.subarray(bytes.indexOf("\n", bytes.length - MOST_BYTES / 2)), { flush: false });
 }

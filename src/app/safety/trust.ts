@@ -48,10 +48,6 @@ function trusts({ folders }: Store, start: string): boolean {
   }
 }
 
-export function isTrusted(places: Places): boolean {
-  return trusts(answersOf(places), places.workspace);
-}
-
 /** `forced` is `--trust` or a program's option, and answers everything for this run. */
 export function openTrust(places: Places, forced: boolean | undefined): Trust {
   const store = forced === undefined ? answersOf(places) : { folders: {} };

@@ -2,7 +2,7 @@ import { type AssistantMessage, type ToolCall, textContent } from "../../model/m
 import { memoize } from "../../text/memoize.ts";
 import { argumentText, changesFiles } from "../calls.ts";
 import { entryText } from "../entry-text.ts";
-import { blockTokens, type Item, messageTokens, noticeMessage, withMessage } from "../items.ts";
+import { blockTokens, type Item, messageTokens, noticeMessage, thinkingTokens, withMessage } from "../items.ts";
 import { stubText } from "../wording.ts";
 import { byFolder, declaredNames, importedNames, listedFiles } from "./names.ts";
 
@@ -19,9 +19,7 @@ const NEVER_FOLDED: readonly Item["kind"][] = ["prompt", "untrusted", "checkpoin
 export const foldSaving = memoize((item: Item): number => {
   if (item.folded || NEVER_FOLDED.includes(item.kind)) return 0;
   const { message, call } = item;
-  if (message.role === "assistant") {
-    return message.content.reduce((sum, block) => sum + (block.type === "thinking" ? blockTokens(block) : 0), 0);
-  }
+  if (message.role === "assistant") return thinkingTokens(message);
   const tokens = item.tokens + (call && foldsWithCall(call) ? blockTokens(call) : 0);
   return tokens >= SMALLEST_FOLDED ? tokens - STUB_TOKENS : 0;
 });

@@ -1,6 +1,6 @@
 import { type Entry, messageIn, type ShellMessage } from "../../log/entries.ts";
 import { callsOf, type ImageBlock, imagesOf } from "../../model/messages.ts";
-import { head, tail } from "../../text/strings.ts";
+import { escapeRegExp, head, tail } from "../../text/strings.ts";
 import { terms } from "../../text/terms.ts";
 import { callText, entryText } from "../entry-text.ts";
 import { foldsWithCall } from "../rebuild/fold.ts";
@@ -82,7 +82,7 @@ function excerptAt(text: string, index: number): Pick<RecallHit, "offset" | "exc
 }
 
 function literalPattern(text: string, flags = "i"): RegExp {
-  return new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags);
+  return new RegExp(escapeRegExp(text), flags);
 }
 
 /** Each place in one text where `query` stands, in any letter case. */

@@ -1,6 +1,7 @@
 import type { FoundSession } from "../../app/archive/every-session.ts";
-import { type Entry, REFRESH_KIND, replyOf } from "../../log/entries.ts";
+import { type Entry, replyOf } from "../../log/entries.ts";
 import type { Dollars, Usage } from "../../model/usage.ts";
+import { purposeOf } from "../../report/bill.ts";
 import { usageOf } from "../../report/past.ts";
 import { addCosts, type CostByCause, noCosts, replyCosts, totalOf } from "./causes.ts";
 import { policyFigures, type ReplayBasis, simulatorOf } from "./replay.ts";
@@ -42,9 +43,8 @@ export function spendingOf({ branch, abandoned, repeated }: FoundSession, basis:
 }
 
 function causeApart(entry: Entry): "summaries" | "refreshes" | undefined {
-  const kind = entry.type === "usage" ? entry.kind : entry.type;
-  if (kind === REFRESH_KIND) return "refreshes";
-  return ["summary", "compaction", "branch_summary"].includes(kind) ? "summaries" : undefined;
+  const purpose = purposeOf(entry);
+  return purpose === "refresh" ? "refreshes" : purpose === "summary" ? "summaries" : undefined;
 }
 
 function costsOf(entry: Entry, usage: Usage, { misses }: ReplayBasis): CostByCause {

@@ -1,13 +1,12 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { printable } from "../../text/printable.ts";
+import { fencedCode } from "../../text/strings.ts";
 
 // Editors render all of an agent's text as Markdown, so text that is not the model's is escaped or fenced.
 
 /** Text in a fence that nothing in it can close. */
 export function codeBlock(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${printable(text).trimEnd()}\n${fence}`;
+  return fencedCode(printable(text).trimEnd());
 }
 
 export function literal(text: string): string {

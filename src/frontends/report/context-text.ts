@@ -4,7 +4,7 @@ import type { Part } from "../../context/prompt.ts";
 import { LAYERS, type Layer } from "../../log/facts.ts";
 import type { Explanation } from "../../report/explain.ts";
 import { printable } from "../../text/printable.ts";
-import { counted, grouped, oneLine } from "../../text/strings.ts";
+import { counted, grouped, oneLine, percent } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 
 /** What a piece of the text is, so that a front end can colour it. */
@@ -33,9 +33,9 @@ const SHARES: { key: keyof Budget; label: string; role: Role; mark: string }[] =
 export function contextText(explanation: Explanation, style: ContextStyle = {}): string {
   const { model, window, totalTokens, budget, parts } = explanation;
   const { width = 100, all = false, paint = (_, text) => text } = style;
-  const percent = (tokens: number): string => `${((100 * tokens) / window).toFixed(1)}%`;
+  const ofWindow = (tokens: number): string => percent(tokens / window, 1);
   const name = model.startsWith("none/") ? "no model is set up, so the window is assumed" : printable(model);
-  const shares = SHARES.map(({ key, label }) => [label, grouped(budget[key]), percent(budget[key])]);
+  const shares = SHARES.map(({ key, label }) => [label, grouped(budget[key]), ofWindow(budget[key])]);
   const legend = table(shares, [1, 2]).split("\n");
   const lines = [
     `${paint("heading", `${grouped(totalTokens)} of ${grouped(window)} tokens`)} ${paint("dim", `(${name})`)}`,

@@ -4,13 +4,13 @@ import { type Figures, type Replay, replay } from "../../eval/replay/replay.ts";
 import { AGENT_NAMES } from "../../log/entries.ts";
 import { type Prices, writePrice } from "../../model/usage.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { counted, dollars, grouped } from "../../text/strings.ts";
+import { counted, dollars, grouped, percent } from "../../text/strings.ts";
 import { table } from "../../text/table.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import { type FlagName, flagNamed } from "../flags.ts";
 import { print, printJson, tell } from "../output.ts";
 import { showSurvey } from "./spending/command.ts";
-import { outcome, percent } from "./spending/text.ts";
+import { outcome } from "./spending/text.ts";
 
 const SESSION_FLAGS: readonly FlagName[] = ["model", "context-window"];
 

@@ -19,7 +19,7 @@ import { recorderOf } from "../../report/past.ts";
 import { billedModel } from "../../report/prices.ts";
 import { cacheMissText, rebuildIn } from "../../report/rebuild-text.ts";
 import { fittedBlocks, sizedRequests } from "../../report/sizes.ts";
-import { counted, dollars, grouped, oneLine } from "../../text/strings.ts";
+import { counted, dateAndTime, dollars, grouped, oneLine } from "../../text/strings.ts";
 import { type Arguments, numberFlag, textFlag } from "../arguments.ts";
 import { promptIn, promptOptions } from "../print/prompt.ts";
 
@@ -75,7 +75,7 @@ export async function pastSubject({ runtime, options }: LiveSession, args: Argum
     const { places, resources, profile } = runtime;
     const { model } = await selectModel(places, resources.settings, options, authorOf(reply));
     const { usage } = reply;
-    const sent = `${branch[index]?.timestamp.slice(0, 19).replace("T", " ")} UTC`;
+    const sent = dateAndTime(branch[index]?.timestamp ?? "");
     const bill =
       promptTokens(usage) > 0
         ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${dollars(usage.cost.total)}.`

@@ -1,4 +1,4 @@
-import { blockTokens } from "../../context/items.ts";
+import { blockTokens, thinkingTokens } from "../../context/items.ts";
 import type { Entry } from "../../log/entries.ts";
 import { authorOf, callsOf } from "../../model/messages.ts";
 import { type Model, modelName } from "../../model/model.ts";
@@ -94,7 +94,7 @@ export function requestsOf(
 
 function withBlock(totals: Totals, { content, part, tokens, reasoning }: SizedBlock, kind: Kind): Totals {
   const reply = typeof content !== "string" && content.role === "assistant" ? content : undefined;
-  const thinking = sum(reply?.content.filter(({ type }) => type === "thinking").map(blockTokens) ?? []);
+  const thinking = reply ? thinkingTokens(reply) : 0;
   const inCalls = reply ? ((tokens - reasoning) * sum(callsOf(reply).map(blockTokens))) / (part.tokens - thinking) : 0;
   const next = { ...totals, call: totals.call + inCalls, reasoning: totals.reasoning + reasoning };
   next[kind] += tokens - inCalls;

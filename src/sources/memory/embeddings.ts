@@ -1,8 +1,6 @@
-import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { withTimeout } from "../../host/async.ts";
-import { diskFiles } from "../../host/files.ts";
+import { writePrivateFile } from "../../host/text/private-file.ts";
 import { messageOf } from "../../text/strings.ts";
 import { textOrEmpty } from "../paths.ts";
 import { fnv64 } from "./folders.ts";
@@ -53,9 +51,7 @@ export function similarityBy({ embed, cachePath, warn }: Embedding): Similarity 
         for (const [index, vector] of embedded.entries()) vectors.set(fnv64(batch[index] ?? ""), vector);
       }
     } finally {
-      if (missing.length + stale.length > 0) {
-        await writeCache(cachePath, vectors).catch((error) => warn(`${cachePath} was not saved: ${messageOf(error)}`));
-      }
+      if (missing.length + stale.length > 0) writeCache(cachePath, vectors, warn);
     }
     const similarity = centredCosine(meanOf([...vectors.values()]), asked ?? new Float32Array());
     return texts.map((text) => similarity(vectors.get(fnv64(text)) ?? new Float32Array()));
@@ -123,8 +119,11 @@ function readCache(path: string): Vectors {
   }
 }
 
-async function writeCache(path: string, vectors: Vectors): Promise<void> {
+function writeCache(path: string, vectors: Vectors, warn: (message: string) => void): void {
   const encoded = [...vectors].map(([hash, vector]) => [hash, Buffer.from(vector.buffer).toString("base64")]);
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  await diskFiles.write(path, Buffer.from(JSON.stringify({ version: 1, vectors: Object.fromEntries(encoded) })), 0o600);
+  try {
+    writePrivateFile(path, JSON.stringify({ version: 1, vectors: Object.fromEntries(encoded) }));
+  } catch (error) {
+    warn(`${path} was not saved: ${messageOf(error)}`);
+  }
 }

@@ -5,7 +5,7 @@ import { below, isInside, realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { printable } from "../../text/printable.ts";
-import { counted, grouped, oneLine } from "../../text/strings.ts";
+import { counted, firstFew, oneLine } from "../../text/strings.ts";
 import { type FolderEntry, isPresent, listFolder } from "../paths.ts";
 import { type GitFacts, gitFacts } from "./git-facts.ts";
 import { gitIgnores } from "./git-ignores.ts";
@@ -125,7 +125,7 @@ function describe(facts: Facts, detail: Detail): string {
     `Name: ${clean(name, 80)}`,
     ...(description ? [`About: ${clean(description, 160)}`] : []),
     ...stackLines(facts.manifests, detail.stacks),
-    ...(scripts.length > 0 ? [`Scripts: ${firstFew(scripts, 10)}`] : []),
+    ...(scripts.length > 0 ? [`Scripts: ${firstNames(scripts, 10)}`] : []),
     ...(facts.git ? gitLines(facts.git, detail) : ["Git: not a repository"]),
     ...treeLines(facts, detail),
   ].join("\n");
@@ -140,8 +140,8 @@ function stackLines(manifests: Facts["manifests"], count: number): string[] {
     languages.set(language, { tools: [...known.tools, ...tools], folders: [...known.folders, folder] });
   }
   return [...languages].map(([language, { tools, folders }]) => {
-    const where = folders.includes("") ? "" : ` in ${firstFew(folders, 3)}`;
-    return `Stack: ${language}${tools.length > 0 ? ` (${firstFew([...new Set(tools)], count)})` : ""}${where}`;
+    const where = folders.includes("") ? "" : ` in ${firstNames(folders, 3)}`;
+    return `Stack: ${language}${tools.length > 0 ? ` (${firstNames([...new Set(tools)], count)})` : ""}${where}`;
   });
 }
 
@@ -151,7 +151,7 @@ function gitLines({ branch, changes, commits }: GitFacts, detail: Detail): strin
       ? `status left out (${clean(changes.problem, 80)})`
       : changes.length === 0
         ? "clean"
-        : `${counted(changes.length, "change")}: ${firstFew(changes, detail.changes)}`;
+        : `${counted(changes.length, "change")}: ${firstNames(changes, detail.changes)}`;
   return [
     `Git: ${branch ? `${clean(branch, 60)}, ` : ""}${state}`,
     ...(commits.length > 0 ? ["Commits:", ...commits.map((commit) => `  ${clean(commit, detail.subject + 8)}`)] : []),
@@ -173,12 +173,14 @@ function listing({ entries, more }: Folder, count: number): string {
   const names = entries
     .toSorted((a, b) => order(a) - order(b))
     .map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
-  return more ? `${firstFew(names.slice(0, count), count)} and many more` : firstFew(names, count);
+  return more ? `${firstNames(names.slice(0, count), count)} and many more` : firstNames(names, count);
 }
 
-function firstFew(items: readonly string[], count: number): string {
-  const named = items.slice(0, count).map((item) => clean(item, 60));
-  return named.join(", ") + (items.length > count ? ` and ${grouped(items.length - count)} more` : "");
+function firstNames(names: readonly string[], count: number): string {
+  return firstFew(
+    names.map((name, index) => (index < count ? clean(name, 60) : name)),
+    count,
+  );
 }
 
 /** The text comes from the repository, so it is kept to one line and cannot pose as another part of the prompt. */

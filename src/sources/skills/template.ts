@@ -1,3 +1,4 @@
+import { shellQuoted } from "../../host/process/shell.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { counted } from "../../text/strings.ts";
 import { withCodeMasked } from "../markdown.ts";
@@ -149,10 +150,6 @@ function shellScript(written: string, lookup: Lookup, source: string): string {
         `${source}: ${piece} cannot be quoted safely in \`${written}\`. Use letters, digits and _./:,+@- only`,
       );
     }
-    return quote ? quote + singleQuoted(value.text) + quote : value.words.map(singleQuoted).join(" ");
+    return quote ? quote + shellQuoted(value.text) + quote : value.words.map(shellQuoted).join(" ");
   });
-}
-
-function singleQuoted(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }

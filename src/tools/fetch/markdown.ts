@@ -1,6 +1,7 @@
 import { Readability } from "@mozilla/readability";
 import { parseHTML } from "linkedom";
 import Turndown from "turndown";
+import { fencedCode } from "../../text/strings.ts";
 
 /** `rest` holds the paragraphs that the extractor passed over, since it sometimes takes content for clutter. */
 export type PageText = { main: string; rest: string };
@@ -85,9 +86,7 @@ function codeBlock(pre: Element): string {
     .map((node) => node?.getAttribute("class"))
     .join(" ");
   const [, language = ""] = /\b(?:language|lang|highlight-source)-([\w+#]+)/.exec(classes) ?? [];
-  const code = codeIn(pre).trimEnd();
-  const fence = "`".repeat((code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
-  return `${fence}${language}\n${code}\n${fence}`;
+  return fencedCode(codeIn(pre).trimEnd(), language);
 }
 
 /** Highlighters often end a line with an element, and no line break. */

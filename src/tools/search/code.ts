@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { shownPath } from "../../host/paths.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
-import { counted } from "../../text/strings.ts";
+import { counted, firstFew } from "../../text/strings.ts";
 import { type Declaration, declarationsOf, namedBy, qualifiedName, symbolParts } from "../code/declarations.ts";
 import { LANGUAGE_NAMES, languageOf } from "../code/languages.ts";
 import { membersOutline, outlineLine, outlineText } from "../code/outline.ts";
@@ -38,8 +38,7 @@ export async function folderOutline(
   for (const path of firstFiles(paths, scope)) {
     const top = (await parsed(path, scope)).declarations.filter(({ depth, local }) => depth === 0 && !local);
     const names = [...new Set(top.map(({ name }) => name))];
-    const more = names.length > NAMES_EACH_FILE ? ` and ${names.length - NAMES_EACH_FILE} more` : "";
-    lines.push(`${shownPath(path, scope.host.places)}: ${names.slice(0, NAMES_EACH_FILE).join(", ")}${more}`.trimEnd());
+    lines.push(`${shownPath(path, scope.host.places)}: ${firstFew(names, NAMES_EACH_FILE)}`.trimEnd());
   }
   return lines.join("\n") || `No files match in ${LANGUAGE_NAMES}. Use mode=files to list the others.`;
 }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { createSafety } from "../../../src/app/safety/safety.ts";
-import { isTrusted, trustFolder } from "../../../src/app/safety/trust.ts";
+import { openTrust, trustFolder } from "../../../src/app/safety/trust.ts";
 import { put } from "../../support/scratch.ts";
 import { POLICY, world } from "./world.ts";
 
@@ -211,12 +211,12 @@ describe("trust", () => {
   it("is decided by the nearest folder with an answer", () => {
     const { root, places } = world();
     const at = (path) => ({ ...places, workspace: join(root, path) });
-    expect(isTrusted(places)).toBe(false);
+    expect(openTrust(places, undefined).trusted).toBe(false);
     expect(existsSync(places.weftHome)).toBe(false);
     trustFolder(places);
     trustFolder(at("project/vendor"), false);
     const folders = ["project", "project/src/deep", "project/vendor/x", "project-two", "."];
-    expect(folders.map((path) => isTrusted(at(path)))).toEqual([true, true, false, false, false]);
+    expect(folders.map((path) => openTrust(at(path), undefined).trusted)).toEqual([true, true, false, false, false]);
   });
 
   it("is read however the file was saved", () => {
@@ -224,7 +224,7 @@ describe("trust", () => {
     const text = `\ufeff${JSON.stringify({ version: 1, folders: { [places.workspace]: true } }, null, 2).replaceAll("\n", "\r\n")}`;
     for (const encoding of ["utf8", "utf16le"]) {
       put(join(places.weftHome, "trust.json"), Buffer.from(text, encoding));
-      expect(isTrusted(places)).toBe(true);
+      expect(openTrust(places, undefined).trusted).toBe(true);
     }
   });
 
@@ -232,7 +232,7 @@ describe("trust", () => {
     "is not given by, and does not overwrite, %s",
     (text) => {
       const { places } = world({ "home/.weft/trust.json": text });
-      expect(isTrusted(places)).toBe(false);
+      expect(openTrust(places, undefined).trusted).toBe(false);
       expect(() => trustFolder(places)).toThrow(/trust.json: /);
       expect(readFileSync(join(places.weftHome, "trust.json"), "utf8")).toBe(text);
     },

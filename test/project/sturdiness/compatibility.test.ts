@@ -2,7 +2,7 @@ import { copyFileSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openApprovals } from "../../../src/app/safety/approvals.ts";
-import { isTrusted } from "../../../src/app/safety/trust.ts";
+import { openTrust } from "../../../src/app/safety/trust.ts";
 import { loadSettings } from "../../../src/app/settings/settings.ts";
 import { messageText } from "../../../src/context/entry-text.ts";
 import { render } from "../../../src/context/render.ts";
@@ -199,7 +199,7 @@ describe("what 0.1.0 saved", () => {
 
   test("trust and approvals hold for their folder alone", () => {
     const { places } = savedHome();
-    const granted = (where) => [isTrusted(where), openApprovals(where, expect.fail).list()];
+    const granted = (where) => [openTrust(where, undefined).trusted, openApprovals(where, expect.fail).list()];
     expect(granted(places)).toEqual([true, ["bash(touch counted *)"]]);
     expect(granted({ ...places, workspace: "/home/user/meadow" })).toEqual([false, []]);
   });

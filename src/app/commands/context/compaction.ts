@@ -2,7 +2,7 @@ import { rebuildOf } from "../../../log/entries.ts";
 import type { Rebuild } from "../../../log/facts.ts";
 import { planOnDemand } from "../../../loop/rebuild/rebuild.ts";
 import { rebuildText } from "../../../report/rebuild-text.ts";
-import { dollars, grouped } from "../../../text/strings.ts";
+import { dateAndTime, dollars, grouped } from "../../../text/strings.ts";
 import { table } from "../../../text/table.ts";
 import { rebuildEnvOf } from "../../session/loop-env.ts";
 import type { LiveSession } from "../../session/session.ts";
@@ -42,11 +42,11 @@ export const COMPACTION_COMMANDS: SlashCommand[] = [
 function listRebuilds({ log }: LiveSession): Outcome {
   const blocks: string[] = [];
   for (const entry of log.history()) {
-    const when = entry.timestamp.slice(0, 19).replace("T", " ");
+    const when = dateAndTime(entry.timestamp);
     const rebuild = rebuildOf(entry);
     if (rebuild) blocks.push(block(when, rebuild));
     else if (entry.type === "compaction")
-      blocks.push(`${when} UTC\n  another agent's compaction, at ${grouped(entry.tokensBefore)} tokens`);
+      blocks.push(`${when}\n  another agent's compaction, at ${grouped(entry.tokensBefore)} tokens`);
   }
   return { text: blocks.reverse().join("\n\n") || "The context has not been rebuilt." };
 }
@@ -62,5 +62,5 @@ function block(when: string, rebuild: Rebuild): string {
     ["fallback", rebuild.fallback ? `yes: ${rebuild.fallback}` : "no"],
     ["cost", dollars(rebuild.cost)],
   ];
-  return `${when} UTC\n${table(rows).replace(/^/gm, "  ")}`;
+  return `${when}\n${table(rows).replace(/^/gm, "  ")}`;
 }

@@ -45,18 +45,9 @@ export function shareBar(keys: readonly string[], values: readonly number[]): HT
   return element("div", "shares", ...shares);
 }
 
-export function percent(part: number, whole: number, digits = 0): string {
-  return whole > 0 ? `${((100 * part) / whole).toFixed(digits)}%` : "–";
-}
-
 /** An estimated count, marked as one. */
 export function about(tokens: number): string {
   return tokens > 0 ? `~${grouped(tokens)}` : "0";
-}
-
-/** `2025-12-09 00:53:29 UTC`. */
-export function dateAndTime(timestamp: string): string {
-  return `${timestamp.slice(0, 19).replace("T", " ")} UTC`;
 }
 
 /** Scrolls to a section, and takes the keyboard's focus along: to `target`, or else to the section. */

@@ -1,7 +1,7 @@
 import { keysOf, type PageData, type PageRebuild, REBUILD_CHANGES } from "../../../report/page/types.ts";
 import { cacheMissText } from "../../../report/rebuild-text.ts";
-import { counted, dollars, grouped } from "../../../text/strings.ts";
-import { button, dateAndTime, element, jumpTo } from "./element.ts";
+import { counted, dateAndTime, dollars, grouped } from "../../../text/strings.ts";
+import { button, element, jumpTo } from "./element.ts";
 import { line } from "./line.ts";
 import { lazyList } from "./list.ts";
 

@@ -7,8 +7,8 @@ import {
   type PageRequest,
   piecesAt,
 } from "../../../report/page/types.ts";
-import { counted, dollars, grouped } from "../../../text/strings.ts";
-import { about, button, dateAndTime, element, shareBar } from "./element.ts";
+import { counted, dateAndTime, dollars, grouped } from "../../../text/strings.ts";
+import { about, button, element, shareBar } from "./element.ts";
 import type { Incident } from "./incidents.ts";
 import { line } from "./line.ts";
 import { lazyList } from "./list.ts";

@@ -1,4 +1,5 @@
 import type { TranscriptRow } from "../../../report/page/types.ts";
+import { escapeRegExp } from "../../../text/strings.ts";
 import { element } from "./element.ts";
 
 /** In one text, so that a search for a single letter stays quick. */
@@ -7,7 +8,7 @@ const EXCERPT = { before: 16, after: 120 };
 
 /** Matches the words as typed, in any letter case and with any white space between them. */
 export function patternFor(query: string): RegExp | undefined {
-  const words = query.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const words = escapeRegExp(query.trim());
   return words ? new RegExp(words.replace(/\s+/g, "\\s+"), "gi") : undefined;
 }
 

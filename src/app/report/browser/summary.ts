@@ -1,7 +1,7 @@
 import { sum } from "../../../report/apportion.ts";
 import { CHARGES, keysOf, type PageData } from "../../../report/page/types.ts";
-import { counted, dollars, grouped } from "../../../text/strings.ts";
-import { about, button, element, percent, shareBar, swatch } from "./element.ts";
+import { counted, dollars, grouped, percent } from "../../../text/strings.ts";
+import { about, button, element, shareBar, swatch } from "./element.ts";
 
 const LARGEST_SHOWN = 10;
 /** Less would be shown as no dollars at all. */
@@ -10,10 +10,14 @@ const LEAST_COST = 0.00005;
 /** Where a finding or an item leads. */
 type Links = { visit(request: number): void; reveal(row: number): void };
 
+function percentOf(part: number, whole: number, digits = 0): string {
+  return whole > 0 ? percent(part / whole, digits) : "–";
+}
+
 export function findingsSection({ findings, bill }: PageData, { visit, reveal }: Links): HTMLElement {
   const items = findings.map(({ text, advice, cost, tokens, request, row }) => {
     const amount = bill.cost > 0 ? dollars(cost) : grouped(tokens);
-    const share = bill.cost > 0 ? `${percent(cost, bill.cost)} of the bill` : "tokens";
+    const share = bill.cost > 0 ? `${percentOf(cost, bill.cost)} of the bill` : "tokens";
     const links = [
       request === undefined
         ? ""
@@ -46,7 +50,7 @@ export function figures({ steps, bill, prompts, rebuilds }: PageData): HTMLEleme
     ],
     ["Requests", grouped(steps.length), `for ${counted(prompts, "prompt")}`],
     ["Mean context", grouped(sum(sizes) / sizes.length), `at most ${grouped(sizes.reduce((a, b) => Math.max(a, b)))}`],
-    ["From the cache", percent(cacheRead, cacheRead + cacheWrite + input), "of input tokens"],
+    ["From the cache", percentOf(cacheRead, cacheRead + cacheWrite + input), "of input tokens"],
     ["Cache misses", grouped(misses.length), costing(misses)],
     ["Rebuilds", grouped(rebuilds.length), costing(rebuilds.map((each) => each.summaryCost + each.rewriteCost))],
   ];
@@ -76,7 +80,7 @@ export function billSection({ bill }: PageData): HTMLElement {
     name,
     grouped(tokens),
     isPriced ? dollars(cost) : "–",
-    isPriced ? percent(cost, bill.cost) : percent(tokens, sum(bill.tokens)),
+    isPriced ? percentOf(cost, bill.cost) : percentOf(tokens, sum(bill.tokens)),
   ];
   const charges = keys.map((key, index) =>
     rowOf(element("span", "", swatch(key), CHARGES[key]), bill.tokens[index] ?? 0, bill.costs[index] ?? 0),
@@ -105,7 +109,7 @@ export function largestSection({ rows, steps, uses, bill }: PageData, { reveal }
     const cells = [
       about(tokens),
       grouped(times),
-      percent(sent, input, 1),
+      percentOf(sent, input, 1),
       ...(bill.cost > 0 ? [`~${dollars(cost)}`] : []),
     ];
     return [[element("span", "", swatch(kind), link), ...cells]];

@@ -3,11 +3,11 @@ import { totalOf } from "../../../eval/replay/causes.ts";
 import { type SurveyedSession, sumOf } from "../../../eval/replay/survey.ts";
 import { AGENT_NAMES } from "../../../log/entries.ts";
 import { printable } from "../../../text/printable.ts";
-import { counted, dollars, grouped } from "../../../text/strings.ts";
+import { counted, dollars, grouped, percent } from "../../../text/strings.ts";
 import { bar, dayChart } from "./charts.ts";
 import { causeRows, dearestFirst, merged, rowsBy, type SpendingRow } from "./rows.ts";
 import { SPENDING_STYLE } from "./style.ts";
-import { agentCounts, NO_FOLDER, outcome, percent, unpricedModels } from "./text.ts";
+import { agentCounts, NO_FOLDER, outcome, unpricedModels } from "./text.ts";
 
 /** With `compared`, each cost stands beside what weft would have cost. `period` reads on from "12 sessions". */
 export type SpendingReport = {

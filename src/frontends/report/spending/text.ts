@@ -1,7 +1,7 @@
 import { groupedByCost, type SurveyedSession, sumOf } from "../../../eval/replay/survey.ts";
 import { AGENT_NAMES } from "../../../log/entries.ts";
 import { printable } from "../../../text/printable.ts";
-import { counted, dollars, firstFew, grouped, oneLine, tail } from "../../../text/strings.ts";
+import { counted, dollars, firstFew, grouped, oneLine, percent, tail } from "../../../text/strings.ts";
 import { table } from "../../../text/table.ts";
 
 /** These keep the table to one screen of 80 by 24. */
@@ -58,10 +58,6 @@ function verdict(sessions: readonly SurveyedSession[]): string[] {
     ...(cost > 0 ? [`They cost ${dollars(cost)}. weft would have cost ${outcome(saved, saved / cost)}.`] : []),
     ...(unpriced.length > 0 ? [printable(`Left out, with no known price: ${firstFew(unpriced, 3)}.`)] : []),
   ];
-}
-
-export function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
 }
 
 /** `$1.50 (20%) less`. */
