@@ -237,7 +237,7 @@ export type Result<T = unknown> = {
     value?: T;
     /** The id to resume the session by. */
     sessionId: string;
-    /** The calls of this prompt that were refused, in order. A subagent's are in its own session. */
+    /** The calls of this prompt that were refused, in order. A subagent's are added when it ends. */
     refused: RefusedCall[];
 };
 
@@ -655,6 +655,8 @@ type RefusedCall = {
     name: string;
     arguments: Record<string, unknown>;
     reason: string;
+    /** The session id of the subagent that made it, if one did. */
+    subagent?: string;
 };
 
 /**

@@ -1,25 +1,47 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { UsageError } from "../parse/parse.ts";
 import { pathFrom, realPath } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { readTextFile } from "./text/text-file.ts";
 
-/** Says whether the `.weftignore` of one of the folders hides an absolute path, or the one that it links to. */
-export async function weftIgnore(...folders: string[]): Promise<(path: string) => boolean> {
-  const files = await Promise.all(folders.map(ignoredIn));
-  return (path) => files.some((ignores) => ignores(path));
+/** Gives the name of the ignore file that hides an absolute path, or the one that it links to, if any does. */
+export type Ignores = (path: string) => string | undefined;
+
+/** Another agent's ignore file. */
+export type IgnoreFile = { path: string; text: string };
+
+export const OWN_IGNORE_FILE = ".weftignore";
+
+/** What the `.weftignore` of each folder hides, and `others`. A `!` line in it takes a path back from those beside it. */
+export async function readIgnores(folders: readonly string[], others: readonly IgnoreFile[] = []): Promise<Ignores> {
+  const own = folders.flatMap(ownFileIn);
+  const matchers = await Promise.all([
+    ...own.map(({ path, text }) => ignoredBy(path, text)),
+    ...others.map(({ path, text }) =>
+      ignoredBy(path, `${text}\n${own.find((file) => dirname(file.path) === dirname(path))?.text ?? ""}`),
+    ),
+  ]);
+  return (path) => {
+    const spellings = matchers.length > 0 ? [...new Set([path, realPath(path)])] : [];
+    return matchers.find(({ matches }) => spellings.some(matches))?.name;
+  };
 }
 
-async function ignoredIn(folder: string): Promise<(path: string) => boolean> {
-  const source = join(folder, ".weftignore");
-  const file = readTextFile(source);
-  if (!file) return () => false;
+function ownFileIn(folder: string): IgnoreFile[] {
+  const path = join(folder, OWN_IGNORE_FILE);
+  const file = readTextFile(path);
+  if (!file) return [];
   // Carrying on without the rules would show the model what the user meant to hide.
-  if ("problem" in file) throw new UsageError(`${source}: ${file.problem}. Correct it or remove it`);
-  if (file.cut) throw new UsageError(`${source}: it is over 8 MB. Make it smaller`);
+  if ("problem" in file) throw new UsageError(`${path}: ${file.problem}. Correct it or remove it`);
+  if (file.cut) throw new UsageError(`${path}: it is over 8 MB. Make it smaller`);
+  return [{ path, text: file.text }];
+}
+
+async function ignoredBy(source: string, text: string): Promise<{ name: string; matches(path: string): boolean }> {
   const { default: ignore } = await import("ignore");
-  const rules = ignore({ allowRelativePaths: true }).add(file.text);
+  const rules = ignore({ allowRelativePaths: true }).add(text);
+  const folder = dirname(source);
 
   function matches(path: string): boolean {
     const inside = pathFrom(folder, path);
@@ -27,7 +49,7 @@ async function ignoredIn(folder: string): Promise<(path: string) => boolean> {
     if (rules.ignores(inside)) return true;
     return rules.ignores(`${inside}/`) && statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
   }
-  return (path) => matches(path) || matches(realPath(path));
+  return { name: basename(source), matches };
 }
 
 /** Whether one ignore file ignores a relative path, which for a folder ends in `/`. Undefined if no pattern matches. */

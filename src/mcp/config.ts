@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { isAbsolute, join, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { skippedPart } from "../context/prompt.ts";
 import { displayPath, expandHome } from "../host/paths.ts";
@@ -95,11 +95,13 @@ export async function readMcpConfig(options: {
   above?: readonly ProjectFolder[];
   /** Other agents' servers. */
   imported?: readonly Entry[];
+  /** By name, the servers of a project's `.mcp.json` that another agent's settings turn off, with where they say so. */
+  turnedOff?: ReadonlyMap<string, string>;
   /** Files that were named for this run. If one cannot be read, that is a `UsageError`. */
   files?: readonly string[];
   extra?: McpServers | undefined;
 }): Promise<McpConfig> {
-  const { places, trusted, above = [], imported = [], files = [], extra = {} } = options;
+  const { places, trusted, above = [], imported = [], turnedOff, files = [], extra = {} } = options;
   const { workspace } = places;
   const { own } = configFiles(places);
   const project = [...above, { path: workspace, trusted }].flatMap((folder) => {
@@ -116,8 +118,14 @@ export async function readMcpConfig(options: {
     ...project.filter(({ folder }) => folder.trusted),
   ]) {
     const found = await entriesIn(path, folder?.path ?? workspace, warnings);
-    if (typeof found !== "string") entries.push(...found);
-    else {
+    if (typeof found !== "string") {
+      for (const entry of found) {
+        const off = basename(path) === ".mcp.json" && turnedOff?.get(entry.name);
+        const source = `${displayPath(path, places)}: MCP server ${entry.name}`;
+        if (off) parts.push({ ...skippedPart("workspace", source, `${off} turns it off`), harmless: true });
+        else entries.push(entry);
+      }
+    } else {
       warnings.push(found);
       parts.push(skippedPart("workspace", displayPath(path, places), found));
     }

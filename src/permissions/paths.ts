@@ -46,6 +46,9 @@ export const CREDENTIALS = [
 export const SETTINGS = [
   ".weft",
   ".weftignore",
+  ".cursorignore",
+  ".geminiignore",
+  ".aiexclude",
   ".pi/agent",
   ".pi/settings.json",
   ".pi/mcp.json",

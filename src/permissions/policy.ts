@@ -10,6 +10,8 @@ export type Permissions = {
   rules: Record<"allow" | "ask" | "deny", readonly string[]>;
   /** By a rule's text: its `origin`. */
   origins?: Readonly<Record<string, string>>;
+  /** By a tool's name: the rules that cover all that it may do. They grant nothing. Other tools are not confined. */
+  confined?: Readonly<Record<string, readonly string[]>>;
   allowedHosts: readonly string[];
   /** Folders outside the workspace that may be changed. They may start with `~`, or be relative to the workspace. */
   writablePaths: readonly string[];

@@ -26,7 +26,7 @@ export type NamedAgent = {
   description: string;
   prompt: string;
   source: string;
-  /** Its model and its `disallowedTools`. */
+  /** Its model, its `isolation` and its `disallowedTools`. */
   terms: FileTerms;
   /** Without a list it has them all. */
   tools?: string[];
@@ -34,7 +34,6 @@ export type NamedAgent = {
   /** The skills whose bodies it starts with. */
   skills: string[];
   readOnly: boolean;
-  inWorktree: boolean;
   /** The front matter, if it has `hooks`. Those nest, so they are read when it runs. */
   header?: string;
 };
@@ -95,7 +94,6 @@ async function readAgent(scan: Scan, origin: Origin): Promise<NamedAgent | undef
     maxSteps,
     skills: listField(fields, "skills"),
     readOnly: /^plan$/i.test(textField(fields, "permissionmode") || textField(fields, "permission-mode")),
-    inWorktree: /^worktree$/i.test(textField(fields, "isolation")),
     header: !plugin && /^hooks\s*:/im.test(header ?? "") ? header : undefined,
   };
 }

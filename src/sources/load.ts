@@ -103,7 +103,7 @@ async function addInstructions(scan: InstructionScan): Promise<{ scoped: PathRul
 }
 
 function addMemoryIndexes(scan: InstructionScan): void {
-  for (const { path, scope, owner } of Object.values(memoryFolders(scan.places, scan.repository))) {
+  for (const { path, scope, owner } of Object.values(memoryFolders(scan))) {
     // weft's own folders may be made later in the session.
     if (!owner || isPresent(path)) allowReading(scan, path);
     const origin: Origin = { path: join(path, INDEX_NAME), layer: "instruction-files" };

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { skippedPart } from "../context/prompt.ts";
+import { type Ignores, OWN_IGNORE_FILE } from "../host/ignore-file.ts";
 import { below, displayPath, isInside, realPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
 import { findRepository, type Repository } from "../host/repository.ts";
@@ -13,8 +14,7 @@ import { type FolderEntry, foldersDownTo, listFolder, statOf } from "./paths.ts"
 export type Scan = {
   places: Places;
   trusted: boolean;
-  /** Whether the user hides an absolute path from the model. */
-  ignores?(path: string): boolean;
+  ignores?: Ignores;
   /** Whether the `read` tool would ask or refuse because of a rule or because the path may hold credentials. */
   guards?(path: string): boolean;
   others: OtherFiles;
@@ -106,8 +106,11 @@ export function allowedRealPath(scan: Scan, origin: Origin): string | undefined 
     return skipHarmless(scan, origin, `otherAgents.${owner} is false`);
   if (!statOf(origin.path)) return skipAndWarn(scan, origin, "it is a link that leads nowhere");
   const real = realPath(origin.path);
-  if (scan.ignores?.(origin.path) || (real !== origin.path && scan.ignores?.(real)))
-    return skipQuietly(scan, origin, ".weftignore hides it");
+  const ignoreFile = scan.ignores?.(origin.path);
+  if (ignoreFile === OWN_IGNORE_FILE) return skipQuietly(scan, origin, `${ignoreFile} hides it`);
+  // That file may have been meant only to keep one agent from reading another's instructions.
+  if (ignoreFile)
+    return skipAndWarn(scan, origin, `${ignoreFile} hides it. To use it, name it in ${OWN_IGNORE_FILE} after a !`);
   // The model may edit a project's files, so an import or a link there must not open what the model could not read.
   const isPointedAt = origin.boundary !== undefined && (origin.imported || real !== origin.path);
   if (isPointedAt && scan.guards?.(origin.path))

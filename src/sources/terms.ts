@@ -12,6 +12,8 @@ export type FileTerms = {
   model?: string;
   /** It runs in a subagent: this one, or else a general one. */
   fork?: { agent?: string };
+  /** That subagent works in a copy of the workspace. */
+  inWorktree: boolean;
   hasHooks: boolean;
 };
 
@@ -24,6 +26,7 @@ export function termsOf(fields: FrontMatterFields, { path, boundary }: Origin, {
     disallowed: [...toolsField(fields, "disallowed-tools"), ...toolsField(fields, "disallowedtools")],
     model: /^(inherit|default|)$/i.test(model) ? undefined : model,
     fork: /^fork$/i.test(textField(fields, "context")) ? { agent: textField(fields, "agent") || undefined } : undefined,
+    inWorktree: /^worktree$/i.test(textField(fields, "isolation")),
     hasHooks: /^hooks\s*:/im.test(splitFrontMatter(text).header ?? ""),
   };
 }

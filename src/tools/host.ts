@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Files } from "../host/files.ts";
+import type { Ignores } from "../host/ignore-file.ts";
 import { spelledOnDisk } from "../host/look-alike-path.ts";
 import { expandHome, shownPath } from "../host/paths.ts";
 import type { Places } from "../host/places.ts";
@@ -14,8 +15,7 @@ export type ToolHost = {
   files: Files;
   processes: Processes;
   wrap: ShellWrapper;
-  /** Whether `.weftignore` hides an absolute path. */
-  ignores(path: string): boolean;
+  ignores: Ignores;
   /** Tells which files under a folder the permissions hide from a search. The guard itself checks only the folder. */
   withheldIn?(folder: string): (path: string) => boolean;
 };
@@ -41,5 +41,6 @@ export function requireWorkspace({ places: { workspace } }: ToolHost): void {
 }
 
 export function refuseIgnored(path: string, { ignores, places }: ToolHost): void {
-  if (ignores(path)) throw new Error(`The user's .weftignore hides ${shownPath(path, places)}. Work without it`);
+  const file = ignores(path);
+  if (file) throw new Error(`The user's ${file} hides ${shownPath(path, places)}. Work without it`);
 }

@@ -5,7 +5,7 @@ import { noteResult } from "../../src/context/rebuild/ledger.ts";
 import { seenTexts } from "../../src/context/seen-texts.ts";
 import { emptyTally } from "../../src/context/tally.ts";
 import { diskFiles } from "../../src/host/files.ts";
-import { weftIgnore } from "../../src/host/ignore-file.ts";
+import { readIgnores } from "../../src/host/ignore-file.ts";
 import { createProcesses } from "../../src/host/process/processes.ts";
 import { textContent, textOf } from "../../src/model/messages.ts";
 import { workspaceTools } from "../../src/tools/workspace-tools.ts";
@@ -18,7 +18,7 @@ export async function toolbox(content: Record<string, string | Uint8Array> = {},
   onTestFinished(() => processes.close());
   const env = { PATH: process.env.PATH, HOME: root };
   const places = { workspace: root, userHome: root, weftHome: root, piHome: root, env };
-  const ignores = await weftIgnore(root);
+  const ignores = await readIgnores([root]);
   const wrap = async (launch) => launch;
   const tools = workspaceTools({ places, files: diskFiles, processes, wrap, ignores, patch: false, ...overrides });
   const saved: Buffer[] = [];

@@ -32,7 +32,7 @@ export type Result<T = unknown> = {
   value?: T;
   /** The id to resume the session by. */
   sessionId: string;
-  /** The calls of this prompt that were refused, in order. A subagent's are in its own session. */
+  /** The calls of this prompt that were refused, in order. A subagent's are added when it ends. */
   refused: RefusedCall[];
 };
 
@@ -158,6 +158,7 @@ async function runTurn(
   // Waiting steering is taken only after `prepare`, so that it is not lost if the prompt is rejected.
   const waiting = await takeSteering();
   const refused: RefusedCall[] = [];
+  runtime.refused = refused;
   const unsubscribe = events.observe(collectRefusals(refused));
   const stop = await run(turn, [...waiting, ...drafts]).finally(unsubscribe);
   warmer.rest();

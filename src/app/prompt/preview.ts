@@ -7,6 +7,7 @@ import { announceMode } from "../plan/mode.ts";
 import { ASSUMED_MODEL } from "../session/model-choice.ts";
 import { setupFor } from "../session/profile.ts";
 import type { Runtime } from "../session/runtime.ts";
+import { otherFiles } from "../settings/other-agents.ts";
 import { type PromptRequest, prepare } from "./prepare.ts";
 
 /**
@@ -27,7 +28,7 @@ export async function preview(runtime: Runtime, request: PromptRequest): Promise
     },
     retrieve(words, options): Promise<Notice[]> {
       if (resources.settings.embedding) notRun.push("the search of memory by embeddings");
-      return openMemory(places, undefined, events.warn).retrieve(words, options);
+      return openMemory(places, undefined, events.warn, otherFiles(places, resources)).retrieve(words, options);
     },
   });
   for (const draft of drafts) journal.append(draft);

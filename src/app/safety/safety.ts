@@ -8,6 +8,7 @@ import type { ShellWrapper } from "../../host/process/shell-wrapper.ts";
 import type { Decision } from "../../log/facts.ts";
 import type { Answer, Approve, Guard, HookPermission, Question } from "../../loop/guard.ts";
 import type { Intent } from "../../loop/tool.ts";
+import type { ToolCall } from "../../model/messages.ts";
 import { decideCall, decideRead, decideWrite, restrictsReadsIn } from "../../permissions/decide.ts";
 import {
   allow,
@@ -176,6 +177,13 @@ export function createSafety(options: SafetyOptions): Safety {
     return outside ? { ...outside, leaves: true } : inside;
   }
 
+  async function beyondRules(call: ToolCall, intent: Intent): Promise<Ruling | undefined> {
+    const rules = policy().confined?.[call.name];
+    if (!rules) return undefined;
+    const { decideConfined } = await import("../../permissions/decide-confined.ts");
+    return decideConfined({ ...intent, url: call.arguments.url }, rules, context());
+  }
+
   /** A file tool sees the machine's `/tmp`, so it is told where the file that a command calls by that path is. */
   function withTmpHint(ruling: Ruling, paths: string[]): Ruling {
     const isOutside = (path: string): boolean => path.startsWith("/tmp/") && !isInside(places.workspace, path);
@@ -198,7 +206,8 @@ export function createSafety(options: SafetyOptions): Safety {
       changes: await intent.preview?.(),
       ...((command ?? intent.reads ?? intent.writes) === undefined ? { arguments: call.arguments } : {}),
     });
-    const ruling = await judge(intent.name ?? call.name, intent);
+    const ruling: Ruling & { leaves?: true } =
+      (await beyondRules(call, intent)) ?? (await judge(intent.name ?? call.name, intent));
     const outcome = await decide(
       withPermission(ruling, permission, ruling.leaves || intent.unsandboxed),
       subject,

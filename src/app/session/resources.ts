@@ -1,6 +1,6 @@
 import type { Offer, OtherSetup, Reading } from "../../foreign/settings/setup.ts";
 import { listUsed } from "../../foreign/settings/setup.ts";
-import { weftIgnore } from "../../host/ignore-file.ts";
+import { type Ignores, readIgnores } from "../../host/ignore-file.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { type McpConfig, readMcpConfig } from "../../mcp/config.ts";
@@ -28,7 +28,7 @@ export type Resources = {
   others: OtherSetup;
   /** What became of each settings file. */
   settingsParts: PromptPart[];
-  ignores: Awaited<ReturnType<typeof weftIgnore>>;
+  ignores: Ignores;
   sources: Sources;
   extensions: Extensions;
   mcp: Mcp | undefined;
@@ -58,7 +58,7 @@ export async function loadConfig(places: Places, options: HostOptions): Promise<
   const others = await readOtherAgents(reading, settings);
   others.rules.push(...given);
   others.hooks.push(...(await readOwnHooks(reading, used)));
-  const ignores = await weftIgnore(...folders);
+  const ignores = await readIgnores(folders, others.ignoreFiles);
   const all = withOtherAgents(settings, others);
   return { trusted, trust, settings: all, others, settingsParts: reading.parts, ignores, warnings, untrusted };
 }
@@ -104,6 +104,7 @@ export async function loadResources(
     trusted,
     above: trust.above,
     imported: kept.others.servers,
+    turnedOff: kept.others.serversOff,
     files: pathsIn(options.mcpConfig),
     extra: options.mcpServers,
   });

@@ -22,6 +22,7 @@ import { workspaceHistory } from "../history/history.ts";
 import type { SessionHooks, SessionOrigin } from "../hooks/session-hooks.ts";
 import { sessionHooks } from "../hooks/session-hooks.ts";
 import { endEvent } from "../prompt/process-ends.ts";
+import type { RefusedCall } from "../prompt/refusals.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
 import { docsFolder, patchFolder } from "../settings/places.ts";
@@ -72,6 +73,8 @@ export type Runtime = RuntimeParts & {
   hooks: SessionHooks;
   /** `profile` includes these. */
   terms: TurnTerms | undefined;
+  /** The calls of this turn that were refused, those of its subagents too. */
+  refused: RefusedCall[];
   processes: Processes;
   filter: TextFilter;
   memory: SessionMemory;
@@ -99,7 +102,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     },
   };
   const processes = createProcesses((end) => events.emit(endEvent(end, filter)));
-  const memory = sessionMemory(places, parts.resources.settings.embedding, events);
+  const memory = sessionMemory(places, parts.resources, events);
   const hooks = sessionHooks(() => runtime, { commandPlaces, exported: parts.exported, events });
   const safety = createSafety({
     places: childPlaces,
@@ -118,7 +121,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
 
   function builtInTools(patch: boolean): Tool[] {
     const { wrap, withheldIn } = safety;
-    const ignores = (path: string): boolean => runtime.resources.ignores(path);
+    const ignores = (path: string): string | undefined => runtime.resources.ignores(path);
     return [
       ...workspaceTools({ places: commandPlaces, files, processes, wrap, withheldIn, ignores, patch }),
       fetchTool({ env: places.env, admit: safety.admit }),
@@ -166,6 +169,7 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     childPlaces,
     profile,
     terms: undefined,
+    refused: [],
     commandPlaces,
     hooks,
     processes,

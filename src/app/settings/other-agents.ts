@@ -1,11 +1,13 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { claudeHome, claudeStateFile, codexHome, managedClaudeFolder } from "../../foreign/homes.ts";
 import type { CommandHook } from "../../foreign/settings/command-hook.ts";
+import { readIgnoreFiles } from "../../foreign/settings/ignore-files.ts";
 import type { OtherSetup, Reading } from "../../foreign/settings/setup.ts";
-import { listUnused } from "../../foreign/settings/setup.ts";
+import { listUnused, warnOfUnused } from "../../foreign/settings/setup.ts";
 import { listUnread } from "../../foreign/settings/unread.ts";
 import type { Places } from "../../host/places.ts";
+import { errorCode } from "../../host/text/text-file.ts";
 import { fieldAt } from "../../parse/fields.ts";
 import { parseRule } from "../../permissions/rules.ts";
 import type { OtherFiles } from "../../sources/owners.ts";
@@ -15,7 +17,16 @@ import type { LoadedSettings } from "./settings.ts";
 /** Reads other agents' settings. Their readers are loaded only where such files are present. */
 export async function readOtherAgents(reading: Reading, { otherAgents = {} }: Settings): Promise<OtherSetup> {
   const { places, folders } = reading;
-  const setup: OtherSetup = { rules: [], folders: [], env: {}, servers: [], plugins: [], hooks: [] };
+  const setup: OtherSetup = {
+    rules: [],
+    folders: [],
+    env: {},
+    servers: [],
+    serversOff: new Map(),
+    ignoreFiles: readIgnoreFiles(reading, otherAgents),
+    plugins: [],
+    hooks: [],
+  };
   const codex = [...new Set([codexHome(places), ...folders.map((folder) => join(folder, ".codex"))])].filter(
     existsSync,
   );
@@ -36,10 +47,20 @@ export async function readOtherAgents(reading: Reading, { otherAgents = {} }: Se
   else if (claude.length > 0) {
     const { readClaudeCode } = await import("../../foreign/settings/claude-code.ts");
     await readClaudeCode(reading, setup, { managedFolder, check: ruleProblem });
-    setup.servers.push(...(await (await import("../../foreign/settings/servers.ts")).readClaudeServers(reading)));
+    await (await import("../../foreign/settings/servers.ts")).readClaudeServers(reading, setup);
   }
   listUnread(reading, otherAgents);
+  for (const { variables } of setup.plugins) makeDataFolder(reading, variables.CLAUDE_PLUGIN_DATA);
   return setup;
+}
+
+/** A plugin's scripts expect this folder to be there. */
+function makeDataFolder(reading: Reading, path: string): void {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    warnOfUnused(reading, path, `a plugin's data folder cannot be made (${errorCode(error)})`);
+  }
 }
 
 /** What the readers of instructions, skills and commands need to know of other agents. */

@@ -1,17 +1,13 @@
-import { join } from "node:path";
 import { createQueue, type Queue } from "../../host/async.ts";
-import { slashed } from "../../host/paths.ts";
-import { shellQuoted } from "../../host/process/shell.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { counted, messageOf } from "../../text/strings.ts";
 import type { Runtime } from "../session/runtime.ts";
-import { patchFolder } from "../settings/places.ts";
+import { reportFromCopy, requireWritable } from "./in-copy.ts";
 import type { Assignment } from "./named.ts";
 import { assignmentFor } from "./named.ts";
 import { approverFor, reportOf, type SubagentReport } from "./report.ts";
 import { openSubagent, READER } from "./subagent.ts";
-import { createWorktree, type Worktree } from "./worktree.ts";
 
 const AT_ONCE = 4;
 const REPORT_TOKENS = 1500;
@@ -36,9 +32,7 @@ export async function delegate(
   const assignment: Assignment = agent ? await assignmentFor(parent, agent, context.signal) : { kind: READER };
   if (agent && asked && !assignment.kind.writes) throw new Error(`The agent ${agent} only reads. Leave out write.`);
   const write = asked || assignment.inWorktree === true;
-  const { readOnly, planning } = parent.profile().permissions;
-  if (write && (readOnly || planning))
-    throw new Error(`This session is read-only${planning ? " in plan mode" : ""}, and so are its subagents.`);
+  if (write) requireWritable(parent);
   const reportTokens = Math.min(REPORT_TOKENS, Math.max(100, context.roomTokens / tasks.length - 200));
   const delegation: Delegation = {
     parent,
@@ -73,15 +67,10 @@ function usageOf(children: readonly Runtime[]): Usage {
 }
 
 async function runTask(delegation: Delegation, name: string, task: string, write: boolean): Promise<SubagentReport> {
-  const { parent, context } = delegation;
+  const { parent, context, gitQueue } = delegation;
   context.signal.throwIfAborted();
-  const worktree = write
-    ? await delegation.gitQueue(() => createWorktree(parent.childPlaces, context.signal))
-    : undefined;
-  const report = await runChild(delegation, name, task, worktree?.workspace).catch(
-    (error): SubagentReport => ({ text: `${name} failed: ${messageOf(error)}`, answered: false }),
-  );
-  return worktree ? { ...report, text: `${report.text}\n${await savePatch(delegation, worktree)}` } : report;
+  const run = (copy?: string): Promise<SubagentReport> => runChild(delegation, name, task, copy);
+  return write ? reportFromCopy(parent, { name, signal: context.signal, gitQueue }, run) : run();
 }
 
 async function runChild(
@@ -113,18 +102,4 @@ async function runChild(
   const { text, answered } = await reportOf(child, parent, { input: task, before, terms }, how);
   const steps = counted(child.journal.view.tally.replies, "step");
   return { text: `${name} (${steps}; recall id ${child.log.header.id} for its log):${text && `\n${text}`}`, answered };
-}
-
-/** Saves a child's changes as a patch, even if it did not finish, and says how to apply it. */
-async function savePatch({ parent, gitQueue }: Delegation, worktree: Worktree): Promise<string> {
-  const path = join(patchFolder(parent.places, parent.log.header.id), `${worktree.name}.patch`);
-  try {
-    const summary = await worktree.savePatch(path);
-    await gitQueue(worktree.remove);
-    if (summary === undefined) return "It changed no file.";
-    const quoted = shellQuoted(slashed(path));
-    return `Its changes are not applied yet:\n${summary}\nTo apply them, run: git apply ${quoted}`;
-  } catch (error) {
-    return `Its changes could not be handed back (${messageOf(error)}). They are in ${worktree.workspace}.`;
-  }
 }

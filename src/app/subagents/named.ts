@@ -10,11 +10,13 @@ import { isForked, type NamedAgent } from "../../sources/agents.ts";
 import { findCommand } from "../../sources/skills/commands.ts";
 import { skillNotice } from "../../sources/skills/skills.ts";
 import type { FileTerms } from "../../sources/terms.ts";
+import { printable } from "../../text/printable.ts";
 import { firstFew, messageOf } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { SendOptions } from "../prompt/prepare.ts";
 import { consents } from "../safety/consent.ts";
 import type { Runtime } from "../session/runtime.ts";
+import { rulesOf } from "../terms/adopt.ts";
 import { GENERAL, READER, type SubagentProfile } from "./subagent.ts";
 
 /** A subagent, and what its prompt comes with. */
@@ -38,7 +40,8 @@ export async function forkAssignment(
   signal: AbortSignal,
 ): Promise<Assignment> {
   const base = await agentNamed(parent, terms[0]?.fork?.agent ?? GENERAL.name, signal);
-  return { ...base, terms: [...(base.terms ?? []), ...terms], before: [...(base.before ?? []), ...before] };
+  const inWorktree = base.inWorktree || terms.some((each) => each.inWorktree);
+  return { ...base, inWorktree, terms: [...(base.terms ?? []), ...terms], before: [...(base.before ?? []), ...before] };
 }
 
 async function agentNamed(parent: Runtime, name: string, signal: AbortSignal): Promise<Assignment> {
@@ -63,13 +66,14 @@ async function agentNamed(parent: Runtime, name: string, signal: AbortSignal): P
     role: SUBAGENT.named,
     writes: !agent.readOnly,
     offers: toolFilter(agent),
+    confined: confinedTools(parent, agent),
     maxSteps: agent.maxSteps,
     hooks: await hooksOf(parent, agent, signal),
   };
-  return { kind, inWorktree: agent.inWorktree, before, terms: [agent.terms] };
+  return { kind, inWorktree: agent.terms.inWorktree, before, terms: [agent.terms] };
 }
 
-/** A rule in `tools` stands for its tool. One in `disallowedTools` leaves the tool, and is a deny rule of the `terms`. */
+/** A rule in `tools` offers its tool. One in `disallowedTools` leaves the tool, and is a deny rule of the `terms`. */
 function toolFilter({ tools, terms }: NamedAgent): (name: string) => boolean {
   const covers = (written: string[], tool: string): boolean => {
     const names = written.flatMap((each) => weftTools(each) ?? each.toLowerCase());
@@ -83,6 +87,21 @@ function toolFilter({ tools, terms }: NamedAgent): (name: string) => boolean {
   const listed = tools?.map((each) => each.replace(/\(.*/s, ""));
   const needs = (tool: string): boolean => tool === "recall" || (tool === "mcp" && /\bmcp__/i.test(String(listed)));
   return (tool) => (!listed || needs(tool) || covers(listed, tool)) && !covers(terms.disallowed, tool);
+}
+
+/** The tools that `tools` names only with a pattern, as in `Bash(git *)`, each with the rules of what it may do. */
+function confinedTools(parent: Runtime, { tools = [], source }: NamedAgent): Record<string, string[]> {
+  const whole = tools.flatMap((each) => weftTools(each) ?? each.toLowerCase());
+  const confined: Record<string, string[]> = {};
+  for (const written of tools.filter((each) => each.includes("("))) {
+    const name = written.slice(0, written.indexOf("("));
+    // A rule about writing a path is spelled with Edit, whichever tool does it.
+    const found = rulesOf(parent, written.replace(/^(Write|MultiEdit)\(/i, "Edit("), false);
+    if ("problem" in found) parent.events.warn(printable(`${source}: ${written} allows nothing: ${found.problem}`));
+    for (const tool of (weftTools(name) ?? [name.toLowerCase()]).filter((each) => !whole.includes(each)))
+      confined[tool] = [...(confined[tool] ?? []), ...("rules" in found ? found.rules : [])];
+  }
+  return confined;
 }
 
 /** The hooks in an agent's front matter hold while it runs, and its Stop is a SubagentStop. */

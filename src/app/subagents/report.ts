@@ -32,7 +32,8 @@ export async function reportOf(
     const task = oneLine(wordsIn(request.input), 200) || name;
     const agent = child.profile().agent?.name ?? name;
     parent.journal.append(factDraft({ kind: "subagent", id: child.log.header.id, agent, task }));
-    const { text, stop } = await answer(child, request, signal);
+    const { text, stop, refused, sessionId } = await answer(child, request, signal);
+    parent.refused.push(...refused.map((call) => ({ ...call, subagent: sessionId })));
     const { workspace } = child.places;
     const whole = workspace === parent.places.workspace ? text : text.replaceAll(workspace + sep, "");
     const cut = estimateTokens(whole) > tokens;

@@ -20,19 +20,20 @@ const READING_TOOLS = ["read", "search", "bash", "fetch", "recall"];
 const EDITING_TOOLS = ["write", "edit", "apply_patch"];
 
 /** What kind of subagent a run is. */
-export type SubagentProfile = Pick<Profile, "offers"> & {
-  name: string;
-  /** Takes the place of the parent's role. */
-  systemPrompt?: string;
-  /** What it is told of its job. */
-  role: string;
-  /** The built-in tools that it may be offered, beside those that edit. */
-  tools: readonly string[];
-  /** It may change the workspace itself, as far as its parent may. */
-  writes?: boolean;
-  maxSteps?: number;
-  hooks?: readonly CommandHook[];
-};
+export type SubagentProfile = Pick<Profile, "offers"> &
+  Pick<Permissions, "confined"> & {
+    name: string;
+    /** Takes the place of the parent's role. */
+    systemPrompt?: string;
+    /** What it is told of its job. */
+    role: string;
+    /** The built-in tools that it may be offered, beside those that edit. */
+    tools: readonly string[];
+    /** It may change the workspace itself, as far as its parent may. */
+    writes?: boolean;
+    maxSteps?: number;
+    hooks?: readonly CommandHook[];
+  };
 
 export const READER: SubagentProfile = { name: "general-purpose", role: SUBAGENT.role, tools: READING_TOOLS };
 export const GENERAL: SubagentProfile = { ...READER, role: SUBAGENT.named, writes: true };
@@ -70,7 +71,7 @@ export function openSubagent(parent: Runtime, { copy, kind = READER, approve, ma
     files: copy ? diskFiles : parent.files,
     approve,
     profile(): Profile {
-      const { permissions } = parent.profile();
+      const permissions = { ...parent.profile().permissions, confined: kind.confined };
       return {
         ...fixed,
         limits: { ...fixed.limits, maxCost: maxCost() },

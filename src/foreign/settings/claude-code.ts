@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { expandHome } from "../../host/paths.ts";
+import { displayPath, expandHome } from "../../host/paths.ts";
 import { asRecord, asString, asTexts, fieldAt } from "../../parse/fields.ts";
 import { counted } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
@@ -12,8 +12,10 @@ import { listUnused, listUsed, type OtherSetup, type Reading, warnOfUnused } fro
 export type ClaudeOptions = { managedFolder: string; check: RuleCheck };
 
 const READ_KEYS =
-  /^(\$schema|permissions|env|enabledPlugins|hooks|disableAllHooks|allowManagedHooksOnly|ignorePatterns|allowManagedPermissionRulesOnly)$/i;
+  /^(\$schema|permissions|env|enabledPlugins|hooks|disableAllHooks|allowManagedHooksOnly|ignorePatterns|disabledMcpjsonServers|allowManagedPermissionRulesOnly)$/i;
 const READ_PERMISSION_KEYS = /^(allow|ask|deny|additionalDirectories)$/i;
+/** A yes that was given to Claude Code is not one to weft, and a project could give itself this one. */
+const APPROVES_SERVERS = /^(enabledMcpjsonServers|enableAllProjectMcpServers)$/i;
 /** These connect and tune Claude Code itself, and may hold its key. */
 const OWN_VARIABLES = /^(ANTHROPIC_|CLAUDE_CODE_|AWS_BEARER_TOKEN_BEDROCK$)/;
 
@@ -65,6 +67,11 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
     )
       for (const [name, text] of general) setup.env[name] = String(text);
 
+    const serversOff = asTexts(fieldAt(value, "disabledMcpjsonServers"));
+    const where = `disabledMcpjsonServers in ${displayPath(path, reading.places)}`;
+    for (const name of serversOff) setup.serversOff.set(name, where);
+    if (serversOff.length > 0) used.push(`${counted(serversOff.length, "MCP server")} turned off`);
+
     const hooks = await readHooks(reading, { ...file, off: hooksOff(file.managed) });
     setup.hooks.push(...hooks);
     if (hooks.length > 0) used.push(counted(hooks.length, "hook"));
@@ -91,6 +98,8 @@ async function listOtherKeys(reading: Reading, file: ClaudeFile, unused: string[
   for (const keys of others) {
     const remedy = remedyFor(keys, fieldAt(file.value, ...keys));
     if (remedy) warnOfUnused(reading, await file.locate(keys), `${keys.join(".")} is not in force. ${remedy}`);
+    else if (APPROVES_SERVERS.test(keys.join(".")))
+      listUnused(reading, `${file.path}: ${keys[0]}`, "the servers in .mcp.json start once you trust the folder");
     else unused.push(keys.join("."));
   }
   if (unused.length > 0)
@@ -100,7 +109,7 @@ async function listOtherKeys(reading: Reading, file: ClaudeFile, unused: string[
 function remedyFor(keys: string[], value: unknown): string | undefined {
   const name = keys.join(".").toLowerCase();
   if (name === "permissions.defaultmode")
-    return asString(value) === "plan" ? "To change nothing, start with --read-only" : undefined;
+    return asString(value) === "plan" ? "To plan first, start with --plan" : undefined;
   if (name === "permissions.disablebypasspermissionsmode") return "weft does not forbid --approval never";
   if (/^(allowed|denied)mcpservers$/.test(name)) return "Deny a server with the rule mcp__NAME";
   if (/^(deny|ask|disallowedtools)$/.test(name)) return "Rules go in permissions.deny or permissions.ask";

@@ -86,7 +86,10 @@ async function pluginAt(reading: Reading, id: string, root: string, home: string
   const file = existsSync(path) ? await readTheirJson(reading, path) : { value: {}, locate: async () => path };
   if (!file) return undefined;
   const name = asString(fieldAt(file.value, "name")).trim() || id.replace(/(?<=.)@.*/s, "");
-  const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: join(home, "data", id.replace(/[^\w-]/g, "-")) };
+  const dataIn = (plugins: string): string => join(plugins, "data", id.replace(/[^\w-]/g, "-"));
+  // weft makes no folder among Claude Code's, so a plugin that has none there yet gets one in the weft home.
+  const data = existsSync(dataIn(home)) ? dataIn(home) : dataIn(join(reading.places.weftHome, "plugins"));
+  const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: data };
   return { id, name, root, manifest: { ...file, path }, variables };
 }
 

@@ -1,19 +1,37 @@
 import { resolve } from "node:path";
+import { displayPath } from "../../host/paths.ts";
 import { asRecord, asString, asTexts, fieldAt } from "../../parse/fields.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { claudeStateFile } from "../homes.ts";
-import { type ImportedServer, listUnused, type Offer, type Reading, readTheirJson, warnOfUnused } from "./setup.ts";
+import {
+  type ImportedServer,
+  listUnused,
+  type Offer,
+  type OtherSetup,
+  type Reading,
+  readTheirJson,
+  warnOfUnused,
+} from "./setup.ts";
 
-/** The servers in `~/.claude.json`: the user's, and then those for this project. Nothing else in it is used. */
-export async function readClaudeServers(reading: Reading): Promise<ImportedServer[]> {
+/** Adds the servers in `~/.claude.json`: the user's, and then those for this project. Nothing else in it is used. */
+export async function readClaudeServers(reading: Reading, setup: OtherSetup): Promise<void> {
   const source = claudeStateFile(reading.places);
   const file = await readTheirJson(reading, source);
-  if (!file) return [];
+  if (!file) return;
   const projects = Object.keys(asRecord(fieldAt(file.value, "projects")));
   const scopes = reading.folders.flatMap((folder) =>
     projects.filter((path) => resolve(path) === folder).map((path) => ({ keys: ["projects", path], folder })),
   );
-  const disabled = scopes.flatMap(({ keys }) => asTexts(fieldAt(file.value, ...keys, "disabledMcpServers")));
+  const named = (key: string): string[] => scopes.flatMap(({ keys }) => asTexts(fieldAt(file.value, ...keys, key)));
+  const disabled = named("disabledMcpServers");
+  for (const key of ["disabledMcpServers", "disabledMcpjsonServers"])
+    for (const name of named(key)) setup.serversOff.set(name, `${key} in ${displayPath(source, reading.places)}`);
+  const isOn = ({ name, source: path }: ImportedServer): boolean => {
+    // Claude Code lists a plugin's server as `plugin:NAME:SERVER`.
+    const isOff = disabled.some((each) => each.replaceAll(":", "_") === name);
+    if (isOff) listUnused(reading, `${path}: MCP server ${name}`, "it is turned off for this project");
+    return !isOff;
+  };
   const servers = new Map<string, ImportedServer>();
   for (const { keys, folder } of [{ keys: [], folder: reading.places.workspace }, ...scopes]) {
     const entries = fieldAt(file.value, ...keys, "mcpServers") ?? {};
@@ -21,12 +39,11 @@ export async function readClaudeServers(reading: Reading): Promise<ImportedServe
       warnOfUnused(reading, await file.locate([...keys, "mcpServers"]), "mcpServers must be an object, in braces");
     for (const [name, entry] of Object.entries(asRecord(entries))) {
       const locate = (): Promise<string> => file.locate([...keys, "mcpServers", name]);
-      if (disabled.includes(name))
-        listUnused(reading, `${source}: MCP server ${name}`, "it is turned off for this project");
-      else servers.set(name, { name, entry, source, folder, locate });
+      servers.set(name, { name, entry, source, folder, locate });
     }
   }
-  return [...servers.values()].filter((server) => acceptsServer(reading, server, "home"));
+  const own = [...servers.values()].filter((server) => isOn(server) && acceptsServer(reading, server, "home"));
+  setup.servers = [...setup.servers.filter((server) => !server.name.startsWith("plugin_") || isOn(server)), ...own];
 }
 
 export function acceptsServer(

@@ -1,4 +1,5 @@
 import { skippedPart } from "../../context/prompt.ts";
+import type { IgnoreFile } from "../../host/ignore-file.ts";
 import { displayPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { type JsonFile, readJsonFile } from "../../host/text/json-file.ts";
@@ -41,7 +42,7 @@ export type ImportedServer = {
 /** What is left of a plugin once its hooks and servers are taken: the folders and files of all the rest. */
 export type ImportedPlugin = {
   name: string;
-  variables: Record<string, string> & { CLAUDE_PLUGIN_ROOT: string };
+  variables: Record<string, string> & { CLAUDE_PLUGIN_ROOT: string; CLAUDE_PLUGIN_DATA: string };
   skills: string[];
   commands: string[];
   agents: string[];
@@ -68,6 +69,9 @@ export type OtherSetup = {
   env: Record<string, string>;
   /** The weakest first. */
   servers: ImportedServer[];
+  /** The servers of a project's `.mcp.json` that the user has turned off, each with where that is said. */
+  serversOff: Map<string, string>;
+  ignoreFiles: IgnoreFile[];
   plugins: ImportedPlugin[];
   /** With those of weft's own settings, which have the same form. */
   hooks: CommandHook[];

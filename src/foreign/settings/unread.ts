@@ -15,11 +15,10 @@ const AGENTS = "Put its agents in .weft/agents/";
 const RULES = "Write what it forbids in permissions.deny, in weft's settings";
 const HOOKS: Unread = { name: "hooks.json", remedy: "Write its hooks in weft's settings", guard: /"(command|bash)"/ };
 
-/** By each agent's key in `otherAgents`: its folder in a project, its ignore files, and what that folder may hold. */
-const AGENT_FILES: Record<string, { holder: string; ignores: string[]; files: Unread[] }> = {
+/** By each agent's key in `otherAgents`: its folder in a project, and what that folder may hold. */
+const AGENT_FILES: Record<string, { holder: string; files: Unread[] }> = {
   codex: {
     holder: ".codex",
-    ignores: [],
     files: [
       HOOKS,
       { name: "prompts", remedy: COMMANDS },
@@ -29,7 +28,6 @@ const AGENT_FILES: Record<string, { holder: string; ignores: string[]; files: Un
   },
   cursor: {
     holder: ".cursor",
-    ignores: [".cursorignore"],
     files: [
       HOOKS,
       { name: "commands", remedy: COMMANDS },
@@ -40,7 +38,6 @@ const AGENT_FILES: Record<string, { holder: string; ignores: string[]; files: Un
   },
   copilot: {
     holder: ".github",
-    ignores: [],
     files: [
       { ...HOOKS, name: "hooks" },
       { name: "prompts", remedy: COMMANDS },
@@ -49,7 +46,6 @@ const AGENT_FILES: Record<string, { holder: string; ignores: string[]; files: Un
   },
   gemini: {
     holder: ".gemini",
-    ignores: [".geminiignore", ".aiexclude"],
     files: [
       { name: "commands", remedy: COMMANDS },
       { name: "policies", remedy: RULES, guard: /["'](deny|ask_user)["']/ },
@@ -67,7 +63,7 @@ const MOST_READ = 256 * 1024;
 /** Lists the files of Codex, Cursor, Copilot and Gemini CLI that weft does not read, and warns of each guard among them. */
 export function listUnread(reading: Reading, switches: Record<string, boolean | undefined>): void {
   const { places, folders } = reading;
-  for (const [agent, { holder, ignores, files }] of Object.entries(AGENT_FILES)) {
+  for (const [agent, { holder, files }] of Object.entries(AGENT_FILES)) {
     function list(path: string, remedy: string, guards: boolean): void {
       if (switches[agent] === false) listUnused(reading, path, `otherAgents.${agent} is false`);
       else if (guards)
@@ -84,11 +80,6 @@ export function listUnread(reading: Reading, switches: Record<string, boolean | 
         const path = join(folder, name);
         if (existsSync(path)) list(path, remedy, guard !== undefined && textsAt(path).some((text) => guard.test(text)));
       }
-    }
-    for (const folder of folders) {
-      // Whoever has written a .weftignore has chosen what weft may see.
-      for (const path of ignores.map((name) => join(folder, name)).filter(existsSync))
-        list(path, "Copy its lines to .weftignore", !existsSync(join(folder, ".weftignore")));
     }
   }
 }

@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
-import type { Places } from "../../host/places.ts";
-import type { Repository } from "../../host/repository.ts";
+import { homeOf } from "../owners.ts";
+import type { Scan } from "../scan.ts";
 
 export type MemoryScope = "project" | "user";
 
@@ -10,10 +10,8 @@ export type MemoryFolder = { path: string; scope: MemoryScope; owner?: string };
 export const INDEX_NAME = "MEMORY.md";
 
 /** All worktrees of a repository share the same memory folders. */
-export function memoryFolders(
-  places: Places,
-  repository: Repository | undefined,
-): Record<"user" | "claude" | "project", MemoryFolder> {
+export function memoryFolders(scan: Scan): Record<"user" | "claude" | "project", MemoryFolder> {
+  const { places, repository } = scan;
   const { weftHome, userHome, workspace } = places;
   const project = repository && repository.root !== userHome ? repository.mainRoot : workspace;
   const claudeName = project.replace(/[^A-Za-z0-9]/g, "-");
@@ -21,7 +19,11 @@ export function memoryFolders(
   const ownName = `${slug.slice(0, 40) || "project"}-${fnv64(project)}`;
   return {
     user: { path: join(weftHome, "memory", "user"), scope: "user" },
-    claude: { path: join(userHome, ".claude/projects", claudeName, "memory"), scope: "project", owner: "Claude Code" },
+    claude: {
+      path: join(homeOf(scan, "claudeCode"), "projects", claudeName, "memory"),
+      scope: "project",
+      owner: "Claude Code",
+    },
     project: { path: join(weftHome, "memory", "projects", ownName), scope: "project" },
   };
 }

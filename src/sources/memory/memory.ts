@@ -4,6 +4,7 @@ import type { Notice } from "../../log/entries.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { withoutRepeats } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
+import type { OtherFiles } from "../owners.ts";
 import { freshScan, startScan } from "../scan.ts";
 import type { Embed } from "./embeddings.ts";
 import { type MemoryFolder, type MemoryScope, memoryFolders } from "./folders.ts";
@@ -23,9 +24,14 @@ export type Memory = {
 };
 
 /** Every call sees the files as they are now. Nothing is written until something is saved or embedded. */
-export function openMemory(places: Places, embed?: Embed, warn?: (message: string) => void): Memory {
-  const scan = startScan(places, false);
-  const { user, claude, project } = memoryFolders(places, scan.repository);
+export function openMemory(
+  places: Places,
+  embed?: Embed,
+  warn?: (message: string) => void,
+  others?: OtherFiles,
+): Memory {
+  const scan = startScan(places, false, others);
+  const { user, claude, project } = memoryFolders(scan);
   const own: Record<MemoryScope, MemoryFolder> = { user, project };
   const cache: ReadCache = new Map();
   const warnOnce = withoutRepeats((message) => warn?.(message));

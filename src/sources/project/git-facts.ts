@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { runGit } from "../../host/git.ts";
+import type { Ignores } from "../../host/ignore-file.ts";
 import type { Places } from "../../host/places.ts";
 import { findRepository } from "../../host/repository.ts";
 import { statOf, textOrEmpty } from "../paths.ts";
@@ -17,7 +18,7 @@ const LARGE_INDEX_BYTES = 2 * 1024 * 1024;
 /** Undefined outside a repository, where no process is started. */
 export async function gitFacts(
   { workspace, env }: Places,
-  ignores: (path: string) => boolean,
+  ignores: Ignores,
   timeoutMs: number,
 ): Promise<GitFacts | undefined> {
   const repository = findRepository(workspace);

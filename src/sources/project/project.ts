@@ -1,6 +1,7 @@
 import { basename, join } from "node:path";
 import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
 import { WORKSPACE } from "../../context/wording.ts";
+import type { Ignores } from "../../host/ignore-file.ts";
 import { below, isInside, realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
@@ -47,7 +48,7 @@ const DETAILS: Detail[] = [
  * Summarises the project from its manifests, git and the top of its tree, in bounded time whatever its size. `ignores`
  * hides absolute paths in addition to those that git ignores.
  */
-export async function detectProject(places: Places, ignores: (path: string) => boolean): Promise<PromptPart> {
+export async function detectProject(places: Places, ignores: Ignores): Promise<PromptPart> {
   const gitTimeoutMs = Number(places.env.WEFT_GIT_TIMEOUT_MS) || GIT_TIMEOUT_MS;
   const [git, files] = await Promise.all([gitFacts(places, ignores, gitTimeoutMs), readFileFacts(places, ignores)]);
   const facts = { ...files, git };
@@ -72,7 +73,7 @@ export async function detectProject(places: Places, ignores: (path: string) => b
   return { layer: "project", source: "project", text: sent, status, reason };
 }
 
-async function readFileFacts(places: Places, ignores: (path: string) => boolean): Promise<Facts> {
+async function readFileFacts(places: Places, ignores: Ignores): Promise<Facts> {
   const { workspace } = places;
   const unapplied: string[] = [];
   const withoutIgnored = gitIgnores(places, (reason) => unapplied.push(reason));

@@ -120,7 +120,8 @@ export function missingFile(
 export function folderListing(folder: string, { ignores }: Pick<ToolHost, "ignores">): string {
   const entries = readdirSync(folder, { withFileTypes: true });
   const shown = entries.filter(({ name }) => !ignores(join(folder, name)));
-  const hidden = shown.length < entries.length ? `; .weftignore hides ${entries.length - shown.length} more` : "";
+  const ignoreFile = entries.map(({ name }) => ignores(join(folder, name))).find(Boolean);
+  const hidden = ignoreFile ? `; ${ignoreFile} hides ${entries.length - shown.length} more` : "";
   const names = shown.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();
   return [`[A folder of ${counted(shown.length, "entry", "entries")}${hidden}]`, ...names].join("\n");
 }

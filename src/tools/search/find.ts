@@ -120,7 +120,8 @@ function pathFilter(scope: Scope, throughLink: boolean): (relative: string) => s
   return (relative) => {
     if (matches && !matches(relative)) return undefined;
     const path = resolve(folder, relative);
-    if (host.ignores(path)) remarks.add("Files that .weftignore hides are left out.");
+    const ignoreFile = host.ignores(path);
+    if (ignoreFile) remarks.add(`Files that ${ignoreFile} hides are left out.`);
     else if (guards.some((withheld) => withheld?.(path))) remarks.add("Files that the permissions guard are left out.");
     else return path;
     return undefined;

@@ -221,3 +221,30 @@ test("context: fork runs a skill in a subagent, for the user and for the model",
   await session.send("again");
   expect(requests.at(-2).text).toMatch(/You fix typos[\s\S]*Check every comma/);
 });
+
+test("a pattern in an agent's tools confines the tool, and the result lists what it was refused", async () => {
+  const { session, script, has } = await scene(agent("tools: Bash(git *), Bash(mkdir:*), Write(docs/**), Read"));
+  const commands = ["touch ran", "git status && touch ran", "git log $(touch ran)", "git status > ran"];
+  script(toFixer, ...commands.map((command) => call("bash", { command })));
+  script(call("write", { path: "ran", content: "" }), call("write", { path: "docs/a", content: "" }));
+  script(call("bash", { command: "cd docs && git status 2>/dev/null && timeout 9 mkdir made" }));
+  const { refused } = await session.send("go");
+  expect(["ran", "docs/a", "docs/made"].map(has)).toEqual([false, true, true]);
+  expect(refused.map((each) => each.arguments.command ?? each.name)).toEqual([...commands, "write"]);
+  expect(refused[0]).toMatchObject({ subagent: expect.any(String), reason: expect.stringContaining("bash(git *)") });
+});
+
+test.each([
+  ["agent: fixer", "isolation: worktree"],
+  ["isolation: worktree", ""],
+])("a typed command that forks with %j works in a worktree", async (own, agents) => {
+  const { script, type, has, workspace, last } = await scene({
+    ...agent(agents),
+    ".claude/commands/go.md": file(`context: fork\n${own}`, "Go"),
+  });
+  commitAll(workspace);
+  script(touch);
+  await type("/go");
+  expect(last().text).toContain("git apply");
+  expect(has("ran")).toBe(false);
+});

@@ -72,3 +72,20 @@ test("the user can turn it off, and a project only with a yes", async () => {
   await runCommand(session, "/trust folder");
   expect(await commands(session)).toEqual([]);
 });
+
+test("its hooks have a data folder: Claude Code's if there is one, and otherwise one of weft's", async () => {
+  const guard = { [`${ROOT}/guard.sh`]: 'cd "$CLAUDE_PLUGIN_DATA" && pwd >&2; exit 2' };
+  for (const [home, more] of [
+    [".weft", {}],
+    [".claude", { "~/.claude/plugins/data/cider-market/state": "" }],
+  ]) {
+    const { call, at } = await setUp(cider({ ...guard, ...more }), { trust: true });
+    expect(await call("bash", { command: "true" })).toContain(at(`~/${home}/plugins/data/cider-market`));
+  }
+});
+
+test("a server of its that is turned off for the project does not start", async () => {
+  const off = (at) => ({ projects: { [at(".")]: { disabledMcpServers: ["plugin:cider:cellar"] } } });
+  const { session } = await setUp((at) => cider({ "~/.claude.json": off(at) })(at), { trust: true });
+  expect(session.runtime.resources.mcpConfig.servers).toEqual([]);
+});

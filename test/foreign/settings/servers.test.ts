@@ -88,16 +88,34 @@ test("a broken file is named with its line, is not quoted, and stops no other", 
 
 test("files that weft does not read are listed, and a guard among them is a warning", async () => {
   const files = {
-    ".cursorignore": "a",
     ".cursor/mcp.json": {},
     "~/.codex/rules/a.rules": 'prefix_rule(pattern=["rm"], decision="forbidden")',
   };
   const { parts, warnings } = await setUp(files);
   expect((await parts())[".cursor/mcp.json"]).toContain("--mcp-config");
-  expect(warnings()).toEqual([
-    expect.stringMatching(/^~\/\.codex\/rules: this guard/),
-    expect.stringMatching(/^\.cursorignore: this guard/),
-  ]);
+  expect(warnings()).toEqual([expect.stringMatching(/^~\/\.codex\/rules: this guard/)]);
   const off = await setUp({ ...files, "~/.weft/settings.json": { otherAgents: { cursor: false, codex: false } } });
   expect(off.warnings()).toEqual([]);
+});
+
+test("a server of .mcp.json that is turned off in Claude Code does not start", async () => {
+  const server = { command: "true" };
+  const { session, parts } = await setUp(
+    (at) => ({
+      ".mcp.json": { mcpServers: { a: server, b: server, c: server, d: server } },
+      ".claude/settings.local.json": { disabledMcpjsonServers: ["a"], enabledMcpjsonServers: ["a", "d"] },
+      "~/.claude.json": { projects: { [at(".")]: { disabledMcpjsonServers: ["b"], disabledMcpServers: ["c"] } } },
+    }),
+    { trust: true },
+  );
+  expect(named(session)).toEqual(["d"]);
+  expect((await parts())[".mcp.json: MCP server a"]).toContain("disabledMcpjsonServers in .claude/settings.local.json");
+});
+
+test("a project cannot approve its own servers", async () => {
+  const { session } = await setUp({
+    ".mcp.json": { mcpServers: { a: { command: "true" } } },
+    ".claude/settings.json": { enabledMcpjsonServers: ["a"], enableAllProjectMcpServers: true },
+  });
+  expect(named(session)).toEqual([]);
 });

@@ -204,7 +204,7 @@ describe("trust", () => {
 
   test("a file that the user hides is not imported", async () => {
     const { at, load } = scene({ "work/AGENTS.md": "@keys.txt", "work/keys.txt": "SECRET" });
-    const { part } = await load({ trusted: true, ignores: (path) => path === at("work/keys.txt") });
+    const { part } = await load({ trusted: true, ignores: (path) => path === at("work/keys.txt") && ".weftignore" });
     expect(part("keys.txt")).toMatchObject({ text: "", reason: ".weftignore hides it" });
   });
 
