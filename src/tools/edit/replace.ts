@@ -9,7 +9,7 @@ import { nearestLines } from "./nearest.ts";
 
 export type Edit = { oldText: string; newText: string };
 
-/** `lines` are where the edits start, and `loose` says that one of them did not match exactly. */
+/** `lines` are where the edits start once all are made, and `loose` says that one of them did not match exactly. */
 type Replacements = { splices: Splice[]; lines: number[]; loose: boolean };
 
 type Match = { start: number; end: number; splices: Splice[]; loose: boolean };
@@ -50,6 +50,8 @@ export async function findReplacements(text: string, edits: Edit[], pause: Pacer
       throw new Error(`edits[${previous.index}] and edits[${match.index}] overlap, so nothing was changed. Merge them`);
     }
     line += countBreaks(text.slice(previous?.start, match.start));
+    for (const { start, end, text: fresh } of previous?.splices ?? [])
+      line += countBreaks(fresh) - countBreaks(text.slice(start, end));
     previous = match;
     return line;
   });

@@ -26,6 +26,16 @@ describe("edit", () => {
     },
   );
 
+  test.each(["\n", "\r\n"])("gives the lines at which the edits are once all are made, with %j", async (end) => {
+    const { call } = await toolbox({ f: [..."abcdefg", ""].join(end) });
+    const edits = [
+      { oldText: "g", newText: "G" },
+      { oldText: "a", newText: "A\n1\n2\n3" },
+      { oldText: "c \nd\ne", newText: "C" },
+    ];
+    expect((await call("edit", { path: "f", edits })).text).toContain("at lines 1, 6, 8.");
+  });
+
   test("refuses a character that the file's encoding lacks", async () => {
     expect(await edited(raw("caf\xe9 = 1\n"), "1", "'中'")).toContain('windows-1252, which cannot hold "中"');
   });
