@@ -3,6 +3,7 @@ import type { ToolContext } from "../../loop/tool.ts";
 import { counted, messageOf } from "../../text/strings.ts";
 import { countBreaks, firstLines, lastLines, outputLimit, shareOf } from "../limits.ts";
 import { matchesByFile } from "./matches.ts";
+import { withAdviceInNote } from "./test-progress.ts";
 import { tidy } from "./tidy.ts";
 
 /** Collects output of any size in bounded memory. */
@@ -52,7 +53,10 @@ export function captureOutput({ blobs, callId, roomTokens }: ToolContext, comman
       const { id, problem } = await saved.end();
       const extent = total > SAVED_BYTES ? "the first 50 MB" : "all of it";
       const advice = id ? `recall id=${callId} gives ${extent}` : `it could not be saved (${problem})`;
-      if (fits) return { text: `${grouped.trimEnd()}\n[The output was tidied; ${advice}.]`, fullOutput: id };
+      if (fits) {
+        const text = withAdviceInNote(grouped, advice) ?? `${grouped.trimEnd()}\n[The output was tidied; ${advice}.]`;
+        return { text, fullOutput: id };
+      }
 
       // It is cut before it is grouped, since a match would otherwise lose the name of its file.
       const top = firstLines(start.text, shareOf(room, HEAD_SHARE));

@@ -63,3 +63,9 @@ export function withoutTestProgress(output: string): string {
   const note = `[${counted(rows, "line")} of passing tests left out]\n`;
   return kept.slice(0, notePlace) + note + kept.slice(notePlace) + output.slice(at);
 }
+
+/** Adds to the note of `withoutTestProgress` how to get the whole output. Undefined if the text has no such note. */
+export function withAdviceInNote(text: string, advice: string): string | undefined {
+  const advised = text.replace(/(?<=^\[[\d,]+ lines of passing tests left out)\]$/m, () => `; ${advice}]`);
+  return advised === text ? undefined : advised;
+}

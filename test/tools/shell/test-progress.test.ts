@@ -62,8 +62,8 @@ test.each(["tap", "spec"])("a real run of node --test with the %s reporter can b
     'for (let n = 0; n < 12; n++) require("node:test")("case" + n, () => require("node:assert")(n !== 5));';
   const { call, saved } = await toolbox({ "a.test.cjs": source });
   const { text } = await call("bash", { command: `"${process.execPath}" --test-reporter=${reporter} a.test.cjs` });
-  expect(text).toMatch(/passing tests left out.*case5.*ERR_ASSERTION.*recall id=c1/s);
+  expect(text).toMatch(/passing tests left out; recall id=c1 gives all of it\].*case5.*ERR_ASSERTION/s);
   expect(text).toContain("pass 11");
-  expect(text).not.toContain("case7");
+  expect(text).not.toMatch(/case7|tidied/);
   expect(String(saved[0])).toContain("case7");
 });
