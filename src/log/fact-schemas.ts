@@ -85,6 +85,7 @@ const FACTS: { [Kind in Fact["kind"]]: z.ZodMiniType<Omit<Extract<Fact, { kind: 
   template: z.lazy(() => z.object({ source: text, typed: text })),
   subagent: z.lazy(() => z.object({ id: text, agent: text, task: text })),
   decision: z.lazy(() => z.object({ decision })),
+  "process-end": z.lazy(() => z.object({ text, failed: z.boolean() })),
   move: z.lazy(() => z.object({ usage: z.optional(usage) })),
   snapshot: z.lazy(() => z.object({ snapshot })),
   restore: z.lazy(() => z.object({ changes: z.array(z.object({ path: text, before: pathState, after: pathState })) })),

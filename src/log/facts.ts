@@ -153,6 +153,8 @@ export type Fact =
   /** A subagent has started, with a log of this id. */
   | { kind: "subagent"; id: string; agent: string; task: string }
   | { kind: "decision"; decision: Decision }
+  /** A background process has ended. `text` is what the user is shown, since the model is told by a notice. */
+  | { kind: "process-end"; text: string; failed: boolean }
   /**
    * The user moved here in the tree. A file's last entry is taken as the leaf, so a move has to append one. `usage` is
    * the session's so far, since what was left behind was paid for too.

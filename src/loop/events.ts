@@ -63,6 +63,8 @@ export function eventOf(entry: Entry): SessionEvent | undefined {
       const fact = entry.data;
       if (fact.kind === "decision") return { type: "decision", decision: fact.decision };
       if (fact.kind === "template") return { type: "typed", text: fact.typed };
+      if (fact.kind === "process-end")
+        return { type: "notice", level: fact.failed ? "warning" : "info", text: fact.text };
       if (fact.kind === "fold") return { type: "rebuild", rebuild: fact.rebuild };
       return fact.kind === "stop" ? { type: "stop", stop: fact.stop } : undefined;
     }

@@ -1,8 +1,7 @@
 import { fence } from "../../context/fence.ts";
 import { HEADING, processState } from "../../context/wording.ts";
 import type { ProcessEnd, Processes } from "../../host/process/processes.ts";
-import { type Draft, noticeDraft } from "../../log/entries.ts";
-import type { Event } from "../../loop/events.ts";
+import { type Draft, factDraft, noticeDraft } from "../../log/entries.ts";
 import { textContent } from "../../model/messages.ts";
 import { oneLine, tail } from "../../text/strings.ts";
 import type { TextFilter } from "../safety/text-filter.ts";
@@ -12,12 +11,12 @@ import type { TextFilter } from "../safety/text-filter.ts";
 const SHOWN_LINES = 5;
 const TOLD_CHARACTERS = 2000;
 
-export function endEvent(end: ProcessEnd, { redact }: TextFilter): Event {
+export function endFact(end: ProcessEnd, { redact }: TextFilter): Draft {
   const lines = end.lines ? redact(end.lines).split("\n").slice(-SHOWN_LINES) : [];
   const title = `Background process ${end.id} ${processState(end)}: ${oneLine(redact(end.command), 80)}`;
   const failed = end.exitCode !== undefined && end.exitCode !== 0;
   const text = [title, ...lines.map((line) => `│ ${oneLine(line, 200)}`)].join("\n");
-  return { type: "notice", level: failed ? "warning" : "info", text };
+  return factDraft({ kind: "process-end", text, failed });
 }
 
 export function endDrafts(processes: Processes, { redact, warnOfInjection }: TextFilter): Draft[] {

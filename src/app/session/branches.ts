@@ -95,7 +95,7 @@ function standsAmongLeadIns(entry: Entry): boolean {
   return (
     entry.type === "custom_message" ||
     entry.type === "usage" ||
-    Boolean(factIn(entry, "prompt") ?? factIn(entry, "decision"))
+    Boolean(factIn(entry, "prompt") ?? factIn(entry, "decision") ?? factIn(entry, "process-end"))
   );
 }
 
@@ -116,7 +116,7 @@ function withLastHook(log: SessionLog, id: string): string {
   for (const entry of log.entries()) {
     if (entry.parentId !== last) continue;
     if (factIn(entry, "stop")) return last;
-    if (!factIn(entry, "snapshot") && entry.type !== "usage") break;
+    if (!factIn(entry, "snapshot") && !factIn(entry, "process-end") && entry.type !== "usage") break;
     last = entry.id;
   }
   return id;

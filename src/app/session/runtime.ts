@@ -21,7 +21,7 @@ import type { WorkspaceHistory } from "../history/history.ts";
 import { workspaceHistory } from "../history/history.ts";
 import type { SessionHooks, SessionOrigin } from "../hooks/session-hooks.ts";
 import { sessionHooks } from "../hooks/session-hooks.ts";
-import { endEvent } from "../prompt/process-ends.ts";
+import { endFact } from "../prompt/process-ends.ts";
 import type { RefusedCall } from "../prompt/refusals.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
@@ -101,7 +101,13 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
       return { ...childPlaces.env, ...runtime.resources.others.env, ...parts.exported };
     },
   };
-  const processes = createProcesses((end) => events.emit(endEvent(end, filter)));
+  const processes = createProcesses((end) => {
+    try {
+      journal.append(endFact(end, filter));
+    } catch (error) {
+      events.warn(`Background process ${end.id} has ended. ${messageOf(error)}`);
+    }
+  });
   const memory = sessionMemory(places, parts.resources, events);
   const hooks = sessionHooks(() => runtime, { commandPlaces, exported: parts.exported, events });
   const safety = createSafety({

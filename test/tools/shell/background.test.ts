@@ -3,6 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LOG_BYTES, outputLog } from "../../../src/host/process/output-log.ts";
+import { activeBranch } from "../../../src/log/store.ts";
+import { eventsOf } from "../../../src/loop/events.ts";
 import { UsageError } from "../../../src/parse/parse.ts";
 import { calls, count, runCommand, startAgent } from "../../support/agent.ts";
 
@@ -48,7 +50,7 @@ test("an end is shown at once, and told once at the next step, with its last lin
   expect(count(agent.lastText(), "Its last lines follow")).toBe(1);
 });
 
-test("an end between turns goes ahead of the next prompt, and what & left running is given no exit code", async () => {
+test("an end between turns goes ahead of the next prompt and is drawn again on resuming, and what & left running is given no exit code", async () => {
   const agent = await start();
   agent.script(calls("bash", { command: `(${WAIT}; echo late-$((1+1)); exit 1) &` }));
   await agent.session.send("go");
@@ -56,6 +58,8 @@ test("an end between turns goes ahead of the next prompt, and what & left runnin
   expect(agent.requests).toHaveLength(2);
   await agent.session.send("and now?");
   expect(agent.lastText()).toMatch(/p1 ended\..*late-2.*and now\?$/s);
+  const redrawn = [...eventsOf(activeBranch(agent.session.log))].filter(({ type }) => type === "notice");
+  expect(redrawn).toEqual(agent.notices());
 });
 
 test("the model is told of a stop by the user, and not of an end that it has seen", async () => {
