@@ -65,7 +65,7 @@ export function openRecorder(inputs: RecorderInputs): Recorder {
   /** The last snapshot was taken while a background command ran. */
   let background = false;
 
-  const opened = (): Snapshots => (snapshots ??= openSnapshots(places));
+  const opened = (): Snapshots => (snapshots ??= openSnapshots(places, events.warn));
   const isOn = (): boolean => inputs.keepsHistory && inputs.resources.settings.history !== false;
 
   /** The files that file tools have changed are held even if they are ignored. */

@@ -1,12 +1,9 @@
 import { join } from "node:path";
 import picomatch from "picomatch";
 import { WHOLE_FILE_LIMIT } from "../../host/files.ts";
-import { statsAt } from "../../host/history/listing.ts";
+import { CLOCK_LAG_MS, statsAt } from "../../host/history/listing.ts";
 import { isInside, namesIn, pathFrom, shownPath } from "../../host/paths.ts";
 import type { PolicyContext } from "../../permissions/policy.ts";
-
-/** A file's time comes from a coarser clock than `Date.now()`, and may lag it by this much. */
-const CLOCK_LAG_MS = 10;
 
 /**
  * Tells the guard what a command must not destroy unasked: whatever of the workspace the history leaves out. A file that

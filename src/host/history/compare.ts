@@ -84,7 +84,15 @@ function comparisonOf(files: TreeChanges, before: TreeManifest, after: TreeManif
       const [old, fresh] = files.get(path) ?? [];
       return { path, before: stateIn(before, path, old), after: stateIn(after, path, fresh) };
     });
-  return { changes, unheld: differing(before.leftOut, after.leftOut) };
+  const unheld = differing(before.leftOut, after.leftOut);
+  // Taking back a move from where nothing is held would remove the only copy. On macOS a file that was unpacked or copied
+  // with its times seems old too, so there something that is not held must also have changed.
+  const mayHaveMoved = process.platform !== "darwin" || unheld.length > 0;
+  const isMovedIn = (change: PathChange): boolean => mayHaveMoved && !change.before && after.movedIn.has(change.path);
+  return {
+    changes: changes.filter((change) => !isMovedIn(change)),
+    unheld: [...unheld, ...changes.filter(isMovedIn).map(({ path }) => path)],
+  };
 }
 
 function differing<Value>(one: ReadonlyMap<string, Value>, other: ReadonlyMap<string, Value>): string[] {

@@ -6,8 +6,8 @@ import type { Places } from "../places.ts";
 import { findRepository } from "../repository.ts";
 import { readText } from "../text/text-file.ts";
 
-/** The text of one ignore file, and the absolute path of the folder that its patterns start at. */
-export type IgnoreRules = { base: string; text: string };
+/** One ignore file with its text, and the absolute path of the folder that its patterns start at. */
+export type IgnoreRules = { file: string; base: string; text: string };
 
 /** What only git itself can tell of a workspace. */
 export type GitView = {
@@ -29,7 +29,7 @@ export async function gitViewOf(places: Places): Promise<GitView> {
 }
 
 export function rulesIn(folder: string, file = join(folder, ".gitignore")): IgnoreRules {
-  return { base: folder, text: readText(file) ?? "" };
+  return { file, base: folder, text: readText(file) ?? "" };
 }
 
 /** The rules that hold in a repository's top folder before its own `.gitignore`. No outer repository's do. */
@@ -51,11 +51,15 @@ export async function outerRules(workspace: string, globalIgnore: string): Promi
 
 type IgnoreTest = (path: string, isFolder: boolean) => boolean;
 
-/** Makes tests of absolute paths from lists of rules, compiling each text once. */
-export function ignoreTests(): (rules: readonly IgnoreRules[]) => Promise<IgnoreTest> {
+/** Makes tests of absolute paths from lists of rules, compiling each text once. `warn` hears of a pattern that is not used. */
+export function ignoreTests(warn?: (text: string) => void): (rules: readonly IgnoreRules[]) => Promise<IgnoreTest> {
   const compiled = new Map<string, IgnoreMatcher | undefined>();
   return async (rules) => {
-    for (const { text } of rules) if (!compiled.has(text)) compiled.set(text, await gitIgnoreMatcher(text));
+    for (const { file, text } of rules) {
+      const omit = (line: number, cause: string): void =>
+        warn?.(`${file}:${line} is not applied to the history for /undo: ${cause}. Write it more simply.`);
+      if (!compiled.has(text)) compiled.set(text, await gitIgnoreMatcher(text, omit));
+    }
     return (path, isFolder) =>
       rules.reduce(
         (ignored, { base, text }) => compiled.get(text)?.(below(base, path) + (isFolder ? "/" : "")) ?? ignored,

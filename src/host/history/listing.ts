@@ -11,7 +11,7 @@ import { type IgnoreRules, ignoreTests, repositoryRules, rulesIn } from "./ignor
 // nested repository, so this file finds what a workspace holds. A folder is read again only if it has changed.
 
 /** A file or a link that is held. A link has no mode. */
-type ListedFile = { changedAt: number; size: number; mode: number | undefined };
+type ListedFile = { changedAt: number; size: number; mode: number | undefined; inode: number };
 
 /** What one reading of a folder found. */
 type Reading = {
@@ -45,11 +45,22 @@ export type ListingOptions = {
   dirty: ReadonlySet<string>;
   /** The outer rules have changed. */
   renewed: boolean;
+  /** When the last listing began. */
+  since: number;
   signal: AbortSignal;
+  warn(text: string): void;
 };
 
-/** `added` are the files that are new or have changed. If nothing was `reread`, nothing has changed. */
-export type WorkspaceListing = { root: ListedFolder; added: string[]; removed: string[]; reread: boolean };
+export type WorkspaceListing = {
+  root: ListedFolder;
+  /** The files that are new or have changed. */
+  added: string[];
+  removed: string[];
+  /** New paths of files that existed already, somewhere that is not held. */
+  movedIn: string[];
+  /** If no folder was read again, nothing has changed. */
+  reread: boolean;
+};
 
 /** `ignored` says that the folder is visited only for a forced path, and `renewed` that the rules above it changed. */
 type Place = { path: string; rules: IgnoreRules[]; ignored: boolean; renewed: boolean };
@@ -58,6 +69,8 @@ const MOST_FILES = 500_000;
 const MOST_BYTES = 2 * 1024 ** 3;
 const SETTLES_MS = 2500;
 const PAUSE_EVERY_MS = 30;
+/** A file's time comes from a coarser clock than `Date.now()`, and may lag it by this much. */
+export const CLOCK_LAG_MS = 10;
 
 export class TooMuchToHold extends Error {}
 
@@ -82,18 +95,25 @@ export async function listWorkspace(
 ): Promise<WorkspaceListing> {
   const { workspace, forced, dirty, signal } = options;
   const top = withSeparator(workspace);
-  const testOf = ignoreTests();
+  const testOf = ignoreTests(options.warn);
   const dirtyFolders = new Set([...dirty].map(parentPath));
-  const changes: Omit<WorkspaceListing, "root"> = { added: [], removed: [], reread: false };
+  const changes: Omit<WorkspaceListing, "root" | "movedIn"> = { added: [], removed: [], reread: false };
+  /** By inode: the old files that have turned up at a new path, and the held files that may have left theirs. */
+  const [arrived, left] = [new Map<number, string>(), new Set<number>()];
   const total = { files: 0, bytes: 0 };
   let pausedAt = performance.now();
 
   function within(place: Place, own: Pick<Reading, "ignores" | "isRepository">, old: Reading | undefined): Place {
     const base = place.path ? top + place.path : workspace;
     const above = own.isRepository && place.path ? repositoryRules(base, options.globalIgnore) : place.rules;
-    const rules = own.ignores ? [...above, { base, text: own.ignores }] : above;
+    const rules = own.ignores ? [...above, { file: `${base}/.gitignore`, base, text: own.ignores }] : above;
     const renewed = place.renewed || old?.ignores !== own.ignores || old.isRepository !== own.isRepository;
     return { ...place, rules, renewed };
+  }
+
+  function remove(path: string, { inode }: ListedFile): void {
+    changes.removed.push(path);
+    left.add(inode);
   }
 
   async function read(place: Place, changedAt: number, old: Reading | undefined): Promise<Reading> {
@@ -121,11 +141,13 @@ export async function listWorkspace(
       else if (stats.isDirectory()) subfolders.push(name);
       else {
         const mode = stats.isFile() ? permissionsOf(stats) : undefined;
-        files.set(name, { changedAt: stats.ctimeMs, size: stats.size, mode });
+        files.set(name, { changedAt: stats.ctimeMs, size: stats.size, mode, inode: stats.ino });
+        if (!known && isOlder(stats, options.since)) arrived.set(stats.ino, path);
+        if (known && known.inode !== stats.ino) left.add(known.inode);
         if (known?.changedAt !== stats.ctimeMs || dirty.has(path)) changes.added.push(path);
       }
     }
-    for (const name of old?.files.keys() ?? []) if (!files.has(name)) changes.removed.push(childPath(place.path, name));
+    for (const [name, file] of old?.files ?? []) if (!files.has(name)) remove(childPath(place.path, name), file);
     changes.reread = true;
     const held = [...files.values()];
     const isSettled = changedAt < settledUntil && held.every((file) => file.changedAt < settledUntil);
@@ -161,13 +183,19 @@ export async function listWorkspace(
     }
     for (const [name, gone] of old?.folders ?? []) {
       for (const [path, { files }] of folders.has(name) ? [] : foldersOf(gone, childPath(place.path, name)))
-        for (const file of files.keys()) changes.removed.push(childPath(path, file));
+        for (const [name, file] of files) remove(childPath(path, name), file);
     }
     return { ...reading, mode: permissionsOf(stats), folders };
   }
 
   const place = { path: "", rules: options.outer, ignored: false, renewed: options.renewed };
-  return { root: await visit(place, lstatSync(workspace), last), ...changes };
+  const root = await visit(place, lstatSync(workspace), last);
+  return { root, ...changes, movedIn: [...arrived].flatMap(([inode, path]) => (left.has(inode) ? [] : path)) };
+}
+
+/** Whether a file, which has no other name, is known to have existed before `time`. */
+function isOlder({ birthtimeMs, nlink }: Stats, time: number): boolean {
+  return nlink === 1 && birthtimeMs > 0 && birthtimeMs < time - CLOCK_LAG_MS;
 }
 
 /** It does not follow a link. Undefined if nothing is there, or it cannot be seen. */

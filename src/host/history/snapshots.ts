@@ -29,19 +29,19 @@ export type Snapshots = {
 };
 
 /** The last snapshot, with what it was made from. It matches the index. */
-type Last = { id: string; root: ListedFolder; manifest: string; outer: string; umask: number };
+type Last = { id: string; root: ListedFolder; manifest: string; outer: string; umask: number; at: number };
 
 /** What a session leaves for the next, so that this need not read every file again. */
 type Saved = { last: Last; index: Buffer; indexTime: Date };
 
 /** Raise it when `Saved` changes its shape. */
-const SAVED_VERSION = 1;
+const SAVED_VERSION = 2;
 /** More files than this go into packs, which is many times quicker than an object file for each. */
 const MOST_LOOSE_FILES = 200;
 /** Git compares each file with all that the pack has so far, so the time for one pack grows with the square of this. */
 const FILES_IN_A_PACK = 5000;
 
-export function openSnapshots(places: Places): Snapshots {
+export function openSnapshots(places: Places, warn: (text: string) => void): Snapshots {
   const { workspace } = places;
   // Each session has an index of its own, so that several can work in one folder.
   const index = historyFolder(places, "runs", `${randomUUID()}.index`);
@@ -100,7 +100,9 @@ export function openSnapshots(places: Places): Snapshots {
       forced,
       dirty: new Set([...dirty, ...unseen]),
       renewed: outerText !== last?.outer,
+      since: last?.at ?? 0,
       signal,
+      warn,
     });
     return { ...listing, outer: outerText };
   }
@@ -131,6 +133,7 @@ export function openSnapshots(places: Places): Snapshots {
   }
 
   async function take(also: readonly string[]): Promise<string> {
+    const at = Date.now();
     createStore(places);
     if (last && !isKept(places, last.id)) last = undefined;
     if (!last) rmSync(index, { force: true });
@@ -139,7 +142,7 @@ export function openSnapshots(places: Places): Snapshots {
     const listing = await list(also, dirty);
     const { root, outer, added, removed, reread } = listing;
     const umask = last?.umask ?? process.umask();
-    const manifest = last && !reread ? last.manifest : manifestText(root, umask);
+    const manifest = last && !reread ? last.manifest : manifestText(listing, umask);
     const known = objectsOf(last?.id ?? "");
     const ids = await Promise.all([
       last && dirty.length + added.length + removed.length === 0 ? known.tree : writeTree(listing, dirty),
@@ -148,7 +151,7 @@ export function openSnapshots(places: Places): Snapshots {
     const id = ids.map((each) => each.trim()).join("-");
     keep(places, id);
     const isFirst = !last;
-    last = { id, root, manifest, outer, umask };
+    last = { id, root, manifest, outer, umask, at };
     unseen.clear();
     if (isFirst) save();
     return id;

@@ -60,6 +60,19 @@ describe("what is taken back", () => {
     expect(tree()).toEqual(after);
   });
 
+  test("a file that was moved out of an ignored place is the only copy, and stays", async () => {
+    const files = { ".gitignore": ".env\ndata/\n", ".env": "one", "data/a/b.csv": "b", "src/c": "c", d: "d" };
+    const { turn, type, read, at } = await start(files, {}, "sleep 0.05");
+    await turn(
+      "move",
+      bash("mv .env settings; mv data/a kept; mv src lib; echo more >> lib/c; mv d d.old; echo new > d"),
+      edit("settings", "one", "two"),
+    );
+    expect(await type("/undo")).toMatch(/does not hold it.*.env, data, kept\/b.csv/);
+    expect(["settings", "kept/b.csv", "src/c", "d"].map(read)).toEqual(["one", "b", "c", "d"]);
+    expect(["lib", "d.old"].filter((path) => existsSync(at(path)))).toEqual([]);
+  });
+
   test("git's index, refs and stash are not touched, and a commit is said to stay", async () => {
     const setUp = `git init -q; git add .; ${GIT} commit -qm one; echo s > a; ${GIT} stash -q; echo staged > a; git add a`;
     const { turn, type, at, read, lastText } = await start({ a: "a" }, {}, setUp);

@@ -13,7 +13,8 @@ const LONG_AGO = new Date(Date.now() - 31 * 24 * 3600 * 1000);
 function start(workspace: string, home = scratch()) {
   const env = { PATH: process.env.PATH, HOME: home };
   const places = { workspace, userHome: home, weftHome: join(home, ".weft"), piHome: join(home, ".pi"), env };
-  const snapshots = openSnapshots(places);
+  const warnings = new Set<string>();
+  const snapshots = openSnapshots(places, (text) => warnings.add(text));
   onTestFinished(() => snapshots.close());
   async function changedBy(change: () => void) {
     const before = await snapshots.take([]);
@@ -21,7 +22,7 @@ function start(workspace: string, home = scratch()) {
     const [{ changes, unheld }] = await compareSnapshots(places, [[before, await snapshots.take([])]]);
     return { held: changes.map(({ path }) => path).sort(), unheld: unheld.sort() };
   }
-  return { places, snapshots, changedBy };
+  return { places, snapshots, changedBy, warnings };
 }
 
 function age(folder: string) {
@@ -62,6 +63,13 @@ test("the rules above a subfolder and the user's own apply, and an outer reposit
     held: ["a.ts", "inner/b.log"],
     unheld: ["a.log", "a.swp", expect.stringContaining("\ufffd")],
   });
+});
+
+test("a pattern that would take too long to match is named, and the others hold", async () => {
+  const workspace = scratch({ "sub/.gitignore": `*.log\n${"a/**/".repeat(9)}b\n` });
+  const { changedBy, warnings } = start(workspace);
+  expect((await changedBy(() => put(join(workspace, "sub/a.log"), "x"))).unheld).toEqual(["sub/a.log"]);
+  expect([...warnings]).toEqual([expect.stringContaining("sub/.gitignore:2 is not applied")]);
 });
 
 test("it goes on after its store was deleted or its saved listing damaged, and two sessions agree", async () => {
