@@ -23,6 +23,8 @@ export type AgentOptions = {
     thinking?: ThinkingLevel;
     /** The folder to work in. By default the process's own. */
     workspace?: string;
+    /** More folders to work in, beside the workspace. */
+    additionalDirectories?: readonly string[];
     /** Replaces weft's role and general rules. */
     systemPrompt?: string;
     appendSystemPrompt?: string;

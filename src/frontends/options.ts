@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs";
 import { textIn } from "../app/prompt/attachments.ts";
 import type { SessionOptions } from "../app/session/host.ts";
 import { APPROVAL_MODES, type HostOptions } from "../app/settings/options.ts";
-import { folderToAdd, placesOf } from "../app/settings/places.ts";
 import { POLICIES } from "../context/budget.ts";
 import { THINKING_LEVELS } from "../model/model.ts";
 import { UsageError } from "../parse/parse.ts";
@@ -41,7 +40,7 @@ export async function agentOptions(args: Arguments): Promise<HostOptions> {
     readOnly: on("read-only"),
     plan: on("plan"),
     allowOutsideWorkspace: on("allow-outside-workspace"),
-    addedFolders: args.flags.get("add-dir")?.map((path) => folderToAdd(path, placesOf({}))),
+    additionalDirectories: args.flags.get("add-dir"),
     trust: on("trust"),
   };
 }

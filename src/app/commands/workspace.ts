@@ -1,10 +1,11 @@
 import { INIT } from "../../context/wording.ts";
+import { saveAddedFolders } from "../safety/added-folders.ts";
 import type { LiveSession } from "../session/session.ts";
 import { folderToAdd } from "../settings/places.ts";
 import { type Outcome, origin, type SlashCommand } from "./command.ts";
 
 export const WORKSPACE_COMMANDS: SlashCommand[] = [
-  { name: "add-dir", hint: "[DIR]", description: "Work in another folder too, until you quit", run: addFolder },
+  { name: "add-dir", hint: "[DIR|off]", description: "Work in another folder too, in this session", run: addFolder },
   {
     name: "init",
     hint: "[wishes]",
@@ -19,8 +20,10 @@ export const WORKSPACE_COMMANDS: SlashCommand[] = [
 function addFolder(session: LiveSession, path: string): Outcome {
   const { places, profile } = session.runtime;
   if (path) {
-    const added = [...(session.options.addedFolders ?? []), folderToAdd(path, places)];
-    session.configure({ addedFolders: [...new Set(added)] });
+    const open = session.options.addedFolders ?? [];
+    const addedFolders = path === "off" ? [] : [...new Set([...open, folderToAdd(path, places)])];
+    session.configure({ addedFolders });
+    saveAddedFolders(session.runtime, addedFolders);
   }
   const { writablePaths, readOnly } = profile().permissions;
   if (writablePaths.length === 0) return { text: "Only the workspace is open. Open another folder: /add-dir DIR" };

@@ -9,9 +9,10 @@ import { openJournal } from "../../loop/journal.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { forkSession, openSession, peekSession } from "../archive/open.ts";
 import type { SessionOrigin } from "../hooks/session-hooks.ts";
+import { loadAddedFolders, saveAddedFolders } from "../safety/added-folders.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
 import type { HostOptions } from "../settings/options.ts";
-import { placesOf } from "../settings/places.ts";
+import { folderToAdd, placesOf } from "../settings/places.ts";
 import { createEventBus } from "./events.ts";
 import { closeModel, selectModel } from "./model-choice.ts";
 import { readOnlyEnded, wasReadOnly } from "./read-only.ts";
@@ -40,8 +41,11 @@ export type SessionHost = {
 };
 
 /** Nothing is read or started until a session is opened. */
-export function createHost(agentOptions: HostOptions = {}): SessionHost {
-  const places = placesOf(agentOptions);
+export function createHost(given: HostOptions = {}): SessionHost {
+  const places = placesOf(given);
+  // As on any command line, a relative path starts at the process's folder.
+  const more = given.additionalDirectories?.map((path) => folderToAdd(path, { ...places, workspace: "." }));
+  const agentOptions = { ...given, additionalDirectories: more };
   const store = agentOptions.store ?? fileStore(places.weftHome);
   const open = new Set<LiveSession>();
 
@@ -79,7 +83,10 @@ export function createHost(agentOptions: HostOptions = {}): SessionHost {
         onClose: () => open.delete(session),
       });
       const thinking = options.thinking ?? journal.view.tally.thinking ?? config.settings.defaultThinkingLevel;
-      session.configure({ thinking, plan: options.plan });
+      const saved = origin === "resume" ? loadAddedFolders(session.runtime) : [];
+      const addedFolders = [...new Set([...saved, ...(options.addedFolders ?? [])])];
+      if (options.addedFolders?.length) saveAddedFolders(session.runtime, addedFolders);
+      session.configure({ thinking, plan: options.plan, addedFolders });
       open.add(session);
       return session;
     } catch (error) {

@@ -81,7 +81,11 @@ export function mainProfile(
       origins: Object.fromEntries(others.rules.map(({ text, origin }) => [text, origin])),
       allowedHosts: sandbox?.allowedHosts ?? [],
       allowTrustd: sandbox?.allowTrustd,
-      writablePaths: [...(sandbox?.writablePaths ?? []), ...(options.addedFolders ?? [])],
+      writablePaths: [
+        ...new Set(
+          [sandbox?.writablePaths, options.additionalDirectories, options.addedFolders].flatMap((paths) => paths ?? []),
+        ),
+      ],
     },
   };
 }

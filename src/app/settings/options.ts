@@ -25,6 +25,8 @@ export type AgentOptions = {
 
   /** The folder to work in. By default the process's own. */
   workspace?: string;
+  /** More folders to work in, beside the workspace. */
+  additionalDirectories?: readonly string[];
   /** Replaces weft's role and general rules. */
   systemPrompt?: string;
   appendSystemPrompt?: string;
@@ -77,7 +79,7 @@ export type HostOptions = Omit<AgentOptions, "store"> & {
   store?: SessionStore;
   /** Puts a question other than an approval to the user. Without it, such a question goes unanswered. */
   ask?: AskUser;
-  /** Absolute paths of more folders to work in. They join `sandbox.writablePaths`. */
+  /** The real paths of the folders that `/add-dir` has opened. */
   addedFolders?: readonly string[];
   /** A person can answer any question at once, so the model is offered the `ask` tool. */
   answersQuestions?: boolean;

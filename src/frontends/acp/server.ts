@@ -19,7 +19,7 @@ const MOST_OPEN = 200;
 const MOST_MESSAGE_BYTES = 128 * 1024 * 1024;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
-type Opening = Pick<acp.ResumeSessionRequest, "cwd" | "mcpServers">;
+type Opening = Pick<acp.ResumeSessionRequest, "cwd" | "mcpServers" | "additionalDirectories">;
 
 /** Serves one editor on stdin and `output`, until it goes. */
 export async function serve(args: Arguments, output: WritableStream<Uint8Array>): Promise<void> {
@@ -29,10 +29,17 @@ export async function serve(args: Arguments, output: WritableStream<Uint8Array>)
   const conversations = new Map<string, Promise<Conversation>>();
   let capabilities: acp.ClientCapabilities = {};
 
-  function open({ cwd, mcpServers = [] }: Opening, resume?: string): Promise<Conversation> {
+  function open(
+    { cwd, mcpServers = [], additionalDirectories: roots = [] }: Opening,
+    resume?: string,
+  ): Promise<Conversation> {
     if (conversations.size >= MOST_OPEN) throw new UsageError(`${MOST_OPEN} sessions are open. Close one first`);
     const client: Client = { peer: connection.client, capabilities };
-    const here = { ...options, workspace: absolute(cwd), mcpServers: serversOf(mcpServers) };
+    const additionalDirectories = [
+      ...(options.additionalDirectories ?? []),
+      ...roots.map((path) => absolute(path, "Each of additionalDirectories")),
+    ];
+    const here = { ...options, workspace: absolute(cwd), additionalDirectories, mcpServers: serversOf(mcpServers) };
     return Conversation.open(client, here, { resume, save });
   }
 
@@ -117,7 +124,7 @@ function description(): acp.InitializeResponse {
       loadSession: true,
       promptCapabilities: { image: true, embeddedContext: true },
       mcpCapabilities: { http: true, sse: true },
-      sessionCapabilities: { list: {}, resume: {}, close: {} },
+      sessionCapabilities: { list: {}, resume: {}, close: {}, additionalDirectories: {} },
     },
   };
 }
@@ -135,9 +142,9 @@ async function answer<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-function absolute(cwd: string): string {
-  if (!isAbsolute(cwd)) throw new UsageError(`cwd must be an absolute path, not "${oneLine(cwd, 200)}"`);
-  return cwd;
+function absolute(path: string, name = "cwd"): string {
+  if (!isAbsolute(path)) throw new UsageError(`${name} must be an absolute path, not "${oneLine(path, 200)}"`);
+  return path;
 }
 
 function list({ cwd, cursor }: acp.ListSessionsRequest): acp.ListSessionsResponse {

@@ -37,6 +37,7 @@ export function checkAgentOptions(options: unknown): void {
     contextWindow: z.optional(size),
     thinking: z.optional(z.enum(THINKING_LEVELS)),
     workspace: name,
+    additionalDirectories: z.optional(z.array(z.string())),
     systemPrompt: text,
     appendSystemPrompt: text,
     instructions: text,

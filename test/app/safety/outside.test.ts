@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { parseArguments } from "../../../src/frontends/arguments.ts";
 import { agentOptions } from "../../../src/frontends/options.ts";
@@ -59,9 +59,31 @@ test("/add-dir opens a folder and tells the model, without rewriting what the ca
   expect((await runCommand(next, "/add-dir")).text).toContain(other);
 });
 
-test("--add-dir may be repeated, and must name a folder", async () => {
+test("what /add-dir opens is open on resuming, but not in a copy of the file, nor once it is closed or a link", async () => {
+  const [kept, replaced, once] = [scratch(), scratch(), scratch()];
+  const { session, open } = await startAgent({}, { additionalDirectories: [once] });
+  for (const folder of [kept, replaced]) await runCommand(session, `/add-dir ${folder}`);
+  await session.send("hello");
+  await session.close();
+  rmSync(replaced, { recursive: true });
+  symlinkSync(scratch(), replaced);
+  async function openIn(resume, command = "/add-dir") {
+    const resumed = await open({ resume }, { additionalDirectories: undefined });
+    await runCommand(resumed, command).finally(() => resumed.close());
+    return resumed.runtime.profile().permissions.writablePaths;
+  }
+  const copy = join(scratch(), "copy.jsonl");
+  cpSync(session.log.file, copy);
+  expect([await openIn(true), await openIn(copy)]).toEqual([[kept], []]);
+  expect([await openIn(true, "/add-dir off"), await openIn(true)]).toEqual([[], []]);
+});
+
+test("--add-dir may be repeated, starts at the process's folder, and must name a folder", async () => {
   const folders = [scratch(), scratch()];
-  const options = (paths) => agentOptions(parseArguments(paths.flatMap((path) => ["--add-dir", path])));
-  expect((await options(folders)).addedFolders).toEqual(folders);
-  for (const path of ["", join(folders[0], "gone")]) await expect(options([path])).rejects.toThrow("no folder");
+  async function openWith(paths) {
+    const { additionalDirectories } = await agentOptions(parseArguments(paths.flatMap((path) => ["--add-dir", path])));
+    return (await startAgent({}, { additionalDirectories })).session.runtime.profile().permissions.writablePaths;
+  }
+  expect(await openWith([folders[0], relative(".", folders[1])])).toEqual(folders);
+  for (const path of ["", join(folders[0], "gone")]) await expect(openWith([path])).rejects.toThrow("no folder");
 });

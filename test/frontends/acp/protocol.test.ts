@@ -56,6 +56,15 @@ test("a turn streams thinking, text, calls with diffs and locations, the plan, u
   expect(await editor.quit()).toBe(0);
 });
 
+test("an editor's additional directories are open to its session", async () => {
+  const [world, other] = [await stage(), scratch()];
+  const editor = await startEditor(world);
+  await expect(editor.open({ additionalDirectories: ["lib"] })).rejects.toThrow("absolute path");
+  world.script(call("write", { path: join(other, "a.txt"), content: "x" }));
+  await editor.prompt(await editor.open({ additionalDirectories: [other] }), "Go");
+  expect([editor.questions, readFileSync(join(other, "a.txt"), "utf8")]).toEqual([[], "x"]);
+});
+
 test("text, resources, images and links enter the turn in order", async () => {
   const world = await stage();
   const editor = await startEditor(world);

@@ -34,6 +34,16 @@ test("the next line answers a question, and one that is no answer refuses and is
   expect(code).toBe(0);
 });
 
+test("a: saves a command's first words, and other words after it agree to nothing", async () => {
+  const world = await stage();
+  const run = (command: string) => call("bash", { command });
+  world.script(run("mkdir -p a"), run("mkdir -p b"), run("touch c"));
+  const input = "go\na: mkdir -p\na: mkdir\n";
+  const { stderr } = await world.weft(["--approval", "always", "--no-sandbox"], { input });
+  expect(stderr.match(/^.*(?=\nRun this command)/gm)).toEqual(["mkdir -p a", "touch c"]);
+  expect(["a", "b", "c"].filter((name) => existsSync(join(world.workspace, name)))).toEqual(["a", "b"]);
+});
+
 test("text that is piped beside a prompt is data, and none of its lines is run", async () => {
   const world = await stage();
   const { stdout } = await world.weft(["review", "this"], { input: "!touch ran\n/quit\n" });
