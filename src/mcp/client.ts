@@ -122,9 +122,10 @@ export class McpClient {
       onChallenge(challenge);
       return new Error(this.#signInText);
     };
+    const send = exactFetch(this.#places.env);
     const fetch = hasOwnAuthorization(address)
-      ? exactFetch
-      : withToken(exactFetch, address.url, this.#places, { onToken, onRefused });
+      ? send
+      : withToken(send, address.url, this.#places, { onToken, onRefused });
     return new Kind(new URL(address.url), { requestInit: { headers: address.headers }, fetch });
   }
 

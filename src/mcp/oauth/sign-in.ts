@@ -48,7 +48,8 @@ export async function signIn({ url, oauth = {} }: HttpAddress, options: SignInOp
     const provider = providerFor(flow, redirectUrl, state);
     // A server that wants more rights names only those that are missing.
     const scope = oauth.scope ?? computeScopeUnion((await savedGrant(url, places))?.scope, challenge?.scope);
-    const request = { serverUrl: url, resourceMetadataUrl: challenge?.resourceMetadataUrl, scope, fetchFn: oauthFetch };
+    const { resourceMetadataUrl } = challenge ?? {};
+    const request = { serverUrl: url, resourceMetadataUrl, scope, fetchFn: oauthFetch(places) };
     await unlessAborted(signal, () => auth(provider, request));
     if (!flow.page) throw new Error("it gave no page to sign in at");
 

@@ -9,6 +9,7 @@ import {
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
+import { webFetch } from "../../host/http/web-fetch.ts";
 import { readAuthFile, updateAuthEntry } from "../../host/oauth/auth-file.ts";
 import type { Places } from "../../host/places.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -58,8 +59,8 @@ export function fieldsOf(
 }
 
 /** `fetch` for the requests of OAuth itself, to which the SDK gives no time limit. */
-export function oauthFetch(...[url, init]: Parameters<FetchLike>): Promise<Response> {
-  return fetch(url, { ...init, signal: AbortSignal.timeout(OAUTH_TIMEOUT_MS) });
+export function oauthFetch({ env }: Places): FetchLike {
+  return (url, init) => webFetch(env)(url, { ...init, signal: AbortSignal.timeout(OAUTH_TIMEOUT_MS) });
 }
 
 type Hooks = {
@@ -106,7 +107,7 @@ function renew(stale: Grant, server: string, places: Places): Promise<Grant | un
     const { service, metadata, client: clientInformation, refresh: refreshToken, resource } = grant;
     if (!refreshToken) return undefined;
     try {
-      const options = { metadata, clientInformation, refreshToken, resource, fetchFn: oauthFetch };
+      const options = { metadata, clientInformation, refreshToken, resource, fetchFn: oauthFetch(places) };
       return { ...grant, ...fieldsOf(await refreshAuthorization(service, options), grant.scope) };
     } catch (error) {
       const final: string[] = [
