@@ -64,6 +64,17 @@ export function hasOwnAuthorization({ headers }: HttpAddress): boolean {
   return Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
 }
 
+/** The keys that a server is given, which it may repeat in a result. */
+export function keysOf({ address }: McpServer): string[] {
+  const given =
+    address.type === "stdio"
+      ? Object.entries(address.env)
+      : [...Object.entries({ ...address.headers, ...address.oauth }), ...new URL(address.url).searchParams];
+  return given
+    .filter(([name]) => /(authorization|key|token|secret)$/i.test(name))
+    .map(([, value]) => String(value).replace(/^(Bearer|Basic) /i, ""));
+}
+
 /** Why an entry would be left out, if it were in a file. */
 export function entryProblem(entry: McpServerConfig, places: Places): string | undefined {
   const server = serverOf(entry, places, (text, unset) => withVariables(text, places.env, unset));

@@ -1,7 +1,10 @@
+import { once } from "node:events";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { call, stage, UNGUARDED } from "../support/command.ts";
+import { scratch } from "../support/scratch.ts";
 import { serveShop } from "./shop.ts";
 import { agentWith, freePort } from "./support.ts";
 
@@ -89,6 +92,37 @@ test("a server that wants more rights gets them, with the old ones, at the next 
   expect(await whoami()).toContain(SIGN_IN);
   await logIn(agent);
   expect([...shop.access.values()].at(-1)).toEqual(["read", "write"]);
+});
+
+test("a key in a server's entry is hidden from the model too", async () => {
+  const { url } = await serveShop();
+  const agent = await agentWith({ shop: { url, headers: { Authorization: "Bearer the-key-of-the-shop" } } });
+  expect(await agent.call("mcp__shop__whoami")).toBe("You sent Bearer [a model key, hidden by weft]");
+});
+
+test("signing in, renewing and calling all go through the proxy", async () => {
+  const shop = await serveShop({ guarded: true });
+  const paths = new Set<string>();
+  const proxy = createServer((incoming, response) => {
+    const { url, method, headers } = incoming;
+    paths.add(new URL(url).pathname);
+    incoming.pipe(
+      request(url, { method, headers }, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers))).on(
+        "error",
+        () => response.destroy(),
+      ),
+    );
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void proxy.close().closeAllConnections());
+  await once(proxy, "listening");
+  const env = { HOME: scratch(), HTTP_PROXY: `127.0.0.1:${proxy.address().port}`, NO_PROXY: "<-loopback>" };
+  const agent = await agentWith({ shop: { url: shop.url } }, [], { env });
+  await logIn(agent);
+  expect([...paths]).toEqual(expect.arrayContaining(["/mcp", "/register", "/token"]));
+  paths.clear();
+  shop.access.clear();
+  expect(await agent.call("mcp", { tool: "whoami", arguments: {} })).toContain("You sent Bearer");
+  expect([...paths]).toEqual(["/mcp", "/token"]);
 });
 
 test("a token goes to no other address, even under the same name", async () => {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve, sep } from "node:path";
+import { CLOUD_SECRET_PATHS } from "../../host/cloud-credentials.ts";
 import { tokenFolder } from "../../host/oauth/auth-file.ts";
 import { expandHome, realPath, slashed } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
@@ -9,9 +10,6 @@ import { CREDENTIALS } from "../../permissions/paths.ts";
 import type { Location, Permissions, PolicyContext } from "../../permissions/policy.ts";
 import { parseRule, type Rule } from "../../permissions/rules.ts";
 import { promptHistoryFolder } from "../settings/places.ts";
-
-/** Each names a file that holds a cloud's credentials. */
-const CREDENTIAL_VARIABLES = ["GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE"];
 
 /** Additions to the policy: rules from "always" answers, and more paths that file tools may read or change. */
 export type Extras = { approved: string[]; readable(): readonly string[]; writable: string[] };
@@ -24,7 +22,7 @@ export function policyContextsIn(places: Places): (policy: Permissions, extras: 
   const stores = [
     ...CREDENTIALS.map((name) => join(userHome, name)),
     ...[places.weftHome, places.piHome].flatMap((folder) => [join(folder, "auth.json"), join(folder, "models.json")]),
-    ...CREDENTIAL_VARIABLES.flatMap((name) => places.env[name] || []),
+    ...CLOUD_SECRET_PATHS.flatMap((name) => places.env[name] || []),
     tokenFolder(places),
     // The history and the blobs hold copies of files that the model may not read.
     ...["mcp.json", "history", "blobs"].map((name) => join(places.weftHome, name)),

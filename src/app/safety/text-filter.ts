@@ -14,13 +14,13 @@ export function createTextFilter(
   keysInUse: () => readonly string[],
   warn: (text: string) => void,
 ): TextFilter {
-  let secrets: { inUse: readonly string[]; stamp?: string; values: string[] } | undefined;
+  let secrets: { stamp: string; values: string[] } | undefined;
   function redact(text: string): string {
     const inUse = keysInUse();
-    const stamp = authFileStamp(places);
+    const stamp = [authFileStamp(places), ...inUse].join("\n");
     // A token that a refresh has replaced may still be valid, so the earlier values stay secret.
-    if (secrets?.inUse !== inUse || secrets.stamp !== stamp)
-      secrets = { inUse, stamp, values: secretValues(places, [...inUse, ...(secrets?.values ?? [])]) };
+    if (secrets?.stamp !== stamp)
+      secrets = { stamp, values: secretValues(places, [...inUse, ...(secrets?.values ?? [])]) };
     return secrets.values.reduce((kept, key) => kept.replaceAll(key, PLACEHOLDER.key), text);
   }
   return {

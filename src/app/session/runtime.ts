@@ -10,6 +10,7 @@ import type { AskUser, Inquiry, InquiryAnswer } from "../../loop/ask.ts";
 import type { Approve } from "../../loop/guard.ts";
 import type { Journal } from "../../loop/journal.ts";
 import type { Intent, Tool } from "../../loop/tool.ts";
+import { keysOf } from "../../mcp/config.ts";
 import type { Provider } from "../../model/provider.ts";
 import { memoryTool } from "../../sources/memory/tool.ts";
 import { messageOf } from "../../text/strings.ts";
@@ -168,7 +169,8 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     log.close();
   }
 
-  const filter = createTextFilter(places, () => profile().model.keys, events.warn);
+  const keysInUse = (): string[] => [...profile().model.keys, ...runtime.resources.mcpConfig.servers.flatMap(keysOf)];
+  const filter = createTextFilter(places, keysInUse, events.warn);
   const runtime: Runtime = {
     ...parts,
     journal,

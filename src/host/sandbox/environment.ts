@@ -1,4 +1,5 @@
 import { delimiter, join } from "node:path";
+import { CLOUD_SECRETS } from "../cloud-credentials.ts";
 import type { Launch } from "../process/shell-wrapper.ts";
 import type { Placeholder } from "./files.ts";
 
@@ -7,12 +8,12 @@ import type { Placeholder } from "./files.ts";
 type Env = Launch["env"];
 
 /** Credentials for whole accounts, which commands do not get. Model keys have been removed before this point. */
-const SECRET_VARIABLE = /^(AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)|AZURE_CLIENT_SECRET|(GH|GITHUB|GITLAB)_TOKEN)$/;
+const SECRET_VARIABLES = [...CLOUD_SECRETS, "GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN"];
 
 const LOOPBACK = ["localhost", "127.0.0.1", "0.0.0.0"];
 
 export function withoutSecrets(env: Env): Env {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !SECRET_VARIABLE.test(name)));
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !SECRET_VARIABLES.includes(name)));
 }
 
 export function withProxy(env: Env, port: number): Env {

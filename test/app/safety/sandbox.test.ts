@@ -69,9 +69,11 @@ describe.each(USERS)("the sandbox, as %s", (_, user) => {
       ...Object.fromEntries(secrets.map((path) => [`home/${path}`, "SECRET"])),
       "home/.npmrc": "registry=https://npm.example.com/\r\n//npm.example.com/:_authToken=SECRET\r\n",
       "home/notes.txt": "plain",
+      "home/run/token": "SECRET",
       "project/.env": "SECRET",
     });
-    const env = { ...places.env, GH_TOKEN: "SECRET" };
+    const cloud = { IDENTITY_HEADER: "SECRET", AWS_WEB_IDENTITY_TOKEN_FILE: join(places.userHome, "run/token") };
+    const env = { ...places.env, ...cloud, GH_TOKEN: "SECRET" };
     const { run } = await open({ approval: "never", rules: { deny: ["read(.env)"] } }, undefined, { env });
     const { output } = await run("grep -rs '' ~ .; env; cat /proc/*/environ");
     expect(output).not.toContain("SECRET");
