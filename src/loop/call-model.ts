@@ -40,7 +40,8 @@ export async function callModel(turn: Turn): Promise<Stop | undefined> {
 
   const elapsedMs = now() - sentAt;
   const firstTokenMs = firstTokenAt === undefined ? elapsedMs : firstTokenAt - sentAt;
-  const { cacheSeconds } = request;
+  // The provider may have just learnt that its server refuses the long lifetime.
+  const cacheSeconds = provider.model.longCacheSeconds && request.cacheSeconds;
   const message = { ...reply.message, firstTokenMs, elapsedMs, ...(cacheSeconds && { cacheSeconds }) };
   if (message.stopReason === "error") return { reason: "error", message: message.errorMessage ?? "The model failed." };
   // A request that failed in spite of its omissions does not show that they were to blame.

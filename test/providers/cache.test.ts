@@ -76,3 +76,21 @@ test("promptCache in models.json gives the lifetimes, and a wrong one is named",
   expect(await look(undefined)).not.toHaveProperty("refreshable");
   await expect(look({ short: "5m" })).rejects.toThrow(/models\.json:1: .*promptCache\.short/);
 });
+
+test("a gateway that refuses the hour, and then any marker, gets neither again", async () => {
+  const refusals = ["cache_control.ephemeral.ttl", "cache_control"].map((field) => ({
+    status: 400,
+    message: `system.0.${field}: Extra inputs are not permitted`,
+  }));
+  const setup = { ...ANTHROPIC.setup, model: { ...ANTHROPIC.setup.model, longCacheSeconds: 3600 } };
+  const { provider, reply, requests } = await scripted(refusals, setup, ANTHROPIC.start);
+  expect(provider.model.longCacheSeconds).toBe(3600);
+  for (const _ of ["first", "second"]) await reply({ messages, cacheSeconds: 3600 });
+  expect(requests.map(({ body }) => body.system[0].cache_control)).toEqual([
+    { type: "ephemeral", ttl: "1h" },
+    { type: "ephemeral" },
+    undefined,
+    undefined,
+  ]);
+  expect(provider.model.longCacheSeconds).toBeUndefined();
+});

@@ -4,9 +4,9 @@ import type { Quirks } from "./quirks.ts";
 
 /** The model, with only those ways of keeping its cache alive that work at this endpoint. */
 export function withUsableCache({ model, api, server, reasoning, samplingParams }: Endpoint, quirks: Quirks): Model {
-  const takesMarkers = api === "anthropic-messages" || quirks.cacheControlFormat === "anthropic";
+  const takesMarkers = quirks.cacheControlFormat === "anthropic";
   const setsOutput = Object.keys(samplingParams ?? {}).some((name) => /^max_.*tokens$|^thinking$/.test(name));
-  const thinksByBudget = takesMarkers && reasoning && !quirks.forceAdaptiveThinking;
+  const thinksByBudget = (takesMarkers || api === "anthropic-messages") && reasoning && !quirks.forceAdaptiveThinking;
   const canBeShort = !server && quirks.supportsMaxOutputTokens && !setsOutput;
   return {
     ...model,

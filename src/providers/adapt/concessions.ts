@@ -16,7 +16,7 @@ const BAD_ROLE_ORDER = /role 'user' after role 'tool'|roles must alternate/i;
 const BAD_OUTPUT_SCHEMA = /response_format|json_?schema|(text|output_config)\.format|handle the requested parameters/i;
 const BAD_TOOL_SCHEMA = /tools\.function\.parameters|schema conversion failed|failed to parse grammar/i;
 const BAD_THINKING_LEVEL =
-  /(reasoning|output_config)[_.]effort|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
+  /(reasoning|output_config)[_.]effort|output_config\W+extra inputs|effort parameter|thinking.?(level|budget|type)|support thinking|adaptive thinking|reasoning is mandatory|only works in thinking/i;
 const BAD_SUMMARY = new RegExp(
   `reasoning.summar(y|ies)|thinking[.\\w]*\\.display|${unknownField("reasoning|summary|display").source}`,
   "i",
@@ -80,6 +80,10 @@ export function concede(exchange: Exchange, quirks: Quirks, refused: Refused): A
   if (sent.thinking && BAD_THINKING_LEVEL.test(rawError)) {
     refused.thinkingLevel = true;
     return { request, warning: `The model refused the thinking level ${sent.thinking}, so its default is used.` };
+  }
+  if (sent.cacheSeconds && /\bttl\b|cache_control/.test(rawError)) {
+    quirks.supportsLongCacheRetention = false;
+    return { request, warning: "The server refused to keep its prompt cache for an hour, so the usual time is used." };
   }
   const quirk = revealedQuirk(rawError, sent, quirks);
   Object.assign(quirks, quirk);

@@ -40,7 +40,7 @@ const DEFAULTS = {
   namesModelInPath: false,
   /** Thinking goes back even though it came unsigned. */
   allowEmptySignature: false,
-  /** `anthropic` where Chat Completions takes `cache_control`. */
+  /** `anthropic` where the server takes `cache_control`. */
   cacheControlFormat: "none",
   /** A cache marker may ask for an hour. A gateway may refuse that. */
   supportsLongCacheRetention: false,
@@ -107,7 +107,10 @@ const RULES: Rule[] = [
     quirks: { supportsExplicitPromptCacheMode: true },
   },
 
-  { api: "anthropic-messages", quirks: { requiresPlainParameterNames: true, supportsOutputSchema: false } },
+  {
+    api: "anthropic-messages",
+    quirks: { requiresPlainParameterNames: true, supportsOutputSchema: false, cacheControlFormat: "anthropic" },
+  },
   {
     id: /claude/,
     quirks: {

@@ -59,6 +59,7 @@ export function requestAdapter(
       tools,
       thinking,
       prefill,
+      cacheSeconds: quirks.supportsLongCacheRetention ? request.cacheSeconds : undefined,
       messages: adaptHistory(messages, hasStale && !canDropStale ? stale : 0),
       staleMessages: hasStale && canDropStale ? stale : 0,
       maxOutputTokens: Math.floor(Math.min(request.maxOutputTokens, refused.outputAbove ?? Number.POSITIVE_INFINITY)),

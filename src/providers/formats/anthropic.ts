@@ -26,15 +26,15 @@ export function anthropicMessages(endpoint: Endpoint, quirks: Quirks): Wire {
   }));
 
   function body(request: Request): Json {
-    const marks = breakpoints(request);
+    const marks = quirks.cacheControlFormat === "anthropic" ? breakpoints(request) : undefined;
     const marker = cacheMarker(request);
     const pieces = request.messages.map((message, index) => {
       if (message.role === "assistant") return { kind: "assistant", json: blocksJson(message) };
-      const marked = marks.messages.includes(index);
+      const marked = marks?.messages.includes(index);
       return { kind: "user", json: marked ? markedJson(blocksOf(message, quirks), marker) : blocksJson(message) };
     });
     if (request.prefill) pieces.push({ kind: "assistant", json: toJson({ type: "text", text: request.prefill }) });
-    const system = { type: "text", text: request.system, cache_control: marks.system ? marker : undefined };
+    const system = { type: "text", text: request.system, cache_control: marks?.system ? marker : undefined };
     return objectJson(settings(request, endpoint, quirks), {
       tools: toolsJson(request),
       system: request.system.trim() ? toJson([system]) : undefined,

@@ -32,6 +32,10 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
   let endpoint = given;
   let quirks = quirksOf(endpoint);
   let adapt = requestAdapter(endpoint, quirks, refused);
+  const model = {
+    ...withUsableCache(endpoint, quirks),
+    thinks: endpoint.reasoning || quirks.hidesThinking || undefined,
+  };
   let wire: Wire | undefined;
   let transport: Transport | undefined;
 
@@ -95,6 +99,8 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
         : nextTry(diagnosis, tried, request.purpose, options);
       if ("failure" in next) return next;
       if (concession?.warning) onProgress(warningEvent(concession.warning));
+      // The rules of warming must not count on what the server has refused.
+      if (concession) Object.assign(model, withUsableCache(endpoint, quirks));
       // A wire remembers how it encoded each message, which a concession may have changed.
       if (concession) [request, wire] = [concession.request, undefined];
       else tried.retries++;
@@ -106,7 +112,7 @@ export function httpProvider(given: Endpoint, options: TransportOptions): Provid
   }
 
   return {
-    model: { ...withUsableCache(endpoint, quirks), thinks: endpoint.reasoning || quirks.hidesThinking || undefined },
+    model,
     async complete(request: Request, call: CallOptions): Promise<Reply> {
       const drafts: PartialReply[] = [];
       const omitted: Omission[] = [];
