@@ -10,9 +10,10 @@ const API_BY_PATH: [RegExp, Api][] = [
 export function parseAddress(typed: string): { baseUrl: string; api?: Api } | undefined {
   const whole = typed.includes("://") ? typed.trim() : `http://${typed.trim()}`;
   if (!/^https?:/i.test(whole) || !URL.canParse(whole)) return undefined;
-  const baseUrl = whole.replace(/\/+$/, "");
-  const [path, api] = API_BY_PATH.find(([pattern]) => pattern.test(baseUrl)) ?? [];
-  return path ? { baseUrl: baseUrl.replace(path, ""), api } : { baseUrl };
+  const [query = ""] = /\?.*/.exec(whole) ?? [];
+  const base = whole.replace(query, "").replace(/\/+$/, "");
+  const [path, api] = API_BY_PATH.find(([pattern]) => pattern.test(base)) ?? [];
+  return path ? { baseUrl: base.replace(path, "") + query, api } : { baseUrl: base + query };
 }
 
 /** The address above `/v1`, where servers keep their own routes. */

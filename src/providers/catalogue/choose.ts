@@ -33,7 +33,8 @@ type Choice = { provider: Provider; warnings: string[]; keys: string[] } | { non
 
 const NO_MODEL =
   "No model is set up. Set a key such as ANTHROPIC_API_KEY, or save one with weft auth PROVIDER; sign in with " +
-  "weft auth chatgpt; start llama.cpp, Ollama, LM Studio or vLLM; or give --local to download a model and run it on this machine.";
+  "weft auth chatgpt; use your company's cloud with --model bedrock, vertex or azure; " +
+  "start llama.cpp, Ollama, LM Studio or vLLM; or give --local to download a model and run it on this machine.";
 
 /** Chooses the model. It downloads and loads nothing, and throws a `UsageError` for the user's mistakes. */
 export async function chooseModel(options: ChooseOptions): Promise<Choice> {

@@ -56,7 +56,10 @@ export async function connectionTo(
     throw new MissingCredentials(`There is no key for ${provider}. ${remedy}`);
   }
   const apiKey = source && (await resolveValue(source, places));
-  const headers = await headersOf(places, { ...declared?.headers, ...own.headers });
+  const headers = {
+    ...headersIn(places, vendor?.headersVariable),
+    ...(await headersOf(places, { ...declared?.headers, ...own.headers })),
+  };
   if (declared?.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
   const token = vendor?.tokenVariable;
   if (token && !atVendor && firstSet(places.env, [token]))
@@ -89,6 +92,16 @@ function vendorAddress({ id, baseUrl, baseUrlVariables = [] }: Vendor, { env }: 
     return value;
   });
   return filled ? { baseUrl: filled } : undefined;
+}
+
+function headersIn({ env }: Places, variable = ""): Record<string, string> {
+  const lines = (env[variable] ?? "").split("\n").filter((line) => line.trim());
+  const pairs = lines.map((line) => {
+    const [, name, value = ""] = /^([\w-]+)\s*:\s*(.*)$/.exec(line.trim()) ?? [];
+    if (!name) throw new UsageError(`Each line of ${variable} must have the form Name: value`);
+    return [name.toLowerCase(), value];
+  });
+  return Object.fromEntries(pairs);
 }
 
 async function headersOf(places: Places, written: Record<string, string>): Promise<Record<string, string>> {

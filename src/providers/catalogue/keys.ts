@@ -1,3 +1,4 @@
+import { CLOUD_SECRETS } from "../../host/cloud-credentials.ts";
 import { authPath, readAuthFile, updateAuthEntry } from "../../host/oauth/auth-file.ts";
 import { realPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
@@ -14,7 +15,6 @@ import { findVendor, SERVER_KEY_VARIABLES, vendorFor } from "./vendors.ts";
 type KeySource = { written: string; from: string };
 
 const VARIABLE = /\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))/g;
-const CLOUD_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET"];
 const COMMAND_TIMEOUT_MS = 60_000;
 /** Shorter values are placeholders for local servers, such as `none`, which must not be redacted from tool output. */
 const SHORTEST_SECRET = 12;
@@ -107,8 +107,10 @@ function writtenKeys(places: Places): string[] {
   return texts.flatMap((text) => [...text.matchAll(member)].flatMap((match) => match[1] ?? []));
 }
 
-function keyVariablesOf({ keyVariables, tokenVariable, routes = [] }: Vendor): string[] {
-  return [keyVariables, tokenVariable ?? [], routes.flatMap((route) => route.keyVariables ?? [])].flat();
+function keyVariablesOf({ keyVariables, tokenVariable = "", headersVariable = "", routes = [] }: Vendor): string[] {
+  return [keyVariables, tokenVariable, headersVariable, routes.flatMap((route) => route.keyVariables ?? [])]
+    .flat()
+    .filter(Boolean);
 }
 
 function namesFor(written: string[], vendors: readonly Vendor[]): string[] {

@@ -23,6 +23,8 @@ export type Vendor = Route & {
   picked?: "last" | "never";
   /** Holds a bearer token for a gateway. It is never sent to the vendor itself. */
   tokenVariable?: string;
+  /** Holds more headers, one `Name: value` on each line. */
+  headersVariable?: string;
   /** Its key serves other programs too, so commands still get the variable. */
   sharesKey?: boolean;
   /** The module of `auth/` that stands in for a key. */
@@ -59,6 +61,7 @@ export const VENDORS: readonly Vendor[] = [
     baseUrlVariables: ["ANTHROPIC_BASE_URL"],
     keyVariables: ["ANTHROPIC_API_KEY"],
     tokenVariable: "ANTHROPIC_AUTH_TOKEN",
+    headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
     defaultModel: "claude-sonnet-5-5",
   },
   {

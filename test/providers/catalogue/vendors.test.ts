@@ -46,6 +46,30 @@ test("ANTHROPIC_AUTH_TOKEN goes to a gateway, never to Anthropic, and OPENAI_BAS
   expect(secretNames(places)).toContain("ANTHROPIC_AUTH_TOKEN");
 });
 
+test("ANTHROPIC_CUSTOM_HEADERS are sent and kept secret, and a line of another form is named", async () => {
+  const { url, seen } = await serve({});
+  const env = { ANTHROPIC_API_KEY: "k", ANTHROPIC_BASE_URL: url };
+  const places = home({}, { ...env, ANTHROPIC_CUSTOM_HEADERS: "X-Team: a: b\r\nX-Gateway-Key:the-gateway-key\n" });
+  const { provider, keys } = await chosen(places);
+  await provider.complete(HELLO, QUIETLY);
+  expect(seen[0].headers).toMatchObject({ "x-team": "a: b", "x-gateway-key": "the-gateway-key" });
+  expect([...keys, ...secretNames(places)]).toEqual(
+    expect.arrayContaining(["the-gateway-key", "ANTHROPIC_CUSTOM_HEADERS"]),
+  );
+  await expect(chosen(home({}, { ...env, ANTHROPIC_CUSTOM_HEADERS: "X-Team" }))).rejects.toThrow("Name: value");
+});
+
+test.each(["/openai/responses", "/openai/deployments/mine/chat/completions"])(
+  "an address that is pasted from Azure's portal is the one asked: %s",
+  async (path) => {
+    const asked: unknown[] = [];
+    const { url } = await serve({ [path]: (request, response) => asked.push(request.url) && response.end() });
+    const env = { AZURE_OPENAI_API_KEY: "k", AZURE_OPENAI_ENDPOINT: `${url}${path}?api-version=preview` };
+    await (await chosen(home({}, env), { name: "azure", transport: ONCE })).provider.complete(HELLO, QUIETLY);
+    expect(asked).toEqual([`${path}?api-version=preview`]);
+  },
+);
+
 test("a local server, its models and the user's own provider come before a lesser vendor of the same name", async () => {
   const ids = ["gpt-oss-120b", "mistral", "nvidia/nano"];
   const { url } = await serve({
@@ -83,6 +107,7 @@ test.each([
   ["openai", "gpt-6.4-sol", "gpt-6.2-sol"],
   ["openai", "gpt-7-nova", "gpt-6.3-astra"],
   ["google", "gemini-3.9-flash-preview", "gemini-3.8-flash"],
+  ["google", "gemini-3.5-pro", "gemini-3.1-pro-preview"],
   ["openrouter", "anthropic/claude-opus-5.6", "anthropic/claude-opus-5.5"],
   ["amazon-bedrock", "us.anthropic.claude-opus-6", "anthropic.claude-opus-5-6"],
   ["azure", "claude-opus-6", "claude-opus-5-6"],

@@ -5,7 +5,8 @@ type Lineage = { id: string; family: string; version: number; variant: string };
 
 function lineageOf(id: string): Lineage | undefined {
   const [, family, major, minor = 0, variant = ""] = VERSIONED.exec(id.toLowerCase()) ?? [];
-  return family ? { id, family, version: Number(major) * 100 + Number(minor), variant } : undefined;
+  const version = Number(major) * 100 + Number(minor);
+  return family ? { id, family, version, variant: variant.replace(/-(preview|exp)\b.*/, "") } : undefined;
 }
 
 /**
@@ -18,8 +19,6 @@ export function nearestKin(id: string, known: readonly string[], price: (id: str
   const family = known.flatMap((other) => lineageOf(other) ?? []).filter(({ family }) => family === wanted.family);
   const older = family.filter(({ version }) => version <= wanted.version);
   older.sort((a, b) => b.version - a.version || price(b.id) - price(a.id));
-  const alike = older.find(
-    ({ variant }) => variant === wanted.variant.replace(/-(preview|exp)\b.*/, "") || variant === wanted.variant,
-  );
+  const alike = older.find(({ variant }) => variant === wanted.variant);
   return (alike ?? (older.length === family.length ? older[0] : undefined))?.id;
 }
