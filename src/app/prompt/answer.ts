@@ -51,6 +51,7 @@ export async function answer(
     for (const terms of request.terms ?? []) await adopt(runtime, terms, signal);
     return await runTurn(runtime, request, signal, steering);
   } finally {
+    runtime.warmer.rest();
     const borrowed = runtime.terms?.model;
     runtime.terms = undefined;
     const { provider, id } = runtime.profile().model.model;
@@ -161,7 +162,6 @@ async function runTurn(
   runtime.refused = refused;
   const unsubscribe = events.observe(collectRefusals(refused));
   const stop = await run(turn, [...waiting, ...drafts]).finally(unsubscribe);
-  warmer.rest();
   for (const warning of runtime.log.warnings) events.warn(warning);
   const usage = usageSince(before, journal.view.tally.usage);
   const common = { stop, usage, sessionId: runtime.log.header.id, refused };

@@ -1,11 +1,12 @@
 import { cacheIsCold, REMEMBERED_PAUSES } from "../../context/cache/state.ts";
-import { refreshDueAt, refreshPays, type Wait } from "../../context/cache/warming.ts";
+import { REFRESH_OUTPUT_TOKENS, refreshDueAt, refreshPays, type Wait } from "../../context/cache/warming.ts";
 import { view } from "../../context/view.ts";
 import type { Pause } from "../../log/facts.ts";
 import type { SessionStore } from "../../log/store.ts";
 import { refresh } from "../../loop/call-model.ts";
 import { setupOf, type Turn } from "../../loop/turn.ts";
 import type { Request } from "../../model/provider.ts";
+import { priceUsage } from "../../model/usage.ts";
 import { orUndefined } from "../../parse/or-undefined.ts";
 import { messageOf } from "../../text/strings.ts";
 import type { Profile } from "./profile.ts";
@@ -77,7 +78,8 @@ export function createWarmer({ store, sessionId, profile }: WarmerParts): Warmer
 function withinCostLimit({ journal, provider, limits }: Turn): boolean {
   const { maxCost = Number.POSITIVE_INFINITY, since } = limits();
   const { usage, cache } = journal.view.tally;
-  return usage.cost.total - since.cost + ((cache?.tokens ?? 0) * provider.model.prices.cacheRead) / 1e6 < maxCost;
+  const counts = { input: 0, output: REFRESH_OUTPUT_TOKENS, cacheRead: cache?.tokens ?? 0, cacheWrite: 0 };
+  return usage.cost.total - since.cost + priceUsage(counts, provider.model.prices).cost.total < maxCost;
 }
 
 function warnOfFailure(turn: Turn, why: string): void {

@@ -1,6 +1,6 @@
 import { createQueue, type Queue } from "../../host/async.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
+import { addUsage, type Dollars, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { counted, messageOf } from "../../text/strings.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { reportFromCopy, requireWritable } from "./in-copy.ts";
@@ -18,6 +18,8 @@ type Delegation = {
   context: ToolContext;
   assignment: Assignment;
   children: Runtime[];
+  /** What the parent's session had cost when the call began. */
+  spentBefore: Dollars;
   reportTokens: number;
   /** Git can trip over a worktree that is half made or half removed. */
   gitQueue: Queue;
@@ -39,6 +41,7 @@ export async function delegate(
     context,
     assignment,
     children: [],
+    spentBefore: usageOf([parent]).cost.total,
     reportTokens,
     gitQueue: createQueue(),
   };
@@ -62,8 +65,15 @@ export async function delegate(
   };
 }
 
-function usageOf(children: readonly Runtime[]): Usage {
-  return children.reduce((sum, child) => addUsage(sum, child.journal.view.tally.usage), NO_USAGE);
+function usageOf(agents: readonly Runtime[]): Usage {
+  return agents.reduce((sum, { journal }) => addUsage(sum, journal.view.tally.usage), NO_USAGE);
+}
+
+/** What the parent had left, less what the other children and the refreshes of its own cache have cost since. */
+function costLeftFor(child: Runtime, { parent, context, children, spentBefore }: Delegation): Dollars | undefined {
+  if (context.costLeft === undefined) return undefined;
+  const spent = usageOf([parent, ...children.filter((other) => other !== child)]).cost.total - spentBefore;
+  return context.costLeft - spent;
 }
 
 async function runTask(delegation: Delegation, name: string, task: string, write: boolean): Promise<SubagentReport> {
@@ -85,11 +95,7 @@ async function runChild(
     kind,
     copy,
     approve: () => approverFor(parent, name, context.callId),
-    // Each child may spend what the parent has left, less what the others have spent.
-    maxCost: () =>
-      context.costLeft === undefined
-        ? undefined
-        : context.costLeft - usageOf(delegation.children.filter((other) => other !== child)).cost.total,
+    maxCost: () => costLeftFor(child, delegation),
   });
   delegation.children.push(child);
   const { signal, onOutput } = context;

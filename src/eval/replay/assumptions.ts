@@ -69,8 +69,9 @@ export async function assume(places: Places, recording: Recording, options: Repl
       provider,
       id: id.join("/"),
       maxOutputTokens: 16_384,
-      refreshable: "always",
       ...known,
+      // The replay refreshes only where weft would. A plan takes no short reply.
+      refreshable: known ? (known.planUsageUrl ? undefined : known.refreshable) : "always",
       contextWindow,
       // A model that lists no price for a cache read has no discount.
       prices: pricesFrom === "model" ? { ...prices, cacheRead: prices.cacheRead || prices.input } : prices,

@@ -11,6 +11,7 @@ import "../../support/seed.ts";
 
 const MINUTE = 60_000;
 const PRICES = { input: 4, output: 20, cacheRead: 0.4, cacheWrite: 5 };
+const TIERED = { ...PRICES, tiers: [{ ...PRICES, cacheRead: 400, inputTokensAbove: 1000 }] };
 const PASTE = code("paste", 800);
 
 beforeEach(() => {
@@ -108,6 +109,7 @@ describe("between prompts", () => {
     ["it is only for running turns", { cacheWarming: "streaming" }, {}],
     ["nobody is there to send another prompt", { attended: false }, {}],
     ["the prompt's cost limit would be passed", { maxCost: 0.01 }, {}],
+    ["it would be passed at the prices of a long context", { maxCost: 1 }, { prices: TIERED }],
     ["the model has no prices", {}, { prices: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }],
     ["the provider takes none", {}, { refreshable: undefined }],
     ["the thinking budget leaves no short reply", { thinking: "low" }, { refreshable: "without-thinking" }],
@@ -180,6 +182,20 @@ describe("within a turn", () => {
     script(calls("delegate", { tasks: ["Look."] }), calls("slow", {}));
     await session.send(PASTE);
     expect(sent("warm").filter(({ cacheKey }) => cacheKey === session.id)).toHaveLength(2);
+  });
+
+  test("what that costs leaves less for the subagent to spend", async () => {
+    const run = () => pass(21).then(() => "ok");
+    const delegated = async (maxCost?: number) => {
+      const { session, sent, script } = await start({ maxCost, tools: [{ ...slow, run }] });
+      script(calls("delegate", { tasks: ["Look."] }), calls("slow", {}));
+      await session.send(PASTE);
+      const steps = sent("turn").filter(({ cacheKey }) => cacheKey !== session.id).length;
+      return { steps, total: session.view.tally.usage.cost.total };
+    };
+    const free = await delegated();
+    const limited = await delegated(free.total * 0.85);
+    expect([free.steps, limited.steps]).toEqual([2, 1]);
   });
 });
 

@@ -73,6 +73,11 @@ test("weft's rows keep the cache warm through a pause as the agent would, and pa
   expect(endless.policies.full.cost).toBeGreaterThan(endless.unchanged.cost);
 });
 
+test.each(["chatgpt", "deepseek"])("there is no refresh for %s, which gets none from the agent", async (model) => {
+  const file = long((recording, turn) => turn % 10 === 5 && recording.loseCache(model === "chatgpt" ? 35 : 6)).save();
+  expect((await run(file, { model })).policies.full.refreshes).toBe(0);
+});
+
 test("a cache that outlasted its listed lifetime in the recording does so in the replay", async () => {
   const recording = long((session, turn) => {
     if (turn % 10 === 2) session.pause(20);
