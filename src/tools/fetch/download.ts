@@ -31,8 +31,8 @@ export async function download(start: URL, { env, signal, admit, timeoutMs }: Do
     clearTimeout(timer);
     url = next;
     if (!/^https?:$/.test(url.protocol)) throw new Error("It is not a web address.");
-    const addresses = admitted.get(url.host) ?? (await admit(url));
-    admitted.set(url.host, addresses);
+    const addresses = admitted.get(url.origin) ?? (await admit(url));
+    admitted.set(url.origin, addresses);
     timer = setTimeout(() => late.abort(new Error(`It took over ${timeoutMs / 1000} s.`)), timeoutMs);
     return addresses;
   }

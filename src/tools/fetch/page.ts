@@ -7,6 +7,7 @@ import { orUndefined } from "../../parse/or-undefined.ts";
 import { counted, messageOf, oneLine } from "../../text/strings.ts";
 import { firstLines, outputLimit } from "../limits.ts";
 import { imageContent } from "../read/image.ts";
+import { pdfText } from "../read/pdf.ts";
 import { type Download, download } from "./download.ts";
 import type { PageText } from "./markdown.ts";
 
@@ -28,7 +29,7 @@ export async function fetchPage(url: URL, access: WebAccess, context: ToolContex
 
   const image = isError ? undefined : await imageContent(body, signal);
   if (image) return { content: image };
-  const source = textOf(page);
+  const source = body.toString("latin1", 0, 5) === "%PDF-" ? await pdfText(body, signal) : textOf(page);
   if (source === undefined) {
     const what = `${counted(body.length, "byte")} of ${oneLine(contentType, 80) || "binary data"}`;
     throw new Error([...heading, `It is ${what}, not text. Download it with a command.`].filter(Boolean).join("\n"));
@@ -54,7 +55,7 @@ async function firstPage(main: string, rest: string, { callId, roomTokens, blobs
 
 /** As in a browser, a byte order mark decides, then the header, then the page's own label. Undefined means binary. */
 function textOf({ body, contentType }: Download): string | undefined {
-  const found = body.toString("latin1", 0, 5) === "%PDF-" ? undefined : decode(body);
+  const found = decode(body);
   if (!found || found.bomLength > 0) return found?.text;
   const [, label] =
     /charset=["']?([\w-]+)/i.exec(contentType) ??

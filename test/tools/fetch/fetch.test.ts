@@ -9,6 +9,7 @@ import { download } from "../../../src/tools/fetch/download.ts";
 import { pageText } from "../../../src/tools/fetch/markdown.ts";
 import { calls, runCommand, startAgent } from "../../support/agent.ts";
 import { call, stage } from "../../support/command.ts";
+import { pdf } from "../../support/pdf.ts";
 import { put } from "../../support/scratch.ts";
 
 const PROSE = "<p>Quinces ripen in October, and keep for weeks in a cool, dry room, away from other fruit.</p>".repeat(
@@ -105,6 +106,15 @@ test("every redirect is judged, and one answer covers a host for that call or, w
   expect(asked).toHaveLength(4);
 });
 
+test("a redirect to another scheme is judged anew, since that may be another port", async () => {
+  const routes = {};
+  const { url, host } = await site(routes);
+  routes["/"] = redirect(`https://${host}/`);
+  const admit = async ({ protocol }) => (protocol === "http:" ? [] : Promise.reject(new Error("It is denied.")));
+  const options = { env: {}, signal: new AbortController().signal, admit, timeoutMs: 30_000 };
+  await expect(download(new URL(url), options)).rejects.toThrow("It is denied.");
+});
+
 test("a denied host is not reached, however its address is spelled", async () => {
   const { url, host, seen } = await site({});
   const agent = await startAgent(
@@ -129,9 +139,10 @@ test("encodings, compression, errors and binary files give text or a plain reaso
     [send(brotliCompressSync("packed"), { "content-encoding": "br" }), /^packed$/],
     [send(gzipSync(Buffer.alloc(11 * 1024 * 1024, "a")), { "content-encoding": "gzip" }), /over 10 MB/],
     [send("No such page", {}, 404), /^HTTP 404\nNo such page$/],
-    [send("%PDF-1.7", { "content-type": "application/pdf" }), /8 bytes of application\/pdf, not text/],
+    [send(Buffer.alloc(8), { "content-type": "application/zip" }), /8 bytes of application\/zip, not text/],
     [html("<body><div id=app></div><script>run()</script>"), /may need JavaScript/],
     [redirect("/10"), /too many redirects/],
+    [send(pdf("Pears cost four."), { "content-type": "application/pdf" }), /\[Page 1\]\nPears cost four/],
   ];
   const { url } = await site(Object.fromEntries(cases.map(([route], index) => [`/${index}`, route])));
   const results = await fetched(await startAgent(), ...cases.map((_, index) => `${url}/${index}`), "file:///a", "./a");

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { withoutBase64 } from "../../../src/tools/read/base64.ts";
+import { pdf } from "../../support/pdf.ts";
 import { toolbox } from "../toolbox.ts";
 
 const read = async (path, content, input = {}) => (await toolbox({ [path]: content })).call("read", { path, ...input });
@@ -63,20 +64,6 @@ describe("a notebook", () => {
 });
 
 describe("a PDF", () => {
-  function pdf(...pages) {
-    const font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
-    const objects = [
-      "<</Type/Catalog/Pages 2 0 R>>",
-      `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, n) => `${3 + 2 * n} 0 R`).join(" ")}]>>`,
-      ...pages.flatMap((words, n) => {
-        const stream = `BT /F 12 Tf 20 700 Td (${words}) Tj ET`;
-        const page = `<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]${font}/Contents ${4 + 2 * n} 0 R>>`;
-        return [page, `<</Length ${stream.length}>>\nstream\n${stream}\nendstream`];
-      }),
-    ];
-    return `%PDF-1.4\n${objects.map((each, n) => `${n + 1} 0 obj\n${each}\nendobj\n`).join("")}trailer\n<</Root 1 0 R>>\n%%EOF`;
-  }
-
   test("reads as its text, by page", async () => {
     expect((await read("report", pdf("Pears cost four.", "", "The end"), { offset: 2 })).text).toBe(
       "[Page 1]\nPears cost four.\n[Page 2 has no text]\n[Page 3]\nThe end\n",
