@@ -13,6 +13,8 @@ test.each([
     'db https://a.example/mcp -H "X-Key: a b"',
     { type: "http", url: "https://a.example/mcp", headers: { "X-Key": "a b" } },
   ],
+  ["--transport sse --scope user db https://a.example/sse", { type: "sse", url: "https://a.example/sse" }],
+  ["db --url https://a.example/mcp", { type: "http", url: "https://a.example/mcp" }],
 ])("/mcp add %s", (typed, entry) => {
   expect(entryIn(splitWords(typed))).toEqual({ name: "db", project: false, entry });
 });
@@ -30,7 +32,8 @@ test("an added server runs at once and a removed one stops; a mistake changes no
   for (const [line, message] of [
     [add, "already has a server named s"],
     ["/mcp add t", "Write /mcp add"],
-    ["/mcp add --scope user t run", "no flag --scope"],
+    ["/mcp add --global t run", "no flag --global"],
+    ["/mcp add --scope local t run", "--scope must be user or project"],
     ["/mcp add t ws://a.example", "url must be an http"],
     ["/mcp add --env A t run", "--env needs a name and a value"],
     [`/mcp add t run $\{ABSENT}`, "set ABSENT in the environment"],
