@@ -12,6 +12,9 @@ const LARGE =
 /** Each names what is used of one cloud's libraries, and is a part that the library loads too. */
 export const CLOUD_SDK = /\/(aws|azure|google)-sdk\.ts$/;
 
+/** On Node 20, AWS's libraries would print over the screen that their later versions need Node 22. */
+const QUIET_AWS = { "process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED": '"true"' };
+
 /** In the script, `import()` of what is not bundled becomes `require()`. A part keeps the real thing. */
 const NEEDS_IMPORT = "src/providers/embedded/library.ts";
 
@@ -60,7 +63,14 @@ export async function buildCommand(options) {
         banner: { js: '(function (require, commandUrl) { "use strict";' },
         footer: { js: "return command; })" },
       }),
-      build({ ...compact, entryPoints: parts, outdir: "dist/parts", outExtension: { ".js": ".cjs" }, format: "cjs" }),
+      build({
+        ...compact,
+        entryPoints: parts,
+        outdir: "dist/parts",
+        outExtension: { ".js": ".cjs" },
+        format: "cjs",
+        define: QUIET_AWS,
+      }),
       build({ ...options, entryPoints: { cli: "src/frontends/launch/main.ts" }, outdir: "dist", format: "esm" }),
     ]);
     writeFileSync("dist/command.js", ascii(script.outputFiles[0].text));

@@ -37,7 +37,12 @@ function signer(service: string, region: string, env: Places["env"]): Authorize 
     const { defaultProvider, Sha256, SignatureV4 } = await import("./aws-sdk.ts");
     // AWS's clients do not read the proxy variables themselves.
     const httpsAgent = await agentFor(new URL(`https://sts.${region}.amazonaws.com`), env);
-    const credentials = defaultProvider({ ignoreCache: true, clientConfig: { requestHandler: { httpsAgent } } });
+    const credentials = defaultProvider({
+      ignoreCache: true,
+      clientConfig: { requestHandler: { httpsAgent } },
+      // A role is otherwise assumed in us-east-1, which a company may forbid.
+      parentClientConfig: { region: async () => region },
+    });
     const signature = new SignatureV4({ service, region, credentials, sha256: Sha256 });
     return async ({ url, body }) => {
       const { protocol, hostname, host, pathname: path } = url;

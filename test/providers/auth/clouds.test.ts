@@ -13,7 +13,7 @@ import { readModelsFile } from "../../../src/providers/catalogue/models-file.ts"
 import { stage } from "../../support/command.ts";
 import { put } from "../../support/scratch.ts";
 import { AWS, KEY, startClouds, TOKEN } from "../../support/servers/clouds.ts";
-import { chosen, home } from "../catalogue/setting.ts";
+import { chosen, home, serve } from "../catalogue/setting.ts";
 
 test("the clouds' own clients take the stand-in for the real thing, and a wrong signature is refused", async () => {
   const { url } = await startClouds();
@@ -120,6 +120,18 @@ describe("the built command", () => {
     const { weft, seen } = await world();
     const { stderr, code } = await weft(["-p", "hi", "--no-sandbox", "--model", model], { more });
     expect([code, stderr, seen]).toEqual([1, expect.stringContaining(remedy), []]);
+  });
+
+  test("assumes a role in the model's region, and AWS's libraries print nothing", async () => {
+    const { weft, home } = await world();
+    const keys = `<AccessKeyId>${AWS.id}</AccessKeyId><SecretAccessKey>${AWS.secret}</SecretAccessKey><SessionToken>${AWS.session}</SessionToken>`;
+    const answer = `<AssumeRoleResponse><AssumeRoleResult><Credentials>${keys}</Credentials></AssumeRoleResult></AssumeRoleResponse>`;
+    const sts = await serve({ "/": (_, response) => response.end(answer) });
+    put(join(home, ".aws/config"), "[profile role]\nrole_arn = arn:aws:iam::1:role/r\nsource_profile = work\n");
+    const more = { AWS_PROFILE: "role", AWS_DEFAULT_REGION: AWS.region, AWS_ENDPOINT_URL: sts.url };
+    const { stderr, code } = await weft(["models", "--check", "bedrock"], { more });
+    expect([code, stderr]).toEqual([0, expect.stringMatching(/^Sending .*\n$/)]);
+    expect(sts.seen[0].headers.authorization).toContain(`/${AWS.region}/sts/`);
   });
 
   test("looks for no cloud's credentials unless its model is chosen", async () => {
