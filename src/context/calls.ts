@@ -22,13 +22,18 @@ export function argumentText(call: ToolCall): string {
 
 /** `read src/app.ts`, `bash npm test`. */
 export function callLabel(call: ToolCall): string {
+  return oneLine(wholeLabel(call), 100);
+}
+
+/** A call's label before it is cut to a line. */
+export function wholeLabel(call: ToolCall): string {
   const { command, pattern, path, patch, query, url, id, action } = call.arguments;
   const patched =
     typeof patch === "string" ? [...patch.matchAll(/^\*\*\* \w+(?: File)?: (.+)/gm)].map((m) => m[1]) : [];
   const subjects = [action, command, pattern, query, path, url, id, ...patched].filter(
     (value) => typeof value === "string",
   );
-  return oneLine([call.name, ...subjects].join(" "), 100);
+  return [call.name, ...subjects].join(" ");
 }
 
 /** The files that a call read or changed. */

@@ -1,12 +1,15 @@
 import type { Part, Prompt } from "../context/prompt.ts";
 import { PLAUSIBLE_SCALE } from "../context/tally.ts";
 import { advance, estimatedTokens, type View, view } from "../context/view.ts";
-import { AGENT_NAMES, type Entry, messageIn } from "../log/entries.ts";
+import { AGENT_NAMES, type Entry, replyOf } from "../log/entries.ts";
 import type { AssistantMessage } from "../model/messages.ts";
 import { promptTokens, type Usage } from "../model/usage.ts";
 
 /** A request that was answered. `view` is the state that it was made from, and is valid only until the next is read. */
 export type PastRequest = { number: number; index: number; view: View; reply: AssistantMessage };
+
+/** Is shown each entry of a branch with the view before it, and last the view after them all. */
+export type ViewWatcher = (view: View, next: Entry | undefined) => void;
 
 /** How a session's reported sizes relate to the estimate: `reported = scale * (estimate + unsavedPrompt)`. */
 export type Calibration = { scale: number; unsavedPrompt: number };
@@ -19,25 +22,26 @@ export function usageOf(entry: Entry): Usage | undefined {
   return "usage" in holder ? holder.usage : undefined;
 }
 
-/** Each entry of a whole branch with the view before it, and last the view after them all, in one pass. */
-export function* pastViews(branch: readonly Entry[]): Generator<{ index: number; view: View }, undefined> {
+/** The requests of a whole branch, numbered from 1, in one pass. */
+export function* pastRequests(branch: readonly Entry[], watch?: ViewWatcher): Generator<PastRequest, undefined> {
   let current = view([]);
+  let number = 0;
   for (const [index, entry] of branch.entries()) {
-    yield { index, view: current };
-    // pi's compaction may keep from an entry that has no item, so the view is computed again from the entries.
-    if (entry.type === "compaction" && !entry.details) current = view(branch.slice(0, index + 1));
-    else advance(current, entry);
+    watch?.(current, entry);
+    const reply = replyOf(entry);
+    if (reply) yield { number: ++number, index, view: current, reply };
+    advance(current, entry);
+    if (entry.type === "compaction" && !entry.details) current = afterOthersCompaction(branch, index, current);
   }
-  yield { index: branch.length, view: current };
+  watch?.(current, undefined);
 }
 
-/** The requests of a whole branch, numbered from 1. */
-export function* pastRequests(branch: readonly Entry[]): Generator<PastRequest, undefined> {
-  let number = 0;
-  for (const { index, view: before } of pastViews(branch)) {
-    const reply = messageIn(branch[index], "assistant");
-    if (reply) yield { number: ++number, index, view: before, reply };
-  }
+/** Another agent may keep from an entry that has no item, so the view is computed again from the entries. */
+function afterOthersCompaction(branch: readonly Entry[], index: number, advanced: View): View {
+  const fresh = view(branch.slice(0, index + 1));
+  // If no reply was kept, only the view from before knows what the cache held.
+  fresh.tally.cache ??= advanced.tally.cache;
+  return fresh;
 }
 
 /**

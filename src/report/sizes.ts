@@ -5,7 +5,14 @@ import type { Entry } from "../log/entries.ts";
 import { promptTokens } from "../model/usage.ts";
 import { apportion, type BlockSize, type Fitting, fittedSizes, sum } from "./apportion.ts";
 import { type RequestBlock, requestBlocks, sameBlock, sharedBlocks } from "./difference.ts";
-import { type Calibration, calibration, type PastRequest, pastRequests, withUnsavedPrompt } from "./past.ts";
+import {
+  type Calibration,
+  calibration,
+  type PastRequest,
+  pastRequests,
+  type ViewWatcher,
+  withUnsavedPrompt,
+} from "./past.ts";
 
 // A provider reports the size of each request and of each reply, but not of a tool's result or a message. Those are
 // sized once, from how much the request that first held them grew, and by the estimate where that tells nothing.
@@ -18,10 +25,14 @@ export type SizedRequest = PastRequest & { blocks: readonly SizedBlock[]; keeps:
 
 /** Growth is believed if it is within this factor of the estimate, or within this many tokens of it. */
 const BELIEVED = { factor: 2, tokens: 100 };
+/** A reply's estimate includes its framing, which the provider does not count as output. */
+const FRAMING_TOKENS = 8;
+/** The start of a session is enough to tell how its model counts, and a second pass over all of it would be slow. */
+const CALIBRATED_ENTRIES = 1500;
 
 /** The requests of a whole branch, with their blocks. One that only adds to the last takes time for what it adds. */
-export function* sizedRequests(branch: readonly Entry[]): Generator<SizedRequest, undefined> {
-  const fit = calibration(branch);
+export function* sizedRequests(branch: readonly Entry[], watch?: ViewWatcher): Generator<SizedRequest, undefined> {
+  const fit = calibration(branch.slice(0, CALIBRATED_ENTRIES));
   const seen = new Map<string, SizedBlock[]>();
   const blocks: SizedBlock[] = [];
   const held: BlockSize = { tokens: 0, reasoning: 0 };
@@ -32,7 +43,7 @@ export function* sizedRequests(branch: readonly Entry[]): Generator<SizedRequest
   let fitting: Fitting = { total: 0, unlogged: 0, uncounted: 0, scale: 1 };
   let last: Mark | undefined;
 
-  for (const request of pastRequests(branch)) {
+  for (const request of pastRequests(branch, watch)) {
     const { view, reply } = request;
     const { keeps, adds } = changeSince(last, blocks, request, fit);
     count(blocks.splice(keeps), -1);
@@ -130,7 +141,7 @@ function sizeReply(block: SizedBlock, scale: number): boolean {
   const estimate = Math.round(part.tokens * scale);
   // Claude Code sometimes saves the count from the start of the stream, which is a few tokens whatever follows.
   const { output } = content.usage;
-  const isCounted = output > 0 && (output >= said || isBelieved(output, said));
+  const isCounted = output > 0 && output * BELIEVED.factor >= said - FRAMING_TOKENS;
   block.tokens = !isCounted ? estimate : form === "whole" ? output : Math.min(estimate, output);
   block.reasoning = Math.max(0, block.tokens - said);
   return true;

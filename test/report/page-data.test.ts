@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { messageText } from "../../src/context/entry-text.ts";
@@ -17,6 +18,7 @@ import { stage } from "../support/command.ts";
 import { PRICES, piRecording } from "../support/recording.ts";
 import { scratch } from "../support/scratch.ts";
 import { SEED } from "../support/seed.ts";
+import { claudeTranscript, toolUse } from "../support/transcripts.ts";
 import { dataIn, pageFor } from "./pages.ts";
 
 const HEADER = { type: "session", version: 3, id: "story", timestamp: "2026-01-01", cwd: "/" } as const;
@@ -126,14 +128,14 @@ test("a write that was folded away stops counting, and the checkpoint's copy of 
   const { rows, uses, rebuilds } = dataIn(`${workspace}/page.html`);
   const labelsOf = (held = []) => held.map((row) => rows[row].label);
   const timesOf = (label: string) => uses.find(({ row }) => rows[row].label === label).times;
-  expect(timesOf("Writing it.")).toBe(3);
+  expect(timesOf("write big.ts; Writing it.")).toBe(3);
   expect(timesOf("Write big.ts, and never use tabs.")).toBe(
     requests.filter(({ purpose }) => purpose === "turn").length,
   );
   expect(labelsOf(rebuilds[0].changes.stub)).toEqual(["write big.ts"]);
-  expect(labelsOf(rebuilds[0].changes.partial)).toEqual(["Writing it."]);
+  expect(labelsOf(rebuilds[0].changes.partial)).toEqual(["write big.ts; Writing it."]);
   expect(labelsOf(rebuilds[1].changes.quoted)).toContain("Write big.ts, and never use tabs.");
-  expect(labelsOf(rebuilds[1].changes.left)).toContain("Writing it.");
+  expect(labelsOf(rebuilds[1].changes.left)).toContain("write big.ts; Writing it.");
 
   const { weft } = await stage();
   const told = async (...args: string[]) => (await weft(["context", "--session", session.log.file, ...args])).stdout;
@@ -210,4 +212,38 @@ test("a reply has its reported size, and a result the size by which the request 
   const replies = rows.filter(({ kind }) => kind === "reply");
   expect(replies.map(({ tokens }) => tokens)).toEqual(steps.map(({ tokens }) => tokens.at(-1)));
   expect(rows[2].tokens).toBe(steps[1].fitting.total - steps[0].fitting.total - rows[1].tokens);
+});
+
+test("Claude Code's compaction has a price, its prompt is a finding, and a count from a stream's start is not believed", async () => {
+  const cwd = `/${"deep/".repeat(30)}project`;
+  const claude = claudeTranscript({ cwd });
+  const usage = (read: number, written: number) => ({
+    input_tokens: 0,
+    cache_read_input_tokens: read,
+    cache_creation_input_tokens: written,
+    output_tokens: 1,
+  });
+  claude.user("Read it.");
+  claude.call("Read", { file_path: `${cwd}/src/main.ts` }, code("main", 300), usage(0, 50_000));
+  claude.reply("Done.", usage(50_000, 4000));
+  claude.compact("It was read.");
+  claude.user("Go on.");
+  claude.reply("Done.", usage(30_000, 20_000));
+  const { rows, rebuilds, findings } = dataIn(await pageFor(join(scratch({ "a.jsonl": claude.text() }), "a.jsonl")));
+  expect(rebuilds).toMatchObject([{ request: 3, rewriteCost: expect.closeTo((20_000 * (6.25 - 0.5)) / 1e6, 6) }]);
+  expect(findings[0].text).toContain("does not save took more than 20,000 tokens in 3 requests");
+  expect([rows[1].label, rows[2].label]).toEqual(["read src/main.ts", "read src/main.ts"]);
+  expect(rows[1].tokens).toBeGreaterThan(30);
+});
+
+test("a bill that is mostly subagents' work says so", async () => {
+  const claude = claudeTranscript();
+  claude.user("Delegate it.");
+  const parentUuid = claude.reply(toolUse("task", "Task", { prompt: "Write." }));
+  claude.user("Write.", { isSidechain: true, parentUuid: null });
+  claude.reply("Written.", { output_tokens: 40_000 }, { isSidechain: true });
+  claude.result("task", "Written.", { parentUuid });
+  claude.reply("Done.");
+  const { findings } = dataIn(await pageFor(join(scratch({ "a.jsonl": claude.text() }), "a.jsonl")));
+  expect(findings).toMatchObject([{ cost: expect.closeTo(1, 2), text: expect.stringContaining("subagents") }]);
 });

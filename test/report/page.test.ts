@@ -82,6 +82,7 @@ async function expectLayout(page: Page) {
   );
   expect(cramped).toEqual([]);
   expect(await page.locator("section").first().textContent()).toMatch(/avoided.*\$\d.*of the bill.*new session/);
+  expect(await page.locator(".largest tr", { hasText: "Prompt" }).textContent()).toMatch(/^Prompt and tools~[\d,]+500/);
   await page.locator(".largest .link", { hasText: "read part7.ts" }).click();
   expect(await page.locator(".transcript pre").textContent()).toContain("part7Item199");
   expect(await focusIsIn(page, ".transcript [open]")).toBe(true);

@@ -113,7 +113,7 @@ export function createHost(given: HostOptions = {}): SessionHost {
         existsSync(cwd) &&
         store.list(cwd).some(({ file }) => file === log.file);
       const session = await start(home, log, moves ? { ...agentOptions, workspace: cwd } : agentOptions, "resume");
-      if (moves)
+      if (moves && !agentOptions.offline)
         session.runtime.events.warn(`This session belongs to ${cwd}, and goes on there. Pass --workspace to move it.`);
       return session;
     },

@@ -20,7 +20,7 @@ export type SurveyedSession = Spending & {
   /** Its name, or else the start of its first prompt. */
   title: string;
   project: string;
-  /** What the default policy would have cost. With the depth `spent`, it equals `costs`. */
+  /** What the default policy would have cost. With the depth `spent`, or if weft ran the session, it equals `costs`. */
   withWeft: CostByCause;
   saved: Dollars;
   /** It is also missing if no reply is on the active branch. */
@@ -41,7 +41,9 @@ export async function* survey(
     const basis = await readBasis(places, session, {});
     const spending = spendingOf(session, basis);
     const { costs: withWeft, saved } =
-      depth === "spent" ? { costs: spending.costs, saved: 0 } : await costsWithWeft(session, basis, spending);
+      depth === "spent" || agent === "weft"
+        ? { costs: spending.costs, saved: 0 }
+        : await costsWithWeft(session, basis, spending);
     const replay = depth === "replay" && branch.some(replyOf) ? await replaySession(session, basis) : undefined;
     const about = { file, id: header.id, agent, title: titleOf(session, nameOf), project: header.cwd };
     yield { ...about, ...spending, withWeft, saved, replay };

@@ -4,7 +4,7 @@ import { counted, oneLine } from "../../text/strings.ts";
 import { sum } from "../apportion.ts";
 import { billOf, PURPOSE_NOUNS, totalOf } from "../bill.ts";
 import { findingsOf } from "./findings.ts";
-import { rebuildsOf } from "./rebuilds.ts";
+import { rebuildFinder } from "./rebuilds.ts";
 import { chargesOf, requestsOf } from "./requests.ts";
 import { transcriptRows } from "./rows.ts";
 import type { PageData } from "./types.ts";
@@ -20,8 +20,9 @@ const UNSAVED_NOTE =
 export function reportOf(session: ReportedSession, models: ReadonlyMap<string, Model | undefined>): PageData {
   const { header, branch } = session;
   const rows = transcriptRows(branch, header.cwd);
-  const { steps, pieces, savesPrompt } = requestsOf(branch, rows, models);
-  const rebuilds = rebuildsOf(branch, rows, steps);
+  const finder = rebuildFinder(rows);
+  const { steps, pieces, savesPrompt } = requestsOf(branch, rows, models, finder.watch);
+  const rebuilds = finder.priced(steps);
   const uses = usesOf(rows, pieces, steps);
   const name = branch.findLast((entry) => entry.type === "session_info")?.name;
   const reported = steps.filter(({ tokens }) => sum(tokens) > 0);

@@ -4,8 +4,8 @@ import { counted, grouped, oneLine } from "../../text/strings.ts";
 import { sum } from "../apportion.ts";
 import { billOf, totalOf } from "../bill.ts";
 import { usageOf } from "../past.ts";
-import { KINDS, keysOf, type PageData, type PageFinding, type PageRequest } from "./types.ts";
-import { inputPrice } from "./uses.ts";
+import type { PageData, PageFinding, PageRequest } from "./types.ts";
+import { inputPrice, promptSize } from "./uses.ts";
 
 /** Advice that names weft's commands is given only if `savesPrompt`, since only then did weft run the session. */
 type Evidence = Pick<PageData, "bill" | "rows" | "steps" | "uses"> & {
@@ -19,19 +19,26 @@ type Share = Pick<PageFinding, "cost" | "tokens">;
 const MOST_SHOWN = 4;
 /** A finding is left out below this share of the bill. */
 const LEAST_SHARE = 0.02;
-/** All in tokens: a request that is enough for most work, an item and a fixed prompt that could have been smaller. */
-const AMPLE = { request: 60_000, item: 4000, prompt: 6000 };
+/**
+ * All in tokens: a request that is enough for most work, an item and a fixed prompt that could have been smaller.
+ * Another agent's prompt gets more room, since its user cannot change the larger part of it.
+ */
+const AMPLE = { request: 60_000, item: 4000, prompt: 6000, othersPrompt: 20_000 };
 const MOST_ITEMS = 2;
+const MUCH_DELEGATED = 0.25;
 
 /** What cost most and could have been avoided, by cost or, with no prices, by tokens. Findings may overlap. */
 export function findingsOf(evidence: Evidence): PageFinding[] {
-  const { bill } = evidence;
-  const weight = ({ cost, tokens }: Share): number => (bill.cost > 0 ? cost / bill.cost : tokens / sum(bill.tokens));
-  return [misses, uncached, longContext, largeItems, heavyPrompt, idleRefreshes, thrownAway]
+  const weight = (share: Share): number => shareOfBill(evidence.bill, share);
+  return [misses, uncached, longContext, largeItems, heavyPrompt, delegated, idleRefreshes, thrownAway]
     .flatMap((look) => look(evidence))
     .filter((finding) => weight(finding) >= LEAST_SHARE)
     .sort((a, b) => weight(b) - weight(a))
     .slice(0, MOST_SHOWN);
+}
+
+function shareOfBill(bill: PageData["bill"], { cost, tokens }: Share): number {
+  return bill.cost > 0 ? cost / bill.cost : tokens / sum(bill.tokens);
 }
 
 /** Adds up what each request has to answer for, and leads to the one with the most. */
@@ -118,7 +125,7 @@ function largeItems({ rows, uses, savesPrompt }: Evidence): PageFinding[] {
     if (!item || item.tokens < AMPLE.item || times < 3 || item.kind === "reply" || item.kind === "checkpoint")
       return [];
     const again = (times - 1) / times;
-    const text = `“${oneLine(item.label, 60)}”, about ${grouped(item.tokens)} tokens, was sent ${grouped(times - 1)} more times after the first.`;
+    const text = `“${oneLine(item.label, item.kind === "result" ? 100 : 60)}”, about ${grouped(item.tokens)} tokens, was sent ${grouped(times - 1)} more times after the first.`;
     const advice =
       item.kind === "result"
         ? `Ask for only the part that is needed${drop}.`
@@ -129,15 +136,28 @@ function largeItems({ rows, uses, savesPrompt }: Evidence): PageFinding[] {
 }
 
 function heavyPrompt({ steps, savesPrompt }: Evidence): PageFinding[] {
-  if (!savesPrompt) return [];
+  const ample = savesPrompt ? AMPLE.prompt : AMPLE.othersPrompt;
   const excess = (step: PageRequest): Share => {
-    const tokens = (step.sizes[keysOf(KINDS).indexOf("prompt")] ?? 0) - AMPLE.prompt;
+    const tokens = promptSize(step) - ample;
     return { tokens, cost: tokens * inputPrice(step) };
   };
+  const what = savesPrompt ? "The prompt and tools" : "The prompt, tools and other text that this agent does not save";
   return over(steps, excess, (count) => ({
-    text: `The prompt and tools took more than ${grouped(AMPLE.prompt)} tokens in ${counted(count, "request")}, and each paid for the excess.`,
-    advice: "weft context --check names the largest parts. Shorten those, or turn off the tools that you do not use.",
+    text: `${what} took more than ${grouped(ample)} tokens in ${counted(count, "request")}, and each paid for the excess.`,
+    advice: savesPrompt
+      ? "weft context --check names the largest parts. Shorten those, or turn off the tools that you do not use."
+      : "Turn off the MCP servers and plugins that you do not use, and shorten your instruction files.",
   }));
+}
+
+/** Subagents' work is not waste, but the other findings cannot see into it. */
+function delegated({ bill, branch }: Evidence): PageFinding[] {
+  const { totalTokens: tokens, cost } = totalOf(billOf(branch).filter(({ purpose }) => purpose === "subagent"));
+  if (shareOfBill(bill, { cost: cost.total, tokens }) < MUCH_DELEGATED) return [];
+  const text = "Much of the bill is the work of subagents, whose requests are not among those below.";
+  return [
+    { text, advice: "Give them narrower tasks, or name a cheaper model in an agent's file.", cost: cost.total, tokens },
+  ];
 }
 
 /** A refresh was in vain if no request followed it, or if the next one found the cache expired. */

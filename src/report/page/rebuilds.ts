@@ -1,44 +1,45 @@
 import type { Item } from "../../context/items.ts";
 import { paired } from "../../context/render.ts";
+import type { View } from "../../context/view.ts";
 import { type Entry, replyOf } from "../../log/entries.ts";
 import { sum } from "../apportion.ts";
 import { purposeOf } from "../bill.ts";
 import { formOf, quotedIn } from "../forms.ts";
-import { pastViews, usageOf } from "../past.ts";
+import { usageOf, type ViewWatcher } from "../past.ts";
 import { rebuildIn } from "../rebuild-text.ts";
 import type { PageRebuild, PageRequest, RebuildChange, TranscriptRow } from "./types.ts";
 
-/** Every rebuild of a branch, with what it did and cost. The misses that they caused are marked in `steps`. */
-export function rebuildsOf(
-  branch: readonly Entry[],
-  rows: readonly TranscriptRow[],
-  steps: readonly PageRequest[],
-): PageRebuild[] {
-  if (!rows.some(({ kind }) => kind === "event")) return [];
+/** `watch` gathers the rebuilds of a branch. `priced` then gives them, and marks in `steps` the misses that they caused. */
+type RebuildFinder = { watch: ViewWatcher; priced(steps: readonly PageRequest[]): PageRebuild[] };
+
+export function rebuildFinder(rows: readonly TranscriptRow[]): RebuildFinder {
   const rowOf = new Map(rows.map(({ id }, index) => [id, index]));
   const rebuilds: PageRebuild[] = [];
   let request = 1;
   let summaryCost = 0;
   let started: { entry: Entry; text: string; before: Item[] } | undefined;
-  for (const { index, view } of pastViews(branch)) {
-    if (started) {
-      const { entry, text, before } = started;
-      const effects = effectsOf(entry, before, paired(view.items), rowOf);
-      const checkpoint = rowOf.get(entry.id);
-      rebuilds.push({ request, time: entry.timestamp, text, summaryCost, rewriteCost: 0, checkpoint, ...effects });
-      [started, summaryCost] = [undefined, 0];
-    }
-    const entry = branch[index];
-    if (!entry) break;
-    // A summary that failed is logged just before the fold that took the checkpoint's place.
-    if (replyOf(entry)) [request, summaryCost] = [request + 1, 0];
-    else if (entry.type !== "branch_summary" && purposeOf(entry) === "summary")
-      summaryCost += usageOf(entry)?.cost.total ?? 0;
-    const text = rebuildIn(entry, false);
-    if (text) started = { entry, text, before: paired(view.items) };
-  }
-  for (const rebuild of rebuilds.toReversed()) chargeMiss(rebuild, steps);
-  return rebuilds;
+  return {
+    watch(view: View, next: Entry | undefined): void {
+      if (started) {
+        const { entry, text, before } = started;
+        const effects = effectsOf(entry, before, paired(view.items), rowOf);
+        const checkpoint = rowOf.get(entry.id);
+        rebuilds.push({ request, time: entry.timestamp, text, summaryCost, rewriteCost: 0, checkpoint, ...effects });
+        [started, summaryCost] = [undefined, 0];
+      }
+      if (!next) return;
+      // A summary that failed is logged just before the fold that took the checkpoint's place.
+      if (replyOf(next)) [request, summaryCost] = [request + 1, 0];
+      else if (next.type !== "branch_summary" && purposeOf(next) === "summary")
+        summaryCost += usageOf(next)?.cost.total ?? 0;
+      const text = rebuildIn(next, false);
+      if (text) started = { entry: next, text, before: paired(view.items) };
+    },
+    priced(steps: readonly PageRequest[]): PageRebuild[] {
+      for (const rebuild of rebuilds.toReversed()) chargeMiss(rebuild, steps);
+      return rebuilds;
+    },
+  };
 }
 
 /** A cache that had expired, or another model's, was lost anyway. A request that reported nothing says nothing. */

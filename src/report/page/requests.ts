@@ -7,6 +7,7 @@ import { apportion, sum } from "../apportion.ts";
 import { cacheMiss } from "../cache-miss.ts";
 import { blockText } from "../difference.ts";
 import { quotedIn } from "../forms.ts";
+import type { ViewWatcher } from "../past.ts";
 import { billedModel } from "../prices.ts";
 import { type SizedBlock, sizedRequests } from "../sizes.ts";
 import {
@@ -36,6 +37,7 @@ export function requestsOf(
   branch: readonly Entry[],
   rows: readonly TranscriptRow[],
   models: ReadonlyMap<string, Model | undefined>,
+  watch: ViewWatcher,
 ): { steps: PageRequest[]; pieces: PagePiece[]; savesPrompt: boolean } {
   const rowOf = new Map(rows.map(({ id }, index) => [id, index]));
   const entries = new Set(branch);
@@ -63,7 +65,7 @@ export function requestsOf(
     return pieces.push(piece) - 1;
   }
 
-  for (const { number, index, view, reply, blocks, keeps, fitting } of sizedRequests(branch)) {
+  for (const { number, index, view, reply, blocks, keeps, fitting } of sizedRequests(branch, watch)) {
     running.length = keeps;
     const adds = blocks.slice(keeps).map((block) => {
       const piece = numbers.get(block) ?? addPiece(block, number);

@@ -1,5 +1,5 @@
 import type { BlockSize } from "../apportion.ts";
-import type { PagePiece, PageRequest, RowUse, TranscriptRow } from "./types.ts";
+import { KINDS, keysOf, type PagePiece, type PageRequest, type RowUse, type TranscriptRow } from "./types.ts";
 
 /** What one token has come to in all requests so far: how often it was counted, and what that cost. */
 type Meter = { sent: number; cost: number };
@@ -10,6 +10,11 @@ type Reading = { requests: number; any: Meter; reasoning: Meter };
 /** The mean price of one of the request's input tokens. */
 export function inputPrice({ cost, costs, fitting }: PageRequest): number {
   return (cost - (costs.at(-1) ?? 0)) / (fitting.total || 1);
+}
+
+/** The part of a request that is the prompt and the tools. */
+export function promptSize({ sizes }: PageRequest): number {
+  return sizes[keysOf(KINDS).indexOf("prompt")] ?? 0;
 }
 
 /**

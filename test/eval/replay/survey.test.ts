@@ -4,9 +4,9 @@ import { expect, test } from "vitest";
 import { placesOf } from "../../../src/app/settings/places.ts";
 import { replay } from "../../../src/eval/replay/replay.ts";
 import { sumOf, survey } from "../../../src/eval/replay/survey.ts";
-import { startAgent } from "../../support/agent.ts";
+import { code, startAgent } from "../../support/agent.ts";
 import { stage } from "../../support/command.ts";
-import { piRecording } from "../../support/recording.ts";
+import { PRICES, piRecording } from "../../support/recording.ts";
 import { put, scratch } from "../../support/scratch.ts";
 import { claudeTranscript, codexRollout } from "../../support/transcripts.ts";
 
@@ -80,6 +80,20 @@ test("a request is counted once, however many files of whichever agent repeat it
     ["codex", 3],
     ["weft", 0],
   ]);
+});
+
+test("a session that weft ran costs with weft what it was billed", async () => {
+  const { home, session, script } = await startAgent(
+    {},
+    { script: { model: { prices: PRICES, contextWindow: 20_000 } } },
+  );
+  for (let turn = 0; turn < 8; turn++) {
+    script(code(`reply${turn}`, 300));
+    await session.send("Write.");
+  }
+  const [{ total, costs, withWeft }] = (await surveyed(home)).sessions;
+  expect(total.cost).toBeGreaterThan(0);
+  expect([total.saved, withWeft]).toEqual([0, costs]);
 });
 
 test("an hour's cache is priced as one, and a miss is put down to expiry only after that hour", async () => {

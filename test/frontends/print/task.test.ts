@@ -92,6 +92,7 @@ describe("weft -p", () => {
     await weft(["-p", "figs", "-c", "--no-session"]);
     await weft(["-p", "plums", "--fork", id]);
     expect((await weft(["-p", "pears", "--session", id], { cwd: home })).stderr).toContain("goes on there");
+    expect((await weft(["context", "--session", id], { cwd: home })).stderr).not.toContain("goes on there");
     expect(["apples", "figs", "plums", "pears"].filter((word) => last().text.includes(word))).toEqual([
       "apples",
       "pears",

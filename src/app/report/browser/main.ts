@@ -17,6 +17,11 @@ function short(tokens: number): string {
   return tokens >= 1000 ? `${tokens / 1000}k` : String(tokens);
 }
 
+/** `$0.50`, `$0.005`. */
+function shortDollars(amount: number): string {
+  return `$${amount.toFixed(8).replace(/(?<=\.\d{2,})0+$/, "")}`;
+}
+
 /** Makes every part of the page show a request, or the nearest that there is, and gives its number. */
 function show(wanted: number): number | undefined {
   const chosen = chosenAt(report, wanted);
@@ -75,7 +80,7 @@ const cost = stackedChart({
   height: 150,
   format: isPriced ? dollars : grouped,
   formatTotal: isPriced ? dollars : grouped,
-  formatTick: isPriced ? (value) => `$${Number(value.toPrecision(3))}` : short,
+  formatTick: isPriced ? shortDollars : short,
   choose,
   visit,
 });

@@ -1,6 +1,7 @@
 import { sum } from "../../../report/apportion.ts";
-import { CHARGES, keysOf, type PageData } from "../../../report/page/types.ts";
-import { counted, dollars, grouped, percent } from "../../../text/strings.ts";
+import { CHARGES, KINDS, keysOf, type PageData } from "../../../report/page/types.ts";
+import { inputPrice, promptSize } from "../../../report/page/uses.ts";
+import { counted, dollars, grouped, oneLine, percent } from "../../../text/strings.ts";
 import { about, button, element, shareBar, swatch } from "./element.ts";
 
 const LARGEST_SHOWN = 10;
@@ -102,18 +103,30 @@ export function billSection({ bill }: PageData): HTMLElement {
 /** An item costs its size again in every request that holds it, so they are ranked by all that they came to. */
 export function largestSection({ rows, steps, uses, bill }: PageData, { reveal }: Links): HTMLElement {
   const input = sum(steps.map(({ fitting }) => fitting.total));
-  const lines = uses.slice(0, LARGEST_SHOWN).flatMap(({ row, times, sent, cost }): [Node, ...string[]][] => {
+  const items = uses.slice(0, LARGEST_SHOWN).flatMap(({ row, ...use }) => {
     if (!rows[row]) return [];
     const { kind, label, tokens } = rows[row];
-    const link = button("link", label, `Show in the transcript: ${label}`, () => reveal(row));
-    const cells = [
+    const link = button("link", oneLine(label, 80), `Show in the transcript: ${label}`, () => reveal(row));
+    return { ...use, tokens, name: element("span", "", swatch(kind), link) };
+  });
+  const sent = sum(steps.map(promptSize));
+  const prompt = {
+    name: element("span", "", swatch("prompt"), KINDS.prompt),
+    tokens: sent / steps.length,
+    times: steps.length,
+    sent,
+    cost: sum(steps.map((step) => promptSize(step) * inputPrice(step))),
+  };
+  const lines = [prompt, ...items]
+    .sort((a, b) => b.sent - a.sent)
+    .slice(0, LARGEST_SHOWN)
+    .map(({ name, tokens, times, sent, cost }): [Node, ...string[]] => [
+      name,
       about(tokens),
       grouped(times),
       percentOf(sent, input, 1),
       ...(bill.cost > 0 ? [`~${dollars(cost)}`] : []),
-    ];
-    return [[element("span", "", swatch(kind), link), ...cells]];
-  });
+    ]);
   const table = tableOf(["", "Tokens", "Times sent", "Of input", ...(bill.cost > 0 ? ["Cost"] : [])], lines);
   return element("section", "largest", element("h2", "", "The items that took most input"), table);
 }

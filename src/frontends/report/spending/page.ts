@@ -102,10 +102,10 @@ function daysOf(
   compared: boolean,
 ): string {
   const days = rowsBy(sessions, ({ day }) => day).sort((a, b) => b.name.localeCompare(a.name));
-  const months = [...new Set(days.map(({ name }) => name.slice(0, 7)))].map((month) => {
+  const months = [...new Set(days.map(({ name }) => name.slice(0, 7)))].map((month, index) => {
     const own = days.filter(({ name }) => name.slice(0, 7) === month);
     const name = month && new Date(month).toLocaleDateString("en", { month: "long", year: "numeric", timeZone: "UTC" });
-    return opening(merged(name || "Date not recorded", own), table("Day", own), compared);
+    return opening(merged(name || "Date not recorded", own), table("Day", own), compared, index === 0);
   });
   return (
     dayChart(
@@ -132,9 +132,9 @@ function sessionRows(sessions: readonly SurveyedSession[]): SpendingRow[] {
 }
 
 /** A line with a row's sums, which opens `content`. */
-function opening({ name, costs, withWeft }: SpendingRow, content: string, compared: boolean): string {
+function opening({ name, costs, withWeft }: SpendingRow, content: string, compared: boolean, isOpen = false): string {
   const beside = compared ? `, with weft ${dollars(withWeft)}` : "";
-  return `<details><summary>${text(name)}: <b>${dollars(totalOf(costs))}</b>${beside}</summary>${content}</details>`;
+  return `<details${isOpen ? " open" : ""}><summary>${text(name)}: <b>${dollars(totalOf(costs))}</b>${beside}</summary>${content}</details>`;
 }
 
 /** `whole` is the cost of all sessions. The dearest of `scale` fills the width of the bars. */
@@ -173,7 +173,7 @@ function notes({ sessions, compared, problems }: SpendingReport): string[] {
     problems > 0 && `Some files or lines could not be read. The command gave ${counted(problems, "warning")}.`,
     "Costs are as billed, or else at list prices, which a subscription does not pay. Each request counts once, on whatever branch, and subagents are included. Days are those of the machine that wrote this page.",
     compared &&
-      "weft's cost, the thin bar, is simulated: the recorded actions are played back, so it measures price, not quality. A session's saving is spread over its days and models by their cost.",
+      "weft's cost, the thin bar, is simulated: the recorded actions are played back, so it measures price, not quality. Sessions that weft ran count as billed. A session's saving is spread over its days and models by their cost.",
     "For one session in detail: weft context --session ID --html FILE",
   ].filter((note) => note !== false);
 }

@@ -26,7 +26,7 @@ small { display: block }
 .chart line { stroke: var(--ink); stroke-width: 2; vector-effect: non-scaling-stroke }
 .chart g:hover { opacity: .75 }
 .bar { display: block; width: 100%; height: .9rem }
-td.bars { width: 34% }
+td.bars { width: 26% }
 td.number { width: 6.5rem }
 tbody th { border-top: 1px solid var(--line); color: inherit; font: inherit; overflow-wrap: anywhere }
 @media (max-width: 44rem) {
