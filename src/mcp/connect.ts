@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { estimateTokens, headWithin } from "../context/tokens/estimate.ts";
 import { WORKSPACE } from "../context/wording.ts";
 import { within } from "../host/async.ts";
@@ -33,7 +34,8 @@ export type Mcp = {
   status(): McpStatus[];
   /** Waits this long at most, and only for servers that have no cached listing. */
   ready(graceMs: number): Promise<void>;
-  close(): Promise<void>;
+  /** Leaves open the connections that `next` has taken over. */
+  close(next?: Mcp): Promise<void>;
 };
 
 /** What schemas and names together may add to every request. */
@@ -43,12 +45,19 @@ const INSTRUCTION_TOKENS = 1000;
 
 type Catalogue = { listings: (Listing | undefined)[]; routes: Route[]; tools: Tool[]; parts: PromptPart[] };
 
-/** Returns at once. The servers start in the background, and `onNotice` hears of their failures. */
+/**
+ * Returns at once. The servers start in the background, and `onNotice` hears of their failures. It takes over those of
+ * `running` whose entries are unchanged, since a restart would lose their state, such as a browser's pages.
+ */
 export function connectMcp(
   servers: readonly McpServer[],
-  { places, onNotice }: { places: Places; onNotice(text: string): void },
+  { places, onNotice, running = [] }: { places: Places; onNotice(text: string): void; running?: readonly Connection[] },
 ): Mcp {
-  const connections = servers.map((server) => new Connection(server, places, onNotice));
+  const connections = servers.map(
+    (server) =>
+      running.find((old) => old.state.is !== "failed" && isDeepStrictEqual(old.server, server)) ??
+      new Connection(server, places, onNotice),
+  );
   let catalogue = catalogueOf(connections);
   function current(): Catalogue {
     if (connections.some(({ listing }, index) => listing !== catalogue.listings[index])) {
@@ -66,8 +75,8 @@ export function connectMcp(
       const awaited = connections.map(({ state, listing }) => !listing && state.is === "starting" && state.settled);
       return within(graceMs, Promise.all(awaited));
     },
-    async close(): Promise<void> {
-      await Promise.all(connections.map((connection) => connection.close()));
+    async close(next?: Mcp): Promise<void> {
+      await Promise.all(connections.map((connection) => next?.connections.includes(connection) || connection.close()));
     },
   };
 }

@@ -49,6 +49,17 @@ test("an added server runs at once and a removed one stops; a mistake changes no
   expect(await agent.call("mcp__s__go")).toContain("There is no such tool");
 });
 
+test("adding, removing and reloading restart no other server, even while one has failed", async () => {
+  const agent = await agentWith({ s: planned(scratch(), "s", { tools: [{ name: "go" }] }) });
+  const stateOf = () => agent.session.runtime.resources.mcp.connections.find(({ server }) => server.name === "s").state;
+  const before = stateOf();
+  expect(before.is).toBe("ready");
+  for (const line of ["/mcp add t no-such-program", "/reload", "/mcp remove t"]) {
+    await agent.type(line);
+    expect(stateOf(), line).toBe(before);
+  }
+});
+
 test.each(["utf8", "utf16le"])("a file in %s keeps its mark, comments, tabs and line ends", async (encoding) => {
   const text = '\ufeff{\r\n\t// 我的\r\n\t"servers": {\r\n\t\t"a": {\r\n\t\t\t"command": "a"\r\n\t\t}\r\n\t}\r\n}\r\n';
   const path = join(scratch({ "mcp.json": Buffer.from(text, encoding) }), "mcp.json");

@@ -81,7 +81,7 @@ export async function reload(runtime: Runtime, options: HostOptions, now: boolea
 
 async function closeReplaced(old: Resources, fresh: Resources): Promise<void> {
   if (old.extensions !== fresh.extensions) await old.extensions.close();
-  if (old.mcp !== fresh.mcp) await old.mcp?.close();
+  await old.mcp?.close(fresh.mcp);
 }
 
 /** Everything that a reload can change, by name, in a form that can be compared. */

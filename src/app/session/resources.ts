@@ -139,13 +139,11 @@ export async function loadResources(
     ));
   const common = { ...kept, sources, justRead: !old, templates, skippedTemplates, extensions, untrusted };
   const broke = mcpConfig.warnings.some((warning) => !old?.mcpConfig.warnings.includes(warning));
-  const same =
-    JSON.stringify(old?.mcpConfig.servers) === JSON.stringify(mcpConfig.servers) &&
-    !old?.mcp?.status().some(({ state }) => state === "failed");
-  if (keepsOld && old.mcp && (broke || same)) return { ...common, mcp: old.mcp, mcpConfig: old.mcpConfig };
+  if (keepsOld && old.mcp && broke) return { ...common, mcp: old.mcp, mcpConfig: old.mcpConfig };
   if (mcpConfig.servers.length === 0) return { ...common, mcp: undefined, mcpConfig };
   const { connectMcp } = await import("../../mcp/connect.ts");
-  return { ...common, mcp: connectMcp(mcpConfig.servers, { places, onNotice: warn }), mcpConfig };
+  const running = keepsOld ? old.mcp?.connections : [];
+  return { ...common, mcp: connectMcp(mcpConfig.servers, { places, onNotice: warn, running }), mcpConfig };
 }
 
 function failedToLoad({ parts }: Extensions): string[] {
