@@ -64,14 +64,14 @@ export function hasOwnAuthorization({ headers }: HttpAddress): boolean {
   return Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
 }
 
-/** The keys that a server is given, which it may repeat in a result. */
+/** The keys that a server is given, which it may repeat in a result. A `PROJECT_KEY` is no secret. */
 export function keysOf({ address }: McpServer): string[] {
   const given =
     address.type === "stdio"
       ? Object.entries(address.env)
       : [...Object.entries({ ...address.headers, ...address.oauth }), ...new URL(address.url).searchParams];
   return given
-    .filter(([name]) => /(authorization|key|token|secret)$/i.test(name))
+    .filter(([name]) => /(authorization|token|secret|(^|api.?|access.?|secret.?)key)$/i.test(name))
     .map(([, value]) => String(value).replace(/^(Bearer|Basic) /i, ""));
 }
 
