@@ -144,7 +144,7 @@ export const UNDO = {
   stays: (paths: string): string =>
     `The user went back in this conversation. These files still hold changes from the part that is gone: ${paths}.`,
   notRedone: (paths: string): string => `The user has changed these files, so they may lack your changes: ${paths}.`,
-  commands: (list: string): string => `What these commands did was not taken back: ${list}.`,
+  commands: (list: string): string => `Some of what these commands did was not taken back: ${list}.`,
 };
 
 export const HOOK = {

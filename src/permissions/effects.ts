@@ -110,3 +110,18 @@ export function changesNothing(command: string): boolean {
   const { parts, unclear } = analyse(command);
   return !unclear && parts.every((part) => onlyReads(part) && part.outputs.length === 0);
 }
+
+const GIT_STATE = byProgram(
+  [
+    "git add|mv|rm|commit|reset|stash|branch|tag|switch|merge|rebase|cherry-pick|revert|am|pull|remote|worktree",
+    "git checkout !--",
+    "git restore|apply -S|--staged|--cached|--index",
+  ].map((pattern): [CommandPattern, true] => [pattern, true]),
+);
+
+/** Whether a part is known to change a repository's index, refs or stash. */
+export function changesGitState(part: SimpleCommand): boolean {
+  const [name, ...args] = normalised(part.words);
+  const patterns = GIT_STATE.get(name?.text ?? "") ?? [];
+  return !onlyReads(part) && patterns.some(([terms]) => matchesPattern(terms, args, false));
+}

@@ -1,13 +1,13 @@
 import { type Entry, factIn } from "../../log/entries.ts";
 import { callsOf } from "../../model/messages.ts";
-import { changesNothing } from "../../permissions/effects.ts";
+import { changesGitState, changesNothing } from "../../permissions/effects.ts";
 import { reachesBeyondFiles } from "../../permissions/risks.ts";
 import { analyse } from "../../permissions/shell.ts";
 import { oneLine } from "../../text/strings.ts";
 
 /**
  * The shell commands in `entries` whose work lasts when the files are put back: those around which no snapshot was
- * taken, those that left the sandbox, and those that are known to reach further than the workspace.
+ * taken, those that left the sandbox, and those that are known to change more than its files.
  */
 export function lastingCommands(entries: readonly Entry[]): string[] {
   const lasting: string[] = [];
@@ -15,7 +15,11 @@ export function lastingCommands(entries: readonly Entry[]): string[] {
   let isRecorded = false;
   function judge({ command, unsandboxed, action = "start" }: Record<string, unknown> = {}): void {
     if (typeof command !== "string" || action !== "start" || changesNothing(command)) return;
-    if (!isRecorded || unsandboxed === true || analyse(command).parts.some(reachesBeyondFiles))
+    if (
+      !isRecorded ||
+      unsandboxed === true ||
+      analyse(command).parts.some((part) => reachesBeyondFiles(part) || changesGitState(part))
+    )
       lasting.push(oneLine(command, 100));
   }
   for (const entry of entries) {

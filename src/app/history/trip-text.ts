@@ -43,7 +43,7 @@ export function tripText(trip: RestorePlan & Partial<Trip>, tense: keyof typeof 
       "Stays changed, since the history does not hold it (ignored or moved from there, over 16 MB, or git's own)",
       unheld,
     ),
-    ...line("What these commands did is not taken back", commands),
+    ...line("Some of what these commands did is not taken back", commands),
     ...(pruned ? ["Some of the snapshots have been pruned, so what those commands changed stays."] : []),
   ].join("\n");
 }

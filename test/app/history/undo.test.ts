@@ -73,6 +73,13 @@ describe("what is taken back", () => {
     expect(["lib", "d.old"].filter((path) => existsSync(at(path)))).toEqual([]);
   });
 
+  test("a command that staged or branched is named, and one that only read or changed files is not", async () => {
+    const { turn, type } = await start({ a: "a" }, {}, `git init -q; git add .; ${GIT} commit -qm one`);
+    const lasting = ["git -C . mv a b", "git branch side"];
+    await turn("go", ...[...lasting, "git branch > list", "git checkout -- b"].map((command) => bash(command)));
+    expect(await type("/undo")).toContain(`is not taken back: ${lasting.join(", ")}\n`);
+  });
+
   test("git's index, refs and stash are not touched, and a commit is said to stay", async () => {
     const setUp = `git init -q; git add .; ${GIT} commit -qm one; echo s > a; ${GIT} stash -q; echo staged > a; git add a`;
     const { turn, type, at, read, lastText } = await start({ a: "a" }, {}, setUp);
@@ -137,7 +144,7 @@ describe("what is taken back", () => {
     const { turn, type, read, events } = await start({ a: "one" }, { env });
     await turn("go", edit("a", "one", "two"), bash("echo x > b"));
     expect(JSON.stringify(events)).toContain("cannot be undone, since git is not installed");
-    expect(await type("/undo")).toContain("What these commands did is not taken back: echo x > b");
+    expect(await type("/undo")).toContain("what these commands did is not taken back: echo x > b");
     expect([read("a"), read("b")]).toEqual(["one", "x\n"]);
   });
 
