@@ -1,17 +1,18 @@
 import { decode } from "../../host/text/encoding.ts";
 import { type Entry, promptContent } from "../../log/entries.ts";
-import type { PathChange, PathState } from "../../log/facts.ts";
+import type { PathState } from "../../log/facts.ts";
 import type { SessionLog } from "../../log/store.ts";
 import { unifiedDiff } from "../../tools/edit/changes.ts";
 import { backTo } from "../session/branches.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { recordsChanges } from "./changes.ts";
 import type { Contents } from "./contents.ts";
+import { type RenamingChange, withRenames } from "./renames.ts";
 import { planTrip } from "./travel.ts";
 import { nameOf, shownName, withoutImpliedFolders } from "./trip-text.ts";
 
-/** One path's change: a line that sums it up, and a unified diff if its text has changed. */
-export type FileDiff = { path: string; title: string; patch?: string };
+/** One path's change: a line that sums it up, and a unified diff if its text has changed. A rename has two `paths`. */
+export type FileDiff = { paths: string[]; title: string; patch?: string };
 
 /**
  * What the last prompt, or `all` of the active branch, has changed: from what taking it back would leave, to the files
@@ -29,7 +30,9 @@ export async function diffsOf(
     true,
   );
   const made = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
-  const diffs = await Promise.all(withoutImpliedFolders(made).map((change) => diffOf(change, contents)));
+  const diffs = await Promise.all(
+    withRenames(withoutImpliedFolders(made), contents).map((change) => diffOf(change, contents)),
+  );
   const redacted = diffs.map((diff) => ({ ...diff, patch: diff.patch && runtime.filter.redact(diff.patch) }));
   return { diffs: redacted, unshown: [...stuck.keys(), ...unheld] };
 }
@@ -45,8 +48,8 @@ function entriesOf(log: SessionLog, all: boolean): Entry[] {
   return entries.reverse();
 }
 
-async function diffOf(change: PathChange, { bytesOf, sameBytes }: Contents): Promise<FileDiff> {
-  const { path, before, after } = change;
+async function diffOf(change: RenamingChange, { bytesOf, sameBytes }: Contents): Promise<FileDiff> {
+  const { path, from, before, after } = change;
   function textIn(state: PathState): string | null | undefined {
     const bytes = bytesOf(state);
     if (!bytes) return null;
@@ -68,5 +71,7 @@ async function diffOf(change: PathChange, { bytesOf, sameBytes }: Contents): Pro
     count("+") > 0 && `+${count("+")}`,
     count("-") > 0 && `-${count("-")}`,
   ];
-  return { path, title: `${shownName(nameOf(change))}  ${notes.filter(Boolean).join(" ")}`.trimEnd(), patch };
+  const paths = from === undefined ? [path] : [from, path];
+  const name = [...paths.slice(0, -1), nameOf(change)].map(shownName).join(" → ");
+  return { paths, title: `${name}  ${notes.filter(Boolean).join(" ")}`.trimEnd(), patch };
 }

@@ -51,8 +51,8 @@ export async function reviewSubject(runtime: Runtime, args: string, signal: Abor
 
   async function ofSession(all: boolean): Promise<Changes> {
     const { diffs } = await diffsOf(runtime, all, signal);
-    const hidden = hiddenAmong(diffs.map(({ path }) => path));
-    const shown = diffs.filter(({ path }) => !hidden.includes(path));
+    const hidden = hiddenAmong(diffs.flatMap(({ paths }) => paths));
+    const shown = diffs.filter(({ paths }) => !paths.some((path) => hidden.includes(path)));
     const title = all ? "this session's changes" : "the last prompt's changes";
     return { title, files: shown.map((diff) => diff.title), diff: shown.map(({ patch }) => patch ?? "").join("") };
   }

@@ -32,6 +32,21 @@ test("/diff shows the last prompt's changes or the session's, by file and withou
   expect((await runCommand(session, "/diff all")).diff.at(-1).title).toBe("src/new.ts  new +1");
 });
 
+test("/diff shows a rename as one change, with only the lines that differ", async () => {
+  const files = { "old/a.ts": "1\n2\n3\n4\n", "old/b.ts": "b\n", "old/c.ts": "c\n", "old/empty": "", "d.ts": "d\n" };
+  const { session, script } = await startAgent(files);
+  script(bash("mv old new; sed -i s/4/four/ new/a.ts; echo other > new/c.ts; mv d.ts e.ts"));
+  await session.send("move");
+  expect((await runCommand(session, "/diff")).diff.map(({ title }) => title)).toEqual([
+    "d.ts → e.ts",
+    "old/a.ts → new/a.ts  +1 -1",
+    "old/b.ts → new/b.ts",
+    "new/c.ts  new +1",
+    "old/empty → new/empty",
+    "old/c.ts  deleted -1",
+  ]);
+});
+
 test("/review gives the changes to a subagent that cannot write, and its report and cost to the session", async () => {
   const { session, script, requests, workspace, lastText } = await startAgent({
     ".weftignore": "secret\n",
