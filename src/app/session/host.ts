@@ -29,6 +29,10 @@ export type SessionOptions = {
   save?: boolean;
 };
 
+/** For a session that starts anew although `resume` was true. The folder may have been renamed or copied. */
+export const NOTHING_TO_CONTINUE =
+  "This folder has no session to go on with, so this is a new one. weft sessions --all lists other folders', for --session ID.";
+
 /** Opens sessions with one set of options. The library's `Agent` is this, narrowed and with its arguments checked. */
 export type SessionHost = {
   readonly places: Places;

@@ -2,7 +2,7 @@ import type { Outcome } from "../../app/commands/command.ts";
 import { submit } from "../../app/commands/submit.ts";
 import type { Result } from "../../app/prompt/answer.ts";
 import { attachment, textIn } from "../../app/prompt/attachments.ts";
-import { createHost } from "../../app/session/host.ts";
+import { createHost, NOTHING_TO_CONTINUE } from "../../app/session/host.ts";
 import { warnOfUntrusted } from "../../app/session/resources.ts";
 import type { Runtime } from "../../app/session/runtime.ts";
 import type { View } from "../../context/view.ts";
@@ -29,8 +29,7 @@ export async function runTask(args: Arguments): Promise<number> {
 
   try {
     const session = await agent.session(which);
-    if (which.resume === true && session.view.items.length === 0)
-      tell("This folder has no session to go on with, so this is a new one.");
+    if (which.resume === true && session.runtime.origin === "startup") tell(NOTHING_TO_CONTINUE);
     listen(session.runtime, json);
     const interrupted = onSignals(() => {
       void session.abort();

@@ -1,6 +1,6 @@
 import { syncPrompt } from "../../app/prompt/sync.ts";
 import { typedLines } from "../../app/prompt/typed-history.ts";
-import { createHost } from "../../app/session/host.ts";
+import { createHost, NOTHING_TO_CONTINUE } from "../../app/session/host.ts";
 import type { Arguments } from "../arguments.ts";
 import { agentOptions, sessionOptions } from "../options.ts";
 import { Chat } from "./chat.ts";
@@ -48,8 +48,7 @@ async function begin(chat: Chat, args: Arguments): Promise<void> {
   // A saved prompt is brought up to date by the next turn, so that only looking at a session adds nothing to it.
   if (!session.view.prompt) await syncPrompt(session.runtime);
   if (!session.runtime.resources.settings.quietStartup) transcript.add(welcomeBlock(session.runtime));
-  if (args.flags.has("continue") && session.view.items.length === 0)
-    transcript.say("info", "This folder has no session to go on with, so this is a new one.");
+  if (args.flags.has("continue") && session.runtime.origin === "startup") transcript.say("info", NOTHING_TO_CONTINUE);
   chat.attach();
   if (args.flags.has("resume")) await chat.command("/resume");
   const choice = chat.session.runtime.profile().model;

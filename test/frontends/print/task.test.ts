@@ -84,6 +84,13 @@ describe("weft -p", () => {
     expect(last().text).toMatch(/apples[\s\S]*pears/);
   });
 
+  test("-c says that there is no session only where there is none, and not once all was undone", async () => {
+    const { weft } = await stage();
+    expect((await weft(["-p", "apples", "-c"])).stderr).toContain("no session to go on with");
+    await weft(["-p", "/undo", "-c"]);
+    expect((await weft(["-p", "/redo", "-c"])).stderr).toBe("");
+  });
+
   test("sessions are continued, chosen, forked, listed or not saved, and are private", async () => {
     const { weft, last, sessionFiles, home } = await stage();
     await weft(["-p", "apples"]);
