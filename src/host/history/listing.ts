@@ -58,6 +58,8 @@ export type WorkspaceListing = {
   removed: string[];
   /** New paths of files that existed already, somewhere that is not held. */
   movedIn: string[];
+  /** Something that was held is now ignored. */
+  newlyIgnored: boolean;
   /** If no folder was read again, nothing has changed. */
   reread: boolean;
 };
@@ -97,10 +99,17 @@ export async function listWorkspace(
   const top = withSeparator(workspace);
   const testOf = ignoreTests(options.warn);
   const dirtyFolders = new Set([...dirty].map(parentPath));
-  const changes: Omit<WorkspaceListing, "root" | "movedIn"> = { added: [], removed: [], reread: false };
+  const changes: Omit<WorkspaceListing, "root" | "movedIn"> = {
+    added: [],
+    removed: [],
+    newlyIgnored: false,
+    reread: false,
+  };
   /** By inode: the old files that have turned up at a new path, and the held files that may have left theirs. */
   const [arrived, left] = [new Map<number, string>(), new Set<number>()];
   const total = { files: 0, bytes: 0 };
+  /** The disk's clock may differ from this machine's, as on a network. It has come at least this far. */
+  let newestChange = 0;
   let pausedAt = performance.now();
 
   function within(place: Place, own: Pick<Reading, "ignores" | "isRepository">, old: Reading | undefined): Place {
@@ -118,6 +127,7 @@ export async function listWorkspace(
 
   async function read(place: Place, changedAt: number, old: Reading | undefined): Promise<Reading> {
     const settledUntil = Date.now() - SETTLES_MS;
+    newestChange = Math.max(newestChange, changedAt);
     const names = orUndefined(() => readdirSync(top + place.path));
     const ignores = names?.includes(".gitignore") ? rulesIn(top + place.path).text : "";
     const own = { ignores, isRepository: names?.includes(".git") === true };
@@ -137,12 +147,13 @@ export async function listWorkspace(
       // A name that is not UTF-8 is listed with replacement characters, under which it cannot be found.
       if ((!stats && !name.includes("\ufffd")) || absolute === options.skip || isSandboxPlaceholder(absolute)) continue;
       const ignored = stats && !forced.has(path) && (place.ignored || isIgnored(absolute, stats.isDirectory()));
+      if (ignored && (known || old?.subfolders.includes(name))) changes.newlyIgnored = true;
       if (!stats || ignored || !canBeHeld(absolute, stats)) leftOut.set(name, stampOf(absolute));
       else if (stats.isDirectory()) subfolders.push(name);
       else {
         const mode = stats.isFile() ? permissionsOf(stats) : undefined;
         files.set(name, { changedAt: stats.ctimeMs, size: stats.size, mode, inode: stats.ino });
-        if (!known && isOlder(stats, options.since)) arrived.set(stats.ino, path);
+        if (!known && isOlder(stats, newestChange - (Date.now() - options.since))) arrived.set(stats.ino, path);
         if (known && known.inode !== stats.ino) left.add(known.inode);
         if (known?.changedAt !== stats.ctimeMs || dirty.has(path)) changes.added.push(path);
       }

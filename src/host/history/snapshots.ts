@@ -139,7 +139,12 @@ export function openSnapshots(places: Places, warn: (text: string) => void): Sna
     if (!last) rmSync(index, { force: true });
     asking ??= gitViewOf(places);
     const dirty = (await git(["diff-files", "--name-only", "-z"])).split("\0").filter(Boolean);
-    const listing = await list(also, dirty);
+    let listing = await list(also, dirty);
+    if (listing.newlyIgnored) {
+      // Git goes on tracking a file that a new pattern covers, so the history does too.
+      asking = undefined;
+      listing = await list(also, dirty);
+    }
     const { root, outer, added, removed, reread } = listing;
     const umask = last?.umask ?? process.umask();
     const manifest = last && !reread ? last.manifest : manifestText(listing, umask);

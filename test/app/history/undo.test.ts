@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, cpSync, existsSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { points } from "../../../src/app/session/branches.ts";
 import { diskFiles } from "../../../src/host/files.ts";
 import { calls, runCommand, startAgent } from "../../support/agent.ts";
@@ -63,6 +63,9 @@ describe("what is taken back", () => {
   test("a file that was moved out of an ignored place is the only copy, and stays", async () => {
     const files = { ".gitignore": ".env\ndata/\n", ".env": "one", "data/a/b.csv": "b", "src/c": "c", d: "d" };
     const { turn, type, read, at } = await start(files, {}, "sleep 0.05");
+    // With the clock stopped, these files count as old however slow the machine is.
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => void vi.useRealTimers());
     await turn(
       "move",
       bash("mv .env settings; mv data/a kept; mv src lib; echo more >> lib/c; mv d d.old; echo new > d"),
@@ -71,6 +74,14 @@ describe("what is taken back", () => {
     expect(await type("/undo")).toMatch(/does not hold it.*.env, data, kept\/b.csv/);
     expect(["settings", "kept/b.csv", "src/c", "d"].map(read)).toEqual(["one", "b", "c", "d"]);
     expect(["lib", "d.old"].filter((path) => existsSync(at(path)))).toEqual([]);
+  });
+
+  test("a tracked file that a new pattern covers", async () => {
+    const { turn, type, tree } = await start({ a: "a", "gen/b": "b" }, {}, "git init -q; git add .");
+    const before = tree();
+    await turn("ignore", bash("printf 'a\\ngen/\\n' > .gitignore; echo x > a"), bash("echo x > gen/b"));
+    await type("/undo");
+    expect(tree()).toEqual(before);
   });
 
   test("a command that staged or branched is named, and one that only read or changed files is not", async () => {

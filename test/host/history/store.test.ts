@@ -1,6 +1,6 @@
 import { chmodSync, cpSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { compareSnapshots } from "../../../src/host/history/compare.ts";
 import { pruneBlobs, pruneSnapshots } from "../../../src/host/history/prune.ts";
 import { openSnapshots } from "../../../src/host/history/snapshots.ts";
@@ -41,6 +41,13 @@ test("a change is seen even if it keeps the file's size and time", async () => {
     expect(held).toEqual(["a"]);
   }
   expect((await changedBy(() => chmodSync(file, 0o604))).held).toEqual(["a"]);
+});
+
+test("a new file is not taken for an old one that was moved in, on a disk whose clock is behind", async () => {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  const workspace = scratch();
+  expect((await start(workspace).changedBy(() => put(join(workspace, "a"), "x"))).held).toEqual(["a"]);
 });
 
 test("more new files than go into one pack are all held", async () => {
