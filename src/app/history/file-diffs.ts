@@ -23,7 +23,7 @@ export async function diffsOf(
   all: boolean,
   signal: AbortSignal,
 ): Promise<{ diffs: FileDiff[]; unshown: string[] }> {
-  const { changes, contents, stuck, unheld } = await planTrip(
+  const { changes, contents, stuck, forced, unheld } = await planTrip(
     runtime,
     { leaving: entriesOf(runtime.log, all), arriving: [] },
     signal,
@@ -31,7 +31,9 @@ export async function diffsOf(
   );
   const made = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
   const diffs = await Promise.all(
-    withRenames(withoutImpliedFolders(made), contents).map((change) => diffOf(change, contents)),
+    withRenames(withoutImpliedFolders(made), contents).map((change) =>
+      diffOf(change, contents, forced.has(change.path)),
+    ),
   );
   const redacted = diffs.map((diff) => ({ ...diff, patch: diff.patch && runtime.filter.redact(diff.patch) }));
   return { diffs: redacted, unshown: [...stuck.keys(), ...unheld] };
@@ -48,7 +50,11 @@ function entriesOf(log: SessionLog, all: boolean): Entry[] {
   return entries.reverse();
 }
 
-async function diffOf(change: RenamingChange, { bytesOf, sameBytes }: Contents): Promise<FileDiff> {
+async function diffOf(
+  change: RenamingChange,
+  { bytesOf, sameBytes }: Contents,
+  mayBeUsers: boolean,
+): Promise<FileDiff> {
   const { path, from, before, after } = change;
   function textIn(state: PathState): string | null | undefined {
     const bytes = bytesOf(state);
@@ -70,6 +76,7 @@ async function diffOf(change: RenamingChange, { bytesOf, sameBytes }: Contents):
     isBinary && "binary",
     count("+") > 0 && `+${count("+")}`,
     count("-") > 0 && `-${count("-")}`,
+    mayBeUsers && "(may hold your own changes)",
   ];
   const paths = from === undefined ? [path] : [from, path];
   const name = [...paths.slice(0, -1), nameOf(change)].map(shownName).join(" → ");

@@ -17,6 +17,8 @@ export type RestorePlan = {
   /** Paths where someone else's later change is kept. */
   merged: Set<string>;
   stuck: Map<string, Obstacle>;
+  /** Paths that would be stuck without `force`. Some of what goes there may be someone else's work. */
+  forced: Set<string>;
   contents: Contents;
 };
 
@@ -36,6 +38,7 @@ export async function planRestore(
   const planned = new Map<string, PathChange>();
   const merged = new Set<string>();
   const stuck = new Map<string, Obstacle>();
+  const forced = new Set<string>();
   const present = async (path: string): Promise<PathState> => stateOf(await readState(files, path));
 
   async function merge(state: PathState, { before, after }: PathChange): Promise<PathState | undefined> {
@@ -71,6 +74,7 @@ export async function planRestore(
         if (!stuck.has(path)) stuck.set(path, isGone ? "gone" : "conflict");
         break;
       }
+      if (unsure || next === undefined) forced.add(path);
       if (next && !same(next, after)) merged.add(path);
       else merged.delete(path);
       state = next === undefined ? after : next;
@@ -114,7 +118,7 @@ export async function planRestore(
     stuck.set(path, "blocked");
   }
   const changes = [...planned.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
-  return { changes, merged, stuck, contents };
+  return { changes, merged, stuck, forced, contents };
 }
 
 /** The changes of each path. Those that follow on from one another become one, which merges better. */

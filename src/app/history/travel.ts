@@ -91,16 +91,11 @@ export function redoable({ log }: Runtime): { changes: RecordedChange[]; leafId:
   return undefined;
 }
 
-/** `overwritten` are the paths where the plan was forced. They count as changes of the branch, so `/undo` brings them back. */
-export async function redo(
-  runtime: Runtime,
-  plan: RestorePlan,
-  leafId: string | null,
-  overwritten: readonly string[],
-): Promise<void> {
+/** The paths where the plan was forced count as changes of the branch, so `/undo` brings back what they held. */
+export async function redo(runtime: Runtime, plan: RestorePlan, leafId: string | null): Promise<void> {
   await changeFiles(runtime, plan, []);
   move(runtime.journal, leafId);
-  const changes = plan.changes.filter(({ path }) => overwritten.includes(path));
+  const changes = plan.changes.filter(({ path }) => plan.forced.has(path));
   if (changes.length > 0) runtime.journal.append(factDraft({ kind: "restore", changes }));
   tellModel(runtime, [[UNDO.notRedone, [...plan.stuck.keys()]]]);
 }

@@ -32,6 +32,18 @@ test("/diff shows the last prompt's changes or the session's, by file and withou
   expect((await runCommand(session, "/diff all")).diff.at(-1).title).toBe("src/new.ts  new +1");
 });
 
+test("/diff marks a file whose changes may be the user's", async () => {
+  const { session, script, workspace } = await startAgent({ a: "1\n" });
+  script(bash("echo 2 > a; touch b"), calls("bash", { action: "start", command: "bash -c 'sleep 600; touch c'" }));
+  await session.send("serve");
+  for (const name of ["a", "mine"]) appendFileSync(join(workspace, name), "mine\n");
+  expect((await runCommand(session, "/diff")).diff.map(({ title }) => title)).toEqual([
+    "a  +2 -1 (may hold your own changes)",
+    "b  new",
+    "mine  new +1 (may hold your own changes)",
+  ]);
+});
+
 test("/diff shows a rename as one change, with only the lines that differ", async () => {
   const files = { "old/a.ts": "1\n2\n3\n4\n", "old/b.ts": "b\n", "old/c.ts": "c\n", "old/empty": "", "d.ts": "d\n" };
   const { session, script } = await startAgent(files);

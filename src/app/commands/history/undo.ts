@@ -82,6 +82,6 @@ async function takeBackUndo(runtime: Runtime, typed: string[], signal: AbortSign
   if (!words) return { text: "Nothing was redone." };
   const force = words.includes("force");
   const plan = canForce(gentle) ? await planRestore(runtime, last.changes, force) : gentle;
-  await redo(runtime, plan, last.leafId, force ? [...gentle.stuck.keys()] : []);
+  await redo(runtime, plan, last.leafId);
   return { moved: true, text: tripText(plan, "done") };
 }
