@@ -42,6 +42,8 @@ const library = build({
     index: "src/library/agent/index.ts",
     context: "src/library/context/index.ts",
     testing: "src/library/testing/index.ts",
+    // It is no export, but shares most of its code with them.
+    "survey-worker": "src/eval/replay/survey-worker.ts",
   },
   outdir: "dist",
   format: "esm",

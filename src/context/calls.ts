@@ -1,4 +1,5 @@
 import type { FileTouch, ToolCall, ToolResultMessage } from "../model/messages.ts";
+import { memoize } from "../text/memoize.ts";
 import { oneLine } from "../text/strings.ts";
 
 // What a stored call was about, told from its name and arguments. It also works for pi's and other agents' calls.
@@ -20,10 +21,8 @@ export function argumentText(call: ToolCall): string {
   return strings.join("\n");
 }
 
-/** `read src/app.ts`, `bash npm test`. */
-export function callLabel(call: ToolCall): string {
-  return oneLine(wholeLabel(call), 100);
-}
+/** `read src/app.ts`, `bash npm test`. It is cached, since a replay goes through the same calls several times. */
+export const callLabel = memoize((call: ToolCall): string => oneLine(wholeLabel(call), 100));
 
 /** A call's label before it is cut to a line. */
 export function wholeLabel(call: ToolCall): string {

@@ -1,5 +1,6 @@
 import { blockTokens } from "../context/items.ts";
 import { middleOut } from "../context/rebuild/transcript.ts";
+import { mostTokens } from "../context/tokens/estimate.ts";
 import { PLACEHOLDER } from "../context/wording.ts";
 import type { Blobs } from "../log/store.ts";
 import { imagesOf, type ToolResultMessage, textContent, textOf } from "../model/messages.ts";
@@ -15,6 +16,8 @@ export async function capResults(
   blobs: Blobs,
 ): Promise<ToolResultMessage[]> {
   const capped = [...results];
+  // Most results are far from the limit, and then need no counting.
+  if (results.every((result) => sizeBound(result) <= room / results.length)) return capped;
   const bySize = results
     .map((result, index) => ({
       result,
@@ -29,6 +32,13 @@ export async function capResults(
     left -= Math.min(tokens, share);
   }
   return capped;
+}
+
+function sizeBound({ content }: ToolResultMessage): number {
+  return content.reduce(
+    (sum, block) => sum + (block.type === "text" ? mostTokens(block.text) : blockTokens(block)),
+    FRAME_TOKENS,
+  );
 }
 
 async function cut(result: ToolResultMessage, tokens: number, blobs: Blobs): Promise<ToolResultMessage> {

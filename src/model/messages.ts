@@ -94,7 +94,10 @@ export function textContent(text: string): Content {
 
 /** The text blocks of some content, without thinking, calls or images. */
 export function textOf(content: Message["content"]): string {
-  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+  return content
+    .filter((block) => block.type === "text")
+    .map(({ text }) => text)
+    .join("\n");
 }
 
 export function callsOf(message: AssistantMessage): ToolCall[] {

@@ -14,7 +14,7 @@ export type ViewWatcher = (view: View, next: Entry | undefined) => void;
 /** How a session's reported sizes relate to the estimate: `reported = scale * (estimate + unsavedPrompt)`. */
 export type Calibration = { scale: number; unsavedPrompt: number };
 
-type RequestSize = { reported: number; estimated: number; checkpoint: View["checkpoint"] };
+export type RequestSize = { reported: number; estimated: number; checkpoint: View["checkpoint"]; hasPrompt: boolean };
 
 /** What an entry was billed, if anything. */
 export function usageOf(entry: Entry): Usage | undefined {
@@ -44,25 +44,30 @@ function afterOthersCompaction(branch: readonly Entry[], index: number, advanced
   return fresh;
 }
 
+export function requestSize({ view: before, reply }: PastRequest): RequestSize {
+  const { checkpoint, prompt } = before;
+  return {
+    reported: promptTokens(reply.usage),
+    estimated: estimatedTokens(before),
+    checkpoint,
+    hasPrompt: prompt !== undefined,
+  };
+}
+
 /**
  * Other agents save no prompt, so its size is inferred from the gap between the first request's reported and estimated
  * tokens. The growth of later requests gives the scale, which explains the rest of that gap.
  */
-export function calibration(branch: readonly Entry[]): Calibration {
+export function calibration(sizes: readonly RequestSize[]): Calibration {
   let first: RequestSize | undefined;
   let start: RequestSize | undefined;
   const sum = { reported: 0, estimated: 0 };
-  for (const { view: before, reply } of pastRequests(branch)) {
-    const size = {
-      reported: promptTokens(reply.usage),
-      estimated: estimatedTokens(before),
-      checkpoint: before.checkpoint,
-    };
+  for (const size of sizes) {
     if (size.reported === 0) continue;
-    if (!before.prompt) first ??= size;
+    if (!size.hasPrompt) first ??= size;
     // After a compaction an agent may add text that it does not save, such as recent files. That is not growth.
     if (!start || start.checkpoint !== size.checkpoint) start = size;
-    const origin = before.prompt ? undefined : start;
+    const origin = size.hasPrompt ? undefined : start;
     sum.reported += size.reported - (origin?.reported ?? 0);
     sum.estimated += size.estimated - (origin?.estimated ?? 0);
   }

@@ -10,6 +10,7 @@ import {
   calibration,
   type PastRequest,
   pastRequests,
+  requestSize,
   type ViewWatcher,
   withUnsavedPrompt,
 } from "./past.ts";
@@ -32,7 +33,7 @@ const CALIBRATED_ENTRIES = 1500;
 
 /** The requests of a whole branch, with their blocks. One that only adds to the last takes time for what it adds. */
 export function* sizedRequests(branch: readonly Entry[], watch?: ViewWatcher): Generator<SizedRequest, undefined> {
-  const fit = calibration(branch.slice(0, CALIBRATED_ENTRIES));
+  const fit = calibration(Array.from(pastRequests(branch.slice(0, CALIBRATED_ENTRIES)), requestSize));
   const seen = new Map<string, SizedBlock[]>();
   const blocks: SizedBlock[] = [];
   const held: BlockSize = { tokens: 0, reasoning: 0 };

@@ -19,7 +19,7 @@ export function tail(text: string, length: number): string {
 /** One line of at most `length` units, ending in an ellipsis if it was cut. */
 export function oneLine(text: string, length: number): string {
   const line = head(text, length * 8)
-    .replace(/\s+/g, " ")
+    .replace(/\s{2,}|[^\S ]/g, " ")
     .trim();
   return line.length > length || text.length > length * 8 ? `${head(line, length - 1)}…` : line;
 }

@@ -18,41 +18,39 @@ export type SessionSearch = {
   refs?: readonly string[];
   /** Leaves out the sessions that were last used before this time, in Unix milliseconds. */
   since?: number;
-  /** Is told of each file or line that cannot be read. The rest go on. */
-  warn: Warn;
-  /** Is told how many bytes have been dealt with. */
-  progress?(done: number, total: number): void;
 };
 
 /** `repeated` are its requests that an earlier session has had too, as a fork has its parent's. Count them there. */
 export type FoundSession = RecordedSession & { repeated: ReadonlySet<Entry> };
 
 /**
- * Every session of Claude Code's, Codex's, pi's and weft's on this machine, one at a time, so that only one need be in
- * memory. A request with no recorded cost has its list price. A session with no request of its own is left out.
+ * Reads one of the files of a search. A request with no recorded cost has its list price. `keys` name its requests, and
+ * `seen` holds those of the files before it. There is no `session` if it has no request of its own, or is too old.
  */
-export async function* everySession(places: Places, search: SessionSearch): AsyncGenerator<FoundSession, undefined> {
-  const { refs, since = 0, warn, progress } = search;
-  const files = refs?.map((file) => ({ file, bytes: 0 })) ?? filesSince(places, since, warn);
-  const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
-  const seen = new Set<string>();
-  let done = 0;
-  for (const { file, bytes } of files) {
-    progress?.(done, total);
-    done += bytes;
-    const session = await (refs ? readPriced : tryReadPriced)(places, file, warn);
-    if (!session) continue;
-    const entries = [...session.branch, ...session.abandoned];
-    const requests = entries.filter((entry) => replyOf(entry) ?? usageOf(entry));
-    const repeated = new Set(requests.filter((entry) => seen.has(requestKey(entry))));
-    for (const entry of requests) seen.add(requestKey(entry));
-    const isRecent = since === 0 || entries.some(({ timestamp }) => Date.parse(timestamp) >= since);
-    if (isRecent && repeated.size < requests.length) yield { ...session, repeated };
-  }
-  progress?.(total, total);
+export async function findSession(
+  places: Places,
+  file: string,
+  { refs, since = 0 }: SessionSearch,
+  seen: ReadonlySet<string>,
+  warn: Warn,
+): Promise<{ session?: FoundSession; keys: string[] }> {
+  const session = await (refs ? readPriced : tryReadPriced)(places, file, warn);
+  if (!session) return { keys: [] };
+  const entries = [...session.branch, ...session.abandoned];
+  const requests = entries.filter((entry) => replyOf(entry) ?? usageOf(entry));
+  const repeated = new Set(requests.filter((entry) => seen.has(requestKey(entry))));
+  const isRecent = since === 0 || entries.some(({ timestamp }) => Date.parse(timestamp) >= since);
+  const keys = requests.map(requestKey);
+  return isRecent && repeated.size < requests.length ? { session: { ...session, repeated }, keys } : { keys };
 }
 
-function filesSince(places: Places, since: number, warn: Warn): { file: string; bytes: number }[] {
+/** The file of every session of Claude Code's, Codex's, pi's and weft's on this machine that the search may want. */
+export function everySession(
+  places: Places,
+  { refs, since = 0 }: SessionSearch,
+  warn: Warn,
+): { file: string; bytes: number }[] {
+  if (refs) return refs.map((file) => ({ file, bytes: 0 }));
   return sessionFiles(places, warn).flatMap((file) => {
     const stats = statSync(file, { throwIfNoEntry: false });
     return stats?.isFile() && stats.mtimeMs >= since ? { file, bytes: stats.size } : [];

@@ -35,7 +35,7 @@ export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage
 
   if (files.length === 0 && !result.isError) {
     const listed = filesListed(result);
-    ledger.listed = [...new Set([...listed, ...ledger.listed])].slice(0, MOST.listed);
+    if (listed.length > 0) ledger.listed = [...new Set([...listed, ...ledger.listed])].slice(0, MOST.listed);
   }
   const command = call?.arguments.command;
   if (typeof command === "string") {

@@ -2,6 +2,7 @@ import { type Entry, type Notice, replyOf } from "../../log/entries.ts";
 import type { PastAnswer, Words } from "../../log/facts.ts";
 import { callsOf, textContent, textOf } from "../../model/messages.ts";
 import { type Keywords, keywordsOf, matchKeywords } from "../../text/keywords.ts";
+import { memoize } from "../../text/memoize.ts";
 import { head, oneLine, tail } from "../../text/strings.ts";
 import { type Item, startsTurn } from "../items.ts";
 import { middleOut } from "../rebuild/transcript.ts";
@@ -43,6 +44,10 @@ function askingPart(text: string): string {
 // Finding keywords is slow beside a step, so what is learnt of an entry is kept.
 const answerIn = new WeakMap<Entry, PastAnswer>();
 const meantBy = new WeakMap<Entry | Words, string | undefined>();
+const keywordsIn = memoize(({ keywords }: PastAnswer): Keywords => {
+  const terms = keywords.split(" ");
+  return { counts: new Map(terms.map((term) => [term, 1])), length: terms.length };
+});
 
 /** The final answers among some items, each with the keywords of the prompt that asked for it. */
 export function answersIn(items: readonly Item[]): PastAnswer[] {
@@ -91,14 +96,16 @@ function answerReferredTo(prompt: string, view: View): string | undefined {
   const names = [...keywordsOf(things.join(" ")).counts.keys()];
   const isAnyItem = things.some((name) => ANY_ITEM.test(name));
   const looksBack = LOOKS_BACK.test(words);
-  const candidates = answers.map((answer): { answer: PastAnswer; keywords: Keywords } => {
-    const terms = answer.keywords.split(" ");
-    return { answer, keywords: { counts: new Map(terms.map((term) => [term, 1])), length: terms.length } };
+  const asked = [...query.counts.keys()];
+  const candidates = answers.map((answer) => {
+    const keywords = keywordsIn(answer);
+    return { answer, keywords, shared: asked.filter((term) => keywords.counts.has(term)).length };
   });
+  // Most prompts can refer to nothing, and weighing the keywords of every answer is the slow part.
+  if (!looksBack && things.length === 0 && candidates.every(({ shared }) => shared < 3)) return undefined;
   const matches = matchKeywords(query, candidates);
-  const scored = candidates.map(({ answer, keywords: { counts } }, index) => {
+  const scored = candidates.map(({ answer, keywords: { counts }, shared }, index) => {
     const overlap = matches[index]?.overlap ?? 0;
-    const shared = [...query.counts.keys()].filter((term) => counts.has(term)).length;
     // A numbered thing is looked for in the lists that name it, then in any list. Other words only choose among those.
     const likeness = shared >= 2 ? overlap : 0;
     if (answer.numbered && names.some((name) => counts.has(name))) return { answer, score: 2 + likeness };

@@ -3,10 +3,16 @@ import { sumCosts } from "./character-kinds.ts";
 import { CELLS, costOf } from "./token-costs.ts";
 
 const COSTS = new Float32Array(new TextEncoder().encode(CELLS)).map(costOf);
+const DEAREST_CELL = COSTS.reduce((most, cost) => Math.max(most, cost));
 
 /** About what `o200k_base` would count. */
 export function estimateTokens(text: string): number {
   return Math.ceil(sumCosts(text, COSTS));
+}
+
+/** A bound on `estimateTokens` that reads nothing of the text. A character is charged for at most two cells. */
+export function mostTokens(text: string): number {
+  return Math.ceil(text.length * 2 * DEAREST_CELL);
 }
 
 /** The longest start of `text` that fits in `tokens`. */

@@ -4,7 +4,14 @@ import { type Entry, type Header, messagesOf, replyOf } from "../../log/entries.
 import { authorOf, callsOf } from "../../model/messages.ts";
 import { modelName } from "../../model/model.ts";
 import { addUsage, NO_USAGE, promptTokens, type Usage } from "../../model/usage.ts";
-import { type Calibration, calibration, pastRequests, usageOf } from "../../report/past.ts";
+import {
+  type Calibration,
+  calibration,
+  pastRequests,
+  type RequestSize,
+  requestSize,
+  usageOf,
+} from "../../report/past.ts";
 import { memoize } from "../../text/memoize.ts";
 import { linesOf, type Replacement, replacementsOf } from "./files.ts";
 import type { CacheUse } from "./lifetime.ts";
@@ -33,7 +40,10 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
   const edits = new Map<string, SeenEdit[]>();
   const tokensRead = new Map<string, number>();
   const cacheUses: CacheUse[] = [];
-  for (const { view, reply } of pastRequests(branch)) {
+  const requestSizes: RequestSize[] = [];
+  for (const request of pastRequests(branch)) {
+    const { view, reply } = request;
+    requestSizes.push(requestSize(request));
     const name = modelName(authorOf(reply));
     tokensRead.set(name, (tokensRead.get(name) ?? 0) + promptTokens(reply.usage));
     const { cache } = view.tally;
@@ -48,7 +58,7 @@ export function readRecording(branch: readonly Entry[], header: Header): Recordi
   return {
     branch,
     header,
-    calibration: calibration(branch),
+    calibration: calibration(requestSizes),
     usage: branch.reduce((sum, entry) => addUsage(sum, usageOf(entry) ?? NO_USAGE), NO_USAGE),
     model: [...tokensRead].sort((a, b) => b[1] - a[1])[0]?.[0],
     sizes: branch.flatMap((entry) => promptTokens(replyOf(entry)?.usage ?? NO_USAGE) || []),

@@ -23,7 +23,8 @@ import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { type Recording, readRecording } from "./recording.ts";
 import { recordedRun, type Simulation, simulatePolicy, simulateUnchanged } from "./simulate.ts";
 
-export type Figures = Omit<Simulation, "usage" | "sizes"> & {
+export type Figures = Omit<Simulation, "usage" | "sizes" | "promptsKept"> & {
+  promptsKept: number;
   cost: Dollars;
   tokens: TokenCounts;
   /** The share of input tokens that came from the cache. */
@@ -96,32 +97,34 @@ export const simulatorOf = memoize(({ recording, assumptions }: ReplayBasis) => 
   };
 });
 
-const unchangedOf = memoize(({ recording, assumptions }: ReplayBasis) =>
-  figuresOf(simulateUnchanged(recording, assumptions)),
-);
+const unchangedOf = memoize(({ recording, assumptions }: ReplayBasis) => simulateUnchanged(recording, assumptions));
 
 function baselineOf(basis: ReplayBasis): Replay["baseline"] {
   const { options, assumptions } = basis;
   const windowWasChosen = options.contextWindow !== undefined || options.model !== undefined;
-  return windowWasChosen && unchangedOf(basis).peakContext > assumptions.model.contextWindow ? "full" : "unchanged";
+  return windowWasChosen && unchangedOf(basis).sizes.some((size) => size > assumptions.model.contextWindow)
+    ? "full"
+    : "unchanged";
 }
 
-/** One policy's run, with its saving unless it or the baseline stopped early. */
-export async function policyFigures(basis: ReplayBasis, policy: Policy): Promise<Figures & Saving> {
+async function policyFigures(basis: ReplayBasis, policy: Policy): Promise<Figures & Saving> {
+  const { causes: _, ...simulation } = await simulatorOf(basis)(policy);
+  return { ...figuresOf(simulation), ...(await policySaving(basis, policy)) };
+}
+
+/** What a policy saves. Nothing is stated if it or the baseline stopped early. */
+export async function policySaving(basis: ReplayBasis, policy: Policy): Promise<Saving> {
   const { recording, assumptions, options } = basis;
-  const run = async (which: Policy): Promise<Figures> => {
-    const { causes: _, ...simulation } = await simulatorOf(basis)(which);
-    return figuresOf(simulation);
-  };
-  const figures = await run(policy);
+  const own = await simulatorOf(basis)(policy);
   const baseline = baselineOf(basis);
-  const { cost, stopped } = baseline === "full" ? await run("full") : unchangedOf(basis);
-  if (stopped || figures.stopped || cost === 0) return figures;
+  const base = baseline === "full" ? await simulatorOf(basis)("full") : unchangedOf(basis);
+  const cost = base.usage.cost.total;
+  if (base.stopped || own.stopped || cost === 0) return {};
   const { usage } = recording;
   const reported = (assumptions.pricesFrom === "recording" ? usage : priceUsage(usage, assumptions.model.prices)).cost;
   // Another model or window would have had another bill.
   const bill = baseline === "unchanged" && !options.model && reported.total > 0 ? reported.total : cost;
-  return { ...figures, ...savingOf(figures.cost, cost, bill) };
+  return savingOf(own.usage.cost.total, cost, bill);
 }
 
 export async function replaySession(session: RecordedSession, basis: ReplayBasis): Promise<Replay> {
@@ -144,7 +147,7 @@ export async function replaySession(session: RecordedSession, basis: ReplayBasis
       expiredCost: expired.reduce((sum, { cost }) => sum + cost, 0),
     },
     subagents: subagentsOf(session.branch),
-    unchanged: unchangedOf(basis),
+    unchanged: figuresOf(unchangedOf(basis)),
     baseline: baselineOf(basis),
     policies: {
       full: await policyFigures(basis, "full"),
@@ -185,5 +188,6 @@ function figuresOf({ usage, sizes, ...counts }: Simulation): Figures {
     meanContext: Math.round(sizes.reduce((sum, size) => sum + size, 0) / (sizes.length || 1)),
     peakContext: sizes.reduce((most, size) => Math.max(most, size), 0),
     ...counts,
+    promptsKept: counts.promptsKept(),
   };
 }

@@ -44,8 +44,8 @@ export type Simulation = {
   sizes: readonly number[];
   folds: number;
   checkpoints: number;
-  /** How many of the user's prompts stand word for word in the context at the end. */
-  promptsKept: number;
+  /** How many of the user's prompts stand word for word in the context at the end. A survey does not ask. */
+  promptsKept(): number;
   /** Steps added to read again what an edit needed. */
   rereads: number;
   /** Requests that only kept the cache alive. */
@@ -80,7 +80,7 @@ export function recordedRun({ branch }: Recording, { usage, sizes }: Pick<Simula
     sizes,
     folds: branch.filter((entry) => entry.type === "custom" && entry.data.kind === "fold").length,
     checkpoints: branch.filter((entry) => entry.type === "compaction").length,
-    promptsKept: promptsKept(branch, view(branch)),
+    promptsKept: () => promptsKept(branch, view(branch)),
     rereads: 0,
     refreshes: branch.filter((entry) => refreshTime(entry) !== undefined).length,
   };
@@ -194,7 +194,7 @@ export async function simulatePolicy(
   }
   log.close();
   const { usage, sizes, causes } = meter;
-  return { usage, sizes, causes, ...counts, promptsKept: promptsKept(recording.branch, journal.view), stopped };
+  return { usage, sizes, causes, ...counts, promptsKept: () => promptsKept(recording.branch, journal.view), stopped };
 }
 
 /** An entry for the replay's own log, whose ids differ. Whatever the recorded rebuilds added is left out. */

@@ -4,7 +4,7 @@ import type { Dollars, Usage } from "../../model/usage.ts";
 import { purposeOf } from "../../report/bill.ts";
 import { usageOf } from "../../report/past.ts";
 import { addCosts, type CostByCause, noCosts, replyCosts, totalOf } from "./causes.ts";
-import { policyFigures, type ReplayBasis, simulatorOf } from "./replay.ts";
+import { policySaving, type ReplayBasis, simulatorOf } from "./replay.ts";
 
 /** What a session spent on one day with one model. `day` is local, as in `2026-03-01`, or empty if it is not known. */
 export type SpendingLine = { day: string; model: string; costs: CostByCause };
@@ -74,7 +74,7 @@ export async function costsWithWeft(
     addCosts(all, spent);
     if (!repeated.has(entry)) addCosts(own, spent);
   }
-  const whole = totalOf(own) > 0 ? (await policyFigures(basis, "balanced")).saved : undefined;
+  const whole = totalOf(own) > 0 ? (await policySaving(basis, "balanced")).saved : undefined;
   if (whole === undefined) return { costs, saved: 0 };
   // A fork has the saving of its own replies only. They come last and would save the most, so this understates it.
   const ownShare = totalOf(own) / totalOf(all);

@@ -1,60 +1,82 @@
-import { everySession, type FoundSession, type SessionSearch } from "../../app/archive/every-session.ts";
-import type { AgentName } from "../../app/archive/recorded.ts";
-import { type TranscriptNamer, transcriptNamer } from "../../foreign/transcripts/listing.ts";
+import { on } from "node:events";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { everySession, type SessionSearch } from "../../app/archive/every-session.ts";
+import { packageRoot } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
-import { promptLine } from "../../host/sessions/summary.ts";
-import { replyOf } from "../../log/entries.ts";
+import type { Warn } from "../../log/tree.ts";
 import type { Dollars } from "../../model/usage.ts";
-import { oneLine } from "../../text/strings.ts";
-import { type CostByCause, totalOf } from "./causes.ts";
-import { type Replay, readBasis, replaySession } from "./replay.ts";
-import { costsWithWeft, type Spending, spendingOf } from "./spending.ts";
+import { totalOf } from "./causes.ts";
+import {
+  fileSurveyor,
+  type SurveyDepth,
+  type SurveyedFile,
+  type SurveyedSession,
+  type SurveyJob,
+} from "./survey-file.ts";
 
-/** How far a survey goes: what was `spent`, also what the default policy would have `saved`, or a whole `replay`. */
-export type SurveyDepth = "spent" | "saved" | "replay";
-
-export type SurveyedSession = Spending & {
-  file: string;
-  id: string;
-  agent: AgentName;
-  /** Its name, or else the start of its first prompt. */
-  title: string;
-  project: string;
-  /** What the default policy would have cost. With the depth `spent`, or if weft ran the session, it equals `costs`. */
-  withWeft: CostByCause;
-  saved: Dollars;
-  /** It is also missing if no reply is on the active branch. */
-  replay?: Replay;
+type Listeners = {
+  /** Is told of each file or line that cannot be read. The rest go on. */
+  warn: Warn;
+  /** Is told how many bytes have been dealt with. */
+  progress?(done: number, total: number): void;
 };
 
-const TITLE_LENGTH = 70;
+/** With fewer bytes than this, a second thread would hardly earn its start. */
+const LEAST_SHARED_BYTES = 16_000_000;
 
-/** Goes through each session on this machine. */
+/** Goes through each session on this machine, in order. Each of at most two threads holds one session at a time. */
 export async function* survey(
   places: Places,
-  search: SessionSearch,
+  { warn, progress, ...search }: SessionSearch & Listeners,
   depth: SurveyDepth,
 ): AsyncGenerator<SurveyedSession, undefined> {
-  const nameOf = transcriptNamer(places);
-  for await (const session of everySession(places, search)) {
-    const { file, agent, header, branch } = session;
-    const basis = await readBasis(places, session, {});
-    const spending = spendingOf(session, basis);
-    const { costs: withWeft, saved } =
-      depth === "spent" || agent === "weft"
-        ? { costs: spending.costs, saved: 0 }
-        : await costsWithWeft(session, basis, spending);
-    const replay = depth === "replay" && branch.some(replyOf) ? await replaySession(session, basis) : undefined;
-    const about = { file, id: header.id, agent, title: titleOf(session, nameOf), project: header.cwd };
-    yield { ...about, ...spending, withWeft, saved, replay };
+  const files = everySession(places, search, warn);
+  const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
+  const job = { places: { ...places, env: { ...places.env } }, search, depth };
+  const surveyFile = fileSurveyor(job);
+  const given = total < LEAST_SHARED_BYTES ? new Set<string>() : halfOf(files);
+  const worker = given.size > 0 ? startWorker(job, given) : undefined;
+  const seen = new Set<string>();
+  let done = 0;
+  try {
+    for (const each of files) {
+      progress?.(done, total);
+      const early = given.has(each.file) ? await worker?.next() : undefined;
+      // The worker does not know what came before, so a file that repeats a request is surveyed again here.
+      const { session, keys, warnings } = early?.keys.every((key) => !seen.has(key))
+        ? early
+        : await surveyFile(each.file, seen);
+      for (const key of keys) seen.add(key);
+      for (const problem of warnings) warn(problem);
+      done += each.bytes;
+      if (session) yield session;
+    }
+  } finally {
+    await worker?.stop();
   }
+  progress?.(total, total);
 }
 
-function titleOf({ file, header, branch }: FoundSession, nameOf: TranscriptNamer): string {
-  const name = header.agent ? nameOf(file, header) : branch.findLast((entry) => entry.type === "session_info")?.name;
-  const title = oneLine(name || promptLine(branch.find(promptLine)) || "", TITLE_LENGTH);
-  // A slice of a string keeps all of it in memory, and a title outlives its session.
-  return structuredClone(title);
+/** About half of the bytes, spread evenly through the list. */
+function halfOf(files: readonly { file: string; bytes: number }[]): Set<string> {
+  const half = new Set<string>();
+  let lead = 0;
+  for (const { file, bytes } of files) {
+    if (lead > 0) half.add(file);
+    lead += half.has(file) ? -bytes : bytes;
+  }
+  return half;
+}
+
+/** `next` gives the result for each of `files` in turn. */
+function startWorker(job: SurveyJob, files: Set<string>): { next(): Promise<SurveyedFile>; stop(): Promise<unknown> } {
+  const worker = new Worker(join(packageRoot(), "dist", "survey-worker.js"), {
+    workerData: { job, files },
+    execArgv: [],
+  });
+  const messages = on(worker, "message");
+  return { next: async () => (await messages.next()).value[0], stop: () => worker.terminate() };
 }
 
 /** The sessions by some key, the dearest group first. */

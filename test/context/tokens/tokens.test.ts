@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
 import { CELL_COUNT } from "../../../src/context/tokens/character-kinds.ts";
-import { estimateTokens, headWithin, tailWithin } from "../../../src/context/tokens/estimate.ts";
+import { estimateTokens, headWithin, mostTokens, tailWithin } from "../../../src/context/tokens/estimate.ts";
 import { CELLS } from "../../../src/context/tokens/token-costs.ts";
 
 // The estimate was fitted on none of these samples.
@@ -142,4 +142,8 @@ test("a head or a tail uses its budget, even where the rest of the text is far d
   const prose = CLOSE.English.repeat(10);
   expect(estimateTokens(headWithin(prose + CLOSE.base64, 1000))).toBeGreaterThan(990);
   expect(estimateTokens(tailWithin(CLOSE.base64 + prose, 1000))).toBeGreaterThan(990);
+});
+
+test("no text is estimated above its bound", () => {
+  fc.assert(fc.property(fc.string({ unit: "binary" }), (text) => estimateTokens(text) <= mostTokens(text)));
 });

@@ -178,3 +178,15 @@ test("a cache that served whole blocks is simulated so", async () => {
   const { assumptions, recorded, unchanged } = sessions[0]?.replay ?? {};
   expect([assumptions?.cacheBlock, unchanged?.tokens.cacheRead]).toEqual([512, recorded?.tokens.cacheRead]);
 });
+
+test("a large search, which two threads share, counts and warns as a small one does", async () => {
+  const parent = claudeCosting(2);
+  const fork = claudeCosting(1, { id: "fork" });
+  fork.lines.unshift(...parent.lines);
+  const padding = `${JSON.stringify({ type: "padding", text: "x".repeat(4_100_000) })}\n`;
+  const texts = [parent, fork, claudeCosting(3, { id: "c" }), claudeCosting(4, { id: "d" })].map(({ text }) => text());
+  const files = texts.map((text, index) => [`${CLAUDE}/${index}.jsonl`, `${padding}${text}{"torn\n`]);
+  const { costs, warnings } = await surveyed(scratch(Object.fromEntries(files)));
+  expect(costs.map(([, cost]) => cost)).toEqual([2, 1, 3, 4]);
+  expect(warnings.map((warning) => /(\d)\.jsonl/.exec(warning)?.[1])).toEqual(["0", "1", "2", "3"]);
+});

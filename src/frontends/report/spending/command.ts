@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { checkReplaceable, savePage } from "../../../app/report/html.ts";
 import { placesOf } from "../../../app/settings/places.ts";
-import { type SurveyedSession, sumOf, survey } from "../../../eval/replay/survey.ts";
+import { sumOf, survey } from "../../../eval/replay/survey.ts";
+import type { SurveyedSession } from "../../../eval/replay/survey-file.ts";
 import { abbreviateHome } from "../../../host/paths.ts";
 import { UsageError } from "../../../parse/parse.ts";
 import { type Arguments, textFlag } from "../../arguments.ts";

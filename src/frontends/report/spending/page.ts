@@ -1,6 +1,7 @@
 import { escapeHtml, htmlPage } from "../../../app/report/html.ts";
 import { totalOf } from "../../../eval/replay/causes.ts";
-import { type SurveyedSession, sumOf } from "../../../eval/replay/survey.ts";
+import { sumOf } from "../../../eval/replay/survey.ts";
+import type { SurveyedSession } from "../../../eval/replay/survey-file.ts";
 import { AGENT_NAMES } from "../../../log/entries.ts";
 import { printable } from "../../../text/printable.ts";
 import { counted, dollars, grouped, percent } from "../../../text/strings.ts";

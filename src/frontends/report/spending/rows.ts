@@ -7,7 +7,7 @@ import {
   totalOf,
 } from "../../../eval/replay/causes.ts";
 import type { SpendingLine } from "../../../eval/replay/spending.ts";
-import type { SurveyedSession } from "../../../eval/replay/survey.ts";
+import type { SurveyedSession } from "../../../eval/replay/survey-file.ts";
 import type { Dollars } from "../../../model/usage.ts";
 
 /** One line of a table. `withWeft` is what the same work would have cost under the default policy. */

@@ -1,4 +1,5 @@
-import { groupedByCost, type SurveyedSession, sumOf } from "../../../eval/replay/survey.ts";
+import { groupedByCost, sumOf } from "../../../eval/replay/survey.ts";
+import type { SurveyedSession } from "../../../eval/replay/survey-file.ts";
 import { AGENT_NAMES } from "../../../log/entries.ts";
 import { printable } from "../../../text/printable.ts";
 import { counted, dollars, firstFew, grouped, oneLine, percent, tail } from "../../../text/strings.ts";
