@@ -200,6 +200,15 @@ test("/export shows each request's messages exactly as they were sent, stubs too
   expect(trouble).toEqual([]);
 });
 
+test("a long path keeps its file's name among the largest items", async () => {
+  const recording = piRecording();
+  recording.prompt("Read it.");
+  recording.call("read", { path: "/elsewhere/packages/coding-agent/src/modes/interactive/screen.ts" }, "text");
+  recording.answer("Read.");
+  const { page } = await open(await pageFor(recording.save()));
+  expect(await page.locator(".largest .link").allTextContents()).toContain("read …/interactive/screen.ts");
+});
+
 test("a session's text stays text", async () => {
   const markup = `</title></script><!--<script><b id="made">bold</b> & $& $' \u2028 中文`;
   const recording = piRecording({ model: markup });

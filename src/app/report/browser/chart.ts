@@ -89,7 +89,7 @@ export function stackedChart(options: ChartOptions): Chart {
       {
         width: canvas.clientWidth,
         height,
-        padding: [8, 12, 0, 0],
+        padding: [8, 18, 0, 0],
         legend: { show: false },
         cursor: { y: false, points: { show: false }, drag: { x: true, dist: 6 }, sync: { key: "requests" } },
         scales: {

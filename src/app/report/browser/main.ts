@@ -106,7 +106,7 @@ document.body.append(
     cost.element,
     element("p", "dim note", notes.join(" ")),
   ),
-  element("div", "columns", billSection(report), largestSection(report, links)),
+  element("div", "columns uneven", billSection(report), largestSection(report, links)),
   causes.element,
   element("div", "columns", transcript.element, seen.element),
 );

@@ -100,13 +100,20 @@ export function billSection({ bill }: PageData): HTMLElement {
   );
 }
 
+/** `read …/app/main.ts`: the end of a long path says most. */
+function withShortPaths(label: string): string {
+  return label.replace(/(?<=^|\s)\S{12,}(?=\/[^\s/]+\/[^\s/]+(?:\s|$))/g, "…");
+}
+
 /** An item costs its size again in every request that holds it, so they are ranked by all that they came to. */
 export function largestSection({ rows, steps, uses, bill }: PageData, { reveal }: Links): HTMLElement {
   const input = sum(steps.map(({ fitting }) => fitting.total));
   const items = uses.slice(0, LARGEST_SHOWN).flatMap(({ row, ...use }) => {
     if (!rows[row]) return [];
     const { kind, label, tokens } = rows[row];
-    const link = button("link", oneLine(label, 80), `Show in the transcript: ${label}`, () => reveal(row));
+    const link = button("link", oneLine(withShortPaths(label), 56), `Show in the transcript: ${label}`, () =>
+      reveal(row),
+    );
     return { ...use, tokens, name: element("span", "", swatch(kind), link) };
   });
   const sent = sum(steps.map(promptSize));
