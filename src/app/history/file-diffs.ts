@@ -2,7 +2,7 @@ import { decode } from "../../host/text/encoding.ts";
 import { type Entry, promptContent } from "../../log/entries.ts";
 import type { PathState } from "../../log/facts.ts";
 import type { SessionLog } from "../../log/store.ts";
-import { unifiedDiff } from "../../tools/edit/changes.ts";
+import { unifiedDiff } from "../../text/unified-diff.ts";
 import { backTo } from "../session/branches.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { recordsChanges } from "./changes.ts";
@@ -64,7 +64,7 @@ async function diffOf(
   const [old, fresh] = [textIn(before), textIn(after)];
   const isBinary = old === undefined || fresh === undefined;
   const patch =
-    isBinary || old === fresh ? undefined : await unifiedDiff({ path, before: old, after: fresh }, shownName(path));
+    isBinary || old === fresh ? undefined : await unifiedDiff({ before: old, after: fresh }, shownName(path));
   const lines = patch?.split("\n").slice(2) ?? [];
   const count = (mark: string): number => lines.filter((line) => line.startsWith(mark)).length;
   const modes = [before, after].flatMap((state) => state?.mode?.toString(8) ?? []);

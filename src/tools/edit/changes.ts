@@ -1,4 +1,3 @@
-import type { StructuredPatchHunk } from "diff";
 import { type Pacer, pacer } from "../../host/async.ts";
 import { fileStats, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
 import { realPath, shownPath } from "../../host/paths.ts";
@@ -7,6 +6,7 @@ import { errorCode } from "../../host/text/text-file.ts";
 import type { Change, Intent, ToolContext } from "../../loop/tool.ts";
 import type { FileTouch, ToolDetails } from "../../model/messages.ts";
 import { counted, firstFew, messageOf } from "../../text/strings.ts";
+import { unifiedDiff } from "../../text/unified-diff.ts";
 import { absolutePath, refuseIgnored, type ToolHost } from "../host.ts";
 import { missingFile } from "../read/read.ts";
 import { namesSharingChange } from "./hard-links.ts";
@@ -21,9 +21,6 @@ export type PlannedChange = {
   /** What the result should also tell the model, with a leading space. */
   remark?: string;
 };
-
-/** A rewrite of more lines than this is shown as one block, since comparing them takes quadratic time. */
-const DIFF_EDITS = 1000;
 
 const CAUSES: Record<string, string> = {
   EACCES: "it or its folder is read-only",
@@ -151,23 +148,4 @@ async function writeAll(plans: LinkedChange[], host: ToolHost): Promise<void> {
       throw new Error(`${shownPath(plan.path, host.places)} cannot be written: ${cause}. ${state}`);
     }
   }
-}
-
-export async function unifiedDiff({ before, after }: Change, name: string): Promise<string> {
-  const { formatPatch, structuredPatch, OMIT_HEADERS } = await import("diff");
-  const header = `--- ${before === null ? "/dev/null" : `a/${name}`}\n+++ ${after === null ? "/dev/null" : `b/${name}`}\n`;
-  const [old, fresh] = [before ?? "", after ?? ""];
-  if (old === fresh) return header;
-  const patch = old && fresh && structuredPatch("", "", old, fresh, "", "", { context: 3, maxEditLength: DIFF_EDITS });
-  const hunks = patch ? patch.hunks : [wholeFileHunk(old, fresh)];
-  return header + formatPatch({ oldFileName: "", newFileName: "", oldHeader: "", newHeader: "", hunks }, OMIT_HEADERS);
-}
-
-function wholeFileHunk(before: string, after: string): StructuredPatchHunk {
-  const marked = (text: string, mark: string): string[] =>
-    (text.match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) => mark + line.replace("\n", ""));
-  const ending = (text: string): string[] => (text && !text.endsWith("\n") ? ["\\ No newline at end of file"] : []);
-  const [removed, added] = [marked(before, "-"), marked(after, "+")];
-  const lines = [removed, ending(before), added, ending(after)].flat();
-  return { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines };
 }
