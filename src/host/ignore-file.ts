@@ -1,9 +1,8 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { UsageError } from "../parse/parse.ts";
 import { pathFrom, realPath } from "./paths.ts";
 import type { Places } from "./places.ts";
-import { readTextFile } from "./text/text-file.ts";
+import { readWholeText } from "./text/text-file.ts";
 
 /** Gives the name of the ignore file that hides an absolute path, or the one that it links to, if any does. */
 export type Ignores = (path: string) => string | undefined;
@@ -30,12 +29,9 @@ export async function readIgnores(folders: readonly string[], others: readonly I
 
 function ownFileIn(folder: string): IgnoreFile[] {
   const path = join(folder, OWN_IGNORE_FILE);
-  const file = readTextFile(path);
-  if (!file) return [];
-  // Carrying on without the rules would show the model what the user meant to hide.
-  if ("problem" in file) throw new UsageError(`${path}: ${file.problem}. Correct it or remove it`);
-  if (file.cut) throw new UsageError(`${path}: it is over 8 MB. Make it smaller`);
-  return [{ path, text: file.text }];
+  // This throws for a file that cannot be read, since going on would show the model what the user meant to hide.
+  const text = readWholeText(path);
+  return text === undefined ? [] : [{ path, text }];
 }
 
 async function ignoredBy(source: string, text: string): Promise<{ name: string; matches(path: string): boolean }> {

@@ -1,7 +1,7 @@
 import type { Node } from "jsonc-parser";
 import { fieldAt } from "../../parse/fields.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { readTextFile } from "./text-file.ts";
+import { readWholeText } from "./text-file.ts";
 
 type Keys = readonly (string | number)[];
 
@@ -23,7 +23,7 @@ export type SettingsFile = JsonFile & {
 
 /** Reads JSON that may have comments and trailing commas. Undefined if there is no file. A fault is a `UsageError`. */
 export async function readJsonFile(path: string): Promise<JsonFile | undefined> {
-  const text = wholeText(path);
+  const text = readWholeText(path);
   if (text === undefined) return undefined;
   const { problem, ...file } = await parseJson(path, text);
   if (problem) throw new UsageError(problem);
@@ -34,7 +34,7 @@ export async function readJsonFile(path: string): Promise<JsonFile | undefined> 
 export async function readSettingsFile(path: string): Promise<SettingsFile | undefined> {
   let text: string | undefined;
   try {
-    text = wholeText(path);
+    text = readWholeText(path);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     return { value: {}, problem: error.message, repeats: [], locate: async () => path, itemsAt: async () => [] };
@@ -59,13 +59,6 @@ export async function readSettingsFile(path: string): Promise<SettingsFile | und
       .flatMap((node) => (node.type === "array" ? (node.children ?? []) : node))
       .map((node) => ({ value: getNodeValue(node), locate: async () => place(node) }));
   return { ...file, repeats, itemsAt };
-}
-
-function wholeText(path: string): string | undefined {
-  const file = readTextFile(path);
-  if (file && "problem" in file) throw new UsageError(`${path}: ${file.problem}`);
-  if (file?.cut) throw new UsageError(`${path}: it is over 8 MB. Make it smaller`);
-  return file?.text;
 }
 
 function placeOf(path: string, text: string, offset: number): string {

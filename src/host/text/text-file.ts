@@ -1,4 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { UsageError } from "../../parse/parse.ts";
 import { decode } from "./encoding.ts";
 
 /**
@@ -35,6 +36,14 @@ export function readTextFile(path: string, limit = DEFAULT_LIMIT): TextFile | un
 export function readText(path: string, limit?: number): string | undefined {
   const file = readTextFile(path, limit);
   return file && "text" in file ? file.text : undefined;
+}
+
+/** As `readTextFile`, for a file that is of no use unless all of it is read. It throws if that cannot be done. */
+export function readWholeText(path: string): string | undefined {
+  const file = readTextFile(path);
+  if (file && "problem" in file) throw new UsageError(`${path}: ${file.problem}. Correct it or remove it`);
+  if (file?.cut) throw new UsageError(`${path}: it is over 8 MB. Make it smaller`);
+  return file?.text;
 }
 
 /** A system error's code, such as `ENOENT`. */

@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "
 import { basename, join } from "node:path";
 import { diskFiles } from "../../host/files.ts";
 import { decode } from "../../host/text/encoding.ts";
-import { errorCode, readTextFile } from "../../host/text/text-file.ts";
+import { errorCode, readWholeText } from "../../host/text/text-file.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { grouped, head, oneLine } from "../../text/strings.ts";
 import { parseFrontMatter, textField } from "../front-matter.ts";
@@ -85,13 +85,11 @@ export async function removeMemory(folder: MemoryFolder, { path }: MemoryFile): 
 
 /** Reads the index in order to change it. It throws if rewriting it could lose data. */
 function readIndex(path: string): string {
-  const file = readTextFile(path) ?? { text: "", cut: false };
-  if ("problem" in file) throw new UsageError(`${path}: ${file.problem}. Correct it or remove it`);
-  if (file.cut) throw new UsageError(`${path}: it is over 8 MB. Make it smaller`);
-  if (Number(MARKER.exec(file.text)?.[1] ?? FORMAT) > FORMAT) {
+  const text = readWholeText(path) ?? "";
+  if (Number(MARKER.exec(text)?.[1] ?? FORMAT) > FORMAT) {
     throw new UsageError(`${path} was written by a later version of weft. Upgrade weft to change it`);
   }
-  return file.text;
+  return text;
 }
 
 function slugOf(text: string): string {
