@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isBigInteger, quoteBigIntegers } from "../parse/big-integers.ts";
-import { asRecord, fromJson } from "../parse/fields.ts";
+import { asRecord, fromJson, valueAt } from "../parse/fields.ts";
 import { type JsonSchema, parseJson, schemaFault } from "../parse/json-schema.ts";
 import { isRecord, type Parsed, type Problem } from "../parse/parse.ts";
 
@@ -71,10 +71,6 @@ function roundedIn(value: unknown): Path | undefined {
     if (path) return [key, ...path];
   }
   return undefined;
-}
-
-function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce<unknown>((outer, key) => Reflect.get(Object(outer), key), root);
 }
 
 function setAt(root: unknown, path: Path, value: unknown): void {

@@ -45,7 +45,7 @@ export function longWritePrice(prices: Prices): number {
 }
 
 /** The prices for a prompt of this size. */
-export function pricesAt(prices: Prices, tokens: number): Prices {
+function pricesAt(prices: Prices, tokens: number): Prices {
   return prices.tiers?.findLast(({ inputTokensAbove }) => tokens > inputTokensAbove) ?? prices;
 }
 

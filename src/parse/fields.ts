@@ -27,6 +27,11 @@ export function fieldAt(value: unknown, ...keys: string[]): unknown {
   return keys.reduce(named, value);
 }
 
+/** What stands at exactly this path of keys. */
+export function valueAt(root: unknown, path: readonly PropertyKey[]): unknown {
+  return path.reduce<unknown>((outer, key) => Reflect.get(Object(outer), key), root);
+}
+
 export function asCount(value: unknown): number {
   return typeof value === "number" && Number.isFinite(value) && value > 0 ? value : 0;
 }

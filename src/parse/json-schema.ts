@@ -1,6 +1,7 @@
 import type { OutputUnit, SchemaDraft, Validator } from "@cfworker/json-schema";
 import { messageOf, oneLine } from "../text/strings.ts";
 import { alternatives, suggestion } from "../text/suggest.ts";
+import { valueAt } from "./fields.ts";
 import { isRecord, type Parsed, type Problem } from "./parse.ts";
 
 export type JsonSchema = Record<string, unknown>;
@@ -163,7 +164,7 @@ function referenceFault(root: JsonSchema, schema: JsonSchema): string | undefine
 
 function resolve(root: JsonSchema, pointer: string): unknown {
   try {
-    return pointerKeys(pointer).reduce<unknown>((outer, key) => Reflect.get(Object(outer), key), root);
+    return valueAt(root, pointerKeys(pointer));
   } catch {
     return undefined; // The pointer's percent-encoding is broken.
   }

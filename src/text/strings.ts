@@ -54,6 +54,11 @@ export function dateAndTime(timestamp: string): string {
   return `${timestamp.slice(0, 19).replace("T", " ")} UTC`;
 }
 
+/** `2025-12-09`, in the machine's time zone. */
+export function localDay(date: Date): string {
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}
+
 /** The source of a regular expression that matches exactly this text. */
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

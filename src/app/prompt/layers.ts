@@ -7,6 +7,7 @@ import { findShell } from "../../host/process/shell.ts";
 import type { PromptPart, SavedPrompt } from "../../log/facts.ts";
 import type { Permissions } from "../../permissions/policy.ts";
 import { AGENT_LIST } from "../../sources/agents.ts";
+import { localDay } from "../../text/strings.ts";
 import { offerName } from "../safety/trust.ts";
 import type { Resources } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
@@ -56,7 +57,7 @@ export function currentPrompt(
     ...part("workspace", "environment", environment(places, permissions), "where the model is, and what it may touch"),
     ...flag("workspace", "--workspace-description", description, "the user's description of the workspace"),
     ...part("workspace", "tool rules", TOOL_RULES, "how to use the tools, and what counts as data"),
-    ...part("workspace", "date", WORKSPACE.today(today()), "the date"),
+    ...part("workspace", "date", WORKSPACE.today(localDay(new Date())), "the date"),
     ...(project ? [project] : saved.filter((old) => old.layer === "project")),
     ...sources.parts.filter(({ source }) => source !== AGENT_LIST || offered.includes("delegate")),
     ...settingsParts(resources, places),
@@ -82,11 +83,6 @@ function environment({ workspace, env }: Places, permissions: Permissions): stri
   const platform = `${SYSTEMS[process.platform] ?? process.platform}, ${basename(findShell(env))}`;
   const added = writablePaths.length > 0 ? ` ${WORKSPACE.addedFolders(writablePaths)}` : "";
   return `${WORKSPACE.place(workspace, platform)} ${reach}${added}\n${WORKSPACE.manual(docsFolder())}`;
-}
-
-function today(): string {
-  const now = new Date();
-  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
 /** What became of the files that put no text in the prompt, and of whatever waits for the user's yes. */

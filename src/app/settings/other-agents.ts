@@ -72,7 +72,7 @@ export function otherFiles(
   return { switches: settings.otherAgents, homes, plugins: others.plugins };
 }
 
-export function ruleProblem(text: string): string | undefined {
+function ruleProblem(text: string): string | undefined {
   const rule = parseRule(text);
   return "problem" in rule ? `it ${rule.problem}` : undefined;
 }

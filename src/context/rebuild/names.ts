@@ -1,3 +1,5 @@
+import { groupBy } from "../../text/group-by.ts";
+
 const DECLARATION =
   /^[ \t]{0,4}(?:(?:export|default|declare|pub(?:\([a-z]+\))?|public|private|protected|static|final|abstract|async|unsafe)[ \t]+)*(?:function\*?|class|interface|type|enum|struct|trait|record|def|fn|func(?:[ \t]*\([^)\n]{0,80}\))?)[ \t]+([A-Za-z_$][\w$]{0,59})|^(?:export[ \t]+|pub[ \t]+)?(?:const|let|var|static)[ \t]+([A-Za-z_$][\w$]{0,59})|^(?:\t| {2,4})(?:(?:public|private|protected|static|final|override|async|get|set)[ \t]+)*(?:[A-Za-z][\w<>[\],]{0,60}[ \t])?([A-Za-z_$][\w$]{0,59})\([^\n;=]{0,200}(?:\{|\()[ \t]*\r?$/gm;
 
@@ -53,12 +55,9 @@ export function listedFiles(text: string, most: number): string[] {
 
 /** Paths with each folder named once: `src/{a.ts, b.ts}`. */
 export function byFolder(paths: readonly string[]): string[] {
-  const folders = new Map<string, string[]>();
-  for (const path of paths) {
-    const folder = path.slice(0, path.lastIndexOf("/") + 1);
-    folders.set(folder, [...(folders.get(folder) ?? []), path.slice(folder.length)]);
-  }
-  return [...folders].map(([folder, names]) =>
-    folder && names.length > 1 ? `${folder}{${names.join(", ")}}` : folder + names.join(", "),
-  );
+  const folders = groupBy(paths, (path) => path.slice(0, path.lastIndexOf("/") + 1));
+  return [...folders].map(([folder, own]) => {
+    const names = own.map((path) => path.slice(folder.length)).join(", ");
+    return folder && own.length > 1 ? `${folder}{${names}}` : folder + names;
+  });
 }

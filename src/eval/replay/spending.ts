@@ -3,6 +3,7 @@ import { type Entry, replyOf } from "../../log/entries.ts";
 import type { Dollars, Usage } from "../../model/usage.ts";
 import { purposeOf } from "../../report/bill.ts";
 import { usageOf } from "../../report/past.ts";
+import { localDay } from "../../text/strings.ts";
 import { addCosts, type CostByCause, noCosts, replyCosts, totalOf } from "./causes.ts";
 import { policySaving, type ReplayBasis, simulatorOf } from "./replay.ts";
 
@@ -56,8 +57,7 @@ function costsOf(entry: Entry, usage: Usage, { misses }: ReplayBasis): CostByCau
 
 function dayOf({ timestamp }: Entry): string {
   const date = new Date(timestamp);
-  if (!(date.getTime() > 0)) return "";
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  return date.getTime() > 0 ? localDay(date) : "";
 }
 
 /** What the same work would have cost under the default policy. It adds up to `costs` less `saved`. */

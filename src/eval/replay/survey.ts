@@ -6,6 +6,7 @@ import { packageRoot } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { Warn } from "../../log/tree.ts";
 import type { Dollars } from "../../model/usage.ts";
+import { groupBy } from "../../text/group-by.ts";
 import { totalOf } from "./causes.ts";
 import {
   fileSurveyor,
@@ -84,13 +85,7 @@ export function groupedByCost(
   sessions: readonly SurveyedSession[],
   keyOf: (session: SurveyedSession) => string,
 ): [string, SurveyedSession[]][] {
-  const groups = new Map<string, SurveyedSession[]>();
-  for (const session of sessions) {
-    const group = groups.get(keyOf(session)) ?? [];
-    groups.set(keyOf(session), group);
-    group.push(session);
-  }
-  return [...groups].sort(([, a], [, b]) => sumOf(b).cost - sumOf(a).cost);
+  return [...groupBy(sessions, keyOf)].sort(([, a], [, b]) => sumOf(b).cost - sumOf(a).cost);
 }
 
 /** `expired` is the part of `cost` that went on sending again what an expired cache had held. */

@@ -4,6 +4,7 @@ import { SKILLS } from "../../context/wording.ts";
 import { displayPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
+import { groupBy } from "../../text/group-by.ts";
 import { counted, grouped, oneLine } from "../../text/strings.ts";
 import type { Skill } from "./skills.ts";
 
@@ -49,15 +50,11 @@ function described(skills: readonly Skill[], length: number): string {
 
 /** Skills whose paths differ only in their name share a line. */
 function named(skills: readonly Skill[]): string {
-  const byPattern = new Map<string, string[]>();
-  for (const { name, source } of skills) {
+  const byPattern = groupBy(skills, ({ name, source }) => {
     const folder = dirname(source);
-    const pattern = basename(folder) === name ? `${dirname(folder)}/NAME/${basename(source)}` : source;
-    const names = byPattern.get(pattern) ?? [];
-    names.push(name);
-    byPattern.set(pattern, names);
-  }
-  return [...byPattern].map(([pattern, names]) => `- ${pattern}: ${names.join(", ")}`).join("\n");
+    return basename(folder) === name ? `${dirname(folder)}/NAME/${basename(source)}` : source;
+  });
+  return [...byPattern].map(([pattern, own]) => `- ${pattern}: ${own.map(({ name }) => name).join(", ")}`).join("\n");
 }
 
 function searchable(skills: readonly Skill[], places: Places): string {

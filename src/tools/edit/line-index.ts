@@ -1,10 +1,11 @@
+import { groupBy } from "../../text/group-by.ts";
+
 /** Gives the first `most` places from line `from` on at which the lines of `run` stand together. */
 export type LineIndex = (run: string[], from: number, most: number) => number[];
 
 /** With an index, finding a hunk costs what the hunk does, however long the file is. */
 export function lineIndex(lines: string[]): LineIndex {
-  const places = new Map<string, number[]>();
-  for (const [index, line] of lines.entries()) if (!places.get(line)?.push(index)) places.set(line, [index]);
+  const places = groupBy(lines.keys(), (index) => lines[index]);
 
   return (run, from, most) => {
     // Only the places of the run's rarest line need to be tried.

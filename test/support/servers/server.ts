@@ -67,7 +67,7 @@ export function demand(condition: unknown, message: string): asserts condition {
   if (!condition) throw new Refusal(message);
 }
 
-export function stringsIn(value: unknown): string[] {
+function stringsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
   return value && typeof value === "object" ? Object.values(value).flatMap(stringsIn) : [];
 }

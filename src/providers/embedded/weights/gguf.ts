@@ -25,7 +25,7 @@ export function peekGguf(path: string): { window?: number } | undefined {
   return at < 0 ? {} : { window: start.readUInt32LE(at + key.length) || undefined };
 }
 
-export function aligned(bytes: number): number {
+function aligned(bytes: number): number {
   return Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
 }
 
