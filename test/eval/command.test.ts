@@ -7,6 +7,7 @@ import { chromium } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { CLI, call, type Step, stage, UNGUARDED } from "../support/command.ts";
+import { GIT } from "../support/repository.ts";
 import { put } from "../support/scratch.ts";
 import { startChatServer } from "../support/servers/chat.ts";
 import { taskFiles } from "./rig.ts";
@@ -104,7 +105,7 @@ test.each([
 ])("a task is not among the files that it takes from %s", async (_, origin) => {
   const task = { ...origin, check: "test -f kept.txt; test ! -e suite/a.yaml" };
   const { weft, workspace, env } = await stage({ "kept.txt": "", ...taskFiles({ a: task }, "suite/") });
-  const commit = "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm work; ln -s . link";
+  const commit = `git add -A; ${GIT} commit -qm work; ln -s . link`;
   execFileSync("bash", ["-c", commit], { cwd: workspace, env });
   expect((await weft(EVAL)).stdout).toMatch(/a +passed/);
 });
@@ -128,7 +129,7 @@ test("a task made from a session starts where the session did, and proves itself
   const { weft, script, workspace, env, sessionFiles } = await stage(files);
   const commit = (date: string) => {
     const options = { cwd: workspace, env: { ...env, GIT_COMMITTER_DATE: date } };
-    execFileSync("bash", ["-c", "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm work"], options);
+    execFileSync("bash", ["-c", `git add -A; ${GIT} commit -qm work`], options);
   };
   commit("2020-01-01T00:00:00Z");
   script(

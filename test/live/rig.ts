@@ -1,13 +1,15 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../../src/loop/events.ts";
 import { obtainWeights } from "../../src/providers/embedded/weights/obtain.ts";
 import { findWeights } from "../../src/providers/embedded/weights/weights.ts";
+import { CLI } from "../support/command.ts";
+import { freePort } from "../support/processes.ts";
+import { commitAll } from "../support/repository.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** Keeps the runtime and the models from one run to the next. */
@@ -19,7 +21,6 @@ export const QUICK_MODEL = process.env.WEFT_LIVE_QUICK_MODEL ?? "local/HuggingFa
 /** A small model does not always know when it is done, which is no fault of weft's. */
 export const UNHARMED = ["answered", "step-limit", "repeating", "output-limit"];
 
-const CLI = resolve(import.meta.dirname, "../../dist/cli.js");
 const SERVER = process.env.WEFT_LIVE_SERVER ?? "llama-server";
 
 async function ggufOf(name: string) {
@@ -31,14 +32,6 @@ async function ggufOf(name: string) {
     onProgress: (progress) => progress.type === "notice" && console.log(progress.text),
   });
   return weights.path;
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
 }
 
 /** A real llama-server with an 8k window. */
@@ -68,11 +61,7 @@ export async function startLlamaServer(name: string) {
 
 export function repository(files: Record<string, string>) {
   const root = scratch(files);
-  const git = (...args: string[]) => execFileSync("git", args, { cwd: root, encoding: "utf8" });
-  git("init", "-q", "-b", "main");
-  git("add", ".");
-  git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Start");
-  return { root, git };
+  return { root, git: commitAll(root) };
 }
 
 /** Runs the built command, and prints what the model did. */

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, stage, UNGUARDED } from "../support/command.ts";
+import { freePort } from "../support/processes.ts";
 import { put } from "../support/scratch.ts";
-import { EVERYTHING, FILESYSTEM, freePort, planned, serveEverything } from "./support.ts";
+import { EVERYTHING, FILESYSTEM, planned, serveEverything } from "./support.ts";
 
 const config = (mcpServers) => JSON.stringify({ mcpServers });
 const files = { command: process.execPath, args: [FILESYSTEM, "."] };

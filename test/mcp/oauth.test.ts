@@ -4,9 +4,10 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { call, stage, UNGUARDED } from "../support/command.ts";
+import { freePort } from "../support/processes.ts";
 import { scratch } from "../support/scratch.ts";
 import { serveShop } from "./shop.ts";
-import { agentWith, freePort } from "./support.ts";
+import { agentWith } from "./support.ts";
 
 const pageIn = (text) => /^http\S+authorize\S+$/m.exec(text)?.[0];
 const SIGN_IN = "needs you to sign in. Run /mcp login shop";

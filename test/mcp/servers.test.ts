@@ -6,8 +6,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { readMcpConfig } from "../../src/mcp/config.ts";
 import { connectMcp } from "../../src/mcp/connect.ts";
 import { toolName } from "../../src/mcp/remote-tool.ts";
+import { freePort } from "../support/processes.ts";
 import { put } from "../support/scratch.ts";
-import { callTool, freePort, placesWith, planned, serveEverything } from "./support.ts";
+import { callTool, placesWith, planned, serveEverything } from "./support.ts";
 
 const LONG = { timeout: 20_000 };
 const tool = (name, rest = {}) => ({ name, description: `Does ${name}`, inputSchema: { type: "object" }, ...rest });

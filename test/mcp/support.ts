@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { submit } from "../../src/app/commands/submit.ts";
@@ -33,14 +32,6 @@ export async function callTool(tools, name, input, signal = new AbortController(
   const intent = tool.describe(parsed.value);
   const output = await tool.run(parsed.value, { signal, onOutput() {}, askUser: async () => "unanswered" });
   return { intent, ...output, text: typeof output.content === "string" ? output.content : textOf(output.content) };
-}
-
-export async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
 }
 
 /** Starts the official server-everything on a port, and returns what stops it. */

@@ -5,10 +5,10 @@ import type { Progress, Request } from "../../src/model/provider.ts";
 import { NO_USAGE } from "../../src/model/usage.ts";
 import type { Endpoint, TransportOptions } from "../../src/providers/endpoint.ts";
 import { httpProvider } from "../../src/providers/http/provider.ts";
+import { PNG } from "../support/images.ts";
 import { startChatServer } from "../support/servers/chat.ts";
 import { inOrder, type Script } from "../support/servers/server.ts";
 
-export const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 export const IMAGE = { type: "image", data: PNG, mimeType: "image/png" } as const;
 export const PRICES = { input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25 };
 

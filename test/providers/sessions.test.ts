@@ -2,9 +2,10 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { createHost } from "../../src/app/session/host.ts";
 import type { Event } from "../../src/loop/events.ts";
 import { code } from "../support/agent.ts";
+import { PNG } from "../support/images.ts";
 import { scratch } from "../support/scratch.ts";
 import type { Script } from "../support/servers/server.ts";
-import { client, PNG } from "./calling.ts";
+import { client } from "./calling.ts";
 import { ANTHROPIC, FORMATS, type Format } from "./formats.ts";
 
 // The real engine, tools and session files, against each strict server.

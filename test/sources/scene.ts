@@ -43,8 +43,6 @@ export function scene(files = {}, workspace = "work") {
   return { at, places, load, git, commit };
 }
 
-export const count = (text, word) => text.split(word).length - 1;
-
 export const textOf = (notices) => notices.flatMap(({ content }) => content.map(({ text }) => text)).join("\n\n");
 
 /** The same text as editors on Windows save it. */

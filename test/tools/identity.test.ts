@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, linkSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
+import { writeProgram } from "../support/program.ts";
 import { scratch } from "../support/scratch.ts";
 import { toolbox } from "./toolbox.ts";
 
@@ -56,13 +56,7 @@ test.runIf(process.platform === "linux").each(["--bind", "--ro-bind"])(
     const [script, project] = [join(root, "write.mjs"), join(root, "project")];
     const contents =
       'import { diskFiles } from "./src/host/files.ts"; await diskFiles.write(process.argv[2], Buffer.from("new"));';
-    buildSync({
-      stdin: { contents, resolveDir: process.cwd() },
-      bundle: true,
-      platform: "node",
-      format: "esm",
-      outfile: script,
-    });
+    writeProgram(script, contents);
     const mounts = [
       "--dev-bind",
       "/",

@@ -2,10 +2,11 @@ import { readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createHost } from "../../../src/app/session/host.ts";
-import { client, PNG } from "../../providers/calling.ts";
+import { client } from "../../providers/calling.ts";
 import { FORMATS } from "../../providers/formats.ts";
 import { calls, runCommand, startAgent } from "../../support/agent.ts";
 import { stage } from "../../support/command.ts";
+import { PNG } from "../../support/images.ts";
 import { put, scratch } from "../../support/scratch.ts";
 import { claudeTranscript, codexRollout, jsonLines, toolUse, zstdFrame } from "../../support/transcripts.ts";
 

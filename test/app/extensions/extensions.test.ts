@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -7,6 +6,7 @@ import { loadExtensions } from "../../../src/app/extensions/load.ts";
 import { toTool } from "../../../src/app/extensions/tool.ts";
 import { textOf } from "../../../src/model/messages.ts";
 import { callTool, placesWith } from "../../mcp/support.ts";
+import { commitAll } from "../../support/repository.ts";
 import { put } from "../../support/scratch.ts";
 
 const { signal } = new AbortController();
@@ -176,10 +176,7 @@ describe.each(["examples", "test/fixtures/0.1.0/examples"])("the extensions in %
 
   test("git-blame names the author, and /why becomes a prompt", async () => {
     const places = example("git-blame.ts", { "project/a.txt": "one\n" });
-    const git = (...args) => execFileSync("git", args, { cwd: places.workspace, stdio: "pipe" });
-    git("init");
-    git("add", ".");
-    git("-c", "user.name=Tester", "-c", "user.email=test@example.com", "commit", "-m", "Add a");
+    commitAll(places.workspace);
     const { tools, commands } = await load(places);
     expect((await callTool(tools, "blame", { path: "a.txt", line: 1 })).text).toMatch(/Tester .* 1\) one/);
     expect(await commands[0].run("a.txt:1", { signal })).toEqual({ prompt: expect.stringContaining("a.txt:1") });

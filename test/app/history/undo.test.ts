@@ -5,13 +5,13 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { points } from "../../../src/app/session/branches.ts";
 import { diskFiles } from "../../../src/host/files.ts";
 import { calls, runCommand, startAgent } from "../../support/agent.ts";
+import { GIT } from "../../support/repository.ts";
 import { put, scratch } from "../../support/scratch.ts";
 import { treeOf } from "./tree-of.ts";
 
 const bash = (command: string, more = {}) => calls("bash", { command, ...more });
 const edit = (path: string, oldText: string, newText: string) => calls("edit", { path, edits: [{ oldText, newText }] });
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
-const GIT = "git -c user.name=t -c user.email=t@example.com";
 
 async function start(files = {}, options = {}, setUp = "") {
   const agent = await startAgent(files, options);

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { PNG } from "../../providers/calling.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
+import { PNG } from "../../support/images.ts";
 import { put } from "../../support/scratch.ts";
 
 /** The texts of the messages that `weft context --raw` shows, and of those that a server received. */

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { trustFolder } from "../../../src/app/safety/trust.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
+import { GIT } from "../../support/repository.ts";
 import { put, scratch } from "../../support/scratch.ts";
 
 const bash = (command, more = {}) => call("bash", { command, ...more });
@@ -39,7 +40,7 @@ describe("weft -p, with its defaults", () => {
     settle(home, { sandbox: { allowedHosts: [host] } });
     script(
       call("write", { path: "b.txt", content: "b" }),
-      bash("git add -A && git -c user.name=T -c user.email=t@example.com commit -qm first && git ls-files"),
+      bash(`git add -A && ${GIT} commit -qm first && git ls-files`),
       bash(`npm install --no-audit --no-update-notifier http://${host}/tiny.tgz`),
       bash("touch ~/escaped"),
       bash("rm -rf src"),
@@ -71,7 +72,7 @@ describe("weft -p, with its defaults", () => {
 
   it("spares uncommitted work, and explains a blocked write that git passes over", async () => {
     const { weft, script, last, read, workspace, env } = await stage({ "a.txt": "old", ".envrc": "one" });
-    const commit = "git add -A && git -c user.name=T -c user.email=t@example.com commit -qm step";
+    const commit = `git add -A && ${GIT} commit -qm step`;
     const history = `${commit} && git branch other && echo two > .envrc && ${commit} && printf new > a.txt`;
     execFileSync("sh", ["-c", history], { cwd: workspace, env });
     script(bash("git checkout a.txt"), bash("git checkout other | cat"));
@@ -153,7 +154,7 @@ describe("a subagent", () => {
 
   it("that writes can change its own copy, but not the workspace, and gets no yes that its parent lacks", async () => {
     const { weft, script, requests, read, workspace, env } = await stage({ "a.txt": "one" });
-    const commit = "git add -A && git -c user.name=T -c user.email=t@example.com commit -qm first";
+    const commit = `git add -A && ${GIT} commit -qm first`;
     execFileSync("sh", ["-c", commit], { cwd: workspace, env });
     script(call("delegate", { tasks: ["Change it."], write: true }), write[0]);
     script(bash(`sed -i s/one/two/ ${workspace}/a.txt`), bash("git reset --hard"), { text: "Report." });

@@ -18,8 +18,6 @@ export const USERS = isRoot
   : [["an ordinary user", {}]];
 if (!isRoot) console.warn("The sandbox is tested as this user only. Run the tests as root to test it as root too.");
 
-export const GIT = "git -c user.name=Test -c user.email=test@example.com";
-
 /** The checkout may be closed to other users, so the driver runs from a copy. */
 function stageDriver() {
   const stage = mkdtempSync(join(inject("runFolder"), "driver-"));

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { GIT, machineAs } from "./machine.ts";
+import { GIT } from "../../support/repository.ts";
+import { machineAs } from "./machine.ts";
 
 /** `guarded` changes a guarded file, `plain` does not, and `tracking` has an upstream. The remote's main is ahead. */
 const REPOSITORY = `git config --global user.name Test; git config --global user.email test@example.com

@@ -1,8 +1,9 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { GIT } from "../../support/repository.ts";
 import { scratch } from "../../support/scratch.ts";
-import { GIT, machineAs, outsideServer, USERS } from "./machine.ts";
+import { machineAs, outsideServer, USERS } from "./machine.ts";
 
 const NEVER = { approval: "never" };
 

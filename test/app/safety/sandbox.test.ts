@@ -3,8 +3,9 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { updateAuthEntry } from "../../../src/host/oauth/auth-file.ts";
+import { GIT } from "../../support/repository.ts";
 import { put } from "../../support/scratch.ts";
-import { GIT, machineAs, outsideServer, USERS } from "./machine.ts";
+import { machineAs, outsideServer, USERS } from "./machine.ts";
 import { POLICY } from "./world.ts";
 
 const SERVER = `node -e 'const s = require("http").createServer((_, r) => r.end("inside")).listen(0, "127.0.0.1", () => console.log(s.address().port))'`;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { call, stage } from "../../support/command.ts";
-import { commitAll } from "./repository.ts";
+import { commitAll } from "../../support/repository.ts";
 
 test("in the sandbox, a child's patch is applied by the parent, and its log is recalled after a resume", async () => {
   const { weft, script, workspace, read, last, sessionFiles } = await stage({ "a.txt": "old\n" });

@@ -7,8 +7,8 @@ import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
 import { scriptedProvider } from "../../../src/library/testing/scripted-provider.ts";
 import { planned } from "../../mcp/support.ts";
 import { calls, requestText, startAgent } from "../../support/agent.ts";
+import { commitAll } from "../../support/repository.ts";
 import { put, scratch } from "../../support/scratch.ts";
-import { commitAll } from "./repository.ts";
 
 /** An agent whose model follows, in each conversation, the script that is filed under its first prompt. */
 async function cast(files, scripts, options = {}, modelOptions = {}) {

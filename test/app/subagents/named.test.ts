@@ -7,8 +7,8 @@ import { outcomeText } from "../../../src/frontends/outcome-text.ts";
 import { planned } from "../../mcp/support.ts";
 import { runCommand } from "../../support/agent.ts";
 import { call, stage } from "../../support/command.ts";
+import { commitAll } from "../../support/repository.ts";
 import { put, scratch } from "../../support/scratch.ts";
-import { commitAll } from "./repository.ts";
 
 const file = (header: string, body: string) => `---\n${header}\n---\n${body}\n`;
 const agent = (more = "") => ({

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createWorktree } from "../../../src/app/subagents/worktree.ts";
 import { placesWith } from "../../mcp/support.ts";
+import { commitAll } from "../../support/repository.ts";
 import { put } from "../../support/scratch.ts";
-import { commitAll } from "./repository.ts";
 
 const { signal } = new AbortController();
 const project = (files) =>

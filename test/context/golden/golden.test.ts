@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { PNG } from "../../providers/calling.ts";
 import { code } from "../../support/agent.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
+import { PNG } from "../../support/images.ts";
 import { put } from "../../support/scratch.ts";
 import type { Seen } from "../../support/servers/server.ts";
 

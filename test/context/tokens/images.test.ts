@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { imageProblem, imageSize, imageTokens } from "../../../src/context/tokens/images.ts";
+import { pngHeader } from "../../support/images.ts";
 
 const bytes = (...parts: (string | number[])[]) =>
   Buffer.concat(parts.map((part) => (typeof part === "string" ? Buffer.from(part, "latin1") : Buffer.from(part))));
 const big = (value: number) => [value >> 8, value & 0xff];
 const little = (value: number) => big(value).reverse();
-const png = (width: number, height: number, padding = 0) =>
-  bytes("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", big(width), "\0\0", big(height), "\0".repeat(padding));
+const png = (width: number, height: number, padding = 0) => pngHeader(width, height, 24 + padding);
 const webp = (chunk: string, ...body: (string | number[])[]) => bytes(`RIFF\0\0\0\0WEBP${chunk}\0\0\0\0`, ...body);
 const tokens = (image: Buffer) => imageTokens({ type: "image", mimeType: "image/png", data: image.toString("base64") });
 

@@ -4,11 +4,11 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { FILESYSTEM } from "../../mcp/support.ts";
 import { call, stage } from "../../support/command.ts";
+import { PNG } from "../../support/images.ts";
 import { isRunning } from "../../support/processes.ts";
 import { put, scratch } from "../../support/scratch.ts";
 import { endless, startEditor } from "./editor.ts";
 
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const edit = (path, oldText, newText) => call("edit", { path, edits: [{ oldText, newText }] });
 const until = (value) => expect.poll(value, { timeout: 60_000 });
 

@@ -2,13 +2,11 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stage } from "../../support/command.ts";
+import { PNG } from "../../support/images.ts";
 import { scratch } from "../../support/scratch.ts";
 import { KEYS, terminal, trickle } from "./terminal.ts";
 
-const PNG = Buffer.from(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
-  "base64",
-);
+const PIXEL = Buffer.from(PNG, "base64");
 const numbered = (name: string, count: number) => Array.from({ length: count }, (_, n) => `\t${name} ${n} `).join("\n");
 
 async function opened(files: Record<string, string | Uint8Array> = {}, options: Parameters<typeof terminal>[2] = {}) {
@@ -87,7 +85,7 @@ test("Ctrl+J and a backslash before Enter start new lines", async () => {
 test("@ completes a file from scattered letters, and attaches text and images", async () => {
   const { world, ui } = await opened({
     "src/shopping cart.ts": "const inTheCart = 1;",
-    "pixel.png": PNG,
+    "pixel.png": PIXEL,
     "secret-chart.ts": "",
     ".gitignore": "secret-chart.ts",
   });
@@ -97,7 +95,7 @@ test("@ completes a file from scattered letters, and attaches text and images", 
   await ui.enter(`${KEYS.tab}and @pixel.png, not @decorator`, "Done.");
   expect(ui.text()).toContain("+ src/shopping cart.ts\n  + pixel.png");
   expect(world.last().text).toContain("const inTheCart = 1;");
-  expect(world.last().text).toContain(PNG.toString("base64"));
+  expect(world.last().text).toContain(PIXEL.toString("base64"));
 });
 
 test("a file that cannot be attached is named, and the prompt stays in the editor", async () => {
@@ -149,11 +147,11 @@ test("a draft that is folded to a marker still attaches its files, and a paste d
 });
 
 test.runIf(process.platform === "linux")("Ctrl+V attaches the image that the clipboard program gives", async () => {
-  const folder = scratch({ "wl-paste": '#!/bin/sh\ncat "$(dirname "$0")/held.png"', "held.png": PNG });
+  const folder = scratch({ "wl-paste": '#!/bin/sh\ncat "$(dirname "$0")/held.png"', "held.png": PIXEL });
   chmodSync(join(folder, "wl-paste"), 0o755);
   const { world, ui } = await opened({}, { env: { PATH: `${folder}:${process.env.PATH}` } });
   await ui.enter(`what is${KEYS.ctrl("v")}`, "Done.");
-  expect(world.last().text).toContain(PNG.toString("base64"));
+  expect(world.last().text).toContain(PIXEL.toString("base64"));
 });
 
 test("mentions may run into a Chinese sentence of any length", async () => {

@@ -6,6 +6,7 @@ import { textOf } from "../../../src/model/messages.ts";
 import { checkpoint, HEADER, jsonl, record, words } from "../../host/sessions/drafts.ts";
 import { calls, code, count, runCommand, startAgent } from "../../support/agent.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
+import { pngHeader } from "../../support/images.ts";
 import { isRunning } from "../../support/processes.ts";
 import { put, scratch } from "../../support/scratch.ts";
 import { chatStream } from "../../support/servers/chat.ts";
@@ -14,11 +15,7 @@ const small = { script: { model: { contextWindow: 16_000 } } };
 const rebuildsIn = (events) => events.filter(({ type }) => type === "rebuild").length;
 
 function png(width: number, height: number, size: number) {
-  const bytes = Buffer.alloc(size);
-  bytes.write("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "latin1");
-  bytes.writeUInt32BE(width, 16);
-  bytes.writeUInt32BE(height, 20);
-  return { type: "image", mimeType: "image/png", data: bytes.toString("base64") } as const;
+  return { type: "image", mimeType: "image/png", data: pngHeader(width, height, size).toString("base64") } as const;
 }
 
 test("a question that fills the window is not answered by weft, and the user's answer comes last", async () => {

@@ -1,8 +1,9 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { callsOf, type Message, textContent, textOf } from "../../../src/model/messages.ts";
 import { priceUsage, promptTokens } from "../../../src/model/usage.ts";
+import { PNG } from "../../support/images.ts";
 import { inOrder, type Script } from "../../support/servers/server.ts";
-import { answered, client, foreign, IMAGE, PNG, PRICES, READ, scripted, user } from "../calling.ts";
+import { answered, client, foreign, IMAGE, PRICES, READ, scripted, user } from "../calling.ts";
 import { FORMATS } from "../formats.ts";
 
 const read = (path: string) => ({ name: "read", arguments: { path } });

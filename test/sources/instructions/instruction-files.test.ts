@@ -3,8 +3,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
 import { fit } from "../../../src/sources/instructions/fit.ts";
+import { count } from "../../support/agent.ts";
 import { put } from "../../support/scratch.ts";
-import { count, SAVED_AS, scene } from "../scene.ts";
+import { SAVED_AS, scene } from "../scene.ts";
 
 const lines = (word, length) => Array.from({ length }, (_, index) => `${word} number ${index + 1}.`).join("\n");
 

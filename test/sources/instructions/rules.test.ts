@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { count } from "../../support/agent.ts";
 import { put } from "../../support/scratch.ts";
-import { count, scene, textOf } from "../scene.ts";
+import { scene, textOf } from "../scene.ts";
 
 const sourcesOf = ({ notices }) => notices.map(({ source }) => source);
 

@@ -6,18 +6,12 @@ import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
 import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
 import { currentHash, diskFiles } from "../../../src/host/files.ts";
+import { pngHeader } from "../../support/images.ts";
 import { put } from "../../support/scratch.ts";
 import { toolbox } from "../toolbox.ts";
 
 const read = async (content, input = {}, context = {}) =>
   (await toolbox({ f: content })).call("read", { path: "f", ...input }, context);
-
-function png(width, height) {
-  const bytes = Buffer.from(`\x89PNG\r\n\x1a\n\0\0\0\rIHDR${"\0".repeat(30)}`, "latin1");
-  bytes.writeUInt32BE(width, 16);
-  bytes.writeUInt32BE(height, 20);
-  return bytes;
-}
 
 test("gives the exact text, or the lines asked for", async () => {
   expect((await read("a\r\n\tb \n")).text).toBe("a\r\n\tb \n");
@@ -75,8 +69,8 @@ test("a huge file is paged without being loaded, and cannot be edited", async ()
 test("an image goes by its content, and a damaged one that is too large is kept out", async () => {
   const { call } = await toolbox({
     "x.png": "<html>",
-    photo: png(20, 10),
-    "tall.png": png(10, 9000),
+    photo: pngHeader(20, 10),
+    "tall.png": pngHeader(10, 9000),
     zip: "PK\x03\x04\0\0\0",
   });
   expect((await call("read", { path: "x.png" })).content).toBe("<html>");

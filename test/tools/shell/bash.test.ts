@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { estimateTokens } from "../../../src/context/tokens/estimate.ts";
 import { shellLaunch } from "../../../src/host/process/shell.ts";
 import { printable } from "../../../src/text/printable.ts";
 import { liveText } from "../../../src/tools/shell/tidy.ts";
+import { writeProgram } from "../../support/program.ts";
 import { scratch } from "../../support/scratch.ts";
 import { toolbox } from "../toolbox.ts";
 
@@ -38,13 +38,7 @@ describe("a command", () => {
     const contents = `import { startChild } from "./src/host/process/child.ts";
       const launch = { program: "/bin/sh", args: ["-c", "echo $$; exec sleep 600"], env: process.env };
       startChild(launch, { cwd: ".", stdin: false, onData: (bytes) => process.stdout.write(bytes) });`;
-    buildSync({
-      stdin: { contents, resolveDir: process.cwd() },
-      bundle: true,
-      platform: "node",
-      format: "esm",
-      outfile: script,
-    });
+    writeProgram(script, contents);
     const owner = spawn(process.execPath, [script]);
     const [pid] = await once(owner.stdout, "data");
     owner.kill("SIGKILL");
