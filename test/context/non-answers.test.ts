@@ -11,6 +11,12 @@ const CALLS_AS_TEXT = [
   '<|channel|>commentary to=functions.bash <|message|>{"command": "ls"}',
   '<|python_tag|>{"name": "bash", "parameters": {"command": "ls"}}',
   '```json\n{"name": "bash", "arguments": {"command": "ls"}}\n```',
+  '{"tool_calls": [{"type": "function", "function": {"name": "bash", "arguments": "{}"}}]}',
+  '{"tool": "bash", "args": {"command": "ls"}}',
+  '[read(path="a"), read(path="b")]',
+  'I will look.\n```tool_code\nprint(default_api.read(path="a"))\n```',
+  '<|tool_call_start|>[read(path="a")]<|tool_call_end|>',
+  "<start_function_call>call:read{path:<escape>a<escape>}<end_function_call>",
 ];
 
 test.each(["", " \n", { thinking: "Hm." }, ...CALLS_AS_TEXT])("the model is sent back after %j", async (reply) => {
@@ -36,6 +42,8 @@ test.each([
   `It looks like this:\n\n\`\`\`xml\n${CALLS_AS_TEXT[0]}\n\`\`\``,
   "The <tool_call> tag is what the parser should read first.",
   '{"name": "Ada", "arguments": 2}',
+  '```python\nread(path="a")\n```',
+  "read(fd, buffer, size)",
 ])("%j is an answer", async (text) => {
   const agent = await startAgent();
   agent.script(text);
