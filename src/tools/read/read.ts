@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
@@ -6,6 +6,7 @@ import { shownPath } from "../../host/paths.ts";
 import type { Decoded } from "../../host/text/encoding.ts";
 import { asBuffer, decode, guessNote } from "../../host/text/encoding.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../../loop/tool.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { counted, oneLine } from "../../text/strings.ts";
 import { suggestion } from "../../text/suggest.ts";
 import { PATH_ALIASES, withAliases } from "../aliases.ts";
@@ -110,6 +111,8 @@ export function missingFile(
   { places, ignores }: ToolHost,
   remedy = "Use search to find it, or write to create it.",
 ): string {
+  const target = orUndefined(() => readlinkSync(path));
+  if (target) return `${shownPath(path, places)} is a link to ${target}, which does not exist.`;
   const folder = dirname(path);
   const siblings = existsSync(folder) ? readdirSync(folder).slice(0, 1000) : [];
   const visible = siblings.filter((name) => !ignores(join(folder, name)));

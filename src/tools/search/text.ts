@@ -5,7 +5,7 @@ import { encode } from "../../host/text/splice.ts";
 import { readTextFile } from "../../host/text/text-file.ts";
 import { printable } from "../../text/printable.ts";
 import { counted } from "../../text/strings.ts";
-import { findLines, type Hit, remarkOnSkipped } from "./find.ts";
+import { findLines, type Hit, listFiles, remarkOnSkipped } from "./find.ts";
 import { PatternError } from "./ripgrep.ts";
 import type { Scope } from "./scope.ts";
 
@@ -34,6 +34,8 @@ export async function searchText(pattern: string, context: number, scope: Scope)
   }
   if (!hits.length)
     await remarkOnSkipped(scope, [...options, valid ? "--engine=auto" : "--fixed-strings", `--regexp=${pattern}`]);
+  if (!hits.length && scope.glob && !(await listFiles(scope, () => true)).length)
+    scope.remarks.add(`No file was searched, since the glob ${scope.glob} matches none.`);
   return listHits(hits, scope);
 }
 

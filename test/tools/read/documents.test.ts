@@ -72,6 +72,6 @@ describe("a PDF", () => {
 
   test("that is a scan, or damaged, says so", async () => {
     expect((await read("a.pdf", pdf(""))).text).toContain("it may be a scan");
-    expect((await read("a.pdf", "%PDF-1.4\nnothing")).text).toContain("damaged");
+    expect((await read("a.pdf", "%PDF-1.4\nnothing")).text).toMatch(/damaged.* \(Invalid PDF structure\.\)/);
   });
 });

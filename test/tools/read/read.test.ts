@@ -88,6 +88,8 @@ test("a folder is listed, a near name suggested, and a pipe refused", async () =
   expect((await call("read", { path: "~/src/mian.ts" })).text).toBe(
     "There is no file src/mian.ts. Did you mean main.ts?",
   );
+  execFileSync("ln", ["-s", "gone", join(root, "link")]);
+  expect((await call("read", { path: "link" })).text).toBe("link is a link to gone, which does not exist.");
   execFileSync("mkfifo", [join(root, "pipe")]);
   expect((await call("read", { path: "pipe" })).text).toContain("not a regular file");
 });

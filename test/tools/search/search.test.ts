@@ -20,6 +20,7 @@ describe("text", () => {
     expect(await search(files, { pattern: "needle$" })).toBe(".ci/a\n1:needle\nb.ts\n2:Needle");
     expect(await search(files, { pattern: "needle", glob: "*.ts" })).toBe("b.ts\n2:Needle");
     expect(await search(files, { pattern: "Needle", glob: "!*.ts" })).toBe("No matches.");
+    expect(await search(files, { pattern: "needle", glob: "*.TS" })).toContain("the glob *.TS matches none");
     expect(await search(files, { pattern: "needle", path: "out.ts" })).toBe("out.ts\n1:needle");
   });
 
