@@ -17,7 +17,8 @@ const GIT_TIMEOUT_MS = 60_000;
 
 /**
  * What `/review` means by `args`. A first word that is `all`, or names a commit or a range, chooses the changes, and the
- * rest is the focus. Otherwise they are the last prompt's, or else the session's, or else the uncommitted ones.
+ * rest is the focus. Otherwise they are the last prompt's, or else the session's, the uncommitted ones or the
+ * branch's.
  */
 export async function reviewSubject(runtime: Runtime, args: string, signal: AbortSignal): Promise<ReviewSubject> {
   const { childPlaces: places, resources, safety, events } = runtime;
@@ -92,7 +93,9 @@ export async function reviewSubject(runtime: Runtime, args: string, signal: Abor
       const changes = await ofSession(all);
       if (changes.files.length > 0) return changes;
     }
-    return ofCommits("the uncommitted changes", "HEAD");
+    const uncommitted = await ofCommits("the uncommitted changes", "HEAD");
+    const branch = uncommitted.files.length === 0 && (await git("branch", "--show-current")).trim();
+    return (branch && (await ofRef(branch))) || uncommitted;
   }
 
   const [word = ""] = args.split(/\s/, 1);

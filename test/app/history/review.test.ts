@@ -79,7 +79,7 @@ test("/review gives the changes to a subagent that cannot write, and its report 
   expect(lastText()).toMatch(/a review of the last prompt's changes:\n<data>\nIt breaks/);
 });
 
-test("/review takes a base, another branch or a range, and else what is not committed", async () => {
+test("/review takes a base, another branch or a range, and else what is not committed, or the branch", async () => {
   const { session, workspace, home, lastText } = await startAgent({ a: "start\n", ".weftignore": "secret\n" });
   await expect(runCommand(session, "/review")).rejects.toThrow("not in a git repository");
   const story = `git init -qb main; git config user.name t; git config user.email t@example.com
@@ -99,5 +99,7 @@ test("/review takes a base, another branch or a range, and else what is not comm
   expect(await reviewed("work")).toBe("untracked +ours +unsaved");
   expect(await reviewed("other")).toBe("git show +theirs");
   expect(await reviewed("main...work")).toBe("+ours");
+  execFileSync("git", ["stash", "-qu"], { cwd: workspace, env: { PATH: process.env.PATH, HOME: home } });
+  expect(await reviewed("")).toBe("+ours");
   await expect(reviewed("feature/typo")).rejects.toThrow("There is no branch, commit or file feature/typo");
 });
