@@ -65,6 +65,10 @@ export function parseRule(text: string): Rule | { problem: string } {
   return { text, name, pattern };
 }
 
+export function takesPattern(name: string): boolean {
+  return SUBJECTS.has(name);
+}
+
 /** A pattern that matches `text` and nothing else. */
 export function exactly(text: string): string {
   return text.replaceAll("*", "\\*");

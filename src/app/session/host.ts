@@ -11,10 +11,12 @@ import { forkSession, openSession, peekSession } from "../archive/open.ts";
 import type { SessionOrigin } from "../hooks/session-hooks.ts";
 import { loadAddedFolders, saveAddedFolders } from "../safety/added-folders.ts";
 import { withoutKeys } from "../safety/text-filter.ts";
+import { idleDenials } from "../settings/one-run.ts";
 import type { HostOptions } from "../settings/options.ts";
 import { folderToAdd, placesOf } from "../settings/places.ts";
 import { createEventBus } from "./events.ts";
 import { closeModel, selectModel } from "./model-choice.ts";
+import { BUILT_IN_TOOLS } from "./profile.ts";
 import { readOnlyEnded, wasReadOnly } from "./read-only.ts";
 import { type Config, closeResources, loadConfig, loadResources } from "./resources.ts";
 import { LiveSession } from "./session.ts";
@@ -91,6 +93,10 @@ export function createHost(given: HostOptions = {}): SessionHost {
       const addedFolders = [...new Set([...saved, ...(options.addedFolders ?? [])])];
       if (options.addedFolders?.length) saveAddedFolders(session.runtime, addedFolders);
       session.configure({ thinking, plan: options.plan, addedFolders });
+      if (options.deny?.length) {
+        const tools = [...BUILT_IN_TOOLS, "ask", ...session.runtime.tools().map(({ name }) => name)];
+        for (const warning of idleDenials(options.deny, tools)) events.warn(warning);
+      }
       open.add(session);
       return session;
     } catch (error) {

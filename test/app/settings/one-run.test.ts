@@ -6,7 +6,7 @@ import { agentOptions } from "../../../src/frontends/options.ts";
 import { createAgent } from "../../../src/library/agent/agent.ts";
 import { json, setUp } from "../../foreign/settings/support.ts";
 import { planned } from "../../mcp/support.ts";
-import { calls } from "../../support/agent.ts";
+import { calls, startAgent } from "../../support/agent.ts";
 import { scratch } from "../../support/scratch.ts";
 
 async function flags(...argv) {
@@ -56,4 +56,15 @@ test("a faulty rule or file stops the run before it starts", async () => {
   }
   await expect(setUp({}, { deny: ["rm -rf"] })).rejects.toThrow("A value of --deny is not a rule");
   expect(() => createAgent({ deny: ["rm -rf"] })).toThrow(/deny.*is not a rule/);
+});
+
+test("--deny takes Claude Code's name for a tool, and warns of a name that no tool has", async () => {
+  const deny = ["Grep", "WebSearch", "host", "mcp__shop", "rm", "fetc"];
+  const { session, script, events } = await startAgent({}, { deny });
+  script(calls("search", { pattern: "x" }));
+  expect((await session.send("Go")).refused).toMatchObject([{ reason: expect.stringContaining("rule Grep") }]);
+  expect(events.flatMap((event) => (event.type === "notice" ? event.text : []))).toEqual([
+    expect.stringMatching(/^--deny rm forbids nothing.*bash\(rm \*\)/),
+    expect.stringContaining("Did you mean fetch?"),
+  ]);
 });
