@@ -2,18 +2,15 @@ import { estimateTokens, headWithin } from "../../context/tokens/estimate.ts";
 import { REVIEW } from "../../context/wording.ts";
 import { noticeDraft } from "../../log/entries.ts";
 import { closeInterruptedCalls } from "../../loop/invoke.ts";
-import { logUsage } from "../../loop/turn.ts";
 import { textContent } from "../../model/messages.ts";
 import { counted } from "../../text/strings.ts";
 import type { InputBlock } from "../prompt/input.ts";
 import { rebuildEnvOf } from "../session/loop-env.ts";
 import type { Runtime } from "../session/runtime.ts";
-import { approverFor, reportOf } from "./report.ts";
+import { runForCommand } from "./for-command.ts";
 import { reviewSubject } from "./review-subject.ts";
-import { openSubagent, REVIEWER } from "./subagent.ts";
+import { REVIEWER } from "./subagent.ts";
 
-const NAME = "Review";
-const REPORT_TOKENS = 4000;
 /** The rest of the window is for the code that the reviewer reads. */
 const DIFF_SHARE = 0.4;
 
@@ -22,8 +19,7 @@ export async function review(runtime: Runtime, args: string, signal: AbortSignal
   const { journal, events } = runtime;
   const env = await rebuildEnvOf(runtime, signal);
   const { title, files, diff, focus, note } = await reviewSubject(runtime, args, signal);
-  const say = (text: string): void => events.emit({ type: "notice", level: "info", text });
-  say(`Reviewing ${title}: ${counted(files.length, "file")}.`);
+  events.emit({ type: "notice", level: "info", text: `Reviewing ${title}: ${counted(files.length, "file")}.` });
 
   const room = env.provider.model.contextWindow * DIFF_SHARE;
   const whole = [REVIEW.changed, ...files, "", diff].join("\n");
@@ -33,14 +29,11 @@ export async function review(runtime: Runtime, args: string, signal: AbortSignal
     { type: "text", text: [REVIEW.task(title, focus), note].filter(Boolean).join("\n") },
     { type: "attachment", source: "the diff", text },
   ];
-  const child = openSubagent(runtime, {
-    kind: REVIEWER,
-    approve: () => approverFor(runtime, NAME),
-    maxCost: () => runtime.profile().limits.maxCost,
-  });
-  const how = { name: NAME, signal, tokens: REPORT_TOKENS, onStep: (step: string) => say(`${NAME}: ${step}`) };
-  const report = await reportOf(child, runtime, { input }, how);
-  logUsage(env, "review", child.journal.view.tally.usage);
+  const report = await runForCommand(
+    runtime,
+    { input },
+    { name: "Review", billedAs: "review", kind: REVIEWER, signal },
+  );
   if (!report.answered) throw new Error(`The review of ${title} has no result. ${report.text}`);
   closeInterruptedCalls(env);
   journal.append(
