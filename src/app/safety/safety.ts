@@ -123,7 +123,7 @@ export function createSafety(options: SafetyOptions): Safety {
     if (answer.allow === "once" || answer.allow === "always") {
       return { verdict: "allowed", by: "user", reason: "Allowed once." };
     }
-    // Whatever else an untyped callback returns is a no.
+    // A program's `approve` may return anything, and all but a yes is a no.
     const why = answer.allow === "no" && answer.reason ? `: ${answer.reason}` : ".";
     return { verdict: "refused", by: "user", reason: `The user said no${why}` };
   }

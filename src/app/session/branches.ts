@@ -48,7 +48,7 @@ function outline(log: SessionLog): { roots: TreeNode[]; labels: Map<string, stri
   return { roots: treeOf(bare()), labels };
 }
 
-/** Whether a branch has anything to show. A move that was taken back leaves one that has not. */
+/** Whether a branch has anything to show. Undoing a move leaves a branch with only facts on it. */
 function hasPoints(top: TreeNode, labels: ReadonlyMap<string, string>): boolean {
   const pending = [top];
   for (let node = pending.pop(); node; node = pending.pop()) {
@@ -90,7 +90,7 @@ function leadsIn(entry: Entry): boolean {
   return factIn(entry, "template") !== undefined || factIn(entry, "snapshot")?.snapshot.leadsTo === "prompt";
 }
 
-/** Whether an entry can stand among those that lead in to a prompt. */
+/** Whether an entry may be logged between a prompt and the entries that were appended for it. */
 function standsAmongLeadIns(entry: Entry): boolean {
   return (
     entry.type === "custom_message" ||
@@ -110,7 +110,7 @@ function beforePrompt(log: SessionLog, prompt: Entry): string | null {
   return before?.id ?? null;
 }
 
-/** An entry, or the last snapshot that follows it at the end of its turn, so that a hook's changes come with an answer. */
+/** Extends a turn's last entry over the snapshots after it, so that going to an answer brings its hooks' changes too. */
 function withLastHook(log: SessionLog, id: string): string {
   let last = id;
   for (const entry of log.entries()) {
@@ -170,7 +170,7 @@ export async function branchSummary(env: RebuildEnv, leaving: readonly Entry[]):
 
 /**
  * Makes `leafId` the leaf, and logs the move. The session's name, thinking level and cost carry over to that branch.
- * A move may go back into plan mode, but only the user's own word ends it.
+ * A move can turn plan mode on, but never off: only the user does that.
  */
 export function move(journal: Journal, leafId: string | null, summary?: Draft): void {
   const { name, thinking, usage, planning } = journal.view.tally;

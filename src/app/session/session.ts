@@ -60,7 +60,7 @@ export class LiveSession {
   /** The running turn began read-only, in an earlier run. */
   #finishesReadOnly = false;
   #controller = new AbortController();
-  /** The origin of the last session that was opened from this one. */
+  /** How the session that replaces this one was opened. The hooks that run on closing are told. */
   #successor: SessionOrigin | undefined;
   #closing: Promise<void> | undefined;
 

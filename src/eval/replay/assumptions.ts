@@ -70,7 +70,7 @@ export async function assume(places: Places, recording: Recording, options: Repl
       id: id.join("/"),
       maxOutputTokens: 16_384,
       ...known,
-      // The replay refreshes only where weft would. A plan takes no short reply.
+      // The replay refreshes only where weft would. A subscription's API refuses a refresh's small output limit.
       refreshable: known ? (known.planUsageUrl ? undefined : known.refreshable) : "always",
       contextWindow,
       // A model that lists no price for a cache read has no discount.

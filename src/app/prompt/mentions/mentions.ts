@@ -4,7 +4,10 @@ import { attachedFile, attachedFolder, attachedImage } from "../attachments.ts";
 import type { InputBlock } from "../input.ts";
 
 const MENTION = /(?<![\w@/.+-])@(?="([^"\n]{1,240})"(:\d+-\d+)?|([^\s"]{1,240}))/g;
-/** A word that starts as a full path does. Terminals escape no blank but the space, and screenshots' names hold others. */
+/**
+ * An absolute path as a terminal writes it when a file is dragged in. Only a space, a tab or a line break ends it, since
+ * a screenshot's name holds other blanks, which terminals do not escape.
+ */
 const FULL_PATH =
   /(?<![^ \t\n])(?=['"]?(?:\/|~\/|[A-Za-z]:\\|file:\/\/))(?:file:\S+|'[^'\n]{0,1000}'|"[^"\n]{0,1000}"|\\.|[^ \t\n'"\\]){1,1000}/g;
 
@@ -31,7 +34,7 @@ export function mentionedFiles(text: string, host: Pick<ToolHost, "places" | "ig
     }
   }
   for (const [word] of text.matchAll(FULL_PATH)) {
-    // Here too the sentence may go on.
+    // Drops the punctuation or words that follow the file's extension with no space between.
     const path = pathInWord(word).replace(/(?<=\.\w{3,4})[^\w./\\-][^./\\]*\.?$|\.$/, "");
     const image = attachedImage(expandHome(path, userHome));
     if (image) files.set(path, image);

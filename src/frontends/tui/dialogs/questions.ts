@@ -83,7 +83,7 @@ export async function askTrust(
   return (await layout.question(choice("Trust this folder?", detail.join("\n- "), answers)))?.command;
 }
 
-/** The same for the user's own files of other agents. */
+/** As `askTrust`, for the other agents' files in the user's home. */
 export async function askOwnSetups(
   layout: Layout,
   runtime: Pick<Runtime, "places" | "resources">,

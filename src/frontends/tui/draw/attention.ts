@@ -6,7 +6,7 @@ import { oneLine } from "../../../text/strings.ts";
 import type { Screen } from "../screen.ts";
 
 const LONG_TURN_SECONDS = 20;
-/** A user who answers sooner was watching, and is not rung. */
+/** How long a question waits before a notification is sent. A user who answers sooner was watching. */
 const UNANSWERED_MS = 3000;
 
 /** How a user who looks elsewhere learns of the session: by the terminal's title, and by notifications. */
