@@ -1,25 +1,36 @@
+import { resolve } from "node:path";
+import { expandHome, isInside } from "../../host/paths.ts";
+import type { Places } from "../../host/places.ts";
 import { type Entry, factIn } from "../../log/entries.ts";
 import { callsOf } from "../../model/messages.ts";
-import { changesGitState, changesNothing } from "../../permissions/effects.ts";
+import { changesGitState, changesNothing, visibleWrites } from "../../permissions/effects.ts";
 import { reachesBeyondFiles } from "../../permissions/risks.ts";
-import { analyse } from "../../permissions/shell.ts";
+import { analyse, type SimpleCommand } from "../../permissions/shell.ts";
+import { type Arg, programOf } from "../../permissions/wrappers.ts";
 import { oneLine } from "../../text/strings.ts";
+
+const SCRATCH = /^\/(dev|tmp)(\/|$)/;
 
 /**
  * The shell commands in `entries` whose work lasts when the files are put back: those around which no snapshot was
  * taken, those that left the sandbox, and those that are known to change more than its files.
  */
-export function lastingCommands(entries: readonly Entry[]): string[] {
+export function lastingCommands(entries: readonly Entry[], places: Places, openFolders: readonly string[]): string[] {
+  function isElsewhere({ text, kind }: Arg): boolean {
+    const path = resolve(places.workspace, expandHome(text, places.userHome));
+    if (kind === "computed" || isInside(places.workspace, path)) return false;
+    return !SCRATCH.test(path) || openFolders.some((folder) => isInside(folder, path));
+  }
+  const reachesFurther = (part: SimpleCommand): boolean =>
+    reachesBeyondFiles(part) ||
+    changesGitState(part) ||
+    (programOf(part.words) === "cd" ? part.words.slice(1) : visibleWrites(part)).some(isElsewhere);
   const lasting: string[] = [];
   const calls = new Map<string, Record<string, unknown>>();
   let isRecorded = false;
   function judge({ command, unsandboxed, action = "start" }: Record<string, unknown> = {}): void {
     if (typeof command !== "string" || action !== "start" || changesNothing(command)) return;
-    if (
-      !isRecorded ||
-      unsandboxed === true ||
-      analyse(command).parts.some((part) => reachesBeyondFiles(part) || changesGitState(part))
-    )
+    if (!isRecorded || unsandboxed === true || analyse(command).parts.some(reachesFurther))
       lasting.push(oneLine(command, 100));
   }
   for (const entry of entries) {

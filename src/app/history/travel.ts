@@ -46,7 +46,8 @@ export async function planTrip(
   const plan = await planRestore(runtime, [...reversed(back.changes), ...forward.changes], force);
   const planned = new Set(plan.changes.map(({ path }) => path));
   const unheld = [...new Set([...back.unheld, ...forward.unheld])].filter((path) => !planned.has(path));
-  return { ...plan, unheld, pruned: back.pruned || forward.pruned, commands: lastingCommands(leaving) };
+  const commands = lastingCommands(leaving, runtime.places, runtime.profile().permissions.writablePaths);
+  return { ...plan, unheld, pruned: back.pruned || forward.pruned, commands };
 }
 
 /** Goes to `route`'s end, wholly or not at all, in a way that `redo` can take back. The model is told what differs. */

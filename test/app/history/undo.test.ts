@@ -84,6 +84,14 @@ describe("what is taken back", () => {
     expect(tree()).toEqual(before);
   });
 
+  test("a command that wrote in an added folder is named, since the history holds only the workspace", async () => {
+    const other = scratch();
+    const { turn, type } = await start({}, { additionalDirectories: [other] });
+    const lasting = [`echo x > ${other}/a`, `cd ${other} && touch b`];
+    await turn("go", ...[...lasting, `cp ${other}/a c 2> /dev/null`].map((command) => bash(command)));
+    expect(await type("/undo")).toContain(`is not taken back: ${lasting.toSorted().join(", ")}\n`);
+  });
+
   test("a command that staged or branched is named, and one that only read or changed files is not", async () => {
     const { turn, type } = await start({ a: "a" }, {}, `git init -q; git add .; ${GIT} commit -qm one`);
     const lasting = ["git -C . mv a b", "git branch side"];
