@@ -1,6 +1,5 @@
 import { firstFew, oneLine } from "../text/strings.ts";
 import { decideRead, decideWrite, guardSettings, hasReadRules, restriction } from "./decide.ts";
-import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleLosses, visibleWrites } from "./effects.ts";
 import { isWithin } from "./paths.ts";
 import {
   allow,
@@ -18,8 +17,9 @@ import {
 import { canBeRisky, riskOf } from "./risks.ts";
 import { exactly, matchesCommand, matchesScript, parseRule, type Rule, ruleForTool } from "./rules.ts";
 import { needsOutside } from "./sandbox-needs.ts";
-import { analyse, type SimpleCommand } from "./shell.ts";
-import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
+import { analyse, type SimpleCommand } from "./shell/analyse.ts";
+import { onlyReads, possibleReads, setsOnlyPlainVariables, visibleLosses, visibleWrites } from "./shell/effects.ts";
+import { type Arg, normalised, programOf, textsOf } from "./shell/wrappers.ts";
 
 /** `leaving` is a command that asks to run outside a working sandbox, and `none` means that there is no sandbox. */
 type SandboxState = "sandboxed" | "leaving" | "none";

@@ -1,8 +1,8 @@
-import { setsOnlyPlainVariables } from "./effects.ts";
 import { type PolicyContext, type Ruling, refuse } from "./policy.ts";
 import { matchesCommand, matchesHost, matchesPath, parseRule } from "./rules.ts";
-import { analyse, type SimpleCommand } from "./shell.ts";
-import { programOf, textsOf } from "./wrappers.ts";
+import { analyse, type SimpleCommand } from "./shell/analyse.ts";
+import { setsOnlyPlainVariables } from "./shell/effects.ts";
+import { programOf, textsOf } from "./shell/wrappers.ts";
 
 type Use = { command?: string; reads?: string[]; writes?: string[]; url?: unknown };
 

@@ -1,6 +1,6 @@
-import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
-import type { SimpleCommand } from "./shell.ts";
-import { type Arg, normalised, textsOf } from "./wrappers.ts";
+import type { SimpleCommand } from "./shell/analyse.ts";
+import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./shell/patterns.ts";
+import { type Arg, normalised, textsOf } from "./shell/wrappers.ts";
 
 /** Each key completes the sentence "This command …". */
 const RISKS = {

@@ -1,6 +1,6 @@
-import { byProgram, type CommandPattern, matchesPattern } from "./patterns.ts";
-import type { SimpleCommand } from "./shell.ts";
-import { normalised, textsOf } from "./wrappers.ts";
+import type { SimpleCommand } from "./shell/analyse.ts";
+import { byProgram, type CommandPattern, matchesPattern } from "./shell/patterns.ts";
+import { normalised, textsOf } from "./shell/wrappers.ts";
 
 // What a command's words show that it needs of the sandbox.
 

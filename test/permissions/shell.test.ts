@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { analyse } from "../../src/permissions/shell.ts";
+import { analyse } from "../../src/permissions/shell/analyse.ts";
 import { judge, verdict } from "./situation.ts";
 
 const quote = (text) => `'${text.replaceAll("'", `'\\''`)}'`;

@@ -79,13 +79,13 @@ test("in app/, only the host and the commands know the session", () => {
   expect(below.map(({ name }) => name)).toEqual([join("app", "session", "host.ts")]);
 });
 
-test("no two exported types share a name, and no folder holds more than 16 files", () => {
+test("no two exported types share a name, and no folder holds more than 15 files", () => {
   const names = files.flatMap(({ code }) =>
     [...code.matchAll(/^export (?:type|class) (\w+)/gm)].map((match) => match[1]),
   );
   expect(names.filter((name, index) => names.indexOf(name) !== index)).toEqual([]);
   const folders = files.map(({ name }) => dirname(name));
-  expect([...new Set(folders)].filter((folder) => folders.filter((other) => other === folder).length > 16)).toEqual([]);
+  expect([...new Set(folders)].filter((folder) => folders.filter((other) => other === folder).length > 15)).toEqual([]);
 });
 
 test("the pure folders have no I/O, clock or randomness", () => {

@@ -3,10 +3,10 @@ import { expandHome, isInside } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import { type Entry, factIn } from "../../log/entries.ts";
 import { callsOf } from "../../model/messages.ts";
-import { changesGitState, changesNothing, visibleWrites } from "../../permissions/effects.ts";
 import { reachesBeyondFiles } from "../../permissions/risks.ts";
-import { analyse, type SimpleCommand } from "../../permissions/shell.ts";
-import { type Arg, programOf } from "../../permissions/wrappers.ts";
+import { analyse, type SimpleCommand } from "../../permissions/shell/analyse.ts";
+import { changesGitState, changesNothing, visibleWrites } from "../../permissions/shell/effects.ts";
+import { type Arg, programOf } from "../../permissions/shell/wrappers.ts";
 import { oneLine } from "../../text/strings.ts";
 
 const SCRATCH = /^\/(dev|tmp)(\/|$)/;

@@ -33,7 +33,8 @@ export function workspaceHistory(inputs: () => RecorderInputs): WorkspaceHistory
     if (caller !== "user" && inputs().profile().permissions.readOnly) return false;
     for (const { kind, command } of intents) {
       if (kind === "read" || kind === "search" || kind === "think") continue;
-      if (command === undefined || !(await import("../../permissions/effects.ts")).changesNothing(command)) return true;
+      if (command === undefined || !(await import("../../permissions/shell/effects.ts")).changesNothing(command))
+        return true;
     }
     return false;
   }

@@ -12,7 +12,7 @@ import { isWithin, SETTINGS } from "../../permissions/paths.ts";
 import type { PolicyContext, Ruling } from "../../permissions/policy.ts";
 import { plainPath, type Rule } from "../../permissions/rules.ts";
 import { looksAtProcesses, repositoryNames, testsOrBuilds } from "../../permissions/sandbox-needs.ts";
-import { analyse, type SimpleCommand } from "../../permissions/shell.ts";
+import { analyse, type SimpleCommand } from "../../permissions/shell/analyse.ts";
 
 export type GuardDecision = Omit<Decision, "callId">;
 

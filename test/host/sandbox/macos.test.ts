@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { explainFailure } from "../../../src/host/sandbox/hints.ts";
 import { startMac } from "../../../src/host/sandbox/macos.ts";
 import { repositoryNames } from "../../../src/permissions/sandbox-needs.ts";
-import { analyse } from "../../../src/permissions/shell.ts";
+import { analyse } from "../../../src/permissions/shell/analyse.ts";
 import { scratch } from "../../support/scratch.ts";
 
 // Only a Mac can run a Seatbelt profile. These tests read the one that would be given to it.

@@ -1,5 +1,5 @@
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type WordPart } from "unbash";
-import { grouped } from "../text/strings.ts";
+import { grouped } from "../../text/strings.ts";
 import { type Arg, innerCommands } from "./wrappers.ts";
 
 /** One simple command of a script. */

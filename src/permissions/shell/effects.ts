@@ -1,5 +1,5 @@
+import { analyse, type SimpleCommand } from "./analyse.ts";
 import { byProgram, type CommandPattern, hasWord, matchesPattern } from "./patterns.ts";
-import { analyse, type SimpleCommand } from "./shell.ts";
 import { type Arg, normalised, programOf, textsOf } from "./wrappers.ts";
 
 /** Their arguments are text, never files. */
