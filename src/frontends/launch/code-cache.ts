@@ -10,8 +10,8 @@ const vm = process.getBuiltinModule("node:vm");
 const LONG_RUN_SECONDS = 1;
 
 /**
- * Runs a script and returns its value. The code that V8 compiles is cached under `home`, if that exists. Node's own
- * compile cache is saved before a script runs, so it would miss nearly every function.
+ * Runs an ASCII script and returns its value. The code that V8 compiles is cached under `home`, if that exists. Node's
+ * own compile cache is saved before a script runs, so it would miss nearly every function.
  */
 export function runCached(path: string, home: string): ReturnType<Script["runInThisContext"]> {
   const file = join(home, "cache", `code-${process.version}-${process.arch}`);
@@ -19,7 +19,7 @@ export function runCached(path: string, home: string): ReturnType<Script["runInT
   const { ino, size, ctimeMs } = fs.statSync(path);
   const stamp = Buffer.from(`${ino} ${size} ${ctimeMs}`.padEnd(64));
   const cachedData = readCode(file, stamp);
-  const script = new vm.Script(fs.readFileSync(path, "utf8"), { filename: path, cachedData });
+  const script = new vm.Script(fs.readFileSync(path, "latin1"), { filename: path, cachedData });
   const known = cachedData && !script.cachedDataRejected ? cachedData.length : 0;
   process.once("exit", () => {
     if (known > 0 && process.uptime() < LONG_RUN_SECONDS) return;
