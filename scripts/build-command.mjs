@@ -1,9 +1,9 @@
-// Builds the command as one script, since loading a hundred modules takes longer than all that they do at the start.
-// A module that is loaded by `await import()` is in the script too, and still runs only when it is asked for.
+// Builds the command: its launcher, its scripts, and the parts that few runs need.
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
+import { buildScripts } from "./build-scripts.mjs";
 
 /** Large and seldom needed, so each is a file of its own in dist/parts/, which a start need not read. */
 const LARGE =
@@ -15,7 +15,7 @@ export const CLOUD_SDK = /\/(aws|azure|google)-sdk\.ts$/;
 /** On Node 20, AWS's libraries would print over the screen that their later versions need Node 22. */
 const QUIET_AWS = { "process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED": '"true"' };
 
-/** In the script, `import()` of what is not bundled becomes `require()`. A part keeps the real thing. */
+/** In a script, `import()` of what is not bundled becomes `require()`. A part keeps the real thing. */
 const NEEDS_IMPORT = "src/providers/embedded/library.ts";
 
 /** Returns esbuild's results, which name every file that was bundled. */
@@ -45,24 +45,11 @@ export async function buildCommand(options) {
       ...options,
       entryPoints: ["src/cli.ts"],
       outdir: chunks,
-      outExtension: { ".js": ".mjs" },
       format: "esm",
       splitting: true,
       plugins: [apart],
     });
-    const [script, ...others] = await Promise.all([
-      build({
-        ...compact,
-        entryPoints: [join(chunks, "cli.mjs")],
-        write: false,
-        format: "iife",
-        globalName: "command",
-        external: [...options.external, "./parts/*"],
-        supported: { "dynamic-import": false, "template-literal": false },
-        define: { "import.meta.url": "commandUrl" },
-        banner: { js: '(function (require, commandUrl) { "use strict";' },
-        footer: { js: "return command; })" },
-      }),
+    const [apartBuild] = await Promise.all([
       build({
         ...compact,
         entryPoints: parts,
@@ -71,20 +58,21 @@ export async function buildCommand(options) {
         format: "cjs",
         define: QUIET_AWS,
       }),
-      build({ ...options, entryPoints: { cli: "src/frontends/launch/main.ts" }, outdir: "dist", format: "esm" }),
+      buildScripts(chunks, shaken.metafile.outputs, compact),
+      build({
+        ...options,
+        entryPoints: ["src/frontends/launch/main.ts"],
+        outfile: "dist/cli.cjs",
+        format: "cjs",
+        // Only code that the launcher does not use has it.
+        logOverride: { "empty-import-meta": "silent" },
+      }),
     ]);
-    writeFileSync("dist/command.js", ascii(script.outputFiles[0].text));
-    chmodSync("dist/cli.js", 0o755);
-    return [shaken, ...others];
+    // Version 0.1 had the command at this path, which editors' settings and links may still name.
+    writeFileSync("dist/cli.js", '#!/usr/bin/env node\nimport "./cli.cjs";\n');
+    for (const path of ["dist/cli.cjs", "dist/cli.js"]) chmodSync(path, 0o755);
+    return [shaken, apartBuild];
   } finally {
     rmSync(chunks, { recursive: true });
   }
-}
-
-/**
- * One other character would make V8 hold the whole script in two bytes a character. With no raw templates left, esbuild
- * writes such characters only in regular expressions, where an escape means the same.
- */
-function ascii(code) {
-  return code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

@@ -76,7 +76,7 @@ async function play({ paper }) {
 
   const size = { cols: Number(columns), rows: Number(rows) };
   const term = new xterm.Terminal({ ...size, allowProposedApi: true });
-  const child = spawn(process.execPath, [resolve("dist/cli.js")], { ...size, cwd, env });
+  const child = spawn(process.execPath, [resolve("dist/cli.cjs")], { ...size, cwd, env });
   term.parser.registerOscHandler(11, () => child.write(`\x1b]11;rgb:${paper.match(/\w\w/g).join("/")}\x07`) ?? true);
   term.onData((reply) => child.write(reply));
   let lastOutput = Date.now();

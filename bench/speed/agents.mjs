@@ -29,7 +29,7 @@ export function agentAt(name, home, model) {
   put(join(home, name === "pi" ? ".pi/agent" : ".weft", "models.json"), JSON.stringify({ providers }));
   const env = { PATH, HOME: home, USERPROFILE: home, LANG: "C.UTF-8", PI_OFFLINE: "1" };
   const [program, ...args] = {
-    weft: [process.execPath, fileURLToPath(new URL("../../dist/cli.js", import.meta.url)), ...MODEL],
+    weft: [process.execPath, fileURLToPath(new URL("../../dist/cli.cjs", import.meta.url)), ...MODEL],
     pi: ["pi", ...MODEL],
     node: [process.execPath, "--eval", POST, model.url, "--"],
   }[name];

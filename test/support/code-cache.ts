@@ -3,16 +3,18 @@ import { copyFileSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { inject, onTestFinished } from "vitest";
 
-const NAME = `code-${process.version}-${process.arch}`;
 const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 /** Lends the cache to `home`, and takes back a fuller one. */
 export function lendCodeCache(home: string) {
-  const shared = join(inject("runFolder"), NAME);
-  const own = join(home, ".weft/cache", NAME);
-  mkdirSync(dirname(own), { recursive: true, mode: 0o700 });
-  if (sizeOf(shared) > 0) copyFileSync(shared, own);
-  onTestFinished(() => {
-    if (sizeOf(own) > sizeOf(shared)) renameSync(own, shared);
-  });
+  for (const script of ["command", "terminal", "rest"]) {
+    const name = `code-${script}-${process.version}-${process.arch}`;
+    const shared = join(inject("runFolder"), name);
+    const own = join(home, ".weft/cache", name);
+    mkdirSync(dirname(own), { recursive: true, mode: 0o700 });
+    if (sizeOf(shared) > 0) copyFileSync(shared, own);
+    onTestFinished(() => {
+      if (sizeOf(own) > sizeOf(shared)) renameSync(own, shared);
+    });
+  }
 }

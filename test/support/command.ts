@@ -7,7 +7,7 @@ import { lendCodeCache } from "./code-cache.ts";
 import { put, scratch } from "./scratch.ts";
 import { type Script, type Seen, startChatServer } from "./servers/chat.ts";
 
-export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/cli.cjs", import.meta.url));
 export const UNGUARDED = ["--approval", "never", "--no-sandbox"];
 
 export type Step = Script | ((request: Seen) => Script | Promise<Script>);

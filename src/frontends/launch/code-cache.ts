@@ -3,7 +3,7 @@ import type { Script } from "node:vm";
 
 // Importing `node:fs` would have Node load its streams and promises too.
 const fs = process.getBuiltinModule("node:fs");
-const { dirname, join } = process.getBuiltinModule("node:path");
+const { basename, dirname, join } = process.getBuiltinModule("node:path");
 const vm = process.getBuiltinModule("node:vm");
 
 /** Saving the compiled code takes a few milliseconds, so an existing cache is updated only after a run this long. */
@@ -14,7 +14,7 @@ const LONG_RUN_SECONDS = 1;
  * own compile cache is saved before a script runs, so it would miss nearly every function.
  */
 export function runCached(path: string, home: string): ReturnType<Script["runInThisContext"]> {
-  const file = join(home, "cache", `code-${process.version}-${process.arch}`);
+  const file = join(home, "cache", `code-${basename(path, ".js")}-${process.version}-${process.arch}`);
   // V8 checks its own version and flags, but of the source only the length.
   const { ino, size, ctimeMs } = fs.statSync(path);
   const stamp = Buffer.from(`${ino} ${size} ${ctimeMs}`.padEnd(64));

@@ -12,7 +12,7 @@ async function warmed() {
   await answers();
   const folder = join(home, ".weft/cache");
   const names = readdirSync(folder);
-  expect(names).toEqual([`code-${process.version}-${process.arch}`]);
+  expect(names).toEqual([`code-command-${process.version}-${process.arch}`]);
   return { answers, file: join(folder, names[0]) };
 }
 
@@ -45,8 +45,8 @@ test("the command makes no home for its cache, and runs where the cache cannot b
   expect(await weft(["-p", "Go", ...UNGUARDED])).toEqual(ANSWERED);
 });
 
-test("the script that every start reads is ASCII, and holds only the part of zod that is used", () => {
-  const script = readFileSync(new URL("../../../dist/command.js", import.meta.url), "utf8");
+test.each(["command", "terminal", "rest"])("%s.js is ASCII, and holds only the part of zod that is used", (name) => {
+  const script = readFileSync(new URL(`../../../dist/${name}.js`, import.meta.url), "utf8");
   expect(Buffer.byteLength(script)).toBe(script.length);
   expect(script.includes("locales_exports")).toBe(false);
 });
