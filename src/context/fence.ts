@@ -5,7 +5,7 @@ import type { Content } from "../model/messages.ts";
 
 /** A name for the tag that occurs nowhere in `text`, so that the text can neither close the fence nor reopen it. */
 function tagFor(tag: string, text: string): string {
-  if (!new RegExp(`<[\\s/\\p{Cf}]{0,40}${tag}`, "iu").test(text)) return tag;
+  if (!text.includes("<") || !new RegExp(`<[\\s/\\p{Cf}]{0,40}${tag}`, "iu").test(text)) return tag;
   const lower = text.toLowerCase();
   for (let seed = digest(text); ; seed = digest(seed)) {
     if (!lower.includes(seed)) return `${tag}-${seed}`;

@@ -1,10 +1,7 @@
-const WORDS = /[\p{L}\p{N}\p{M}_]+/gu;
+// Making a pattern with Unicode classes takes about a millisecond, so those stand where they are used.
+
 const ASCII_WORDS = /\w+/g;
 const NOT_ASCII = /[\u0080-\uffff]/;
-/** Runs of the scripts that put no spaces between words. It captures, so that `split` keeps them. */
-const UNSPACED = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]+)/u;
-/** A lookahead, so that the pairs overlap. */
-const HAN_PAIRS = /(?=(\p{sc=Han}{2}))/gu;
 const IDENTIFIER_BREAKS = /_+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/;
 /** The segmenter's time grows faster than its input, so it is fed in pieces. */
 const PIECES = /.{1,200}/gsu;
@@ -21,8 +18,10 @@ export function terms(text: string): string[] {
     for (const word of text.match(ASCII_WORDS) ?? []) addIdentifier(word, found);
     return found;
   }
-  for (const word of text.normalize("NFKC").match(WORDS) ?? []) {
-    word.split(UNSPACED).forEach((run, index) => {
+  // Runs of the scripts that put no spaces between words. It captures, so that `split` keeps them.
+  const unspaced = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]+)/u;
+  for (const word of text.normalize("NFKC").match(/[\p{L}\p{N}\p{M}_]+/gu) ?? []) {
+    word.split(unspaced).forEach((run, index) => {
       if (index % 2 === 1) addUnspaced(run, found);
       else if (run) addIdentifier(run, found);
     });
@@ -42,7 +41,8 @@ function addIdentifier(word: string, found: string[]): void {
 function addUnspaced(run: string, found: string[]): void {
   segmenter ??= new Intl.Segmenter("zh", { granularity: "word" });
   const pairs = new Set<string>();
-  for (const [, pair = ""] of run.matchAll(HAN_PAIRS)) {
+  // A lookahead, so that the pairs overlap.
+  for (const [, pair = ""] of run.matchAll(/(?=(\p{sc=Han}{2}))/gu)) {
     found.push(pair);
     pairs.add(pair);
   }

@@ -84,10 +84,13 @@ export function createHost(given: HostOptions = {}): SessionHost {
         resources,
         events,
         origin,
-        project: await project,
+        project: undefined,
         open: (...other) => start(home, ...other),
         onClose: () => open.delete(session),
       });
+      // The tools' schemas are made while git is still at work.
+      session.runtime.tools();
+      session.runtime.project = await project;
       const thinking = options.thinking ?? journal.view.tally.thinking ?? config.settings.defaultThinkingLevel;
       const saved = origin === "resume" ? loadAddedFolders(session.runtime) : [];
       const addedFolders = [...new Set([...saved, ...(options.addedFolders ?? [])])];

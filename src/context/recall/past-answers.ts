@@ -26,15 +26,22 @@ const WINDOW_SHARE = 0.08;
 
 /** A line that names a part of an answer: a heading, or one that starts in bold or with a number. */
 const TITLE = /^ {0,3}(?:#|[-*| ]{0,3}(?:\*\*|\d{1,2}[.)、])).*/gm;
-/** A second item under any kind of label: `2.`, `B)`, `Option 2:`, `| 2 |`, `方案二`. */
-const SECOND_ITEM = /^[#*|\-( ]{0,8}(?:[\p{L} ]{0,20}[ #]|\p{sc=Han}{1,3})?[2B二](?:[.):*|、：（]| [-–—(|]| *$)/mu;
-/** `design 2`, `the second option`, `方案二`, `第二个方案`, with the name captured. `Step 2:` starts a part of its own. */
-const NUMBERED_THING =
-  /(\p{L}{2,20}) (?:#?\d|[A-F]|two|three|four)(?![\p{L}\d:]|[.,]\d)|\b(?:[Ff]irst|[Ss]econd|[Tt]hird|[Ff]ourth) (\p{L}+)|第[一二三四五\d][个种条]?(\p{sc=Han}{2})|(\p{sc=Han}{2}) ?[二三四五\dA-F](?![A-Za-z\d:：])/gu;
 /** Names that fit the items of any list, as in `do 2` or `the second one`. */
 const ANY_ITEM = /^(?:option|choice|item|point|number|idea|suggestion|approach|proposal|one|do|with|take|选项|方案)$/i;
 const LOOKS_BACK =
   /\b(?:you(?:'d| had| have)? (?:\w+ed|said|wrote|gave|told|found|drew)|did you|your|earlier|previous(?:ly)?|back to|we (?:discussed|agreed))\b|之前|刚才|前面|你(?:说|提|建议)/i;
+
+/** Whether a text has a second item under any kind of label: `2.`, `B)`, `Option 2:`, `| 2 |`, `方案二`. */
+function hasSecondItem(text: string): boolean {
+  return /^[#*|\-( ]{0,8}(?:[\p{L} ]{0,20}[ #]|\p{sc=Han}{1,3})?[2B二](?:[.):*|、：（]| [-–—(|]| *$)/mu.test(text);
+}
+
+/** The names in `design 2`, `the second option`, `方案二`, `第二个方案`. `Step 2:` starts a part of its own. */
+function numberedThings(text: string): string[] {
+  const pattern =
+    /(\p{L}{2,20}) (?:#?\d|[A-F]|two|three|four)(?![\p{L}\d:]|[.,]\d)|\b(?:[Ff]irst|[Ss]econd|[Tt]hird|[Ff]ourth) (\p{L}+)|第[一二三四五\d][个种条]?(\p{sc=Han}{2})|(\p{sc=Han}{2}) ?[二三四五\dA-F](?![A-Za-z\d:：])/gu;
+  return [...text.matchAll(pattern)].map((match) => match.slice(1).join(""));
+}
 
 function askingPart(text: string): string {
   const start = head(text, ASKING_CHARACTERS);
@@ -68,7 +75,7 @@ function describeAnswer(id: string, text: string, asked: string): PastAnswer {
   const { counts } = keywordsOf([asked, head(text, 120), ...titles, head(text, 2000)].join("\n"));
   const keywords = [...counts.keys()].slice(0, MOST_KEYWORDS).join(" ");
   const subject = oneLine(head(text, 400).replace(/[#*`]+/g, ""), 80);
-  return { id, subject, keywords, ...(SECOND_ITEM.test(text) && { numbered: true }) };
+  return { id, subject, keywords, ...(hasSecondItem(text) && { numbered: true }) };
 }
 
 /** A line for each of as many answers as fit in `tokens`. Those with numbered parts come first, and then the newest. */
@@ -90,9 +97,10 @@ export function answersText(answers: readonly PastAnswer[], tokens: number): str
 /** The id of the answer that a prompt refers to, if any. Of those that match equally well, it is the newest. */
 function answerReferredTo(prompt: string, view: View): string | undefined {
   const answers = [...(view.checkpoint?.details?.answers ?? []), ...answersIn(view.items)];
+  if (answers.length === 0) return undefined;
   const words = askingPart(prompt);
   const query = keywordsOf(words);
-  const things = [...words.matchAll(NUMBERED_THING)].map((match) => match.slice(1).join(""));
+  const things = numberedThings(words);
   const names = [...keywordsOf(things.join(" ")).counts.keys()];
   const isAnyItem = things.some((name) => ANY_ITEM.test(name));
   const looksBack = LOOKS_BACK.test(words);

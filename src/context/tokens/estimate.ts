@@ -2,8 +2,9 @@ import { head, tail } from "../../text/strings.ts";
 import { sumCosts } from "./character-kinds.ts";
 import { CELLS, costOf } from "./token-costs.ts";
 
-const COSTS = new Float32Array(new TextEncoder().encode(CELLS)).map(costOf);
-const DEAREST_CELL = COSTS.reduce((most, cost) => Math.max(most, cost));
+const CODES = new TextEncoder().encode(CELLS);
+const COSTS = new Float32Array(CODES).map(costOf);
+const DEAREST_CELL = Math.fround(costOf(CODES.toSorted().at(-1) ?? 0));
 
 /** About what `o200k_base` would count. */
 export function estimateTokens(text: string): number {

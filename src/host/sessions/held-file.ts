@@ -14,8 +14,8 @@ export type HeldFile = {
   fd(): number;
   /** Makes sure that the next write goes to the file at `path`. True if another program has been at it. */
   reclaim(path: string): boolean;
-  /** Takes note of the file as weft has just left it. */
-  wrote(): void;
+  /** Takes note that weft itself has appended this many bytes. */
+  wrote(bytes: number): void;
 };
 
 /** Holds a session file that is open as `opened`, and whose header ends at `start`. */
@@ -60,8 +60,8 @@ export function holdFile(opened: number, start: number, warn: Warn): HeldFile {
 
   return {
     fd: () => fd,
-    wrote(): void {
-      left = fstatSync(fd, { bigint: true });
+    wrote(bytes: number): void {
+      left.size += BigInt(bytes);
     },
     reclaim(path: string): boolean {
       const found = statSync(path, { bigint: true, throwIfNoEntry: false });

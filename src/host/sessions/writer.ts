@@ -91,7 +91,7 @@ function writer(file: string, fd: number, { start, warn, release }: WriterOption
       // A short write gives no error. The next write throws the cause.
       while (written < bytes.length) written += writeSync(held.fd(), bytes, written);
       lineEnd = "";
-      held.wrote();
+      held.wrote(written);
     } catch (error) {
       try {
         ftruncateSync(held.fd(), source.size() - written);

@@ -11,6 +11,17 @@ import type { Endpoint } from "../endpoint.ts";
 import { freshId, isPortableId, portableParameterName, portableToolName, renameKeys } from "./names.ts";
 import type { Quirks } from "./quirks.ts";
 
+/** How far a history has been adapted. A request that extends the last goes on from here. */
+type Pass = {
+  stale: number;
+  given: Message[];
+  sent: Message[];
+  /** The call ids in use. */
+  taken: Set<string>;
+  /** The newest reply's calls that have no result yet. */
+  open: { given: string; id: string }[];
+};
+
 function isOwn(message: AssistantMessage, endpoint: Endpoint): boolean {
   const { provider, id } = endpoint.model;
   return message.api === endpoint.api && message.provider === provider && message.model === id;
@@ -36,29 +47,36 @@ export function historyAdapter(
     return fresh;
   }
 
-  return (messages, stale) => {
-    const taken = new Set<string>();
-    let open: { given: string; id: string }[] = [];
-    return messages.map((message, index) => {
-      if (message.role === "user") return adapted(message, []);
-      if (message.role === "toolResult") {
-        const position = open.findIndex((call) => call.given === message.toolCallId);
-        const [call] = position < 0 ? [] : open.splice(position, 1);
-        return adapted(message, [call?.id ?? message.toolCallId]);
-      }
-      const own = isOwn(message, endpoint);
-      open = callsOf(message).map((call) => {
-        // pi stores a Responses call as `call id|item id`.
-        const bare = call.id.includes("|") ? call.id.slice(0, call.id.indexOf("|")) : call.id;
-        const short = quirks.requiresShortCallIds;
-        const valid = short ? /^[a-z\d]{9}$/i.test(bare) : bare && (own || isPortableId(bare));
-        const id = valid && !taken.has(bare) ? bare : freshId(call.id, taken, short);
-        taken.add(id);
-        return { given: call.id, id };
-      });
-      const ids = open.map((call) => call.id);
-      return adapted(message, ids, own && index >= stale);
+  function adaptNext(message: Message, pass: Pass): Message {
+    if (message.role === "user") return adapted(message, []);
+    if (message.role === "toolResult") {
+      const position = pass.open.findIndex((call) => call.given === message.toolCallId);
+      const [call] = position < 0 ? [] : pass.open.splice(position, 1);
+      return adapted(message, [call?.id ?? message.toolCallId]);
+    }
+    const own = isOwn(message, endpoint);
+    pass.open = callsOf(message).map((call) => {
+      // pi stores a Responses call as `call id|item id`.
+      const bare = call.id.includes("|") ? call.id.slice(0, call.id.indexOf("|")) : call.id;
+      const short = quirks.requiresShortCallIds;
+      const valid = short ? /^[a-z\d]{9}$/i.test(bare) : bare && (own || isPortableId(bare));
+      const id = valid && !pass.taken.has(bare) ? bare : freshId(call.id, pass.taken, short);
+      pass.taken.add(id);
+      return { given: call.id, id };
     });
+    const ids = pass.open.map((call) => call.id);
+    return adapted(message, ids, own && pass.sent.length >= pass.stale);
+  }
+
+  let pass: Pass | undefined;
+  return (messages, stale) => {
+    const extendsLast = pass?.stale === stale && pass.given.every((message, index) => message === messages[index]);
+    if (!pass || !extendsLast) pass = { stale, given: [], sent: [], taken: new Set(), open: [] };
+    for (const message of messages.slice(pass.given.length)) {
+      pass.sent.push(adaptNext(message, pass));
+      pass.given.push(message);
+    }
+    return pass.sent.slice();
   };
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { currentHash, fileStats, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
+import { currentHash, hashOf, WHOLE_FILE_LIMIT } from "../../host/files.ts";
 import { shownPath } from "../../host/paths.ts";
 import type { Decoded } from "../../host/text/encoding.ts";
 import { asBuffer, decode, guessNote } from "../../host/text/encoding.ts";
@@ -60,12 +60,13 @@ async function readPath(host: ToolHost, args: ReadArgs, { roomTokens, signal }: 
   if ((args.offset ?? 0) < 0 || (args.limit ?? 0) < 0) throw new Error("offset and limit cannot be negative");
   const range = { offset: args.offset || 1, limit: args.limit || Infinity };
   const room = outputLimit(roomTokens);
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats?.isDirectory()) {
     if (args.symbol) throw new Error("symbol needs a file. To look in a folder, use search with mode=definition");
     return { content: await page(folderListing(path, host), range, room) };
   }
 
-  const size = fileStats(path)?.size ?? 0;
+  const size = stats?.size ?? 0;
   const isLarge = size > WHOLE_FILE_LIMIT;
   if (isLarge && !(size <= DOCUMENT_LIMIT && DOCUMENT.test(path))) {
     if (args.symbol) throw new Error("The file is too large to parse. Use search, or offset and limit");
