@@ -17,13 +17,19 @@ const VERSION = 1;
 
 type Owner = Pick<Runtime, "places" | "log" | "events">;
 
-function fileFor({ weftHome }: Places, sessionFile: string): string {
-  return join(weftHome, "added-folders", `${jsonDigest(realPath(sessionFile)).slice(0, 32)}.json`);
+function folderIn({ weftHome }: Places): string {
+  return join(weftHome, "added-folders");
+}
+
+function fileFor(places: Places, sessionFile: string): string {
+  return join(folderIn(places), `${jsonDigest(realPath(sessionFile)).slice(0, 32)}.json`);
 }
 
 /** One that has gone, or that a link has replaced, is left out. The user is told of each. */
 export function loadAddedFolders({ places, log, events }: Owner): string[] {
-  const saved = log.file && readVersioned(fileFor(places, log.file), VERSION, z.object({ paths: z.array(z.string()) }));
+  // Naming the file loads `node:crypto`, which most starts can do without.
+  if (!log.file || !statOf(folderIn(places))) return [];
+  const saved = readVersioned(fileFor(places, log.file), VERSION, z.object({ paths: z.array(z.string()) }));
   if (!saved) return [];
   if ("problem" in saved) {
     events.warn(`The folders of /add-dir were not opened again. ${saved.problem}`);

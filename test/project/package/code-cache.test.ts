@@ -50,3 +50,16 @@ test.each(["command", "terminal", "rest"])("%s.js is ASCII, and holds only the p
   expect(Buffer.byteLength(script)).toBe(script.length);
   expect(script.includes("locales_exports")).toBe(false);
 });
+
+test("a task, new or resumed, does not load node:crypto, which is slow to load", async () => {
+  const { weft } = await stage({});
+  const probe = join(scratch(), "probe.cjs");
+  put(probe, 'process.on("exit", () => console.error(process.moduleLoadList.join("\\n")));');
+  for (const flags of [[], ["-c"]]) {
+    const more = { NODE_OPTIONS: `--require ${probe}` };
+    const { stdout, stderr } = await weft([...flags, "-p", "Go", ...UNGUARDED], { more });
+    expect(stdout).toBe("Done.\n");
+    expect(stderr).toMatch(/^NativeModule http$/m);
+    expect(stderr).not.toMatch(/^NativeModule crypto$/m);
+  }
+});
