@@ -69,7 +69,7 @@ function leftOut({ view }: Subject): Finding[] {
     const topic = isSkill ? "skills" : layer === "role" ? "system prompt" : isTool ? "tools" : "instructions";
     return (harmless ? note : warning)(
       topic,
-      `${source} was ${status === "skipped" ? "left out" : "shortened"}: ${reason}.`,
+      `${source} was ${status === "skipped" ? "left out" : "shortened"}: ${reason.replace(/(?<![.?])$/, ".")}`,
     );
   });
 }

@@ -82,7 +82,7 @@ async function readAgent(scan: Scan, origin: Origin): Promise<NamedAgent | undef
     "-",
   );
   const { header } = splitFrontMatter(file.text);
-  const tools = toolsField(fields, "tools");
+  const tools = toolsField(fields, "tools").map((rule) => withPluginPaths(rule, plugin));
   const isNone = Array.isArray(fields.get("tools"));
   return {
     name: plugin ? `${plugin.name}:${name}` : name,

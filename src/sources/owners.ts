@@ -49,3 +49,8 @@ export function ownerOf(where: Surroundings, path: string, top: string | undefin
 export function withPluginPaths(text: string, plugin: PluginFiles | undefined): string {
   return text.replace(/\$\{(CLAUDE_PLUGIN_\w+)\}/g, (written, name: string) => plugin?.variables[name] ?? written);
 }
+
+/** Fills in `${CLAUDE_SKILL_DIR}`. */
+export function withSkillFolder(text: string, folder: string): string {
+  return text.replace(/\$\{(?:CLAUDE_)?SKILL_DIR\}/g, () => folder);
+}

@@ -1,3 +1,5 @@
+import { dirname } from "node:path";
+import { withPluginPaths, withSkillFolder } from "./owners.ts";
 import { type FrontMatterFields, splitFrontMatter, textField } from "./front-matter.ts";
 import type { Origin, SourceFile } from "./scan.ts";
 
@@ -17,13 +19,17 @@ export type FileTerms = {
   hasHooks: boolean;
 };
 
-export function termsOf(fields: FrontMatterFields, { path, boundary }: Origin, { text }: SourceFile): FileTerms {
+export function termsOf(fields: FrontMatterFields, { path, boundary, plugin }: Origin, { text }: SourceFile): FileTerms {
   const model = textField(fields, "model");
+  const rules = (...keys: string[]): string[] =>
+    keys
+      .flatMap((key) => toolsField(fields, key))
+      .map((rule) => withSkillFolder(withPluginPaths(rule, plugin), dirname(path)));
   return {
     path,
     scope: boundary === undefined ? "home" : "folder",
-    allowed: [...toolsField(fields, "allowed-tools"), ...toolsField(fields, "allowedtools")],
-    disallowed: [...toolsField(fields, "disallowed-tools"), ...toolsField(fields, "disallowedtools")],
+    allowed: rules("allowed-tools", "allowedtools"),
+    disallowed: rules("disallowed-tools", "disallowedtools"),
     model: /^(inherit|default|)$/i.test(model) ? undefined : model,
     fork: /^fork$/i.test(textField(fields, "context")) ? { agent: textField(fields, "agent") || undefined } : undefined,
     inWorktree: /^worktree$/i.test(textField(fields, "isolation")),

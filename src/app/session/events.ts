@@ -13,7 +13,7 @@ export type EventBus = {
   emit(event: SessionEvent): void;
   /** Each distinct warning is given once, and so are those that share a topic. */
   warn(text: string, topic?: string): void;
-  /** Lets warnings be given again, as after a reload. */
+  /** Lets warnings be given again, as after a reload. With no listener yet, nobody has seen them, so they are kept. */
   forgetWarnings(): void;
 };
 
@@ -46,7 +46,9 @@ export function createEventBus(): EventBus {
       warned.add(topic);
       emit(warningEvent(text));
     },
-    forgetWarnings: () => warned.clear(),
+    forgetWarnings(): void {
+      if (listeners.size > 0) warned.clear();
+    },
   };
 }
 

@@ -33,7 +33,7 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
     /** Whether there is something of this kind, and the user has said yes to it. */
     function takes(kind: string, items: string[]): boolean {
       const taken = items.length > 0 && reading.accepts({ file: path, kind, items, scope });
-      if (taken) used.push(`${kind} (${items.length})`);
+      if (taken) used.push(counted(items.length, kind.slice(0, -1)));
       return taken;
     }
 
@@ -75,6 +75,8 @@ export async function readClaudeCode(reading: Reading, setup: OtherSetup, option
     const hooks = await readHooks(reading, { ...file, off: hooksOff(file.managed) });
     setup.hooks.push(...hooks);
     if (hooks.length > 0) used.push(counted(hooks.length, "hook"));
+
+    if (scope === "home" && fieldAt(value, "enabledPlugins")) used.push("enabledPlugins");
 
     if (used.length > 0) listUsed(reading, path, `in force: ${used.join(", ")}`);
     else if (!file.problem) listUnused(reading, path, "nothing in it is in force");

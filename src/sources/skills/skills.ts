@@ -8,7 +8,7 @@ import { printable } from "../../text/printable.ts";
 import { oneLine } from "../../text/strings.ts";
 import { flagField, parseFrontMatter, splitFrontMatter, textField } from "../front-matter.ts";
 import { firstParagraph } from "../markdown.ts";
-import { homeOf, type PluginFiles, withPluginPaths } from "../owners.ts";
+import { homeOf, type PluginFiles, withPluginPaths, withSkillFolder } from "../owners.ts";
 import { findFile, statOf } from "../paths.ts";
 import {
   allowReading,
@@ -125,6 +125,6 @@ export function skillNotice({ name, path, source, plugin }: Skill): Notice {
   const folder = dirname(path);
   const body = withPluginPaths(splitFrontMatter(file.text).body.trim(), plugin);
   const heading = SKILLS.heading(name, folder) + (/\$(ARGUMENTS|\d)/.test(body) ? SKILLS.hasArguments : "");
-  const text = `${heading}\n\n${body.split(/\$\{(?:CLAUDE_)?SKILL_DIR\}/).join(folder)}`;
+  const text = `${heading}\n\n${withSkillFolder(body, folder)}`;
   return { kind: "skill", source, content: [{ type: "text", text }] };
 }

@@ -89,3 +89,15 @@ test("a server of its that is turned off for the project does not start", async 
   const { session } = await setUp((at) => cider({ "~/.claude.json": off(at) })(at), { trust: true });
   expect(session.runtime.resources.mcpConfig.servers).toEqual([]);
 });
+
+test("the allowed-tools of its command may name its own script", async () => {
+  const script = `sh ${VARIABLE}/set-up.sh`;
+  const agent = await setUp(
+    cider({
+      [`${ROOT}/set-up.sh`]: "echo READY",
+      [`${ROOT}/commands/go.md`]: `---\nallowed-tools: ["Bash(${script}:*)"]\n---\n!\`${script} $ARGUMENTS\``,
+    }),
+    { trust: true, approval: "always" },
+  );
+  expect(await typed(agent, "/go now")).toContain("READY");
+});
