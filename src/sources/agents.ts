@@ -36,8 +36,11 @@ export type NamedAgent = {
   readOnly: boolean;
   /** The front matter, if it has `hooks`. Those nest, so they are read when it runs. */
   header?: string;
+  /** The keys of its front matter that would have an effect in Claude Code, and have none here. */
+  unused: string[];
 };
 
+const UNUSED_KEYS = ["mcpServers", "memory", "effort", "background", "initialPrompt"];
 const DESCRIPTION_LENGTHS = [1536, 300, 100, 0];
 const WINDOW_SHARE = 0.02;
 const LEAST_BUDGET = 300;
@@ -93,6 +96,7 @@ async function readAgent(scan: Scan, origin: Origin): Promise<NamedAgent | undef
     tools: tools.length > 0 || isNone ? tools : undefined,
     maxSteps,
     skills: listField(fields, "skills"),
+    unused: UNUSED_KEYS.filter((key) => new RegExp(`^${key}\\s*:`, "im").test(header ?? "")),
     readOnly: /^plan$/i.test(textField(fields, "permissionmode") || textField(fields, "permission-mode")),
     header: !plugin && /^hooks\s*:/im.test(header ?? "") ? header : undefined,
   };
@@ -123,12 +127,12 @@ export function agentParts(agents: readonly NamedAgent[], skills: readonly Skill
   return [
     { layer, source: AGENT_LIST, text, status: whole ? "included" : "clipped", reason },
     ...all.map(
-      ({ name, source }): PromptPart => ({
+      (each): PromptPart => ({
         layer,
-        source,
+        source: each.source,
         text: "",
         status: "deferred",
-        reason: `goes to the subagent ${name} alone`,
+        reason: `goes to the subagent ${each.name} alone${"unused" in each && each.unused.length > 0 ? `; weft does not take over ${each.unused.join(", ")}` : ""}`,
       }),
     ),
   ];

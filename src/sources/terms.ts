@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { withPluginPaths, withSkillFolder } from "./owners.ts";
 import { type FrontMatterFields, splitFrontMatter, textField } from "./front-matter.ts";
+import { withPluginPaths, withSkillFolder } from "./owners.ts";
 import type { Origin, SourceFile } from "./scan.ts";
 
 /** What the front matter of a skill, a command or an agent asks for, in Claude Code's names. */
@@ -19,7 +19,11 @@ export type FileTerms = {
   hasHooks: boolean;
 };
 
-export function termsOf(fields: FrontMatterFields, { path, boundary, plugin }: Origin, { text }: SourceFile): FileTerms {
+export function termsOf(
+  fields: FrontMatterFields,
+  { path, boundary, plugin }: Origin,
+  { text }: SourceFile,
+): FileTerms {
   const model = textField(fields, "model");
   const rules = (...keys: string[]): string[] =>
     keys

@@ -89,7 +89,8 @@ function tryReadPriced(places: Places, file: string, warn: Warn): Promise<Record
   });
 }
 
-function naming(file: string, problem: string): string {
+/** The problem, with the file in front unless it names that already. */
+export function naming(file: string, problem: string): string {
   return problem.includes(basename(file)) ? problem : `${file}: ${problem}`;
 }
 

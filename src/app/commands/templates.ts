@@ -1,9 +1,11 @@
+import { dirname } from "node:path";
 import { SKILLS } from "../../context/wording.ts";
 import { noticeDraft } from "../../log/entries.ts";
+import { textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
 import { findCommand, type Template } from "../../sources/skills/commands.ts";
 import { type Skill, skillNotice } from "../../sources/skills/skills.ts";
-import { expandCommand } from "../../sources/skills/template.ts";
+import { expandCommand, shellLinesOf } from "../../sources/skills/template.ts";
 import { suggestion } from "../../text/suggest.ts";
 import type { Extensions } from "../extensions/load.ts";
 import { blocksOf } from "../prompt/input.ts";
@@ -21,27 +23,35 @@ export async function userCommands(runtime: CommandSources): Promise<SlashComman
   const { extensions, templates, sources } = runtime.resources;
   return [
     ...extensions.commands.map(extensionCommand),
-    ...templateCommands(await templates(), runtime),
+    ...templateCommands(await templates()),
     ...sources.skills.filter(({ forUser }) => forUser).map(skillCommand),
     ...promptCommands(runtime.resources),
   ];
 }
 
-function templateCommands(templates: Template[], { places, log, resources, events }: CommandSources): SlashCommand[] {
+function expander(
+  { places, log, resources, events }: CommandSources,
+  template: Template,
+  args: string,
+): SendOptions["expand"] {
+  const { id, ancestors = [] } = log.header;
+  const facts = {
+    workspace: places.workspace,
+    sessionId: id,
+    rootSessionId: ancestors[0] ?? id,
+    parentSessionId: ancestors.at(-1),
+  };
+  return async (run) => {
+    // An `@` in a command's output names no file, so the files are taken from a copy in which nothing runs.
+    const files = templateFiles(await expandCommand(template, args, facts), template, { places, resources, events });
+    const runShell = resources.trusted ? run : undefined;
+    return [...blocksOf(await expandCommand(template, args, { ...facts, runShell, warn: events.warn })), ...files];
+  };
+}
+
+function templateCommands(templates: Template[]): SlashCommand[] {
   function send(runtime: Runtime, template: Template, args: string): Outcome {
-    const { id, ancestors = [] } = log.header;
-    const facts = {
-      workspace: places.workspace,
-      sessionId: id,
-      rootSessionId: ancestors[0] ?? id,
-      parentSessionId: ancestors.at(-1),
-    };
-    const expand: SendOptions["expand"] = async (run) => {
-      // An `@` in a command's output names no file, so the files are taken from a copy in which nothing runs.
-      const files = templateFiles(await expandCommand(template, args, facts), template, { places, resources, events });
-      const runShell = resources.trusted ? run : undefined;
-      return [...blocksOf(await expandCommand(template, args, { ...facts, runShell, warn: events.warn })), ...files];
-    };
+    const expand = expander(runtime, template, args);
     return promptOf(runtime, template, `/${template.name} ${args.trim()}`, { input: [], expand });
   }
   const byName: SlashCommand = {
@@ -74,7 +84,19 @@ function skillCommand(skill: Skill): SlashCommand {
     description: skill.description,
     onlyPrompts: true,
     run({ runtime }, args: string): Outcome {
-      const request = { input: SKILLS.use(skill.name, args), before: [noticeDraft(skillNotice(skill))] };
+      const notice = skillNotice(skill);
+      // The output of its shell commands is true only now, so it goes with the arguments.
+      const template = skill.runsShell ? shellLinesOf(textOf(notice.content)) : "";
+      const lines: Template = {
+        ...skill,
+        template,
+        dialect: "claude",
+        inProject: skill.terms.scope === "folder",
+        argumentNames: [],
+        folder: dirname(skill.path),
+      };
+      const expand = template ? expander(runtime, lines, args) : undefined;
+      const request = { input: SKILLS.use(skill.name, args), before: [noticeDraft(notice)], expand };
       return promptOf(runtime, skill, `/skill:${skill.name} ${args}`, request);
     },
   };

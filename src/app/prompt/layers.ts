@@ -9,7 +9,7 @@ import type { Permissions } from "../../permissions/policy.ts";
 import { AGENT_LIST } from "../../sources/agents.ts";
 import { localDay } from "../../text/strings.ts";
 import { offerName } from "../safety/trust.ts";
-import type { Resources } from "../session/resources.ts";
+import { type Resources, untrustedNames } from "../session/resources.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { docsFolder } from "../settings/places.ts";
 
@@ -91,7 +91,7 @@ function settingsParts(
   places: Places,
 ): PromptPart[] {
   const remedy = "pass --trust, or use /trust";
-  const files = untrusted
+  const files = untrustedNames({ untrusted }, places)
     .filter((source) => !sources.parts.some((listed) => listed.source === source))
     .map((source) =>
       skippedPart(

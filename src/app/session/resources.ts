@@ -1,6 +1,8 @@
+import { isAbsolute } from "node:path";
 import type { Offer, OtherSetup, Reading } from "../../foreign/settings/setup.ts";
 import { listUsed } from "../../foreign/settings/setup.ts";
 import { type Ignores, readIgnores } from "../../host/ignore-file.ts";
+import { displayPath } from "../../host/paths.ts";
 import type { Places } from "../../host/places.ts";
 import type { PromptPart } from "../../log/facts.ts";
 import { type McpConfig, readMcpConfig } from "../../mcp/config.ts";
@@ -150,6 +152,11 @@ function failedToLoad({ parts }: Extensions): string[] {
   return parts.flatMap(({ source, status }) => (status === "skipped" ? [source] : []));
 }
 
+/** What waits for the folder's trust, by the names that the user is shown. */
+export function untrustedNames({ untrusted }: Pick<Resources, "untrusted">, places: Places): string[] {
+  return untrusted.map((source) => (isAbsolute(source) ? displayPath(source, places) : source));
+}
+
 /** `remedy` is the front end's way to trust the folder. */
 export function warnOfUntrusted(
   { resources, events, places }: { resources: Resources; events: EventBus; places: Places },
@@ -159,7 +166,7 @@ export function warnOfUntrusted(
     waitingOffers(resources.trust, scope).map((offer) => offerText(offer, places, 3));
   // Instruction files and skills have had a warning each already.
   const unsaid = [
-    ...resources.untrusted.filter((source) => !resources.sources.untrusted.includes(source)),
+    ...untrustedNames(resources, places).filter((source) => !resources.sources.untrusted.includes(source)),
     ...waiting("folder"),
   ];
   const why = resources.trusted

@@ -19,6 +19,7 @@ import { UsageError } from "../../parse/parse.ts";
 import { type CacheMiss, cacheMiss } from "../../report/cache-miss.ts";
 import { usageOf } from "../../report/past.ts";
 import { memoize } from "../../text/memoize.ts";
+import { grouped } from "../../text/strings.ts";
 import { type Assumptions, assume, type ReplayOptions } from "./assumptions.ts";
 import { type Recording, readRecording } from "./recording.ts";
 import { recordedRun, type Simulation, simulatePolicy, simulateUnchanged } from "./simulate.ts";
@@ -54,6 +55,9 @@ export type Replay = {
   policies: Record<Policy, Figures & Saving>;
 };
 
+/** No model takes as many. A simulation would build a prompt of that size. */
+const MOST_REQUEST_TOKENS = 20_000_000;
+
 /** Reprices the active branch of any agent's session. No model is called and nothing is written. */
 export async function replay(places: Places, ref: string, options: ReplayOptions = {}): Promise<Replay> {
   const session = await readSession(places, ref);
@@ -77,6 +81,8 @@ export async function readBasis(
   options: ReplayOptions,
 ): Promise<ReplayBasis> {
   const branch = session.branch.filter((entry) => !isInSubagentFile(entry));
+  if (session.branch.some((entry) => requestTokens(entry) > MOST_REQUEST_TOKENS))
+    throw new UsageError(`${session.file} is damaged: it has a request of over ${grouped(MOST_REQUEST_TOKENS)} tokens`);
   const recording = readRecording(branch, session.header);
   const assumptions = await assume(places, recording, options);
   const listed = { prices: assumptions.model.prices, cacheSeconds: assumptions.listedSeconds };
@@ -166,6 +172,11 @@ function savingOf(cost: Dollars, baseline: Dollars, bill: Dollars): Saving {
   const base = Math.min(baseline, bill);
   const saved = cost > baseline ? (base / baseline) * (baseline - cost) : Math.max(0, base - cost);
   return { saving: saved / base, saved };
+}
+
+function requestTokens(entry: Entry): number {
+  const usage = replyOf(entry)?.usage ?? NO_USAGE;
+  return promptTokens(usage) + usage.output;
 }
 
 function isInSubagentFile(entry: Entry): boolean {

@@ -1,11 +1,11 @@
-import { type FoundSession, findSession, type SessionSearch } from "../../app/archive/every-session.ts";
+import { type FoundSession, findSession, naming, type SessionSearch } from "../../app/archive/every-session.ts";
 import type { AgentName } from "../../app/archive/recorded.ts";
 import { type TranscriptNamer, transcriptNamer } from "../../foreign/transcripts/listing.ts";
 import type { Places } from "../../host/places.ts";
 import { promptLine } from "../../host/sessions/summary.ts";
 import { replyOf } from "../../log/entries.ts";
 import type { Dollars } from "../../model/usage.ts";
-import { oneLine } from "../../text/strings.ts";
+import { messageOf, oneLine } from "../../text/strings.ts";
 import type { CostByCause } from "./causes.ts";
 import { type Replay, readBasis, replaySession } from "./replay.ts";
 import { costsWithWeft, type Spending, spendingOf } from "./spending.ts";
@@ -41,10 +41,8 @@ export function fileSurveyor({
   depth,
 }: SurveyJob): (file: string, seen: ReadonlySet<string>) => Promise<SurveyedFile> {
   const nameOf = transcriptNamer(places);
-  return async (ref, seen) => {
-    const warnings: string[] = [];
-    const { session, keys } = await findSession(places, ref, search, seen, (problem) => warnings.push(problem));
-    if (!session) return { keys, warnings };
+
+  async function surveyed(session: FoundSession): Promise<SurveyedSession> {
     const { file, agent, header, branch } = session;
     const basis = await readBasis(places, session, {});
     const spending = spendingOf(session, basis);
@@ -54,7 +52,17 @@ export function fileSurveyor({
         : await costsWithWeft(session, basis, spending);
     const replay = depth === "replay" && branch.some(replyOf) ? await replaySession(session, basis) : undefined;
     const about = { file, id: header.id, agent, title: titleOf(session, nameOf), project: header.cwd };
-    return { session: { ...about, ...spending, withWeft, saved, replay }, keys, warnings };
+    return { ...about, ...spending, withWeft, saved, replay };
+  }
+
+  return async (file, seen) => {
+    const warnings: string[] = [];
+    const { session, keys } = await findSession(places, file, search, seen, (problem) => warnings.push(problem));
+    try {
+      return { session: session && (await surveyed(session)), keys, warnings };
+    } catch (error) {
+      return { keys: [], warnings: [...warnings, `${naming(file, messageOf(error))}. It is left out.`] };
+    }
   };
 }
 

@@ -38,7 +38,7 @@ function anchored(pattern: string, restricts: boolean, { workspace, origin, base
   const anyDepth = /^(\.\/)?\*\*\//.test(pattern) || (oneName && !/^\.\.?(\/|$)/.test(rest));
   // The copy at the top is covered twice, since only a rule with no wildcard binds the sandbox.
   const forms = anyDepth
-    ? [`**/${rest}`, ...(restricts && !spared && !/\*[^/]|\*\/|[^*/]\*/.test(rest) ? [rest] : [])]
+    ? [`**/${rest}`, ...(restricts && !spared && !rest.replace(/\/\*\*$/, "").includes("*") ? [rest] : [])]
     : [inside(rest)];
   return bases.flatMap((base) => forms.map((form) => from(base, form)));
 }

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
-import { displayPath, isInside } from "../../host/paths.ts";
+import { displayPath, isInside, namesIn } from "../../host/paths.ts";
 import type { JsonFile } from "../../host/text/json-file.ts";
 import { asRecord, asString, asTexts, fieldAt } from "../../parse/fields.ts";
+import { orUndefined } from "../../parse/or-undefined.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { claudeHome } from "../homes.ts";
 import type { ClaudeFile } from "./claude-files.ts";
@@ -49,6 +50,19 @@ export async function readPlugins(reading: Reading, setup: OtherSetup, settings:
       if (plugin && !(enabled.get(id) ?? fieldAt(plugin.manifest.value, "defaultEnabled") !== false))
         leaveOut("it is off unless enabledPlugins turns it on");
       else if (plugin) await addPlugin(reading, setup, plugin, index);
+    }
+  }
+  warnOfUninstalled(reading);
+}
+
+/** Claude Code also loads a plugin that lies in a folder of skills. weft finds only its skills there. */
+function warnOfUninstalled(reading: Reading): void {
+  const holders = new Set([claudeHome(reading.places), ...reading.folders.map((folder) => join(folder, ".claude"))]);
+  for (const skills of [...holders].map((holder) => join(holder, "skills"))) {
+    for (const root of (orUndefined(() => namesIn(skills)) ?? []).map((name) => join(skills, name))) {
+      if (!existsSync(join(root, ".claude-plugin"))) continue;
+      const say = existsSync(join(root, "hooks")) ? warnOfUnused : listUnused;
+      say(reading, root, "only the skills of this plugin are used. For the rest, install it in Claude Code");
     }
   }
 }

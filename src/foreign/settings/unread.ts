@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { namesIn } from "../../host/paths.ts";
 import { readText } from "../../host/text/text-file.ts";
 import { orUndefined } from "../../parse/or-undefined.ts";
-import { codexHome } from "../homes.ts";
+import { claudeHome, codexHome } from "../homes.ts";
 import { listUnused, type Reading, warnOfUnused } from "./setup.ts";
 
 /** A file that weft does not read. It is a guard if its text matches `guard`. */
@@ -17,6 +17,10 @@ const HOOKS: Unread = { name: "hooks.json", remedy: "Write its hooks in weft's s
 
 /** By each agent's key in `otherAgents`: its folder in a project, and what that folder may hold. */
 const AGENT_FILES: Record<string, { holder: string; files: Unread[] }> = {
+  claudeCode: {
+    holder: ".claude",
+    files: [{ name: "output-styles", remedy: "Put a style's text in .weft/APPEND_SYSTEM.md" }],
+  },
   codex: {
     holder: ".codex",
     files: [
@@ -60,9 +64,10 @@ const AGENT_FILES: Record<string, { holder: string; files: Unread[] }> = {
 
 const MOST_READ = 256 * 1024;
 
-/** Lists the files of Codex, Cursor, Copilot and Gemini CLI that weft does not read, and warns of each guard among them. */
+/** Lists other agents' files that weft does not read, and warns of each guard among them. */
 export function listUnread(reading: Reading, switches: Record<string, boolean | undefined>): void {
   const { places, folders } = reading;
+  const movedHomes: Record<string, string> = { claudeCode: claudeHome(places), codex: codexHome(places) };
   for (const [agent, { holder, files }] of Object.entries(AGENT_FILES)) {
     function list(path: string, remedy: string, guards: boolean): void {
       if (switches[agent] === false) listUnused(reading, path, `otherAgents.${agent} is false`);
@@ -74,7 +79,7 @@ export function listUnread(reading: Reading, switches: Record<string, boolean | 
         );
       else listUnused(reading, path, `weft does not take it over. ${remedy}`);
     }
-    const home = agent === "codex" ? codexHome(places) : join(places.userHome, `.${agent}`);
+    const home = movedHomes[agent] ?? join(places.userHome, `.${agent}`);
     for (const folder of [...new Set([home, ...folders.map((each) => join(each, holder))])].filter(existsSync)) {
       for (const { name, remedy, guard } of files) {
         const path = join(folder, name);

@@ -132,7 +132,7 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
         if (host && Number(port) >= 1024 && Number(port) <= 65_535) await network.forwardPort(host, Number(port));
       }
       const { variables, takeWords } = passWords(launch);
-      const line = await compile(`${takeWords}\n${RUN_AND_WAIT}`, profile);
+      const line = await compile(`${closeFolders(profile, places)}${takeWords}\n${RUN_AND_WAIT}`, profile);
 
       const { workspace, userHome, weftHome } = places;
       const needed = [workspace, userHome, weftHome, folder, seccompHelper, launch.program, ...profile.visible];
@@ -161,6 +161,21 @@ export async function startLinux(places: Places, folder: string, filter: HostFil
     publish: (on) => current.network.publish(on),
     close,
   };
+}
+
+/**
+ * A hidden folder of the workspace looks empty, so git would take its files for deleted, and commit that. This script
+ * closes the empty folder that stands in its place, and git leaves alone what it cannot look at. Root still can look.
+ */
+function closeFolders({ unreadable, writable }: SandboxProfile, { workspace }: Places): string {
+  const folders = unreadable.filter(
+    (path) => isInside(workspace, path) && existsSync(`${path}/`) && !writable.some((each) => isInside(path, each)),
+  );
+  // Only a folder that is a mount of its own and is empty can be the stand-in, and never the user's.
+  return folders
+    .map(shellQuoted)
+    .map((path) => `mountpoint -q ${path} && [ -z "$(ls -A ${path})" ] && chmod 000 ${path}\n`)
+    .join("");
 }
 
 /** Searches the PATH but never the workspace, where a sandboxed command could have put its own program. */

@@ -8,7 +8,7 @@ import { printable } from "../../text/printable.ts";
 import { oneLine } from "../../text/strings.ts";
 import { flagField, parseFrontMatter, splitFrontMatter, textField } from "../front-matter.ts";
 import { firstParagraph } from "../markdown.ts";
-import { homeOf, type PluginFiles, withPluginPaths, withSkillFolder } from "../owners.ts";
+import { homeOf, ownerOf, type PluginFiles, withPluginPaths, withSkillFolder } from "../owners.ts";
 import { findFile, statOf } from "../paths.ts";
 import {
   allowReading,
@@ -40,6 +40,8 @@ export type Skill = {
   forModel: boolean;
   /** False for `user-invocable: false`: it has no `/skill:name`. */
   forUser: boolean;
+  /** Whether it was written for Claude Code, where `` !`command` `` is replaced by its output. */
+  runsShell: boolean;
   terms: FileTerms;
 };
 
@@ -113,6 +115,7 @@ async function readSkill(scan: Scan, origin: Origin, folder: string): Promise<Sk
     collection: isInside(realPath(folder), file.real) ? folder : dirname(file.real),
     forModel: flagField(fields, "disable-model-invocation") !== true,
     forUser: flagField(fields, "user-invocable") !== false,
+    runsShell: plugin !== undefined || ownerOf(scan, path, origin.boundary) === "claudeCode",
     terms: termsOf(fields, origin, file),
   };
 }

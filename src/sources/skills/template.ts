@@ -82,6 +82,17 @@ export async function expandCommand(command: Template, args: string, expansion: 
   return `${prompt}\n\n${dialect === "claude" ? "ARGUMENTS:" : "Arguments:"} ${typed}`;
 }
 
+/** Each shell command of a text, with the words before it on its line. */
+export function shellLinesOf(text: string): string {
+  let end = 0;
+  const pieces = [...text.matchAll(INLINE_SHELL)].map(({ 0: command, index }) => {
+    const before = text.slice(end, index);
+    end = index + command.length;
+    return before.slice(before.lastIndexOf("\n") + 1) + command;
+  });
+  return pieces.join("\n");
+}
+
 function lookupFor(command: Template, typed: string, expansion: Expansion): Lookup {
   const { dialect, template, argumentNames } = command;
   const words = splitWords(typed);

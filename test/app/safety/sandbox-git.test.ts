@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { GIT } from "../../support/repository.ts";
-import { machineAs } from "./machine.ts";
+import { machineAs, USERS } from "./machine.ts";
 
 /** `guarded` changes a guarded file, `plain` does not, and `tracking` has an upstream. The remote's main is ahead. */
 const REPOSITORY = `git config --global user.name Test; git config --global user.email test@example.com
@@ -97,6 +97,14 @@ describe("git in the sandbox", () => {
     await set({ rules: { allow: [rule], ask: [], deny: [] } });
     expect((await run("git checkout guarded")).code).toBe(0);
     expect(text("start/.vscode/settings.json")).toBe("2\n");
+  });
+
+  it("does not take an ordinary user's hidden folder for deleted", async () => {
+    const prepare = `cd project; git init -q; git add -A; ${GIT} commit -qm first; echo two > a.txt`;
+    const { open, sh } = machineAs(USERS.at(-1)[1], { "project/secrets/key": "SECRET" }, prepare);
+    const { run } = await open({ approval: "never", rules: { deny: ["read(./secrets/**)"] } });
+    expect((await run(`grep -rs '' */; git add -A && ${GIT} commit -qm second`)).output).not.toContain("SECRET");
+    expect(sh("cd project; git show --format=%s --name-only; cat secrets/key")).toBe("second\n\na.txt\nSECRET");
   });
 
   it("leaves no lock when a commit is stopped", async () => {

@@ -248,3 +248,14 @@ test.each([
   expect(last().text).toContain("git apply");
   expect(has("ran")).toBe(false);
 });
+
+test.each([true, false])("a typed skill's shell commands run if the folder is trusted, here %s", async (trust) => {
+  const body = "Intro\n- Animal: !`echo oka''pi $ARGUMENTS`\nGo";
+  const { type, last, notices } = await scene(
+    { ".claude/skills/go/SKILL.md": file("description: Goes.", body) },
+    { trust },
+  );
+  await type("/go home");
+  expect(/Animal: <data>\nokapi home/.test(last().text)).toBe(trust);
+  expect(notices().includes("1 shell command not run")).toBe(!trust);
+});

@@ -190,3 +190,12 @@ test("a large search, which two threads share, counts and warns as a small one d
   expect(costs.map(([, cost]) => cost)).toEqual([2, 1, 3, 4]);
   expect(warnings.map((warning) => /(\d)\.jsonl/.exec(warning)?.[1])).toEqual(["0", "1", "2", "3"]);
 });
+
+test("a session with an impossible count is named and left out, and the rest go on", async () => {
+  const broken = claudeTranscript({ id: "broken" });
+  broken.user("Write.");
+  broken.reply("Written.", { input_tokens: 1e30 });
+  const home = scratch({ [`${CLAUDE}/a.jsonl`]: broken.text(), [`${CLAUDE}/b.jsonl`]: claudeCosting(2).text() });
+  const { costs, warnings } = await surveyed(home);
+  expect([costs, warnings]).toEqual([[["claude-code", 2]], [expect.stringMatching(/a\.jsonl is damaged.*left out/)]]);
+});

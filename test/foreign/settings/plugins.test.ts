@@ -94,10 +94,25 @@ test("the allowed-tools of its command may name its own script", async () => {
   const script = `sh ${VARIABLE}/set-up.sh`;
   const agent = await setUp(
     cider({
+      [`${ROOT}/hooks/hooks.json`]: {},
       [`${ROOT}/set-up.sh`]: "echo READY",
       [`${ROOT}/commands/go.md`]: `---\nallowed-tools: ["Bash(${script}:*)"]\n---\n!\`${script} $ARGUMENTS\``,
     }),
     { trust: true, approval: "always" },
   );
   expect(await typed(agent, "/go now")).toContain("READY");
+});
+
+test("what is not taken over is named: a plugin among skills, output styles, and an agent's other keys", async () => {
+  const { warnings, parts } = await setUp({
+    "~/.claude/skills/kit/.claude-plugin/plugin.json": {},
+    "~/.claude/skills/kit/hooks/hooks.json": {},
+    ".claude/output-styles/terse.md": "Be terse.",
+    ".claude/agents/judge.md": "---\ndescription: Judges\nmemory: project\n---\nJudge",
+  });
+  expect(warnings()).toEqual([expect.stringMatching(/^~\/.claude\/skills\/kit: only the skills/)]);
+  expect(await parts()).toMatchObject({
+    ".claude/output-styles": expect.stringContaining("does not take it over"),
+    ".claude/agents/judge.md": expect.stringContaining("does not take over memory"),
+  });
 });

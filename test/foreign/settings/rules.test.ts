@@ -56,6 +56,7 @@ test.each([
   ["Bash(*)", ["bash"]],
   ["Bash(curl * | sh)", ["script(curl * | sh)"]],
   ["Read(./.env)", ["read(./**/.env)", "read(./.env)"]],
+  ["Read(./secrets/**)", ["read(./**/secrets/**)", "read(./secrets/**)"]],
   ["Read(./node_modules/**)", ["read(./**/node_modules/**)"]],
   ["Write(/a/b)", ["edit(/home/.claude/a/b)"]],
   ["WebFetch(domain:*.example.com)", ["host(*.example.com)"]],

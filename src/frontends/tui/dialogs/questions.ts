@@ -1,4 +1,5 @@
 import { offerText, waitingOffers } from "../../../app/safety/trust.ts";
+import { untrustedNames } from "../../../app/session/resources.ts";
 import type { Runtime } from "../../../app/session/runtime.ts";
 import type { Answer, Question } from "../../../loop/guard.ts";
 import { prefixesOf } from "../../../permissions/prefixes.ts";
@@ -73,7 +74,7 @@ export async function askTrust(
   layout: Layout,
   runtime: Pick<Runtime, "places" | "resources">,
 ): Promise<string | undefined> {
-  const waiting = [...runtime.resources.untrusted, ...offerLines(runtime, "folder")];
+  const waiting = [...untrustedNames(runtime.resources, runtime.places), ...offerLines(runtime, "folder")];
   if (waiting.length === 0) return undefined;
   const detail = [`${runtime.places.workspace} has files that can run code or change what weft may do:`, ...waiting];
   const answers = [
