@@ -169,7 +169,11 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
     log.close();
   }
 
-  const keysInUse = (): string[] => [...profile().model.keys, ...runtime.resources.mcpConfig.servers.flatMap(keysOf)];
+  function keysInUse(): string[] {
+    const { mcpConfig, others } = runtime.resources;
+    return [...profile().model.keys, ...mcpConfig.servers.flatMap(keysOf), ...others.keys];
+  }
+
   const filter = createTextFilter(places, keysInUse, events.warn);
   const runtime: Runtime = {
     ...parts,

@@ -21,6 +21,7 @@ export async function readOtherAgents(reading: Reading, { otherAgents = {} }: Se
     rules: [],
     folders: [],
     env: {},
+    keys: [],
     servers: [],
     serversOff: new Map(),
     ignoreFiles: readIgnoreFiles(reading, otherAgents),
@@ -42,6 +43,8 @@ export async function readOtherAgents(reading: Reading, { otherAgents = {} }: Se
       ...folders.map((folder) => join(folder, ".claude")),
     ]),
   ].filter(existsSync);
+  if (claude.length > 0)
+    setup.keys = (await import("../../foreign/settings/claude-files.ts")).claudeKeys(reading, managedFolder);
   if (otherAgents.claudeCode === false)
     for (const path of claude) listUnused(reading, path, "otherAgents.claudeCode is false");
   else if (claude.length > 0) {

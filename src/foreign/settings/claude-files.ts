@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { namesIn } from "../../host/paths.ts";
 import { readSettingsFile, type SettingsFile } from "../../host/text/json-file.ts";
+import { readText } from "../../host/text/text-file.ts";
 import { orUndefined } from "../../parse/or-undefined.ts";
 import { isRecord } from "../../parse/parse.ts";
 import { claudeHome } from "../homes.ts";
@@ -16,12 +17,17 @@ export type ClaudeFile = SettingsFile & {
   anchors: PathAnchors;
 };
 
-/** The files that exist, weakest first: the user's, the project's from its top down, and the administrator's. */
-export async function readClaudeFiles(reading: Reading, managedFolder: string): Promise<ClaudeFile[]> {
-  const { places, folders } = reading;
+type Candidate = Omit<ClaudeFile, keyof SettingsFile>;
+
+/** A variable that holds a credential, and its value. A `PROJECT_KEY` is no secret. */
+const SECRET_VARIABLE =
+  /"(?:\w*_)?(?:token|secret|password|(?:api|access|secret)_?key|token_bedrock|custom_headers)"\s*:\s*"([^"\n$][^"\n]*)"/gi;
+
+/** Weakest first: the user's, the project's from its top down, and the administrator's. */
+function candidates({ places, folders }: Reading, managedFolder: string): Candidate[] {
   const { workspace } = places;
   const home = claudeHome(places);
-  const general = (path: string, origin: string, managed: boolean): Omit<ClaudeFile, keyof SettingsFile> => ({
+  const general = (path: string, origin: string, managed: boolean): Candidate => ({
     path,
     scope: "home",
     managed,
@@ -29,7 +35,7 @@ export async function readClaudeFiles(reading: Reading, managedFolder: string): 
     anchors: { workspace, origin, bases: [...new Set([folders[0] ?? workspace, workspace])] },
   });
   const dropIns = (orUndefined(() => namesIn(join(managedFolder, "managed-settings.d"))) ?? []).sort();
-  const candidates = [
+  return [
     general(join(home, "settings.json"), home, false),
     ...folders.flatMap((folder) =>
       ["settings.json", "settings.local.json"].map((name) => ({
@@ -44,8 +50,18 @@ export async function readClaudeFiles(reading: Reading, managedFolder: string): 
       .filter((name) => name.endsWith(".json"))
       .map((name) => general(join(managedFolder, name), workspace, true)),
   ];
+}
+
+/** The credentials in the settings files. They are searched as text, so that those of a broken file are found too. */
+export function claudeKeys(reading: Reading, managedFolder: string): string[] {
+  const texts = candidates(reading, managedFolder).map(({ path }) => readText(path) ?? "");
+  return texts.flatMap((text) => [...text.matchAll(SECRET_VARIABLE)].flatMap((match) => match[1] ?? []));
+}
+
+/** The files that exist, weakest first. */
+export async function readClaudeFiles(reading: Reading, managedFolder: string): Promise<ClaudeFile[]> {
   const files: ClaudeFile[] = [];
-  for (const candidate of candidates) {
+  for (const candidate of candidates(reading, managedFolder)) {
     const { path } = candidate;
     const file = files.some((known) => known.path === path) ? undefined : await readSettingsFile(path);
     if (!file) continue;

@@ -67,6 +67,8 @@ export type OtherSetup = {
   folders: string[];
   /** Variables for commands and hooks. */
   env: Record<string, string>;
+  /** Credentials in those files, which are kept from the model whether or not the files are in force. */
+  keys: string[];
   /** The weakest first. */
   servers: ImportedServer[];
   /** The servers of a project's `.mcp.json` that the user has turned off, each with where that is said. */
