@@ -748,9 +748,12 @@ type Stop = {
 } | {
     reason: "step-limit";
     steps: number;
-} | {
+}
+/** `notional`: a plan pays for the model, and `spent` is what its API would have charged. */
+ | {
     reason: "cost-limit";
     spent: Dollars;
+    notional?: true;
 } | {
     reason: "repeating";
     tool: string;

@@ -66,7 +66,8 @@ export type Stop =
   | { reason: "cancelled" }
   | { reason: "output-limit" }
   | { reason: "step-limit"; steps: number }
-  | { reason: "cost-limit"; spent: Dollars }
+  /** `notional`: a plan pays for the model, and `spent` is what its API would have charged. */
+  | { reason: "cost-limit"; spent: Dollars; notional?: true }
   | { reason: "repeating"; tool: string; times: number }
   | { reason: "too-large"; message: string }
   | { reason: "invalid-output"; message: string }

@@ -16,7 +16,7 @@ const CALLS_WITH_NOTHING_NEW = 40;
 /** Chooses the session's next step. */
 export function next(view: View, setup: Setup, limits: Limits, now: number): Step {
   if (view.openCalls.length > 0) return { step: "run-tools", calls: view.openCalls };
-  const stop = endOfTurn(view) ?? limitReached(view, limits);
+  const stop = endOfTurn(view) ?? limitReached(view, setup, limits);
   if (stop) return { step: "stop", stop };
   return { step: nextRebuild(view, setup, now) || whyTooLarge(view, setup) ? "fit" : "call-model" };
 }
@@ -31,12 +31,13 @@ function endOfTurn({ items, tally }: View): Stop | undefined {
   return { reason: stopReason === "length" ? "output-limit" : stopReason === "aborted" ? "cancelled" : "answered" };
 }
 
-function limitReached({ tally }: View, { maxSteps, maxCost, since }: Limits): Stop | undefined {
+function limitReached({ tally }: View, { model }: Setup, { maxSteps, maxCost, since }: Limits): Stop | undefined {
   const { tool, same, stale } = tally.repeats;
   if (same >= IDENTICAL_CALLS) return { reason: "repeating", tool, times: same };
   if (stale >= CALLS_WITH_NOTHING_NEW) return { reason: "repeating", tool, times: stale };
   const steps = tally.replies - since.replies;
   if (maxSteps !== undefined && steps >= maxSteps) return { reason: "step-limit", steps };
   const spent = tally.usage.cost.total - since.cost;
-  return maxCost !== undefined && spent >= maxCost ? { reason: "cost-limit", spent } : undefined;
+  if (maxCost === undefined || spent < maxCost) return undefined;
+  return { reason: "cost-limit", spent, ...(model.planUsageUrl && { notional: true }) };
 }

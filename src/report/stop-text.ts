@@ -13,7 +13,7 @@ export function stopText(stop: Stop): string | undefined {
     case "step-limit":
       return `Stopped after ${counted(stop.steps, "step")}, the limit of --max-steps. The session can go on from here.`;
     case "cost-limit":
-      return `Stopped at ${dollars(stop.spent)}, the limit of --max-cost. The session can go on from here.`;
+      return `Stopped at ${stop.notional ? "a notional " : ""}${dollars(stop.spent)}, the limit of --max-cost. The session can go on from here.`;
     case "repeating":
       return `Stopped: the model was repeating itself, with ${stop.times} calls in a row that gave nothing new (the last was ${stop.tool}). Tell it what to try instead.`;
     case "invalid-output":

@@ -6,6 +6,7 @@ import { scriptedProvider } from "../../src/library/testing/scripted-provider.ts
 import { textOf } from "../../src/model/messages.ts";
 import type { Provider, Request } from "../../src/model/provider.ts";
 import { NO_PRICES, priceUsage, type TokenCounts } from "../../src/model/usage.ts";
+import { stopText } from "../../src/report/stop-text.ts";
 import { calls, code, count, requestText, startAgent } from "../support/agent.ts";
 import { put } from "../support/scratch.ts";
 
@@ -175,6 +176,13 @@ describe("limits", () => {
     expect(requests).toHaveLength(2);
     expect((await session.send("")).text).toBe("Done.");
     expectExtends(requests[2] as Request, requests[1] as Request);
+  });
+
+  test("on a plan, the cost limit is reached in notional dollars", async () => {
+    const model = { prices: { ...NO_PRICES, input: 1000 }, planUsageUrl: "https://example.com/usage" };
+    const { session, script } = await startAgent({}, { maxCost: 0.01, script: { model } });
+    script(calls("note", { text: "step" }));
+    expect(stopText((await session.send("go")).stop)).toMatch(/^Stopped at a notional \$\d/);
   });
 
   test("a log that cannot be written stops the turn with its reason, before any tool runs", async () => {

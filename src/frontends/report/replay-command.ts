@@ -16,7 +16,7 @@ const SESSION_FLAGS: readonly FlagName[] = ["model", "context-window"];
 
 const CAVEAT =
   "This measures price, not quality. The model's recorded actions are played back unchanged, and a real model\n" +
-  "might act otherwise in a smaller context.";
+  "might act otherwise in a smaller context. On a plan or a subscription, the dollars are notional.";
 
 export async function showReplay(args: Arguments): Promise<number> {
   if (args.words.length > 0 && args.flags.has("since"))

@@ -76,13 +76,13 @@ export async function pastSubject({ runtime, options }: LiveSession, args: Argum
     const { model } = await selectModel(places, resources.settings, options, authorOf(reply));
     const { usage } = reply;
     const sent = dateAndTime(branch[index]?.timestamp ?? "");
-    const bill =
-      promptTokens(usage) > 0
-        ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${dollars(usage.cost.total)}.`
-        : "No usage was reported, so the sizes are estimates.";
     const { provider, id } = authorOf(reply);
     const name = modelName({ provider, id });
     const listed = name === modelName(model) ? model : await listedModel(places, provider, id);
+    const bill =
+      promptTokens(usage) > 0
+        ? `Reported: ${grouped(promptTokens(usage))} tokens in, ${grouped(usage.cacheRead)} of them from the cache, and ${grouped(usage.output)} out, for ${listed?.planUsageUrl ? "a notional " : ""}${dollars(usage.cost.total)}.`
+        : "No usage was reported, so the sizes are estimates.";
     const miss = cacheMiss(view.tally.cache, reply, billedModel(branch, name, listed));
     const lines = [`Request ${number} of ${of}, answered by ${name} at ${sent}.`, bill];
     return {

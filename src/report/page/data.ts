@@ -16,6 +16,10 @@ export type ReportedSession = { header: Header; branch: readonly Entry[]; abando
 const UNSAVED_NOTE =
   "This agent saves no prompt or tools, so their size is what its reported usage leaves after the messages. Messages are shown in weft's form.";
 
+function planNote(model: string): string {
+  return `A plan pays for ${model}, so its dollars are notional: what the API would have charged.`;
+}
+
 /** `models` holds what the catalogue knows of those that answered, by name. */
 export function reportOf(session: ReportedSession, models: ReadonlyMap<string, Model | undefined>): PageData {
   const { header, branch } = session;
@@ -28,12 +32,19 @@ export function reportOf(session: ReportedSession, models: ReadonlyMap<string, M
   const reported = steps.filter(({ tokens }) => sum(tokens) > 0);
   const used = new Set((reported.length > 0 ? reported : steps).map(({ model }) => model));
   const bill = billFor(session);
+  const onPlan = [...used].filter((model) => models.get(model)?.planUsageUrl);
   return {
     title: oneLine(name || rows.find(({ kind }) => kind === "user")?.text || "A session", 72),
-    subtitle: [[...used].join(", "), header.cwd, header.timestamp.slice(0, 10), header.id.slice(0, 8)]
+    subtitle: [
+      [...used].join(", "),
+      onPlan.length > 0 && "notional dollars",
+      header.cwd,
+      header.timestamp.slice(0, 10),
+      header.id.slice(0, 8),
+    ]
       .filter(Boolean)
       .join(" · "),
-    notes: savesPrompt ? [] : [UNSAVED_NOTE],
+    notes: [...(savesPrompt ? [] : [UNSAVED_NOTE]), ...onPlan.map(planNote)],
     prompts: branch.filter(promptContent).length,
     bill,
     findings: findingsOf({ bill, rows, steps, uses, savesPrompt, branch, abandoned: session.abandoned }),

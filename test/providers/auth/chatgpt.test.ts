@@ -117,5 +117,12 @@ test("with no browser the address is pasted, and processes that then start toget
   expect(runs.map(({ stdout }) => stdout)).toEqual(Array(3).fill(expect.stringContaining("marigold")));
   expect(check.stdout).toMatch(/(ok .*\n){4}\nCost: \$[\d.]+, notional/);
   expect(state.refreshes).toBe(1);
+  const page = join(world.home, "report.html");
+  const [request] = await Promise.all([
+    world.weft(["context", "--request", "1"]),
+    world.weft(["context", "--html", page]),
+  ]);
+  expect(request.stdout).toContain("for a notional $");
+  expect(readFileSync(page, "utf8")).toMatch(/notional dollars.*A plan pays for chatgpt/s);
   for (const file of world.sessionFiles()) expect(readFileSync(file, "utf8")).not.toContain("stand-in-");
 });
