@@ -139,7 +139,9 @@ test("a question is declined by one task, and answered by a plain line or an edi
   script(order);
   const editor = await startEditor(world, { args: UNGUARDED, capabilities: { elicitation: { form: {} } } });
   editor.formAnswers.push({ action: "accept", content: { text: "5" } });
-  await editor.prompt(await editor.open(), "Go");
+  const link = { type: "resource_link", name: "a.txt", uri: "file:///a.txt" } as const;
+  await editor.prompt(await editor.open(), [link, { type: "text", text: "Go by @shop:shop://prices" }]);
+  expect(last().text).toContain("quince: 3");
   expect(editor.forms).toMatchObject([{ mode: "form", message: expect.stringContaining("How many?") }]);
   expect(last().text).toContain('{"crates":5}');
 });

@@ -17,6 +17,8 @@ export type SubmitOptions = {
   shell?: boolean;
   /** The text in which `@file`, `@folder/` or a dragged image is attached, and `@server:uri` an MCP resource. */
   mentionsIn?: string;
+  /** The text in which only resources are attached, for an editor, which has its own way to attach a file. */
+  resourcesIn?: string;
   /** Blocks that go with the prompt, if the line gives one. */
   attached?: readonly InputBlock[];
   /** The commands that only this front end has. */
@@ -27,14 +29,14 @@ const SHELL_TIMEOUT_SECONDS = 24 * 3600;
 
 /** The one way in for a typed line, in every front end: a slash command, a shell command or a prompt. */
 export async function submit(session: LiveSession, line: string, options: SubmitOptions): Promise<Outcome> {
-  const { commands, mentionsIn = "", attached = [], ownCommands = [] } = options;
+  const { commands, mentionsIn = "", resourcesIn = mentionsIn, attached = [], ownCommands = [] } = options;
   const shell = options.shell && shellIn(line);
   if (shell) return runShell(session, shell.command, shell.hidden);
   const typed = commands && commandIn(line);
   if (!typed) {
     const { places } = session.runtime;
     const mentioned = mentionedFiles(mentionsIn, { places, ignores: session.runtime.resources.ignores });
-    const names = mentionedResources(mentionsIn).filter((name) => !mentioned.has(name));
+    const names = mentionedResources(resourcesIn).filter((name) => !mentioned.has(name));
     const resources = names[0]
       ? await (await import("../prompt/mentions/resources.ts")).readResources(names, session.runtime, session.signal)
       : new Map<string, InputBlock[]>();

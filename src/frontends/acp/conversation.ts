@@ -2,7 +2,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { listCommands } from "../../app/commands/catalogue.ts";
 import type { Outcome } from "../../app/commands/command.ts";
 import { submit } from "../../app/commands/submit.ts";
-import type { InputBlock } from "../../app/prompt/input.ts";
+import { type InputBlock, wordsIn } from "../../app/prompt/input.ts";
 import { editorFiles } from "../../app/session/editor-files.ts";
 import { createHost, type SessionOptions } from "../../app/session/host.ts";
 import { warnOfUntrusted } from "../../app/session/resources.ts";
@@ -128,7 +128,7 @@ export class Conversation {
 
   async #perform(input: InputBlock[], signal: AbortSignal): Promise<acp.StopReason> {
     const [first, ...rest] = input;
-    const send = first?.type === "text" ? await this.#submit(first.text, rest) : { input };
+    const send = first?.type === "text" ? await this.#submit(first.text, rest) : await this.#submit("", input);
     if (!send || signal.aborted) return "end_turn";
     // The user may have signed in since the session was opened.
     if (!this.#session.runtime.profile().model.provider) await this.#session.useModel({});
@@ -166,9 +166,10 @@ export class Conversation {
 
   async #submit(line: string, attached: InputBlock[]): Promise<Outcome["send"]> {
     const editor = this.#editor;
+    const resourcesIn = `${line}\n${wordsIn(attached)}`;
     let outcome: Outcome;
     try {
-      outcome = await this.#relayed((session) => submit(session, line, { commands: true, attached }));
+      outcome = await this.#relayed((session) => submit(session, line, { commands: true, resourcesIn, attached }));
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       outcome = { text: error.message };
