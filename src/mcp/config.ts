@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { skippedPart } from "../context/prompt.ts";
 import { displayPath, expandHome } from "../host/paths.ts";
@@ -189,6 +189,12 @@ export async function readMcpConfig(options: {
 }
 
 /** A file's servers, or why it cannot be read. */
+/** The entries of a file as they are written, by name. A broken file has none. */
+export async function writtenServers(path: string): Promise<Pick<Entry, "name" | "entry">[]> {
+  const found = await entriesIn(path, dirname(path), []);
+  return typeof found === "string" ? [] : found;
+}
+
 async function entriesIn(source: string, folder: string, warnings: string[]): Promise<Entry[] | string> {
   const file = await readSettingsFile(source);
   if (!file) return [];

@@ -144,7 +144,7 @@ export class Chat {
   }
 
   /** Runs a job under the spinner, and shows its failure. When the last job ends, the queue moves on. */
-  async work(job: () => Promise<void>): Promise<void> {
+  async work(job: () => Promise<unknown>): Promise<void> {
     this.#jobs++;
     this.workingSince ??= Date.now();
     this.#ticker ??= setInterval(() => this.layout.screen.invalidate(), TICK_MS);
@@ -241,7 +241,11 @@ export class Chat {
     if (changed.length > 0)
       transcript.add({ ...textBlock(`Changed in the terminal: ${changed.join(", ")}`), joins: "continues" });
     if (outcome.context) transcript.add(contextBlock(outcome.context));
-    if (outcome.draft) this.#toEditor([layout.composer.pastes.fold(outcome.draft, "draft")]);
+    if (outcome.draft) {
+      const wasEmpty = layout.composer.text === "";
+      this.#toEditor([layout.composer.pastes.fold(outcome.draft, "draft")]);
+      if (wasEmpty) layout.composer.offerText();
+    }
     if (outcome.copy) {
       copyText(outcome.copy, layout.screen);
       if (!outcome.text) transcript.say("info", "Copied.");

@@ -1,3 +1,4 @@
+import { submit } from "../../app/commands/submit.ts";
 import { syncPrompt } from "../../app/prompt/sync.ts";
 import { typedLines } from "../../app/prompt/typed-history.ts";
 import { createHost, NOTHING_TO_CONTINUE } from "../../app/session/host.ts";
@@ -43,7 +44,8 @@ async function begin(chat: Chat, args: Arguments): Promise<void> {
   const { layout, session, transcript } = chat;
   for (const ask of [askOwnSetups, askTrust]) {
     const command = await ask(layout, session.runtime);
-    if (command) await chat.command(command);
+    // The command's report would repeat the question, and the welcome says what is in force.
+    if (command) await chat.work(() => submit(session, command, { commands: true }).then(() => chat.loadAppearance()));
   }
   // A saved prompt is brought up to date by the next turn, so that only looking at a session adds nothing to it.
   if (!session.view.prompt) await syncPrompt(session.runtime);

@@ -122,6 +122,19 @@ test("a folder's extensions wait for the user's trust, which is remembered", asy
   await terminal(world).ready();
 });
 
+test("the trust question says what a server runs, and the welcome what the yes brought", async () => {
+  const hooks = { Stop: [{ hooks: [{ type: "command", command: "true" }] }] };
+  const world = await stage({
+    ".mcp.json": JSON.stringify({ mcpServers: { shop: { command: "true", args: ["serve", "--key", "quince"] } } }),
+    ".claude/settings.json": JSON.stringify({ hooks }),
+  });
+  const ui = terminal(world);
+  await ui.sees("- .mcp.json: MCP servers (shop: true serve …)");
+  ui.type("y");
+  await ui.sees(/loaded +1 hook · 1 MCP server/);
+  expect(ui.text()).not.toContain("Yes to");
+});
+
 test("with no model, it says why, offers the embedded one, and keeps the prompt", async () => {
   const world = await stage();
   rmSync(join(world.home, ".weft/models.json"));

@@ -24,7 +24,7 @@ test("the tree is searched, reaches a point before a compaction, and repeats not
   expect(world.last().text).not.toContain("pears");
 });
 
-test("/diff shows the changes, and /undo puts the file back, and the prompt in the editor", async () => {
+test("/diff shows the changes, and /undo puts the file back, and the prompt in the editor, where /redo replaces it", async () => {
   const world = await stage({ "a.txt": "old\n" });
   world.script(
     call("write", { path: "b.txt", content: "made\n" }),
@@ -42,6 +42,9 @@ test("/diff shows the changes, and /undo puts the file back, and the prompt in t
   await ui.enter("", "moved in the tree");
   expect(world.read("a.txt")).toBe("old\n");
   expect(ui.screen()).toMatch(/› change it\n\n.*\d%/);
+
+  await ui.enter("/redo", /› \/redo\n.*a\.txt/s);
+  expect(world.read("a.txt")).toBe("new\n");
 });
 
 test("-r picks a session and draws it, and leaving says how to come back", async () => {

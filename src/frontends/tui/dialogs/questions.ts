@@ -2,6 +2,7 @@ import { offerText, waitingOffers } from "../../../app/safety/trust.ts";
 import { untrustedNames } from "../../../app/session/resources.ts";
 import type { Runtime } from "../../../app/session/runtime.ts";
 import type { Answer, Question } from "../../../loop/guard.ts";
+import { writtenServers } from "../../../mcp/config.ts";
 import { prefixesOf } from "../../../permissions/prefixes.ts";
 import { argumentsText, changesText, escapeControls, questionTitle } from "../../question-text.ts";
 import { diffLines, diffRows } from "../draw/diff.ts";
@@ -69,12 +70,25 @@ function offerLines({ places, resources }: Pick<Runtime, "places" | "resources">
   return waitingOffers(resources.trust, scope).map((offer) => offerText(offer, places, ITEMS_SHOWN));
 }
 
+/** A file of MCP servers is shown with what each would run. */
+async function fileLines(
+  { places, resources }: Pick<Runtime, "places" | "resources">,
+  file: string,
+): Promise<string[]> {
+  const servers = resources.mcpConfig.untrusted.includes(file) ? await writtenServers(file) : [];
+  if (servers.length === 0) return untrustedNames({ untrusted: [file] }, places);
+  const { serverText } = await import("../../../foreign/settings/servers.ts");
+  const items = servers.map(({ name, entry }) => `${name}: ${serverText(entry)}`);
+  return [offerText({ file, kind: "MCP servers", items, scope: "folder" }, places, ITEMS_SHOWN)];
+}
+
 /** Asks about what waits in the folder, if anything does. Gives the command that carries out the answer. */
 export async function askTrust(
   layout: Layout,
   runtime: Pick<Runtime, "places" | "resources">,
 ): Promise<string | undefined> {
-  const waiting = [...untrustedNames(runtime.resources, runtime.places), ...offerLines(runtime, "folder")];
+  const files = await Promise.all(runtime.resources.untrusted.map((file) => fileLines(runtime, file)));
+  const waiting = [...files.flat(), ...offerLines(runtime, "folder")];
   if (waiting.length === 0) return undefined;
   const detail = [`${runtime.places.workspace} has files that can run code or change what weft may do:`, ...waiting];
   const answers = [

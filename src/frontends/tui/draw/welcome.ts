@@ -21,13 +21,18 @@ export function welcomeBlock({
   const parts = view.prompt?.saved.parts ?? [];
   const facts = parts.find(({ layer }) => layer === "project")?.text ?? "";
   const found = (pattern: RegExp): string[] => [...facts.matchAll(pattern)].map(([, value = ""]) => value);
-  const project = dotted(...found(/^Name: (.*)$/gm), ...found(/^Stack: (.*)$/gm), ...found(/^Git: ([^:(\n]*)/gm));
+  const git = found(/^Git: ([^:(\n]*)/gm).map((state) => state.replace(/(, )?status left out $/, ""));
+  const project = dotted(...found(/^Name: (.*)$/gm), ...found(/^Stack: (.*)$/gm), ...git);
   const files = parts.filter(({ layer, text }) => layer === "instruction-files" && text);
-  const { skills } = resources.sources;
+  const { skills, agents } = resources.sources;
+  const some = (all: readonly unknown[], noun: string): string | false => all.length > 0 && counted(all.length, noun);
   const loaded = dotted(
     ...files.slice(0, FILES_NAMED).map(({ source, status }) => (status === "clipped" ? `${source} (cut)` : source)),
     files.length > FILES_NAMED && counted(files.length - FILES_NAMED, "more file"),
-    skills.length > 0 && counted(skills.length, "skill"),
+    some(skills, "skill"),
+    some(agents, "agent"),
+    some(resources.others.hooks, "hook"),
+    some(resources.mcpConfig.servers, "MCP server"),
   );
   const { used, window, shares } = gaugeOf(view, setupFor(profile()));
   const folder = abbreviateHome(workspace, userHome);

@@ -1,6 +1,6 @@
 import { clip, inputRow } from "../draw/lines.ts";
 import { bold, type Theme } from "../draw/theme.ts";
-import { CURSOR_MARKER, Editor, getKeybindings, type ProcessTerminal, TuiMainScreen } from "../pi-tui.ts";
+import { CURSOR_MARKER, Editor, getKeybindings, matchesKey, type ProcessTerminal, TuiMainScreen } from "../pi-tui.ts";
 import { type Completion, type CompletionSource, completionFor } from "./completion.ts";
 import { pressed } from "./keys.ts";
 import { menuLines, moveSelection } from "./menu.ts";
@@ -30,6 +30,8 @@ export class Composer {
   readonly #onSubmit: (typed: string) => void;
   #menu: Completion | undefined;
   #selected = 0;
+  /** Whether the text is a prompt that a command put back, and no key has come since. */
+  #isOffered = false;
 
   constructor(terminal: ProcessTerminal, onSubmit: (typed: string) => void) {
     const selectList = {
@@ -57,6 +59,15 @@ export class Composer {
   set text(typed: string) {
     this.#editor.setText(typed);
     this.#menu = undefined;
+    this.#isOffered = false;
+  }
+
+  /**
+   * Lets a command take the place of the text, which then goes to the history. Otherwise a `/redo` that is typed after
+   * `/undo` would join the prompt that came back, and send it.
+   */
+  offerText(): void {
+    this.#isOffered = true;
   }
 
   insert(text: string): void {
@@ -105,6 +116,8 @@ export class Composer {
   }
 
   key(data: string): void {
+    if (this.#isOffered && matchesKey(data, "/")) this.take();
+    this.#isOffered = false;
     const pasted = pastedText(data);
     if (pasted !== undefined) this.insert(pasted);
     else if (pressed(data, "tui.input.tab")) this.#complete(true);
