@@ -51,7 +51,7 @@ export async function afterUse(site: CallSite, result: ToolResultMessage): Promi
       ? await runFor(site, "PostToolUseFailure", use, { error: text, is_interrupt: signal.aborted })
       : await runFor(site, "PostToolUse", use, { tool_response: toolResponse(use, text) });
     for (const { hook, objection, updatedOutput } of replies) {
-      if (objection) dispatcher.tell(hook.name, HOOK.feedback(hook.name, objection));
+      if (objection) dispatcher.object(hook, objection);
       if (updatedOutput !== undefined) text = responseText(updatedOutput);
     }
     if (replies.length > 0 && contents() !== before)

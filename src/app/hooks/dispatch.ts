@@ -8,7 +8,7 @@ import { textContent } from "../../model/messages.ts";
 import { warningEvent } from "../../model/provider.ts";
 import type { Fields } from "../../parse/fields.ts";
 import { printable } from "../../text/printable.ts";
-import { grouped, head } from "../../text/strings.ts";
+import { grouped, head, oneLine } from "../../text/strings.ts";
 import type { EventBus } from "../session/events.ts";
 import type { HookReply } from "./reply.ts";
 
@@ -32,6 +32,8 @@ export type Dispatcher = {
   run(hooks: readonly CommandHook[], fields: Fields, signal: AbortSignal): Promise<HookReply[]>;
   /** Queues a text for the model's next request. */
   tell(source: string, text: string): void;
+  /** Tells the model of an objection that can stop nothing. The user sees its start, to know why the model turns back. */
+  object(hook: CommandHook, objection: string): void;
   takeNotices(): Notice[];
   /** Puts back notices that were taken and not sent. */
   keep(taken: readonly Notice[]): void;
@@ -42,6 +44,7 @@ export type Dispatcher = {
 };
 
 const MOST_CHARACTERS = 10_000;
+const SHOWN_CHARACTERS = 300;
 const SLOW_MS = 2000;
 const CLOSING_MS = 1500;
 
@@ -59,6 +62,12 @@ export function createDispatcher(inputs: DispatchInputs): Dispatcher {
 
   function tell(source: string, text: string): void {
     notices.push({ kind: "info", source, content: textContent(text) });
+  }
+
+  function object({ name }: CommandHook, objection: string): void {
+    tell(name, HOOK.feedback(name, objection));
+    const text = printable(HOOK.feedback(name, oneLine(objection, SHOWN_CHARACTERS)));
+    events.emit({ type: "notice", level: "info", text });
   }
 
   async function runOne(hook: CommandHook, fields: Fields, signal: AbortSignal): Promise<HookReply> {
@@ -84,7 +93,7 @@ export function createDispatcher(inputs: DispatchInputs): Dispatcher {
 
   function detach(hook: CommandHook, fields: Fields): void {
     const running = runOne(hook, fields, closing.signal).then(({ objection }) => {
-      if (objection && hook.event !== "Notification") tell(hook.name, HOOK.feedback(hook.name, objection));
+      if (objection && hook.event !== "Notification") object(hook, objection);
       background.delete(running);
     });
     background.add(running);
@@ -101,6 +110,7 @@ export function createDispatcher(inputs: DispatchInputs): Dispatcher {
   const dispatcher: Dispatcher = {
     matching,
     tell,
+    object,
     halt: undefined,
     keep: (taken) => void notices.unshift(...taken),
     takeNotices: () => notices.splice(0),

@@ -130,7 +130,7 @@ test("a formatter runs once for a file, the model hears of it, and /undo takes b
 });
 
 test("what hooks say after a call reaches the model, and is explained under their names", async () => {
-  const { session, script, seen, lastText } = await withHooks({
+  const { session, script, seen, lastText, events } = await withHooks({
     PostToolUse: [on("echo lint failed >&2; exit 2"), on(specific({ updatedToolOutput: { stdout: "[hidden]" } }))],
     PostToolUseFailure: [on(`${LOG}; ${specific({ additionalContext: "try make" })}`)],
   });
@@ -138,6 +138,7 @@ test("what hooks say after a call reaches the model, and is explained under thei
   await session.send("go");
   expect(lastText()).toMatch(/\[hidden\][\s\S]*says: lint failed[\s\S]*try make/);
   expect(lastText()).not.toContain("secret");
+  expect(events).toContainEqual({ type: "notice", level: "info", text: expect.stringMatching(/says: lint failed$/) });
   expect(seen()).toMatchObject([{ hook_event_name: "PostToolUseFailure", error: expect.stringContaining("bad") }]);
   const part = (await session.context()).parts.find(({ source }) => source.startsWith("PostToolUse hook echo lint"));
   expect(part?.source).toContain("in .claude/settings.json");
