@@ -78,7 +78,9 @@ export function restrictedBy(context: PolicyContext, find: (rules: Rule[]) => Ru
       reason: `The rule ${denied.origin ?? `${denied.text} in permissions.deny`} forbids it.`,
     };
   const asked = find(context.rules.ask);
-  return asked && ask(context, `The rule ${asked.origin ?? `${asked.text} in permissions.ask`} covers it.`, []);
+  return (
+    asked && ask(context, `The rule ${asked.origin ?? `${asked.text} in permissions.ask`} asks for a yes first.`, [])
+  );
 }
 
 /** Asks about something that needs an explicit yes. With `--approval never` the call is refused. */

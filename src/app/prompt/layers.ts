@@ -35,7 +35,7 @@ export function currentPrompt(
   { places, resources, journal, project, profile, tools: allTools }: PromptInputs,
   outputFormat: string | undefined,
 ): SavedPrompt {
-  const { role: options, permissions, tools: offered } = profile();
+  const { role: options, permissions, tools: offered, offers } = profile();
   const { sources, extensions, mcp } = resources;
   const saved = savedParts(journal.view);
   const flag = (layer: PromptPart["layer"], source: string, text: string | undefined, reason: string): PromptPart[] =>
@@ -66,7 +66,7 @@ export function currentPrompt(
     ...(role.length > 0 ? role : part("role", DEFAULT_ROLE, ROLE, "the default role and general rules")),
     ...(bare ? part("role", "--append-system", options.appendSystemPrompt, added) : workspace),
     ...extensions.parts,
-    ...(mcp?.parts() ?? []),
+    ...(mcp && (!offers || mcp.tools().some(({ name }) => offers(name))) ? mcp.parts() : []),
     ...flag("instructions", "--instructions", options.instructions, "this session's task rules"),
     ...flag("instructions", "--examples", options.examples, "examples of input and output"),
     ...part("instructions", "--schema", outputFormat, "the form that the answer must take"),

@@ -30,7 +30,8 @@ function labelOf(entry: Entry): string | undefined {
   if (message.role === "bashExecution") return `! ${oneLine(message.command, 100)}`;
   if (message.role === "toolResult") return `  ${message.toolName}: ${oneLine(textOf(message.content), 80)}`;
   const said = message.role === "user" ? [] : callsOf(message).map(callLabel);
-  return `${message.role === "user" ? "you" : "weft"}: ${oneLine([textOf(message.content), ...said].join(" "), 160)}`;
+  const text = oneLine([textOf(message.content), ...said].join(" "), 160);
+  return message.role === "user" ? `you: ${text}` : `weft: ${text || "(no reply)"}`;
 }
 
 /** The whole tree with only ids and labels, since a session can be far larger than memory. */

@@ -119,6 +119,8 @@ export class Sandbox {
       const caches = await this.#caches.access(withoutSecrets(launch.env), writable, lasting);
 
       let env: Launch["env"] = { ...caches.env, TMPDIR: this.temp, TMP: this.temp, TEMP: this.temp };
+      // npm would ask its registry about itself, which takes the user's yes, and then advise an update that must fail.
+      env.npm_config_update_notifier ??= "false";
       if (onLinux) env = withPythonShim(env, this.#shims);
       if (placeholder) env = withPlaceholder(env, placeholder);
       if (rules.readOnly && !overlay) env = withOutputsIn(env, this.temp);

@@ -74,7 +74,7 @@ function intentOf(request: ShellRequest, { processes }: ToolHost): Intent {
     case "run":
     case "start": {
       const { command, unsandboxed } = request;
-      const title = `${request.action === "run" ? "$" : "start"} ${oneLine(command, 200)}`;
+      const title = `${request.action === "run" ? "$" : "start"} ${oneLine(command.trim().replaceAll("\n", " ↵ "), 200)}`;
       return { kind: "execute", title, command, ...(unsandboxed && { unsandboxed }) };
     }
     case "write": {

@@ -31,6 +31,7 @@ const PROGRESS = anyLine(
     /test.* \.\.\. ok\n/, // unittest -v, cargo test
     / *[✓✔√] .*\n| ?PASS +\S+\.\w+(?: \(.*\))?\n/, // Jest, Vitest, Mocha, Playwright
     /(?: *# Subtest: .*\n)? *ok \d+ [^#\n]*\n(?: +---\n(?: +(?:duration_ms|type): .*\n)+ +\.\.\.\n)?/, // node --test, TAP
+    /# (?!tests |pass |fail |ok$).*\n(?=(?:ok \d+ [^#\n]*\n)+(?:# |\n))/, // tape: a test's name, if all of it passed
     // `go test -v` prints a test's log under its RUN row, which then has to stay.
     /=== (?:RUN|PAUSE|CONT|NAME) .*\n(?==== | *--- PASS)| *--- PASS: .*\n/,
     /ok {2}\t\S+\t(?:[\d.]+s|\(cached\))\n|\? {3}\t\S+\t\[no test files\]\n/, // go test

@@ -259,3 +259,12 @@ test.each([true, false])("a typed skill's shell commands run if the folder is tr
   expect(/Animal: <data>\nokapi home/.test(last().text)).toBe(trust);
   expect(notices().includes("1 shell command not run")).toBe(!trust);
 });
+
+test("an agent with no MCP tool is told nothing of the servers", async () => {
+  const mcpServers = { s: planned(scratch(), "s", { instructions: "Use grams." }) };
+  const { session, script, requests } = await scene(agent("tools: Read"), { mcpServers });
+  await session.runtime.resources.mcp.ready(20_000);
+  script(toFixer);
+  await session.send("go");
+  expect(requests.slice(0, 2).map(({ body }) => JSON.stringify(body).includes("Use grams."))).toEqual([true, false]);
+});

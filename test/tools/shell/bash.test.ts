@@ -20,6 +20,10 @@ async function expectEnded(pid) {
 }
 
 describe("a command", () => {
+  test("of several lines does not read as one command in its title", async () => {
+    expect((await toolbox()).intent("bash", { command: "echo a\nrm b\n" }).title).toBe("$ echo a ↵ rm b");
+  });
+
   test("gives both streams in order, and fails with its exit code", async () => {
     const result = await run("echo a; echo b >&2; echo c; exit 3");
     expect(result).toMatchObject({ text: "a\nb\nc\n[Exit code 3]", isError: true, details: { exitCode: 3 } });

@@ -67,3 +67,10 @@ test.each(["tap", "spec"])("a real run of node --test with the %s reporter can b
   expect(text).not.toMatch(/case7|tidied/);
   expect(String(saved[0])).toContain("case7");
 });
+
+test("tape's names of tests go with their rows, unless one of those failed", () => {
+  const rest = "not ok 2 is odd\n\n1..12\n# tests 12\n# pass  11\n# fail  1\n";
+  expect(withoutTestProgress(`${"# adds\nok 1 is equal\n".repeat(10)}# halves\nok 1 is equal\n${rest}`)).toBe(
+    `[21 lines of passing tests left out]\n# halves\n${rest}`,
+  );
+});
