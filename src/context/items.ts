@@ -13,7 +13,7 @@ import {
   type UserMessage,
 } from "../model/messages.ts";
 import { memoize } from "../text/memoize.ts";
-import { oneLine } from "../text/strings.ts";
+import { commandLine, oneLine } from "../text/strings.ts";
 import { callLabel, filesTouched } from "./calls.ts";
 import { fence, fenceContent } from "./fence.ts";
 import { estimateTokens } from "./tokens/estimate.ts";
@@ -162,7 +162,7 @@ function shellItem(entry: Entry, shell: ShellMessage): Item | undefined {
   if (shell.excludeFromContext) return undefined;
   const heading = HEADING.shell(shell.command, shell.cancelled ? "cancelled" : (shell.exitCode ?? "unknown"));
   const message = dataMessage(heading, textContent(shell.output));
-  return withMessage({ id: entry.id, entry, kind: "shell", label: `! ${oneLine(shell.command, 100)}` }, message);
+  return withMessage({ id: entry.id, entry, kind: "shell", label: `! ${commandLine(shell.command, 100)}` }, message);
 }
 
 function noticeItem(entry: EntryOf<"custom_message">): Item {

@@ -116,6 +116,8 @@ export const HEADING = {
   onlyAttachments: "See what is attached.",
   attached: (label: string): string => `Attached, ${label}:`,
   memory: (label: string): string => `From memory, ${label}:`,
+  processesGone: (ids: string[]): string =>
+    `The session was closed here, so these background processes are gone: ${ids.join(", ")}.`,
   processEnd: (id: string, state: string): string =>
     `Background process ${id} ${state}. Its last lines follow, and action=logs gives all that you have not read:`,
   carried: (label: string): string => `Kept from before the checkpoint, ${label}:`,
@@ -149,6 +151,7 @@ export const UNDO = {
 
 export const HOOK = {
   refusal: (hook: string, reason: string): string => `The ${hook} refused this call: ${reason}`,
+  context: (event: string, text: string): string => `From the user's ${event} hook:\n${text}`,
   feedback: (hook: string, text: string): string => `The ${hook} says: ${text}`,
   changedFile: (path: string): string =>
     `A hook then changed ${path}, as the user wants. Read it before you edit it again.`,

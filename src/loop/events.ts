@@ -4,7 +4,7 @@ import type { Decision, Rebuild, RebuildTrigger, Stop } from "../log/facts.ts";
 import type { AssistantMessage, Content, ToolCall, ToolDetails, ToolResultMessage } from "../model/messages.ts";
 import { callsOf, textOf } from "../model/messages.ts";
 import type { Progress } from "../model/provider.ts";
-import { grouped, oneLine } from "../text/strings.ts";
+import { commandLine, grouped, oneLine } from "../text/strings.ts";
 import type { Intent } from "./tool.ts";
 
 /** All that a front end learns of a turn. Each is plain JSON. `id` is an entry's id. */
@@ -100,7 +100,7 @@ export function* eventsOf(entries: Iterable<Entry>): Generator<SessionEvent, und
   let open: ToolCall[] = [];
   function start(call: ToolCall, details: ToolDetails = {}): Event {
     const { command } = call.arguments;
-    const { title = typeof command === "string" ? `$ ${oneLine(command, 200)}` : undefined, files = [] } = details;
+    const { title = typeof command === "string" ? `$ ${commandLine(command, 200)}` : undefined, files = [] } = details;
     const kind = changesFiles(call) ? "edit" : KINDS.get(call.name);
     return toolStart(call, { kind, title, reads: files.map(({ path }) => path) });
   }

@@ -24,6 +24,11 @@ export function oneLine(text: string, length: number): string {
   return line.length > length || text.length > length * 8 ? `${head(line, length - 1)}…` : line;
 }
 
+/** A shell command on one line. Its line breaks are marked, since without them two commands read as one. */
+export function commandLine(command: string, length: number): string {
+  return oneLine(command.trim().replaceAll("\n", " ↵ "), length);
+}
+
 /** `3 files`, `1 file`. */
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${grouped(count)} ${count === 1 ? noun : plural}`;

@@ -2,7 +2,7 @@ import { processState } from "../../context/wording.ts";
 import { LOG_BYTES } from "../../host/process/output-log.ts";
 import type { Background } from "../../host/process/processes.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { counted, messageOf, oneLine } from "../../text/strings.ts";
+import { commandLine, counted, messageOf, oneLine } from "../../text/strings.ts";
 import { lastLogLines } from "../../tools/shell/background.ts";
 import type { LiveSession } from "../session/session.ts";
 import type { Outcome, SlashCommand } from "./command.ts";
@@ -35,7 +35,7 @@ export const PROCESSES: SlashCommand = {
 };
 
 function listed(background: Background, redact: (text: string) => string): string[] {
-  const title = `${background.id} ${processState(background.snapshot())}: ${oneLine(redact(background.command), 140)}`;
+  const title = `${background.id} ${processState(background.snapshot())}: ${commandLine(redact(background.command), 140)}`;
   return [title, ...lastLogLines(background, LISTED_LINES).map((line) => `│ ${oneLine(redact(line), 200)}`)];
 }
 

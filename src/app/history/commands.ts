@@ -7,7 +7,7 @@ import { reachesBeyondFiles } from "../../permissions/risks.ts";
 import { analyse, type SimpleCommand } from "../../permissions/shell/analyse.ts";
 import { changesGitState, changesNothing, visibleWrites } from "../../permissions/shell/effects.ts";
 import { type Arg, programOf } from "../../permissions/shell/wrappers.ts";
-import { oneLine } from "../../text/strings.ts";
+import { commandLine } from "../../text/strings.ts";
 
 const SCRATCH = /^\/(dev|tmp)(\/|$)/;
 
@@ -31,7 +31,7 @@ export function lastingCommands(entries: readonly Entry[], places: Places, openF
   function judge({ command, unsandboxed, action = "start" }: Record<string, unknown> = {}): void {
     if (typeof command !== "string" || action !== "start" || changesNothing(command)) return;
     if (!isRecorded || unsandboxed === true || analyse(command).parts.some(reachesFurther))
-      lasting.push(oneLine(command, 100));
+      lasting.push(commandLine(command, 100));
   }
   for (const entry of entries) {
     if (factIn(entry, "snapshot")?.snapshot.tree) isRecorded = true;

@@ -51,6 +51,8 @@ const CLOSING_MS = 1500;
 export function createDispatcher(inputs: DispatchInputs): Dispatcher {
   const { places, events, redact } = inputs;
   const notices: Notice[] = [];
+  /** The user sees these when the model does, and so after the call that they are about. */
+  const objections: string[] = [];
   const background = new Set<Promise<unknown>>();
   const closing = new AbortController();
 
@@ -66,8 +68,7 @@ export function createDispatcher(inputs: DispatchInputs): Dispatcher {
 
   function object({ name }: CommandHook, objection: string): void {
     tell(name, HOOK.feedback(name, objection));
-    const text = printable(HOOK.feedback(name, oneLine(objection, SHOWN_CHARACTERS)));
-    events.emit({ type: "notice", level: "info", text });
+    objections.push(printable(HOOK.feedback(name, oneLine(objection, SHOWN_CHARACTERS))));
   }
 
   async function runOne(hook: CommandHook, fields: Fields, signal: AbortSignal): Promise<HookReply> {
@@ -82,7 +83,7 @@ export function createDispatcher(inputs: DispatchInputs): Dispatcher {
     Object.assign(inputs.exported, reply.exported);
     for (const text of reply.warnings) events.emit(warningEvent(printable(`The ${name}: ${fitted(text)}`)));
     const context = fitted(reply.context);
-    if (context) tell(name, context);
+    if (context) tell(name, HOOK.context(event, context));
     if (reply.halt && !hook.background)
       dispatcher.halt ??= {
         reason: "error",
@@ -113,7 +114,10 @@ export function createDispatcher(inputs: DispatchInputs): Dispatcher {
     object,
     halt: undefined,
     keep: (taken) => void notices.unshift(...taken),
-    takeNotices: () => notices.splice(0),
+    takeNotices(): Notice[] {
+      for (const text of objections.splice(0)) events.emit({ type: "notice", level: "info", text });
+      return notices.splice(0);
+    },
     run(hooks, fields, signal): Promise<HookReply[]> {
       // The same command in two files runs once.
       const distinct = [...new Map(hooks.map((hook) => [JSON.stringify([hook.command, hook.env]), hook])).values()];

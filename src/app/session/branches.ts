@@ -10,7 +10,7 @@ import { summarise } from "../../loop/rebuild/summarise.ts";
 import { type RebuildEnv, setupOf } from "../../loop/turn.ts";
 import { callsOf, textOf } from "../../model/messages.ts";
 import { UsageError } from "../../parse/parse.ts";
-import { oneLine } from "../../text/strings.ts";
+import { commandLine, oneLine } from "../../text/strings.ts";
 import { setPlanning } from "../plan/mode.ts";
 
 /** A place in the tree that the user can go to. `depth` counts the forks above it. */
@@ -27,7 +27,7 @@ function labelOf(entry: Entry): string | undefined {
   if (entry.type === "branch_summary") return "summary of another branch";
   if (entry.type !== "message") return undefined;
   const { message } = entry;
-  if (message.role === "bashExecution") return `! ${oneLine(message.command, 100)}`;
+  if (message.role === "bashExecution") return `! ${commandLine(message.command, 100)}`;
   if (message.role === "toolResult") return `  ${message.toolName}: ${oneLine(textOf(message.content), 80)}`;
   const said = message.role === "user" ? [] : callsOf(message).map(callLabel);
   const text = oneLine([textOf(message.content), ...said].join(" "), 160);
@@ -111,6 +111,16 @@ function beforePrompt(log: SessionLog, prompt: Entry): string | null {
   return before?.id ?? null;
 }
 
+/** A prompt as the user typed it: the command, if it came from a template or a skill. */
+function typedText(log: SessionLog, prompt: Entry): string {
+  for (const entry of log.history(prompt.parentId)) {
+    const template = factIn(entry, "template");
+    if (template) return template.typed;
+    if (!leadsIn(entry) && !standsAmongLeadIns(entry)) break;
+  }
+  return textOf(promptContent(prompt) ?? []);
+}
+
 /** Extends a turn's last entry over the snapshots after it, so that going to an answer brings its hooks' changes too. */
 function withLastHook(log: SessionLog, id: string): string {
   let last = id;
@@ -139,13 +149,18 @@ export function destination(log: SessionLog, id: string): Destination {
     }
     arriving.push(entry);
   }
-  return { leafId, draft: prompt && textOf(prompt), leaving: entriesAfter(log, shared), arriving: arriving.reverse() };
+  return {
+    leafId,
+    draft: prompt && typedText(log, target),
+    leaving: entriesAfter(log, shared),
+    arriving: arriving.reverse(),
+  };
 }
 
 /** The way to just before a prompt of the active branch. It reads only that far back. */
 export function backTo(log: SessionLog, prompt: Entry): Destination {
   const leafId = beforePrompt(log, prompt);
-  return { leafId, draft: textOf(promptContent(prompt) ?? []), leaving: entriesAfter(log, leafId), arriving: [] };
+  return { leafId, draft: typedText(log, prompt), leaving: entriesAfter(log, leafId), arriving: [] };
 }
 
 /** The entries of the active branch that follow `id`, oldest first. */

@@ -22,7 +22,7 @@ import type { WorkspaceHistory } from "../history/history.ts";
 import { workspaceHistory } from "../history/history.ts";
 import type { SessionHooks, SessionOrigin } from "../hooks/session-hooks.ts";
 import { sessionHooks } from "../hooks/session-hooks.ts";
-import { endFact } from "../prompt/process-ends.ts";
+import { endFact, goneDrafts } from "../prompt/process-ends.ts";
 import type { RefusedCall } from "../prompt/refusals.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createTextFilter, type TextFilter, withoutKeys } from "../safety/text-filter.ts";
@@ -163,6 +163,11 @@ export function openRuntime(parts: RuntimeParts, extraTools?: (runtime: Runtime)
   }
 
   async function close(next?: SessionOrigin): Promise<void> {
+    try {
+      if (journal.view.openCalls.length === 0) for (const draft of goneDrafts(processes)) journal.append(draft);
+    } catch (error) {
+      events.warn(messageOf(error));
+    }
     await Promise.all([warmer.close(), processes.close()]);
     await hooks.close(next).catch((error: unknown) => events.warn(messageOf(error)));
     await Promise.allSettled([safety.close(), memory.close(), history.close()]);

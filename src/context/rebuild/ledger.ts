@@ -1,7 +1,7 @@
 import type { Ledger, ProcessSnapshot } from "../../log/facts.ts";
 import { type ToolCall, type ToolResultMessage, textOf } from "../../model/messages.ts";
 import { memoize } from "../../text/memoize.ts";
-import { oneLine, tail } from "../../text/strings.ts";
+import { commandLine, oneLine, tail } from "../../text/strings.ts";
 import { argumentText } from "../calls.ts";
 import type { Item } from "../items.ts";
 import { estimateTokens } from "../tokens/estimate.ts";
@@ -40,7 +40,7 @@ export function noteResult(ledger: Ledger, item: Item, result: ToolResultMessage
   const command = call?.arguments.command;
   if (typeof command === "string") {
     const { exitCode = result.isError ? 1 : 0 } = result.details ?? {};
-    keepLast(ledger.commands, { id, command: oneLine(command, 120), exitCode }, MOST.commands);
+    keepLast(ledger.commands, { id, command: commandLine(command, 120), exitCode }, MOST.commands);
   }
   ledger.failures = ledger.failures.filter((failure) => failure.call !== label);
   if (result.isError) {
@@ -61,7 +61,7 @@ export function shortPath(path: string, workspace: string): string {
 export function processLine({ id, command, status, exitCode, lastOutput }: ProcessSnapshot): string {
   const state = status === "exited" && exitCode !== undefined ? `exited with ${exitCode}` : status;
   const output = lastOutput ? `; last output: ${oneLine(tail(lastOutput, 120), 120)}` : "";
-  return `process ${id}, ${state}: ${oneLine(command, 140)}${output}`;
+  return `process ${id}, ${state}: ${commandLine(command, 140)}${output}`;
 }
 
 /**

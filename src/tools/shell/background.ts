@@ -4,7 +4,7 @@ import type { Background, Processes } from "../../host/process/processes.ts";
 import type { Launch } from "../../host/process/shell-wrapper.ts";
 import type { ProcessSnapshot } from "../../log/facts.ts";
 import type { ToolContext, ToolOutput } from "../../loop/tool.ts";
-import { counted, messageOf, oneLine } from "../../text/strings.ts";
+import { commandLine, counted, messageOf } from "../../text/strings.ts";
 import { captureOutput } from "./capture.ts";
 import { tidy } from "./tidy.ts";
 
@@ -67,5 +67,5 @@ export async function report(processes: Processes, background: Background, conte
 }
 
 export function statusLine(snapshot: ProcessSnapshot): string {
-  return `[id=${snapshot.id} ${processState(snapshot)}: ${oneLine(snapshot.command, 80)}]`;
+  return `[id=${snapshot.id} ${processState(snapshot)}: ${commandLine(snapshot.command, 80)}]`;
 }

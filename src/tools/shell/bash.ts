@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { slashed } from "../../host/paths.ts";
 import { shellQuoted } from "../../host/process/shell.ts";
 import { defineTool, type Intent, type Tool } from "../../loop/tool.ts";
-import { oneLine } from "../../text/strings.ts";
+import { commandLine, oneLine } from "../../text/strings.ts";
 import { withAliases } from "../aliases.ts";
 import { absolutePath, type ToolHost } from "../host.ts";
 import type { ShellRequest } from "./requests.ts";
@@ -74,7 +74,7 @@ function intentOf(request: ShellRequest, { processes }: ToolHost): Intent {
     case "run":
     case "start": {
       const { command, unsandboxed } = request;
-      const title = `${request.action === "run" ? "$" : "start"} ${oneLine(command.trim().replaceAll("\n", " ↵ "), 200)}`;
+      const title = `${request.action === "run" ? "$" : "start"} ${commandLine(command, 200)}`;
       return { kind: "execute", title, command, ...(unsandboxed && { unsandboxed }) };
     }
     case "write": {

@@ -157,6 +157,15 @@ describe("what is taken back", () => {
     expect(Object.keys(tree())).toEqual(["made"]);
   });
 
+  test("a template's prompt comes back as it was typed", async () => {
+    const { session, turn } = await start({ ".claude/commands/fix.md": "Fix this, test first: $ARGUMENTS" });
+    const { send } = await runCommand(session, "/fix the till");
+    await session.send(send.input, send);
+    await turn("thanks");
+    expect((await runCommand(session, "/undo")).draft).toBe("thanks");
+    expect((await runCommand(session, "/undo")).draft).toBe("/fix the till");
+  });
+
   test("with no git, a file tool's changes, and the commands are named", async () => {
     const env = { PATH: scratch(), HOME: scratch(), WEFT_LOCAL_SERVERS: "" };
     for (const name of ["bash", "sh"]) symlinkSync(`/bin/${name}`, join(env.PATH, name));

@@ -136,7 +136,7 @@ test("what hooks say after a call reaches the model, and is explained under thei
   });
   script(calls("bash", { command: "echo sec''ret" }), calls("bash", { command: "echo bad; false" }));
   await session.send("go");
-  expect(lastText()).toMatch(/\[hidden\][\s\S]*says: lint failed[\s\S]*try make/);
+  expect(lastText()).toMatch(/\[hidden\][\s\S]*says: lint failed[\s\S]*PostToolUseFailure hook:\ntry make/);
   expect(lastText()).not.toContain("secret");
   expect(events).toContainEqual({ type: "notice", level: "info", text: expect.stringMatching(/says: lint failed$/) });
   expect(seen()).toMatchObject([{ hook_event_name: "PostToolUseFailure", error: expect.stringContaining("bad") }]);
