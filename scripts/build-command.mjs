@@ -22,7 +22,7 @@ const NEEDS_IMPORT = "src/providers/embedded/library.ts";
 export async function buildCommand(options) {
   const compact = { ...options, minifyWhitespace: true, minifySyntax: true, legalComments: "none" };
   const chunks = mkdtempSync(join(tmpdir(), "weft-chunks-"));
-  const parts = {};
+  const parts = { jschardet: "jschardet" };
   const setApart = (name, entry) => {
     parts[name] = entry;
     return { path: `./parts/${name}.cjs`, external: true };

@@ -8,8 +8,7 @@ import { settingsJsonSchema } from "./settings-schema.mjs";
 
 /**
  * These look for their own files at run time, or bring their own copy of zod, which would slow our start.
- * They are what package.json installs for users, with jschardet, which is loaded by `require` so as to be synchronous.
- * Whatever is bundled is a development dependency.
+ * They are what package.json installs for users. Whatever is bundled is a development dependency.
  */
 const external = [
   "@agentclientprotocol/sdk",

@@ -62,7 +62,9 @@ export function contextText(explanation: Explanation, style: ContextStyle = {}):
     if (!part) lines.push("", paint(layer, start.trimEnd()));
     else lines.push(start + note(part, paint));
   });
-  return [...lines, "", paint("dim", "Sizes are estimates, fitted to what the provider has reported.")].join("\n");
+  return [...lines, "", paint("dim", "Sizes are estimates, fitted to any counts that the provider has reported.")].join(
+    "\n",
+  );
 }
 
 /** A path keeps its end, which tells more than its start. */

@@ -60,7 +60,8 @@ function guessLegacy(bytes: Buffer): string {
   const sample = words.filter((word) => /[\x80-\xff]/.test(word)).join(" ");
   // Non-ASCII characters that never stand side by side are Western accents. jschardet would read "café" as Cyrillic.
   if (!/[\x80-\xff]{2}|[\x80-\xbf][@-~][\x80-\xff]/.test(sample)) return "windows-1252";
-  const { chardet }: typeof Jschardet = createRequire(import.meta.url)("jschardet");
+  // `require` is lazy and synchronous. package.json maps the name to a bundled copy, a sixth of the package's size.
+  const { chardet }: typeof Jschardet = createRequire(import.meta.url)("#jschardet");
   const options = { includeEncodings: [...LEGACY_ENCODINGS.keys()], compatNames: false };
   return LEGACY_ENCODINGS.get(chardet.detect(Buffer.from(sample, "latin1"), options).encoding ?? "") ?? "windows-1252";
 }
