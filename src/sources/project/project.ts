@@ -28,7 +28,7 @@ type Detail = { stacks: number; changes: number; subject: number; entries: numbe
 
 const MOST_TOKENS = 400;
 /** The first request waits for git no longer than this, unless WEFT_GIT_TIMEOUT_MS says so. */
-const GIT_TIMEOUT_MS = 200;
+const GIT_TIMEOUT_MS = 500;
 const ENTRIES_READ = { top: 300, subfolder: 100 };
 const SUBFOLDERS_READ = 20;
 const PACKAGES_READ = 8;
