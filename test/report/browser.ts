@@ -4,19 +4,22 @@ import { pathToFileURL } from "node:url";
 import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 
+// The headless shell comes first: the full browser builds its own toolbars for every page, at several times the cost.
+const BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+
+export function launchBrowser() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const executablePath = BROWSERS.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  if (!executablePath) throw new Error(`These tests need one of these on PATH: ${BROWSERS.join(", ")}.`);
+  const off = ["gpu", "software-rasterizer", "quic", "background-networking", "component-update", "sync"];
+  return chromium.launch({ executablePath, args: [...off.map((name) => `--disable-${name}`), "--no-first-run"] });
+}
+
 /** Starts a browser for this file's tests, and gives the function that opens a page in it. */
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    const executablePath = (process.env.PATH ?? "")
-      .split(delimiter)
-      .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-      .find(existsSync);
-    if (!executablePath) throw new Error("These tests need chromium on PATH.");
-    const args = ["gpu", "quic", "background-networking", "component-update", "sync"].map(
-      (name) => `--disable-${name}`,
-    );
-    browser = await chromium.launch({ executablePath, args: [...args, "--no-first-run"] });
+    browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
 
