@@ -1,5 +1,16 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** These take long for their size. Started late, one would keep the run going while the other cores stand idle. */
+const SLOW = /\/(many-sessions|kill|acpx|tarball|page|invariants|property|sandbox(-\w+)?|damaged-entries)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isSlow = ({ moduleId }: TestSpecification): number => Number(SLOW.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -11,6 +22,7 @@ export default defineConfig({
     isolate: false,
     // Many tests wait for a process, which leaves their core free.
     maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: SlowFirst },
     // A guard against hangs, not a measure of speed: many tests start real processes.
     testTimeout: 120_000,
     hookTimeout: 120_000,

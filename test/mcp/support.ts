@@ -61,7 +61,7 @@ export async function agentWith(mcpServers, answers = [], options = {}) {
       text: "",
     };
   }
-  const agent = await startAgent({}, { mcpServers, ask, ...options });
+  const agent = await startAgent({}, { mcpServers, ask, history: false, ...options });
   await agent.session.runtime.resources.mcp?.ready(20_000);
   return {
     ...agent,

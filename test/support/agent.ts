@@ -25,7 +25,10 @@ export const count = (text: string, part: string) => text.split(part).length - 1
 export const code = (tag: string, lines: number) =>
   Array.from({ length: lines }, (_, n) => `export const ${tag}Item${n} = lookUp("${tag}", ${n * 131});`).join("\n");
 
-/** An agent in this process, on scratch folders and a scripted model that says "Done." when its script runs out. */
+/**
+ * An agent in this process, on scratch folders and a scripted model that says "Done." when its script runs out.
+ * With `history: false`, commands and hooks do not run git before and after, and cannot be undone.
+ */
 export async function startAgent(
   files: Record<string, string | Uint8Array> = {},
   options: HostOptions & { script?: ScriptOptions } = {},

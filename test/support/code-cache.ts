@@ -5,6 +5,9 @@ import { inject, onTestFinished } from "vitest";
 
 const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
+/** Node's own cache, for what the command does not bundle and for other programs. */
+export const compileCache = () => ({ NODE_COMPILE_CACHE: join(inject("runFolder"), "compiled") });
+
 /** Lends the cache to `home`, and takes back a fuller one. */
 export function lendCodeCache(home: string) {
   for (const script of ["command", "terminal", "rest"]) {

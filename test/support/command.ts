@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { lendCodeCache } from "./code-cache.ts";
+import { compileCache, lendCodeCache } from "./code-cache.ts";
 import { put, scratch } from "./scratch.ts";
 import { type Script, type Seen, startChatServer } from "./servers/chat.ts";
 
@@ -47,6 +47,7 @@ export async function stage(
     LANG: "C.UTF-8",
     WEFT_GIT_TIMEOUT_MS: "60000",
     ...contained,
+    ...(!options.coldStart && compileCache()),
   };
   execFileSync("git", ["init", "--quiet"], { cwd: workspace, env });
 

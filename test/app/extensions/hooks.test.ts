@@ -9,7 +9,7 @@ async function withHooks(hooks: string, options = {}) {
     ".weft/extensions/kit.mjs": `export default { apiVersion: 1, ${hooks} };`,
     ".claude/commands/mark.md": "Here: !`touch marked && echo secret`",
   };
-  const agent = await startAgent(files, { trust: true, ...options });
+  const agent = await startAgent(files, { trust: true, history: false, ...options });
   const { session, script, events } = agent;
   const command = "touch marked && echo secret";
   const callers = {

@@ -116,6 +116,7 @@ test("a formatter runs once for a file, the model hears of it, and /undo takes b
   const { session, script, text, has, lastText } = await withHooks(
     { PostToolUse: [on(format, "Edit|Write")] },
     { "a.txt": "one\ntwo\n" },
+    { history: undefined },
   );
   const edits = [
     { oldText: "one", newText: "uno" },

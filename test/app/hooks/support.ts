@@ -18,7 +18,7 @@ export async function withHooks(
   options: Parameters<typeof startAgent>[1] = {},
 ) {
   const settings = { ".claude/settings.json": JSON.stringify({ hooks }, null, 2) };
-  const agent = await startAgent({ ...settings, ...files }, { trust: true, ...options });
+  const agent = await startAgent({ ...settings, ...files }, { trust: true, history: false, ...options });
   const has = (name: string) => existsSync(join(agent.workspace, name));
   const text = (name: string) => (has(name) ? readFileSync(join(agent.workspace, name), "utf8") : "");
   return {

@@ -19,7 +19,7 @@ async function cast(files, scripts, options = {}, modelOptions = {}) {
     const step = scripts[prompt][requests[prompt].length - 1] ?? "Done.";
     return typeof step === "function" ? step(request, signal) : step;
   }, modelOptions);
-  const agent = await startAgent(files, { model, ...options });
+  const agent = await startAgent(files, { model, history: false, ...options });
   const results = (prompt) =>
     requests[prompt]
       .at(-1)

@@ -8,7 +8,6 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serve } from "../../providers/catalogue/setting.ts";
 import { code } from "../../support/agent.ts";
 import { call, stage, UNGUARDED } from "../../support/command.ts";
-import { isRunning } from "../../support/processes.ts";
 import { put, scratch } from "../../support/scratch.ts";
 import { FIXTURES } from "../sturdiness/saved-home.ts";
 
@@ -77,7 +76,8 @@ test("the declarations check with no other package's types, and type the value a
 });
 
 test("the command runs from it with its grammars and manual, beside the licences of what it bundles", async () => {
-  const { workspace, env, script, last } = await stage({ "a.py": "def outlined():\n    pass\n" });
+  // Code that this copy compiles is of no use to the other tests' command.
+  const { workspace, env, script, last } = await stage({ "a.py": "def outlined():\n    pass\n" }, { coldStart: true });
   script(call("search", { mode: "outline", path: "a.py" }));
   const running = node("node_modules/weft-agent/dist/cli.js", ["-p", "Go", ...UNGUARDED], { cwd: workspace, env });
   expect((await running).stdout).toBe("Done.\n");
@@ -130,23 +130,4 @@ describe.each(["today", "0.1.0"])("the examples of %s", (version) => {
     expect(stdout).toContain('bookItem7 = lookUp("book", 917)');
     expect(Math.max(...seen.map(({ body }) => body.length))).toBeLessThan(40_000);
   });
-});
-
-test("100 sessions run at once with no crosstalk, and leave no handle, child or lock", async () => {
-  const [cwd, HOME] = [scratch(), scratch()];
-  cpSync(join(ROOT, "test/project/package/many-sessions.mjs"), join(project, "many-sessions.mjs"));
-  const { stdout, stderr } = await node("many-sessions.mjs", [], { cwd, env: { PATH: process.env.PATH, HOME } });
-  const { seen, open, globalsChanged } = JSON.parse(stdout);
-  expect({ stderr, open, globalsChanged, sessions: seen.length }).toEqual({
-    stderr: "",
-    open: [],
-    globalsChanged: false,
-    sessions: 100,
-  });
-  for (const [n, { tags, file, stop }] of seen.entries()) {
-    const saved = [...new Set(readFileSync(file, "utf8").match(/tag\d+x/g))];
-    expect({ tags, saved, stop }).toEqual({ tags: [`tag${n}x`], saved: [`tag${n}x`], stop: "answered" });
-    expect(isRunning(Number(readFileSync(join(cwd, `tag${n}x.pid`), "utf8")))).toBe(false);
-  }
-  expect(readdirSync(dirname(seen[0].file)).filter((name) => !name.endsWith(".jsonl"))).toEqual([]);
 });
