@@ -1,8 +1,8 @@
-import { execFileSync, spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { compileCache, lendCodeCache } from "./code-cache.ts";
 import { put, scratch } from "./scratch.ts";
 import { type Script, type Seen, startChatServer } from "./servers/chat.ts";
@@ -49,7 +49,7 @@ export async function stage(
     ...contained,
     ...(!options.coldStart && compileCache()),
   };
-  execFileSync("git", ["init", "--quiet"], { cwd: workspace, env });
+  cpSync(join(inject("runFolder"), "repository/.git"), join(workspace, ".git"), { recursive: true, force: false });
 
   function start(args: string[], { input = "" as string | Uint8Array, cwd = workspace, more = {} } = {}) {
     const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...env, ...more } });
