@@ -2,13 +2,22 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-/** These take long for their size. Started late, one would keep the run going while the other cores stand idle. */
-const SLOW = /\/(many-sessions|kill|acpx|tarball|page|invariants|property|sandbox(-\w+)?|damaged-entries)\.test\.ts$/;
+/** The files that run before the rest, in this order. */
+const EARLY = [
+  // These start processes by the hundred, which costs three times as much once other tests have made a worker large.
+  /\/test\/(app\/(history\/|safety\/sandbox|subagents\/named)|eval\/(suite|runner|metrics)|host\/history\/|tools\/(shell|search)\/|sources\/project\/)/,
+  // These take long for their size. Started late, one would keep the run going while the other cores stand idle.
+  /\/(many-sessions|kill|acpx|tarball|page|invariants|damaged-entries)\.test\.ts$/,
+];
 
-class SlowFirst extends BaseSequencer {
+function rank({ moduleId }: TestSpecification): number {
+  const index = EARLY.findIndex((pattern) => pattern.test(moduleId));
+  return index < 0 ? EARLY.length : index;
+}
+
+class Sequencer extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const isSlow = ({ moduleId }: TestSpecification): number => Number(SLOW.test(moduleId));
-    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
@@ -22,7 +31,7 @@ export default defineConfig({
     isolate: false,
     // Many tests wait for a process, which leaves their core free.
     maxWorkers: availableParallelism() + 1,
-    sequence: { sequencer: SlowFirst },
+    sequence: { sequencer: Sequencer },
     // A guard against hangs, not a measure of speed: many tests start real processes.
     testTimeout: 120_000,
     hookTimeout: 120_000,
