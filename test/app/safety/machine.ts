@@ -60,8 +60,12 @@ export function machineAs(user, files = {}, prepare = ":") {
   const driver = fork(join(stage, "driver.mjs"), { ...user, cwd: stage, execArgv: [] });
   const waiting = [];
   driver.on("message", ({ ticket, value, error }) => waiting[ticket](error ? Promise.reject(new Error(error)) : value));
+  const exited = once(driver, "exit");
   const call = (action, ...args) =>
-    new Promise((done) => driver.send({ ticket: waiting.push(done) - 1, action, args }));
+    Promise.race([
+      new Promise((done) => driver.send({ ticket: waiting.push(done) - 1, action, args }, () => {})),
+      exited.then((status) => Promise.reject(new Error(`The driver ended (${status}) before it answered ${action}.`))),
+    ]);
   let count = 0;
 
   async function open(changes = {}, answer = undefined, where = {}) {
@@ -79,7 +83,7 @@ export function machineAs(user, files = {}, prepare = ":") {
     if (process.platform === "linux")
       expect(readFileSync(`/proc/${driver.pid}/task/${driver.pid}/children`, "utf8")).toBe("");
     driver.disconnect();
-    expect(await once(driver, "exit")).toEqual([0, null]);
+    expect(await exited).toEqual([0, null]);
     expect(readdirSync(places.env.TMPDIR)).toEqual([]);
   });
   return { root, places, sh, open, text: (path) => readFileSync(join(root, path), "utf8") };
