@@ -23,10 +23,12 @@ type Listeners = {
   progress?(done: number, total: number): void;
 };
 
-/** With fewer bytes than this, a second thread would hardly earn its start. */
+/** With fewer bytes than this, two workers would hardly earn their start. */
 const LEAST_SHARED_BYTES = 16_000_000;
+/** Left to itself, Node 24 lets each thread's space for new objects grow to about 200 MB. Only a worker's can be set. */
+const YOUNG_MEGABYTES = 24;
 
-/** Goes through each session on this machine, in order. Each of at most two threads holds one session at a time. */
+/** Goes through each session on this machine, in order. Each thread holds one session at a time. */
 export async function* survey(
   places: Places,
   { warn, progress, ...search }: SessionSearch & Listeners,
@@ -36,15 +38,14 @@ export async function* survey(
   const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
   const job = { places: { ...places, env: { ...places.env } }, search, depth };
   const surveyFile = fileSurveyor(job);
-  const given = total < LEAST_SHARED_BYTES ? new Set<string>() : halfOf(files);
-  const worker = given.size > 0 ? startWorker(job, given) : undefined;
+  const workers = total < LEAST_SHARED_BYTES ? [] : halvesOf(files).map((half) => startWorker(job, half));
   const seen = new Set<string>();
   let done = 0;
   try {
     for (const each of files) {
       progress?.(done, total);
-      const early = given.has(each.file) ? await worker?.next() : undefined;
-      // The worker does not know what came before, so a file that repeats a request is surveyed again here.
+      const early = await workers.find((worker) => worker.files.has(each.file))?.next();
+      // A worker does not know what came before, so a file that repeats a request is surveyed again here.
       const { session, keys, warnings } = early?.keys.every((key) => !seen.has(key))
         ? early
         : await surveyFile(each.file, seen);
@@ -54,30 +55,33 @@ export async function* survey(
       if (session) yield session;
     }
   } finally {
-    await worker?.stop();
+    await Promise.all(workers.map((worker) => worker.stop()));
   }
   progress?.(total, total);
 }
 
-/** About half of the bytes, spread evenly through the list. */
-function halfOf(files: readonly { file: string; bytes: number }[]): Set<string> {
-  const half = new Set<string>();
+/** Each has about half of the bytes, spread evenly through the list. */
+function halvesOf(files: readonly { file: string; bytes: number }[]): Set<string>[] {
+  const [first, second] = [new Set<string>(), new Set<string>()];
   let lead = 0;
   for (const { file, bytes } of files) {
-    if (lead > 0) half.add(file);
-    lead += half.has(file) ? -bytes : bytes;
+    (lead > 0 ? second : first).add(file);
+    lead += lead > 0 ? -bytes : bytes;
   }
-  return half;
+  return [first, second];
 }
 
 /** `next` gives the result for each of `files` in turn. */
-function startWorker(job: SurveyJob, files: Set<string>): { next(): Promise<SurveyedFile>; stop(): Promise<unknown> } {
+type SurveyWorker = { files: Set<string>; next(): Promise<SurveyedFile>; stop(): Promise<unknown> };
+
+function startWorker(job: SurveyJob, files: Set<string>): SurveyWorker {
   const worker = new Worker(join(packageRoot(), "dist", "survey-worker.js"), {
     workerData: { job, files },
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MEGABYTES },
     execArgv: [],
   });
   const messages = on(worker, "message");
-  return { next: async () => (await messages.next()).value[0], stop: () => worker.terminate() };
+  return { files, next: async () => (await messages.next()).value[0], stop: () => worker.terminate() };
 }
 
 /** The sessions by some key, the dearest group first. */
