@@ -67,9 +67,10 @@ export function holdFile(opened: number, start: number, warn: Warn): HeldFile {
       const found = statSync(path, { bigint: true, throwIfNoEntry: false });
       const name = `The session's file ${path}`;
       if (found?.ino === left.ino && found.dev === left.dev) {
-        if (found.size >= left.size) return found.size > left.size;
+        if (found.size === left.size) return false;
         if (found.size === 0n) writeFileSync(fd, header);
-        warn(`${name} was shortened by another program. This run goes on whole, but a later one lacks what was cut.`);
+        if (found.size < left.size)
+          warn(`${name} was shortened by another program. This run goes on whole, but a later one lacks what was cut.`);
       } else if (!found) {
         restore(path, undefined);
         warn(`${name} was removed or moved while in use. It has been written again, whole.`);

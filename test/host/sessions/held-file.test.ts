@@ -1,4 +1,14 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { fileStore } from "../../../src/host/sessions/store.ts";
@@ -42,4 +52,17 @@ test.each<[string, (file: string) => void, string[], RegExp]>([
   log.close();
   expect(words(store.peek(file).recent())).toEqual([...kept, "plums", "quinces"]);
   expect(readdirSync(dirname(file))).toHaveLength(warning.test("replaced") ? 2 : 1);
+});
+
+test("a cut is noticed in a file that another program has added to before", () => {
+  const log = fileStore(scratch()).create("/");
+  log.append(said("apples"));
+  const file = log.file as string;
+  appendFileSync(file, "\n".repeat(1000));
+  const { size } = statSync(file);
+  log.append(said("pears"));
+  truncateSync(file, size);
+  log.append(said("plums"));
+  log.close();
+  expect(log.warnings).toEqual([expect.stringMatching(/shortened/)]);
 });
