@@ -65,13 +65,15 @@ function sessionFiles(places: Places, warn: Warn): string[] {
   // A subagent of weft's has its usage in its parent's log too.
   const ownSubagents = join(own, SUBAGENTS);
   const piFolder = expandHome(env.PI_CODING_AGENT_SESSION_DIR || join(piHome, "sessions"), userHome);
-  return [
+  const files = [
     ...claude.filter((file) => !isSubagentFile(file)),
     ...claude.filter(isSubagentFile),
     ...codexFiles(places, warn),
     ...transcriptsIn(piFolder, 1, warn),
-    ...transcriptsIn(own, 1, warn).filter((file) => !file.startsWith(ownSubagents + sep)),
+    ...transcriptsIn(own, 1, warn),
   ];
+  // pi may have been pointed at weft's folder.
+  return [...new Set(files)].filter((file) => !file.startsWith(ownSubagents + sep));
 }
 
 async function readPriced(places: Places, ref: string, warn: Warn): Promise<RecordedSession> {
