@@ -20,7 +20,10 @@ function load(id: string): unknown {
   if (!name || !chunk) return process.getBuiltinModule(id) ?? require(id);
   const path = join(__dirname, `${name}.js`);
   scripts[name] ??= runCached(path, weftHome)(load, pathToFileURL(path).href);
-  return scripts[name]?.[chunk]?.();
+  const exportsOf = scripts[name]?.[chunk];
+  // A chunk is named by its content, so the scripts of two builds do not fit together.
+  if (!exportsOf) throw new Error("The command was updated while it was running. Start it again with weft -c");
+  return exportsOf();
 }
 
 // Node exits when nothing is left to wait for, even if `run` has not finished. That must not look like success.

@@ -1,7 +1,17 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { spawnSync } from "node:child_process";
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { stage, UNGUARDED } from "../../support/command.ts";
+import { CLI, stage, UNGUARDED } from "../../support/command.ts";
 import { put, scratch } from "../../support/scratch.ts";
 
 const ANSWERED = { code: 0, stdout: "Done.\n", stderr: "" };
@@ -62,4 +72,13 @@ test("a task, new or resumed, does not load node:crypto, which is slow to load",
     expect(stderr).toMatch(/^NativeModule http$/m);
     expect(stderr).not.toMatch(/^NativeModule crypto$/m);
   }
+});
+
+test("a script of another build is reported, with the remedy", () => {
+  const folder = scratch({ "rest.js": "(function () { return {}; })" });
+  for (const name of ["cli.cjs", "command.js"]) copyFileSync(join(dirname(CLI), name), join(folder, name));
+  const args = [join(folder, "cli.cjs"), "--help"];
+  const { status, stderr } = spawnSync(process.execPath, args, { env: { HOME: scratch() }, encoding: "utf8" });
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/^weft: The command was updated while it was running.*weft -c/);
 });
