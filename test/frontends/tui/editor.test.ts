@@ -125,8 +125,9 @@ test("Ctrl+G lends the prompt to the user's editor", async () => {
 });
 
 test("Ctrl+C in the user's editor ends only that, and the prompt is kept", async () => {
-  const folder = scratch({ "edit.sh": "echo editing; sleep 600" });
-  const { ui, lastPrompt } = await opened({}, { env: { EDITOR: `sh ${join(folder, "edit.sh")}` } });
+  // One process prints and waits. A shell could get the signal just before it starts `sleep`, which would then miss it.
+  const folder = scratch({ "edit.cjs": 'console.log("editing"); setTimeout(() => {}, 600_000);' });
+  const { ui, lastPrompt } = await opened({}, { env: { EDITOR: `"${process.execPath}" ${join(folder, "edit.cjs")}` } });
   ui.type(`some${KEYS.ctrl("g")}`);
   await ui.sees("editing");
   ui.type(KEYS.ctrl("c"));
