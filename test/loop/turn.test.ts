@@ -327,7 +327,7 @@ describe("the cached prefix", () => {
   });
 
   test("when it is missed, the cause and the cost are named", async () => {
-    vi.useFakeTimers({ toFake: ["Date"] });
+    vi.useFakeTimers({ toFake: ["Date"], now: new Date(2031, 4, 5, 12) });
     const model = { prices: { input: 10, output: 0, cacheRead: 1, cacheWrite: 0 }, cacheSeconds: 300 };
     let hit = true;
     const cached = (id: string) =>

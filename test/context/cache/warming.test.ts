@@ -15,7 +15,8 @@ const TIERED = { ...PRICES, tiers: [{ ...PRICES, cacheRead: 400, inputTokensAbov
 const PASTE = code("paste", 800);
 
 beforeEach(() => {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  // A pause that passed midnight would add a notice of the new date.
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], now: new Date(2031, 4, 5, 6) });
   return () => void vi.useRealTimers();
 });
 
