@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { hashOf } from "../../host/files.ts";
 import type { PathChange, PathState } from "../../log/facts.ts";
+import { groupBy } from "../../text/group-by.ts";
 import type { Contents } from "./contents.ts";
 
 /** With `from`, the file was renamed, and `before` is what that path held. */
@@ -26,11 +27,7 @@ export function withRenames(changes: readonly PathChange[], { bytesOf }: Content
   }
 
   function pairBy(keyOf: (change: PathChange) => string, fits?: typeof isAlike): void {
-    const waiting = new Map<string, PathChange[]>();
-    for (const change of [...deleted].reverse()) {
-      const key = keyOf(change);
-      if (!waiting.get(key)?.push(change)) waiting.set(key, [change]);
-    }
+    const waiting = groupBy([...deleted].reverse(), keyOf);
     for (const change of made.filter((each) => !sources.has(each))) {
       const source = waiting.get(keyOf(change))?.pop();
       if (!source || fits?.(source, change) === false) continue;
